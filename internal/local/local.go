@@ -1,0 +1,134 @@
+// Package local runs commands on the operator's machine.
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/sub/sub/internal/buffer"
+)
+
+// OutputLimit is the most that a local command may print.
+const OutputLimit = 64 << 20
+
+var errTooMuch = fmt.Errorf("printed more than the limit of %d MiB", OutputLimit>>20)
+
+// Command is a program to run and wait for.
+type Command struct {
+	Args    []string
+	Dir     string
+	Env     []string // added to this process's own
+	Timeout time.Duration
+	// Interactive leaves the command in the terminal's process group, so that
+	// it can ask for a passphrase. Any other gets a group of its own, which
+	// Ctrl-C does not reach and a timeout ends whole.
+	Interactive bool
+}
+
+// Error is a command that did not exit 0.
+type Error struct {
+	Status int // -1 if it did not exit by itself
+	Stderr string
+	cause  error
+}
+
+func (e *Error) Error() string {
+	if e.Stderr == "" {
+		return e.cause.Error()
+	}
+	return e.cause.Error() + "\n" + e.Stderr
+}
+
+func (e *Error) Unwrap() error { return e.cause }
+
+var shell = sync.OnceValue(func() []string {
+	if bash, err := exec.LookPath("bash"); err == nil {
+		return []string{bash, "--norc"}
+	}
+	return []string{"/bin/sh"}
+})
+
+// Shell returns the arguments that run script in bash, or in sh without it.
+func Shell(script string) []string {
+	return append(append([]string{}, shell()...), "-c", script)
+}
+
+// StrictShell is Shell for a script that acts: the first command to fail, even
+// within a pipeline, fails it.
+func StrictShell(script string) []string { return Shell("set -e; " + pipefail() + script) }
+
+// SourceShell is Shell for a script whose output is only of use if it is whole:
+// "fetch | jq" fails if fetch does. A writer that "head" cut short is no failure.
+func SourceShell(script string) []string {
+	return Shell(pipefail() + `trap '[ $? != 141 ] || exit 0' EXIT; ` + script)
+}
+
+func pipefail() string {
+	if len(shell()) == 1 {
+		return ""
+	}
+	return "set -o pipefail; "
+}
+
+// Path returns where a path from the file in dir leads. It may start with ~/.
+func Path(dir, path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
+		}
+	}
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+// Output is what a command printed.
+type Output struct {
+	Stdout []byte
+	Stderr string // the end of it
+}
+
+// Output runs the command. A failure is an *Error.
+func (c Command) Output(ctx context.Context) (Output, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	if c.Timeout > 0 {
+		timer := time.AfterFunc(c.Timeout, func() { cancel(fmt.Errorf("timed out after %s", c.Timeout)) })
+		defer timer.Stop()
+	}
+	stdout := &buffer.Head{Size: OutputLimit, OnOverflow: func() { cancel(errTooMuch) }}
+	stderr := buffer.NewTail(16 << 10)
+
+	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
+	cmd.Dir, cmd.Env = c.Dir, append(os.Environ(), c.Env...)
+	cmd.Stdout, cmd.Stderr = stdout, stderr
+	cmd.WaitDelay = time.Second // an agent that it started may hold the pipes for ever
+	if !c.Interactive {
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	}
+	err := cmd.Run()
+	if ctx.Err() != nil {
+		return Output{}, &Error{Status: -1, Stderr: stderr.String(), cause: context.Cause(ctx)}
+	}
+	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
+		return Output{stdout.Bytes(), stderr.String()}, nil
+	}
+	failure := &Error{Status: -1, Stderr: stderr.String(), cause: err}
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
+		failure.Status = exit.ExitCode()
+		failure.cause = fmt.Errorf("exited with status %d", failure.Status)
+	} else {
+		failure.cause = fmt.Errorf("failed: %w", err)
+	}
+	return Output{stdout.Bytes(), failure.Stderr}, failure
+}
