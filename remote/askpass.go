@@ -1,0 +1,115 @@
+package remote
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"sync"
+)
+
+const (
+	askpassSocketVariable = "SUB_ASKPASS_SOCKET"
+	askpassCallerVariable = "SUB_ASKPASS_CALLER"
+)
+
+// askpassServer answers the questions of every ssh that a run starts, so that
+// the operator is asked each one once.
+type askpassServer struct {
+	listener net.Listener
+	prompter *prompter
+	callers  sync.Map // of askpassCaller, by id
+}
+
+type askpassCaller struct {
+	limit      *deadline
+	user, jump string
+}
+
+type askpassRequest struct{ Caller, Question string }
+
+func listenForAskpass(socket string, prompter *prompter) (*askpassServer, error) {
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "unix", socket)
+	if err != nil {
+		return nil, err
+	}
+	server := &askpassServer{listener: listener, prompter: prompter}
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go server.serve(conn)
+		}
+	}()
+	return server, nil
+}
+
+func (s *askpassServer) close() { _ = s.listener.Close() }
+
+// expect returns the environment that sends one ssh's questions here.
+func (s *askpassServer) expect(limit *deadline, id, user, jump, program string) []string {
+	s.callers.Store(id, askpassCaller{limit, user, jump})
+	context.AfterFunc(limit.ctx, func() { s.callers.Delete(id) })
+	return []string{
+		"SSH_ASKPASS=" + program, "SSH_ASKPASS_REQUIRE=force",
+		askpassSocketVariable + "=" + s.listener.Addr().String(), askpassCallerVariable + "=" + id,
+	}
+}
+
+func (s *askpassServer) serve(conn net.Conn) {
+	defer conn.Close()
+	var request askpassRequest
+	if json.NewDecoder(conn).Decode(&request) != nil {
+		return
+	}
+	known, _ := s.callers.Load(request.Caller)
+	caller, ok := known.(askpassCaller)
+	if !ok {
+		return
+	}
+	defer caller.limit.pause()()
+	var answer string
+	var err error
+	switch question := request.Question; {
+	case strings.HasPrefix(question, "Enter passphrase"), strings.HasPrefix(question, "Enter PIN"):
+		answer, err = s.prompter.askOnce(question)
+	case asksForPassword(question):
+		answer, err = s.prompter.password(caller.user, caller.jump)
+	default:
+		answer, err = s.prompter.ask(question)
+	}
+	if err == nil {
+		_ = json.NewEncoder(conn).Encode(answer) // ssh takes no answer for a refusal
+	}
+}
+
+// AnswerAskpass does the work of the program named in Options.Askpass. It
+// reports false if this process was not started for that; otherwise the
+// process should exit with the status returned.
+func AnswerAskpass(args []string, stdout io.Writer) (status int, asked bool) {
+	socket := os.Getenv(askpassSocketVariable)
+	if socket == "" {
+		return 0, false
+	}
+	if os.Getenv("SSH_ASKPASS_PROMPT") == "none" { // a notice, such as "touch your key"
+		fmt.Fprintln(os.Stderr, strings.Join(args, " "))
+		return 0, true
+	}
+	conn, err := new(net.Dialer).DialContext(context.Background(), "unix", socket)
+	if err != nil {
+		return 1, true
+	}
+	defer conn.Close()
+	var answer string
+	request := askpassRequest{os.Getenv(askpassCallerVariable), strings.Join(args, " ")}
+	if json.NewEncoder(conn).Encode(request) != nil || json.NewDecoder(conn).Decode(&answer) != nil {
+		return 1, true
+	}
+	fmt.Fprintln(stdout, answer)
+	return 0, true
+}

@@ -1,0 +1,42 @@
+# shellcheck shell=sh
+# Runs read-only commands one after another, in bash if the host has it, and
+# writes no file. The connection's input is descriptor 3.
+
+# Each command gets a process group, so that it can be ended whole. Bash makes
+# one without another exec; dash and BusyBox need setsid.
+if [ -z "${BASH_VERSION-}" ] && command -v setsid >/dev/null; then
+	_setsid=setsid
+else
+	_setsid=
+	set -m 2>/dev/null
+fi
+
+# The operator keeps the time, and names a command to end as "#PID": a comment,
+# should it come too late and reach the outer shell instead.
+{
+	while read -r _job; do kill -KILL "-${_job#?}"; done
+	kill -TERM $$
+} <&3 >/dev/null 2>&1 &
+_listener=$!
+trap 'kill -KILL "-$!" "$_listener" 2>/dev/null; exit 1' HUP PIPE TERM
+
+# _run EXPORTS SCRIPT
+_run() {
+	if [ -n "${BASH_VERSION-}" ]; then
+		(eval "$1" && eval "set --; $2") </dev/null 3<&- &
+	else
+		(eval "$1" && exec $_setsid sh -c "$2") </dev/null 3<&- &
+	fi
+	say started $!
+	wait $! 2>/dev/null
+	_status=$?
+	# What it left running would write into the next command's output.
+	kill -KILL "-$!" 2>/dev/null
+	say exited $_status
+	say >&2
+}
+
+_finish() {
+	kill -KILL "$_listener"
+	wait "$_listener"
+} 2>/dev/null

@@ -1,0 +1,147 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// builtin speaks SSH through x/crypto.
+type builtin struct {
+	*shared
+	pool       jumpPool
+	keyring    *keyring
+	knownHosts memo[*knownHosts]
+}
+
+func newBuiltin(common *shared) *builtin {
+	return &builtin{shared: common, keyring: &keyring{prompter: common.prompter, timeout: common.silence()}}
+}
+
+func (c *builtin) jumps() *jumpPool { return &c.pool }
+func (c *builtin) close()           { c.keyring.close() }
+
+func (c *builtin) jumpTo(limit *deadline, route []*settings, through jump) (jump, error) {
+	hop := route[len(route)-1]
+	conn, err := c.connect(limit, hop, through, hop.alias)
+	if err != nil {
+		return nil, err
+	}
+	return conn, nil
+}
+
+// connect dials one hop and logs in.
+func (c *builtin) connect(limit *deadline, hop *settings, through jump, jumpName string) (*connection, error) {
+	c.warnOfIgnored(hop)
+	auth := &login{settings: hop, jump: jumpName, prompter: c.prompter, deadline: limit}
+	auth.keys, auth.notes = c.keyring.identities(hop)
+	check := c.newHostKeyCheck(hop)
+
+	// ConnectTimeout, as in ssh, lasts until the host has shown its key.
+	ctx, cancel := context.WithCancel(limit.ctx)
+	defer cancel()
+	within, greeted := limit.limit, func() bool { return true }
+	if short := hop.seconds("connecttimeout"); short > 0 && short < within {
+		within, greeted = short, time.AfterFunc(short, cancel).Stop
+	}
+	defer greeted()
+
+	link, err := dialLink(ctx, hop, through)
+	if err != nil {
+		if ctx.Err() != nil {
+			err = &Error{Cause: NoConnection, Message: fmt.Sprintf("connect to %s: no answer in %s", hop.place(), within)}
+		}
+		return nil, err
+	}
+	conn := &connection{link: link, name: hop.alias}
+	defer context.AfterFunc(ctx, conn.close)()
+
+	var identified atomic.Pointer[ssh.PublicKey]
+	config := &ssh.ClientConfig{
+		Config: hop.algorithms(), User: hop.get("user"), AuthCallback: auth.next, HostKeyAlgorithms: check.algorithms(),
+		HostKeyCallback: func(_ string, peer net.Addr, key ssh.PublicKey) error {
+			if first := identified.Load(); first != nil {
+				if sameKey(*first, key) {
+					return nil
+				}
+				return errors.New("the host's key changed in mid-connection")
+			}
+			greeted()
+			if err := check.verify(ctx, peer, key); err != nil {
+				return err
+			}
+			identified.Store(&key)
+			return nil
+		},
+	}
+	transport, channels, requests, err := ssh.NewClientConn(link, hop.address(), config)
+	if err == nil {
+		conn.client = ssh.NewClient(transport, channels, requests)
+		conn.keepAlive(c.silence(), hop.seconds("serveraliveinterval"))
+		return conn, nil
+	}
+	timedOut := ctx.Err() != nil
+	conn.close()
+	switch {
+	case timedOut && identified.Load() != nil:
+		return nil, &Error{Cause: NoConnection, Message: fmt.Sprintf("login as %s: no answer in %s", hop.get("user"), limit.limit)}
+	case timedOut:
+		return nil, &Error{Cause: NoConnection, Message: fmt.Sprintf("handshake on %s: no answer in %s", hop.place(), within), Detail: link.said()}
+	case auth.begun:
+		return nil, auth.refusal(err)
+	}
+	return nil, handshakeFailure(hop, link, err)
+}
+
+func handshakeFailure(hop *settings, link *link, err error) *Error {
+	if failure, ok := errors.AsType[*Error](err); ok {
+		return failure
+	}
+	phase := "handshake on " + hop.place() + ": "
+	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
+		return &Error{Cause: NoAgreement, Message: phase + "no " + mismatch.What + " algorithm in common", Detail: plainly(mismatch)}
+	}
+	if status := link.proxyStatus(); status != 0 {
+		return &Error{Cause: NoConnection, Message: fmt.Sprintf("ProxyCommand exited with status %d", status), Detail: link.said()}
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {
+		return &Error{Cause: NoConnection, Message: phase + "the server keeps closing the connection", Detail: link.said(), dropped: true}
+	}
+	return &Error{Cause: NoConnection, Message: phase + plainly(err), Detail: link.said()}
+}
+
+func (c *builtin) warnOfIgnored(hop *settings) {
+	for _, name := range hop.ignored() {
+		c.warnOnce(`ssh's option %s is set, and the built-in client ignores it; set client = "openssh" in [ssh] to use it`, name)
+	}
+	if file := hop.flags.first("-F"); c.resolver.ssh == "" && file != "" && file != "none" && file != "/dev/null" {
+		c.warnOnce("%s is not read, because there is no ssh on PATH to read it", file)
+	}
+	if file := hop.flags.first("-i"); file != "" && !exists(hop.path(file)) {
+		c.warnOnce("the identity file %s does not exist", file)
+	}
+}
+
+// algorithms keeps x/crypto's order, which puts the fastest first, and offers
+// a weak algorithm only where ssh's config lists it.
+func (s *settings) algorithms() ssh.Config {
+	strong, weak := ssh.SupportedAlgorithms(), ssh.InsecureAlgorithms()
+	choose := func(key string, strong, weak []string) []string {
+		listed := strings.Split(s.get(key), ",")
+		return append(s.allowed(key, strong), slices.DeleteFunc(weak, func(name string) bool { return !slices.Contains(listed, name) })...)
+	}
+	return ssh.Config{
+		KeyExchanges: choose("kexalgorithms", strong.KeyExchanges, append(weak.KeyExchanges, "curve25519-sha256@libssh.org")),
+		Ciphers:      choose("ciphers", strong.Ciphers, weak.Ciphers),
+		MACs:         choose("macs", strong.MACs, weak.MACs),
+	}
+}

@@ -1,0 +1,167 @@
+package remote
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/agent"
+)
+
+// connection is a login made by the built-in client.
+type connection struct {
+	name   string
+	link   *link
+	client *ssh.Client
+	closed atomic.Bool
+	silent atomic.Bool
+}
+
+func (c *connection) alive() bool { return !c.closed.Load() }
+
+func (c *connection) close() {
+	if !c.closed.Swap(true) {
+		_ = c.link.Close()
+	}
+}
+
+// keepAlive closes the connection once the server has been silent for too
+// long. Any byte counts, since an answer may queue behind a long transfer.
+func (c *connection) keepAlive(silence, interval time.Duration) {
+	if interval <= 0 || interval > silence/4 {
+		interval = silence / 4
+	}
+	c.link.hear() // the operator may have been typing for long
+	ended := make(chan struct{})
+	go func() {
+		_ = c.client.Wait()
+		c.close()
+		close(ended)
+	}()
+	go func() {
+		ticker := time.NewTicker(max(interval, time.Millisecond))
+		defer ticker.Stop()
+		var asking atomic.Bool
+		for {
+			select {
+			case <-ended:
+				return
+			case <-ticker.C:
+			}
+			if c.link.quietFor() >= silence {
+				c.silent.Store(true)
+				c.close()
+				return
+			}
+			if !asking.Swap(true) {
+				go func() {
+					_, _, _ = c.client.SendRequest("keepalive@openssh.com", true, nil) // only the answer's arrival matters
+					asking.Store(false)
+				}()
+			}
+		}
+	}()
+}
+
+func (c *builtin) start(limit *deadline, host *settings, through jump) (*process, error) {
+	conn, err := c.connect(limit, host, through, "")
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(limit.ctx, conn.close)()
+	channel, requests, err := conn.client.OpenChannel("session", nil)
+	if err == nil {
+		err = conn.execShell(host, channel)
+	}
+	if err != nil {
+		conn.close()
+		if limit.passed() {
+			return nil, noShellInTime(limit, "")
+		}
+		return nil, &Error{Cause: NoShell, Message: "the login worked, but the server opened no session: " + plainly(err)}
+	}
+
+	exited := make(chan int, 1)
+	go watchExit(requests, exited)
+	outcome := func() (int, *Error) {
+		select {
+		case status, ok := <-exited:
+			if ok {
+				return status, nil
+			}
+		case <-time.After(time.Second):
+		}
+		if conn.silent.Load() {
+			return 0, &Error{Cause: Lost, Message: fmt.Sprintf("connection lost: no answer for %s", c.silence())}
+		}
+		return 0, &Error{Cause: Lost, Message: "connection lost"}
+	}
+	return &process{stdin: halfCloser{channel}, stdout: channel, stderr: channel.Stderr(), end: conn.close, outcome: outcome}, nil
+}
+
+// execShell waits for no reply to its requests, which saves round trips: the
+// shell's greeting shows soon enough whether they worked.
+func (c *connection) execShell(host *settings, channel ssh.Channel) error {
+	if socket := host.forwardedAgent(); socket != "" && agent.ForwardToRemote(c.client, socket) == nil {
+		if _, err := channel.SendRequest("auth-agent-req@openssh.com", false, nil); err != nil {
+			return err
+		}
+	}
+	for _, variable := range host.environment() {
+		name, value, _ := strings.Cut(variable, "=")
+		if _, err := channel.SendRequest("env", false, ssh.Marshal(struct{ Name, Value string }{name, value})); err != nil {
+			return err
+		}
+	}
+	_, err := channel.SendRequest("exec", false, ssh.Marshal(struct{ Command string }{shellCommand}))
+	return err
+}
+
+func (s *settings) forwardedAgent() string {
+	switch {
+	case s.on("forwardagent"):
+		return s.agentSocket()
+	case s.off("forwardagent") || s.get("forwardagent") == "":
+		return ""
+	}
+	return s.socket(s.get("forwardagent"))
+}
+
+// environment follows SendEnv and SetEnv, but keeps the operator's locale at
+// home: a fact must not depend on who asks.
+func (s *settings) environment() []string {
+	var sent []string
+	for _, pattern := range s.values["sendenv"] {
+		if strings.HasPrefix(pattern, "LANG") || strings.HasPrefix(pattern, "LC_*") {
+			continue
+		}
+		for _, variable := range os.Environ() {
+			if name, _, _ := strings.Cut(variable, "="); matchWildcard(pattern, name) {
+				sent = append(sent, variable)
+			}
+		}
+	}
+	return append(sent, s.values["setenv"]...)
+}
+
+func watchExit(requests <-chan *ssh.Request, exited chan<- int) {
+	defer close(exited)
+	for request := range requests {
+		var exit struct{ Status uint32 }
+		if request.Type == "exit-status" && ssh.Unmarshal(request.Payload, &exit) == nil && len(exited) == 0 {
+			exited <- int(exit.Status)
+		}
+		if request.WantReply {
+			_ = request.Reply(false, nil)
+		}
+	}
+}
+
+// halfCloser ends a channel's input and leaves its output open.
+type halfCloser struct{ ssh.Channel }
+
+func (h halfCloser) Close() error { return h.CloseWrite() }

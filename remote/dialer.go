@@ -1,0 +1,215 @@
+// Package remote gives a POSIX shell on a host. It reads ssh's config, checks
+// host keys, logs in through any jump hosts, becomes root, and frames what the
+// shell says.
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os/exec"
+	"sync"
+	"time"
+
+	"github.com/sub/sub/internal/parallel"
+)
+
+// DefaultTimeout applies when neither Options nor ssh's config ask for another.
+const DefaultTimeout = 15 * time.Second
+
+// Options says how to reach hosts. The zero value does as plain ssh would.
+type Options struct {
+	Flags Flags
+	// Dir is where relative paths start.
+	Dir string
+	// Timeout is one deadline for connect, handshake, login and shell start,
+	// and the longest silence of a live connection.
+	Timeout time.Duration
+	// AcceptNew records the keys of unknown hosts. A changed key always fails.
+	AcceptNew bool
+	// OpenSSH drives the system's ssh instead of the built-in client.
+	OpenSSH bool
+	// Askpass is a program that calls AnswerAskpass first thing. With it, the
+	// system's ssh puts its questions to Prompt.
+	Askpass string
+	// Sudo is the command that gives root: sudo, by default, or doas.
+	Sudo         []string
+	SudoPassword string
+	// Prompt asks the operator for something secret. Without it, nothing is asked.
+	Prompt func(question string) (string, error)
+	// Warn is told, once each, of the settings that are being ignored.
+	Warn func(message string)
+}
+
+// Dialer opens shells. It is safe for concurrent use, and shares jump hosts,
+// keys and answers among them.
+type Dialer struct {
+	*shared
+	flags Flags
+}
+
+type shared struct {
+	Options
+	resolver *resolver
+	prompter *prompter
+	client   client
+	warned   sync.Map
+}
+
+// A client is one way of speaking SSH.
+type client interface {
+	// jumpTo logs in to the last hop of route, so that others can pass through.
+	jumpTo(limit *deadline, route []*settings, through jump) (jump, error)
+	// start runs sh on the host.
+	start(limit *deadline, host *settings, through jump) (*process, error)
+	jumps() *jumpPool
+	close()
+}
+
+// process is a running sh, seen through its streams.
+type process struct {
+	stdin          io.WriteCloser
+	stdout, stderr io.Reader
+	// end drops the connection. It may be called at any time, and often.
+	end func()
+	// outcome, once stdout has ended, gives the exit status. If there is none,
+	// the connection failed, and the error says how.
+	outcome func() (int, *Error)
+}
+
+// NewDialer checks the options. Close the Dialer when its shells are done.
+func NewDialer(options Options) (*Dialer, error) {
+	if err := checkSudoPassword(options.SudoPassword); err != nil {
+		return nil, err
+	}
+	ssh, err := exec.LookPath("ssh")
+	if err != nil && options.OpenSSH {
+		return nil, errors.New("the openssh client needs ssh on PATH")
+	}
+	common := &shared{Options: options, prompter: &prompter{prompt: options.Prompt}}
+	common.resolver = &resolver{ssh: ssh, dir: options.Dir, timeout: max(options.Timeout, DefaultTimeout)}
+	if options.OpenSSH {
+		common.client, err = newOpenSSH(common)
+	} else {
+		common.client, err = newBuiltin(common), nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Dialer{common, options.Flags}, nil
+}
+
+// With returns a Dialer whose flags win over d's. Closing either closes both.
+func (d *Dialer) With(flags Flags) *Dialer { return &Dialer{d.shared, flags.Then(d.flags)} }
+
+// Close ends the connections to jump hosts and agents.
+func (d *Dialer) Close() {
+	d.client.jumps().close()
+	d.client.close()
+}
+
+// Silence returns how long a live connection may stay silent.
+func (d *Dialer) Silence() time.Duration { return d.silence() }
+
+// Descriptors returns how many file descriptors an open shell may take.
+func (d *Dialer) Descriptors() int {
+	if d.OpenSSH || d.flags.first("proxycommand") != "" {
+		return 4
+	}
+	return 1
+}
+
+func (s *shared) silence() time.Duration { return cmp.Or(s.Timeout, DefaultTimeout) }
+
+func (s *shared) warnOnce(format string, args ...any) {
+	message := fmt.Sprintf(format, args...)
+	if _, repeated := s.warned.LoadOrStore(message, true); !repeated && s.Warn != nil {
+		s.Warn(message)
+	}
+}
+
+// Endpoint is where ssh would dial for a target.
+type Endpoint struct {
+	Host string
+	Port int
+	// Network is "ip", "ip4" or "ip6".
+	Network string
+	// Proxied is whether a jump host or a ProxyCommand does the dialling.
+	Proxied bool
+}
+
+// Locate asks ssh's config where a target is, without contacting it.
+func (d *Dialer) Locate(target Target) (Endpoint, error) {
+	host, err := d.resolver.resolve(target, d.flags)
+	if err != nil {
+		return Endpoint{}, err
+	}
+	proxied := host.get("proxyjump") != "" || host.get("proxycommand") != ""
+	return Endpoint{host.hostname, host.number("port"), "ip" + host.family(), proxied}, nil
+}
+
+func (s *settings) family() string {
+	return map[string]string{"inet": "4", "inet6": "6"}[s.get("addressfamily")]
+}
+
+// Open logs in and starts a shell, which lasts until it is closed or ctx ends.
+func (d *Dialer) Open(ctx context.Context, target Target) (*Shell, error) {
+	shell, err := d.open(ctx, target)
+	if failure, ok := errors.AsType[*Error](err); ok {
+		own := *failure // one from a jump host or from ssh -G is shared
+		own.Target = d.commandLine(target)
+		return nil, &own
+	}
+	return shell, err
+}
+
+func (d *Dialer) commandLine(target Target) string {
+	return Quote(append(target.flags().Then(d.flags).args(), target.Host)...)
+}
+
+func (d *Dialer) open(ctx context.Context, target Target) (*Shell, error) {
+	if err := cmp.Or(context.Cause(ctx), target.Check()); err != nil {
+		return nil, err
+	}
+	route, err := d.resolver.route(target, d.flags)
+	if err != nil {
+		return nil, err
+	}
+	through, err := d.passage(ctx, route[:len(route)-1])
+	if err != nil {
+		return nil, err
+	}
+	host := route[len(route)-1]
+	return persist(ctx, d.limitFor(host), func(limit *deadline) (*Shell, error) {
+		started, err := d.client.start(limit, host, through)
+		if err != nil {
+			return nil, err
+		}
+		return d.greet(ctx, limit, started)
+	})
+}
+
+func (s *shared) limitFor(hop *settings) time.Duration {
+	return cmp.Or(s.Timeout, max(DefaultTimeout, hop.seconds("connecttimeout")))
+}
+
+// persist tries again, within one deadline, when a server drops the connection
+// before the login, as sshd does when too many arrive at once.
+func persist[Result any](ctx context.Context, within time.Duration, try func(*deadline) (Result, error)) (Result, error) {
+	limit := newDeadline(ctx, within)
+	defer limit.stop()
+	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		result, err := try(limit)
+		failure, ok := errors.AsType[*Error](err)
+		if ok && failure.dropped && parallel.Sleep(limit.ctx, pause/2+rand.N(pause)) {
+			continue
+		}
+		if err != nil && ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		return result, err
+	}
+}

@@ -1,0 +1,92 @@
+package remote
+
+import (
+	"errors"
+	"net"
+	"strings"
+	"syscall"
+)
+
+// Cause says why a host could not be used, in the terms that decide what to do
+// about it.
+type Cause int
+
+// The causes of an Error.
+const (
+	BadConfig          Cause = iota + 1 // ssh's config cannot be used
+	NoConnection                        // nothing answered, or not in time
+	NoAgreement                         // no algorithm in common
+	UnknownKey                          // the host is not in known_hosts
+	ChangedKey                          // known_hosts has another key for it
+	RejectedKey                         // its key is revoked or too weak
+	LoginRefused                        // no key or password was accepted
+	KeyLocked                           // the key that fits needs a passphrase
+	NoShell                             // the login worked, and sh did not start
+	SudoPasswordNeeded                  // sudo asked, and there is no password
+	SudoPasswordWrong                   // sudo asked again
+	SudoRefused                         // sudo or doas ended without a shell
+	Lost                                // a working connection ended
+)
+
+// Error is a failure to reach a host, or to stay with it.
+type Error struct {
+	Cause Cause
+	// Target is the host that was asked for, as ssh takes it on its command line.
+	Target string
+	// Jump is the jump host at fault; it is empty if the target itself is.
+	Jump string
+	// Message names the phase that failed. It leaves out the target's name, so
+	// that hosts with the same trouble have the same message.
+	Message string
+	// Detail is what is particular to this host, such as a fingerprint, or
+	// what its programs printed.
+	Detail string
+	// KnownAs is the name under which a host's key was looked up.
+	KnownAs string
+
+	dropped bool // before login, as sshd does beyond MaxStartups
+}
+
+func (e *Error) Error() string {
+	text := e.Message
+	if e.Jump != "" {
+		text = "jump host " + e.Jump + ": " + text
+	}
+	if e.Detail != "" {
+		text += "\n" + e.Detail
+	}
+	return text
+}
+
+// Passing reports whether err may go away by itself, so that trying again
+// makes sense and locks nobody out.
+func Passing(err error) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && (failure.Cause == NoConnection || failure.Cause == Lost || failure.Cause == NoShell)
+}
+
+// atJump returns err as the fault of a jump host, unless one before it has the
+// blame already.
+func atJump(err error, jump string) error {
+	failure, ok := errors.AsType[*Error](err)
+	if !ok || failure.Jump != "" {
+		return err
+	}
+	blamed := *failure
+	blamed.Jump, blamed.dropped = jump, false
+	return &blamed
+}
+
+// plainly strips the addresses and the call names from a network error.
+func plainly(err error) string {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return errno.Error()
+	}
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+		if lookup.IsNotFound {
+			return "the name does not resolve"
+		}
+		return "the name lookup failed"
+	}
+	return strings.TrimPrefix(strings.TrimPrefix(err.Error(), "ssh: handshake failed: "), "ssh: ")
+}

@@ -1,0 +1,100 @@
+package remote
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+)
+
+// Reply is the words that a shell passed to its say function.
+type Reply []string
+
+// Word returns word i, or "" if there are fewer.
+func (r Reply) Word(i int) string {
+	if i < len(r) {
+		return r[i]
+	}
+	return ""
+}
+
+// Number returns word i as a number, or -1 if it is none.
+func (r Reply) Number(i int) int {
+	number, err := strconv.Atoi(r.Word(i))
+	if err != nil {
+		return -1
+	}
+	return number
+}
+
+const frameBuffer = 16 << 10
+
+var errEndlessReply = errors.New("a reply has no end")
+
+// frames splits a stream at a random marker. What precedes a marker is the
+// body, any bytes of any length; the rest of the marker's line is the reply.
+type frames struct {
+	source  io.Reader
+	marker  []byte
+	buffer  []byte
+	pending []byte // the part of buffer that is read and not yet passed on
+}
+
+// next streams a body and returns the reply that ends it.
+func (f *frames) next(body io.Writer) (Reply, error) {
+	for {
+		start := bytes.Index(f.pending, f.marker)
+		if start < 0 {
+			start = len(f.pending) - f.partialMarker()
+		}
+		if err := f.pass(body, start); err != nil {
+			return nil, err
+		}
+		if line, rest, whole := bytes.Cut(f.pending, []byte("\n")); whole {
+			f.pending = rest
+			return strings.Fields(string(line[len(f.marker):])), nil
+		}
+		if err := f.fill(); err != nil {
+			if !bytes.HasPrefix(f.pending, f.marker) {
+				_ = f.pass(body, len(f.pending)) // the stream's own failure matters more
+			}
+			return nil, err
+		}
+	}
+}
+
+func (f *frames) pass(body io.Writer, count int) error {
+	if count == 0 {
+		return nil
+	}
+	_, err := body.Write(f.pending[:count])
+	f.pending = f.pending[count:]
+	return err
+}
+
+// partialMarker returns how many of the last bytes may be the start of a marker.
+func (f *frames) partialMarker() int {
+	for n := min(len(f.marker)-1, len(f.pending)); n > 0; n-- {
+		if bytes.HasSuffix(f.pending, f.marker[:n]) {
+			return n
+		}
+	}
+	return 0
+}
+
+func (f *frames) fill() error {
+	if f.buffer == nil {
+		f.buffer = make([]byte, frameBuffer)
+	}
+	kept := copy(f.buffer, f.pending)
+	if kept == len(f.buffer) {
+		return errEndlessReply
+	}
+	n, err := f.source.Read(f.buffer[kept:])
+	f.pending = f.buffer[:kept+n]
+	if n > 0 {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,112 @@
+package remote
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+)
+
+// A jump is a live connection to a jump host.
+type jump interface {
+	alive() bool
+	close()
+}
+
+// jumpPool keeps one connection to each jump host.
+type jumpPool struct {
+	mu       sync.Mutex
+	attempts map[string]*jumpAttempt
+	closed   bool
+}
+
+type jumpAttempt struct {
+	done   chan struct{}
+	cancel context.CancelFunc
+	jump   jump
+	err    error
+	retry  time.Time // until then, a passing failure stands for every host behind it
+}
+
+// stale reports whether the attempt is over and worth making again.
+func (a *jumpAttempt) stale() bool {
+	select {
+	case <-a.done:
+	default:
+		return false
+	}
+	if a.err != nil {
+		return Passing(a.err) && time.Now().After(a.retry)
+	}
+	return !a.jump.alive()
+}
+
+// passage returns the connection to the last hop of route, or nil without one.
+func (s *shared) passage(ctx context.Context, route []*settings) (jump, error) {
+	if len(route) == 0 {
+		return nil, nil //nolint:nilnil // a direct connection passes through nothing
+	}
+	key := ""
+	for _, hop := range route {
+		key += fmt.Sprintln(hop.alias, hop.get("user"), hop.address(), hop.flags.first("-F"))
+	}
+	hop := route[len(route)-1]
+	attempt := s.client.jumps().attempt(key, func(ctx context.Context) (jump, error) {
+		through, err := s.passage(ctx, route[:len(route)-1])
+		if err != nil {
+			return nil, err
+		}
+		return persist(ctx, s.limitFor(hop), func(limit *deadline) (jump, error) {
+			return s.client.jumpTo(limit, route, through)
+		})
+	})
+	select {
+	case <-attempt.done:
+		return attempt.jump, atJump(attempt.err, hop.alias)
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+func (p *jumpPool) attempt(key string, connect func(context.Context) (jump, error)) *jumpAttempt {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if known := p.attempts[key]; known != nil && !known.stale() {
+		return known
+	}
+	// The attempt serves every host behind the jump, so none of them can cancel it.
+	ctx, cancel := context.WithCancel(context.Background())
+	if p.closed {
+		cancel()
+	}
+	attempt := &jumpAttempt{done: make(chan struct{}), cancel: cancel}
+	if p.attempts == nil {
+		p.attempts = map[string]*jumpAttempt{}
+	}
+	p.attempts[key] = attempt
+	go func() {
+		defer close(attempt.done)
+		defer cancel()
+		began := time.Now()
+		attempt.jump, attempt.err = connect(ctx)
+		attempt.retry = time.Now().Add(max(time.Since(began), time.Second/2))
+	}()
+	return attempt
+}
+
+func (p *jumpPool) close() {
+	p.mu.Lock()
+	attempts := p.attempts
+	p.attempts, p.closed = nil, true
+	p.mu.Unlock()
+	for _, attempt := range attempts {
+		attempt.cancel()
+		select {
+		case <-attempt.done:
+			if attempt.err == nil {
+				attempt.jump.close()
+			}
+		case <-time.After(time.Second): // it is waiting for the operator to type
+		}
+	}
+}

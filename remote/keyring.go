@@ -1,0 +1,203 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/agent"
+)
+
+// keyring holds the operator's keys. Each file and each agent is read once.
+type keyring struct {
+	prompter *prompter
+	timeout  time.Duration
+	files    memo[*keyFile]
+	certs    memo[*ssh.Certificate]
+	agents   memo[[]ssh.Signer]
+
+	mu      sync.Mutex
+	sockets []io.Closer
+}
+
+// An identity is a key that can be offered. Its private half is opened only
+// once a server has said that it would accept it.
+type identity struct {
+	label  string
+	public ssh.PublicKey
+	signer func() (ssh.Signer, error)
+}
+
+type keyFile struct {
+	identity
+	problem error // why it cannot sign, if it cannot
+}
+
+var errLocked = errors.New("needs a passphrase")
+
+// identities returns the keys to offer a host, and notes on the files that are
+// of no use. Keys named for the host go first, since sshd hangs up after six.
+func (k *keyring) identities(hop *settings) (all []identity, notes []string) {
+	held := slices.Clone(k.agentKeys(hop.agentSocket()))
+	names := hop.values["identityfile"]
+	named := len(names) < len(defaultIdentities) || !slices.Equal(names[:2], defaultIdentities[:2])
+	var first, last []identity
+	for _, name := range names {
+		path := hop.path(name)
+		file := k.files.get(path, func() *keyFile { return k.read(path) })
+		key := file.identity
+		inAgent := slices.IndexFunc(held, func(s ssh.Signer) bool { return key.public != nil && sameKey(s.PublicKey(), key.public) })
+		switch {
+		case inAgent >= 0:
+			key.signer = ready(held[inAgent])
+			held = slices.Delete(held, inAgent, inAgent+1)
+		case file.problem != nil:
+			if named || !errors.Is(file.problem, fs.ErrNotExist) {
+				notes = append(notes, key.label+": "+plainly(file.problem))
+			}
+			continue
+		}
+		keys := append(k.certified(hop, key, strings.TrimSuffix(path, ".pub")+"-cert.pub"), key)
+		if named || inAgent >= 0 {
+			first = append(first, keys...)
+		} else {
+			last = append(last, keys...)
+		}
+	}
+	for _, signer := range held {
+		key := identity{"agent key " + ssh.FingerprintSHA256(signer.PublicKey()), signer.PublicKey(), ready(signer)}
+		first = append(first, k.certified(hop, key, "")...)
+		if !hop.on("identitiesonly") {
+			first = append(first, key)
+		}
+	}
+	return append(first, last...), notes
+}
+
+func ready(signer ssh.Signer) func() (ssh.Signer, error) {
+	return func() (ssh.Signer, error) { return signer, nil }
+}
+
+// certified returns the key under each certificate that is for it.
+func (k *keyring) certified(hop *settings, key identity, beside string) []identity {
+	if key.public == nil {
+		return nil
+	}
+	paths := []string{beside}
+	for _, name := range hop.values["certificatefile"] {
+		paths = append(paths, hop.path(name))
+	}
+	var certified []identity
+	for _, path := range slices.Compact(paths) {
+		certificate := k.certs.get(path, func() *ssh.Certificate {
+			certificate, _ := readPublicKey(path).(*ssh.Certificate)
+			return certificate
+		})
+		if certificate != nil && sameKey(certificate.Key, key.public) {
+			certified = append(certified, identity{tidyPath(path), certificate, key.signer})
+		}
+	}
+	return certified
+}
+
+func readPublicKey(path string) ssh.PublicKey {
+	text, _ := os.ReadFile(path) // a missing file holds no key
+	key, _, _, _, _ := ssh.ParseAuthorizedKey(text)
+	return key
+}
+
+func (k *keyring) read(path string) *keyFile {
+	file := &keyFile{identity: identity{label: tidyPath(path)}}
+	text, err := os.ReadFile(path)
+	var signer ssh.Signer
+	if err == nil {
+		signer, err = ssh.ParsePrivateKey(text)
+	}
+	if err == nil {
+		file.public, file.signer = signer.PublicKey(), ready(signer)
+		return file
+	}
+	// Whatever is wrong with the file, an agent may hold the key that it names.
+	if file.public = readPublicKey(path); file.public == nil {
+		file.public = readPublicKey(path + ".pub")
+	}
+	locked, ok := errors.AsType[*ssh.PassphraseMissingError](err)
+	if !ok {
+		file.problem = err
+		return file
+	}
+	if locked.PublicKey != nil {
+		file.public = locked.PublicKey
+	}
+	file.signer = sync.OnceValues(func() (ssh.Signer, error) { return k.unlock(file.label, text) })
+	return file
+}
+
+func (k *keyring) unlock(label string, text []byte) (ssh.Signer, error) {
+	for range 3 {
+		passphrase, err := k.prompter.ask(fmt.Sprintf("Enter passphrase for key %s: ", label))
+		if err != nil || passphrase == "" {
+			break
+		}
+		if signer, err := ssh.ParsePrivateKeyWithPassphrase(text, []byte(passphrase)); err == nil {
+			return signer, nil
+		}
+	}
+	return nil, fmt.Errorf("the key %s %w", label, errLocked)
+}
+
+func (s *settings) agentSocket() string {
+	named := s.values["identityagent"]
+	switch {
+	case len(named) == 0 || named[0] == "SSH_AUTH_SOCK":
+		return os.Getenv("SSH_AUTH_SOCK")
+	case named[0] == "none":
+		return ""
+	}
+	return s.socket(named[0])
+}
+
+// socket reads the name of a socket, or of a variable that holds it.
+func (s *settings) socket(name string) string {
+	if variable, ok := strings.CutPrefix(name, "$"); ok && !strings.HasPrefix(variable, "{") {
+		return os.Getenv(variable)
+	}
+	return s.path(name)
+}
+
+// agentKeys lists an agent's keys. A dead or silent agent has none.
+func (k *keyring) agentKeys(socket string) []ssh.Signer {
+	if socket == "" {
+		return nil
+	}
+	return k.agents.get(socket, func() []ssh.Signer {
+		conn, err := new(net.Dialer).DialContext(context.Background(), "unix", socket)
+		if err != nil {
+			return nil
+		}
+		k.mu.Lock()
+		k.sockets = append(k.sockets, conn)
+		k.mu.Unlock()
+		silent := time.AfterFunc(k.timeout/3, func() { _ = conn.Close() })
+		defer silent.Stop()
+		signers, _ := agent.NewClient(conn).Signers()
+		return signers
+	})
+}
+
+func (k *keyring) close() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, socket := range k.sockets {
+		_ = socket.Close()
+	}
+}

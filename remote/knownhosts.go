@@ -1,0 +1,175 @@
+package remote
+
+import (
+	"bytes"
+	"crypto/hmac"
+	"crypto/sha1" //nolint:gosec // known_hosts defines its hashes as HMAC-SHA1
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/knownhosts"
+)
+
+// knownHosts is one known_hosts file, read once and indexed by name. Like
+// OpenSSH, and unlike x/crypto, it skips the lines that it cannot read.
+type knownHosts struct {
+	path string
+
+	mu       sync.RWMutex
+	lines    int
+	byName   map[string][]*knownKey
+	patterns []*knownKey // those that cannot be indexed: wildcards and hashes
+}
+
+type knownKey struct {
+	marker     string // "", "@cert-authority" or "@revoked"
+	hosts      string
+	salt, hash []byte
+	key        string // base64, parsed only if the line is for the host in hand
+	file       string
+	line       int
+}
+
+func readKnownHosts(path string) *knownHosts {
+	file := &knownHosts{path: path, byName: map[string][]*knownKey{}}
+	text, _ := os.ReadFile(path) // as for ssh, a file that cannot be read knows no host
+	for line := range strings.Lines(string(text)) {
+		file.index(line)
+	}
+	return file
+}
+
+func (f *knownHosts) index(line string) {
+	f.lines++
+	entry := &knownKey{file: f.path, line: f.lines}
+	fields := strings.Fields(line)
+	if len(fields) > 0 && (fields[0] == "@cert-authority" || fields[0] == "@revoked") {
+		entry.marker, fields = fields[0], fields[1:]
+	}
+	if len(fields) < 3 || strings.ContainsAny(fields[0][:1], "#@") {
+		return
+	}
+	entry.hosts, entry.key = strings.ToLower(fields[0]), fields[2]
+	if hashed, ok := strings.CutPrefix(fields[0], "|1|"); ok {
+		salt, hash, _ := strings.Cut(hashed, "|")
+		entry.salt, _ = base64.StdEncoding.DecodeString(salt) // a damaged hash matches nothing
+		entry.hash, _ = base64.StdEncoding.DecodeString(hash)
+	}
+	if strings.ContainsAny(entry.hosts, "*?!|") {
+		f.patterns = append(f.patterns, entry)
+		return
+	}
+	for name := range strings.SplitSeq(entry.hosts, ",") {
+		f.byName[name] = append(f.byName[name], entry)
+	}
+}
+
+// A trustedKey is a line of known_hosts that is for the host in hand.
+type trustedKey struct {
+	ssh.PublicKey
+	marker string
+	where  string
+}
+
+func (f *knownHosts) lookup(name string) []trustedKey {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.lookupLocked(name)
+}
+
+func (f *knownHosts) lookupLocked(name string) []trustedKey {
+	var found []trustedKey
+	add := func(entry *knownKey) {
+		blob, _ := base64.StdEncoding.DecodeString(entry.key) // what is left fails to parse
+		if key, err := ssh.ParsePublicKey(blob); err == nil {
+			found = append(found, trustedKey{key, entry.marker, fmt.Sprintf("%s:%d", tidyPath(entry.file), entry.line)})
+		}
+	}
+	for _, entry := range f.byName[name] {
+		add(entry)
+	}
+	for _, entry := range f.patterns {
+		if entry.matches(name) {
+			add(entry)
+		}
+	}
+	return found
+}
+
+func (k *knownKey) matches(name string) bool {
+	if k.hosts[0] == '|' {
+		mac := hmac.New(sha1.New, k.salt)
+		mac.Write([]byte(name))
+		return bytes.Equal(mac.Sum(nil), k.hash)
+	}
+	matched := false
+	for pattern := range strings.SplitSeq(k.hosts, ",") {
+		pattern, negated := strings.CutPrefix(pattern, "!")
+		if matchWildcard(pattern, name) {
+			if negated {
+				return false
+			}
+			matched = true
+		}
+	}
+	return matched
+}
+
+// learn appends a key, unless another connection has taught the file one for
+// that name meanwhile. It returns the keys that the file now has for it.
+func (f *knownHosts) learn(name string, key ssh.PublicKey, hashed bool) ([]trustedKey, error) {
+	if f.path == os.DevNull {
+		return []trustedKey{{PublicKey: key}}, nil
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if known := plainKeys(f.lookupLocked(name)); len(known) > 0 {
+		return known, nil
+	}
+	entry := " " + string(ssh.MarshalAuthorizedKey(key))
+	written := name
+	if hashed {
+		written = knownhosts.HashHostname(name)
+	}
+	if err := appendLine(f.path, written+entry); err != nil {
+		return nil, err
+	}
+	f.index(name + entry)
+	return []trustedKey{{PublicKey: key}}, nil
+}
+
+// appendLine adds one whole line, even after a last line that has no end.
+func appendLine(path, line string) (err error) {
+	if err := os.Mkdir(filepath.Dir(path), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	_ = syscall.Flock(int(file.Fd()), syscall.LOCK_EX) // without locks, one append is still whole
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	last := []byte{'\n'}
+	if info.Size() > 0 {
+		if _, err := file.ReadAt(last, info.Size()-1); err != nil {
+			return err
+		}
+	}
+	if last[0] != '\n' {
+		line = "\n" + line
+	}
+	_, err = file.WriteString(line)
+	return err
+}

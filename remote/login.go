@@ -1,0 +1,183 @@
+package remote
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// login chooses what to offer a server next, and remembers it for the message
+// in case nothing is accepted.
+type login struct {
+	*settings
+	jump     string // the hop's name, if it is a jump host
+	prompter *prompter
+	deadline *deadline
+	keys     []identity
+	notes    []string
+
+	begun        bool
+	wanted       []string // the methods that the server last asked for
+	offered      []string
+	locked       error
+	passwordSent bool
+}
+
+var errNothingLeft = errors.New("nothing left to offer")
+
+func (l *login) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
+	l.begun, l.wanted = true, state.AllowedMethods
+	order := cmp.Or(l.get("preferredauthentications"), "publickey,keyboard-interactive,password")
+	for method := range strings.SplitSeq(order, ",") {
+		if !slices.Contains(state.AllowedMethods, method) {
+			continue
+		}
+		// A refused password is not sent again by another method.
+		mayAsk := l.prompter.prompt != nil && !l.on("batchmode") && !slices.Contains(state.TriedMethods, method) &&
+			(!l.passwordSent || len(state.PartialSuccessMethods) > 0)
+		switch {
+		case method == "publickey" && !l.off("pubkeyauthentication"):
+			if signer := l.nextKey(); signer != nil {
+				return ssh.PublicKeys(signer), nil
+			}
+		case method == "keyboard-interactive" && mayAsk && !l.off("kbdinteractiveauthentication"):
+			return ssh.KeyboardInteractive(l.answer), nil
+		case method == "password" && mayAsk && !l.off("passwordauthentication"):
+			return ssh.PasswordCallback(l.password), nil
+		}
+	}
+	return nil, errNothingLeft
+}
+
+func (l *login) nextKey() ssh.Signer {
+	for len(l.keys) > 0 {
+		key := l.keys[0]
+		l.keys = l.keys[1:]
+		if key.public == nil { // an old format hides even the public half
+			signer, err := l.open(key)
+			if err != nil {
+				continue
+			}
+			key.public = signer.PublicKey()
+		}
+		if algorithms := l.signatureAlgorithms(key.public); len(algorithms) > 0 {
+			l.offered = append(l.offered, key.label)
+			return lazySigner{key, algorithms, l}
+		}
+		l.notes = append(l.notes, key.label+": not among PubkeyAcceptedAlgorithms")
+	}
+	return nil
+}
+
+func (l *login) signatureAlgorithms(key ssh.PublicKey) []string {
+	const certified = "-cert-v01@openssh.com"
+	suffix := ""
+	if parsed, err := ssh.ParsePublicKey(key.Marshal()); err == nil { // an agent's keys are opaque
+		if certificate, ok := parsed.(*ssh.Certificate); ok {
+			key, suffix = certificate.Key, certified
+		}
+	}
+	algorithms := []string{key.Type()}
+	if key.Type() == ssh.KeyAlgoRSA {
+		algorithms = []string{ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256, ssh.KeyAlgoRSA}
+	}
+	return slices.DeleteFunc(algorithms, func(name string) bool {
+		if suffix != "" {
+			name = strings.TrimSuffix(name, "@openssh.com") + suffix
+		}
+		return len(l.allowed("pubkeyacceptedalgorithms", []string{name})) == 0
+	})
+}
+
+func (l *login) open(key identity) (ssh.Signer, error) {
+	defer l.deadline.pause()()
+	signer, err := key.signer()
+	if err != nil {
+		l.locked = err
+	}
+	return signer, err
+}
+
+func (l *login) password() (string, error) {
+	defer l.deadline.pause()()
+	password, err := l.prompter.password(l.get("user"), l.jump)
+	if err == nil {
+		l.passwordSent = true
+		l.offered = append(l.offered, "a password")
+	}
+	return password, err
+}
+
+func (l *login) answer(_, _ string, questions []string, _ []bool) ([]string, error) {
+	answers := make([]string, len(questions))
+	for i, question := range questions {
+		var err error
+		if asksForPassword(question) {
+			answers[i], err = l.password()
+		} else { // a one-time code is good for one host
+			resume := l.deadline.pause()
+			answers[i], err = l.prompter.ask(fmt.Sprintf("(%s@%s) %s", l.get("user"), l.alias, question))
+			resume()
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return answers, nil
+}
+
+func asksForPassword(question string) bool {
+	question = strings.ToLower(question)
+	return strings.Contains(question, "password") && !strings.Contains(question, "one-time") && !strings.Contains(question, "new ")
+}
+
+// refusal describes a login that the server ended, or that ran out of offers.
+func (l *login) refusal(err error) *Error {
+	if l.locked != nil {
+		return &Error{Cause: KeyLocked, Message: fmt.Sprintf("login as %s: %v", l.get("user"), l.locked)}
+	}
+	notes := l.notes
+	if !errors.Is(err, errNothingLeft) {
+		notes = append(notes, "the server hung up: "+plainly(err))
+	}
+	if l.prompter.prompt == nil && slices.Contains(l.wanted, "password") {
+		notes = append(notes, "a password might do, but "+errNobodyToAsk.Error())
+	}
+	return refusedLogin(l.get("user"), l.offered, strings.Join(l.wanted, ", "), notes)
+}
+
+func refusedLogin(user string, offered []string, wanted string, notes []string) *Error {
+	return &Error{Cause: LoginRefused, Detail: strings.Join(notes, "\n"), Message: fmt.Sprintf(
+		"login as %s was refused: offered %s; the server accepts %s",
+		user, cmp.Or(strings.Join(offered, ", "), "no key"), cmp.Or(wanted, "nothing more"))}
+}
+
+// lazySigner opens its key when it is first asked to sign.
+type lazySigner struct {
+	identity
+	algorithms []string
+	login      *login
+}
+
+func (s lazySigner) PublicKey() ssh.PublicKey { return s.public }
+func (s lazySigner) Algorithms() []string     { return s.algorithms }
+
+func (s lazySigner) Sign(random io.Reader, data []byte) (*ssh.Signature, error) {
+	return s.SignWithAlgorithm(random, data, s.algorithms[0])
+}
+
+func (s lazySigner) SignWithAlgorithm(random io.Reader, data []byte, algorithm string) (*ssh.Signature, error) {
+	signer, err := s.login.open(s.identity)
+	if err != nil {
+		return nil, err
+	}
+	if choosy, ok := signer.(ssh.AlgorithmSigner); ok {
+		return choosy.SignWithAlgorithm(random, data, algorithm)
+	}
+	return signer.Sign(random, data)
+}

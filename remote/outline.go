@@ -1,0 +1,96 @@
+package remote
+
+import (
+	"net/netip"
+	"os"
+	"strings"
+	"unicode"
+)
+
+// outline is every way in which ssh's config files can tell one host from
+// another. It gives no meaning to any of them: that is left to ssh -G.
+type outline struct {
+	opaque    bool            // there is a way that cannot be foreseen
+	names     map[string]bool // spelt out somewhere
+	wildcards []string
+}
+
+func readOutline(files []string) *outline {
+	o := &outline{names: map[string]bool{}, opaque: len(files) == 0}
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		o.opaque = o.opaque || err != nil
+		for line := range strings.Lines(string(text)) {
+			o.note(cutKeyword(line))
+		}
+	}
+	return o
+}
+
+func (o *outline) note(keyword, rest string) {
+	switch keyword {
+	case "host", "match", "hostname":
+		words := strings.FieldsFunc(rest, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,!="'`, r) })
+		for _, word := range words {
+			lower := strings.ToLower(word)
+			switch {
+			case keyword == "match" && lower == "exec", strings.Contains(word, `\`):
+				o.opaque = true
+			case strings.ContainsAny(word, "*?"):
+				o.wildcards = append(o.wildcards, word, lower) // Match folds case, Host does not
+			default:
+				o.names[lower] = true
+			}
+		}
+	case "include":
+		o.opaque = o.opaque || strings.Contains(rest, "%")
+	case "controlpath":
+	default: // %C hides the name in a hash
+		o.opaque = o.opaque || strings.Contains(rest, "%C") && !strings.HasPrefix(keyword, "#")
+	}
+}
+
+// classOf returns the same class for hosts that every pattern treats alike. It
+// reports false for a host that must be asked about by name.
+func (o *outline) classOf(host string) (string, bool) {
+	if o.opaque || o.names[host] || !keptAsWritten(host) {
+		return "", false
+	}
+	class := make([]byte, len(o.wildcards))
+	for i, pattern := range o.wildcards {
+		if matchWildcard(pattern, host) {
+			class[i] = 1
+		}
+	}
+	return string(class), true
+}
+
+// keptAsWritten is false for names that ssh folds to lower case, and addresses
+// such as 127.1 that it spells another way.
+func keptAsWritten(host string) bool {
+	if address, err := netip.ParseAddr(host); err == nil {
+		return address.String() == host && address.Zone() == ""
+	}
+	label := host[strings.LastIndexByte(host, '.')+1:]
+	return host == strings.ToLower(host) && label != "" && !unicode.IsDigit(rune(label[0]))
+}
+
+// matchWildcard matches as ssh does: only * and ? are special.
+func matchWildcard(pattern, text string) bool {
+	p, t, star, resume := 0, 0, -1, 0
+	for t < len(text) {
+		switch {
+		case p < len(pattern) && pattern[p] == '*':
+			star, resume = p, t
+			p++
+		case p < len(pattern) && (pattern[p] == '?' || pattern[p] == text[t]):
+			p, t = p+1, t+1
+		case star >= 0:
+			resume++
+			p, t = star+1, resume
+		default:
+			return false
+		}
+	}
+	return strings.Trim(pattern[p:], "*") == ""
+}

@@ -1,0 +1,41 @@
+package remote
+
+import (
+	"errors"
+	"sync"
+)
+
+var errNobodyToAsk = errors.New("there is no terminal to ask on")
+
+// prompter puts one question to the operator at a time.
+type prompter struct {
+	prompt func(question string) (string, error)
+
+	mu      sync.Mutex
+	answers memo[func() (string, error)]
+}
+
+func (p *prompter) ask(question string) (string, error) {
+	if p.prompt == nil {
+		return "", errNobodyToAsk
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.prompt(question)
+}
+
+// askOnce gives every host the answer that the first was given.
+func (p *prompter) askOnce(question string) (string, error) {
+	return p.answers.get(question, func() func() (string, error) {
+		return sync.OnceValues(func() (string, error) { return p.ask(question) })
+	})()
+}
+
+// password asks for an account's password. A jump host has its own: what opens
+// the fleet is not for it, nor the other way round.
+func (p *prompter) password(user, jump string) (string, error) {
+	if jump != "" {
+		user += "@" + jump
+	}
+	return p.askOnce("SSH password for " + user + ": ")
+}

@@ -1,0 +1,170 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sub/sub/internal/buffer"
+)
+
+// shellCommand is all that ssh's command line carries, so it does not matter
+// whether the login shell is bash, fish or csh.
+const shellCommand = "sh"
+
+const stderrKept = 16 << 10
+
+// Shell is a POSIX sh on a host. Requests are shell commands; they answer by
+// calling the function say, whose arguments come back as a Reply.
+//
+// One goroutine may send while another receives. Close may be called by any.
+type Shell struct {
+	dialer  *shared
+	ctx     context.Context
+	process *process
+	replies frames
+	say     string // the function's definition
+	root    bool
+
+	stderr      *buffer.Tail
+	stderrGrew  chan struct{}
+	stderrParts chan string // what came before each marker on standard error
+	closed      chan struct{}
+	close       func()
+}
+
+// greet waits for a new process to show that it is a shell.
+func (s *shared) greet(ctx context.Context, limit *deadline, started *process) (*Shell, error) {
+	marker := rand.Text()
+	shell := &Shell{
+		dialer: s, ctx: ctx, process: started,
+		replies: frames{source: started.stdout, marker: []byte(marker)},
+		// In two halves, so that listing the functions does not forge a reply.
+		say:    fmt.Sprintf(`say() { printf '%%s%%s %%s\n' %s %s "$*"; }`, marker[:13], marker[13:]),
+		stderr: buffer.NewTail(stderrKept), stderrGrew: make(chan struct{}, 1), stderrParts: make(chan string),
+		closed: make(chan struct{}),
+	}
+	release := context.AfterFunc(ctx, started.end)
+	shell.close = sync.OnceFunc(func() {
+		release()
+		close(shell.closed)
+		started.end()
+	})
+	go shell.readStderr()
+
+	expire := context.AfterFunc(limit.ctx, started.end)
+	noise := buffer.NewTail(stderrKept)
+	_, _ = io.WriteString(started.stdin, shell.say+"\nsay ready\n") // a failure shows in the reply
+	_, err := shell.replies.next(noise)
+	if expire() && err == nil {
+		shell.stderr.Reset()
+		return shell, nil
+	}
+	defer shell.Close()
+	status, failure := started.outcome()
+	said := strings.TrimSpace(noise.String() + "\n" + shell.lastWords())
+	switch {
+	case failure != nil && failure.Cause != Lost:
+		failure.Detail = cmp.Or(failure.Detail, said)
+		return nil, failure
+	case limit.passed():
+		return nil, noShellInTime(limit, said)
+	case failure != nil:
+		return nil, &Error{Cause: NoShell, Message: "the login worked, but the connection ended before sh started", Detail: said}
+	}
+	return nil, &Error{Cause: NoShell, Message: fmt.Sprintf("the login worked, but sh did not start (exit status %d)", status), Detail: said}
+}
+
+func noShellInTime(limit *deadline, said string) *Error {
+	return &Error{Cause: NoShell, Message: fmt.Sprintf("the login worked, but sh did not start in %s", limit.limit), Detail: said}
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
+
+func (s *Shell) readStderr() {
+	defer close(s.stderrParts)
+	stream := frames{source: s.process.stderr, marker: s.replies.marker}
+	keep := writerFunc(func(p []byte) (int, error) {
+		n, err := s.stderr.Write(p)
+		select {
+		case s.stderrGrew <- struct{}{}:
+		default:
+		}
+		return n, err
+	})
+	for {
+		if _, err := stream.next(keep); err != nil {
+			return
+		}
+		select {
+		case s.stderrParts <- s.stderr.String():
+			s.stderr.Reset()
+		case <-s.closed:
+			return
+		}
+	}
+}
+
+// lastWords returns the end of standard error, once standard output has ended.
+func (s *Shell) lastWords() string {
+	select {
+	case part := <-s.stderrParts:
+		return cmp.Or(part, s.stderr.String())
+	case <-time.After(time.Second / 4):
+		return s.stderr.String()
+	}
+}
+
+// Send passes a request to the shell. The braces around it keep a request
+// that was cut short from running at all.
+func (s *Shell) Send(request string) error {
+	_, err := s.Write([]byte("{ " + request + "\n}\n"))
+	return err
+}
+
+// Write passes raw bytes to a request that reads them. Shells read ahead, so
+// that request must first say that it is ready, and nothing may follow the
+// bytes until it has said that it has them.
+func (s *Shell) Write(p []byte) (int, error) {
+	n, err := s.process.stdin.Write(p)
+	if err != nil {
+		return n, s.lost()
+	}
+	return n, nil
+}
+
+// Receive waits for the next reply. What the shell prints before it goes to body.
+func (s *Shell) Receive(body io.Writer) (Reply, error) {
+	var bodyErr error
+	reply, err := s.replies.next(writerFunc(func(p []byte) (n int, _ error) {
+		n, bodyErr = body.Write(p)
+		return n, bodyErr
+	}))
+	if err != nil && bodyErr == nil {
+		err = s.lost()
+	}
+	return reply, err
+}
+
+// lost explains the end of the streams. Whatever was under way has an unknown
+// outcome.
+func (s *Shell) lost() error {
+	if s.ctx.Err() != nil {
+		return context.Cause(s.ctx)
+	}
+	status, failure := s.process.outcome()
+	if failure != nil {
+		return &Error{Cause: Lost, Message: failure.Message}
+	}
+	return &Error{Cause: Lost, Message: fmt.Sprintf("the shell on the host ended with status %d", status), Detail: s.stderr.String()}
+}
+
+// Close drops the connection. The shell sees the end of its input.
+func (s *Shell) Close() { s.close() }

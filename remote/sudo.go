@@ -1,0 +1,103 @@
+package remote
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Elevate replaces the shell with one that runs as root, unless it already
+// does. Functions and variables are lost; if it fails, so is the shell.
+func (s *Shell) Elevate() error {
+	if s.root {
+		return nil
+	}
+	command := slices.Clone(s.dialer.Sudo)
+	if len(command) == 0 {
+		command = []string{"sudo"}
+	}
+	name := path.Base(command[0])
+	prompt := "[sub-" + rand.Text() + "]"
+	if name == "doas" {
+		command = append(command, "-n") // it reads passwords only from a terminal
+	} else {
+		command = append(command, "-H", "-S", "-p", prompt)
+	}
+	// Nothing more is sent until the new shell has spoken: sudo would take a
+	// request for the password, and a shell the password for a request.
+	command = append(command, "sh", "-c", s.say+"; say ready; exec sh")
+	s.stderr.Reset()
+	if err := s.Send(`[ "$(id -u)" = 0 ] || exec ` + Quote(command...) + "; say ready"); err != nil {
+		return err
+	}
+
+	ctx, stop := context.WithCancel(s.ctx)
+	verdict := make(chan *Error, 1)
+	go func() { verdict <- s.answerSudo(ctx, name, prompt) }()
+	_, err := s.replies.next(io.Discard)
+	stop()
+	if failure := <-verdict; failure != nil {
+		return failure
+	}
+	if err == nil {
+		s.root = true
+		s.stderr.Reset()
+		return s.Send(s.say)
+	}
+	if s.ctx.Err() != nil {
+		return context.Cause(s.ctx)
+	}
+	status, failure := s.process.outcome()
+	if failure != nil {
+		return failure
+	}
+	said := strings.TrimSpace(strings.ReplaceAll(s.lastWords(), prompt, ""))
+	return &Error{Cause: SudoRefused, Message: fmt.Sprintf("%s gave no root shell (exit status %d)", name, status), Detail: said}
+}
+
+// answerSudo sends the password when sudo shows the prompt that it was given,
+// and only once. If it must give up, it closes the shell and says why.
+func (s *Shell) answerSudo(ctx context.Context, name, prompt string) (failure *Error) {
+	defer func() {
+		if failure != nil {
+			s.Close()
+		}
+	}()
+	patience := time.NewTimer(max(s.dialer.silence(), slowestSudo))
+	defer patience.Stop()
+	for answered := false; ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-patience.C:
+			return &Error{Cause: SudoRefused, Message: name + " neither gave a root shell nor ended", Detail: strings.ReplaceAll(s.stderr.String(), prompt, "")}
+		case <-s.stderrGrew:
+		}
+		switch prompts := strings.Count(s.stderr.String(), prompt); {
+		case prompts > 0 && s.dialer.SudoPassword == "":
+			return &Error{Cause: SudoPasswordNeeded, Message: name + " asks for a password"}
+		case prompts > 1:
+			return &Error{Cause: SudoPasswordWrong, Message: name + " did not accept the password"}
+		case prompts == 1 && !answered:
+			answered = true
+			_, _ = io.WriteString(s.process.stdin, s.dialer.SudoPassword+"\n") // a failure shows in the reply
+		}
+	}
+}
+
+// slowestSudo leaves room for the pause that PAM makes after a wrong password.
+const slowestSudo = 6 * time.Second
+
+// checkSudoPassword refuses a password whose second line a root shell would run.
+func checkSudoPassword(password string) error {
+	if strings.ContainsAny(password, "\r\n") {
+		return errors.New("the sudo password holds a line break")
+	}
+	return nil
+}
