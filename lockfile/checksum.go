@@ -1,0 +1,67 @@
+package lockfile
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// File is what a checksum covers of one uploaded file.
+type File struct {
+	Source   string // the SHA-256 of its bytes, in hex; for a template, before rendering
+	Dest     string
+	Mode     uint32
+	Owner    string
+	Group    string
+	Template bool
+}
+
+// Normalize returns a script as it is summed and run: with LF line ends, and
+// without outer white space.
+func Normalize(script string) string {
+	return strings.TrimSpace(strings.ReplaceAll(script, "\r\n", "\n"))
+}
+
+// Checksum identifies a version of a step. Ledgers hold it for years, so what
+// goes into it never changes within a Format.
+func Checksum(script, shell string, files []File) string {
+	parts := []string{"sub step v1", Normalize(script), shell}
+	byDest := func(a, b File) int { return strings.Compare(a.Dest, b.Dest) }
+	for _, file := range slices.SortedFunc(slices.Values(files), byDest) {
+		parts = append(parts, file.Source, file.Dest, fmt.Sprintf("%04o", file.Mode), file.Owner, file.Group, strconv.FormatBool(file.Template))
+	}
+	return digest(parts)
+}
+
+// Inputs is what a step is given besides its own text.
+type Inputs struct {
+	Rendered map[string]string // the SHA-256 of each rendered template, by destination
+	Secrets  map[string]string
+	Vars     map[string]string // those whose names occur in the step's text
+}
+
+// Digest identifies the inputs. It derives from secrets, so it is never shown.
+func (in Inputs) Digest() string {
+	parts := []string{"sub inputs v1"}
+	for _, group := range []map[string]string{in.Rendered, in.Secrets, in.Vars} {
+		parts = append(parts, strconv.Itoa(len(group)))
+		for _, name := range slices.Sorted(maps.Keys(group)) {
+			parts = append(parts, name, group[name])
+		}
+	}
+	return digest(parts)
+}
+
+// digest puts each part's length before it, so that no two lists run together.
+func digest(parts []string) string {
+	var framed []byte
+	for _, part := range parts {
+		framed = append(append(strconv.AppendInt(framed, int64(len(part)), 10), ':'), part...)
+	}
+	sum := sha256.Sum256(framed)
+	return hex.EncodeToString(sum[:])
+}

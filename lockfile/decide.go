@@ -1,0 +1,217 @@
+package lockfile
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// History is what the operator's file asks of one host.
+type History struct {
+	Generation string
+	// Claim is whether a blank host may be taken.
+	Claim bool
+	Steps []Step
+	// Committed is the date of the file's git commit, if it has one.
+	Committed time.Time
+	// Run is the run that is asking, whose own mark does not make a host busy.
+	Run string
+
+	AllowAhead, AllowOutOfOrder bool
+}
+
+// Step is what the decision needs to know of a step.
+type Step struct {
+	Name       string
+	Checksum   string
+	Inputs     string
+	Repeatable bool
+	Reboot     bool
+	// Accepts holds the starts of earlier checksums that count as done.
+	Accepts []string
+	// Drifted is whether a repeatable step's effect was found undone.
+	Drifted bool
+}
+
+// Accepted reports whether checksum is that of an earlier version that counts as done.
+func (s Step) Accepted(checksum string) bool {
+	return slices.ContainsFunc(s.Accepts, func(start string) bool {
+		return start != "" && strings.HasPrefix(checksum, strings.ToLower(start))
+	})
+}
+
+// Verdict is what to do with a host.
+type Verdict int
+
+// The verdicts.
+const (
+	Proceed Verdict = iota // do what is needed, which may be nothing
+	Wait                   // a turn is alive; decide again when it ends
+	Skip                   // the host is not this file's
+	Refuse                 // the operator has something to settle
+)
+
+// Reason is why a host is skipped or refused.
+type Reason string
+
+// The reasons, in the order in which they are looked for.
+const (
+	Damaged         Reason = "damaged"
+	OtherGeneration Reason = "other-generation"
+	Busy            Reason = "busy"
+	Interrupted     Reason = "interrupted"
+	Unclaimed       Reason = "unclaimed"
+	Edited          Reason = "edited"
+	Ahead           Reason = "ahead"
+	OutOfOrder      Reason = "out-of-order"
+)
+
+// Need is why a step has to run.
+type Need string
+
+// The needs.
+const (
+	Done    Need = ""
+	New     Need = "new"
+	Changed Need = "changed"
+	Drifted Need = "drifted"
+)
+
+// Decision is the outcome of the table.
+type Decision struct {
+	Verdict Verdict
+	Reason  Reason
+	// Step is the one that a refusal is about.
+	Step string
+	// Needs has an entry for each step of the history, whatever the verdict.
+	Needs []Need
+	// Claim is whether the host is blank, and is to be taken.
+	Claim bool
+	// Reboot names a step whose reboot is still owed. No step starts before it.
+	Reboot string
+	// OtherInputs names the once-steps that ran with other inputs than they have now.
+	OtherInputs []string
+}
+
+// Decide says what to do with a host. The first rule that fits wins.
+func Decide(h History, l *Ledger) Decision {
+	d := Decision{Needs: make([]Need, len(h.Steps))}
+	locks := l.Locks
+	if l.Generation != h.Generation {
+		locks = nil
+	}
+	for i, step := range h.Steps {
+		d.Needs[i] = step.need(locks)
+	}
+	conclude := func(verdict Verdict, reason Reason, step string) Decision {
+		d.Verdict, d.Reason, d.Step = verdict, reason, step
+		return d
+	}
+
+	adoption := l.Turn.Adoption
+	switch {
+	case l.Damage != nil:
+		return conclude(Refuse, Damaged, "")
+	case l.Generation != "" && l.Generation != h.Generation && (adoption == nil || adoption.Generation != h.Generation):
+		return conclude(Skip, OtherGeneration, "")
+	case l.Mark != nil && l.Mark.Alive && l.Mark.Run != h.Run:
+		return conclude(Refuse, Busy, "")
+	case l.Turn.Alive:
+		return conclude(Wait, "", "")
+	case adoption != nil:
+		return conclude(Refuse, Interrupted, "")
+	case l.Turn.Open != nil && !l.Turn.Open.Lock.Repeatable:
+		return conclude(Refuse, Interrupted, l.Turn.Open.Step)
+	case l.Generation == "" && !h.Claim:
+		return conclude(Skip, Unclaimed, "")
+	case l.Generation == "":
+		d.Claim = true
+		return d
+	}
+	if step := h.edited(l); step != "" {
+		return conclude(Refuse, Edited, step)
+	}
+	if step := h.behind(l, d.Needs); step != "" && !h.AllowAhead {
+		return conclude(Refuse, Ahead, step)
+	}
+	if step := h.inserted(l); step != "" && !h.AllowOutOfOrder {
+		return conclude(Refuse, OutOfOrder, step)
+	}
+	for i, step := range h.Steps {
+		lock, locked := l.Locks[step.Name]
+		// The lock must agree: adding "reboot" to an old step restarts no fleet.
+		if locked && step.Reboot && lock.Reboot && !lock.Adopted && lock.Boot == l.Boot {
+			d.Reboot = step.Name
+		}
+		if d.Needs[i] == Done && !step.Repeatable && !lock.Adopted && lock.Checksum == step.Checksum && lock.Inputs != step.Inputs {
+			d.OtherInputs = append(d.OtherInputs, step.Name)
+		}
+	}
+	return d
+}
+
+func (s Step) need(locks map[string]Lock) Need {
+	lock, locked := locks[s.Name]
+	same := lock.Checksum == s.Checksum
+	switch {
+	case !locked:
+		return New
+	case !s.Repeatable && (!lock.Repeatable || same || s.Accepted(lock.Checksum)):
+		return Done
+	case !s.Repeatable: // it was repeatable when it last ran, and this text never has
+		return Changed
+	// Here accepts only lets the kind change. Were the old version done for
+	// ever, no later edit of the step would reach this host.
+	case !lock.Repeatable && !same:
+		return Changed
+	case !same && !s.Accepted(lock.Checksum), lock.Inputs != s.Inputs:
+		return Changed
+	case s.Drifted:
+		return Drifted
+	}
+	return Done
+}
+
+// edited returns the first step that is no longer the once-step it was locked as.
+func (h History) edited(l *Ledger) string {
+	for _, step := range h.Steps {
+		lock, locked := l.Locks[step.Name]
+		if locked && !lock.Repeatable && (step.Repeatable || lock.Checksum != step.Checksum) && !step.Accepted(lock.Checksum) {
+			return step.Name
+		}
+	}
+	return ""
+}
+
+// behind returns a step that shows the host to know more than the file does.
+func (h History) behind(l *Ledger, needs []Need) string {
+	unknown := maps.Clone(l.Locks)
+	for i, step := range h.Steps {
+		lock := unknown[step.Name]
+		if needs[i] == Changed && !h.Committed.IsZero() && lock.Committed.After(h.Committed) {
+			return step.Name
+		}
+		delete(unknown, step.Name)
+	}
+	maps.DeleteFunc(unknown, func(_ string, lock Lock) bool { return lock.Repeatable })
+	if len(unknown) == 0 {
+		return ""
+	}
+	return slices.Min(slices.Collect(maps.Keys(unknown)))
+}
+
+// inserted returns the first unlocked once-step that precedes a locked one.
+func (h History) inserted(l *Ledger) string {
+	first := ""
+	for _, step := range h.Steps {
+		switch _, locked := l.Locks[step.Name]; {
+		case step.Repeatable:
+		case locked && first != "":
+			return first
+		case !locked && first == "":
+			first = step.Name
+		}
+	}
+	return ""
+}

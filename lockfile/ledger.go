@@ -1,0 +1,156 @@
+package lockfile
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Snapshot is a ledger as it was fetched from a host, during which no turn began.
+type Snapshot struct {
+	// Boot is the host's present boot id.
+	Boot string
+	// Files holds format, generation, rolling and locks/NAME, where they exist.
+	Files map[string]string
+	// Unreadable names something that exists, or may, and could not be read.
+	Unreadable string
+	// HasLocks is whether the folder locks/ exists.
+	HasLocks bool
+	// LastTurn is the highest number in turns/, and TurnText the first line and
+	// the last lines of that record.
+	LastTurn int
+	TurnText string
+	// TurnAlive and MarkAlive are what the host found of their processes.
+	TurnAlive, MarkAlive bool
+}
+
+// Ledger is what a host says has run on it.
+type Ledger struct {
+	Boot string
+	// Generation is empty on a blank host.
+	Generation string
+	Locks      map[string]Lock
+	Turn       Turn
+	// TornLock names the open step if half of its lock was written. The next
+	// turn must remove that half, which it would otherwise turn into damage.
+	TornLock string
+	// Mark is the rollout's mark, if there is one.
+	Mark *Holder
+	// Damage, if set, is why nothing else here can be trusted.
+	Damage *Damage
+}
+
+// Damage is what is wrong with a ledger.
+type Damage struct {
+	// What names the file and the fault.
+	What string
+	// Unreadable is whether it may be whole, and only closed to this account.
+	Unreadable bool
+	// Newer is whether a later release wrote it.
+	Newer bool
+}
+
+// Read makes sense of a snapshot. What makes none is Damage, never "not done".
+func Read(snapshot Snapshot) *Ledger {
+	l := &Ledger{Boot: snapshot.Boot, Locks: make(map[string]Lock, len(snapshot.Files))}
+	l.readIdentity(snapshot)
+	if snapshot.Unreadable != "" && (l.Damage == nil || !l.Damage.Newer) {
+		l.Damage = &Damage{What: snapshot.Unreadable + " cannot be read", Unreadable: true}
+	}
+	broken := l.readLocks(snapshot)
+	l.readTurn(snapshot)
+	if text, marked := snapshot.Files["rolling"]; marked {
+		mark, _ := parseHolder(text) // whatever it says, the host may be drained
+		mark.Alive = snapshot.MarkAlive
+		l.Mark = &mark
+	}
+	if !l.Turn.Alive && l.Turn.Adoption == nil { // else the locks are on the move
+		l.checkLocks(snapshot, broken)
+	}
+	return l
+}
+
+func (l *Ledger) damaged(format string, args ...any) {
+	l.Damage = cmp.Or(l.Damage, &Damage{What: fmt.Sprintf(format, args...)})
+}
+
+func (l *Ledger) readIdentity(snapshot Snapshot) {
+	if text, exists := snapshot.Files["format"]; exists {
+		switch format, _ := strconv.Atoi(strings.TrimSpace(text)); {
+		case format > Format:
+			l.Damage = &Damage{What: fmt.Sprintf("it is in format %d, and this release reads format %d", format, Format), Newer: true}
+		case format != Format:
+			l.damaged("format does not hold a version number")
+		}
+	}
+	if text, exists := snapshot.Files["generation"]; exists {
+		if name := strings.TrimSpace(text); ValidName(name) {
+			l.Generation = name
+		} else {
+			l.damaged("generation does not hold a name")
+		}
+	}
+}
+
+func (l *Ledger) readLocks(snapshot Snapshot) (broken map[string]error) {
+	broken = map[string]error{}
+	for path, text := range snapshot.Files {
+		name, isLock := strings.CutPrefix(path, "locks/")
+		if !isLock || !ValidName(name) {
+			continue
+		}
+		if lock, err := parseLock(text); err != nil {
+			broken[name] = err
+		} else {
+			l.Locks[name] = lock
+		}
+	}
+	return broken
+}
+
+func (l *Ledger) readTurn(snapshot Snapshot) {
+	if snapshot.LastTurn == 0 {
+		return
+	}
+	turn, open, err := parseTurn(snapshot.TurnText)
+	if err != nil {
+		l.damaged("turns/%d %v", snapshot.LastTurn, err)
+	}
+	turn.Number, turn.Alive = snapshot.LastTurn, snapshot.TurnAlive
+	// The lock is what finishes a step; the turn's own line for it comes after.
+	open = slices.DeleteFunc(open, func(a Attempt) bool { return l.Locks[a.Step].Turn == turn.Number })
+	if len(open) > 0 {
+		// A second may be begun, but does not start until the first one's lock is on disk.
+		turn.Open = &open[0]
+	}
+	l.Turn = turn
+}
+
+func (l *Ledger) checkLocks(snapshot Snapshot, broken map[string]error) {
+	for _, name := range slices.Sorted(maps.Keys(broken)) {
+		// A runner that died while it wrote the lock leaves a step without a result.
+		if l.Turn.Open != nil && l.Turn.Open.Step == name {
+			l.TornLock = name
+		} else {
+			l.damaged("locks/%s %v", name, broken[name])
+		}
+	}
+	latest := 0
+	for _, lock := range l.Locks {
+		latest = max(latest, lock.Turn)
+	}
+	_, hasFormat := snapshot.Files["format"]
+	switch used := len(l.Locks) > 0 || l.Turn.Open != nil; {
+	case used && l.Generation == "":
+		l.damaged("there are locks, and no generation")
+	case used && !hasFormat:
+		l.damaged("format is missing")
+	case l.Generation != "" && l.Turn.Number > 0 && !snapshot.HasLocks:
+		l.damaged("locks/ is missing")
+	case latest > l.Turn.Number:
+		l.damaged("turns/%d is missing", latest)
+	}
+}

@@ -1,0 +1,149 @@
+// Package lockfile is the ledger that a host keeps: its format, the checksums
+// of steps, and the table that decides what to do with a host. It does no I/O.
+package lockfile
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// Format is the version of the ledger that this package reads and writes.
+const Format = 1
+
+// DefaultDir is where a host keeps its ledger, unless the file says otherwise.
+const DefaultDir = "/var/lib/sub"
+
+// NamePattern is what the names of steps and generations match.
+const NamePattern = `^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`
+
+var (
+	namePattern   = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+	digestPattern = regexp.MustCompile(`^[0-9a-f]+$`)
+)
+
+// ValidName reports whether name can be that of a step or a generation.
+func ValidName(name string) bool { return len(name) <= 100 && namePattern.MatchString(name) }
+
+// Lock records that a step is done.
+type Lock struct {
+	Checksum   string
+	Inputs     string
+	Repeatable bool
+	Reboot     bool
+	Started    time.Time // by the operator's clock
+	Operator   string
+	Commit     string
+	Committed  time.Time
+	Boot       string
+	Turn       int
+	Adopted    bool
+}
+
+const checksumVersion = "v1:"
+
+// Fields returns what is known of a lock before its step starts, as key=value
+// words. The host adds the boot id, the turn, and last of all how it ended.
+func (l Lock) Fields() []string {
+	fields := []string{"checksum=" + checksumVersion + l.Checksum, "inputs=" + l.Inputs, "kind=once"}
+	if l.Repeatable {
+		fields[2] = "kind=repeatable"
+	}
+	if l.Reboot {
+		fields = append(fields, "reboot=true")
+	}
+	if !l.Started.IsZero() {
+		fields = append(fields, "started="+Timestamp(l.Started))
+	}
+	fields = append(fields, "operator="+Word(l.Operator))
+	if l.Commit != "" {
+		fields = append(fields, "commit="+Word(l.Commit), "committed="+Timestamp(l.Committed))
+	}
+	return fields
+}
+
+// String returns the whole lock file.
+func (l Lock) String() string {
+	how := "ran"
+	if l.Adopted {
+		how = "adopted"
+	}
+	return fmt.Sprintf("%s\nboot=%s\nturn=%d\nhow=%s\n", strings.Join(l.Fields(), "\n"), l.Boot, l.Turn, how)
+}
+
+// Timestamp spells a time as the ledger does.
+func Timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// Word makes text fit to be one word of a record.
+func Word(text string) string {
+	if text == "" {
+		return "-"
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("@._-+:", r) {
+			return r
+		}
+		return '_'
+	}, text)
+}
+
+// parseLock reads a lock file. Its last line is "how", so a lock whose writer
+// was stopped halfway never reads as whole.
+func parseLock(text string) (Lock, error) {
+	if strings.TrimSpace(text) == "" {
+		return Lock{}, errors.New("is empty")
+	}
+	lock, how, err := parseFields(strings.Split(text, "\n"))
+	if err == nil && how != "ran" && how != "adopted" {
+		err = errors.New("is cut short")
+	}
+	lock.Adopted = how == "adopted"
+	return lock, err
+}
+
+func parseFields(fields []string) (lock Lock, how string, err error) {
+	var checksum, kind string
+	for _, field := range fields {
+		key, value, _ := strings.Cut(strings.TrimSpace(field), "=")
+		switch key {
+		case "checksum":
+			checksum = value
+		case "inputs":
+			lock.Inputs = value
+		case "kind":
+			kind = value
+		case "reboot":
+			lock.Reboot = value == "true"
+		case "started":
+			lock.Started, _ = time.Parse(time.RFC3339, value) // only ever shown
+		case "operator":
+			lock.Operator = value
+		case "commit":
+			lock.Commit = value
+		case "committed":
+			if lock.Committed, err = time.Parse(time.RFC3339, value); err != nil {
+				return lock, how, errors.New("has a commit date that is not a date")
+			}
+		case "boot":
+			lock.Boot = value
+		case "turn":
+			lock.Turn, _ = strconv.Atoi(value) // 0 is refused below
+		case "how":
+			how = value
+		}
+	}
+	lock.Checksum, lock.Repeatable = strings.TrimPrefix(checksum, checksumVersion), kind == "repeatable"
+	switch {
+	case lock.Checksum == checksum || len(lock.Checksum) != 64 || !digestPattern.MatchString(lock.Checksum):
+		err = errors.New("has no valid checksum")
+	case kind != "once" && kind != "repeatable":
+		err = errors.New("has no valid kind")
+	case lock.Boot == "" || lock.Turn < 1:
+		err = errors.New("is cut short")
+	}
+	return lock, how, err
+}

@@ -1,0 +1,128 @@
+package lockfile
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Holder is who took a turn or left a mark. On disk it is one line:
+//
+//	runner BOOT PID START OPERATOR TIME RUN
+type Holder struct {
+	Operator string
+	Since    time.Time
+	// Run tells one run of an operator from another.
+	Run string
+	// Alive is whether its process still exists and, for a turn, has not let go.
+	Alive bool
+}
+
+// String returns the operator's part of the line; the host puts its process first.
+func (h Holder) String() string {
+	return Word(h.Operator) + " " + Timestamp(h.Since) + " " + Word(h.Run)
+}
+
+func parseHolder(line string) (Holder, error) {
+	words := strings.Fields(line)
+	if len(words) < 7 || words[0] != "runner" {
+		return Holder{}, errors.New("does not say who wrote it")
+	}
+	since, _ := time.Parse(time.RFC3339, words[5]) // only ever shown
+	return Holder{Operator: words[4], Since: since, Run: words[6]}, nil
+}
+
+// Turn is the end of the latest record in turns/. After its holder's line:
+//
+//	begin STEP FIELD...     the step is about to start
+//	pid PID START           its process
+//	end STEP ok|failed STATUS|timeout|retry|unstarted
+//	killed STEP STATUS      a signal ended it, which is no result
+//	adopt GEN STAGE OLD     an adoption is about to replace the locks
+//	adopted
+//	closed
+type Turn struct {
+	Holder
+	// Number is 0 if nobody has taken a turn yet.
+	Number int
+	// Open is the step that began and has no result.
+	Open *Attempt
+	// Failure is set if the last step to begin ended badly.
+	Failure *Failure
+	// Adoption is set if one began and has no result.
+	Adoption *Adoption
+}
+
+// Attempt is one start of a step.
+type Attempt struct {
+	Step string
+	// Lock is what its lock would say.
+	Lock Lock
+}
+
+// String returns the line that began the attempt, for the turn that settles it.
+func (a Attempt) String() string {
+	return "begin " + a.Step + " " + strings.Join(a.Lock.Fields(), " ") + " boot=" + a.Lock.Boot + " turn=" + strconv.Itoa(a.Lock.Turn)
+}
+
+// Failure is how an attempt ended, if not well.
+type Failure struct {
+	Step     string
+	Status   int
+	TimedOut bool
+	// Killed is whether a signal ended it, so that how far it got is unknown.
+	Killed bool
+}
+
+// Adoption is a set of locks that is ready to replace the ledger's.
+type Adoption struct {
+	Generation string
+	Stage      string // its folder in tmp/
+	Old        string // the folder in old/ for what it replaces
+}
+
+// String returns the line that began the adoption, for the turn that ends it.
+func (a Adoption) String() string { return "adopt " + a.Generation + " " + a.Stage + " " + a.Old }
+
+// parseTurn reads a turn's first line and its last few. It returns every
+// attempt without a result; the locks may yet give some of them one.
+func parseTurn(text string) (turn Turn, open []Attempt, err error) {
+	lines := strings.Split(strings.TrimRight(text, "\n\x00"), "\n")
+	if turn.Holder, err = parseHolder(lines[0]); err != nil {
+		return turn, nil, err
+	}
+	for i, line := range lines {
+		words := append(strings.Fields(line), "", "", "", "")
+		status, _ := strconv.Atoi(words[3]) // only ever shown
+		switch step := words[1]; words[0] {
+		case "begin":
+			lock, _, err := parseFields(words[2:])
+			if err == nil && ValidName(step) {
+				open, turn.Failure = append(open, Attempt{step, lock}), nil
+			} else if i < len(lines)-1 { // no step starts on a last line that was cut short
+				return turn, nil, errors.New("has a step that cannot be read")
+			}
+		case "end":
+			if !slices.Contains([]string{"ok", "failed", "timeout", "retry", "unstarted"}, words[2]) {
+				continue
+			}
+			open = slices.DeleteFunc(open, func(a Attempt) bool { return a.Step == step })
+			if words[2] == "failed" || words[2] == "timeout" {
+				turn.Failure = &Failure{Step: step, Status: status, TimedOut: words[2] == "timeout"}
+			}
+		case "killed":
+			status, _ = strconv.Atoi(words[2])
+			turn.Failure = &Failure{Step: step, Status: status, Killed: true}
+		case "adopt":
+			if !ValidName(words[1]) || !ValidName(words[2]) || !ValidName(words[3]) {
+				return turn, nil, errors.New("has an adoption that cannot be read")
+			}
+			turn.Adoption = &Adoption{words[1], words[2], words[3]}
+		case "adopted":
+			turn.Adoption = nil
+		}
+	}
+	return turn, open, nil
+}
