@@ -1,0 +1,107 @@
+package expr
+
+import (
+	"slices"
+
+	"github.com/expr-lang/expr/ast"
+)
+
+// Reads is what an expression may look at. Where that cannot be told from its
+// text, it errs toward everything.
+type Reads struct {
+	Host, Hosts bool
+	// HostFields are read of host, and FleetFields of the members of hosts.
+	HostFields, FleetFields []string
+	// Vars are read as host.vars.NAME.
+	Vars []string
+}
+
+type readFinder struct {
+	Reads
+	fields    []string
+	hostUses  int // of the name host
+	plainUses int // of those, the ones that go straight on to a named field
+	opaque    bool
+}
+
+func findReads(root ast.Node, fields []string) Reads {
+	finder := &readFinder{fields: fields}
+	ast.Walk(&root, finder)
+	if finder.hostUses > finder.plainUses {
+		finder.HostFields = fields
+	}
+	if finder.opaque {
+		finder.FleetFields = fields
+	}
+	if !finder.Hosts {
+		finder.FleetFields = nil
+	}
+	return finder.Reads
+}
+
+func (f *readFinder) Visit(node *ast.Node) {
+	switch node := (*node).(type) {
+	case *ast.IdentifierNode:
+		everything := node.Value == "$env"
+		if everything || node.Value == "host" {
+			f.Host = true
+			f.hostUses++
+		}
+		f.Hosts = f.Hosts || everything || node.Value == "hosts"
+		f.opaque = f.opaque || everything
+	case *ast.MemberNode:
+		f.visitMember(node)
+	case *ast.BuiltinNode: // these can read a whole host, naming no field
+		if slices.Contains([]string{"toJSON", "string", "get"}, node.Name) && len(node.Arguments) > 0 {
+			f.opaque = f.opaque || !f.isField(node.Arguments[0])
+		}
+	}
+}
+
+func (f *readFinder) visitMember(member *ast.MemberNode) {
+	name, named := member.Property.(*ast.StringNode)
+	switch {
+	case named && isName(member.Node, "host"):
+		f.plainUses++
+		f.HostFields = including(f.HostFields, name.Value)
+	case named && isHostVars(member.Node):
+		f.Vars = including(f.Vars, name.Value)
+	case f.isField(member.Node): // a part of a field's value
+	case named && slices.Contains(f.fields, name.Value):
+		f.FleetFields = including(f.FleetFields, name.Value)
+	case !named && !isName(member.Node, "hosts"):
+		_, index := member.Property.(*ast.IntegerNode)
+		f.opaque = f.opaque || !index
+	}
+}
+
+// isField reports whether node is some host's field, or a part of one.
+func (f *readFinder) isField(node ast.Node) bool {
+	member, ok := node.(*ast.MemberNode)
+	if !ok {
+		return false
+	}
+	name, named := member.Property.(*ast.StringNode)
+	return named && slices.Contains(f.fields, name.Value) || f.isField(member.Node)
+}
+
+func isName(node ast.Node, name string) bool {
+	identifier, ok := node.(*ast.IdentifierNode)
+	return ok && identifier.Value == name
+}
+
+func isHostVars(node ast.Node) bool {
+	member, ok := node.(*ast.MemberNode)
+	if !ok {
+		return false
+	}
+	name, named := member.Property.(*ast.StringNode)
+	return named && name.Value == "vars" && isName(member.Node, "host")
+}
+
+func including(list []string, item string) []string {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}

@@ -1,0 +1,157 @@
+package inventory
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/sub/sub/remote"
+)
+
+// Stage is one generator or filter of this package.
+type Stage interface {
+	// Type is the stage's name in the file, such as "gen/list".
+	Type() string
+}
+
+type generator interface {
+	generate(ctx context.Context, options Options, add func(Host) error) error
+}
+
+type filter interface {
+	// judge returns, for each host, why it is dropped, or "" to keep it.
+	judge(ctx context.Context, options Options, hosts []Host) ([]string, error)
+}
+
+// Options is what the stages work with.
+type Options struct {
+	// Dir is where relative paths and local commands start.
+	Dir   string
+	Scope Scope
+	// Dialer is needed by the filters that probe hosts.
+	Dialer   *remote.Dialer
+	Parallel int
+}
+
+// Inventory is the outcome of the stages.
+type Inventory struct {
+	// Hosts have only their own vars; see Scope.Apply.
+	Hosts   []Host
+	Filters []Filtering
+}
+
+// Filtering is what one filter did.
+type Filtering struct {
+	Type    string
+	Judged  int
+	Dropped []Dropped
+}
+
+// Dropped is a host that a filter did not keep.
+type Dropped struct{ Name, Why string }
+
+// StageError is a stage that failed.
+type StageError struct {
+	Index int
+	Type  string
+	Err   error
+}
+
+func (e *StageError) Error() string { return e.Type + ": " + e.Err.Error() }
+func (e *StageError) Unwrap() error { return e.Err }
+
+var errTooManyHosts = errors.New("more than the limit of 262,144 hosts")
+
+// Collect runs the stages in order. It returns a *StageError for the first that
+// fails; an inventory without hosts is for the caller to judge.
+func Collect(ctx context.Context, stages []Stage, options Options) (*Inventory, error) {
+	var all hostList
+	inventory := &Inventory{}
+	for i, stage := range stages {
+		var err error
+		switch work := stage.(type) {
+		case generator:
+			err = work.generate(ctx, options, all.add)
+		case filter:
+			var reasons []string
+			if reasons, err = work.judge(ctx, options, options.Scope.Apply(all.hosts)); err == nil {
+				inventory.Filters = append(inventory.Filters, Filtering{stage.Type(), len(reasons), all.drop(reasons)})
+			}
+		default:
+			err = errors.New("not a stage of this package")
+		}
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		} else if err != nil {
+			return nil, &StageError{i, stage.Type(), err}
+		}
+	}
+	inventory.Hosts = all.hosts
+	return inventory, nil
+}
+
+// hostList keeps each host once, where it first appeared.
+type hostList struct {
+	hosts []Host
+	index map[remote.Target]int
+}
+
+// identity is the same for names that differ only in case or brackets.
+func identity(name string) remote.Target {
+	target, err := remote.ParseTarget(name)
+	if err != nil {
+		target.Host = name
+	}
+	target.Host = strings.ToLower(target.Host)
+	return target
+}
+
+func (l *hostList) add(host Host) error {
+	key := identity(host.Name)
+	position, repeated := l.index[key]
+	if !repeated {
+		if len(l.hosts) == MaxHosts {
+			return errTooManyHosts
+		}
+		if l.index == nil {
+			l.index = map[remote.Target]int{}
+		}
+		l.index[key], l.hosts = len(l.hosts), append(l.hosts, host)
+		return nil
+	}
+	first := &l.hosts[position]
+	if key.Port == 0 && host.Target.Port != 0 && host.Target.Port != first.Target.Port {
+		key.Port = host.Target.Port // from a column; two ports are two hosts
+		host.Name = key.String()
+		return l.add(host)
+	}
+	hasAddress := func(h Host) bool { return !strings.EqualFold(h.Target.Host, key.Host) }
+	if hasAddress(*first) && hasAddress(host) && first.Target.Host != host.Target.Host {
+		return fmt.Errorf("%s has two addresses, %s and %s", host.Name, first.Target.Host, host.Target.Host)
+	}
+	first.Vars = host.Vars.Under(first.Vars)
+	return nil
+}
+
+func (l *hostList) drop(reasons []string) []Dropped {
+	var dropped []Dropped
+	before := l.hosts
+	l.hosts, l.index = nil, map[remote.Target]int{}
+	for i, host := range before {
+		if reasons[i] != "" {
+			dropped = append(dropped, Dropped{host.Name, reasons[i]})
+			continue
+		}
+		l.index[identity(host.Name)], l.hosts = len(l.hosts), append(l.hosts, host)
+	}
+	return dropped
+}
+
+// withVars gives a generator's vars to its hosts, whose own win.
+func withVars(vars Vars, add func(Host) error) func(Host) error {
+	return func(host Host) error {
+		host.Vars = vars.Under(host.Vars)
+		return add(host)
+	}
+}

@@ -1,0 +1,191 @@
+package inventory
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"reflect"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/sub/sub/internal/expr"
+	"github.com/sub/sub/internal/local"
+	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/remote"
+)
+
+// probesAtOnce covers a /24, and stays within the kernel's table of neighbours.
+const probesAtOnce = 256
+
+// mapHosts works through the hosts in parallel, and stops at the first error.
+func mapHosts[Result any](ctx context.Context, limit int, hosts []Host, work func(context.Context, Host) (Result, error)) ([]Result, error) {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	results := parallel.Map(limit, hosts, func(host Host) (result Result) {
+		if ctx.Err() != nil {
+			return result
+		}
+		result, err := work(ctx, host)
+		if err != nil {
+			fail(fmt.Errorf("could not probe %s: %w", host.Name, err))
+		}
+		return result
+	})
+	return results, context.Cause(ctx)
+}
+
+// addressesOf returns where ssh would dial for a host.
+func addressesOf(ctx context.Context, dialer *remote.Dialer, host Host) ([]netip.Addr, int, error) {
+	endpoint, err := dialer.Locate(host.Target)
+	if err != nil {
+		return nil, 0, err
+	}
+	if endpoint.Proxied {
+		return nil, 0, errors.New("it is behind a jump host or a ProxyCommand; use fil/ssh")
+	}
+	if address, err := netip.ParseAddr(endpoint.Host); err == nil {
+		return []netip.Addr{address.Unmap()}, endpoint.Port, nil
+	}
+	addresses, err := net.DefaultResolver.LookupNetIP(ctx, endpoint.Network, endpoint.Host)
+	for i := range addresses {
+		addresses[i] = addresses[i].Unmap()
+	}
+	return addresses, endpoint.Port, err
+}
+
+// IfPort keeps the hosts that accept a TCP connection.
+type IfPort struct {
+	Port    int           // the host's SSH port, if zero
+	Timeout time.Duration // two seconds, if zero
+}
+
+// Type implements Stage.
+func (IfPort) Type() string { return "fil/port" }
+
+func (f IfPort) judge(ctx context.Context, options Options, hosts []Host) ([]string, error) {
+	dialer := net.Dialer{Timeout: cmp.Or(f.Timeout, 2*time.Second)}
+	return mapHosts(ctx, probesAtOnce, hosts, func(ctx context.Context, host Host) (why string, err error) {
+		addresses, port, err := addressesOf(ctx, options.Dialer, host)
+		port = cmp.Or(f.Port, port)
+		for _, address := range addresses {
+			var conn net.Conn
+			conn, err = dialer.DialContext(ctx, "tcp", net.JoinHostPort(address.String(), fmt.Sprint(port)))
+			failure, _ := errors.AsType[*net.OpError](err)
+			switch {
+			case err == nil:
+				return "", conn.Close()
+			case errors.Is(err, syscall.ECONNREFUSED):
+				why = fmt.Sprintf("port %d is closed", port)
+			case errors.Is(err, syscall.EHOSTUNREACH), errors.Is(err, syscall.EHOSTDOWN), failure != nil && failure.Timeout():
+				why = fmt.Sprintf("no answer on port %d", port)
+			}
+		}
+		if why != "" {
+			return why, nil
+		}
+		return "", err
+	})
+}
+
+// IfSSH keeps the hosts that let the operator in, and on which a script exits 0.
+type IfSSH struct {
+	Script string // "true", if empty
+}
+
+// Type implements Stage.
+func (IfSSH) Type() string { return "fil/ssh" }
+
+const filterTimeout = time.Minute
+
+func (f IfSSH) judge(ctx context.Context, options Options, hosts []Host) ([]string, error) {
+	return mapHosts(ctx, options.Parallel, hosts, func(ctx context.Context, host Host) (string, error) {
+		shell, err := options.Dialer.Open(ctx, host.Target)
+		if failure, ok := errors.AsType[*remote.Error](err); ok && failure.Jump == "" {
+			// The other causes lie on this side, and say nothing about the host.
+			switch failure.Cause {
+			case remote.NoConnection, remote.NoAgreement, remote.LoginRefused, remote.NoShell:
+				return failure.Message, nil
+			default:
+			}
+		}
+		if err != nil {
+			return "", err
+		}
+		defer shell.Close()
+		outcomes, err := shell.Batch([]remote.Command{{Script: cmp.Or(f.Script, "true"), Env: host.Env(), Timeout: filterTimeout}})
+		if err != nil {
+			return "", err
+		}
+		return exitReason(outcomes[0].Status, outcomes[0].Stderr), outcomes[0].Err
+	})
+}
+
+func exitReason(status int, stderr string) string {
+	if status == 0 {
+		return ""
+	}
+	return strings.TrimSuffix(fmt.Sprintf("the command exited with status %d: %s", status, stderr), ": ")
+}
+
+// IfCommand keeps the hosts for which a local shell command exits 0.
+type IfCommand struct{ Script string }
+
+// Type implements Stage.
+func (IfCommand) Type() string { return "fil/bash" }
+
+func (f IfCommand) judge(ctx context.Context, options Options, hosts []Host) ([]string, error) {
+	return mapHosts(ctx, options.Parallel, hosts, func(ctx context.Context, host Host) (string, error) {
+		command := local.Command{Args: local.Shell(f.Script), Dir: options.Dir, Env: host.Env().List(), Timeout: filterTimeout}
+		_, err := command.Output(ctx)
+		// With 126 or 127, the shell could not run the test at all.
+		if failure, ok := errors.AsType[*local.Error](err); ok && failure.Status > 0 && failure.Status != 126 && failure.Status != 127 {
+			return exitReason(failure.Status, failure.Stderr), nil
+		} else if err != nil {
+			return "", fmt.Errorf("the command %w", err)
+		}
+		return "", nil
+	})
+}
+
+// IfMatch keeps the hosts for which an expression over host.name and host.vars holds.
+type IfMatch struct{ Expression string }
+
+// Type implements Stage.
+func (IfMatch) Type() string { return "fil/match" }
+
+func matchSchema() *expr.Schema {
+	return expr.NewSchema(map[string]reflect.Type{"name": reflect.TypeFor[string](), "vars": reflect.TypeFor[map[string]any]()}, false)
+}
+
+// Check reports a mistake in the expression.
+func (f IfMatch) Check() error {
+	_, err := matchSchema().Compile(f.Expression)
+	return err
+}
+
+func (f IfMatch) judge(_ context.Context, _ Options, hosts []Host) ([]string, error) {
+	schema := matchSchema()
+	program, err := schema.Compile(f.Expression)
+	if err != nil {
+		return nil, err
+	}
+	fleet := schema.Fleet(len(hosts), func(i int, field string) any {
+		if field == "name" {
+			return hosts[i].Name
+		}
+		return map[string]any(hosts[i].Vars)
+	})
+	reasons := make([]string, len(hosts))
+	for i, host := range hosts {
+		if holds, err := program.Holds(fleet, i); err != nil {
+			return nil, fmt.Errorf("%s: %w", host.Name, err)
+		} else if !holds {
+			reasons[i] = "the expression is false"
+		}
+	}
+	return reasons, nil
+}

@@ -1,0 +1,132 @@
+package inventory
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/sub/sub/internal/local"
+	"github.com/sub/sub/internal/textfile"
+)
+
+// Format is how a generator's text lists hosts.
+type Format string
+
+// The formats.
+const (
+	Words Format = "words" // names between white space, with # comments
+	CSV   Format = "csv"   // a table, separated by comma, semicolon or tab
+	JSON  Format = "json"  // an array, or one value a line; strings or objects
+)
+
+const generatorTimeout = time.Minute
+
+// lineError is a fault in one line of a generator's text.
+type lineError struct {
+	line int
+	err  error
+}
+
+func (e *lineError) Error() string { return fmt.Sprintf("line %d: %v", e.line, e.err) }
+func (e *lineError) Unwrap() error { return e.err }
+
+// locate puts the name of the text before an error, and the line if it has one.
+func locate(name string, err error) error {
+	if located, ok := errors.AsType[*lineError](err); ok {
+		return fmt.Errorf("%s:%d: %w", name, located.line, located.err)
+	} else if encoding, ok := errors.AsType[*textfile.EncodingError](err); ok {
+		return fmt.Errorf("%s:%d: %w", name, encoding.Line, err)
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+func (f Format) read(text string, add func(Host) error) error {
+	if !strings.Contains(text, "\n") { // as old Macs end lines
+		text = strings.ReplaceAll(text, "\r", "\n")
+	}
+	switch f {
+	case Words:
+		return readWords(text, add)
+	case CSV:
+		return readTable(text, add)
+	case JSON:
+		return readJSON(text, add)
+	}
+	return fmt.Errorf("unknown format %q", f)
+}
+
+func readWords(text string, add func(Host) error) error {
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		for word := range strings.FieldsSeq(line) {
+			if word[0] == '#' {
+				break
+			}
+			host, err := ParseHost(word)
+			if err == nil {
+				err = add(host)
+			}
+			if err != nil {
+				return &lineError{number, err}
+			}
+		}
+	}
+	return nil
+}
+
+// FromCommand takes hosts from what a local shell command prints.
+type FromCommand struct {
+	Script  string
+	Format  Format        // Words, if empty
+	Timeout time.Duration // a minute, if zero
+	Vars    Vars
+}
+
+// Type implements Stage.
+func (FromCommand) Type() string { return "gen/bash" }
+
+func (g FromCommand) generate(ctx context.Context, options Options, add func(Host) error) error {
+	command := local.Command{
+		Args: local.SourceShell(g.Script), Dir: options.Dir, Env: options.Scope.Vars().Env().List(),
+		Timeout: cmp.Or(g.Timeout, generatorTimeout),
+	}
+	output, err := command.Output(ctx)
+	if err != nil {
+		return fmt.Errorf("the command %w", err)
+	}
+	text, err := textfile.Decode(output.Stdout)
+	if err == nil {
+		err = cmp.Or(g.Format, Words).read(text, withVars(g.Vars, add))
+	}
+	if err = locate("output", err); err != nil && output.Stderr != "" {
+		return fmt.Errorf("%w\n%s", err, output.Stderr)
+	}
+	return err
+}
+
+// FromFile takes hosts from a file.
+type FromFile struct {
+	Path   string
+	Format Format // by the file's extension, if empty
+	Vars   Vars
+}
+
+// Type implements Stage.
+func (FromFile) Type() string { return "gen/file" }
+
+func (g FromFile) generate(_ context.Context, options Options, add func(Host) error) error {
+	byExtension := map[string]Format{".csv": CSV, ".tsv": CSV, ".json": JSON, ".jsonl": JSON, ".ndjson": JSON}
+	format := cmp.Or(g.Format, byExtension[strings.ToLower(filepath.Ext(g.Path))], Words)
+	text, err := textfile.Read(local.Path(options.Dir, g.Path), local.OutputLimit)
+	if err == nil {
+		err = format.read(text, withVars(g.Vars, add))
+	}
+	return locate(g.Path, err)
+}

@@ -1,0 +1,97 @@
+// Package inventory finds hosts: generators list them, and filters thin the list.
+package inventory
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"strconv"
+
+	"github.com/sub/sub/remote"
+)
+
+// MaxHosts is the most that an inventory may hold.
+const MaxHosts = 262_144
+
+// Host is one server.
+type Host struct {
+	// Name is how it was written, and how it is shown.
+	Name string
+	// Target is how it is reached.
+	Target remote.Target
+	Vars   Vars
+}
+
+// ParseHost reads name, user@name, name:port, ::1 or [::1]:port.
+func ParseHost(text string) (Host, error) {
+	target, err := remote.ParseTarget(text)
+	return Host{Name: text, Target: target}, err
+}
+
+// Env returns the host's vars and $SUB_HOST.
+func (h Host) Env() remote.Env {
+	env := h.Vars.Env()
+	env["SUB_HOST"] = h.Name
+	return env
+}
+
+// Vars are named values: strings, ints, float64s and bools, and from JSON also
+// lists and maps of them.
+type Vars map[string]any
+
+// Env returns the vars as environment variables. Lists and maps become JSON.
+func (v Vars) Env() remote.Env {
+	env := make(remote.Env, len(v)+3)
+	for name, value := range v {
+		env[name] = spell(value)
+	}
+	return env
+}
+
+func spell(value any) string {
+	switch value := value.(type) {
+	case float64:
+		return strconv.FormatFloat(value, 'f', -1, 64)
+	case []any, map[string]any:
+		if text, err := json.Marshal(value); err == nil {
+			return string(text)
+		}
+	}
+	return fmt.Sprint(value)
+}
+
+// Under returns v overlaid with stronger. It changes neither, and may return either.
+func (v Vars) Under(stronger Vars) Vars {
+	if len(stronger) == 0 {
+		return v
+	} else if len(v) == 0 {
+		return stronger
+	}
+	merged := maps.Clone(v)
+	maps.Copy(merged, stronger)
+	return merged
+}
+
+// Scope is the vars that do not come from the inventory.
+type Scope struct {
+	// Defaults lose to a host's own vars, and Overrides win over them.
+	Defaults, Overrides Vars
+}
+
+// Vars returns what holds where there is no host.
+func (s Scope) Vars() Vars { return s.Defaults.Under(s.Overrides) }
+
+// Apply returns the hosts with every var that holds for each.
+func (s Scope) Apply(hosts []Host) []Host {
+	common := s.Vars()
+	applied := make([]Host, len(hosts))
+	for i, host := range hosts {
+		if len(host.Vars) == 0 {
+			host.Vars = common
+		} else {
+			host.Vars = s.Defaults.Under(host.Vars).Under(s.Overrides)
+		}
+		applied[i] = host
+	}
+	return applied
+}

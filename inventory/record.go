@@ -1,0 +1,75 @@
+package inventory
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/sub/sub/remote"
+)
+
+// nameColumns are those that can name a host, strongest first.
+var nameColumns = []string{"host", "name", "hostname"}
+
+var errNoName = errors.New("there is no host, name or hostname")
+
+// varName turns a heading such as "Data Center" into data_center.
+func varName(heading string) string {
+	words := strings.FieldsFunc(strings.ToLower(heading), func(r rune) bool {
+		return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r)
+	})
+	return strings.Join(words, "_")
+}
+
+// hostOf makes a host of a row or an object. What is not used up becomes its vars.
+func hostOf(record Vars) (Host, error) {
+	take := func(key string) string {
+		value, given := record[key]
+		if delete(record, key); !given {
+			return ""
+		}
+		return strings.TrimSpace(spell(value))
+	}
+	column := slices.IndexFunc(nameColumns, func(key string) bool { return record[key] != nil })
+	if column < 0 {
+		return Host{}, errNoName
+	}
+	host, err := ParseHost(take(nameColumns[column]))
+	if err != nil {
+		return Host{}, err
+	}
+
+	// What the name itself says of user and port wins over the columns.
+	columns := remote.Target{Host: host.Target.Host}
+	if address := take("address"); address != "" {
+		if columns, err = remote.ParseTarget(address); err != nil {
+			return Host{}, fmt.Errorf("address: %w", err)
+		}
+	}
+	if user := take("user"); columns.User == "" {
+		columns.User = user
+	}
+	if port := take("port"); port != "" && columns.Port == 0 {
+		if columns.Port, err = remote.ParsePort(strings.TrimSuffix(port, ".0")); err != nil {
+			return Host{}, err
+		}
+	}
+	if host.Target.Host = columns.Host; host.Target.User == "" {
+		host.Target.User = columns.User
+	}
+	if host.Target.Port == 0 {
+		host.Target.Port = columns.Port
+	}
+	if err := host.Target.Check(); err != nil {
+		return Host{}, fmt.Errorf("user %.300q: %w", host.Target.User, err)
+	}
+	for name, value := range record {
+		if text, ok := value.(string); ok && strings.ContainsRune(text, 0) {
+			return Host{}, fmt.Errorf("%s holds a NUL byte, which no variable can", name)
+		}
+	}
+	host.Vars = record
+	return host, nil
+}
