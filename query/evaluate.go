@@ -1,0 +1,190 @@
+package query
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sub/sub/internal/expr"
+)
+
+// Result is one test, on one host or on the fleet.
+type Result struct {
+	// Host is empty for a fleet test.
+	Host       string
+	Test       string
+	Expression string
+	OK         bool
+	// Err is why the test could not be evaluated, which fails it.
+	Err error
+	// Unanswered is whether that is because the host did not answer at all.
+	Unanswered bool
+	// Read holds the values that a test that came out false had read.
+	Read []Reading
+}
+
+// Reading is one value that a test read.
+type Reading struct {
+	// What is its name in the expression, such as "host.cores".
+	What  string
+	Value any
+	// Hosts, for a value read through hosts, are those that had it.
+	Hosts []string
+}
+
+// Evaluate runs the tests. Those that concern one host run on each of the fleet
+// for which subject is true; the others run once.
+func (s *Suite) Evaluate(fleet []Answers, subject func(Answers) bool) []Result {
+	hosts := s.schema.Fleet(len(fleet), func(i int, name string) any { return fleet[i].field(name) })
+	var results []Result
+	var perHost []*evaluation
+	for _, each := range s.tests {
+		run := &evaluation{test: each, fleet: fleet, hosts: hosts}
+		if each.Hosts {
+			run.fleetErr = run.checkFleet()
+		}
+		if each.Host {
+			perHost = append(perHost, run)
+		} else {
+			results = append(results, run.on(-1))
+		}
+	}
+	for i, answers := range fleet {
+		if subject(answers) {
+			for _, run := range perHost {
+				results = append(results, run.on(i))
+			}
+		}
+	}
+	return results
+}
+
+func (a Answers) field(name string) any {
+	switch name {
+	case "name":
+		return a.Host.Name
+	case "gen":
+		return a.Generation
+	case "vars":
+		return map[string]any(a.Host.Vars)
+	}
+	return a.Facts[name]
+}
+
+// unreadable returns why one of the fields cannot be read, if it cannot.
+func (a Answers) unreadable(fields []string) error {
+	if a.Err != nil {
+		return a.Err
+	}
+	for _, name := range fields {
+		if err := a.Errors[name]; err != nil {
+			return fmt.Errorf("fact %s: %w", name, err)
+		}
+		if _, gathered := a.Facts[name]; !gathered && !Reserved(name) {
+			return fmt.Errorf("fact %s was not gathered", name)
+		}
+	}
+	return nil
+}
+
+// evaluation is one test, and what is the same for every host that it runs on.
+type evaluation struct {
+	test
+	fleet     []Answers
+	hosts     expr.Fleet
+	fleetErr  error
+	fleetRead []Reading
+}
+
+func (e *evaluation) checkFleet() error {
+	var first error
+	var names []string
+	for _, answers := range e.fleet {
+		if err := answers.unreadable(e.FleetFields); err != nil {
+			if names = append(names, answers.Host.Name); first == nil {
+				first = err
+			}
+		}
+	}
+	switch len(names) {
+	case 0:
+		return nil
+	case 1:
+		return fmt.Errorf("it reads every host, and %s failed: %w", names[0], first)
+	}
+	return fmt.Errorf("it reads every host, and %d failed; %s: %w", len(names), names[0], first)
+}
+
+func (e *evaluation) on(host int) Result {
+	result := Result{Test: e.name, Expression: strings.TrimSpace(e.source)}
+	if host >= 0 {
+		result.Host, result.Err = e.fleet[host].Host.Name, e.fleet[host].unreadable(e.HostFields)
+		result.Unanswered = e.fleet[host].Err != nil
+	}
+	if result.Err == nil {
+		result.Err = e.fleetErr
+	}
+	if result.Err != nil {
+		return result
+	}
+	if result.OK, result.Err = e.Holds(e.hosts, host); result.OK {
+		return result
+	}
+	if result.Err != nil {
+		result.Err = errors.New("cannot be evaluated: " + result.Err.Error())
+	}
+	if host >= 0 {
+		result.Read = e.readOf(e.fleet[host])
+	}
+	if e.Hosts {
+		result.Read = append(result.Read, e.readOfFleet()...)
+	}
+	return result
+}
+
+func (e *evaluation) readOf(answers Answers) []Reading {
+	var read []Reading
+	for _, name := range e.HostFields {
+		if name != "vars" || len(e.Vars) == 0 {
+			read = append(read, Reading{What: "host." + name, Value: answers.field(name)})
+		}
+	}
+	for _, name := range e.Vars {
+		read = append(read, Reading{What: "host.vars." + name, Value: answers.Host.Vars[name]})
+	}
+	return read
+}
+
+// valuesShown bounds how many different values of one fact are reported.
+const valuesShown = 10
+
+// readOfFleet groups the hosts by value, the rarest first: the odd one out is
+// what the operator is looking for.
+func (e *evaluation) readOfFleet() []Reading {
+	if e.fleetRead != nil {
+		return e.fleetRead
+	}
+	e.fleetRead = []Reading{{What: "len(hosts)", Value: len(e.fleet)}}
+	for _, name := range e.FleetFields {
+		if name == "name" {
+			continue
+		}
+		var groups []Reading
+		positions := map[string]int{}
+		for _, answers := range e.fleet {
+			key := fmt.Sprintf("%#v", answers.field(name))
+			if _, seen := positions[key]; !seen {
+				positions[key], groups = len(groups), append(groups, Reading{What: "." + name, Value: answers.field(name)})
+			}
+			group := &groups[positions[key]]
+			group.Hosts = append(group.Hosts, answers.Host.Name)
+		}
+		slices.SortStableFunc(groups, func(a, b Reading) int { return len(a.Hosts) - len(b.Hosts) })
+		if extra := len(groups) - valuesShown; extra > 0 { // keep both ends: a repeat is as telling
+			groups = slices.Delete(groups, valuesShown/2, valuesShown/2+extra)
+		}
+		e.fleetRead = append(e.fleetRead, groups...)
+	}
+	return e.fleetRead
+}

@@ -1,0 +1,103 @@
+// Package query gathers facts from hosts with shell, and tests them.
+package query
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sub/sub/internal/jsonvalue"
+	"github.com/sub/sub/remote"
+)
+
+const (
+	factLimit   = 1 << 20
+	factTimeout = 30 * time.Second
+)
+
+// Type is how a fact's output is read.
+type Type string
+
+// The types, and the Go values that they give.
+const (
+	String Type = "string"
+	Int    Type = "int"
+	Float  Type = "float" // float64
+	JSON   Type = "json"  // whatever it holds
+	Lines  Type = "lines" // []string
+	OK     Type = "ok"    // bool: whether the command exited 0
+)
+
+func (t Type) goType() reflect.Type {
+	switch t {
+	case Int:
+		return reflect.TypeFor[int]()
+	case Float:
+		return reflect.TypeFor[float64]()
+	case JSON:
+		return reflect.TypeFor[any]()
+	case Lines:
+		return reflect.TypeFor[[]string]()
+	case OK:
+		return reflect.TypeFor[bool]()
+	default:
+		return reflect.TypeFor[string]()
+	}
+}
+
+// Fact is a question put to every host.
+type Fact struct {
+	Name    string
+	Script  string
+	Type    Type // String, if empty
+	Sudo    bool
+	Timeout time.Duration // 30 seconds, if zero
+}
+
+// Reserved reports whether every host has a field of that name already.
+func Reserved(name string) bool { return name == "name" || name == "gen" || name == "vars" }
+
+func (f Fact) value(outcome remote.Outcome) (any, error) {
+	switch {
+	case outcome.Err != nil:
+		return nil, outcome.Err
+	case f.Type == OK:
+		return outcome.Status == 0, nil
+	case outcome.Status != 0:
+		return nil, errors.New(strings.TrimSpace(fmt.Sprintf("exited with status %d\n%s", outcome.Status, outcome.Stderr)))
+	}
+	text := strings.TrimSpace(string(outcome.Stdout))
+	value, ok := f.Type.parse(text)
+	if !ok && text == "" {
+		return nil, fmt.Errorf("printed nothing, which is no %s", f.Type)
+	} else if !ok {
+		return nil, fmt.Errorf("printed something that is no %s\n%s", f.Type, text)
+	}
+	return value, nil
+}
+
+func (t Type) parse(text string) (any, bool) {
+	switch t {
+	case Int:
+		number, err := strconv.Atoi(text)
+		return number, err == nil
+	case Float:
+		number, err := strconv.ParseFloat(text, 64)
+		return number, err == nil && !math.IsNaN(number) && !math.IsInf(number, 0)
+	case JSON:
+		value, err := jsonvalue.Parse([]byte(text))
+		return value, err == nil
+	case Lines:
+		lines := []string{}
+		for line := range strings.Lines(text) {
+			lines = append(lines, strings.TrimRight(line, "\r\n"))
+		}
+		return lines, true
+	default:
+		return text, true
+	}
+}

@@ -1,0 +1,122 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/remote"
+)
+
+// Options says how to gather facts.
+type Options struct {
+	Dialer   *remote.Dialer
+	Parallel int
+	// StateDir is the ledger, from which a host's generation is read. It may
+	// start with ~/, which is root's home if StateSudo is set.
+	StateDir  string
+	StateSudo bool
+	// Done, if set, is called as each host has answered, from any goroutine.
+	Done func(Answers)
+}
+
+// Answers is what one host said.
+type Answers struct {
+	Host inventory.Host
+	// Generation is empty on a blank host, and if Errors has "gen".
+	Generation string
+	Facts      map[string]any
+	Errors     map[string]error
+	// Err is why the host did not answer at all.
+	Err error
+}
+
+// Gather asks every host for the facts, in one login each. It writes nothing there.
+func Gather(ctx context.Context, hosts []inventory.Host, facts []Fact, options Options) []Answers {
+	facts = append([]Fact{options.generationFact()}, facts...)
+	return parallel.Map(options.Parallel, hosts, func(host inventory.Host) Answers {
+		answers := Answers{Host: host, Facts: map[string]any{}, Errors: map[string]error{}}
+		if answers.Err = answers.gather(ctx, options.Dialer, facts); answers.Err == nil {
+			answers.takeGeneration()
+		}
+		if options.Done != nil {
+			options.Done(answers)
+		}
+		return answers
+	})
+}
+
+// generationFact tells a blank host from one whose ledger this account cannot see.
+func (o Options) generationFact() Fact {
+	dir := remote.Quote(cmp.Or(o.StateDir, lockfile.DefaultDir))
+	below, inHome := strings.CutPrefix(o.StateDir, "~/")
+	if inHome {
+		dir = `"$HOME"/` + remote.Quote(below)
+	}
+	return Fact{Name: "gen", Sudo: inHome && o.StateSudo, Script: `dir=` + dir + `
+if [ -e "$dir/generation" ]; then read -r name <"$dir/generation" || [ -r "$dir/generation" ] && printf '=%s' "$name"; exit; fi
+while [ ! -e "$dir/" ] && [ "$dir" != "${dir%/*}" ]; do dir=${dir%/*}; done
+[ -x "$dir/" ] || { printf '%s cannot be read\n' "$dir" >&2; exit 1; }`}
+}
+
+func (a *Answers) takeGeneration() {
+	said, _ := a.Facts["gen"].(string)
+	delete(a.Facts, "gen")
+	name, exists := strings.CutPrefix(said, "=")
+	if exists && !lockfile.ValidName(name) {
+		a.Errors["gen"] = errors.New("the ledger's generation does not hold a name")
+		return
+	}
+	a.Generation = name
+}
+
+func (a *Answers) gather(ctx context.Context, dialer *remote.Dialer, facts []Fact) error {
+	shell, err := dialer.Open(ctx, a.Host.Target)
+	if err != nil {
+		return err
+	}
+	defer shell.Close()
+	asRoot := slices.DeleteFunc(slices.Clone(facts), func(f Fact) bool { return !f.Sudo })
+	asUser := slices.DeleteFunc(slices.Clone(facts), func(f Fact) bool { return f.Sudo })
+	if err := a.ask(shell, asUser); err != nil || len(asRoot) == 0 {
+		return err
+	}
+	if err := shell.Elevate(); err != nil {
+		for _, fact := range asRoot {
+			a.Errors[fact.Name] = err
+		}
+		return nil
+	}
+	return a.ask(shell, asRoot)
+}
+
+func (a *Answers) ask(shell *remote.Shell, facts []Fact) error {
+	env := a.Host.Env()
+	commands := make([]remote.Command, len(facts))
+	for i, fact := range facts {
+		commands[i] = remote.Command{Script: fact.Script, Env: env, Timeout: cmp.Or(fact.Timeout, factTimeout), Limit: factLimit}
+		if fact.Type == OK {
+			commands[i].Limit = 0
+		} else if fact.Name == "gen" { // a var called HOME must not move the ledger
+			commands[i].Env = nil
+		}
+	}
+	outcomes, err := shell.Batch(commands)
+	for i, outcome := range outcomes {
+		if value, err := facts[i].value(outcome); err != nil {
+			a.Errors[facts[i].Name] = err
+		} else {
+			a.Facts[facts[i].Name] = value
+		}
+	}
+	if _, connection := errors.AsType[*remote.Error](err); err != nil && !connection && len(outcomes) < len(facts) {
+		return fmt.Errorf("fact %s: %w", facts[len(outcomes)].Name, err)
+	}
+	return err
+}

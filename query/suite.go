@@ -1,0 +1,82 @@
+package query
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/sub/sub/internal/expr"
+	"github.com/sub/sub/internal/suggest"
+)
+
+// Suite is a set of facts, and tests over them.
+type Suite struct {
+	facts  []Fact
+	schema *expr.Schema
+	tests  []test
+}
+
+type test struct {
+	name, source string
+	*expr.Program
+}
+
+// NewSuite returns a suite without tests.
+func NewSuite(facts []Fact) *Suite {
+	text := reflect.TypeFor[string]()
+	fields := map[string]reflect.Type{"name": text, "gen": text, "vars": reflect.TypeFor[map[string]any]()}
+	for _, fact := range facts {
+		fields[fact.Name] = fact.Type.goType()
+	}
+	return &Suite{facts: facts, schema: expr.NewSchema(fields, true)}
+}
+
+// Add checks a test's names and types, and appends it.
+func (s *Suite) Add(name, expression string) error {
+	program, err := s.schema.Compile(expression)
+	if err == nil {
+		s.tests = append(s.tests, test{name, expression, program})
+	}
+	return err
+}
+
+// Names returns the tests' names, in order.
+func (s *Suite) Names() []string {
+	names := make([]string, len(s.tests))
+	for i, each := range s.tests {
+		names[i] = each.name
+	}
+	return names
+}
+
+// Only returns a suite of the named tests.
+func (s *Suite) Only(names []string) (*Suite, error) {
+	for _, name := range names {
+		if !slices.Contains(s.Names(), name) {
+			return nil, fmt.Errorf("there is no test %q%s", name, suggest.Hint(name, s.Names()))
+		}
+	}
+	return s.where(func(t test) bool { return slices.Contains(names, t.name) }), nil
+}
+
+// HostTests returns a suite of the tests that concern one host.
+func (s *Suite) HostTests() *Suite { return s.where(func(t test) bool { return t.Host }) }
+
+func (s *Suite) where(keep func(test) bool) *Suite {
+	kept := slices.DeleteFunc(slices.Clone(s.tests), func(t test) bool { return !keep(t) })
+	return &Suite{s.facts, s.schema, kept}
+}
+
+// NeedsFleet reports whether any test reads hosts, so that all must be asked.
+func (s *Suite) NeedsFleet() bool {
+	return slices.ContainsFunc(s.tests, func(t test) bool { return t.Hosts })
+}
+
+// Facts returns the facts that the tests read.
+func (s *Suite) Facts() []Fact {
+	return slices.DeleteFunc(slices.Clone(s.facts), func(fact Fact) bool {
+		return !slices.ContainsFunc(s.tests, func(t test) bool {
+			return slices.Contains(t.HostFields, fact.Name) || slices.Contains(t.FleetFields, fact.Name)
+		})
+	})
+}
