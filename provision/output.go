@@ -1,0 +1,40 @@
+package provision
+
+// outputWriter raises a step's output as events, and counts it, so that after
+// any break the log can be picked up where it was left.
+type outputWriter struct{ *job }
+
+func (w outputWriter) Write(p []byte) (int, error) {
+	w.output.offset += len(p)
+	w.emit(Event{Kind: StepOutput, Step: w.output.step, Output: p})
+	return len(p), nil
+}
+
+// passOutput raises what is new in the log of a step that is being waited for.
+func (j *job) passOutput(step, attempt string) error {
+	if !j.Follow {
+		return nil
+	}
+	if j.output.attempt != attempt {
+		if j.output.step != step { // else a retry has emptied the log
+			if err := j.finishOutput(); err != nil {
+				return err
+			}
+		}
+		j.output.attempt, j.output.step, j.output.offset = attempt, step, 0
+	}
+	_, _, err := j.copyLog(step, j.output.offset, outputWriter{j})
+	return err
+}
+
+// finishOutput raises the rest of the log of a step that has ended.
+func (j *job) finishOutput() error {
+	if !j.Follow || j.output.step == "" {
+		return nil
+	}
+	if _, _, err := j.copyLog(j.output.step, j.output.offset, outputWriter{j}); err != nil {
+		return err
+	}
+	j.output.attempt, j.output.step = "", ""
+	return nil
+}

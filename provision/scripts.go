@@ -1,0 +1,53 @@
+package provision
+
+import (
+	"embed"
+	"sync"
+
+	"github.com/sub/sub/remote"
+)
+
+//go:embed shell/*.sh
+var shellFiles embed.FS
+
+// A library is a file of shell functions. Each is sent to a host when it is
+// first needed there, so a run with nothing to do sends little.
+type library struct {
+	text  func() string
+	needs []*library
+}
+
+func newLibrary(name string, needs ...*library) *library {
+	return &library{needs: needs, text: sync.OnceValue(func() string {
+		text, err := shellFiles.ReadFile("shell/" + name)
+		if err != nil {
+			panic(err) // embedded
+		}
+		return remote.Compact(string(text))
+	})}
+}
+
+var (
+	ledgerLibrary  = newLibrary("ledger.sh")
+	lookLibrary    = newLibrary("look.sh", ledgerLibrary)
+	turnLibrary    = newLibrary("turn.sh", ledgerLibrary)
+	stepLibrary    = newLibrary("step.sh", turnLibrary)
+	stageLibrary   = newLibrary("stage.sh", stepLibrary)
+	mendLibrary    = newLibrary("mend.sh", stageLibrary)
+	exportLibrary  = newLibrary("export.sh", stageLibrary)
+	installLibrary = newLibrary("install.sh")
+)
+
+// load returns the text of the library and of what it needs, less what is
+// loaded already.
+func (l *library) load(loaded map[*library]bool) string {
+	if loaded[l] {
+		return ""
+	}
+	loaded[l] = true
+	text := ""
+	for _, needed := range l.needs {
+		text += needed.load(loaded)
+	}
+	return text + l.text()
+}

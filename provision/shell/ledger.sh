@@ -1,0 +1,143 @@
+# shellcheck shell=sh disable=SC2034
+# Reads a ledger, and writes nothing. Forks are what a run costs, so everything
+# that a built-in can do is done by one.
+
+# open_ledger DIR
+open_ledger() {
+	case $1 in
+	\~/*) ledger=${HOME:?}/${1#??} ;;
+	*) ledger=$1 ;;
+	esac
+	kernel_boot=
+	read -r kernel_boot 2>/dev/null </proc/sys/kernel/random/boot_id
+	# Process 1 is part of the boot id, so that a restarted container counts.
+	inspect 1
+	boot=$kernel_boot-${p_start:-0}
+}
+
+# inspect PID sets p_pid, p_state, p_parent and p_start.
+inspect() {
+	p_start=
+	IFS= read -r p_line 2>/dev/null <"/proc/$1/stat" || return 1
+	p_pid=${p_line%% *}
+	# The name may hold spaces and brackets; the last ") " ends it.
+	# shellcheck disable=SC2086
+	set -- ${p_line##*) }
+	p_state=${1-} p_parent=${2-} p_start=${20-}
+}
+
+# alive BOOT PID START is true unless the process is certainly gone.
+alive() {
+	case $1 in
+	"$boot") ;;
+	"$kernel_boot-0") ;;
+	"$kernel_boot"-*) [ "$boot" = "$kernel_boot-0" ] || return 1 ;;
+	*) return 1 ;;
+	esac
+	if inspect "$2"; then
+		[ "$p_state" != Z ] && [ "${p_start:-$3}" = "$3" ]
+	elif [ -e /proc/1 ]; then
+		[ -e "/proc/$2" ]
+	else
+		# hidepid hides other accounts' processes, but not from kill.
+		case $(LC_ALL=C && kill -0 "$2" 2>&1) in
+		*ermitted*) ;;
+		*) return 1 ;;
+		esac
+	fi
+}
+
+# holder_alive FILE looks at the process in the first line of a turn or a mark.
+holder_alive() {
+	h_line=
+	IFS= read -r h_line 2>/dev/null <"$1"
+	set -f
+	# shellcheck disable=SC2086
+	set -- $h_line
+	set +f
+	h_boot=${2-} h_pid=${3-}
+	alive "$h_boot" "$h_pid" "${4-}"
+}
+
+# step_alive LINES looks at the last step process that a turn's lines name.
+step_alive() {
+	case $1 in
+	*"${nl}pid "*) s_line=${1##*"${nl}pid "} ;;
+	*) return 1 ;;
+	esac
+	s_line=${s_line%%"$nl"*}
+	s_pid=${s_line%% *}
+	alive "$h_boot" "$s_pid" "${s_line#* }"
+}
+
+nl='
+'
+
+# read_turn sets last, turn_lines and turn_alive.
+read_turn() {
+	last=0 turn_lines='' turn_alive=0
+	for t_name in "$ledger"/turns/[1-9]*; do
+		t_name=${t_name##*/}
+		case $t_name in
+		*[!0-9]*) ;;
+		*) [ "$t_name" -lt "$last" ] || last=$t_name ;;
+		esac
+	done
+	[ "$last" != 0 ] || return 0
+	# The runner first, then its lines: once it is gone, they name every step
+	# that it will ever have started.
+	! holder_alive "$ledger/turns/$last" || turn_alive=1
+	turn_lines=$h_line$nl$(tail -n 16 "$ledger/turns/$last" 2>/dev/null) || unreadable=turns/$last
+	case $turn_lines in
+	*"${nl}closed" | *"${nl}closed$nl"*) turn_alive=0 ;;
+	*) [ $turn_alive = 1 ] || ! step_alive "$turn_lines" || turn_alive=1 ;;
+	esac
+}
+
+# A folder that cannot be listed looks empty, and so would read as blank.
+check_access() {
+	unreadable=
+	a_path=$ledger
+	while [ ! -e "$a_path" ] && [ ! -L "$a_path" ] && [ -n "${a_path%/*}" ]; do
+		a_path=${a_path%/*}
+	done
+	if [ -L "$a_path" ] && [ ! -e "$a_path" ] || { [ -d "$a_path" ] && [ ! -x "$a_path" ]; }; then
+		unreadable=.
+	elif [ -e "$ledger" ] && [ ! -d "$ledger" ]; then
+		unreadable=.
+	fi
+	for a_path in turns locks format generation rolling; do
+		[ -e "$ledger/$a_path" ] || [ -L "$ledger/$a_path" ] || continue
+		[ -r "$ledger/$a_path" ] || unreadable=$a_path
+	done
+	for a_path in turns locks; do
+		[ ! -e "$ledger/$a_path" ] || [ -x "$ledger/$a_path/." ] || unreadable=$a_path
+	done
+}
+
+# survey reports the ledger: the last turn before the locks, and after them
+# whether another has begun, in which case the locks may be torn.
+survey() {
+	check_access
+	read_turn
+	mark_alive=0 has_locks=0 litter=0 torn=0
+	[ ! -e "$ledger/rolling" ] || ! holder_alive "$ledger/rolling" || mark_alive=1
+	[ ! -d "$ledger/locks" ] || has_locks=1
+	for v_name in "$ledger"/tmp/*/staged; do
+		[ ! -e "$v_name" ] || litter=1
+	done
+	set --
+	if cd "$ledger" 2>/dev/null; then
+		set -- locks/*
+		[ -e "$1" ] || [ -L "$1" ] || shift
+		for v_name in rolling generation format; do
+			[ ! -e $v_name ] || set -- $v_name "$@"
+		done
+	fi
+	printf '%s\n' "$turn_lines" "==> <==" "$@"
+	say names
+	[ $# = 0 ] || head -n 200 /dev/null "$@" 2>/dev/null
+	[ ! -e "$ledger/turns/$((last + 1))" ] || torn=1
+	cd "${HOME:-/}" 2>/dev/null || cd / || :
+	say surveyed "${kernel_boot:+$boot}-" "$last" $turn_alive $mark_alive $has_locks $litter $torn "$unreadable"
+}

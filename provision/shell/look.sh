@@ -1,0 +1,64 @@
+# shellcheck shell=sh disable=SC2154
+# Reads logs, scripts and uploaded files, and writes nothing.
+
+# log_from STEP OFFSET gives a piece of a log, and the size of the whole.
+log_from() {
+	if [ -r "$ledger/logs/$1.log" ]; then
+		l_size=$(wc -c <"$ledger/logs/$1.log")
+		tail -c "+$(($2 + 1))" "$ledger/logs/$1.log" | head -c 1048576
+		say piece "$l_size"
+	elif [ -e "$ledger/logs/$1.log" ]; then
+		say unreadable
+	else
+		say absent
+	fi
+} 2>/dev/null
+
+# log_end STEP
+log_end() {
+	tail -c 16384 "$ledger/logs/$1.log" 2>/dev/null
+	say shown
+}
+
+# show PATH LIMIT
+show() {
+	[ -f "$1" ] && head -c "$2" "$1" 2>/dev/null
+	say shown $?
+}
+
+latest_step() {
+	l_turn=$last l_line=
+	while [ "$l_turn" -gt 0 ] && [ -z "$l_line" ]; do
+		l_line=$(grep '^begin ' "$ledger/turns/$l_turn" 2>/dev/null | tail -n 1)
+		l_turn=$((l_turn - 1))
+	done
+	l_line=${l_line#begin }
+	say latest "${l_line%% *}"
+}
+
+# describe PATH... gives the kind of each, then hashes and owners of the plain files.
+describe() {
+	d_kinds=
+	for d_path; do
+		shift
+		if [ -f "$d_path" ] && [ ! -L "$d_path" ]; then
+			d_kinds=${d_kinds}f
+			set -- "$@" "$d_path"
+		elif [ -e "$d_path" ] || [ -L "$d_path" ]; then
+			d_kinds=${d_kinds}o
+		else
+			d_kinds=${d_kinds}-
+		fi
+	done
+	if [ $# != 0 ]; then
+		sha256sum "$@"
+		stat -c 'stat	%a	%u	%U	%g	%G	%n' "$@"
+	fi 2>/dev/null
+	say described "$d_kinds"
+}
+
+# The hash and the path of each file that a step has put in place.
+list_written() {
+	cat "$ledger"/files/* 2>/dev/null
+	say listed
+}

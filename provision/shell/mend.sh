@@ -1,0 +1,125 @@
+# shellcheck shell=sh disable=SC2154,SC2034
+# Changes a ledger without running a step: marks, resolve and adopt. Each takes
+# a turn of its own, and ends it.
+
+# mark PREVIOUS PATIENCE HOLDER GENERATION TORN names this shell in the mark.
+# The watchdog stays on, so the mark lives only while its operator is heard.
+mark() {
+	take_turn "$1" "$2" "$3" "$4" || return
+	holding=1
+	[ -z "$5" ] || rm -f "$ledger/locks/$5"
+	sweep
+	if printf 'runner %s %s\n' "$self" "$3" >"$scratch/rolling" && mv -f "$scratch/rolling" "$ledger/" &&
+		sync "$ledger/rolling"; then
+		end_turn
+	else
+		trouble mark
+	fi 2>&1
+}
+
+# unmark PREVIOUS PATIENCE HOLDER TORN
+unmark() {
+	take_turn "$1" "$2" "$3" '' || return
+	holding=
+	[ -z "$4" ] || rm -f "$ledger/locks/$4"
+	if rm -f "$ledger/rolling" 2>&1; then end_turn; else trouble mark; fi
+}
+
+# resolve PREVIOUS PATIENCE LINES STEP LOCK locks an interrupted step or, with
+# no LOCK, lets it be tried again. LINES begins the step anew in this turn, so
+# that it is still interrupted if this runner dies too.
+resolve() {
+	take_turn "$1" "$2" "$3" '' || return
+	if [ -n "$5" ]; then
+		printf %s "$5" >"$scratch/lock" && mv -f "$scratch/lock" "$ledger/locks/$4" && unflushed=$4
+	else
+		rm -f "$ledger/locks/$4" && flush && note end "$4" retry
+	fi 2>&1 || {
+		trouble resolve
+		return
+	}
+	sweep
+	end_turn
+}
+
+# stop_step ends the step that is running. The runner is told first, so that
+# whatever the step then exits with, it has no result.
+stop_step() {
+	read_turn
+	if [ "$turn_alive" = 1 ] && step_alive "$turn_lines"; then
+		! holder_alive "$ledger/turns/$last" || kill -USR2 "$h_pid"
+		end_group "$s_pid"
+		say stopped
+	else
+		say idle
+	fi
+}
+
+# prepare_adoption GENERATION KEEP builds the new ledger aside. With KEEP, it
+# starts from the present locks.
+prepare_adoption() {
+	prepare && mkdir -m 700 "$scratch/adopt" "$scratch/adopt/locks" "$scratch/adopt/scripts" &&
+		stage_identity "$scratch/adopt" "$1" && umask 077 || return
+	if [ "$2" = 1 ]; then
+		cp -pR "$ledger/locks" "$ledger/scripts" "$scratch/adopt/"
+	else
+		mkdir "$scratch/adopt/logs"
+	fi
+}
+
+# adopt_step NAME LOCK SCRIPT
+adopt_step() {
+	printf %s "$2" >"$scratch/adopt/locks/$1" && printf '%s\n' "$3" >"$scratch/adopt/scripts/$1"
+}
+
+# adopt PREVIOUS PATIENCE HOLDER GENERATION [STAGE OLD] swaps the new ledger in.
+# From the link on, the turn says where it is, and any runner can finish the swap.
+adopt() {
+	if [ -n "$stage_failed" ]; then
+		if [ -e "$ledger/turns/$(($1 + 1))" ]; then
+			close_turn
+			reply lost
+		else
+			trouble adopt
+		fi
+		return
+	fi
+	set -- "$1" "$2" "$3" "$4" "${5:-${scratch##*/}}" "${6:-$(($1 + 1))}"
+	# Set before the link: from there on, no exit may take the stage with it.
+	keep_scratch=1
+	take_turn "$1" "$2" "$3${nl}adopt $4 $5 $6" '' || return
+	if swap_in "$ledger/tmp/$5/adopt" "$ledger/old/$6" 2>&1 && sync && note adopted && flush; then
+		keep_scratch=
+		sweep
+		end_turn
+	else
+		trouble adopt
+	fi
+}
+
+# swap_in NEW OLD can be run again from wherever it was stopped.
+swap_in() {
+	[ -d "$1" ] && mkdir -p "$2" || return
+	if [ -e "$1/generation" ]; then
+		[ ! -e "$ledger/generation" ] || cp "$ledger/generation" "$2/" || return
+		[ ! -e "$1/format" ] || mv -f "$1/format" "$ledger/" || return
+		mv -f "$1/generation" "$ledger/" || return
+	fi
+	for a_part in locks scripts logs; do
+		[ -d "$1/$a_part" ] || continue
+		# An empty one is a blank host's, or was made anew by this turn.
+		[ ! -e "$ledger/$a_part" ] || rmdir "$ledger/$a_part" 2>/dev/null || mv "$ledger/$a_part" "$2/" || return
+		mv "$1/$a_part" "$ledger/" || return
+	done
+	rmdir "$2" "$ledger/old" 2>/dev/null
+	return 0
+}
+
+# ask_reboot COMMAND. Its output goes to a file: a pipe would close under it.
+ask_reboot() {
+	say asked
+	(umask 022 && exec "$setsid" sh -c "$1") </dev/null >"$ledger/logs/.reboot" 2>&1
+	set -- $?
+	tail -c 4096 "$ledger/logs/.reboot"
+	say exited "$1"
+}

@@ -1,0 +1,166 @@
+# shellcheck shell=sh disable=SC2154,SC2034
+# Runs steps within a turn, and records how they end.
+
+trap 'timed_out=1' USR1
+trap 'stopped=1' USR2
+
+# which_program NAME sets program, without the fork of $(command -v).
+which_program() {
+	w_rest=$PATH:/usr/bin:/bin:
+	while [ -n "$w_rest" ]; do
+		program=${w_rest%%:*}/$1 w_rest=${w_rest#*:}
+		[ ! -x "$program" ] || [ -d "$program" ] || return 0
+	done
+	program=$1
+	return 1
+}
+
+which_program setsid
+setsid=$program
+if which_program bash; then
+	strict="$program --norc -eu -o pipefail"
+else
+	which_program sh
+	strict="$program -eu"
+	# shellcheck disable=SC3040
+	! (set -o pipefail) 2>/dev/null || strict="$strict -o pipefail"
+fi
+
+# doze SECONDS sleeps in a way that a signal can cut short.
+doze() {
+	sleep "$1" >/dev/null 2>&1 &
+	dozer=$!
+	wait $dozer && return
+	sleep $((${1%.*} + 1)) >/dev/null 2>&1 &
+	dozer=$!
+	wait $dozer
+}
+
+# end_group PID asks a step and its children to end, and then makes them.
+end_group() {
+	kill -TERM "-$1" || kill -TERM "$1"
+	for _ in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15; do
+		kill -0 "-$1" || return 0
+		doze 0.2
+	done
+	kill -KILL "-$1"
+} 2>/dev/null
+
+# time_limit SECONDS runs beside a step, and holds even if the runner dies.
+time_limit() {
+	dozer=
+	trap 'kill $dozer; exit' TERM
+	trap '' HUP
+	until doze "$1"; do :; done
+	trap '' TERM
+	h_boot=$boot
+	step_alive "$nl$(tail -n 1 "$record")" || exit
+	! runner_lives || kill -USR1 $$
+	end_group "$s_pid"
+}
+
+# follow passes its input on as it grows. A step that is soon over costs no read.
+follow() {
+	dozer=
+	trap 'kill $dozer; exit' TERM
+	while runner_lives; do
+		doze 0.1
+		dd bs=65536 count=16 || exit
+	done
+}
+
+# begin_step NAME KIND FIELDS SCRIPT puts a step's beginning on disk.
+begin_step() {
+	[ -n "$turn" ] || return 1
+	printf '%s\n' "$4" >"$ledger/scripts/$1" && printf '' >"$ledger/logs/$1.log" || return 1
+	if note begin "$1" "$3" "boot=$boot" "turn=$turn" &&
+		{ [ "$2" = new ] || rm -f "$ledger/locks/$1"; } && flush; then
+		return 0
+	fi
+	note end "$1" unstarted
+	return 1
+}
+
+# launch EXPORTS COMMAND... is the step's own process. It records itself before
+# it looks for the runner, so no step ever runs that a reader cannot find.
+launch() {
+	inspect self && note pid "$p_pid" "$p_start" && runner_lives || exit 125
+	cd "${HOME:-/}" 2>/dev/null || cd / || exit 125
+	umask 022
+	unset OLDPWD
+	eval "shift && $1" || exit 125
+	exec "$@"
+}
+
+# run_step NAME KIND FIELDS SCRIPT TIMEOUT FOLLOW EXPORTS COMMAND...
+# KIND is "new", or "again" for a step that has a lock to give up.
+run_step() {
+	busy
+	step=$1 step_fields=$3 timer='' follower='' timed_out='' stopped=''
+	if [ "$2" = new ] && [ -e "$ledger/locks/$step" ]; then
+		trouble locked
+		return 1
+	fi
+	begin_step "$@" 2>&1 || {
+		trouble begin
+		return 1
+	}
+	running=1
+	say started
+	if [ "$5" != 0 ]; then
+		time_limit "$5" </dev/null >/dev/null 2>&1 &
+		timer=$!
+	fi
+	if [ "$6" != 0 ]; then
+		follow <"$ledger/logs/$step.log" 2>/dev/null &
+		follower=$!
+	fi
+	step_exports=$7
+	shift 7
+	read -r began _ </proc/uptime
+	# In the foreground: "&" would leave INT and QUIT ignored in the step.
+	# Two commands in the braces: with one, dash drops the inner redirections.
+	{
+		(launch "$step_exports" "$setsid" "$@") </dev/null >>"$ledger/logs/$step.log" 2>&1
+		status=$?
+	} 2>/dev/null
+	[ -z "$timer" ] || { kill "$timer" 2>/dev/null; reap "$timer"; }
+	record_result 2>/dev/null
+	running=''
+	[ "$result" = finished ] || unstage "$scratch"
+	[ "$result" != killed ] || close_turn
+	idle
+	[ -z "$follower" ] || { kill "$follower" 2>/dev/null; reap "$follower"; }
+	say "$result" "$status"
+	[ "$result" != unrecorded ] || trouble result
+	[ "$result" = finished ]
+}
+
+# record_result sets result to finished, failed, timeout, killed or unrecorded.
+record_result() {
+	case $timed_out/$stopped/$status in
+	1/*) result=timeout ;;
+	/1/* | //129 | //130 | //137 | //143) result=killed ;;
+	//0) result=finished ;;
+	*) result=failed ;;
+	esac
+	case $result in
+	killed) note killed "$step" "$status" ;;
+	finished) write_lock || result=unrecorded ;;
+	*) note end "$step" "$result" "$status" && flush || result=unrecorded ;;
+	esac
+}
+
+# The step's effects may be on any file system, hence the full sync. The lock
+# is one write, with "how" last: a part of it reads as a step without a result.
+write_lock() {
+	sync || return
+	read -r ended _ </proc/uptime
+	# shellcheck disable=SC2086
+	if printf '%s\n' $step_fields "boot=$boot" "turn=$turn" "seconds=$((${ended%.*} - ${began%.*}))" how=ran >"$ledger/locks/$step"; then
+		unflushed=$step
+	else
+		rm -f "$ledger/locks/$step"
+		return 1
+	fi
+}

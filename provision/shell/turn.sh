@@ -1,0 +1,190 @@
+# shellcheck shell=sh disable=SC2154,SC2034
+# Takes and ends turns. The login's own shell is the runner: sshd gave it a
+# session without a terminal, so it outlives the connection and sshd alike.
+
+turn='' scratch='' watchdog='' unflushed='' fresh='' running='' keep_scratch='' holding=''
+
+# Handlers, not "ignore", which steps would inherit.
+trap : HUP PIPE
+trap 'is_runner && close_turn' EXIT
+
+is_runner() { inspect self && [ "$p_pid" = $$ ]; }
+
+# In a subshell: is the runner still its parent?
+runner_lives() { inspect self && [ "$p_parent" = $$ ]; }
+
+# The watchdog ends a runner that is waiting for an operator who says nothing,
+# so that a half-open connection holds no turn. WINCH tells it of each request.
+watch_operator() {
+	w_heard=1 w_quiet=0 w_place=''
+	trap 'w_heard=1' WINCH
+	trap '' HUP
+	while runner_lives; do
+		# An upload is heard in the growth of the file on descriptor 5.
+		w_now=
+		read -r w_now 2>/dev/null <"/proc/$$/fdinfo/5"
+		[ "$w_now" = "$w_place" ] || w_heard=1
+		[ $w_heard = 0 ] || w_quiet=0
+		w_heard=0 w_place=$w_now
+		if [ $w_quiet -ge "$1" ]; then
+			kill -ALRM $$
+			w_quiet=0
+		fi
+		sleep 1
+		w_quiet=$((w_quiet + 1))
+	done
+	sync
+}
+
+# The watchdog's signal is harmless while the runner is busy, and fatal after.
+busy() { trap : ALRM; }
+
+idle() {
+	[ -z "$watchdog" ] || kill -WINCH "$watchdog" 2>/dev/null
+	trap - ALRM
+}
+
+# Replies can block on a dead link, so they are only made when idle.
+reply() {
+	idle
+	say "$@"
+}
+
+# reap PID waits for a helper, through any signals that arrive meanwhile.
+reap() {
+	while kill -0 "$1"; do wait "$1"; done
+} 2>/dev/null
+
+note() { printf '%s\n' "$*" >>"$record"; }
+
+# trouble WHAT reports a failed write. The shell may say only "I/O error", so
+# a utility is made to fail the same way and name the cause.
+trouble() {
+	if [ -d "$scratch" ]; then
+		printf '%65536s' '' 2>/dev/null | LC_ALL=C dd of="$scratch/probe" 2>&1 | grep -v -e records -e bytes
+		rm -f "$scratch/probe"
+	fi
+	close_turn
+	reply trouble "$@"
+}
+
+# prepare [DIR] makes the folders, and a private one for this runner.
+prepare() {
+	umask 022
+	inspect $$
+	self="$boot $$ $p_start"
+	scratch=$ledger/tmp/$kernel_boot.$$.$p_start
+	# shellcheck disable=SC2174 # the ledger's own folder is for all to read
+	LC_ALL=C mkdir -p -m 700 "$ledger/turns" "$ledger/scripts" "$ledger/logs" "$ledger/tmp" "$scratch" "$@"
+}
+
+# take_turn PREVIOUS PATIENCE LINES GENERATION is true if this runner now has
+# turn PREVIOUS+1. With a GENERATION, it has claimed the host for it too.
+take_turn() {
+	busy
+	record=$ledger/turns/$(($1 + 1))
+	# Only a new ledger gets locks/: to replace a lost one would hide the loss.
+	t_locks=
+	[ "$1" != 0 ] && [ -z "$4" ] || t_locks=$ledger/locks
+	# A whole record, on disk, before the link: nobody ever sees half a turn.
+	# The same sync saves a lock that a dead runner wrote and never flushed.
+	if prepare ${t_locks:+"$t_locks"} && { [ -z "$4" ] || stage_identity "$scratch" "$4"; } && umask 077 &&
+		printf 'runner %s %s\n' "$self" "$3" >"$scratch/turn.$1" && sync &&
+		LC_ALL=C ln "$scratch/turn.$1" "$record"; then
+		turn=$(($1 + 1)) fresh=1
+	elif [ -e "$record" ]; then
+		discard "$scratch"
+		reply lost
+		return 1
+	else
+		trouble turn
+		return 1
+	fi 2>&1
+	if [ -z "$watchdog" ] && [ "$2" != 0 ]; then
+		watch_operator "$2" </dev/null >/dev/null 2>&1 &
+		watchdog=$!
+	fi
+	[ -z "$4" ] || mv -f "$scratch/format" "$scratch/generation" "$ledger/" 2>&1 || {
+		trouble claim
+		return 1
+	}
+}
+
+# stage_identity DIR GENERATION writes the two files that anyone may read.
+stage_identity() {
+	printf '1\n' >"$1/format" && printf '%s\n' "$2" >"$1/generation"
+}
+
+# begin_turn is take_turn for a run of steps. A fifth argument names a lock of
+# which a dead runner wrote half.
+begin_turn() {
+	take_turn "$@" || return
+	[ -z "${5-}" ] || rm -f "$ledger/locks/$5"
+	sweep
+	reply took
+}
+
+# sweep removes what runners that died or lost have left behind.
+sweep() {
+	for s_dir in "$ledger"/tmp/*; do
+		[ "$s_dir" = "$scratch" ] || [ ! -e "$s_dir" ] || discard "$s_dir"
+	done
+}
+
+discard() {
+	unstage "$1"
+	rm -rf "$1"
+} 2>/dev/null
+
+# unstage SCRATCH removes the uploads that were staged and not put in place.
+unstage() {
+	[ -s "$1/staged" ] || return 0
+	while IFS= read -r u_prefix; do
+		case $u_prefix in
+		*/.sub-*-) rm -f "$u_prefix"* ;;
+		esac
+	done <"$1/staged"
+	rm -f "$1/staged"
+}
+
+# flush puts the turn, and the last step's lock, on disk. Only then is that
+# step's success noted: the line must never get there before the lock.
+flush() {
+	set -- "$record" "$ledger/locks"
+	[ -z "$unflushed" ] || set -- "$@" "$ledger/locks/$unflushed"
+	[ -z "$fresh" ] || set -- "$@" "$ledger/turns" "$ledger"
+	sync "$@" || return
+	set -- "$unflushed"
+	unflushed='' fresh=''
+	[ -z "$1" ] || note end "$1" ok
+}
+
+# settle reports the last step's success without beginning another.
+settle() {
+	busy
+	if flush 2>&1; then reply settled; else trouble flush; fi
+}
+
+close_turn() {
+	[ -z "$running" ] || return 1
+	busy
+	c_status=0
+	if [ -n "$turn" ]; then
+		flush || c_status=1
+		[ $c_status != 0 ] || note closed
+		turn=
+	fi
+	[ -z "$unflushed" ] || c_status=1
+	[ -n "$keep_scratch" ] || [ -z "$scratch" ] || discard "$scratch"
+	scratch=
+	if [ -n "$watchdog" ] && [ -z "$holding" ]; then
+		kill -KILL "$watchdog"
+		reap "$watchdog"
+		watchdog=
+	fi
+	return $c_status
+} 2>/dev/null
+
+end_turn() {
+	if close_turn; then reply closed; else trouble flush; fi
+}

@@ -1,0 +1,157 @@
+package provision
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sub/sub/internal/local"
+	"github.com/sub/sub/lockfile"
+)
+
+// upload is one plain file of a step.
+type upload struct {
+	lockfile.File
+	index    int    // of the File that it came from
+	path     string // on this machine
+	source   content
+	validate string
+	template *fileTemplate
+}
+
+// folder is one that a step's files need on the host.
+type folder struct {
+	path  string
+	owner string // as chown takes it; empty for a mere parent
+}
+
+func (s *step) addFile(index int, file File, dir string) error {
+	source := local.Path(dir, file.Source)
+	info, err := os.Stat(source)
+	if err != nil {
+		return fmt.Errorf("src %s: %w", file.Source, errors.Unwrap(err))
+	}
+	dest := strings.TrimPrefix(file.Dest, "~/")
+	if strings.HasSuffix(file.Dest, "/") && !info.IsDir() {
+		dest = path.Join(dest, filepath.Base(source))
+	}
+	// Relative paths start with ./, so that no name is taken for an option.
+	if dest = path.Clean(dest); !path.IsAbs(dest) {
+		dest = "./" + dest
+	}
+	return s.addTree(treeWalk{index: index, file: file}, file.Source, source, dest)
+}
+
+type treeWalk struct {
+	index int
+	file  File
+	above []fs.FileInfo // to notice a link that leads back up
+}
+
+func (s *step) addTree(walk treeWalk, name, source, dest string) error {
+	info, err := os.Stat(source)
+	switch {
+	case err != nil:
+		return fmt.Errorf("src %s: %w", name, errors.Unwrap(err))
+	case strings.ContainsAny(dest, "\n\r\x00"):
+		return fmt.Errorf("dest %q holds a line break", dest)
+	case info.Mode().IsRegular():
+		return s.addUpload(walk, name, source, dest, info)
+	case !info.IsDir():
+		return fmt.Errorf("src %s is neither a file nor a folder", name)
+	case slices.ContainsFunc(walk.above, func(above fs.FileInfo) bool { return os.SameFile(above, info) }):
+		return fmt.Errorf("src %s is a link to a folder that holds it", name)
+	}
+	entries, err := os.ReadDir(source)
+	if err != nil {
+		return err
+	}
+	s.folders = append(s.folders, folder{dest, ownership(walk.file.Owner, walk.file.Group)})
+	walk.above = append(slices.Clip(walk.above), info)
+	for _, entry := range entries {
+		below := strings.TrimSuffix(dest, "/") + "/" + entry.Name()
+		if err := s.addTree(walk, filepath.Join(name, entry.Name()), filepath.Join(source, entry.Name()), below); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func ownership(owner, group string) string { return strings.TrimSuffix(owner+":"+group, ":") }
+
+func (s *step) addUpload(walk treeWalk, name, source, dest string, info fs.FileInfo) error {
+	file := walk.file
+	u := &upload{
+		File:  lockfile.File{Dest: dest, Mode: 0o644, Owner: file.Owner, Group: file.Group, Template: file.Template},
+		index: walk.index, path: source, validate: file.Validate,
+	}
+	switch {
+	case file.Mode != "":
+		mode, err := strconv.ParseUint(file.Mode, 8, 12)
+		if err != nil {
+			return fmt.Errorf("mode %q is not octal permissions such as 0644", file.Mode)
+		}
+		u.Mode = uint32(mode)
+	case file.Template && len(s.Secrets) > 0:
+		u.Mode = 0o600
+	case info.Mode()&0o100 != 0:
+		u.Mode = 0o755
+	}
+	var err error
+	if u.source, err = summarizeFile(source); err != nil {
+		return err
+	}
+	u.Source = u.source.hash
+	if file.Template {
+		if u.template, err = parseTemplate(name, source, u.source.size); err != nil {
+			return err
+		}
+	}
+	if len(walk.above) == 0 {
+		s.folders = append(s.folders, folder{path: parentOf(dest)})
+	}
+	s.uploads = append(s.uploads, u)
+	return nil
+}
+
+// parentOf keeps the ./ that path.Dir would drop.
+func parentOf(dest string) string {
+	if slash := strings.LastIndexByte(dest, '/'); slash > 0 {
+		return dest[:slash]
+	}
+	return "/"
+}
+
+// content identifies some bytes.
+type content struct {
+	hash string
+	size int64
+	// check shows, as they are sent to each host, that they are still the same.
+	// It is several times faster than the hash.
+	check uint32
+}
+
+func summarizeFile(path string) (content, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return content{}, err
+	}
+	defer file.Close()
+	return summarize(file)
+}
+
+func summarize(source io.Reader) (content, error) {
+	hash, check := sha256.New(), crc32.NewIEEE()
+	size, err := io.Copy(io.MultiWriter(hash, check), source)
+	return content{hex.EncodeToString(hash.Sum(nil)), size, check.Sum32()}, err
+}

@@ -1,0 +1,90 @@
+// Package provision runs steps on hosts, once each, and rolls changes out over
+// a fleet. It raises events and returns results; it never prints.
+package provision
+
+import (
+	"fmt"
+	"time"
+)
+
+// Spec describes one generation of servers.
+type Spec struct {
+	Generation string
+	// Claim is whether blank hosts are taken.
+	Claim bool
+	// Sudo runs the steps, and keeps the ledger, as root.
+	Sudo bool
+	// StateDir is the ledger: lockfile.DefaultDir, if empty. It may start with ~/.
+	StateDir      string
+	RebootCommand string        // "reboot", if empty
+	RebootTimeout time.Duration // ten minutes, if zero
+	Steps         []Step
+	// Rollout, if set, changes hosts in batches. Otherwise they are independent.
+	Rollout *Rollout
+	// Dir is where local paths and hooks start.
+	Dir string
+}
+
+// Step is a script, and the files that go with it.
+type Step struct {
+	Name   string
+	Script string
+	// Shell is the command that runs the script. By default that is its #! line,
+	// or else a strict bash or sh.
+	Shell []string
+	Files []File
+	// Secrets names those that the step is given.
+	Secrets []string
+	Timeout time.Duration
+	Retries int
+	// Repeatable steps run again when they change or drift. All others run once.
+	Repeatable bool
+	// Probe is read-only shell that exits 0 while a repeatable step's effect holds.
+	Probe  string
+	Reboot bool
+	// Accepts holds the starts of earlier checksums that count as done.
+	Accepts []string
+}
+
+// File is a local file or folder to put on the host.
+type File struct {
+	Source string
+	// Dest is absolute, or else starts in the account's home.
+	Dest string
+	// Mode is in octal. If empty, it is 0644, or 0755 for an executable source,
+	// or 0600 for a template in a step with secrets.
+	Mode         string
+	Owner, Group string
+	Template     bool
+	// Validate is shell that checks $SUB_FILE before it replaces anything.
+	Validate string
+}
+
+// Rollout is how a change moves through a fleet.
+type Rollout struct {
+	// Batches holds their sizes. The last repeats; with none, each is one host.
+	Batches []Batch
+	// MaxFailures is how many hosts may fail before no more batches start.
+	MaxFailures int
+	// VerifyTimeout is how long Options.Verify may take to pass: a minute, if zero.
+	VerifyTimeout time.Duration
+	// Before and After are local shell, run for each host.
+	Before, After string
+}
+
+// Batch is a number of hosts, or a percentage of those with something to do.
+type Batch struct {
+	Size    int
+	Percent bool
+}
+
+// SpecError is a mistake in a step, found before any host is touched.
+type SpecError struct {
+	Step string
+	// File is the index in the step's Files, or -1.
+	File int
+	Err  error
+}
+
+func (e *SpecError) Error() string { return fmt.Sprintf("step %s: %v", e.Step, e.Err) }
+func (e *SpecError) Unwrap() error { return e.Err }
