@@ -1,0 +1,218 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/shell"
+
+	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/query"
+	"github.com/sub/sub/remote"
+)
+
+// builder makes a File of a tree that has the right shape, and finds the
+// mistakes that a shape cannot.
+type builder struct {
+	*File
+	mistakes Error
+	listed   int // hosts in every gen/list so far
+}
+
+func (b *builder) build(overrides []Override) {
+	b.buildSSH(b.root.get("ssh"))
+	for _, stage := range b.root.list("collect") {
+		b.Collect = append(b.Collect, b.stage(stage))
+	}
+	b.buildVars(overrides)
+	b.buildFacts()
+	b.Tests = query.NewSuite(b.Facts)
+	for name, test := range b.root.get("test").entries {
+		if err := b.Tests.Add(name, valueOf[string](test)); err != nil {
+			b.mistakes.add(test.at, "test %s: %w", name, err)
+		}
+	}
+	if table := b.root.get("provision"); table != nil {
+		b.buildProvision(table)
+	}
+}
+
+func (b *builder) buildSSH(table *node) {
+	b.SSH = SSH{
+		Parallel: table.integer("parallel"), Reconnect: table.duration("reconnect"),
+		Sudo: b.command(table.get("sudo_command")), OpenSSH: table.text("client") == "openssh",
+	}
+	if table.get("timeout").written() {
+		b.SSH.Timeout = table.duration("timeout")
+	}
+	for _, key := range [][2]string{{"user", "-l"}, {"port", "-p"}, {"identity", "-i"}, {"jump", "-J"}} {
+		if value := table.get(key[0]); value != nil {
+			b.SSH.Flags = b.SSH.Flags.Then(b.flags(value.at, key[1], fmt.Sprint(value.value)))
+		}
+	}
+	b.SSH.Flags = b.SSH.Flags.Then(b.options(table.get("opts")))
+}
+
+func (b *builder) flags(at Position, args ...string) remote.Flags {
+	flags, err := remote.ParseFlags(args...)
+	if err != nil {
+		b.mistakes.add(at, "%w", err)
+	}
+	return flags
+}
+
+// options reads a list such as ["-l deploy", "-o", "ConnectTimeout=5"].
+func (b *builder) options(list *node) remote.Flags {
+	if list == nil {
+		return remote.Flags{}
+	}
+	var args []string
+	for _, item := range list.items {
+		words, err := shell.Fields(valueOf[string](item), nil)
+		if err != nil {
+			b.mistakes.add(item.at, "opts: %s cannot be split as a shell would: %w", item.describe(), err)
+		}
+		args = append(args, words...)
+	}
+	return b.flags(list.at, args...)
+}
+
+// command splits the name of a program on the host from its arguments.
+func (b *builder) command(value *node) []string {
+	if value == nil {
+		return nil
+	}
+	words, err := shell.Fields(valueOf[string](value), func(string) string { return "" })
+	if strings.ContainsAny(valueOf[string](value), "$`") || len(words) == 0 {
+		err = errors.New("it must be a program and its arguments, with nothing to expand")
+	}
+	if err != nil {
+		b.mistakes.add(value.at, "%s: %w", value.describe(), err)
+	}
+	return words
+}
+
+func (b *builder) stage(table *node) inventory.Stage {
+	var vars inventory.Vars
+	for name, value := range table.get("vars").entries {
+		b.checkName(name, value)
+		vars = vars.Under(inventory.Vars{name: value.value})
+	}
+	format := inventory.Format(table.text("format"))
+	command := b.script(table.text("type"), table.get("cmd"))
+	switch table.text("type") {
+	case "gen/bash":
+		return inventory.FromCommand{Script: command, Format: format, Timeout: table.duration("timeout"), Vars: vars}
+	case "gen/list":
+		b.checkPatterns(table.list("hosts"))
+		return inventory.FromList{Patterns: table.texts("hosts"), Vars: vars}
+	case "gen/file":
+		return inventory.FromFile{Path: table.text("path"), Format: format, Vars: vars}
+	case "gen/ansible":
+		return inventory.FromAnsible{Path: table.text("path"), Group: table.text("group"), Vars: vars}
+	case "fil/ping":
+		return inventory.IfPing{Timeout: table.duration("timeout"), Count: table.integer("count")}
+	case "fil/port":
+		return inventory.IfPort{Port: table.integer("port"), Timeout: table.duration("timeout")}
+	case "fil/ssh":
+		return inventory.IfSSH{Script: command}
+	case "fil/bash":
+		return inventory.IfCommand{Script: command}
+	}
+	match := inventory.IfMatch{Expression: table.text("expr")}
+	if err := match.Check(); err != nil {
+		b.mistakes.add(table.get("expr").at, "fil/match: %w", err)
+	}
+	return match
+}
+
+func (b *builder) checkPatterns(patterns []*node) {
+	for _, pattern := range patterns {
+		count, err := inventory.CountPattern(valueOf[string](pattern))
+		if err != nil {
+			b.mistakes.add(pattern.at, "gen/list: %w", err)
+		}
+		before := b.listed
+		if b.listed += count; b.listed > inventory.MaxHosts && before <= inventory.MaxHosts {
+			b.mistakes.add(pattern.at, "gen/list: more than the limit of 262,144 hosts")
+		}
+	}
+}
+
+func (b *builder) buildFacts() {
+	for name, value := range b.root.get("query").entries {
+		if query.Reserved(name) {
+			b.mistakes.add(value.at, "a fact cannot be called %q: every host has a name, a gen and vars already", name)
+			continue
+		}
+		command := value
+		if value.kind == tableKind {
+			command = value.get("cmd")
+		}
+		b.Facts = append(b.Facts, query.Fact{
+			Name: name, Script: b.script("fact "+name, command),
+			Type: query.Type(value.text("type")), Sudo: value.boolean("sudo"), Timeout: value.duration("timeout"),
+		})
+	}
+}
+
+func checkVarName(name string) error {
+	switch name {
+	case "SUB_HOST", "SUB_GEN", "SUB_STEP", "SUB_FILE":
+		return fmt.Errorf("%s is set by sub itself", name)
+	}
+	return nil
+}
+
+func (b *builder) checkName(name string, value *node) {
+	if err := checkVarName(name); err != nil {
+		b.mistakes.add(value.at, "%w", err)
+	}
+}
+
+func (b *builder) buildVars(overrides []Override) {
+	for _, heading := range []string{"vars", "secrets"} {
+		for name, value := range b.root.get(heading).entries {
+			b.checkName(name, value)
+			if value.kind == tableKind && len(value.keys) != 1 {
+				b.mistakes.add(value.at, "%s.%s needs exactly one of env, file and cmd", heading, name)
+			}
+			if heading == "secrets" && b.root.get("vars").get(name) != nil {
+				b.mistakes.add(value.at, "%s is both a var and a secret", name)
+			}
+			b.script(heading+"."+name, value.get("cmd"))
+		}
+	}
+	b.overrides = inventory.Vars{}
+	for _, override := range overrides {
+		if secret := b.root.get("secrets").get(override.Name); secret != nil {
+			b.mistakes.add(secret.at, "%s is a secret, and a command line is no place for one", override.Name)
+		}
+		b.overrides[override.Name] = b.typed(override)
+	}
+}
+
+// typed gives an override the type of the var that it replaces: to a template,
+// the string "false" is true.
+func (b *builder) typed(override Override) any {
+	declared := b.root.get("vars").get(override.Name)
+	switch text := override.Text; {
+	case declared == nil:
+	case declared.kind == booleanKind:
+		if text != "true" && text != "false" {
+			b.mistakes.add(declared.at, "the var %s is true or false, and cannot be set to %.40q", override.Name, text)
+		}
+		return text == "true"
+	case declared.kind == integerKind || declared.kind == floatKind:
+		// Only if nothing is lost: 1.10 may be a version.
+		if number, err := strconv.Atoi(text); err == nil && strconv.Itoa(number) == text {
+			return number
+		}
+		if number, err := strconv.ParseFloat(text, 64); err == nil && strconv.FormatFloat(number, 'f', -1, 64) == text && strings.Contains(text, ".") {
+			return number
+		}
+	}
+	return override.Text
+}

@@ -1,0 +1,107 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// script is a piece of shell in the file, kept for Lint.
+type script struct {
+	what       string
+	text       string
+	shell      []string
+	at         Position
+	linesMatch bool // whether its lines follow one another from at
+}
+
+func newScript(what string, value *node) script {
+	s := script{what: what, text: valueOf[string](value)}
+	if value != nil {
+		if s.at, s.linesMatch = value.at, value.textLine > 0; s.linesMatch {
+			s.at.Line = value.textLine
+		}
+	}
+	return s
+}
+
+// script notes a value as shell, and returns its text.
+func (b *builder) script(what string, value *node) string {
+	b.scripts = append(b.scripts, newScript(what, value))
+	return valueOf[string](value)
+}
+
+// Lint parses every piece of shell in the file.
+func (f *File) Lint() (warnings []Mistake, err error) {
+	var mistakes Error
+	for _, s := range f.scripts {
+		interpreter := s.interpreter()
+		variant, isShell := syntax.LangBash, true
+		if len(interpreter) > 0 {
+			variant, isShell = map[string]syntax.LangVariant{
+				"bash": syntax.LangBash, "sh": syntax.LangPOSIX, "dash": syntax.LangPOSIX, "ash": syntax.LangBash, "mksh": syntax.LangMirBSDKorn,
+			}[path.Base(interpreter[0])]
+		}
+		if !isShell {
+			continue
+		}
+		parsed, err := syntax.NewParser(syntax.Variant(variant)).Parse(strings.NewReader(s.text), "")
+		if err != nil {
+			mistakes = append(mistakes, s.explain(err))
+		} else if len(interpreter) > 0 && !hasErrexit(interpreter[1:]) && !setsErrexit(parsed) {
+			warnings = append(warnings, Mistake{s.at, fmt.Errorf(
+				"%s runs in %s without -e, so it is locked as done even if a command fails halfway; add set -e", s.what, interpreter[0])})
+		}
+	}
+	return warnings, mistakes.sorted().orNil()
+}
+
+// interpreter returns what a step names to run it, if it does, less any env.
+func (s script) interpreter() []string {
+	words := s.shell
+	if line, ok := strings.CutPrefix(strings.TrimSpace(s.text), "#!"); ok && len(words) == 0 {
+		line, _, _ = strings.Cut(line, "\n")
+		words = strings.Fields(line)
+	}
+	for len(words) > 1 && (path.Base(words[0]) == "env" || path.Base(words[0]) == "busybox" || words[0] == "-S") {
+		words = words[1:]
+	}
+	return words
+}
+
+func (s script) explain(err error) Mistake {
+	line := 1
+	if parse, ok := errors.AsType[syntax.ParseError](err); ok {
+		line, err = int(parse.Pos.Line()), errors.New(parse.Text)
+	} else if language, ok := errors.AsType[syntax.LangError](err); ok {
+		line, err = int(language.Pos.Line()), fmt.Errorf("%s: not in this shell", language.Feature)
+	}
+	if s.linesMatch {
+		s.at.Line += line - 1
+	} else if line > 1 {
+		err = fmt.Errorf("line %d: %w", line, err)
+	}
+	return Mistake{s.at, fmt.Errorf("%s: shell syntax: %w", s.what, err)}
+}
+
+func hasErrexit(args []string) bool {
+	return slices.ContainsFunc(args, func(arg string) bool {
+		return arg == "errexit" || strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--") && strings.Contains(arg, "e")
+	})
+}
+
+func setsErrexit(file *syntax.File) (found bool) {
+	syntax.Walk(file, func(node syntax.Node) bool {
+		if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 1 && call.Args[0].Lit() == "set" {
+			for _, arg := range call.Args[1:] {
+				found = found || hasErrexit([]string{arg.Lit()})
+			}
+		}
+		return !found
+	})
+	return found
+}
