@@ -1,0 +1,28 @@
+package cmd
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sub/sub/internal/app"
+)
+
+func (c *cli) newExec() *cobra.Command {
+	var sudo bool
+	command := &cobra.Command{
+		Use: "exec [flags] -- COMMAND...", GroupID: fleet, Args: cobra.MinimumNArgs(1),
+		Short: "Run one-off shell on every host",
+		Long: `Exec runs shell on every host, of any generation, and shows each different
+output once. Like ssh, it joins its arguments with spaces. Nothing is recorded.`,
+		Example: `  sub exec -- uname -r
+  sub exec --sudo --limit 'web*' -- 'journalctl -u nginx | tail -n 3'`,
+		RunE: c.runs(func(ctx context.Context, a *app.App, words []string) error {
+			return a.Exec(ctx, strings.Join(words, " "), sudo)
+		}),
+	}
+	command.Flags().BoolVar(&sudo, "sudo", false, "run it as root")
+	c.addHostFlags(command)
+	return command
+}

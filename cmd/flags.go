@@ -1,0 +1,97 @@
+package cmd
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sub/sub/internal/app"
+	"github.com/sub/sub/internal/config"
+	"github.com/sub/sub/internal/report"
+)
+
+func (c *cli) addVarFlag(command *cobra.Command) {
+	command.Flags().StringArrayVar(&c.options.Vars, "var", nil, "set a var, as `NAME=VALUE`; wins over the file and the hosts' own")
+}
+
+// addHostFlags adds the flags of every command that finds hosts.
+func (c *cli) addHostFlags(command *cobra.Command, moreFormats ...report.Format) {
+	c.addVarFlag(command)
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringArrayVarP(&c.options.Limit, "limit", "l", nil, "act only on these `HOSTS`: names, globs or @file, between commas")
+	flags.StringArrayVarP(&c.options.Hosts, "hosts", "H", nil, "use these `HOSTS` instead of the inventory")
+	flags.Func("parallel", "work on `N` hosts at once (default: the file's, or 64)", func(text string) (err error) {
+		if c.options.Parallel, err = strconv.Atoi(text); err != nil || c.options.Parallel < 1 {
+			return errors.New("it must be a number above 0")
+		}
+		return nil
+	})
+	flags.BoolVar(&c.options.AcceptNew, "accept-new", false, "add the keys of unknown hosts to known_hosts")
+	flags.BoolVar(&c.options.AskSudoPass, "ask-sudo-pass", false, "ask for sudo's password (or set SUB_SUDO_PASSWORD)")
+	flags.BoolVarP(&c.options.Verbose, "verbose", "v", false, "stream the steps' output, and say why hosts were dropped")
+
+	var formats []string
+	for _, format := range append([]report.Format{report.Text, report.JSON}, moreFormats...) {
+		formats = append(formats, string(format))
+	}
+	choice := strings.Join(formats, ", ")
+	flags.Func("format", "print results in this `FORMAT`: "+choice, func(text string) error {
+		if c.options.Format = report.Format(text); !slices.Contains(formats, text) {
+			return fmt.Errorf("it must be one of %s", choice)
+		}
+		return nil
+	})
+	completeFlag(command, "format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// addThroughFlag refuses an empty value, which would mean every step.
+func (c *cli) addThroughFlag(command *cobra.Command, through *string) {
+	command.Flags().Func("through", "stop after this `STEP`", required(through))
+	completeFlag(command, "through", c.completeFrom(stepNames))
+}
+
+func required(value *string) func(string) error {
+	return func(text string) error {
+		if *value = text; text == "" {
+			return errors.New("it cannot be empty")
+		}
+		return nil
+	}
+}
+
+func (c *cli) addStepFlags(command *cobra.Command, steps *app.StepOptions) {
+	c.addThroughFlag(command, &steps.Through)
+	command.Flags().BoolVar(&steps.Claim, "claim", false, "build blank hosts, even if the file has claim = false")
+	command.Flags().StringArrayVar(&steps.Allow, "allow", nil, "go on where a host would be refused for this `REASON`: ahead, out-of-order")
+	completeFlag(command, "allow", cobra.FixedCompletions([]string{"ahead", "out-of-order"}, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func completeFlag(command *cobra.Command, name string, complete cobra.CompletionFunc) {
+	_ = command.RegisterFlagCompletionFunc(name, complete) // the flag has just been made
+}
+
+// completeFrom offers names from the file, less those already given. Reading
+// the file runs nothing in it.
+func (c *cli) completeFrom(names func(*config.File) []string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, given []string, start string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		file, err := app.New(c.console, c.options).Load()
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return slices.DeleteFunc(names(file), func(name string) bool {
+			return slices.Contains(given, name) || !strings.HasPrefix(name, start)
+		}), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func stepNames(file *config.File) (names []string) {
+	for i := 0; file.Provision != nil && i < len(file.Provision.Steps); i++ {
+		names = append(names, file.Provision.Steps[i].Name)
+	}
+	return names
+}

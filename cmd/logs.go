@@ -1,0 +1,23 @@
+package cmd
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sub/sub/internal/app"
+)
+
+func (c *cli) newLogs() *cobra.Command {
+	command := &cobra.Command{
+		Use: "logs [STEP]", GroupID: fleet, Args: cobra.MaximumNArgs(1),
+		Short: "Show a step's output from each host",
+		Example: `  sub logs                           # the step that began last
+  sub logs install-curl --limit db1`,
+		ValidArgsFunction: c.completeFrom(stepNames),
+		RunE:              c.runs(func(ctx context.Context, a *app.App, step []string) error { return a.Logs(ctx, strings.Join(step, "")) }),
+	}
+	c.addHostFlags(command)
+	return command
+}

@@ -1,0 +1,29 @@
+package cmd
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sub/sub/internal/app"
+)
+
+func (c *cli) newProvision() *cobra.Command {
+	var steps app.StepOptions
+	command := &cobra.Command{
+		Use: "provision", GroupID: mainJob, Args: cobra.NoArgs,
+		Short: "Run the steps that are pending",
+		Long: `Provision runs, on each host, the steps that have not run there yet, and the
+repeatable steps that have changed or drifted.
+
+A step outlives the connection, and the host records how it ends. The first
+Ctrl-C starts nothing new and waits; the second leaves the steps running.`,
+		Example: `  sub provision
+  sub provision -v --limit 'db*'          # with the steps' output
+  sub provision -H 192.0.2.7 --accept-new # a machine that was just built`,
+		RunE: c.runs(func(ctx context.Context, a *app.App, _ []string) error { return a.Provision(ctx, steps) }),
+	}
+	c.addStepFlags(command, &steps)
+	c.addHostFlags(command)
+	return command
+}

@@ -1,0 +1,143 @@
+// Package cmd is sub's command line: flags in, exit code out.
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sub/sub/internal/app"
+	"github.com/sub/sub/remote"
+)
+
+// The exit codes.
+const (
+	exitOK          = 0
+	exitFailed      = 1
+	exitBadInput    = 2
+	exitPending     = 3
+	exitInterrupted = 130
+)
+
+// version is set by the linker in a release.
+var version string
+
+// Main runs sub with the given arguments, on this process's streams and
+// signals, and returns the exit code.
+func Main(args []string) int {
+	if status, asked := remote.AnswerAskpass(args, os.Stdout); asked {
+		return status
+	}
+	ctx, signals, release := watchSignals()
+	defer release()
+	return (&cli{console: newConsole(signals.stop), signals: signals}).execute(ctx, args)
+}
+
+// cli is one invocation.
+type cli struct {
+	console app.Console
+	signals *signals
+	options app.Options
+	// running is set once the flags have been accepted.
+	running *app.App
+}
+
+func (c *cli) execute(ctx context.Context, args []string) int {
+	root := c.newRoot()
+	root.SetArgs(args)
+	root.SetOut(c.console.Out)
+	root.SetErr(c.console.Err)
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return exitOK
+	}
+	if c.running == nil {
+		app.New(c.console, app.Options{}).Printer.Error(err, "see: "+command.CommandPath()+" --help")
+		return exitBadInput
+	}
+	select {
+	case <-c.console.Stop:
+		return exitInterrupted
+	default:
+	}
+	switch _, bad := errors.AsType[app.BadInput](err); {
+	case errors.Is(err, app.ErrInterrupted):
+		return exitInterrupted
+	case errors.Is(err, app.ErrPending):
+		return exitPending
+	case errors.Is(err, app.ErrFailed):
+		return exitFailed
+	case bad:
+		c.running.Printer.Error(err)
+		return exitBadInput
+	}
+	c.running.Printer.Error(err)
+	if command.Name() == "test" {
+		c.running.Printer.Abort("results", err)
+	} else {
+		c.running.Printer.Abort("hosts", err)
+	}
+	return exitFailed
+}
+
+// runs makes a command's function, which is called once its flags are accepted.
+func (c *cli) runs(work func(ctx context.Context, a *app.App, args []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		c.running = app.New(c.console, c.options)
+		return work(command.Context(), c.running, args)
+	}
+}
+
+// The groups of commands in the help.
+const (
+	mainJob = "main"
+	fleet   = "fleet"
+	theFile = "file"
+)
+
+func (c *cli) newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "sub",
+		Short: "Build and check servers over SSH, with plain shell",
+		Long: `sub builds and checks servers over SSH, with plain shell in one file.
+
+Nothing is installed on a host, and you keep no state: each host records the
+steps that have run on it, and a step runs once.`,
+		Example: `  sub demo         # a tour, on built-in hosts
+  sub init         # write a starter sub.toml
+  sub provision    # run what is pending on its hosts`,
+		Version: currentVersion(), SilenceErrors: true, SilenceUsage: true, DisableAutoGenTag: true,
+	}
+	root.SetVersionTemplate("sub {{.Version}}\n")
+	root.Flags().Bool("version", false, "print the version")
+	root.PersistentFlags().StringVarP(&c.options.File, "file", "f", app.DefaultFile, "the `FILE` to read, in TOML or CUE")
+	_ = root.MarkPersistentFlagFilename("file", "toml", "cue") // the flag exists
+	root.AddGroup(
+		&cobra.Group{ID: mainJob, Title: "The main job:"},
+		&cobra.Group{ID: fleet, Title: "Living with a fleet:"},
+		&cobra.Group{ID: theFile, Title: "The file:"},
+	)
+	root.AddCommand(
+		c.newCollect(), c.newPlan(), c.newProvision(), c.newQuery(), c.newTest(),
+		c.newStatus(), c.newLogs(), c.newExec(), c.newResolve(), c.newAdopt(), c.newWatch(),
+		c.newInit(), c.newCheck(), c.newExport(), c.newSchema(), c.newDemo(), c.newMan(),
+	)
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.Example = "  source <(sub completion bash)"
+	for _, shell := range completion.Commands() {
+		shell.Example = fmt.Sprintf("  sub completion %s > sub.%[1]s", shell.Name())
+	}
+	return root
+}
+
+func currentVersion() string {
+	if build, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return build.Main.Version
+	}
+	return version
+}

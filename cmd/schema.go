@@ -1,0 +1,30 @@
+package cmd
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sub/sub/internal/app"
+	"github.com/sub/sub/internal/config"
+)
+
+func (c *cli) newSchema() *cobra.Command {
+	var inCUE bool
+	command := &cobra.Command{
+		Use: "schema", GroupID: theFile, Args: cobra.NoArgs,
+		Short: "Print the file's JSON Schema, for editors",
+		Example: `  sub schema > sub.schema.json
+  sub schema --cue > schema.cue`,
+		RunE: c.runs(func(_ context.Context, a *app.App, _ []string) error {
+			if inCUE {
+				a.Printer.Raw(config.CUESchema())
+			} else {
+				a.Printer.Raw(config.JSONSchema())
+			}
+			return a.Printer.Err()
+		}),
+	}
+	command.Flags().BoolVar(&inCUE, "cue", false, "print it in CUE")
+	return command
+}

@@ -1,0 +1,89 @@
+package app
+
+import (
+	"crypto/sha256"
+	"hash"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/sub/sub/internal/report"
+)
+
+// spool keeps the output of every host in one unnamed temporary file, so that
+// neither its size nor the number of hosts costs memory or descriptors.
+type spool struct {
+	mu   sync.Mutex
+	file *os.File
+	size int64
+}
+
+func (s *spool) close() {
+	if s.file != nil {
+		_ = s.file.Close()
+	}
+}
+
+func (s *spool) append(p []byte) (*io.SectionReader, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.file == nil {
+		file, err := os.CreateTemp("", "sub")
+		if err != nil {
+			return nil, err
+		}
+		s.file = file
+		if err := os.Remove(file.Name()); err != nil {
+			return nil, err
+		}
+	}
+	n, err := s.file.WriteAt(p, s.size)
+	s.size += int64(n)
+	return io.NewSectionReader(s.file, s.size-int64(n), int64(n)), err
+}
+
+// spooled is one host's output.
+type spooled struct {
+	spool   *spool
+	hash    hash.Hash
+	pieces  []*io.SectionReader
+	pending []byte
+}
+
+const spoolPiece = 256 << 10
+
+func (s *spool) open() *spooled { return &spooled{spool: s, hash: sha256.New()} }
+
+func (s *spooled) Write(p []byte) (int, error) {
+	s.hash.Write(p)
+	if s.pending = append(s.pending, p...); len(s.pending) < spoolPiece {
+		return len(p), nil
+	}
+	return len(p), s.flush()
+}
+
+func (s *spooled) flush() error {
+	if len(s.pending) == 0 {
+		return nil
+	}
+	piece, err := s.spool.append(s.pending)
+	if s.pending = nil; err == nil {
+		s.pieces = append(s.pieces, piece)
+	}
+	return err
+}
+
+// finish makes what was written the content of an output.
+func (s *spooled) finish(output *report.Output) {
+	if err := s.flush(); output.Err == nil {
+		output.Err = err
+	}
+	output.Digest = string(s.hash.Sum(nil))
+	output.Open = func() io.Reader {
+		readers := make([]io.Reader, len(s.pieces))
+		for i, piece := range s.pieces {
+			readers[i] = io.NewSectionReader(piece, 0, piece.Size())
+		}
+		return io.MultiReader(readers...)
+	}
+}

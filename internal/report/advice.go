@@ -1,0 +1,142 @@
+package report
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision"
+	"github.com/sub/sub/remote"
+)
+
+// trouble is what went wrong on one host.
+type trouble struct {
+	host   string
+	err    error
+	reason lockfile.Reason
+	gen    string // the one to name in a command: the host's, else the file's
+}
+
+// command spells a command for the operator to type.
+func (p *Printer) command(words string, about []trouble) string {
+	text := "sub " + words + p.Flags
+	if len(about) > 0 {
+		text += " --limit " + remote.Quote(strings.Join(convert(about, func(t trouble) string { return t.host }), ","))
+	}
+	return text
+}
+
+// advise says what to type next. The hosts all have the same trouble as err.
+func (p *Printer) advise(err error, about []trouble) []string {
+	if errors.Is(err, provision.ErrNoFleet) {
+		return []string{"-H replaces the inventory; add the host to the inventory and use --limit instead"}
+	}
+	if problem, ok := errors.AsType[*provision.Problem](err); ok && len(about) > 0 {
+		return p.adviseOnProblem(problem, about)
+	}
+	if failure, ok := errors.AsType[*remote.Error](err); ok {
+		return adviseOnConnection(failure, about)
+	}
+	return nil
+}
+
+func adviseOnConnection(failure *remote.Error, about []trouble) []string {
+	compare := "see what ssh makes of it: ssh -v " + cmp.Or(failure.Jump, failure.Target) + " true"
+	switch failure.Cause {
+	case remote.BadConfig:
+		return []string{"mend ssh's config, or opts in [ssh]"}
+	case remote.NoAgreement:
+		return []string{`if ssh reaches the host, set client = "openssh" in [ssh]`}
+	case remote.UnknownKey:
+		return []string{"compare the fingerprint with the host's own, then run again with --accept-new"}
+	case remote.ChangedKey:
+		name := remote.Quote(failure.KnownAs)
+		if len(about) > 1 && failure.Jump == "" {
+			name = "HOST"
+		}
+		return []string{"someone may be intercepting the connection; if instead the host was rebuilt, forget its old key: ssh-keygen -R " + name}
+	case remote.RejectedKey:
+		return []string{"give the host a new key"}
+	case remote.LoginRefused:
+		return []string{"set user or identity in [ssh], or load a key with ssh-add", compare, `if ssh gets in (by Kerberos, a smart card or a ControlMaster), set client = "openssh" in [ssh]`}
+	case remote.KeyLocked:
+		return []string{"load the key with ssh-add, or run sub on a terminal and type its passphrase"}
+	case remote.NoShell:
+		return []string{"the account must be able to run sh; check its login shell, its start-up files and any ForceCommand", compare}
+	case remote.Lost:
+		return []string{"run again once the host is back"}
+	case remote.SudoPasswordNeeded:
+		return []string{"run again with --ask-sudo-pass, or set SUB_SUDO_PASSWORD"}
+	case remote.SudoPasswordWrong:
+		return []string{"check the password from --ask-sudo-pass or SUB_SUDO_PASSWORD"}
+	case remote.SudoRefused:
+		return []string{"the account must be allowed to run sh as root, without a terminal: sudoers must not set requiretty for it, and doas needs nopass"}
+	default:
+		return []string{compare}
+	}
+}
+
+func (p *Printer) adviseOnProblem(problem *provision.Problem, about []trouble) []string {
+	again := p.command("provision", about)
+	logs := "the whole log: " + p.command("logs "+problem.Step, about)
+	switch problem.Fault {
+	case provision.StepExited:
+		return []string{logs, "mend the step or the host, then: " + again}
+	case provision.StepKilled:
+		return []string{logs, "it is safe to run again: " + again}
+	case provision.StepUnrecorded:
+		return []string{"mend the disk; then, if the step succeeded: " + p.command("resolve --done", about), "or, to run it again: " + p.command("resolve --retry", about)}
+	case provision.StepUnseen:
+		return []string{"once the host is back, this picks up where it was: " + again}
+	case provision.NewerLedger:
+		return []string{"upgrade sub"}
+	case provision.NoAccess:
+		return []string{`set sudo = true in [provision], or choose a state_dir that the account owns, such as "~/.sub"`}
+	case provision.DiskFull:
+		return []string{"free some space, then: " + again}
+	case provision.ReadOnlyDisk:
+		return []string{"make it writable or choose another state_dir, then: " + again}
+	case provision.RebootFailed:
+		return []string{"check the host, reboot_command and reboot_timeout; the reboot is still owed, and this goes on from there: " + again}
+	case provision.HookFailed, provision.VerifyFailed:
+		return []string{"mend the cause and run again; marked hosts go first: " + p.command("provision", nil)}
+	case provision.Unverified:
+		return []string{"mend the host or add a test for it; to adopt it regardless, run again with --force"}
+	case provision.Refusal:
+		return p.adviseOnRefusal(problem, about)
+	default:
+		return nil
+	}
+}
+
+func (p *Printer) adviseOnRefusal(problem *provision.Problem, about []trouble) []string {
+	switch about[0].reason {
+	case lockfile.Damaged:
+		rebuild := fmt.Sprintf("adopt --from-gen %s --through %s", about[0].gen, cmp.Or(problem.Step, "STEP"))
+		return []string{
+			"restore the ledger from a backup, or rebuild it; after --through, name the last step that finished on the host:",
+			p.command(rebuild, about),
+		}
+	case lockfile.Busy:
+		return []string{"wait for that rollout to end, then run again; to watch it: " + p.command("status", nil)}
+	case lockfile.Interrupted:
+		if problem.Step == "" {
+			return []string{"to finish it: " + p.command("resolve --done", about)}
+		}
+		return []string{
+			"look at the host; to let the next run try the step again: " + p.command("resolve --retry", about),
+			"or, if it did its work: " + p.command("resolve --done", about),
+		}
+	case lockfile.Edited:
+		return []string{
+			"undo the edit, and append a new step that makes the change",
+			fmt.Sprintf("or, if the old version counts as done, add to the step: accepts = [%.12q]", problem.Checksum),
+		}
+	case lockfile.Ahead:
+		return []string{"update your checkout, or put the step back; to go on regardless: " + p.command("provision --allow ahead", about)}
+	default:
+		return []string{"move the step to the end of the file; to run it where it is: " + p.command("provision --allow out-of-order", about)}
+	}
+}

@@ -1,0 +1,208 @@
+package report
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision"
+)
+
+// hostsListed is the most hosts that each get a line; beyond it, equal lines are merged.
+const hostsListed = 60
+
+// Statuses returns every status of a host, in the order of a summary.
+func Statuses() []provision.Status {
+	return []provision.Status{
+		provision.Changed, provision.OK, provision.Pending, provision.Running, provision.Skipped,
+		provision.Refused, provision.Failed, provision.Unreachable, provision.NotStarted,
+	}
+}
+
+func colourOf(status provision.Status) ansi.BasicColor {
+	switch {
+	case status.Bad():
+		return ansi.Red
+	case status == provision.OK:
+		return ansi.Green
+	case status == provision.Skipped:
+		return ansi.Cyan
+	}
+	return ansi.Yellow
+}
+
+// Run is the results of a command that reads ledgers.
+type Run struct {
+	// Generation is the file's.
+	Generation string
+	// Through, if set, is the last step that was considered.
+	Through string
+	Results []provision.Result
+}
+
+func (r Run) troubleOf(result provision.Result) trouble {
+	return trouble{result.Host, result.Err, result.Reason, cmp.Or(result.Generation, r.Generation)}
+}
+
+func hostOf(result provision.Result) string { return result.Host }
+
+// Outcome shows what provision, resolve or adopt did.
+func (p *Printer) Outcome(run Run) {
+	p.show(run, func() string { return p.hostLines(run.Results) })
+}
+
+// show prints a run as JSON, or else as the body, the troubles and a summary.
+func (p *Printer) show(run Run, body func() string) {
+	p.warnings(run.Results)
+	if p.Format == JSON {
+		p.json(map[string][]hostJSON{"hosts": convert(run.Results, func(r provision.Result) hostJSON { return p.hostJSON(run, r) })})
+		return
+	}
+	p.result(body())
+	p.troubles(slices.DeleteFunc(convert(run.Results, run.troubleOf), func(t trouble) bool { return t.err == nil }))
+	p.result(counted(len(run.Results), "host") + ": " + p.tally(run.Results) + "\n")
+}
+
+func (p *Printer) warnings(results []provision.Result) {
+	type warning struct{ host, text string }
+	var all []warning
+	for _, result := range results {
+		for _, text := range result.Warnings {
+			all = append(all, warning{result.Host, text})
+		}
+		if result.Marked && result.Reason != lockfile.Busy && result.Status != provision.Running {
+			all = append(all, warning{result.Host, "a rollout has left its mark, so the host may be drained; the next rollout finishes it"})
+		}
+	}
+	for _, same := range groupBy(all, func(w warning) string { return w.text }) {
+		p.Warn(some(convert(same.items, func(w warning) string { return w.host }), 10) + ": " + same.key)
+	}
+}
+
+func (p *Printer) tally(results []provision.Result) string {
+	counts := map[provision.Status]int{}
+	for _, result := range results {
+		counts[result.Status]++
+	}
+	var parts []string
+	for _, status := range Statuses() {
+		if counts[status] > 0 {
+			parts = append(parts, p.out.paint(colourOf(status), fmt.Sprintf("%d %s", counts[status], status)))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// row is one line of a list of hosts.
+type row struct {
+	host   string
+	status provision.Status
+	text   string
+}
+
+func (p *Printer) hostLines(results []provision.Result) string {
+	return p.rows("", len(results) > hostsListed, convert(results, func(r provision.Result) row { return row{r.Host, r.Status, Summarize(r)} }))
+}
+
+func (p *Printer) rows(prefix string, merge bool, rows []row) string {
+	if merge {
+		rows = convert(groupBy(rows, func(r row) string { return string(r.status) + r.text }), func(same group[row]) row {
+			merged := same.items[0]
+			merged.host = some(convert(same.items, func(r row) string { return r.host }), 1)
+			return merged
+		})
+	}
+	hostWidth := widest(convert(rows, func(r row) string { return r.host }))
+	statusWidth := widest(convert(rows, func(r row) string { return string(r.status) }))
+	var text strings.Builder
+	for _, r := range rows {
+		gap := pad("", statusWidth-len(r.status)+2)
+		text.WriteString(indent(prefix, pad(r.host, hostWidth)+"  "+p.out.paint(colourOf(r.status), string(r.status))+gap+p.prose(r.text)))
+	}
+	return text.String()
+}
+
+func stepsWith(result provision.Result, status provision.StepStatus) []string {
+	var names []string
+	for _, step := range result.Steps {
+		if step.Status == status {
+			names = append(names, step.Name)
+		}
+	}
+	return names
+}
+
+// Summarize says in a few words how a host stands. The troubles say the rest.
+func Summarize(result provision.Result) string {
+	var parts []string
+	add := func(label string, names []string) {
+		if len(names) > 0 {
+			parts = append(parts, label+" "+some(names, 3))
+		}
+	}
+	add("ran", stepsWith(result, provision.StepRan))
+	problem, _ := errors.AsType[*provision.Problem](result.Err)
+	switch {
+	case result.Reason == lockfile.OtherGeneration:
+		parts = append(parts, "other-generation: "+result.Generation)
+	case result.Reason == lockfile.Unclaimed:
+		parts = append(parts, "unclaimed: the host is blank")
+	case result.Reason != "" && problem != nil && problem.Step != "" && result.Reason != lockfile.Damaged:
+		parts = append(parts, string(result.Reason)+": step "+problem.Step)
+	case result.Reason != "":
+		parts = append(parts, string(result.Reason))
+	case problem != nil && problem.Step != "":
+		parts = append(parts, "stopped at "+problem.Step)
+	case result.Err != nil:
+	case result.Note != "":
+		parts = append(parts, result.Note)
+	default:
+		add("still running", stepsWith(result, provision.StepRunning))
+		add("yet to run", slices.Concat(stepsWith(result, provision.StepFailed), stepsWith(result, provision.StepPending)))
+	}
+	return strings.Join(parts, "; ")
+}
+
+type hostJSON struct {
+	Name     string           `json:"name"`
+	Gen      string           `json:"gen"`
+	Status   provision.Status `json:"status"`
+	Reason   lockfile.Reason  `json:"reason"`
+	Error    string           `json:"error"`
+	Hints    []string         `json:"hints,omitempty"`
+	Note     string           `json:"note,omitempty"`
+	Warnings []string         `json:"warnings,omitempty"`
+	Marked   bool             `json:"marked,omitempty"`
+	Steps    []stepJSON       `json:"steps"`
+}
+
+type stepJSON struct {
+	Name   string               `json:"name"`
+	Status provision.StepStatus `json:"status"`
+	Why    lockfile.Need        `json:"why,omitempty"`
+	Files  []fileJSON           `json:"files,omitempty"`
+}
+
+type fileJSON struct {
+	Dest   string `json:"dest"`
+	Change string `json:"change"`
+	Diff   string `json:"diff,omitempty"`
+}
+
+func (p *Printer) hostJSON(run Run, r provision.Result) hostJSON {
+	about := run.troubleOf(r)
+	return hostJSON{
+		Name: r.Host, Gen: r.Generation, Status: r.Status, Reason: r.Reason, Error: p.describe(about),
+		Hints: convert(p.advise(r.Err, []trouble{about}), p.mask), Note: p.mask(r.Note), Warnings: r.Warnings, Marked: r.Marked,
+		Steps: convert(r.Steps, func(s provision.StepResult) stepJSON {
+			return stepJSON{s.Name, s.Status, s.Need, convert(s.Files, func(f provision.FileChange) fileJSON {
+				return fileJSON{f.Dest, p.mask(f.Summary), p.mask(f.Diff)}
+			})}
+		}),
+	}
+}

@@ -1,0 +1,158 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	masked = "***"
+	// shortestPiece is the least of a secret that is worth hiding by itself.
+	shortestPiece = 4
+)
+
+// masker hides secrets. It looks through line breaks, so it does not matter
+// where a secret's own lines end, or where a program has wrapped it.
+type masker struct {
+	patterns [][]byte
+}
+
+func newMasker(secrets []string) masker {
+	var spellings []string
+	for _, secret := range secrets {
+		inJSON, _ := json.Marshal(secret) // a string always can be
+		quoted := strconv.Quote(secret)
+		spellings = append(spellings, secret, strings.TrimSpace(secret), quoted[1:len(quoted)-1], string(inJSON[1:len(inJSON)-1]))
+		for line := range strings.Lines(secret) { // a log's end may hold only some of them
+			if line = strings.TrimSpace(line); len(line) >= shortestPiece {
+				spellings = append(spellings, line)
+			}
+		}
+	}
+	slices.Sort(spellings)
+	var m masker
+	for _, spelling := range slices.Compact(spellings) {
+		if pattern, _ := withoutBreaks([]byte(spelling)); len(bytes.TrimSpace(pattern)) > 0 {
+			m.patterns = append(m.patterns, pattern)
+		}
+	}
+	return m
+}
+
+func isBreak(b byte) bool { return b == '\n' || b == '\r' }
+
+// withoutBreaks also returns where each byte that is left came from.
+func withoutBreaks(text []byte) (joined []byte, origins []int) {
+	for i, b := range text {
+		if !isBreak(b) {
+			joined, origins = append(joined, b), append(origins, i)
+		}
+	}
+	return joined, origins
+}
+
+func (m masker) mask(text string) string {
+	if len(m.patterns) == 0 {
+		return text
+	}
+	stream := maskStream{masker: m}
+	return string(stream.feed([]byte(text), true))
+}
+
+// maskStream masks text that arrives in pieces.
+type maskStream struct {
+	masker
+	held   []byte // may be the start of a secret
+	hidden int    // how many bytes of held are within a secret already found
+	inMask bool
+}
+
+// feed returns what can safely be shown so far; with last, all that is left.
+func (s *maskStream) feed(piece []byte, last bool) []byte {
+	if len(s.patterns) == 0 {
+		return piece
+	}
+	text := append(s.held, piece...) //nolint:gocritic // held is replaced below
+	joined, origins := withoutBreaks(text)
+	secret := make([]bool, len(text))
+	for i := range s.hidden {
+		secret[i] = true
+	}
+	cut := len(text)
+	for _, pattern := range s.patterns {
+		for from, marked := 0, 0; ; from++ {
+			at := bytes.Index(joined[from:], pattern)
+			if at < 0 {
+				break
+			}
+			from += at
+			for marked = max(marked, origins[from]); marked <= origins[from+len(pattern)-1]; marked++ {
+				secret[marked] = true
+			}
+		}
+		if n := overlap(joined, pattern); !last && n > 0 && (n >= shortestPiece || !isBreak(text[len(text)-1])) {
+			cut = min(cut, origins[len(joined)-n])
+		}
+	}
+
+	var shown []byte
+	for i, b := range text[:cut] {
+		if hide := secret[i] && !isBreak(b); !hide {
+			shown, s.inMask = append(shown, b), false
+		} else if !s.inMask {
+			shown, s.inMask = append(shown, masked...), true
+		}
+	}
+	s.held, s.hidden = slices.Clone(text[cut:]), 0
+	for s.hidden < len(s.held) && secret[cut+s.hidden] {
+		s.hidden++
+	}
+	return shown
+}
+
+// overlap returns the length of the longest end of text that pattern starts with.
+func overlap(text, pattern []byte) int {
+	for n := min(len(text), len(pattern)-1); n > 0; n-- {
+		if bytes.HasSuffix(text, pattern[:n]) {
+			return n
+		}
+	}
+	return 0
+}
+
+// maskValue masks every string, key and number within a fact or a var.
+func (m masker) maskValue(value any) any {
+	if len(m.patterns) == 0 {
+		return value
+	}
+	switch value := value.(type) {
+	case string:
+		return m.mask(value)
+	case []string:
+		return convert(value, m.mask)
+	case []any:
+		return convert(value, m.maskValue)
+	case map[string]any:
+		safe := make(map[string]any, len(value))
+		for key, each := range value {
+			safe[m.mask(key)] = m.maskValue(each)
+		}
+		return safe
+	case int, float64:
+		if text := compactJSON(value); m.mask(text) != text {
+			return m.mask(text)
+		}
+	}
+	return value
+}
+
+func convert[From, To any](items []From, each func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = each(item)
+	}
+	return converted
+}
