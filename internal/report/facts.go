@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"github.com/sub/sub/query"
 )
 
@@ -91,9 +89,9 @@ func (p *Printer) factCell(answers query.Answers, name string) string {
 	value, known := answers.Facts[name]
 	switch {
 	case name == "gen" && answers.Err != nil:
-		return p.out.paint(ansi.Red, "(no answer)")
+		return p.out.paint(red, "(no answer)")
 	case answers.Errors[name] != nil:
-		return p.out.paint(ansi.Red, "(error)")
+		return p.out.paint(red, "(error)")
 	case name == "gen" && answers.Generation != "":
 		return answers.Generation
 	case !known:

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 )
@@ -24,16 +22,16 @@ func Statuses() []provision.Status {
 	}
 }
 
-func colourOf(status provision.Status) ansi.BasicColor {
+func colourOf(status provision.Status) style {
 	switch {
 	case status.Bad():
-		return ansi.Red
+		return red
 	case status == provision.OK:
-		return ansi.Green
+		return green
 	case status == provision.Skipped:
-		return ansi.Cyan
+		return cyan
 	}
-	return ansi.Yellow
+	return yellow
 }
 
 // Run is the results of a command that reads ledgers.

@@ -5,8 +5,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-
-	"github.com/charmbracelet/x/ansi"
 )
 
 // Output is what one host printed, for exec, or has in a log.
@@ -45,11 +43,11 @@ func (p *Printer) Outputs(outputs []Output) {
 		heading := p.out.bold("== " + fill(names, p.out.width()-20))
 		switch {
 		case first.Err != nil:
-			heading += p.out.paint(ansi.Red, " (cut short)")
+			heading += p.out.paint(red, " (cut short)")
 		case first.Step != "":
 			heading += " (step " + first.Step + ")"
 		case first.Status != 0:
-			heading += p.out.paint(ansi.Red, fmt.Sprintf(" (exit status %d)", first.Status))
+			heading += p.out.paint(red, fmt.Sprintf(" (exit status %d)", first.Status))
 		}
 		p.result(heading + "\n")
 		lines := &lineWriter{stream: maskStream{masker: p.masker}, emit: func(lines []string) { p.result(strings.Join(lines, "\n") + "\n") }}

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 )
@@ -53,7 +51,7 @@ func (p *Printer) planOf(result provision.Result, through string) string {
 		if step.Status != provision.StepPending {
 			why = string(step.Status) + " last time"
 		}
-		fmt.Fprintf(&text, "  %s %s (%s)\n", p.out.paint(ansi.Yellow, "run"), step.Name, why)
+		fmt.Fprintf(&text, "  %s %s (%s)\n", p.out.paint(yellow, "run"), step.Name, why)
 		for _, file := range step.Files[:min(len(step.Files), filesListed)] {
 			text.WriteString("      " + p.prose(file.Dest+": "+file.Summary) + "\n")
 			if file.Diff != "" {

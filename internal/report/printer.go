@@ -11,8 +11,6 @@ import (
 	"io"
 	"strings"
 	"sync"
-
-	"github.com/charmbracelet/x/ansi"
 )
 
 // Format is how results are printed.
@@ -25,36 +23,6 @@ const (
 	JUnit Format = "junit"
 	CSV   Format = "csv"
 )
-
-// Stream is somewhere to print.
-type Stream struct {
-	io.Writer
-	Colour bool
-	// Size is set for a terminal that can be redrawn.
-	Size func() (columns, rows int)
-}
-
-func (s Stream) width() int {
-	if s.Size == nil {
-		return 100
-	}
-	columns, _ := s.Size()
-	return max(columns, 20)
-}
-
-func (s Stream) paint(colour ansi.BasicColor, text string) string {
-	if !s.Colour || text == "" {
-		return text
-	}
-	return ansi.NewStyle().ForegroundColor(colour).Styled(text)
-}
-
-func (s Stream) bold(text string) string {
-	if !s.Colour {
-		return text
-	}
-	return ansi.NewStyle().Bold().Styled(text)
-}
 
 // Options is how one command reports.
 type Options struct {
@@ -115,18 +83,18 @@ func (p *Printer) Note(message string) { p.remark(p.prose(message) + "\n") }
 
 // Warn says something that changes no outcome.
 func (p *Printer) Warn(message string) {
-	p.remark(p.err.paint(ansi.Yellow, "warning:") + " " + p.prose(message) + "\n")
+	p.remark(p.err.paint(yellow, "warning:") + " " + p.prose(message) + "\n")
 }
 
 // Error says why a command ended, and what to do about it.
 func (p *Printer) Error(err error, hints ...string) {
 	lines := firstLines(p.prose(err.Error()), 60)
-	text := p.err.paint(ansi.Red, "error:") + " " + lines[0] + "\n"
+	text := p.err.paint(red, "error:") + " " + lines[0] + "\n"
 	if len(lines) > 1 {
 		text += indent("       ", lines[1:]...)
 	}
 	for _, hint := range append(p.advise(err, nil), hints...) {
-		text += p.err.paint(ansi.Cyan, " hint:") + " " + hint + "\n"
+		text += p.err.paint(cyan, " hint:") + " " + hint + "\n"
 	}
 	p.remark(text)
 }

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"github.com/sub/sub/provision"
 )
 
@@ -122,7 +120,7 @@ func (g *Progress) output(host string) *lineWriter {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.outputs[host] == nil {
-		prefix := g.err.paint(ansi.Cyan, host+" |") + " "
+		prefix := g.err.paint(cyan, host+" |") + " "
 		g.outputs[host] = &lineWriter{stream: maskStream{masker: g.masker}, emit: func(lines []string) {
 			g.remark(prefix + strings.Join(lines, "\n"+prefix) + "\n")
 		}}
@@ -153,7 +151,7 @@ func (g *Progress) animate() {
 		if g.progress == g {
 			lines := g.frame(g.err.Size())
 			// One write, each line over the last frame's, so that nothing flickers.
-			fmt.Fprint(g.err, g.rewind(), strings.Join(lines, ansi.EraseLineRight+"\n"), ansi.EraseLineRight+"\n", ansi.EraseScreenBelow)
+			fmt.Fprint(g.err, g.rewind(), strings.Join(lines, eraseLine+"\n"), eraseLine+"\n", eraseBelow)
 			g.drawn = len(lines)
 		}
 		g.mu.Unlock()
@@ -164,13 +162,13 @@ func (g *Progress) rewind() string {
 	if g.drawn == 0 {
 		return "\r"
 	}
-	return "\r" + ansi.CursorUp(g.drawn)
+	return "\r" + cursorUp(g.drawn)
 }
 
 // erase needs the printer's lock. The next tick draws the display again.
 func (g *Progress) erase() {
 	if g != nil && g.drawn > 0 {
-		fmt.Fprint(g.err, g.rewind(), ansi.EraseScreenBelow)
+		fmt.Fprint(g.err, g.rewind(), eraseBelow)
 		g.drawn = 0
 	}
 }
@@ -179,14 +177,14 @@ func (g *Progress) erase() {
 func (g *Progress) frame(columns, rows int) []string {
 	figures := []string{fmt.Sprintf("%d/%d hosts", g.done, g.total)}
 	if g.bad > 0 {
-		figures = append(figures, g.err.paint(ansi.Red, fmt.Sprintf("%d failed", g.bad)))
+		figures = append(figures, g.err.paint(red, fmt.Sprintf("%d failed", g.bad)))
 	}
 	if g.batch != "" {
 		figures = append(figures, g.batch)
 	}
 	size := min(30, columns/3)
 	filled := size * min(g.done, g.total) / max(g.total, 1)
-	bar := g.err.paint(ansi.Green, strings.Repeat("█", filled)) + strings.Repeat("░", size-filled)
+	bar := g.err.paint(green, strings.Repeat("█", filled)) + strings.Repeat("░", size-filled)
 	lines := []string{bar + " " + strings.Join(append(figures, elapsed(time.Since(g.began))), ", ")}
 
 	active := slices.SortedFunc(maps.Values(g.active), func(a, b *activity) int { return a.since.Compare(b.since) })
@@ -198,5 +196,5 @@ func (g *Progress) frame(columns, rows int) []string {
 	if extra := len(active) - len(shown); extra > 0 {
 		lines = append(lines, fmt.Sprintf("  and %d more", extra))
 	}
-	return convert(lines, func(line string) string { return ansi.Truncate(line, columns-1, "…") })
+	return convert(lines, func(line string) string { return truncate(line, columns-1) })
 }

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"github.com/sub/sub/query"
 )
 
@@ -67,9 +65,9 @@ func (p *Printer) testsText(results []query.Result, byTest []group[query.Result]
 	width := widest(convert(byTest, func(g group[query.Result]) string { return escape(g.key) }))
 	for _, test := range byTest {
 		failures := failuresOf(test.items)
-		verdict, scope := p.out.paint(ansi.Green, "ok  "), counted(len(test.items), "host")
+		verdict, scope := p.out.paint(green, "ok  "), counted(len(test.items), "host")
 		if len(failures) > 0 {
-			verdict, scope = p.out.paint(ansi.Red, "FAIL"), fmt.Sprintf("%d of %s", len(failures), scope)
+			verdict, scope = p.out.paint(red, "FAIL"), fmt.Sprintf("%d of %s", len(failures), scope)
 		}
 		if test.items[0].Host == "" {
 			scope = "the fleet"

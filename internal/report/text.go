@@ -8,8 +8,6 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/charmbracelet/x/ansi"
 )
 
 // steers reports whether a terminal would obey a character, not show it.
@@ -127,16 +125,16 @@ func firstLines(text string, count int) []string {
 	return convert(lines, shorten)
 }
 
-func shorten(line string) string { return ansi.Truncate(line, widestExcerpt, "…") }
+func shorten(line string) string { return truncate(line, widestExcerpt) }
 
 func pad(text string, width int) string {
-	return text + strings.Repeat(" ", max(width-ansi.StringWidth(text), 0))
+	return text + strings.Repeat(" ", max(width-columnsOf(text), 0))
 }
 
 func widest(texts []string) int {
 	width := 0
 	for _, text := range texts {
-		width = max(width, ansi.StringWidth(text))
+		width = max(width, columnsOf(text))
 	}
 	return width
 }
@@ -161,7 +159,7 @@ func fill(names []string, width int) string {
 	var text strings.Builder
 	column := 0
 	for i, name := range names {
-		if size := ansi.StringWidth(name); i > 0 && column+size+3 > width {
+		if size := columnsOf(name); i > 0 && column+size+3 > width {
 			text.WriteString(",\n")
 			column = 0
 		} else if i > 0 {
@@ -169,7 +167,7 @@ func fill(names []string, width int) string {
 			column += 2
 		}
 		text.WriteString(name)
-		column += ansi.StringWidth(name)
+		column += columnsOf(name)
 	}
 	return text.String()
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 )
@@ -48,13 +46,13 @@ func (p *Printer) troubles(all []trouble) {
 	}) {
 		first := same.items[0]
 		message, _ := p.parts(first)
-		text := "\n" + p.err.bold(first.host) + ": " + p.err.paint(ansi.Red, shorten(message)) + "\n"
+		text := "\n" + p.err.bold(first.host) + ": " + p.err.paint(red, shorten(message)) + "\n"
 		if len(same.items) > 1 {
-			text = "\n" + p.err.bold(counted(len(same.items), "host")) + ": " + p.err.paint(ansi.Red, shorten(message)) + "\n"
+			text = "\n" + p.err.bold(counted(len(same.items), "host")) + ": " + p.err.paint(red, shorten(message)) + "\n"
 		}
 		text += p.details(same.items)
 		for _, hint := range p.advise(first.err, same.items) {
-			text += "  " + p.err.paint(ansi.Cyan, "next:") + " " + p.prose(hint) + "\n"
+			text += "  " + p.err.paint(cyan, "next:") + " " + p.prose(hint) + "\n"
 		}
 		p.remark(text)
 	}
@@ -98,9 +96,9 @@ func paintDiff(stream Stream, lines []string) []string {
 	return convert(lines, func(line string) string {
 		switch {
 		case strings.HasPrefix(line, "+"):
-			return stream.paint(ansi.Green, line)
+			return stream.paint(green, line)
 		case strings.HasPrefix(line, "-"):
-			return stream.paint(ansi.Red, line)
+			return stream.paint(red, line)
 		}
 		return line
 	})
