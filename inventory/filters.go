@@ -103,7 +103,7 @@ const filterTimeout = time.Minute
 
 func (f IfSSH) judge(ctx context.Context, options Options, hosts []Host) ([]string, error) {
 	return mapHosts(ctx, options.Parallel, hosts, func(ctx context.Context, host Host) (string, error) {
-		shell, err := options.Dialer.Open(ctx, host.Target)
+		outcome, err := f.run(ctx, options.Dialer, host)
 		if failure, ok := errors.AsType[*remote.Error](err); ok && failure.Jump == "" {
 			// The other causes lie on this side, and say nothing about the host.
 			switch failure.Cause {
@@ -112,16 +112,21 @@ func (f IfSSH) judge(ctx context.Context, options Options, hosts []Host) ([]stri
 			default:
 			}
 		}
-		if err != nil {
-			return "", err
-		}
-		defer shell.Close()
-		outcomes, err := shell.Batch([]remote.Command{{Script: cmp.Or(f.Script, "true"), Env: host.Env(), Timeout: filterTimeout}})
-		if err != nil {
-			return "", err
-		}
-		return exitReason(outcomes[0].Status, outcomes[0].Stderr), outcomes[0].Err
+		return exitReason(outcome.Status, outcome.Stderr), cmp.Or(err, outcome.Err)
 	})
+}
+
+func (f IfSSH) run(ctx context.Context, dialer *remote.Dialer, host Host) (remote.Outcome, error) {
+	shell, err := dialer.Open(ctx, host.Target)
+	if err != nil {
+		return remote.Outcome{}, err
+	}
+	defer shell.Close()
+	outcomes, err := shell.Batch([]remote.Command{{Script: cmp.Or(f.Script, "true"), Env: host.Env(), Timeout: filterTimeout}})
+	if err != nil {
+		return remote.Outcome{}, err
+	}
+	return outcomes[0], nil
 }
 
 func exitReason(status int, stderr string) string {

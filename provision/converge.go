@@ -79,7 +79,7 @@ func (j *job) look() (survey, lockfile.Decision, error) {
 	if err != nil {
 		return seen, lockfile.Decision{}, err
 	}
-	if j.settled < 0 {
+	if j.contacted = true; j.settled < 0 {
 		if j.settled = seen.Turn.Number; seen.Turn.Alive {
 			j.settled--
 		}

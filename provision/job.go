@@ -36,7 +36,7 @@ type job struct {
 	guard     sync.Mutex
 	protected bool
 
-	contacted bool
+	contacted bool      // the host has answered, so it is worth waiting for
 	giveUpAt  time.Time // zero while the connection has been making progress
 	// settled is the last turn that had ended when this job first looked, or -1.
 	// A failure in any later one is this job's too.
@@ -143,7 +143,6 @@ func (j *job) persist(work func(*job) error) error {
 		var err error
 		if j.session == nil {
 			j.session, err = j.connect(j.ctx, j.host.Target)
-			j.contacted = j.contacted || err == nil
 		}
 		if err == nil {
 			err = work(j)

@@ -20,6 +20,8 @@ type attempt struct {
 	// took is set once the script has exited 0 and its lock is written. It is a
 	// success only when the next reply says that the lock is on disk.
 	took time.Duration
+	// closes is whether its success also ends the turn, which saves a round trip.
+	closes bool
 }
 
 // runSteps takes a turn and runs the steps in it, up to a failure or a reboot.
@@ -39,7 +41,7 @@ func (j *job) runSteps(seen survey, decision lockfile.Decision, pending []int) e
 	var err error
 	for _, index := range pending {
 		_, locked := seen.Locks[j.steps[index].Name]
-		if err = j.runWithRetries(index, locked); err == nil && j.steps[index].Reboot {
+		if err = j.runWithRetries(index, locked, index == pending[len(pending)-1]); err == nil && j.steps[index].Reboot {
 			err = errAgain // the table knows what is owed
 		}
 		if err != nil {
@@ -69,12 +71,12 @@ func (j *job) mayRetry(index int) bool {
 	return index >= 0 && j.tries[index] <= j.steps[index].Retries && !j.stopped()
 }
 
-func (j *job) runWithRetries(index int, locked bool) error {
+func (j *job) runWithRetries(index int, locked, last bool) error {
 	if err := j.withheld(index); err != nil {
 		return err
 	}
 	for {
-		failure, err := j.runStep(index, locked)
+		failure, err := j.runStep(index, locked, last)
 		switch {
 		case err != nil || failure == nil:
 			return err
@@ -90,7 +92,13 @@ func (j *job) runWithRetries(index int, locked bool) error {
 
 // flushing makes a request whose reply vouches for the previous step's lock.
 func (j *job) flushing(request, expected string) error {
-	if err := j.change(turnLibrary, request, expected); err != nil {
+	if j.attempt == nil || !j.attempt.closes {
+		if err := j.send(turnLibrary, request); err != nil {
+			return err
+		}
+	}
+	reply, body, err := j.hear()
+	if err := j.expect(expected, reply, body, err); err != nil {
 		return err
 	}
 	if j.attempt != nil {
@@ -100,7 +108,7 @@ func (j *job) flushing(request, expected string) error {
 }
 
 // runStep makes one attempt. It returns how the step failed, or nil.
-func (j *job) runStep(index int, locked bool) (*lockfile.Failure, error) {
+func (j *job) runStep(index int, locked, last bool) (*lockfile.Failure, error) {
 	s := j.steps[index]
 	if len(s.Files) > 0 {
 		if err := j.stageFiles(s); err != nil {
@@ -112,15 +120,20 @@ func (j *job) runStep(index int, locked bool) (*lockfile.Failure, error) {
 	}
 	lock := j.lockFor(index)
 	start := map[bool]string{false: "new", true: "again"}[locked]
-	previous, next := j.attempt, &attempt{index: index, name: s.Name, began: lock.Started}
+	previous, next := j.attempt, &attempt{index: index, name: s.Name, began: lock.Started, closes: last && !j.Follow}
 	if j.tries == nil {
 		j.tries, j.ran = map[int]int{}, map[int]bool{}
 	}
 	j.tries[index]++
 
+	request := s.runRequest(start, remote.Quote(strings.Join(lock.Fields(), " ")), remote.Quote(j.env(s).Export()), j.Follow)
+	if next.closes {
+		request += " && end_turn"
+	}
+
 	// From here on the step may be running, whatever becomes of the connection.
 	j.attempt, j.unconfirmed = next, previous
-	reply, body, err := j.ask(stepLibrary, s.runRequest(start, remote.Quote(strings.Join(lock.Fields(), " ")), remote.Quote(j.env(s).Export()), j.Follow))
+	reply, body, err := j.ask(stepLibrary, request)
 	if err != nil {
 		return nil, err
 	}

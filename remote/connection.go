@@ -100,7 +100,7 @@ func (c *builtin) start(limit *deadline, host *settings, through jump) (*process
 		}
 		return 0, &Error{Cause: Lost, Message: "connection lost"}
 	}
-	return &process{stdin: halfCloser{channel}, stdout: channel, stderr: channel.Stderr(), end: conn.close, outcome: outcome}, nil
+	return &process{stdin: halfCloser{channel}, stdout: channel, stderr: channel.Stderr(), loggedIn: true, end: conn.close, outcome: outcome}, nil
 }
 
 // execShell waits for no reply to its requests, which saves round trips: the

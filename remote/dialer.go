@@ -73,6 +73,8 @@ type client interface {
 type process struct {
 	stdin          io.WriteCloser
 	stdout, stderr io.Reader
+	// loggedIn is false if the login may yet fail.
+	loggedIn bool
 	// end drops the connection. It may be called at any time, and often.
 	end func()
 	// outcome, once stdout has ended, gives the exit status. If there is none,
@@ -156,14 +158,18 @@ func (s *settings) family() string {
 }
 
 // Open logs in and starts a shell, which lasts until it is closed or ctx ends.
+// If sh does not start, it may be the first Receive that says so.
 func (d *Dialer) Open(ctx context.Context, target Target) (*Shell, error) {
 	shell, err := d.open(ctx, target)
 	if failure, ok := errors.AsType[*Error](err); ok {
 		own := *failure // one from a jump host or from ssh -G is shared
 		own.Target = d.commandLine(target)
 		return nil, &own
+	} else if err != nil {
+		return nil, err
 	}
-	return shell, err
+	shell.target = d.commandLine(target)
+	return shell, nil
 }
 
 func (d *Dialer) commandLine(target Target) string {

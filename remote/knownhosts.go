@@ -3,7 +3,7 @@ package remote
 import (
 	"bytes"
 	"crypto/hmac"
-	"crypto/sha1" //nolint:gosec // known_hosts defines its hashes as HMAC-SHA1
+	"crypto/sha1" // known_hosts defines its hashes as HMAC-SHA1
 	"encoding/base64"
 	"errors"
 	"fmt"

@@ -2,7 +2,7 @@ package remote
 
 import (
 	"cmp"
-	"crypto/sha1" //nolint:gosec // ssh defines the %C token as a SHA-1
+	"crypto/sha1" // ssh defines the %C token as a SHA-1
 	"fmt"
 	"net"
 	"os"
@@ -121,7 +121,7 @@ func (s *settings) expand(text string) string {
 	}
 	local, _ := os.Hostname() // a machine without a name has an empty one
 	short, _, _ := strings.Cut(local, ".")
-	hash := sha1.Sum([]byte(local + s.hostname + s.get("port") + s.get("user") + s.get("proxyjump"))) //nolint:gosec // see the import
+	hash := sha1.Sum([]byte(local + s.hostname + s.get("port") + s.get("user") + s.get("proxyjump")))
 	return strings.NewReplacer(
 		"%%", "%", "%h", s.hostname, "%n", s.alias, "%p", s.get("port"), "%r", s.get("user"),
 		"%d", account().HomeDir, "%u", account().Username, "%i", account().Uid, "%l", local, "%L", short,

@@ -24,12 +24,14 @@ const stderrKept = 16 << 10
 //
 // One goroutine may send while another receives. Close may be called by any.
 type Shell struct {
-	dialer  *shared
-	ctx     context.Context
-	process *process
-	replies frames
-	say     string // the function's definition
-	root    bool
+	dialer   *shared
+	ctx      context.Context
+	process  *process
+	replies  frames
+	say      string // the function's definition
+	root     bool
+	target   string // for an Error
+	greeting func() error
 
 	stderr      *buffer.Tail
 	stderrGrew  chan struct{}
@@ -38,7 +40,7 @@ type Shell struct {
 	close       func()
 }
 
-// greet waits for a new process to show that it is a shell.
+// greet makes a Shell of a new process.
 func (s *shared) greet(ctx context.Context, limit *deadline, started *process) (*Shell, error) {
 	marker := rand.Text()
 	shell := &Shell{
@@ -57,27 +59,56 @@ func (s *shared) greet(ctx context.Context, limit *deadline, started *process) (
 	})
 	go shell.readStderr()
 
-	expire := context.AfterFunc(limit.ctx, started.end)
-	noise := buffer.NewTail(stderrKept)
-	_, _ = io.WriteString(started.stdin, shell.say+"\nsay ready\n") // a failure shows in the reply
-	_, err := shell.replies.next(noise)
-	if expire() && err == nil {
-		shell.stderr.Reset()
-		return shell, nil
+	if !started.loggedIn {
+		return shell, shell.sayHello(limit)()
 	}
-	defer shell.Close()
-	status, failure := started.outcome()
-	said := strings.TrimSpace(noise.String() + "\n" + shell.lastWords())
+	// The first request can follow without a round trip; its reply waits for the greeting's.
+	shell.greeting = sync.OnceValue(shell.sayHello(limit.remainder(ctx)))
+	return shell, nil
+}
+
+// sayHello asks the shell to show itself, and returns what waits for it to.
+func (s *Shell) sayHello(limit *deadline) (await func() error) {
+	expire := context.AfterFunc(limit.ctx, s.process.end)
+	_, _ = io.WriteString(s.process.stdin, s.say+"\nsay ready\n") // a failure shows in the reply
+	return func() error {
+		noise := buffer.NewTail(stderrKept)
+		_, err := s.replies.next(noise)
+		if expire() && err == nil {
+			limit.stop()
+			return nil
+		}
+		defer s.Close()
+		if s.ctx.Err() != nil {
+			return context.Cause(s.ctx)
+		}
+		failure := s.whyNoShell(limit, noise.String())
+		failure.Target = s.target
+		return failure
+	}
+}
+
+func (s *Shell) whyNoShell(limit *deadline, noise string) *Error {
+	status, failure := s.process.outcome()
+	said := strings.TrimSpace(noise + "\n" + s.lastWords())
 	switch {
 	case failure != nil && failure.Cause != Lost:
 		failure.Detail = cmp.Or(failure.Detail, said)
-		return nil, failure
+		return failure
 	case limit.passed():
-		return nil, noShellInTime(limit, said)
+		return noShellInTime(limit, said)
 	case failure != nil:
-		return nil, &Error{Cause: NoShell, Message: "the login worked, but the connection ended before sh started", Detail: said}
+		return &Error{Cause: NoShell, Message: "the login worked, but the connection ended before sh started", Detail: said}
 	}
-	return nil, &Error{Cause: NoShell, Message: fmt.Sprintf("the login worked, but sh did not start (exit status %d)", status), Detail: said}
+	return &Error{Cause: NoShell, Message: fmt.Sprintf("the login worked, but sh did not start (exit status %d)", status), Detail: said}
+}
+
+// greeted waits, the first time, until the shell is known to have started.
+func (s *Shell) greeted() error {
+	if s.greeting == nil {
+		return nil
+	}
+	return s.greeting()
 }
 
 func noShellInTime(limit *deadline, said string) *Error {
@@ -135,13 +166,16 @@ func (s *Shell) Send(request string) error {
 func (s *Shell) Write(p []byte) (int, error) {
 	n, err := s.process.stdin.Write(p)
 	if err != nil {
-		return n, s.lost()
+		return n, cmp.Or(s.greeted(), s.lost())
 	}
 	return n, nil
 }
 
 // Receive waits for the next reply. What the shell prints before it goes to body.
 func (s *Shell) Receive(body io.Writer) (Reply, error) {
+	if err := s.greeted(); err != nil {
+		return nil, err
+	}
 	var bodyErr error
 	reply, err := s.replies.next(writerFunc(func(p []byte) (n int, _ error) {
 		n, bodyErr = body.Write(p)

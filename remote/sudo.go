@@ -32,11 +32,13 @@ func (s *Shell) Elevate() error {
 	// Nothing more is sent until the new shell has spoken: sudo would take a
 	// request for the password, and a shell the password for a request.
 	command = append(command, "sh", "-c", s.say+"; say ready; exec sh")
-	s.stderr.Reset()
 	if err := s.Send(`[ "$(id -u)" = 0 ] || exec ` + Quote(command...) + "; say ready"); err != nil {
 		return err
 	}
 
+	if err := s.greeted(); err != nil {
+		return err
+	}
 	ctx, stop := context.WithCancel(s.ctx)
 	verdict := make(chan *Error, 1)
 	go func() { verdict <- s.answerSudo(ctx, name, prompt) }()

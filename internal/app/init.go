@@ -18,7 +18,7 @@ func (a *App) Init() error {
 	if strings.EqualFold(filepath.Ext(a.File), ".cue") {
 		return badInput("the starter is TOML, so its name cannot end in .cue")
 	}
-	file, err := os.OpenFile(a.path(a.File), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666) //nolint:gosec // it is for version control, and the umask applies
+	file, err := os.OpenFile(a.path(a.File), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666) // it is for version control, and the umask applies
 	if errors.Is(err, fs.ErrExist) {
 		return badInput("%s exists already, and was left alone; name another file with -f", a.File)
 	} else if err != nil {

@@ -61,7 +61,9 @@ func (r *run) exec(ctx context.Context, host inventory.Host, script string, sudo
 	}
 	text := store.open()
 	output.Status, output.Err = shell.Run(script, host.Env(), text)
-	text.finish(&output)
+	if output.Err == nil || text.size > 0 {
+		text.finish(&output)
+	}
 	return output
 }
 

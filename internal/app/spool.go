@@ -48,6 +48,7 @@ type spooled struct {
 	hash    hash.Hash
 	pieces  []*io.SectionReader
 	pending []byte
+	size    int
 }
 
 const spoolPiece = 256 << 10
@@ -56,6 +57,7 @@ func (s *spool) open() *spooled { return &spooled{spool: s, hash: sha256.New()} 
 
 func (s *spooled) Write(p []byte) (int, error) {
 	s.hash.Write(p)
+	s.size += len(p)
 	if s.pending = append(s.pending, p...); len(s.pending) < spoolPiece {
 		return len(p), nil
 	}
