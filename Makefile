@@ -1,3 +1,44 @@
-.PHONY: build
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+PREFIX  ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+LDFLAGS  = -s -w -X github.com/sub/sub/cmd.version=$(VERSION)
+# The race detector needs a C compiler, so it is for CI: make test TESTFLAGS=-race
+TESTFLAGS ?=
+
+.PHONY: build demo test lint docs soak e2e bench install dist clean
+
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/sub ./cmd/sub
+	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/sub ./cmd/sub
+
+demo: build
+	bin/sub demo
+
+test: build
+	SUB_BINARY=$(CURDIR)/bin/sub go test -timeout 30m $(TESTFLAGS) ./...
+
+lint:
+	go vet -tags soak,e2e,bench ./...
+	golangci-lint run --build-tags soak,e2e,bench
+	shellcheck .ci/run $$(git ls-files '*.sh')
+
+# Rewrites the tables of keys in docs/ from internal/config/keys.go.
+docs:
+	go test ./internal/config -run TestManual -update
+
+# These three need root, to make throwaway hosts.
+soak: build
+	SUB_BINARY=$(CURDIR)/bin/sub go test -count 1 -timeout 60m -v -tags soak ./test/soak
+
+e2e: build
+	SUB_BINARY=$(CURDIR)/bin/sub go test -count 1 -timeout 60m -v -tags e2e ./test/e2e
+
+bench: build
+	SUB_BINARY=$(CURDIR)/bin/sub go test -count 1 -timeout 60m -v -tags bench -run '^$$' -bench . -benchtime 1x ./test/bench
+
+install: build
+	packaging/install.sh bin/sub '$(DESTDIR)$(PREFIX)'
+
+dist: build
+	packaging/dist.sh '$(VERSION)' '$(LDFLAGS)'
+
+clean:
+	rm -rf bin dist

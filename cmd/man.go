@@ -13,7 +13,7 @@ func (c *cli) newMan() *cobra.Command {
 		Short:   "Write the man pages into a folder",
 		Example: "  sub man ~/.local/share/man/man1",
 		RunE: func(command *cobra.Command, dir []string) error {
-			if err := os.MkdirAll(dir[0], 0o777); err != nil { //nolint:gosec // the umask applies
+			if err := os.MkdirAll(dir[0], 0o777); err != nil { // the umask applies
 				return err
 			}
 			return doc.GenManTree(command.Root(), &doc.GenManHeader{Section: "1", Source: "sub " + currentVersion()}, dir[0])

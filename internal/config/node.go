@@ -25,7 +25,7 @@ type Mistake struct {
 	Err error
 }
 
-func (m Mistake) Error() string { return m.Position.String() + ": " + m.Err.Error() }
+func (m Mistake) Error() string { return m.String() + ": " + m.Err.Error() }
 func (m Mistake) Unwrap() error { return m.Err }
 
 // Error is everything found wrong with a file.

@@ -171,7 +171,7 @@ func (h *Host) session(channel ssh.Channel, requests <-chan *ssh.Request) {
 		}
 		go ssh.DiscardRequests(requests)
 		if status := h.run(payload.Command, channel); status >= 0 {
-			_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Status uint32 }{uint32(status)})) //nolint:gosec // not negative
+			_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Status uint32 }{uint32(status)})) // not negative
 		}
 		return
 	}
@@ -180,7 +180,7 @@ func (h *Host) session(channel ssh.Channel, requests <-chan *ssh.Request) {
 // run treats a command as sshd does: a session of its own, and no signal when
 // the connection ends.
 func (h *Host) run(command string, channel ssh.Channel) int {
-	cmd := exec.Command("/bin/sh", "-c", "exec "+command) //nolint:noctx,gosec // the operator's own command, which outlives the connection
+	cmd := exec.Command("/bin/sh", "-c", "exec "+command) //nolint:noctx // the operator's own command, which outlives the connection
 	cmd.Dir, cmd.Env = h.Home, []string{"HOME=" + h.Home, "HOSTNAME=" + h.Name, "PATH=" + os.Getenv("PATH")}
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = channel, channel.Stderr(), &syscall.SysProcAttr{Setsid: true}
 	stdin, err := cmd.StdinPipe()
