@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -36,7 +37,7 @@ type Fleet struct {
 // Host is one server. Its shells start in Home, with $HOSTNAME set to its Name.
 type Host struct {
 	Name    string
-	Address string // 127.0.0.1:port
+	Address string // on loopback, with the port
 	Home    string
 
 	listener    net.Listener
@@ -44,7 +45,8 @@ type Host struct {
 	connections sync.Map
 }
 
-// Start makes a host for each name. All their files are under dir.
+// Start makes a host for each name. All their files are under dir. A name that
+// is a loopback address and port is where that host listens.
 func Start(dir string, names ...string) (*Fleet, error) {
 	fleet := &Fleet{Identity: filepath.Join(dir, "id_ed25519"), KnownHosts: filepath.Join(dir, "known_hosts")}
 	hostKey, err := fleet.makeKeys()
@@ -55,7 +57,7 @@ func Start(dir string, names ...string) (*Fleet, error) {
 	for _, name := range names {
 		host := &Host{Name: name, Home: filepath.Join(dir, name)}
 		if err = os.Mkdir(host.Home, 0o700); err == nil {
-			host.listener, err = new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
+			host.listener, err = new(net.ListenConfig).Listen(context.Background(), "tcp", listenAddress(name))
 		}
 		if err != nil {
 			fleet.Close()
@@ -71,6 +73,13 @@ func Start(dir string, names ...string) (*Fleet, error) {
 		return nil, err
 	}
 	return fleet, nil
+}
+
+func listenAddress(name string) string {
+	if address, err := netip.ParseAddrPort(name); err == nil && address.Addr().IsLoopback() {
+		return name
+	}
+	return "127.0.0.1:0"
 }
 
 func (f *Fleet) makeKeys() (ssh.PublicKey, error) {

@@ -48,6 +48,7 @@ append() {
 	printf "$1" >>"$staged_file" || name_cause
 }
 
+# The shell, and BusyBox head, say only "I/O error".
 name_cause() {
 	printf '%65536s' '' 2>/dev/null | LC_ALL=C cat >>"$staged_file"
 	return 1
@@ -64,6 +65,7 @@ receive() {
 		reply ready
 		LC_ALL=C head -c "$1" 2>&1 >&5 && say received && return
 	} 5>>"$staged_file"
+	name_cause 2>&1
 	close_turn
 	say trouble upload
 	exit 1

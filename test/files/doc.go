@@ -1,0 +1,2 @@
+// Package files tests uploads and reboots on real sshd hosts, through the binary.
+package files
