@@ -1,0 +1,109 @@
+//go:build e2e
+
+// Package e2e builds the examples for real, on throwaway Debian hosts. It needs
+// root, debootstrap and a Debian mirror: debootstrap's own, or $SUB_E2E_MIRROR.
+package e2e
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/sub/sub/internal/lab"
+)
+
+const (
+	suite    = "bookworm"
+	patience = 2 * time.Minute
+	tick     = 20 * time.Millisecond
+)
+
+// baseRoot returns a minimal Debian, which is kept between runs and never written to.
+func baseRoot(t *testing.T) string {
+	t.Helper()
+	cache, err := os.UserCacheDir()
+	require.NoError(t, err)
+	root := filepath.Join(cache, "sub", "debian-"+suite)
+	if _, err := os.Stat(root); err == nil {
+		return root
+	}
+	t.Logf("making %s; delete it to start afresh", root)
+	partial := root + ".new"
+	require.NoError(t, os.RemoveAll(partial))
+	require.NoError(t, os.MkdirAll(partial, 0o755))
+	args := []string{
+		"--mount", "--pid", "--kill-child", lab.Need(t, "debootstrap"),
+		"--variant=minbase", "--include=openssh-server,sudo,procps", suite, partial,
+	}
+	if mirror := os.Getenv("SUB_E2E_MIRROR"); mirror != "" {
+		args = append(args, mirror)
+	}
+	output, err := exec.CommandContext(t.Context(), "unshare", args...).CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	require.NoError(t, os.Rename(partial, root))
+	return root
+}
+
+// fleet is a set of Debian hosts, and an ssh config that gives them the examples' names.
+type fleet struct {
+	*lab.Lab
+	t         *testing.T
+	base      string
+	sshConfig string
+}
+
+func newFleet(t *testing.T) *fleet {
+	t.Helper()
+	lab.NeedNamespaces(t)
+	f := &fleet{Lab: lab.New(t), t: t, base: baseRoot(t)}
+	lab.Write(t, f.KnownHosts, "debian "+f.HostKey+"\n")
+	// Whatever an example calls a host, only loopback is dialled, and only a host's own port.
+	f.sshConfig = lab.Write(t, filepath.Join(f.Dir, "ssh_config"), fmt.Sprintf(`Include %s/*.ssh
+HostName 127.0.0.1
+Port %d
+HostKeyAlias debian
+IdentityFile %s
+IdentitiesOnly yes
+IdentityAgent none
+UserKnownHostsFile %s
+GlobalKnownHostsFile /dev/null
+`, f.Dir, lab.FreePort(t), f.Identity, f.KnownHosts))
+	return f
+}
+
+// boot starts a blank host, which lasts as long as the test.
+func (f *fleet) boot(name string) {
+	t := f.t
+	t.Helper()
+	port := lab.FreePort(t)
+	lab.Write(t, filepath.Join(f.Dir, name+".ssh"), fmt.Sprintf("Host %s\nPort %d\n", name, port))
+	host := exec.CommandContext(t.Context(), "unshare", "--mount", "--pid", "--uts", "--ipc", "--kill-child",
+		"sh", "testdata/boot.sh", f.base, f.Dir, name, strconv.Itoa(port))
+	serve(t, host, fmt.Sprint("127.0.0.1:", port))
+}
+
+// serve starts a server whose context is the test's, and waits until it listens.
+func serve(t *testing.T, server *exec.Cmd, address string) {
+	t.Helper()
+	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	require.NoError(t, err)
+	defer log.Close()
+	server.Stdout, server.Stderr = log, log
+	require.NoError(t, server.Start())
+	t.Cleanup(func() { _ = server.Wait() })
+	for deadline := time.Now().Add(patience); ; time.Sleep(tick) {
+		if conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", address); err == nil {
+			require.NoError(t, conn.Close())
+			return
+		}
+		said, _ := os.ReadFile(log.Name())
+		require.True(t, time.Now().Before(deadline), "nothing listens on %s:\n%s", address, said)
+	}
+}
