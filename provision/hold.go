@@ -3,7 +3,7 @@ package provision
 import (
 	"context"
 	"math"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/sub/sub/internal/parallel"
@@ -17,7 +17,7 @@ type hold struct {
 	// inherited is whether the mark was there already, from a run that did not finish.
 	inherited bool
 	holding   bool
-	lost      atomic.Bool
+	asking    sync.Mutex
 	quiet     func() // ends the heartbeat
 }
 
@@ -29,8 +29,10 @@ func (h *hold) take() {
 		if err != nil {
 			return err
 		}
-		if j.settled != math.MaxInt { // the first time
-			h.inherited = seen.Mark != nil && seen.Mark.Run != j.run
+		if renewal := j.settled == math.MaxInt; renewal && !h.owns(seen) {
+			return h.yield()
+		} else if !renewal {
+			h.inherited = h.inherited || seen.Mark != nil && !h.owns(seen)
 			if decision, err = j.lookForDrift(seen, decision); err != nil {
 				return err
 			}
@@ -56,23 +58,44 @@ func (h *hold) take() {
 	}
 }
 
+func (h *hold) owns(seen survey) bool { return seen.Mark != nil && seen.Mark.Run == h.run }
+
+// yield gives up a host that another run has marked since this one's mark died.
+// What this run knew of it, that it is drained or has passed its tests, is stale.
+func (h *hold) yield() error {
+	h.result.Status, h.result.Reason = Refused, lockfile.Busy
+	h.result.Err = &Problem{Fault: Refusal, Message: "another rollout took this host over while this one was cut off"}
+	return errConcluded
+}
+
 func (h *hold) beat() {
 	ctx, cancel := context.WithCancel(h.ctx)
 	done := make(chan struct{})
-	h.lost.Store(false)
 	h.quiet = func() {
 		cancel()
 		<-done
 	}
-	go func(shell *session) {
+	go func() {
 		defer close(done)
-		for parallel.Sleep(ctx, h.Dialer.Silence()/4) {
-			if _, _, err := shell.ask(turnLibrary, "reply heard"); err != nil {
-				h.lost.Store(true)
-				return
-			}
+		for alive := true; alive; {
+			alive = parallel.Sleep(ctx, h.Dialer.Silence()/4) && h.answers()
 		}
-	}(h.session)
+	}()
+}
+
+// answers reports whether the mark's process lives, so that the host is still ours.
+func (h *hold) answers() bool {
+	h.asking.Lock()
+	defer h.asking.Unlock()
+	_, _, err := h.ask(turnLibrary, "reply heard")
+	return err == nil
+}
+
+// confirm marks the host anew if the mark has died, as it does in a reboot.
+func (h *hold) confirm() {
+	if !h.holding || !h.answers() {
+		h.take()
+	}
 }
 
 // release lets the mark's process end. The mark itself stays.
@@ -85,16 +108,14 @@ func (h *hold) release() {
 	h.hangUp()
 }
 
-// ensure marks the host anew if the mark has died, as it does in a reboot.
+// ensure is confirm for a job that has just read the ledger. If it ends that
+// job's work, the hold's result says why.
 func (h *hold) ensure(seen survey) error {
-	if h.holding && !h.lost.Load() && seen.Mark != nil && seen.Mark.Alive {
+	if h.holding && h.owns(seen) && seen.Mark.Alive && h.answers() {
 		return nil
 	}
 	if h.take(); h.holding {
 		return errAgain
-	}
-	if h.result.Err != nil {
-		return &Problem{Fault: HostFault, Message: "the rollout's mark could not be renewed", Detail: h.result.Err.Error()}
 	}
 	return errStopped
 }
@@ -105,6 +126,10 @@ func (h *hold) unmark() {
 		h.quiet()
 		h.holding = false
 	}
+	// The host is back in service, and a request to stop must not hide that.
+	unstoppable := *h.Engine
+	unstoppable.Stop = nil
+	h.Engine = &unstoppable
 	h.perform(func(j *job) error {
 		seen, decision, err := j.await()
 		switch {
@@ -112,6 +137,8 @@ func (h *hold) unmark() {
 			return err
 		case decision.Reason == lockfile.Damaged || decision.Reason == lockfile.Busy || decision.Reason == lockfile.Interrupted:
 			return j.decline(seen, decision) // a turn of ours would hide that
+		case seen.Mark != nil && !h.owns(seen):
+			return h.yield()
 		case seen.Mark != nil:
 			err = j.change(mendLibrary, call("unmark", j.turnArgs(seen, "", seen.TornLock)...), "closed")
 		}

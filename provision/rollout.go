@@ -1,18 +1,13 @@
 package provision
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
-	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/parallel"
-	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
 )
 
@@ -25,7 +20,6 @@ type member struct {
 
 // rollOut reads every ledger, then changes the hosts that need it, in batches.
 func (e *Engine) rollOut(ctx context.Context) []Result {
-	rollout := e.program.spec.Rollout
 	members := parallel.Map(e.Parallel, e.bindings, func(bound *binding) *member { return e.readMember(ctx, bound) })
 	var marked, unmarked []*member
 	for _, m := range members {
@@ -39,20 +33,20 @@ func (e *Engine) rollOut(ctx context.Context) []Result {
 		}
 	}
 
-	queue := slices.Concat(marked, unmarked)
-	total, halt := len(queue), ""
-	for number := 0; len(queue) > 0; number++ {
-		if halt = e.reasonToHalt(ctx, members); halt != "" {
-			break
+	batches, halt := e.divide(slices.Concat(marked, unmarked)), ""
+	for i, batch := range batches {
+		if halt == "" {
+			halt = e.reasonToHalt(ctx, members)
 		}
-		size := min(rollout.size(number, total), e.largestBatch(), len(queue))
-		e.raise(Event{Kind: BatchBegan, Text: fmt.Sprintf("batch %d: %s (%d more to go)", number+1, nameSome(queue[:size]), len(queue)-size)})
-		e.runBatch(ctx, queue[:size])
-		queue = queue[size:]
-	}
-	for _, m := range queue {
-		m.result.Status, m.result.Note = NotStarted, halt
-		e.announce(m.result)
+		if halt == "" {
+			e.raise(Event{Kind: BatchBegan, Text: fmt.Sprintf("batch %d of %d: %s", i+1, len(batches), nameSome(batch))})
+			e.runBatch(ctx, batch)
+			continue
+		}
+		for _, m := range batch {
+			m.result.Status, m.result.Note = NotStarted, halt
+			e.announce(m.result)
+		}
 	}
 	results := make([]Result, len(members))
 	for i, m := range members {
@@ -92,6 +86,14 @@ func (e *Engine) reasonToHalt(ctx context.Context, members []*member) string {
 	return ""
 }
 
+func (e *Engine) divide(queue []*member) (batches [][]*member) {
+	for total, largest := len(queue), e.largestBatch(); len(queue) > 0; {
+		size := min(e.program.spec.Rollout.size(len(batches), total), largest, len(queue))
+		batches, queue = append(batches, queue[:size]), queue[size:]
+	}
+	return batches
+}
+
 // size rounds a percentage down, so that a batch never takes more than was allowed.
 func (r *Rollout) size(number, total int) int {
 	if len(r.Batches) == 0 {
@@ -123,136 +125,4 @@ func nameSome(batch []*member) string {
 		return fmt.Sprintf("%s and %d others", strings.Join(names, ", "), len(batch)-len(names))
 	}
 	return strings.Join(names, ", ")
-}
-
-func (e *Engine) runBatch(ctx context.Context, batch []*member) {
-	defer func() {
-		for _, m := range batch {
-			if m.hold != nil {
-				m.hold.release()
-				m.hold.close()
-				m.hold = nil
-			}
-			e.announce(m.result)
-		}
-	}()
-	going := e.markBatch(ctx, batch)
-	parallel.Each(e.Parallel, going, func(m *member) { e.changeMember(ctx, m) })
-	going = slices.DeleteFunc(going, func(m *member) bool { return m.result.Status != OK && m.result.Status != Changed })
-	for _, m := range going {
-		m.result.Status = Pending // until it is back in service
-	}
-	going = e.verifyBatch(ctx, going)
-	parallel.Each(e.Parallel, going, func(m *member) {
-		if !e.runHook(ctx, m, "after", e.program.spec.Rollout.After) {
-			return
-		}
-		m.hold.unmark()
-		if ending := m.hold.result; ending.Status.Bad() {
-			m.result.Status, m.result.Reason, m.result.Err = ending.Status, ending.Reason, ending.Err
-		} else if m.result.Marked = ending.Marked; !ending.Marked {
-			m.result.Status = Changed
-		}
-	})
-}
-
-// markBatch returns the members that are now marked. One is marked before the
-// rest, so that of two rollouts that start together, one goes on.
-func (e *Engine) markBatch(ctx context.Context, batch []*member) []*member {
-	mark := func(m *member) {
-		e.raise(Event{Kind: HostBegan, Host: m.result.Host})
-		m.hold = &hold{job: e.newJob(ctx, m.bound)}
-		m.hold.take()
-		m.result = m.hold.result
-	}
-	isBusy := func(m *member) bool { return m.result.Reason == lockfile.Busy }
-	isHeld := func(m *member) bool { return m.hold != nil && m.hold.holding }
-	next := 0
-	for next < len(batch) && (next == 0 || !isHeld(batch[next-1]) && !isBusy(batch[next-1])) {
-		mark(batch[next])
-		next++
-	}
-	if !isBusy(batch[next-1]) {
-		parallel.Each(e.Parallel, batch[next:], mark)
-	}
-	if !slices.ContainsFunc(batch, isBusy) {
-		return slices.DeleteFunc(slices.Clone(batch), func(m *member) bool { return !isHeld(m) })
-	}
-	parallel.Each(e.Parallel, batch, func(m *member) {
-		if isHeld(m) && !m.hold.inherited {
-			m.hold.unmark()
-			m.result.Marked = m.hold.result.Marked
-		}
-		if m.result.Status == Pending || m.result.Status == Running {
-			m.result.Status, m.result.Note = NotStarted, "another rollout is under way"
-		}
-	})
-	return nil
-}
-
-func (e *Engine) changeMember(ctx context.Context, m *member) {
-	if !e.runHook(ctx, m, "before", e.program.spec.Rollout.Before) {
-		return
-	}
-	j := e.newJob(ctx, m.bound)
-	defer j.close()
-	j.marked, j.contacted, j.result = m.hold, true, m.result
-	j.perform((*job).converge)
-	m.result = j.result
-}
-
-// runHook reports whether the host may go on.
-func (e *Engine) runHook(ctx context.Context, m *member, name, script string) bool {
-	if e.stopped() {
-		return false
-	} else if script == "" {
-		return true
-	}
-	e.raise(Event{Kind: Notice, Host: m.result.Host, Text: "running the " + name + " hook"})
-	command := local.Command{Args: local.StrictShell(script), Dir: e.program.spec.Dir, Env: m.bound.host.Env().List()}
-	output, err := command.Output(ctx)
-	if err != nil && ctx.Err() == nil {
-		message, _, _ := strings.Cut(err.Error(), "\n")
-		said := strings.TrimSpace(string(output.Stdout[max(len(output.Stdout)-16<<10, 0):]) + "\n" + output.Stderr)
-		m.result.Status, m.result.Err = Failed, &Problem{Fault: HookFailed, Message: "the " + name + " hook " + message, Detail: said}
-	}
-	return err == nil
-}
-
-// verifyBatch returns the members that pass, all at one time or when time is up.
-func (e *Engine) verifyBatch(ctx context.Context, batch []*member) []*member {
-	if e.Verify == nil || len(batch) == 0 {
-		return batch
-	}
-	ctx, cancel := e.untilStopped(ctx)
-	defer cancel()
-	hosts := make([]inventory.Host, len(batch))
-	for i, m := range batch {
-		hosts[i] = m.bound.host
-		e.raise(Event{Kind: Notice, Host: m.result.Host, Text: "verifying"})
-	}
-	timeout := cmp.Or(e.program.spec.Rollout.VerifyTimeout, time.Minute)
-	deadline := time.Now().Add(timeout)
-	verdicts := e.Verify(ctx, hosts)
-	for pause := time.Second / 4; errors.Join(verdicts...) != nil && time.Now().Before(deadline); pause = min(2*pause, 5*time.Second) {
-		if parallel.Sleep(ctx, min(pause, time.Until(deadline))) {
-			verdicts = e.Verify(ctx, hosts)
-		}
-		if ctx.Err() != nil {
-			break
-		}
-	}
-	if ctx.Err() != nil {
-		return nil
-	}
-	var passed []*member
-	for i, m := range batch {
-		if verdicts[i] == nil {
-			passed = append(passed, m)
-			continue
-		}
-		message := fmt.Sprintf("verify did not pass within %s", timeout)
-		m.result.Status, m.result.Err = Failed, &Problem{Fault: VerifyFailed, Message: message, Detail: verdicts[i].Error(), Err: verdicts[i]}
-	}
-	return passed
 }
