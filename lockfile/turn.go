@@ -86,6 +86,12 @@ type Adoption struct {
 // String returns the line that began the adoption, for the turn that ends it.
 func (a Adoption) String() string { return "adopt " + a.Generation + " " + a.Stage + " " + a.Old }
 
+// cutShort reports whether the lines after a beginning that cannot be read
+// show that its write failed. No step starts then.
+func cutShort(after []string) bool {
+	return len(after) == 0 || after[0] == "closed" || strings.HasPrefix(after[0], "end ") && strings.HasSuffix(after[0], " unstarted")
+}
+
 // parseTurn reads a turn's first line and its last few. It returns every
 // attempt without a result; the locks may yet give some of them one.
 func parseTurn(text string) (turn Turn, open []Attempt, err error) {
@@ -101,7 +107,7 @@ func parseTurn(text string) (turn Turn, open []Attempt, err error) {
 			lock, _, err := parseFields(words[2:])
 			if err == nil && ValidName(step) {
 				open, turn.Failure = append(open, Attempt{step, lock}), nil
-			} else if i < len(lines)-1 { // no step starts on a last line that was cut short
+			} else if !cutShort(lines[i+1:]) {
 				return turn, nil, errors.New("has a step that cannot be read")
 			}
 		case "end":

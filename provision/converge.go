@@ -24,12 +24,7 @@ type progress struct {
 	rebootBy   time.Time // zero unless a reboot is awaited
 	rebootFrom string    // the boot that has been asked to end
 
-	// output is how much of which attempt's log has been passed on.
-	output struct {
-		attempt string
-		step    string
-		offset  int
-	}
+	output logPlace
 }
 
 // converge brings the host up to the file. It is the whole of "sub provision".
@@ -84,7 +79,9 @@ func (j *job) look() (survey, lockfile.Decision, error) {
 			j.settled--
 		}
 	}
-	j.recover(seen)
+	if err := j.recover(seen); err != nil {
+		return seen, lockfile.Decision{}, err
+	}
 	decision := lockfile.Decide(j.history, seen.Ledger)
 	j.report(seen, decision)
 	return seen, decision, nil
@@ -114,7 +111,7 @@ func (j *job) await() (survey, lockfile.Decision, error) {
 	for pause := 20 * time.Millisecond; ; pause = min(pause*3/2, time.Second) {
 		seen, decision, err := j.look()
 		if err != nil || decision.Verdict != lockfile.Wait {
-			if j.result.Status == Running {
+			if j.result.Status == Running && j.ctx.Err() == nil {
 				j.result.Status, j.result.Note = Pending, ""
 			}
 			if err == nil {
@@ -131,7 +128,7 @@ func (j *job) await() (survey, lockfile.Decision, error) {
 			j.notice("waiting: %s", announced)
 		}
 		if open := seen.Turn.Open; open != nil {
-			if err := j.passOutput(open.Step, fmt.Sprint(seen.Turn.Number, open.Step, open.Lock.Started.Unix())); err != nil {
+			if err := j.passOutput(open.Step, attemptID(seen.Turn.Number, open.Step, open.Lock.Started)); err != nil {
 				return seen, decision, err
 			}
 		}
@@ -157,31 +154,6 @@ func clock(t time.Time) string {
 		return t.Local().Format("2006-01-02 15:04")
 	}
 	return t.Local().Format(time.TimeOnly)
-}
-
-// recover learns from the ledger how an attempt ended that was lost from sight.
-func (j *job) recover(seen survey) {
-	ours := seen.Turn.Number == j.ownTurn
-	if j.attempt == nil || ours && seen.Turn.Alive {
-		return
-	}
-	if previous, next := j.unconfirmed, j.attempt; previous != nil {
-		j.attempt, j.unconfirmed = previous, nil
-		j.recover(seen)
-		j.attempt = next
-	}
-	switch lock, locked := seen.Locks[j.attempt.name]; {
-	case locked && lock.Turn == j.ownTurn:
-		j.succeeded()
-	case ours && seen.Turn.Open != nil && seen.Turn.Open.Step == j.attempt.name && seen.Turn.Failure == nil:
-		seen.Turn.Failure = &lockfile.Failure{Step: j.attempt.name, Killed: true} // with its runner, or its host
-		j.ended("interrupted")
-	case ours && seen.Turn.Failure != nil && seen.Turn.Failure.Step == j.attempt.name:
-		j.ended("failed")
-	default: // the word never arrived
-		j.tries[j.attempt.index]--
-		j.attempt = nil
-	}
 }
 
 // shareFailure fails the host if a step did in a turn that this job waited for.

@@ -40,7 +40,8 @@ type job struct {
 	giveUpAt  time.Time // zero while the connection has been making progress
 	// settled is the last turn that had ended when this job first looked, or -1.
 	// A failure in any later one is this job's too.
-	settled int
+	settled  int
+	settling settling
 	progress
 }
 
@@ -153,7 +154,9 @@ func (j *job) persist(work func(*job) error) error {
 		if _, final := errors.AsType[*Problem](err); final || !j.contacted || !j.mayPass(err) {
 			return err
 		}
-		j.hangUp()
+		if j.hangUp(); j.attempt == nil && j.stopped() { // nothing is left to wait for
+			return errStopped
+		}
 		if j.giveUpAt.IsZero() {
 			j.giveUpAt, pause = time.Now().Add(j.Reconnect), 50*time.Millisecond
 			if j.Reconnect > 0 && j.rebootBy.IsZero() {

@@ -1,5 +1,21 @@
 package provision
 
+import (
+	"fmt"
+	"time"
+)
+
+// logPlace is how much of which attempt's log has been passed on.
+type logPlace struct {
+	attempt string
+	step    string
+	offset  int
+}
+
+func attemptID(turn int, step string, began time.Time) string {
+	return fmt.Sprintf("%d %s %d", turn, step, began.Unix())
+}
+
 // outputWriter raises a step's output as events, and counts it, so that after
 // any break the log can be picked up where it was left.
 type outputWriter struct{ *job }
@@ -21,7 +37,7 @@ func (j *job) passOutput(step, attempt string) error {
 				return err
 			}
 		}
-		j.output.attempt, j.output.step, j.output.offset = attempt, step, 0
+		j.output = logPlace{attempt: attempt, step: step}
 	}
 	_, _, err := j.copyLog(step, j.output.offset, outputWriter{j})
 	return err
@@ -35,6 +51,6 @@ func (j *job) finishOutput() error {
 	if _, _, err := j.copyLog(j.output.step, j.output.offset, outputWriter{j}); err != nil {
 		return err
 	}
-	j.output.attempt, j.output.step = "", ""
+	j.output = logPlace{}
 	return nil
 }

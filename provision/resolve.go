@@ -26,12 +26,18 @@ func (e *Engine) Resolve(ctx context.Context, resolution Resolution) []Result {
 
 func (j *job) resolve(resolution Resolution) error {
 	seen, decision, err := j.look()
-	open := seen.Ledger != nil && seen.Turn.Open != nil
-	switch {
-	case err != nil:
+	if err == nil && seen.Turn.Alive && seen.Turn.Run == j.run { // the link broke after the word was given
+		seen, decision, err = j.await()
+	}
+	if err != nil {
 		return err
+	}
+	open := seen.Turn.Open
+	switch {
 	case decision.Reason == lockfile.Damaged || decision.Reason == lockfile.OtherGeneration:
 		return j.decline(seen, decision)
+	case seen.Turn.Run == j.run && open == nil && seen.Turn.Adoption == nil:
+		return j.concludeChange(j.settling.note)
 	case seen.Turn.Alive && resolution == Stop:
 		return j.stopStep(seen)
 	case seen.Turn.Alive:
@@ -41,21 +47,37 @@ func (j *job) resolve(resolution Resolution) error {
 		j.result.Status, j.result.Note = OK, "nothing to stop: no step is running"
 		return nil
 	case seen.Turn.Adoption != nil:
+		j.settling.note = "the adoption is finished"
 		if err := j.finishAdoption(seen); err != nil {
 			return err
 		}
-		return j.concludeChange("the adoption is finished")
-	case !open || seen.Turn.Open.Lock.Repeatable:
+		return j.concludeChange(j.settling.note)
+	case open == nil || open.Lock.Repeatable:
 		j.result.Status, j.result.Note = OK, "nothing to settle: no once-step is interrupted"
 		return nil
 	}
+	return j.settleStep(seen, resolution)
+}
 
+// settling is what a resolve set out to do, kept across lost races and connections.
+type settling struct {
+	attempt string
+	note    string
+}
+
+func (j *job) settleStep(seen survey, resolution Resolution) error {
 	begun := *seen.Turn.Open
+	// The operator's word is on the attempt that they saw, not on one made since.
+	id := attemptID(0, begun.Step, begun.Lock.Started)
+	if j.settling.attempt != "" && j.settling.attempt != id {
+		return j.decline(seen, lockfile.Decision{Verdict: lockfile.Refuse, Reason: lockfile.Interrupted, Step: begun.Step})
+	}
 	begun.Lock.Turn = seen.Turn.Number + 1
 	lock, note := "", fmt.Sprintf("step %s will be tried again by the next run", begun.Step)
 	if resolution == Done {
 		lock, note = begun.Lock.String(), fmt.Sprintf("step %s is locked as done", begun.Step)
 	}
+	j.settling = settling{id, note}
 	if err := j.change(mendLibrary, call("resolve", j.turnArgs(seen, "\n"+begun.String(), begun.Step, lock)...), "closed"); err != nil {
 		return err
 	}

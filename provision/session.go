@@ -159,7 +159,7 @@ func (s *session) logEnd(step string) string {
 // and returns the new offset. It reports false if there is no such log.
 func (s *session) copyLog(step string, offset int, to io.Writer) (int, bool, error) {
 	for end := -1; end < 0 || offset < end; {
-		request := call("log_from", step, offset)
+		request := call("log_from", step, offset, end)
 		if s.loaded[turnLibrary] {
 			request = "idle; " + request
 		}
@@ -173,10 +173,7 @@ func (s *session) copyLog(step string, offset int, to io.Writer) (int, bool, err
 		} else if reply.Word(0) != "piece" {
 			return offset, true, &Problem{Fault: NoAccess, Step: step, Message: "the log of " + step + " cannot be read"}
 		}
-		if end < 0 {
-			end = reply.Number(1)
-		}
-		if piece.Len() == 0 {
+		if end = reply.Number(1); piece.Len() == 0 {
 			break
 		}
 		offset += piece.Len()

@@ -17,6 +17,8 @@ type attempt struct {
 	index int
 	name  string
 	began time.Time
+	// seen is whether the host has said that it started.
+	seen bool
 	// took is set once the script has exited 0 and its lock is written. It is a
 	// success only when the next reply says that the lock is on disk.
 	took time.Duration
@@ -26,7 +28,9 @@ type attempt struct {
 
 // runSteps takes a turn and runs the steps in it, up to a failure or a reboot.
 func (j *job) runSteps(seen survey, decision lockfile.Decision, pending []int) error {
-	if len(pending) > 0 && j.withheld(pending[0]) != nil { // no turn for nothing
+	if j.stopped() {
+		return errStopped
+	} else if len(pending) > 0 && j.withheld(pending[0]) != nil { // no turn for nothing
 		return j.withheld(pending[0])
 	}
 	claim := ""
@@ -143,10 +147,32 @@ func (j *job) runStep(index int, locked, last bool) (*lockfile.Failure, error) {
 	if previous != nil {
 		j.succeeded()
 	}
-	j.attempt, j.giveUpAt = next, time.Time{}
-	j.emit(Event{Kind: StepBegan, Step: s.Name})
-	j.output.attempt, j.output.step, j.output.offset = fmt.Sprint(j.ownTurn, s.Name, lock.Started.Unix()), s.Name, 0
+	j.attempt = next
+	j.started()
 	return j.awaitStep(s)
+}
+
+// started announces the attempt, once, and turns to its log.
+func (j *job) started() {
+	a := j.attempt
+	if a.seen {
+		return
+	}
+	a.seen, j.giveUpAt = true, time.Time{}
+	j.emit(Event{Kind: StepBegan, Step: a.name})
+	if id := attemptID(j.ownTurn, a.name, a.began); j.output.attempt != id { // else it was followed while waiting
+		j.output = logPlace{attempt: id, step: a.name}
+	}
+}
+
+func howItFailed(failure lockfile.Failure) string {
+	switch {
+	case failure.Killed:
+		return "interrupted"
+	case failure.TimedOut:
+		return "timed out"
+	}
+	return "failed"
 }
 
 func (j *job) lockFor(index int) lockfile.Lock {
@@ -186,7 +212,7 @@ func (j *job) awaitStep(s *step) (*lockfile.Failure, error) {
 		return nil, nil //nolint:nilnil // no failure
 	case "failed", "timeout", "killed":
 		failure := &lockfile.Failure{Step: s.Name, Status: reply.Number(1), TimedOut: word == "timeout", Killed: word == "killed"}
-		j.ended(map[string]string{"failed": "failed", "timeout": "timed out", "killed": "interrupted"}[word])
+		j.ended(howItFailed(*failure))
 		return failure, nil
 	}
 	return nil, unexpected(reply, "")

@@ -107,12 +107,18 @@ check_access() {
 		unreadable=.
 	fi
 	for a_path in turns locks format generation rolling; do
-		[ -e "$ledger/$a_path" ] || [ -L "$ledger/$a_path" ] || continue
-		[ -r "$ledger/$a_path" ] || unreadable=$a_path
+		# Twice, since a turn may add or remove it between two tests.
+		! barred $a_path || ! barred $a_path || unreadable=$a_path
 	done
-	for a_path in turns locks; do
-		[ ! -e "$ledger/$a_path" ] || [ -x "$ledger/$a_path/." ] || unreadable=$a_path
-	done
+}
+
+# barred NAME is true of a part of the ledger that exists and cannot be read.
+barred() {
+	[ -e "$ledger/$1" ] || [ -L "$ledger/$1" ] || return 1
+	case $1 in
+	turns | locks) [ ! -r "$ledger/$1/." ] ;;
+	*) [ ! -r "$ledger/$1" ] ;;
+	esac
 }
 
 # survey reports the ledger: the last turn before the locks, and after them

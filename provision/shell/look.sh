@@ -1,10 +1,12 @@
 # shellcheck shell=sh disable=SC2154
 # Reads logs, scripts and uploaded files, and writes nothing.
 
-# log_from STEP OFFSET gives a piece of a log, and the size of the whole.
+# log_from STEP OFFSET SIZE gives a piece of a log, and the size of the whole.
+# That is measured only if SIZE is -1: BusyBox reads a file to count its bytes.
 log_from() {
 	if [ -r "$ledger/logs/$1.log" ]; then
-		l_size=$(wc -c <"$ledger/logs/$1.log")
+		l_size=$3
+		[ "$l_size" != -1 ] || l_size=$(wc -c <"$ledger/logs/$1.log")
 		tail -c "+$(($2 + 1))" "$ledger/logs/$1.log" | head -c 1048576
 		say piece "$l_size"
 	elif [ -e "$ledger/logs/$1.log" ]; then

@@ -48,13 +48,17 @@ end_group() {
 
 # time_limit SECONDS runs beside a step, and holds even if the runner dies.
 time_limit() {
+	detach
 	dozer=
 	trap 'kill $dozer; exit' TERM
-	trap '' HUP
 	until doze "$1"; do :; done
-	trap '' TERM
 	h_boot=$boot
-	step_alive "$nl$(tail -n 1 "$record")" || exit
+	# On a slow host the time may be up before the step has recorded itself.
+	until step_alive "$nl$(tail -n 1 "$record")"; do
+		runner_lives || exit
+		doze 0.1
+	done
+	trap '' TERM
 	! runner_lives || kill -USR1 $$
 	end_group "$s_pid"
 }
@@ -77,7 +81,8 @@ begin_step() {
 		{ [ "$2" = new ] || rm -f "$ledger/locks/$1"; } && flush; then
 		return 0
 	fi
-	note end "$1" unstarted
+	# On a line of its own, in case only a part of the beginning was written.
+	note "${nl}end" "$1" unstarted
 	return 1
 }
 
@@ -108,7 +113,7 @@ run_step() {
 	running=1
 	say started
 	if [ "$5" != 0 ]; then
-		time_limit "$5" </dev/null >/dev/null 2>&1 &
+		time_limit "$5" &
 		timer=$!
 	fi
 	if [ "$6" != 0 ]; then

@@ -13,12 +13,19 @@ is_runner() { inspect self && [ "$p_pid" = $$ ]; }
 # In a subshell: is the runner still its parent?
 runner_lives() { inspect self && [ "$p_parent" = $$ ]; }
 
+# detach lets a helper outlive the runner without holding the connection open.
+# Redirecting its call would not do: the shell keeps copies, to restore them.
+detach() {
+	exec </dev/null >/dev/null 2>&1
+	trap '' HUP
+}
+
 # The watchdog ends a runner that is waiting for an operator who says nothing,
 # so that a half-open connection holds no turn. WINCH tells it of each request.
 watch_operator() {
+	detach
 	w_heard=1 w_quiet=0 w_place=''
 	trap 'w_heard=1' WINCH
-	trap '' HUP
 	while runner_lives; do
 		# An upload is heard in the growth of the file on descriptor 5.
 		w_now=
@@ -52,7 +59,9 @@ reply() {
 
 # reap PID waits for a helper, through any signals that arrive meanwhile.
 reap() {
-	while kill -0 "$1"; do wait "$1"; done
+	while kill -0 "$1"; do
+		wait "$1" || [ $? -gt 128 ] || return 0
+	done
 } 2>/dev/null
 
 note() { printf '%s\n' "$*" >>"$record"; }
@@ -101,7 +110,7 @@ take_turn() {
 		return 1
 	fi 2>&1
 	if [ -z "$watchdog" ] && [ "$2" != 0 ]; then
-		watch_operator "$2" </dev/null >/dev/null 2>&1 &
+		watch_operator "$2" &
 		watchdog=$!
 	fi
 	[ -z "$4" ] || mv -f "$scratch/format" "$scratch/generation" "$ledger/" 2>&1 || {
