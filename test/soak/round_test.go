@@ -1,0 +1,187 @@
+package soak
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sub/sub/internal/lab"
+)
+
+const stepsInARound = 12
+
+// round is the building of one blank ledger by racing operators, under fire.
+type round struct {
+	*site
+	file, ledger, journal string
+
+	// calm is held for a fault, and for a resolve: the operator's word must
+	// concern the attempt that they looked at.
+	calm        sync.Mutex
+	settlements atomic.Int64
+}
+
+func (s *site) newRound(number int) *round {
+	r := &round{site: s, ledger: fmt.Sprint("/var/lib/sub", number), journal: fmt.Sprint("/srv/journal", number)}
+	opts, err := json.Marshal(s.lab.Flags())
+	require.NoError(s.t, err)
+	file := fmt.Sprintf("[ssh]\nuser = 'root'\nopts = %s\n[provision]\ngen = 'soak'\nstate_dir = %q\n", opts, r.ledger)
+	for i := range stepsInARound {
+		keys, trip := "", ""
+		switch i % 4 {
+		case 1:
+			keys = "timeout = '10m'"
+		case 3:
+			keys, trip = "retries = 1", fmt.Sprintf(`grep -q "fail $SUB_STEP " %s || { tell fail; exit 1; }`, r.journal)
+		}
+		file += fmt.Sprintf(`[[provision.cmds]]
+name = "s%d"
+%s
+cmd = '''
+tell() { echo "$1 $SUB_STEP $$" >>%s; }
+tell start
+sleep 0.0%d
+%s
+tell finish
+'''
+`, i, keys, r.journal, i%7, trip)
+	}
+	r.file = lab.Write(s.t, filepath.Join(s.lab.Dir, "sub.toml"), file)
+	lab.Write(s.t, s.host.Path(r.journal), "")
+	return r
+}
+
+// play returns when every operator has been told that the host is built.
+func (r *round) play(random *rand.Rand, quota int) {
+	ctx, cancel := context.WithTimeout(r.t.Context(), 10*time.Minute)
+	var racing sync.WaitGroup
+	defer racing.Wait()
+	defer cancel()
+	var built atomic.Bool
+	for i, op := range r.operators {
+		racing.Go(func() {
+			for ctx.Err() == nil && !r.t.Failed() && !r.provision(ctx, op, i == 0) {
+				time.Sleep(rand.N(40 * time.Millisecond))
+			}
+			built.Store(true)
+		})
+	}
+	for !built.Load() && r.struck < quota {
+		fault := faults[random.IntN(len(faults))]
+		time.Sleep(time.Duration(random.IntN(200)) * time.Millisecond)
+		for try := 0; try < 20 && !built.Load(); try++ {
+			r.calm.Lock()
+			hit := func() bool { defer r.calm.Unlock(); return fault.strike(r, random) }()
+			if hit {
+				r.struck++
+				r.tally.add(fault.name, 1)
+				break
+			}
+			time.Sleep(rand.N(50 * time.Millisecond))
+		}
+	}
+	racing.Wait()
+	require.NoError(r.t, ctx.Err(), "the host was never built:\n%s", r.read())
+}
+
+// provision makes one run, and reports whether it found the host built.
+func (r *round) provision(ctx context.Context, op *operator, verbose bool) bool {
+	settlements := r.settlements.Load()
+	var stdout bytes.Buffer
+	run := r.command(ctx, op, "provision", fmt.Sprint("--verbose=", verbose))
+	run.Stdout = &stdout
+	if err := run.Start(); err != nil {
+		return assert.NoError(r.t, err)
+	}
+	op.process.Store(run.Process)
+	_ = run.Wait() // the report says more
+	r.tally.add("runs", 1)
+	if !run.ProcessState.Exited() {
+		return false
+	}
+	var report struct {
+		Hosts []struct {
+			Status, Reason, Error string
+			Steps                 []struct{ Name, Status string }
+		}
+	}
+	if !assert.NoError(r.t, json.Unmarshal(stdout.Bytes(), &report)) || !assert.Len(r.t, report.Hosts, 1) {
+		return false
+	}
+	host, witness := report.Hosts[0], r.read()
+	assert.Contains(r.t, []string{"", "interrupted"}, host.Reason, host.Error)
+	if host.Status == "failed" {
+		assert.Contains(r.t, host.Error, "exited with status 1", "only the steps that are meant to may fail")
+	}
+	for _, step := range host.Steps {
+		if step.Status == "ran" || step.Status == "done" {
+			assert.True(r.t, witness.finished(step.Name), "%s is reported as %s:\n%s", step.Name, step.Status, witness)
+		} else if step.Status == "interrupted" && host.Reason == "interrupted" {
+			r.settle(ctx, op, step.Name, settlements)
+		}
+	}
+	return run.ProcessState.Success()
+}
+
+// settle does as an operator would: it looks at the host, and says what it saw.
+func (r *round) settle(ctx context.Context, op *operator, step string, settlements int64) {
+	r.calm.Lock()
+	defer r.calm.Unlock()
+	if r.settlements.Load() != settlements {
+		return // what the run saw may be out of date
+	}
+	defer r.settlements.Add(1)
+	word := "--done"
+	if !r.read().finished(step) {
+		word = "--retry"
+		file, err := os.OpenFile(r.host.Path(r.journal), os.O_WRONLY|os.O_APPEND, 0)
+		if !assert.NoError(r.t, err) {
+			return
+		}
+		defer file.Close()
+		fmt.Fprintln(file, "asked", step)
+	}
+	said, err := r.command(ctx, op, "resolve", word).CombinedOutput()
+	assert.NoError(r.t, err, "%s", said)
+	r.tally.add("resolve "+word, 1)
+}
+
+func (r *round) command(ctx context.Context, op *operator, args ...string) *exec.Cmd {
+	return exec.CommandContext(ctx, r.sub, append(args, "-f", r.file, "-H", op.link.Addr().String(), "--format", "json")...)
+}
+
+func (r *round) read() journal {
+	text, err := os.ReadFile(r.host.Path(r.journal))
+	assert.NoError(r.t, err)
+	return journal(text)
+}
+
+func (r *round) judge() {
+	entries, err := os.ReadDir(r.host.Path(r.ledger + "/locks"))
+	require.NoError(r.t, err)
+	var locks []string
+	for _, entry := range entries {
+		locks = append(locks, entry.Name())
+	}
+	witness := r.read()
+	found := witness.judge(locks)
+	r.tally.add("rounds", 1)
+	r.tally.add("steps started", strings.Count(string(witness), "start "))
+	r.tally.add("steps run twice unasked", len(found.twice))
+	r.tally.add("overlapping steps", len(found.overlaps))
+	r.tally.add("locks for steps that did not finish", len(found.falseLocks))
+	assert.Zero(r.t, found, "%s", witness)
+	assert.Len(r.t, locks, stepsInARound)
+}

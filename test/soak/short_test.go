@@ -1,0 +1,7 @@
+//go:build !soak
+
+package soak
+
+const faultsOnAHost = 15
+
+func defaultSeed() uint64 { return 1 }
