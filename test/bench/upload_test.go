@@ -1,0 +1,125 @@
+//go:build bench
+
+package bench
+
+import (
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/sub/sub/internal/lab"
+	"github.com/sub/sub/remote"
+)
+
+func BenchmarkLargeUpload(b *testing.B) {
+	const size = 400 << 20
+	l := lab.New(b)
+	host, dir := l.Start(lab.Options{}), inMemory(b)
+	source, err := os.Create(filepath.Join(dir, "big"))
+	require.NoError(b, err)
+	_, err = io.CopyN(source, rand.NewChaCha8([32]byte{}), size)
+	require.NoError(b, err)
+	require.NoError(b, source.Close())
+
+	// On a disk, sub waits for its flush and cat does not; so the bar is for memory.
+	for name, target := range map[string]string{"ToMemory": inMemory(b), "ToDisk": lab.Dir(b)} {
+		b.Run(name, func(b *testing.B) {
+			describe(b, dir, l.Flags(), []string{host.Address}, fmt.Sprintf(
+				"state_dir = '%s/to/ledger'\ncmds = [{ name = 'put', files = [{ src = 'big', dest = '%[1]s/to/big' }] }]", target))
+			rate := func(args ...string) float64 {
+				measure(b, target, "sh", "-c", "rm -rf to && mkdir to && sync")
+				return (size >> 20) / measure(b, dir, args...).wall.Seconds()
+			}
+			ssh := fmt.Sprintf("ssh %s -p %d 127.0.0.1 'cat > %s/to/big' < big", remote.Quote(l.Flags()...), host.Port, target)
+			var ours, theirs []float64
+			for range 5 {
+				ours, theirs = append(ours, rate(lab.Sub(b), "provision")), append(theirs, rate("sh", "-c", ssh))
+			}
+			share := 100 * median(ours) / median(theirs)
+			b.ReportMetric(median(ours), "sub-MiB/s")
+			b.ReportMetric(median(theirs), "ssh-MiB/s")
+			if b.ReportMetric(share, "%-of-ssh"); name == "ToMemory" && share < 70 {
+				b.Errorf("the upload reaches %.0f%% of ssh's rate, and the bar is 70%%", share)
+			}
+		})
+	}
+}
+
+func BenchmarkManySmallFiles(b *testing.B) {
+	const files, roundTrip = 2000, 200 * time.Millisecond
+	l := lab.New(b)
+	host, dir, target := l.Start(lab.Options{}), b.TempDir(), inMemory(b)
+	for i := range files {
+		lab.Write(b, fmt.Sprintf("%s/site/%d/%d.html", dir, i%40, i), strings.Repeat(fmt.Sprintf("line %4d\n", i), 200))
+	}
+	provision := func(delay time.Duration) (cost, float64) {
+		address, sent := relay(b, host.Address, delay/2)
+		flags := append(l.Flags(), "-o", fmt.Sprintf("HostKeyAlias=[127.0.0.1]:%d", host.Port))
+		describe(b, dir, flags, []string{address}, fmt.Sprintf(
+			"state_dir = '%s/to/ledger'\ncmds = [{ name = 'put', repeatable = true, files = [{ src = 'site', dest = '%[1]s/to/site' }] }]", target))
+		took := measure(b, dir, lab.Sub(b), "provision")
+		require.Contains(b, took.output, "1 changed")
+		return took, float64(sent.Load()) / 1024
+	}
+	near, whole := provision(0)
+	require.NoError(b, os.RemoveAll(target+"/to"))
+	far, _ := provision(roundTrip)
+	lab.Write(b, dir+"/site/0/0.html", "changed")
+	_, part := provision(0)
+
+	b.ReportMetric(near.wall.Seconds(), "s/2000-files")
+	atMost(b, "round-trips", float64(far.wall-near.wall)/float64(roundTrip), files/50)
+	b.ReportMetric(whole, "KiB-sent-for-all")
+	atMost(b, "KiB-sent-for-one", part, whole/5)
+}
+
+// relay delays each direction, and counts the bytes that go to the host.
+func relay(b *testing.B, to string, delay time.Duration) (string, *atomic.Int64) {
+	b.Helper()
+	listener, err := new(net.ListenConfig).Listen(b.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(b, err)
+	b.Cleanup(func() { _ = listener.Close() })
+	sent := new(atomic.Int64)
+	go func() {
+		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
+			if far, err := new(net.Dialer).DialContext(b.Context(), "tcp", to); err == nil {
+				go carry(far, near, delay, sent)
+				go carry(near, far, delay, new(atomic.Int64))
+			}
+		}
+	}()
+	return listener.Addr().String(), sent
+}
+
+func carry(to, from net.Conn, delay time.Duration, count *atomic.Int64) {
+	type packet struct {
+		data []byte
+		due  time.Time
+	}
+	underWay := make(chan packet, 1<<14)
+	defer close(underWay)
+	go func() {
+		defer to.Close()
+		for p := range underWay {
+			time.Sleep(time.Until(p.due))
+			_, _ = to.Write(p.data)
+		}
+	}()
+	for buffer := make([]byte, 64<<10); ; {
+		n, err := from.Read(buffer)
+		if err != nil {
+			return
+		}
+		count.Add(int64(n))
+		underWay <- packet{append([]byte{}, buffer[:n]...), time.Now().Add(delay)}
+	}
+}
