@@ -43,7 +43,7 @@ func (p *Program) Export(to io.Writer, options ExportOptions) error {
 
 	script := bufio.NewWriter(to)
 	line := func(text string) { _, _ = script.WriteString(text + "\n") } // Flush reports any error
-	line("#!/bin/sh\n# Generation " + p.spec.Generation + ", as exported by sub. It is safe to run again.")
+	line("#!/bin/sh\n# Generation " + p.spec.Generation + ", as exported by sub. It is safe to run again.\nset +eu")
 	line("{ " + exportLibrary.load(map[*library]bool{}) + "}")
 	if p.spec.Sudo {
 		line(`[ "$(id -u)" = 0 ] || die "run this script as root"`)

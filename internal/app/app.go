@@ -70,20 +70,24 @@ type Options struct {
 
 // suggestedFlags are those without which a suggested command would mean something else.
 func (o Options) suggestedFlags() string {
-	var flags []string
+	flags := repeated("--var", o.Vars...) + repeated("-H", o.Hosts...)
 	if o.File != DefaultFile {
-		flags = append(flags, "-f", o.File)
-	}
-	for _, assignment := range o.Vars {
-		flags = append(flags, "--var", assignment)
-	}
-	if len(o.Hosts) > 0 {
-		flags = append(flags, "-H", strings.Join(o.Hosts, ","))
+		flags = repeated("-f", o.File) + flags
 	}
 	if o.AskSudoPass {
-		flags = append(flags, "--ask-sudo-pass")
+		flags += " --ask-sudo-pass"
 	}
-	return strings.TrimSuffix(" "+remote.Quote(flags...), " ")
+	return flags
+}
+
+// repeated spells a flag once for each of its values.
+func repeated(flag string, values ...string) (text string) {
+	for _, value := range values {
+		if value != "" {
+			text += " " + remote.Quote(flag, value)
+		}
+	}
+	return text
 }
 
 // App carries out one command.
@@ -97,7 +101,9 @@ type App struct {
 
 // New returns an App that has read nothing yet.
 func New(console Console, options Options) *App {
-	printer := report.New(console.Out, console.Err, report.Options{Format: options.Format, Verbose: options.Verbose, Flags: options.suggestedFlags()})
+	printer := report.New(console.Out, console.Err, report.Options{
+		Format: options.Format, Verbose: options.Verbose, Flags: options.suggestedFlags(), Limit: repeated("--limit", options.Limit...),
+	})
 	return &App{Console: console, Options: options, Printer: printer}
 }
 

@@ -40,8 +40,10 @@ func (a *App) compile(file *config.File, steps StepOptions) (*provision.Program,
 			return nil, options, badInput("--allow takes ahead or out-of-order, not %q", reason)
 		}
 	}
+	a.Printer.StepFlags = repeated("--through", steps.Through) + repeated("--allow", steps.Allow...)
 	if steps.Claim && file.Provision != nil {
 		file.Provision.Claim = true
+		a.Printer.StepFlags += " --claim"
 	}
 	program, err := file.Compile()
 	if err != nil {
@@ -142,7 +144,7 @@ func (a *App) Provision(ctx context.Context, steps StepOptions) error {
 	}
 	a.Printer.Outcome(run)
 	if slices.ContainsFunc(run.Results, func(r provision.Result) bool { return r.Status == provision.Running }) {
-		a.Printer.Note("steps that are running go on, and their hosts record how they end; to pick them up: sub provision" + a.Printer.Flags)
+		a.Printer.Note("steps that are running go on, and their hosts record how they end; to pick them up: " + a.Printer.Again())
 	}
 	if slices.ContainsFunc(run.Results, func(r provision.Result) bool { return r.Reason == lockfile.Unclaimed }) {
 		a.Printer.Note("blank hosts were left alone, since the file has claim = false; to build them, add --claim")

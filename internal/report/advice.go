@@ -28,6 +28,20 @@ func (p *Printer) command(words string, about []trouble) string {
 	return text
 }
 
+// hostsSpelt is the most hosts that a harmless command names one by one.
+const hostsSpelt = 8
+
+// widely is command for what does no harm on the run's other hosts.
+func (p *Printer) widely(words string, about []trouble) string {
+	if len(about) > hostsSpelt || about == nil {
+		return p.command(words, nil) + p.Limit
+	}
+	return p.command(words, about)
+}
+
+// Again spells the command that goes on with this run.
+func (p *Printer) Again() string { return p.widely("provision"+p.StepFlags, nil) }
+
 // advise says what to type next. The hosts all have the same trouble as err.
 func (p *Printer) advise(err error, about []trouble) []string {
 	if errors.Is(err, provision.ErrNoFleet) {
@@ -79,8 +93,8 @@ func adviseOnConnection(failure *remote.Error, about []trouble) []string {
 }
 
 func (p *Printer) adviseOnProblem(problem *provision.Problem, about []trouble) []string {
-	again := p.command("provision", about)
-	logs := "the whole log: " + p.command("logs "+problem.Step, about)
+	again := p.widely("provision"+p.StepFlags, about)
+	logs := "the whole log: " + p.widely("logs "+problem.Step, about)
 	switch problem.Fault {
 	case provision.StepExited:
 		return []string{logs, "mend the step or the host, then: " + again}
@@ -101,7 +115,7 @@ func (p *Printer) adviseOnProblem(problem *provision.Problem, about []trouble) [
 	case provision.RebootFailed:
 		return []string{"check the host, reboot_command and reboot_timeout; the reboot is still owed, and this goes on from there: " + again}
 	case provision.HookFailed, provision.VerifyFailed:
-		return []string{"mend the cause and run again; marked hosts go first: " + p.command("provision", nil)}
+		return []string{"mend the cause and run again; marked hosts go first: " + p.Again()}
 	case provision.Unverified:
 		return []string{"mend the host or add a test for it; to adopt it regardless, run again with --force"}
 	case provision.Refusal:
@@ -135,8 +149,8 @@ func (p *Printer) adviseOnRefusal(problem *provision.Problem, about []trouble) [
 			fmt.Sprintf("or, if the old version counts as done, add to the step: accepts = [%.12q]", problem.Checksum),
 		}
 	case lockfile.Ahead:
-		return []string{"update your checkout, or put the step back; to go on regardless: " + p.command("provision --allow ahead", about)}
+		return []string{"update your checkout, or put the step back; to go on regardless: " + p.command("provision --allow ahead"+p.StepFlags, about)}
 	default:
-		return []string{"move the step to the end of the file; to run it where it is: " + p.command("provision --allow out-of-order", about)}
+		return []string{"move the step to the end of the file; to run it where it is: " + p.command("provision --allow out-of-order"+p.StepFlags, about)}
 	}
 }

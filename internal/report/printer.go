@@ -30,6 +30,8 @@ type Options struct {
 	Verbose bool
 	// Flags, such as " -f site.toml", go into every command that is suggested.
 	Flags string
+	// Limit is the run's own --limit, and StepFlags what it said of steps.
+	Limit, StepFlags string
 }
 
 // Printer sends results to one stream, and progress and errors to another. It

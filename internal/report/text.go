@@ -181,7 +181,9 @@ func indent(prefix string, lines ...string) string {
 }
 
 func elapsed(d time.Duration) string {
-	if d < time.Minute {
+	if d < time.Second/10 {
+		return fmt.Sprintf("%dms", d.Milliseconds())
+	} else if d < time.Minute {
 		return fmt.Sprintf("%.1fs", d.Seconds())
 	}
 	return d.Round(time.Second).String()
