@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"golang.org/x/term"
 
@@ -98,8 +99,6 @@ func askOnTerminal(tty *os.File, question string, stop <-chan struct{}) (string,
 	if err != nil {
 		return "", err
 	}
-	fmt.Fprint(tty, question)
-	defer fmt.Fprintln(tty)
 	var answer []byte
 	typed := make(chan error, 1)
 	go func() {
@@ -107,10 +106,25 @@ func askOnTerminal(tty *os.File, question string, stop <-chan struct{}) (string,
 		answer, err = term.ReadPassword(descriptor)
 		typed <- err
 	}()
+	awaitEchoOff(descriptor, state)
+	fmt.Fprint(tty, question)
+	defer fmt.Fprintln(tty)
 	select {
 	case err := <-typed:
 		return string(answer), err
 	case <-stop:
 		return "", errors.Join(app.ErrInterrupted, term.Restore(descriptor, state))
+	}
+}
+
+// awaitEchoOff waits for ReadPassword to change the terminal, so that an answer
+// pasted the moment that the question shows is not echoed. If echo was off
+// already, nothing changes.
+func awaitEchoOff(descriptor int, before *term.State) {
+	for range 200 {
+		if now, err := term.GetState(descriptor); err != nil || *now != *before {
+			return
+		}
+		time.Sleep(time.Millisecond)
 	}
 }

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -25,8 +26,16 @@ type askpassServer struct {
 }
 
 type askpassCaller struct {
-	limit      *deadline
-	user, jump string
+	limit *deadline
+	hop   *settings
+	jump  string
+}
+
+// asksForItself is false for a question from an ssh in a ProxyCommand, which
+// must not be given the password of the hosts behind it.
+func (c askpassCaller) asksForItself(question string) bool {
+	login := c.hop.get("user") + "@" + cmp.Or(c.hop.get("hostkeyalias"), c.hop.hostname)
+	return strings.HasPrefix(question, login+"'s ") || strings.HasPrefix(question, "("+login+") ") || c.hop.get("proxycommand") == ""
 }
 
 type askpassRequest struct{ Caller, Question string }
@@ -52,9 +61,9 @@ func listenForAskpass(socket string, prompter *prompter) (*askpassServer, error)
 func (s *askpassServer) close() { _ = s.listener.Close() }
 
 // expect returns the environment that sends one ssh's questions here.
-func (s *askpassServer) expect(limit *deadline, id, user, jump, program string) []string {
-	s.callers.Store(id, askpassCaller{limit, user, jump})
-	context.AfterFunc(limit.ctx, func() { s.callers.Delete(id) })
+func (s *askpassServer) expect(caller askpassCaller, id, program string) []string {
+	s.callers.Store(id, caller)
+	context.AfterFunc(caller.limit.ctx, func() { s.callers.Delete(id) })
 	return []string{
 		"SSH_ASKPASS=" + program, "SSH_ASKPASS_REQUIRE=force",
 		askpassSocketVariable + "=" + s.listener.Addr().String(), askpassCallerVariable + "=" + id,
@@ -78,8 +87,10 @@ func (s *askpassServer) serve(conn net.Conn) {
 	switch question := request.Question; {
 	case strings.HasPrefix(question, "Enter passphrase"), strings.HasPrefix(question, "Enter PIN"):
 		answer, err = s.prompter.askOnce(question)
+	case asksForPassword(question) && caller.asksForItself(question):
+		answer, err = s.prompter.password(caller.hop.get("user"), caller.jump)
 	case asksForPassword(question):
-		answer, err = s.prompter.password(caller.user, caller.jump)
+		answer, err = s.prompter.askOnce(question)
 	default:
 		answer, err = s.prompter.ask(question)
 	}

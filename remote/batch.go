@@ -1,10 +1,12 @@
 package remote
 
 import (
+	"cmp"
 	_ "embed"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"sync"
 	"time"
@@ -23,8 +25,9 @@ const defaultShell = `if command -v bash >/dev/null; then set -- bash --norc; el
 
 // Command is a short, read-only script.
 type Command struct {
-	Script  string
-	Env     Env
+	Script string
+	Env    Env
+	// Timeout is how long it may run. With 0, there is no limit.
 	Timeout time.Duration
 	// Limit is the most that it may print. With 0, its output is thrown away.
 	Limit int
@@ -57,7 +60,7 @@ func (s *Shell) Batch(commands []Command) ([]Outcome, error) {
 	var outcomes []Outcome
 	for i := 0; err == nil && i < len(commands); i++ {
 		var outcome Outcome
-		if outcome, err = s.outcomeOf(commands[i]); err == nil {
+		if outcome, err = s.outcomeOf(commands[i], i == 0); err == nil {
 			outcomes = append(outcomes, outcome)
 		}
 	}
@@ -67,15 +70,26 @@ func (s *Shell) Batch(commands []Command) ([]Outcome, error) {
 	return outcomes, err
 }
 
-var errBatchBroken = errors.New("a command ended the shell that it ran under")
+var (
+	errBatchBroken = errors.New("a command ended the shell that it ran under")
+	errNoStderr    = errors.New("the account's start-up files or ForceCommand redirect standard error")
+)
 
-func (s *Shell) outcomeOf(command Command) (Outcome, error) {
+func (s *Shell) outcomeOf(command Command, first bool) (Outcome, error) {
 	stdout := &buffer.Head{Size: command.Limit}
 	started, err := s.Receive(stdout)
 	if err != nil {
 		return Outcome{}, err
+	} else if len(started) == 0 {
+		return Outcome{}, errNoStderr
 	} else if started.Word(0) != "started" {
 		return Outcome{}, errBatchBroken
+	}
+
+	if first { // what precedes the batch
+		if _, err := s.nextStderr(); err != nil {
+			return Outcome{}, err
+		}
 	}
 
 	kill := sync.OnceFunc(func() { _, _ = fmt.Fprintf(s.process.stdin, "#%d\n", started.Number(1)) })
@@ -84,8 +98,9 @@ func (s *Shell) outcomeOf(command Command) (Outcome, error) {
 			kill()
 		}
 	}
-	timeout := time.AfterFunc(command.Timeout, kill)
-	unkillable := time.AfterFunc(command.Timeout+s.dialer.silence(), s.Close)
+	patience := cmp.Or(command.Timeout, math.MaxInt64/2)
+	timeout := time.AfterFunc(patience, kill)
+	unkillable := time.AfterFunc(patience+s.dialer.silence(), s.Close)
 	exited, err := s.Receive(stdout)
 	late := !timeout.Stop()
 	if !unkillable.Stop() {
@@ -97,10 +112,8 @@ func (s *Shell) outcomeOf(command Command) (Outcome, error) {
 	}
 
 	outcome := Outcome{Status: exited.Number(1), Stdout: stdout.Bytes()}
-	select {
-	case outcome.Stderr = <-s.stderrParts:
-	case <-time.After(s.dialer.silence()):
-		return Outcome{}, errors.New("the host does not pass on standard error")
+	if outcome.Stderr, err = s.nextStderr(); err != nil {
+		return Outcome{}, err
 	}
 	if command.Limit > 0 && stdout.Overflowed() {
 		outcome.Err = fmt.Errorf("printed more than the limit of %g MiB", float64(command.Limit)/(1<<20))
@@ -108,6 +121,19 @@ func (s *Shell) outcomeOf(command Command) (Outcome, error) {
 		outcome.Err = fmt.Errorf("timed out after %s", command.Timeout)
 	}
 	return outcome, nil
+}
+
+// nextStderr returns what came before the next marker on standard error.
+func (s *Shell) nextStderr() (string, error) {
+	select {
+	case part, open := <-s.stderrParts:
+		if !open {
+			return "", s.lost()
+		}
+		return part, nil
+	case <-time.After(2 * s.dialer.silence()): // by then, a dead connection has been noticed
+		return "", errNoStderr
+	}
 }
 
 // Run runs a script in bash (or sh), without limits, and returns its exit

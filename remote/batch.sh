@@ -14,11 +14,14 @@ fi
 # The operator keeps the time, and names a command to end as "#PID": a comment,
 # should it come too late and reach the outer shell instead.
 {
-	while read -r _job; do kill -KILL "-${_job#?}"; done
+	while read -r _job; do kill -KILL "-${_job#?}" || kill -KILL "${_job#?}"; done
 	kill -TERM $$
 } <&3 >/dev/null 2>&1 &
 _listener=$!
 trap 'kill -KILL "-$!" "$_listener" 2>/dev/null; exit 1' HUP PIPE TERM
+
+# What start-up files printed is no command's error.
+say >&2
 
 # _run EXPORTS SCRIPT
 _run() {

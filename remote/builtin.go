@@ -32,7 +32,7 @@ func (c *builtin) close()           { c.keyring.close() }
 
 func (c *builtin) jumpTo(limit *deadline, route []*settings, through jump) (jump, error) {
 	hop := route[len(route)-1]
-	conn, err := c.connect(limit, hop, through, hop.alias)
+	conn, err := c.connect(limit, hop, through, hop.target.String())
 	if err != nil {
 		return nil, err
 	}
@@ -58,11 +58,12 @@ func (c *builtin) connect(limit *deadline, hop *settings, through jump, jumpName
 	link, err := dialLink(ctx, hop, through)
 	if err != nil {
 		if ctx.Err() != nil {
-			err = &Error{Cause: NoConnection, Message: fmt.Sprintf("connect to %s: no answer in %s", hop.place(), within)}
+			err = hop.failed(connecting, noAnswer(within), "")
 		}
 		return nil, err
 	}
-	conn := &connection{link: link, name: hop.alias}
+	auth.link = link
+	conn := &connection{link: link, target: hop.target}
 	defer context.AfterFunc(ctx, conn.close)()
 
 	var identified atomic.Pointer[ssh.PublicKey]
@@ -93,9 +94,9 @@ func (c *builtin) connect(limit *deadline, hop *settings, through jump, jumpName
 	conn.close()
 	switch {
 	case timedOut && identified.Load() != nil:
-		return nil, &Error{Cause: NoConnection, Message: fmt.Sprintf("login as %s: no answer in %s", hop.get("user"), limit.limit)}
+		return nil, hop.cutLogin(noAnswer(limit.limit), auth.offered)
 	case timedOut:
-		return nil, &Error{Cause: NoConnection, Message: fmt.Sprintf("handshake on %s: no answer in %s", hop.place(), within), Detail: link.said()}
+		return nil, hop.failed(handshake, noAnswer(within), link.said())
 	case auth.begun:
 		return nil, auth.refusal(err)
 	}
@@ -106,17 +107,16 @@ func handshakeFailure(hop *settings, link *link, err error) *Error {
 	if failure, ok := errors.AsType[*Error](err); ok {
 		return failure
 	}
-	phase := "handshake on " + hop.place() + ": "
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
-		return &Error{Cause: NoAgreement, Message: phase + "no " + mismatch.What + " algorithm in common", Detail: plainly(mismatch)}
+		return hop.disagreed(strings.TrimPrefix(mismatch.What, "client to server "), strings.Join(mismatch.RequestedAlgorithms, ","))
 	}
 	if status := link.proxyStatus(); status != 0 {
 		return &Error{Cause: NoConnection, Message: fmt.Sprintf("ProxyCommand exited with status %d", status), Detail: link.said()}
 	}
-	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {
-		return &Error{Cause: NoConnection, Message: phase + "the server keeps closing the connection", Detail: link.said(), dropped: true}
+	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) || errors.Is(err, io.ErrClosedPipe) {
+		return hop.dropped(link.said())
 	}
-	return &Error{Cause: NoConnection, Message: phase + plainly(err), Detail: link.said()}
+	return hop.failed(handshake, plainly(err), link.said())
 }
 
 func (c *builtin) warnOfIgnored(hop *settings) {

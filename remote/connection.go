@@ -2,8 +2,8 @@ package remote
 
 import (
 	"context"
-	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -14,7 +14,7 @@ import (
 
 // connection is a login made by the built-in client.
 type connection struct {
-	name   string
+	target Target
 	link   *link
 	client *ssh.Client
 	closed atomic.Bool
@@ -96,9 +96,9 @@ func (c *builtin) start(limit *deadline, host *settings, through jump) (*process
 		case <-time.After(time.Second):
 		}
 		if conn.silent.Load() {
-			return 0, &Error{Cause: Lost, Message: fmt.Sprintf("connection lost: no answer for %s", c.silence())}
+			return 0, fellSilent(c.silence())
 		}
-		return 0, &Error{Cause: Lost, Message: "connection lost"}
+		return 0, connectionLost()
 	}
 	return &process{stdin: halfCloser{channel}, stdout: channel, stderr: channel.Stderr(), loggedIn: true, end: conn.close, outcome: outcome}, nil
 }
@@ -131,15 +131,22 @@ func (s *settings) forwardedAgent() string {
 	return s.socket(s.get("forwardagent"))
 }
 
-// environment follows SendEnv and SetEnv, but keeps the operator's locale at
-// home: a fact must not depend on who asks.
+// withoutLocale is the environment that SendEnv may draw on. The operator's
+// locale stays at home: a fact must not depend on who asks.
+func withoutLocale() []string {
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return strings.HasPrefix(variable, "LANG=") || strings.HasPrefix(variable, "LANGUAGE=") || strings.HasPrefix(variable, "LC_")
+	})
+}
+
+// environment follows SendEnv and SetEnv.
 func (s *settings) environment() []string {
 	var sent []string
 	for _, pattern := range s.values["sendenv"] {
-		if strings.HasPrefix(pattern, "LANG") || strings.HasPrefix(pattern, "LC_*") {
+		if pattern == "LANG" || pattern == "LC_*" { // in most systems' config, so worth sparing every host the search
 			continue
 		}
-		for _, variable := range os.Environ() {
+		for _, variable := range withoutLocale() {
 			if name, _, _ := strings.Cut(variable, "="); matchWildcard(pattern, name) {
 				sent = append(sent, variable)
 			}

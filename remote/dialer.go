@@ -165,11 +165,8 @@ func (d *Dialer) Open(ctx context.Context, target Target) (*Shell, error) {
 		own := *failure // one from a jump host or from ssh -G is shared
 		own.Target = d.commandLine(target)
 		return nil, &own
-	} else if err != nil {
-		return nil, err
 	}
-	shell.target = d.commandLine(target)
-	return shell, nil
+	return shell, err
 }
 
 func (d *Dialer) commandLine(target Target) string {
@@ -194,7 +191,7 @@ func (d *Dialer) open(ctx context.Context, target Target) (*Shell, error) {
 		if err != nil {
 			return nil, err
 		}
-		return d.greet(ctx, limit, started)
+		return d.greet(ctx, limit, started, d.commandLine(target))
 	})
 }
 
@@ -207,11 +204,16 @@ func (s *shared) limitFor(hop *settings) time.Duration {
 func persist[Result any](ctx context.Context, within time.Duration, try func(*deadline) (Result, error)) (Result, error) {
 	limit := newDeadline(ctx, within)
 	defer limit.stop()
+	var dropped *Error
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		result, err := try(limit)
 		failure, ok := errors.AsType[*Error](err)
 		if ok && failure.dropped && parallel.Sleep(limit.ctx, pause/2+rand.N(pause)) {
+			dropped = failure
 			continue
+		}
+		if ok && dropped != nil && limit.passed() { // the last try was only cut short
+			err = dropped
 		}
 		if err != nil && ctx.Err() != nil {
 			err = context.Cause(ctx)

@@ -5,6 +5,7 @@ import (
 	"net"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // Cause says why a host could not be used, in the terms that decide what to do
@@ -76,6 +77,58 @@ func atJump(err error, jump string) error {
 	blamed.Jump, blamed.dropped = jump, false
 	return &blamed
 }
+
+// The phases before the login.
+const (
+	connecting = "connect"
+	handshake  = "handshake"
+)
+
+// failed describes a phase that failed. Where the hop was dialled is said only
+// as far as its name does not say it, and in Detail if it is this hop's alone.
+func (s *settings) failed(phase, reason, said string) *Error {
+	switch port := "port " + s.get("port"); {
+	case !strings.EqualFold(s.target.Host, s.hostname):
+		said = strings.TrimSpace(s.hostname + " " + port + "\n" + said)
+	case s.target.Port == 0 && phase == connecting:
+		phase += " to " + port
+	case s.target.Port == 0:
+		phase += " on " + port
+	}
+	return &Error{Cause: NoConnection, Message: phase + ": " + reason, Detail: said}
+}
+
+func (s *settings) dropped(said string) *Error {
+	failure := s.failed(handshake, "the server keeps closing the connection", said)
+	failure.dropped = true
+	return failure
+}
+
+func (s *settings) disagreed(what, offer string) *Error {
+	failure := s.failed(handshake, "no "+what+" algorithm in common", "the server offers "+offer)
+	failure.Cause = NoAgreement
+	return failure
+}
+
+func (s *settings) unreachableFrom(jump Target, reason string) *Error {
+	return s.failed(connecting, "from jump host "+jump.String()+": "+reason, "")
+}
+
+// cutLogin describes a login that was neither accepted nor refused.
+func (s *settings) cutLogin(reason string, offered []string) *Error {
+	if len(offered) > 0 {
+		reason += "; offered " + strings.Join(offered, ", ")
+	}
+	return &Error{Cause: NoConnection, Message: "login as " + s.get("user") + ": " + reason}
+}
+
+func connectionLost() *Error { return &Error{Cause: Lost, Message: "connection lost"} }
+
+func fellSilent(silence time.Duration) *Error {
+	return &Error{Cause: Lost, Message: "connection lost: no answer for " + silence.String()}
+}
+
+func noAnswer(within time.Duration) string { return "no answer in " + within.String() }
 
 // plainly strips the addresses and the call names from a network error.
 func plainly(err error) string {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rsa"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -23,6 +24,11 @@ var hostKeyAlgorithms = []string{
 	ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256,
 }
 
+const (
+	keyUnknown = "the host's key is not in known_hosts"
+	keyChanged = "the host's key differs from the one in known_hosts"
+)
+
 // hostKeyCheck decides, as OpenSSH would, whether one host is who it claims.
 type hostKeyCheck struct {
 	*settings
@@ -31,10 +37,13 @@ type hostKeyCheck struct {
 	acceptNew bool
 	name      string // as known_hosts spells it
 	known     []trustedKey
+	// onPort22 is accepted, as by OpenSSH, for a port of which nothing is known.
+	onPort22 []trustedKey
+	warn     func(format string, args ...any)
 }
 
 func (c *builtin) newHostKeyCheck(hop *settings) *hostKeyCheck {
-	check := &hostKeyCheck{settings: hop, acceptNew: c.AcceptNew || hop.acceptsNewKeys()}
+	check := &hostKeyCheck{settings: hop, acceptNew: c.AcceptNew || hop.acceptsNewKeys(), warn: c.warnOnce}
 	users := hop.paths("userknownhostsfile")
 	for _, path := range slices.Concat(users, hop.paths("globalknownhostsfile")) {
 		check.files = append(check.files, c.knownHosts.get(path, func() *knownHosts { return readKnownHosts(path) }))
@@ -44,6 +53,9 @@ func (c *builtin) newHostKeyCheck(hop *settings) *hostKeyCheck {
 	}
 	check.name = hop.knownAs()
 	check.known = check.lookup(check.name)
+	if check.name != hop.hostname && hop.get("hostkeyalias") == "" && len(plainKeys(check.known)) == 0 {
+		check.onPort22 = check.lookup(hop.hostname)
+	}
 	return check
 }
 
@@ -70,15 +82,6 @@ func (c *hostKeyCheck) lookup(name string) []trustedKey {
 	return known
 }
 
-// withoutPort returns what is known of the host on port 22, which OpenSSH
-// accepts for a port of which it knows nothing.
-func (c *hostKeyCheck) withoutPort() []trustedKey {
-	if c.name == c.hostname || c.get("hostkeyalias") != "" || len(plainKeys(c.known)) > 0 {
-		return nil
-	}
-	return c.lookup(c.hostname)
-}
-
 // algorithms puts first the key types that are known for the host. Otherwise
 // the server would choose another, and a known host would look changed.
 func (c *hostKeyCheck) algorithms() []string {
@@ -87,12 +90,11 @@ func (c *hostKeyCheck) algorithms() []string {
 		offered = append(slices.Clone(offered), ssh.KeyAlgoRSA)
 	}
 	offered = slices.Clone(c.allowed("hostkeyalgorithms", offered))
-	known := slices.Concat(c.known, c.withoutPort())
+	known := slices.Concat(c.known, c.onPort22)
 	rank := func(algorithm string) int {
 		certified := strings.Contains(algorithm, "-cert-")
 		for _, key := range known {
-			sameType := key.Type() == algorithm || key.Type() == ssh.KeyAlgoRSA && strings.HasPrefix(algorithm, "rsa-")
-			if certified && key.marker == "@cert-authority" || !certified && key.marker == "" && sameType {
+			if certified && key.marker == "@cert-authority" || !certified && key.marker == "" && isOfType(key, algorithm) {
 				return 0
 			}
 		}
@@ -115,26 +117,33 @@ func (c *hostKeyCheck) verify(ctx context.Context, peer net.Addr, offered ssh.Pu
 	if certificate != nil {
 		key = certificate.Key
 	}
-	known := slices.Concat(c.known, c.withoutPort())
+	known := slices.Concat(c.known, c.onPort22)
 	if reason := c.rejection(ctx, known, offered, key); reason != "" {
 		return c.failure(RejectedKey, key, "the host's key "+reason, "")
 	}
-	if certificate != nil && c.certified(known, certificate) {
-		return nil
+	uncertified := ""
+	if certificate != nil {
+		err := c.checkCertificate(known, certificate)
+		if err == nil {
+			return nil
+		}
+		uncertified = "; its certificate does not count: " + plainly(err)
 	}
 	if holds(plainKeys(known), key) {
 		return c.verifyAddress(address, key)
 	}
 	others := plainKeys(c.known)
 	if len(others) == 0 && !c.acceptNew {
-		return c.failure(UnknownKey, key, "the host's key is not in known_hosts", "")
+		return c.failure(UnknownKey, key, keyUnknown, uncertified)
 	}
 	if len(others) == 0 {
 		if c.learnInto == nil {
 			return nil
 		}
 		var err error
-		if others, err = c.learnInto.learn(c.name, key, c.on("hashknownhosts")); err != nil {
+		if others, err = c.learnInto.learn(c.name, key, c.on("hashknownhosts")); err != nil && c.acceptsNewKeys() {
+			c.warn("cannot record new host keys: %v", err) // ssh goes on too
+		} else if err != nil {
 			return &Error{Cause: BadConfig, Message: "cannot record the host's new key: " + err.Error()}
 		}
 		if holds(others, key) {
@@ -155,19 +164,21 @@ func (c *hostKeyCheck) verifyAddress(address *net.TCPAddr, key ssh.PublicKey) er
 }
 
 func (c *hostKeyCheck) changed(key ssh.PublicKey, known trustedKey) error {
-	return c.failure(ChangedKey, key, "the host's key differs from the one in known_hosts", "; the old key is at "+known.where)
+	return c.failure(ChangedKey, key, keyChanged, "; the old key is at "+known.where)
 }
 
 func (c *hostKeyCheck) failure(cause Cause, key ssh.PublicKey, message, more string) error {
 	return &Error{Cause: cause, Message: message, KnownAs: c.name, Detail: key.Type() + " " + ssh.FingerprintSHA256(key) + more}
 }
 
-func (c *hostKeyCheck) certified(known []trustedKey, certificate *ssh.Certificate) bool {
-	if certificate.CertType != ssh.HostCert || !holds(marked(known, "@cert-authority"), certificate.SignatureKey) {
-		return false
-	}
-	if len(c.allowed("casignaturealgorithms", []string{certificate.Signature.Format})) == 0 {
-		return false
+func (c *hostKeyCheck) checkCertificate(known []trustedKey, certificate *ssh.Certificate) error {
+	switch {
+	case certificate.CertType != ssh.HostCert:
+		return errors.New("it is a user's")
+	case !holds(marked(known, "@cert-authority"), certificate.SignatureKey):
+		return errors.New("no @cert-authority line for the host names its signer")
+	case len(c.allowed("casignaturealgorithms", []string{certificate.Signature.Format})) == 0:
+		return errors.New("its signature is not among CASignatureAlgorithms")
 	}
 	name := cmp.Or(c.get("hostkeyalias"), c.hostname)
 	for _, principal := range certificate.ValidPrincipals {
@@ -176,7 +187,7 @@ func (c *hostKeyCheck) certified(known []trustedKey, certificate *ssh.Certificat
 			break
 		}
 	}
-	return new(ssh.CertChecker).CheckCert(name, certificate) == nil
+	return new(ssh.CertChecker).CheckCert(name, certificate)
 }
 
 // rejection returns why a key is no good, however well it is known.

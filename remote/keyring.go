@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -22,7 +23,6 @@ type keyring struct {
 	prompter *prompter
 	timeout  time.Duration
 	files    memo[*keyFile]
-	certs    memo[*ssh.Certificate]
 	agents   memo[[]ssh.Signer]
 
 	mu      sync.Mutex
@@ -51,9 +51,10 @@ func (k *keyring) identities(hop *settings) (all []identity, notes []string) {
 	names := hop.values["identityfile"]
 	named := len(names) < len(defaultIdentities) || !slices.Equal(names[:2], defaultIdentities[:2])
 	var first, last []identity
+	certificates := k.certificates(hop)
 	for _, name := range names {
 		path := hop.path(name)
-		file := k.files.get(path, func() *keyFile { return k.read(path) })
+		file := k.file(path)
 		key := file.identity
 		inAgent := slices.IndexFunc(held, func(s ssh.Signer) bool { return key.public != nil && sameKey(s.PublicKey(), key.public) })
 		switch {
@@ -61,12 +62,13 @@ func (k *keyring) identities(hop *settings) (all []identity, notes []string) {
 			key.signer = ready(held[inAgent])
 			held = slices.Delete(held, inAgent, inAgent+1)
 		case file.problem != nil:
-			if named || !errors.Is(file.problem, fs.ErrNotExist) {
+			_, isCertificate := file.public.(*ssh.Certificate)
+			if !isCertificate && name != "none" && (named || !errors.Is(file.problem, fs.ErrNotExist)) {
 				notes = append(notes, key.label+": "+plainly(file.problem))
 			}
 			continue
 		}
-		keys := append(k.certified(hop, key, strings.TrimSuffix(path, ".pub")+"-cert.pub"), key)
+		keys := append(certified(key, certificates), key)
 		if named || inAgent >= 0 {
 			first = append(first, keys...)
 		} else {
@@ -75,7 +77,7 @@ func (k *keyring) identities(hop *settings) (all []identity, notes []string) {
 	}
 	for _, signer := range held {
 		key := identity{"agent key " + ssh.FingerprintSHA256(signer.PublicKey()), signer.PublicKey(), ready(signer)}
-		first = append(first, k.certified(hop, key, "")...)
+		first = append(first, certified(key, certificates)...)
 		if !hop.on("identitiesonly") {
 			first = append(first, key)
 		}
@@ -87,26 +89,38 @@ func ready(signer ssh.Signer) func() (ssh.Signer, error) {
 	return func() (ssh.Signer, error) { return signer, nil }
 }
 
-// certified returns the key under each certificate that is for it.
-func (k *keyring) certified(hop *settings, key identity, beside string) []identity {
-	if key.public == nil {
-		return nil
-	}
-	paths := []string{beside}
-	for _, name := range hop.values["certificatefile"] {
-		paths = append(paths, hop.path(name))
-	}
-	var certified []identity
-	for _, path := range slices.Compact(paths) {
-		certificate := k.certs.get(path, func() *ssh.Certificate {
-			certificate, _ := readPublicKey(path).(*ssh.Certificate)
-			return certificate
-		})
-		if certificate != nil && sameKey(certificate.Key, key.public) {
-			certified = append(certified, identity{tidyPath(path), certificate, key.signer})
+func (k *keyring) file(path string) *keyFile {
+	return k.files.get(path, func() *keyFile { return k.read(path) })
+}
+
+// certificates returns those that are named by CertificateFile or IdentityFile,
+// or lie beside a key.
+func (k *keyring) certificates(hop *settings) []identity {
+	var found []identity
+	add := func(path string) {
+		file := k.file(path)
+		_, isCertificate := file.public.(*ssh.Certificate)
+		if isCertificate && !slices.ContainsFunc(found, func(each identity) bool { return sameKey(each.public, file.public) }) {
+			found = append(found, file.identity)
 		}
 	}
-	return certified
+	for _, name := range slices.Concat(hop.values["certificatefile"], hop.values["identityfile"]) {
+		path := hop.path(name)
+		add(path)
+		add(strings.TrimSuffix(path, ".pub") + "-cert.pub")
+	}
+	return found
+}
+
+// certified returns the key under each certificate that is for it.
+func certified(key identity, certificates []identity) []identity {
+	var under []identity
+	for _, each := range certificates {
+		if certificate, ok := each.public.(*ssh.Certificate); ok && key.public != nil && sameKey(certificate.Key, key.public) {
+			under = append(under, identity{each.label, certificate, key.signer})
+		}
+	}
+	return under
 }
 
 func readPublicKey(path string) ssh.PublicKey {
@@ -132,7 +146,9 @@ func (k *keyring) read(path string) *keyFile {
 	}
 	locked, ok := errors.AsType[*ssh.PassphraseMissingError](err)
 	if !ok {
-		file.problem = err
+		if file.problem = err; readPublicKey(path) != nil {
+			file.problem = errors.New("it is a public key, and no agent holds the private one")
+		}
 		return file
 	}
 	if locked.PublicKey != nil {
@@ -148,8 +164,11 @@ func (k *keyring) unlock(label string, text []byte) (ssh.Signer, error) {
 		if err != nil || passphrase == "" {
 			break
 		}
-		if signer, err := ssh.ParsePrivateKeyWithPassphrase(text, []byte(passphrase)); err == nil {
+		signer, err := ssh.ParsePrivateKeyWithPassphrase(text, []byte(passphrase))
+		if err == nil {
 			return signer, nil
+		} else if !errors.Is(err, x509.IncorrectPasswordError) {
+			return nil, fmt.Errorf("the key %s cannot be opened: %s", label, plainly(err))
 		}
 	}
 	return nil, fmt.Errorf("the key %s %w", label, errLocked)

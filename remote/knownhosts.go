@@ -1,9 +1,6 @@
 package remote
 
 import (
-	"bytes"
-	"crypto/hmac"
-	"crypto/sha1" // known_hosts defines its hashes as HMAC-SHA1
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -30,12 +27,12 @@ type knownHosts struct {
 }
 
 type knownKey struct {
-	marker     string // "", "@cert-authority" or "@revoked"
-	hosts      string
-	salt, hash []byte
-	key        string // base64, parsed only if the line is for the host in hand
-	file       string
-	line       int
+	marker string // "", "@cert-authority" or "@revoked"
+	hosts  string
+	hashed *hashedName
+	kind   string
+	key    string // base64, parsed only if the line is for the host in hand
+	line   int
 }
 
 func readKnownHosts(path string) *knownHosts {
@@ -49,7 +46,7 @@ func readKnownHosts(path string) *knownHosts {
 
 func (f *knownHosts) index(line string) {
 	f.lines++
-	entry := &knownKey{file: f.path, line: f.lines}
+	entry := &knownKey{line: f.lines}
 	fields := strings.Fields(line)
 	if len(fields) > 0 && (fields[0] == "@cert-authority" || fields[0] == "@revoked") {
 		entry.marker, fields = fields[0], fields[1:]
@@ -57,11 +54,11 @@ func (f *knownHosts) index(line string) {
 	if len(fields) < 3 || strings.ContainsAny(fields[0][:1], "#@") {
 		return
 	}
-	entry.hosts, entry.key = strings.ToLower(fields[0]), fields[2]
-	if hashed, ok := strings.CutPrefix(fields[0], "|1|"); ok {
-		salt, hash, _ := strings.Cut(hashed, "|")
-		entry.salt, _ = base64.StdEncoding.DecodeString(salt) // a damaged hash matches nothing
-		entry.hash, _ = base64.StdEncoding.DecodeString(hash)
+	entry.hosts, entry.kind, entry.key = strings.ToLower(fields[0]), fields[1], fields[2]
+	if entry.hosts[0] == '|' {
+		if entry.hashed = parseHashedName(fields[0]); entry.hashed == nil {
+			return
+		}
 	}
 	if strings.ContainsAny(entry.hosts, "*?!|") {
 		f.patterns = append(f.patterns, entry)
@@ -88,28 +85,40 @@ func (f *knownHosts) lookup(name string) []trustedKey {
 func (f *knownHosts) lookupLocked(name string) []trustedKey {
 	var found []trustedKey
 	add := func(entry *knownKey) {
-		blob, _ := base64.StdEncoding.DecodeString(entry.key) // what is left fails to parse
-		if key, err := ssh.ParsePublicKey(blob); err == nil {
-			found = append(found, trustedKey{key, entry.marker, fmt.Sprintf("%s:%d", tidyPath(entry.file), entry.line)})
+		if key := entry.parse(); key != nil {
+			found = append(found, trustedKey{key, entry.marker, fmt.Sprintf("%s:%d", tidyPath(f.path), entry.line)})
 		}
 	}
 	for _, entry := range f.byName[name] {
 		add(entry)
 	}
+	hasher := newNameHasher(name)
 	for _, entry := range f.patterns {
-		if entry.matches(name) {
+		if entry.hashed != nil && hasher.matches(entry.hashed) || entry.hashed == nil && entry.matches(name) {
 			add(entry)
 		}
 	}
 	return found
 }
 
-func (k *knownKey) matches(name string) bool {
-	if k.hosts[0] == '|' {
-		mac := hmac.New(sha1.New, k.salt)
-		mac.Write([]byte(name))
-		return bytes.Equal(mac.Sum(nil), k.hash)
+// parse returns nil if the key is damaged, or not of the type that the line says.
+func (k *knownKey) parse() ssh.PublicKey {
+	blob, err := base64.StdEncoding.DecodeString(k.key)
+	if err != nil {
+		return nil
 	}
+	key, err := ssh.ParsePublicKey(blob)
+	if err != nil || !isOfType(key, k.kind) {
+		return nil
+	}
+	return key
+}
+
+func isOfType(key ssh.PublicKey, algorithm string) bool {
+	return key.Type() == algorithm || key.Type() == ssh.KeyAlgoRSA && strings.HasPrefix(algorithm, "rsa-sha2-")
+}
+
+func (k *knownKey) matches(name string) bool {
 	matched := false
 	for pattern := range strings.SplitSeq(k.hosts, ",") {
 		pattern, negated := strings.CutPrefix(pattern, "!")
@@ -139,11 +148,11 @@ func (f *knownHosts) learn(name string, key ssh.PublicKey, hashed bool) ([]trust
 	if hashed {
 		written = knownhosts.HashHostname(name)
 	}
-	if err := appendLine(f.path, written+entry); err != nil {
-		return nil, err
+	err := appendLine(f.path, written+entry)
+	if err == nil {
+		f.index(name + entry)
 	}
-	f.index(name + entry)
-	return []trustedKey{{PublicKey: key}}, nil
+	return []trustedKey{{PublicKey: key}}, err
 }
 
 // appendLine adds one whole line, even after a last line that has no end.

@@ -4,18 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"os"
-	"os/exec"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/sub/sub/internal/buffer"
 	"github.com/sub/sub/internal/parallel"
 )
 
@@ -25,12 +23,24 @@ type link struct {
 	net.Conn
 	opened time.Time
 	heard  atomic.Int64 // since opened
+	ended  atomic.Bool
 	proxy  *child
 }
 
 func (l *link) Read(p []byte) (int, error) {
 	n, err := l.Conn.Read(p)
 	l.hear()
+	if err != nil {
+		l.ended.Store(true)
+	}
+	return n, err
+}
+
+func (l *link) Write(p []byte) (int, error) {
+	n, err := l.Conn.Write(p)
+	if err != nil {
+		l.ended.Store(true)
+	}
 	return n, err
 }
 
@@ -89,7 +99,7 @@ func dialTCP(ctx context.Context, hop *settings) (net.Conn, error) {
 			return conn, nil
 		}
 		if attempt >= hop.number("connectionattempts") || !parallel.Sleep(ctx, time.Second) {
-			return nil, &Error{Cause: NoConnection, Message: fmt.Sprintf("connect to %s: %s", hop.place(), plainly(err))}
+			return nil, hop.failed(connecting, plainly(err), "")
 		}
 	}
 }
@@ -99,12 +109,12 @@ func dialThrough(ctx context.Context, bastion *connection, hop *settings) (net.C
 	if err != nil {
 		reason := plainly(err)
 		if refusal, ok := errors.AsType[*ssh.OpenChannelError](err); ok {
-			reason = refusal.Message
+			reason = strings.ToLower(cmp.Or(refusal.Message, refusal.Reason.String()))
 			if refusal.Reason == ssh.Prohibited {
 				reason = "it does not allow forwarding there"
 			}
 		}
-		return nil, &Error{Cause: NoConnection, Message: fmt.Sprintf("connect to %s from jump host %s: %s", hop.place(), bastion.name, reason)}
+		return nil, hop.unreachableFrom(bastion.target, reason)
 	}
 	// Closing a tunnel only asks the jump host to; a read would wait for its
 	// answer. Closing this pipe ends every read and write at once.
@@ -147,56 +157,4 @@ func startProxy(dir, command string) (net.Conn, *child, error) {
 		return failure(err)
 	}
 	return conn, proxy, nil
-}
-
-// child is a local process that carries a connection.
-type child struct {
-	cmd    *exec.Cmd
-	stderr *buffer.Tail
-	done   chan struct{}
-}
-
-// newChild prepares a process that can use the terminal and yet survives the
-// first Ctrl-C, after which running steps are still waited for.
-func newChild(dir string, args ...string) *child {
-	c := &child{stderr: buffer.NewTail(stderrKept), done: make(chan struct{})}
-	c.cmd = exec.Command("/bin/sh", append([]string{"-c", `trap '' INT; exec "$@"`, "sh"}, args...)...) //nolint:noctx // dismiss ends it
-	c.cmd.Dir, c.cmd.Stderr, c.cmd.WaitDelay = dir, c.stderr, time.Second/4
-	return c
-}
-
-func (c *child) start() error {
-	if err := c.cmd.Start(); err != nil {
-		return err
-	}
-	go func() {
-		_ = c.cmd.Wait() // wait reports the status
-		close(c.done)
-	}()
-	return nil
-}
-
-// wait returns the exit status, or -1 if there is none within a second.
-func (c *child) wait() int {
-	select {
-	case <-c.done:
-		return c.cmd.ProcessState.ExitCode()
-	case <-time.After(time.Second):
-		return -1
-	}
-}
-
-func (c *child) alive() bool {
-	select {
-	case <-c.done:
-		return false
-	default:
-		return true
-	}
-}
-
-// dismiss hangs up on the process, as ssh does on its ProxyCommand.
-func (c *child) dismiss() {
-	_ = c.cmd.Process.Signal(syscall.SIGHUP)
-	time.AfterFunc(time.Second, func() { _ = c.cmd.Process.Kill() })
 }

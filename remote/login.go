@@ -18,6 +18,7 @@ type login struct {
 	jump     string // the hop's name, if it is a jump host
 	prompter *prompter
 	deadline *deadline
+	link     *link
 	keys     []identity
 	notes    []string
 
@@ -28,10 +29,16 @@ type login struct {
 	passwordSent bool
 }
 
-var errNothingLeft = errors.New("nothing left to offer")
+var (
+	errNothingLeft = errors.New("nothing left to offer")
+	errHungUp      = errors.New("the server closed the connection")
+)
 
 func (l *login) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 	l.begun, l.wanted = true, state.AllowedMethods
+	if l.link.ended.Load() { // x/crypto takes that for a refusal
+		return nil, errHungUp
+	}
 	order := cmp.Or(l.get("preferredauthentications"), "publickey,keyboard-interactive,password")
 	for method := range strings.SplitSeq(order, ",") {
 		if !slices.Contains(state.AllowedMethods, method) {
@@ -121,7 +128,7 @@ func (l *login) answer(_, _ string, questions []string, _ []bool) ([]string, err
 			answers[i], err = l.password()
 		} else { // a one-time code is good for one host
 			resume := l.deadline.pause()
-			answers[i], err = l.prompter.ask(fmt.Sprintf("(%s@%s) %s", l.get("user"), l.alias, question))
+			answers[i], err = l.prompter.ask(fmt.Sprintf("(%s@%s) %s", l.get("user"), l.target.Host, question))
 			resume()
 		}
 		if err != nil {
@@ -141,15 +148,20 @@ func (l *login) refusal(err error) *Error {
 	if l.locked != nil {
 		return &Error{Cause: KeyLocked, Message: fmt.Sprintf("login as %s: %v", l.get("user"), l.locked)}
 	}
+	if errors.Is(err, errHungUp) {
+		return l.cutLogin(errHungUp.Error(), l.offered)
+	}
 	notes := l.notes
 	if !errors.Is(err, errNothingLeft) {
 		notes = append(notes, "the server hung up: "+plainly(err))
 	}
 	if l.prompter.prompt == nil && slices.Contains(l.wanted, "password") {
-		notes = append(notes, "a password might do, but "+errNobodyToAsk.Error())
+		notes = append(notes, passwordMightDo)
 	}
 	return refusedLogin(l.get("user"), l.offered, strings.Join(l.wanted, ", "), notes)
 }
+
+const passwordMightDo = "a password might do, but there is no terminal to ask on"
 
 func refusedLogin(user string, offered []string, wanted string, notes []string) *Error {
 	return &Error{Cause: LoginRefused, Detail: strings.Join(notes, "\n"), Message: fmt.Sprintf(
@@ -176,8 +188,25 @@ func (s lazySigner) SignWithAlgorithm(random io.Reader, data []byte, algorithm s
 	if err != nil {
 		return nil, err
 	}
-	if choosy, ok := signer.(ssh.AlgorithmSigner); ok {
-		return choosy.SignWithAlgorithm(random, data, algorithm)
+	// An agent may never answer, and closing the connection would not wake it.
+	var signature *ssh.Signature
+	signed := make(chan error, 1)
+	go func() {
+		var err error
+		if choosy, ok := signer.(ssh.AlgorithmSigner); ok {
+			signature, err = choosy.SignWithAlgorithm(random, data, algorithm)
+		} else {
+			signature, err = signer.Sign(random, data)
+		}
+		signed <- err
+	}()
+	select {
+	case err := <-signed:
+		if err != nil {
+			s.login.notes = append(s.login.notes, s.label+": "+plainly(err))
+		}
+		return signature, err
+	case <-s.login.deadline.ctx.Done():
+		return nil, errDeadline
 	}
-	return signer.Sign(random, data)
 }

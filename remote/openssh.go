@@ -1,12 +1,9 @@
 package remote
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,7 +23,11 @@ type openSSH struct {
 }
 
 func newOpenSSH(common *shared) (*openSSH, error) {
-	scratch, err := os.MkdirTemp("", "sub")
+	parent := os.TempDir()
+	if len(parent) > 60 || strings.Contains(parent, "%") { // a socket's name is short, and ssh expands tokens in it
+		parent = "/tmp"
+	}
+	scratch, err := os.MkdirTemp(parent, "sub")
 	if err != nil {
 		return nil, err
 	}
@@ -52,8 +53,10 @@ func (c *openSSH) close() {
 // sshRun is one run of ssh. As a jump, it is a control master.
 type sshRun struct {
 	*child
-	hop  *settings
-	base string // of the names of its log and its socket
+	client  *openSSH
+	hop     *settings
+	through *sshRun // nil without a jump host
+	base    string  // of the names of its log and its socket
 }
 
 func (r *sshRun) close() {
@@ -61,26 +64,40 @@ func (r *sshRun) close() {
 	_ = os.Remove(r.base + ".log")
 }
 
-// prepare puts sub's own options first, so that they win over the config's.
-func (c *openSSH) prepare(limit *deadline, hop *settings, through jump, jumpName string) *sshRun {
-	id := strconv.FormatInt(c.serial.Add(1), 10)
-	run := &sshRun{hop: hop, base: filepath.Join(c.scratch, id)}
+// overrides returns the options that must win over the config's.
+func (c *openSSH) overrides(hop *settings) []string {
 	strictness := "yes"
 	if c.AcceptNew || hop.acceptsNewKeys() {
 		strictness = "accept-new"
 	}
+	silence := int(c.silence().Seconds())
+	interval := max(1, silence/4)
+	if wanted := hop.number("serveraliveinterval"); wanted > 0 {
+		interval = min(interval, wanted)
+	}
 	options := []string{
 		"LogLevel=DEBUG1", "StrictHostKeyChecking=" + strictness, "RemoteCommand=none",
-		"ServerAliveInterval=" + strconv.Itoa(max(1, int(c.silence().Seconds()/4))), "ServerAliveCountMax=3",
+		"UpdateHostKeys=no", // it rewrites known_hosts, and would lose what another ssh appends meanwhile
+		"ServerAliveInterval=" + strconv.Itoa(interval), "ServerAliveCountMax=" + strconv.Itoa(max(1, silence/interval-1)),
 		"NumberOfPasswordPrompts=" + strconv.Itoa(min(1, hop.number("numberofpasswordprompts"))),
+	}
+	if hop.values["sessiontype"] != nil { // an older ssh knows none of the three
+		options = append(options, "SessionType=default", "StdinNull=no", "ForkAfterAuthentication=no")
 	}
 	if c.Prompt == nil {
 		options = append(options, "BatchMode=yes")
 	}
-	if master, ok := through.(*sshRun); ok {
+	return options
+}
+
+func (c *openSSH) prepare(limit *deadline, hop *settings, through jump, jumpName string) *sshRun {
+	id := strconv.FormatInt(c.serial.Add(1), 10)
+	run := &sshRun{client: c, hop: hop, base: filepath.Join(c.scratch, id)}
+	options := c.overrides(hop)
+	if run.through, _ = through.(*sshRun); run.through != nil {
 		// Without the master, "ProxyCommand=false" fails instead of dialling.
-		relay := Quote(c.resolver.ssh, "-F", "/dev/null", "-S", master.base+".sock", "-o", "ProxyCommand=false")
-		options = append(options, "ProxyCommand="+strings.ReplaceAll(relay, "%", "%%")+" -W '[%h]:%p' jump")
+		relay := Quote(c.resolver.ssh, "-F", "/dev/null", "-E", run.base+".log", "-S", run.through.base+".sock", "-o", "ProxyCommand=false")
+		options = append(options, "ProxyCommand="+strings.ReplaceAll(relay, "%", "%%")+" -W '[%h]:%p' jump", "ProxyUseFdpass=no")
 	}
 	args := []string{c.resolver.ssh, "-T", "-x", "-e", "none", "-E", run.base + ".log"}
 	if jumpName != "" {
@@ -90,21 +107,26 @@ func (c *openSSH) prepare(limit *deadline, hop *settings, through jump, jumpName
 	for _, option := range options {
 		args = append(args, "-o", option)
 	}
-	args = append(slices.Concat(args, hop.flags.args()), "--", hop.alias)
+	args = append(slices.Concat(args, hop.flags.args()), "--", hop.target.Host)
 	if jumpName == "" {
 		args = append(args, shellCommand)
 	}
 	run.child = newChild(hop.dir, args...)
+	run.cmd.Env = withoutLocale()
 	if c.askpass != nil {
-		run.cmd.Env = append(os.Environ(), c.askpass.expect(limit, id, hop.get("user"), jumpName, c.Askpass)...)
+		run.cmd.Env = append(run.cmd.Env, c.askpass.expect(askpassCaller{limit, hop, jumpName}, id, c.Askpass)...)
 	}
 	return run
 }
 
 func (c *openSSH) jumpTo(limit *deadline, route []*settings, through jump) (jump, error) {
 	hop := route[len(route)-1]
-	run := c.prepare(limit, hop, through, hop.alias)
-	if err := run.start(); err != nil {
+	run := c.prepare(limit, hop, through, hop.target.String())
+	err := run.tether()
+	if err == nil {
+		err = run.start()
+	}
+	if err != nil {
 		return nil, &Error{Cause: NoConnection, Message: "cannot start ssh: " + plainly(err)}
 	}
 	for !exists(run.base + ".sock") {
@@ -139,14 +161,15 @@ func (c *openSSH) start(limit *deadline, host *settings, through jump) (*process
 			if limit.passed() {
 				diagnosis.CompareAndSwap(nil, run.failure(limit))
 			}
+			diagnosis.CompareAndSwap(nil, connectionLost())
 			closeAll(toStdin, fromStdout, fromStderr)
 			run.close()
 		},
 		outcome: func() (int, *Error) {
+			status := run.wait()
 			if failure := diagnosis.Load(); failure != nil {
 				return 0, failure
-			}
-			if status := run.wait(); status >= 0 && status != 255 {
+			} else if status >= 0 && status != 255 {
 				return status, nil
 			}
 			return 0, run.failure(limit)
@@ -158,63 +181,4 @@ func closeAll(files ...*os.File) {
 	for _, file := range files {
 		_ = file.Close()
 	}
-}
-
-var (
-	offeredKey    = regexp.MustCompile(`Offering public key: (.+?) \S+ SHA256:`)
-	acceptedKey   = regexp.MustCompile(`Server accepts key: (.+?) \S+ SHA256:`)
-	serverKey     = regexp.MustCompile(`Server host key: (.+)`)
-	methodsWanted = regexp.MustCompile(`Permission denied \((.*)\)`)
-)
-
-// failure reads from ssh's log how far it got.
-func (r *sshRun) failure(limit *deadline) *Error {
-	raw, _ := os.ReadFile(r.base + ".log") // without a log, the message is just less exact
-	log := strings.ReplaceAll(string(raw), "\r", "")
-	has := func(words string) bool { return strings.Contains(log, words) }
-	found := func(pattern *regexp.Regexp) (all []string) {
-		for _, match := range pattern.FindAllStringSubmatch(log, -1) {
-			all = append(all, tidyPath(match[1]))
-		}
-		return all
-	}
-	var said []string
-	for line := range strings.Lines(log) {
-		if !strings.HasPrefix(line, "debug") && !strings.HasPrefix(line, "OpenSSH_") {
-			said = append(said, strings.TrimSpace(line))
-		}
-	}
-	last := strings.Join(said[max(len(said)-1, 0):], "")
-	user, key := r.hop.get("user"), strings.Join(found(serverKey), ", ")
-
-	switch {
-	case has("Authenticated to ") || has("Authentication succeeded") || has("mux_client_request_session"):
-		return &Error{Cause: Lost, Message: "connection lost"}
-	case has("REVOKED HOST KEY") || has("revoked by file"):
-		return &Error{Cause: RejectedKey, Message: "the host's key is revoked", Detail: key}
-	case has("IDENTIFICATION HAS CHANGED"):
-		return &Error{Cause: ChangedKey, Message: "the host's key differs from the one in known_hosts", Detail: key, KnownAs: r.hop.knownAs()}
-	case has("Host key verification failed"):
-		return &Error{Cause: UnknownKey, Message: "the host's key is not in known_hosts", Detail: key, KnownAs: r.hop.knownAs()}
-	case has("Permission denied (") && has("Server accepts key") && !has("partial success"):
-		return &Error{Cause: KeyLocked, Message: fmt.Sprintf("login as %s: the key %s %v", user, strings.Join(found(acceptedKey), ", "), errLocked)}
-	case has("Permission denied (") || has("Too many authentication failures"):
-		return refusedLogin(user, found(offeredKey), strings.Join(found(methodsWanted), ""), nil)
-	case has("Unable to negotiate"):
-		return &Error{Cause: NoAgreement, Message: "handshake on " + r.hop.place() + ": no algorithm in common", Detail: last}
-	}
-	phase := "connect to " + r.hop.place()
-	if has("Authentications that can continue") {
-		phase = "login as " + user
-	} else if has("Connection established") || has("Local version string") {
-		phase = "handshake on " + r.hop.place()
-	}
-	if limit.passed() {
-		return &Error{Cause: NoConnection, Message: fmt.Sprintf("%s: no answer in %s", phase, limit.limit)}
-	}
-	if has("kex_exchange_identification") && (has("Connection established") || has("Remote protocol version")) {
-		return &Error{Cause: NoConnection, Message: phase + ": the server keeps closing the connection", dropped: true}
-	}
-	reason := last[strings.LastIndex(last, ": ")+1:]
-	return &Error{Cause: NoConnection, Message: phase + ": " + cmp.Or(strings.ToLower(strings.TrimSpace(reason)), "ssh failed"), Detail: r.stderr.String()}
 }

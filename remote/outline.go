@@ -30,7 +30,8 @@ func readOutline(files []string) *outline {
 func (o *outline) note(keyword, rest string) {
 	switch keyword {
 	case "host", "match", "hostname":
-		words := strings.FieldsFunc(rest, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,!="'`, r) })
+		rest = strings.NewReplacer(`"`, "", "'", "").Replace(rest)
+		words := strings.FieldsFunc(rest, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",!=", r) })
 		for _, word := range words {
 			lower := strings.ToLower(word)
 			switch {

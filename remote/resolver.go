@@ -55,7 +55,7 @@ func (m *memo[Value]) get(key string, compute func() Value) Value {
 
 func (r *resolver) resolve(target Target, flags Flags) (*settings, error) {
 	flags = target.flags().Then(flags)
-	resolved := &settings{alias: target.Host, flags: flags, dir: r.dir}
+	resolved := &settings{target: target, flags: flags, dir: r.dir}
 	if r.ssh == "" {
 		resolved.values = defaultValues(flags)
 		resolved.hostname = strings.ToLower(strings.ReplaceAll(cmp.Or(resolved.get("hostname"), "%h"), "%h", target.Host))
@@ -67,8 +67,9 @@ func (r *resolver) resolve(target Target, flags Flags) (*settings, error) {
 		return r.answers.get(args+"\x00"+target.Host, func() *answer { return r.ask(flags, target.Host) })
 	}
 	config := r.outline.get(flags.first("-F"), func() *outline { return readOutline(own().files) })
-	if class, ok := config.classOf(target.Host); ok && flags.first("hostname") == "" {
-		if shared := r.classes.get(args+"\x00"+class, own); shared.general {
+	if class, ok := config.classOf(target.Host); ok && flags.first("hostname") == "" && !strings.Contains(args, "%C") {
+		// ssh refuses a host that is its own jump host.
+		if shared := r.classes.get(args+"\x00"+class, own); shared.general && !shared.jumpsThrough(target.Host) {
 			resolved.values, resolved.hostname = shared.values, target.Host
 			return resolved, nil
 		}
@@ -102,7 +103,7 @@ func (r *resolver) ask(flags Flags, host string) *answer {
 	case ctx.Err() != nil:
 		got.err = &Error{Cause: BadConfig, Message: fmt.Sprintf("ssh -G did not finish reading ssh's config in %s", r.timeout)}
 	case len(got.values["hostname"]) == 0:
-		got.err = &Error{Cause: BadConfig, Message: fmt.Sprintf("ssh -G rejects the settings for this host (%v)", err), Detail: strings.Join(complaints, "\n")}
+		got.err = &Error{Cause: BadConfig, Message: "ssh rejects its settings for the host", Detail: cmp.Or(strings.Join(complaints, "\n"), fmt.Sprint("ssh -G: ", err))}
 	default:
 		got.general = got.holdsForOthers()
 	}
@@ -131,6 +132,13 @@ func (a *answer) holdsForOthers() bool {
 		}
 	}
 	return true
+}
+
+func (a *answer) jumpsThrough(host string) bool {
+	return slices.ContainsFunc(a.values["proxyjump"], func(chain string) bool {
+		last, err := ParseTarget(chain[strings.LastIndexByte(chain, ',')+1:])
+		return err == nil && last.Host == host
+	})
 }
 
 // route returns the settings of every hop on the way to a target, which comes

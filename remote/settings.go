@@ -18,7 +18,7 @@ import (
 
 // settings is what ssh's config comes to for one host.
 type settings struct {
-	alias    string // the name that was asked for
+	target   Target // as it was asked for
 	hostname string // the name that is dialled
 	flags    Flags
 	dir      string              // relative paths start here
@@ -58,6 +58,7 @@ func defaultValues(flags Flags) map[string][]string {
 		"user":                 {account().Username},
 		"port":                 {"22"},
 		"identityfile":         defaultIdentities,
+		"requiredrsasize":      {"1024"},
 		"userknownhostsfile":   {"~/.ssh/known_hosts ~/.ssh/known_hosts2"},
 		"globalknownhostsfile": {"/etc/ssh/ssh_known_hosts /etc/ssh/ssh_known_hosts2"},
 	} {
@@ -95,15 +96,6 @@ func (s *settings) seconds(key string) time.Duration {
 
 func (s *settings) address() string { return net.JoinHostPort(s.hostname, s.get("port")) }
 
-// place names where the host is dialled, without repeating the name that the
-// operator knows it by.
-func (s *settings) place() string {
-	if strings.EqualFold(s.alias, s.hostname) {
-		return "port " + s.get("port")
-	}
-	return s.hostname + " port " + s.get("port")
-}
-
 // allowed returns the candidates that a keyword's list of algorithms permits.
 func (s *settings) allowed(key string, candidates []string) []string {
 	list := s.get(key)
@@ -123,9 +115,9 @@ func (s *settings) expand(text string) string {
 	short, _, _ := strings.Cut(local, ".")
 	hash := sha1.Sum([]byte(local + s.hostname + s.get("port") + s.get("user") + s.get("proxyjump")))
 	return strings.NewReplacer(
-		"%%", "%", "%h", s.hostname, "%n", s.alias, "%p", s.get("port"), "%r", s.get("user"),
+		"%%", "%", "%h", s.hostname, "%n", s.target.Host, "%p", s.get("port"), "%r", s.get("user"),
 		"%d", account().HomeDir, "%u", account().Username, "%i", account().Uid, "%l", local, "%L", short,
-		"%k", cmp.Or(s.get("hostkeyalias"), s.alias), "%j", s.get("proxyjump"), "%C", fmt.Sprintf("%x", hash),
+		"%k", cmp.Or(s.get("hostkeyalias"), s.target.Host), "%j", s.get("proxyjump"), "%C", fmt.Sprintf("%x", hash),
 	).Replace(text)
 }
 

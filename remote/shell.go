@@ -41,10 +41,10 @@ type Shell struct {
 }
 
 // greet makes a Shell of a new process.
-func (s *shared) greet(ctx context.Context, limit *deadline, started *process) (*Shell, error) {
+func (s *shared) greet(ctx context.Context, limit *deadline, started *process, target string) (*Shell, error) {
 	marker := rand.Text()
 	shell := &Shell{
-		dialer: s, ctx: ctx, process: started,
+		dialer: s, ctx: ctx, process: started, target: target,
 		replies: frames{source: started.stdout, marker: []byte(marker)},
 		// In two halves, so that listing the functions does not forge a reply.
 		say:    fmt.Sprintf(`say() { printf '%%s%%s %%s\n' %s %s "$*"; }`, marker[:13], marker[13:]),
@@ -60,10 +60,14 @@ func (s *shared) greet(ctx context.Context, limit *deadline, started *process) (
 	go shell.readStderr()
 
 	if !started.loggedIn {
-		return shell, shell.sayHello(limit)()
+		if err := shell.sayHello(limit)(); err != nil {
+			return nil, err
+		}
+		return shell, nil
 	}
 	// The first request can follow without a round trip; its reply waits for the greeting's.
 	shell.greeting = sync.OnceValue(shell.sayHello(limit.remainder(ctx)))
+	go shell.greeting() //nolint:errcheck // it stops the clock, however late the first Receive asks for the outcome
 	return shell, nil
 }
 

@@ -31,7 +31,8 @@ func (s *Shell) Elevate() error {
 	}
 	// Nothing more is sent until the new shell has spoken: sudo would take a
 	// request for the password, and a shell the password for a request.
-	command = append(command, "sh", "-c", s.say+"; say ready; exec sh")
+	script := s.say + "; say ready; exec sh"
+	command = append(command, "sh", "-c", script)
 	if err := s.Send(`[ "$(id -u)" = 0 ] || exec ` + Quote(command...) + "; say ready"); err != nil {
 		return err
 	}
@@ -59,7 +60,7 @@ func (s *Shell) Elevate() error {
 	if failure != nil {
 		return failure
 	}
-	said := strings.TrimSpace(strings.ReplaceAll(s.lastWords(), prompt, ""))
+	said := strings.TrimSpace(strings.NewReplacer(prompt, "", " -c "+script, "").Replace(s.lastWords())) // both differ from host to host
 	return &Error{Cause: SudoRefused, Message: fmt.Sprintf("%s gave no root shell (exit status %d)", name, status), Detail: said}
 }
 

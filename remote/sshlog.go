@@ -1,0 +1,132 @@
+package remote
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+)
+
+// sshLog is what the system's ssh wrote at LogLevel DEBUG1. It is read only to
+// explain a failure.
+type sshLog string
+
+func (l sshLog) has(words string) bool { return strings.Contains(string(l), words) }
+
+// all returns the first group of each match.
+func (l sshLog) all(pattern string) (found []string) {
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(string(l), -1) {
+		found = append(found, tidyPath(match[1]))
+	}
+	return found
+}
+
+func (l sshLog) last(pattern string) string {
+	if found := l.all(pattern); len(found) > 0 {
+		return found[len(found)-1]
+	}
+	return ""
+}
+
+// complaint returns the last line that ssh would have shown anyway.
+func (l sshLog) complaint() (last string) {
+	for line := range strings.Lines(string(l)) {
+		if !strings.HasPrefix(line, "debug") && !strings.HasPrefix(line, "OpenSSH_") {
+			last = strings.TrimSpace(line)
+		}
+	}
+	return last
+}
+
+// failure reads from ssh's log how far it got, and says so in the built-in
+// client's words.
+func (r *sshRun) failure(limit *deadline) *Error {
+	raw, _ := os.ReadFile(r.base + ".log") // without a log, the message is just less exact
+	log := sshLog(strings.ReplaceAll(string(raw), "\r", ""))
+	switch {
+	case log.has("Timeout, server "):
+		return fellSilent(r.client.silence())
+	case log.has("Authenticated to ") || log.has("Authentication succeeded") || log.has("mux_client_request_session"):
+		return connectionLost()
+	case log.has("SSH2_MSG_NEWKEYS received"):
+		return r.loginFailure(log, limit)
+	case log.has("Host key verification failed"):
+		return r.hostKeyFailure(log)
+	case log.has("Unable to negotiate"):
+		what := strings.NewReplacer(" method", "", " type", "").Replace(log.last(`no matching (.+) found`))
+		return r.hop.disagreed(what, log.last(`Their offer: (.*)`))
+	}
+	return r.linkFailure(log, limit)
+}
+
+func (r *sshRun) linkFailure(log sshLog, limit *deadline) *Error {
+	phase := connecting
+	if log.has("Local version string") {
+		phase = handshake
+	}
+	closed := log.has("exchange_identification") || log.has("Connection closed by") || log.has("Connection reset by")
+	switch said := r.stderr.String(); {
+	case limit.passed():
+		return r.hop.failed(phase, noAnswer(limit.limit), said)
+	case log.has("Could not resolve hostname"):
+		return r.hop.failed(phase, "the name does not resolve", "")
+	case r.through != nil && log.has("Stdio forwarding request failed"):
+		return r.hop.unreachableFrom(r.through.hop.target, "it cannot connect there, or does not allow forwarding")
+	case r.through != nil && closed && !r.through.alive():
+		return r.hop.unreachableFrom(r.through.hop.target, "connection lost")
+	case r.through == nil && closed && r.hop.get("proxycommand") != "":
+		return &Error{Cause: NoConnection, Message: "ProxyCommand ended before the handshake", Detail: said}
+	case closed:
+		return r.hop.dropped(said)
+	default:
+		reason := log.complaint()
+		reason = strings.TrimSpace(reason[strings.LastIndex(reason, ": ")+1:])
+		return r.hop.failed(phase, cmp.Or(strings.ToLower(reason), "ssh failed"), said)
+	}
+}
+
+func (r *sshRun) hostKeyFailure(log sshLog) *Error {
+	failure := &Error{KnownAs: r.hop.knownAs(), Detail: log.last(`Server host (?:key|certificate): (\S+ [^\s,]+)`)}
+	switch {
+	case log.has("REVOKED HOST KEY") || log.has("revoked by file"):
+		failure.Cause, failure.Message = RejectedKey, "the host's key is revoked"
+	case log.has("Error checking host key"):
+		failure.Cause, failure.Message = RejectedKey, "the host's key does not pass RevokedHostKeys: "+log.last(`revoked keys file (.*)`)
+	case log.has("IDENTIFICATION HAS CHANGED") || log.has("differs from the key for the IP"):
+		failure.Cause, failure.Message = ChangedKey, keyChanged
+		failure.Detail += "; the old key is at " + log.last(`Offending .*? in (.*)`)
+	default:
+		failure.Cause, failure.Message = UnknownKey, keyUnknown
+		if reason := log.last(`Certificate invalid: (.*)`); reason != "" {
+			failure.Detail += "; its certificate does not count: " + reason
+		}
+	}
+	return failure
+}
+
+func (r *sshRun) loginFailure(log sshLog, limit *deadline) *Error {
+	user := r.hop.get("user")
+	offered := log.all(`Offering public key: (.*?) \S+ (?:SHA256|MD5):`)
+	wanted := log.last(`Authentications that can continue: (.*)`)
+	notes := log.all(`(?m)^(Load key .*|sign_and_send_pubkey: .*|no such identity: .*)`)
+	if log.has("Next authentication method: password") || log.has("Next authentication method: keyboard-interactive") {
+		offered = append(offered, "a password")
+	}
+	// ssh says nothing of a passphrase that it could not ask for.
+	accepted := log.last(`Server accepts key: (.+?) \S+ (?:SHA256|MD5):`)
+	locked := cmp.Or(log.last(`Load key "(.*)": incorrect passphrase`), accepted)
+	switch {
+	case limit.passed():
+		return r.hop.cutLogin(noAnswer(limit.limit), offered)
+	case log.has("Too many authentication failures"):
+		notes = append(notes, "the server hung up: too many authentication failures")
+	case !log.has("Permission denied ("):
+		return r.hop.cutLogin(errHungUp.Error(), offered)
+	case log.has("incorrect passphrase") || accepted != "" && len(notes) == 0 && !log.has("partial success"):
+		return &Error{Cause: KeyLocked, Message: fmt.Sprintf("login as %s: the key %s %v", user, locked, errLocked)}
+	case r.client.Prompt == nil && strings.Contains(wanted, "password"):
+		notes = append(notes, passwordMightDo)
+	}
+	return refusedLogin(user, offered, strings.ReplaceAll(wanted, ",", ", "), notes)
+}
