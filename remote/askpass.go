@@ -3,13 +3,17 @@ package remote
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
 	"strings"
 	"sync"
+
+	"golang.org/x/crypto/ssh"
 )
 
 const (
@@ -85,7 +89,9 @@ func (s *askpassServer) serve(conn net.Conn) {
 	var answer string
 	var err error
 	switch question := request.Question; {
-	case strings.HasPrefix(question, "Enter passphrase"), strings.HasPrefix(question, "Enter PIN"):
+	case strings.HasPrefix(question, "Enter passphrase"):
+		answer, err = s.passphrase(question, caller.hop)
+	case strings.HasPrefix(question, "Enter PIN"):
 		answer, err = s.prompter.askOnce(question)
 	case asksForPassword(question) && caller.asksForItself(question):
 		answer, err = s.prompter.password(caller.hop.get("user"), caller.jump)
@@ -97,6 +103,24 @@ func (s *askpassServer) serve(conn net.Conn) {
 	if err == nil {
 		_ = json.NewEncoder(conn).Encode(answer) // ssh takes no answer for a refusal
 	}
+}
+
+// passphrase checks the answer against the key, where it can read that, because
+// each ssh has one try, and every host would fail for one slip of a finger.
+func (s *askpassServer) passphrase(question string, hop *settings) (string, error) {
+	return s.prompter.once(question, func() (answer string, err error) {
+		path := strings.TrimSuffix(strings.TrimPrefix(question, "Enter passphrase for key '"), "': ")
+		key, _ := os.ReadFile(hop.path(path)) // then any answer passes
+		for range passphraseTries {
+			if answer, err = s.prompter.ask(question); err != nil || answer == "" {
+				break
+			}
+			if _, wrong := ssh.ParseRawPrivateKeyWithPassphrase(key, []byte(answer)); !errors.Is(wrong, x509.IncorrectPasswordError) {
+				break
+			}
+		}
+		return answer, err
+	})
 }
 
 // AnswerAskpass does the work of the program named in Options.Askpass. It

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -42,6 +41,10 @@ func (c *builtin) jumpTo(limit *deadline, route []*settings, through jump) (jump
 // connect dials one hop and logs in.
 func (c *builtin) connect(limit *deadline, hop *settings, through jump, jumpName string) (*connection, error) {
 	c.warnOfIgnored(hop)
+	algorithms, err := hop.algorithms()
+	if err != nil {
+		return nil, err
+	}
 	auth := &login{settings: hop, jump: jumpName, prompter: c.prompter, deadline: limit}
 	auth.keys, auth.notes = c.keyring.identities(hop)
 	check := c.newHostKeyCheck(hop)
@@ -68,7 +71,7 @@ func (c *builtin) connect(limit *deadline, hop *settings, through jump, jumpName
 
 	var identified atomic.Pointer[ssh.PublicKey]
 	config := &ssh.ClientConfig{
-		Config: hop.algorithms(), User: hop.get("user"), AuthCallback: auth.next, HostKeyAlgorithms: check.algorithms(),
+		Config: algorithms, User: hop.get("user"), AuthCallback: auth.next, HostKeyAlgorithms: check.algorithms(),
 		HostKeyCallback: func(_ string, peer net.Addr, key ssh.PublicKey) error {
 			if first := identified.Load(); first != nil {
 				if sameKey(*first, key) {
@@ -128,20 +131,5 @@ func (c *builtin) warnOfIgnored(hop *settings) {
 	}
 	if file := hop.flags.first("-i"); file != "" && !exists(hop.path(file)) {
 		c.warnOnce("the identity file %s does not exist", file)
-	}
-}
-
-// algorithms keeps x/crypto's order, which puts the fastest first, and offers
-// a weak algorithm only where ssh's config lists it.
-func (s *settings) algorithms() ssh.Config {
-	strong, weak := ssh.SupportedAlgorithms(), ssh.InsecureAlgorithms()
-	choose := func(key string, strong, weak []string) []string {
-		listed := strings.Split(s.get(key), ",")
-		return append(s.allowed(key, strong), slices.DeleteFunc(weak, func(name string) bool { return !slices.Contains(listed, name) })...)
-	}
-	return ssh.Config{
-		KeyExchanges: choose("kexalgorithms", strong.KeyExchanges, append(weak.KeyExchanges, "curve25519-sha256@libssh.org")),
-		Ciphers:      choose("ciphers", strong.Ciphers, weak.Ciphers),
-		MACs:         choose("macs", strong.MACs, weak.MACs),
 	}
 }

@@ -76,13 +76,21 @@ func (k *keyring) identities(hop *settings) (all []identity, notes []string) {
 		}
 	}
 	for _, signer := range held {
-		key := identity{"agent key " + ssh.FingerprintSHA256(signer.PublicKey()), signer.PublicKey(), ready(signer)}
+		key := identity{agentLabel(signer.PublicKey()), signer.PublicKey(), ready(signer)}
 		first = append(first, certified(key, certificates)...)
 		if !hop.on("identitiesonly") {
 			first = append(first, key)
 		}
 	}
 	return append(first, last...), notes
+}
+
+// agentLabel names a key as ssh-add -l does, but briefly: there may be many.
+func agentLabel(key ssh.PublicKey) string {
+	if held, ok := key.(*agent.Key); ok && held.Comment != "" {
+		return fmt.Sprintf("%.40s (agent)", tidyPath(held.Comment))
+	}
+	return fmt.Sprintf("%.15s (agent)", ssh.FingerprintSHA256(key))
 }
 
 func ready(signer ssh.Signer) func() (ssh.Signer, error) {
@@ -159,7 +167,7 @@ func (k *keyring) read(path string) *keyFile {
 }
 
 func (k *keyring) unlock(label string, text []byte) (ssh.Signer, error) {
-	for range 3 {
+	for range passphraseTries {
 		passphrase, err := k.prompter.ask(fmt.Sprintf("Enter passphrase for key %s: ", label))
 		if err != nil || passphrase == "" {
 			break

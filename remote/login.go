@@ -152,7 +152,9 @@ func (l *login) refusal(err error) *Error {
 		return l.cutLogin(errHungUp.Error(), l.offered)
 	}
 	notes := l.notes
-	if !errors.Is(err, errNothingLeft) {
+	if strings.Contains(err.Error(), tooManyKeys) {
+		notes = append(notes, tooManyKeysNote)
+	} else if !errors.Is(err, errNothingLeft) {
 		notes = append(notes, "the server hung up: "+plainly(err))
 	}
 	if l.prompter.prompt == nil && slices.Contains(l.wanted, "password") {
@@ -161,7 +163,11 @@ func (l *login) refusal(err error) *Error {
 	return refusedLogin(l.get("user"), l.offered, strings.Join(l.wanted, ", "), notes)
 }
 
-const passwordMightDo = "a password might do, but there is no terminal to ask on"
+const (
+	passwordMightDo = "a password might do, but there is no terminal to ask on"
+	tooManyKeys     = "Too many authentication failures" // sshd's words
+	tooManyKeysNote = "the server hung up after that many keys; name the right one, and set IdentitiesOnly"
+)
 
 func refusedLogin(user string, offered []string, wanted string, notes []string) *Error {
 	return &Error{Cause: LoginRefused, Detail: strings.Join(notes, "\n"), Message: fmt.Sprintf(

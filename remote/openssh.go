@@ -2,6 +2,7 @@ package remote
 
 import (
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -70,15 +71,17 @@ func (c *openSSH) overrides(hop *settings) []string {
 	if c.AcceptNew || hop.acceptsNewKeys() {
 		strictness = "accept-new"
 	}
-	silence := int(c.silence().Seconds())
-	interval := max(1, silence/4)
+	// In the login, ssh waits the interval times the count, which must not be
+	// less than the deadline.
+	silence := int(math.Ceil(c.silence().Seconds()))
+	interval := max(1, silence/8)
 	if wanted := hop.number("serveraliveinterval"); wanted > 0 {
 		interval = min(interval, wanted)
 	}
 	options := []string{
 		"LogLevel=DEBUG1", "StrictHostKeyChecking=" + strictness, "RemoteCommand=none",
 		"UpdateHostKeys=no", // it rewrites known_hosts, and would lose what another ssh appends meanwhile
-		"ServerAliveInterval=" + strconv.Itoa(interval), "ServerAliveCountMax=" + strconv.Itoa(max(1, silence/interval-1)),
+		"ServerAliveInterval=" + strconv.Itoa(interval), "ServerAliveCountMax=" + strconv.Itoa((silence+interval-1)/interval),
 		"NumberOfPasswordPrompts=" + strconv.Itoa(min(1, hop.number("numberofpasswordprompts"))),
 	}
 	if hop.values["sessiontype"] != nil { // an older ssh knows none of the three

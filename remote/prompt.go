@@ -7,6 +7,8 @@ import (
 
 var errNobodyToAsk = errors.New("there is no terminal to ask on")
 
+const passphraseTries = 3
+
 // prompter puts one question to the operator at a time.
 type prompter struct {
 	prompt func(question string) (string, error)
@@ -26,9 +28,11 @@ func (p *prompter) ask(question string) (string, error) {
 
 // askOnce gives every host the answer that the first was given.
 func (p *prompter) askOnce(question string) (string, error) {
-	return p.answers.get(question, func() func() (string, error) {
-		return sync.OnceValues(func() (string, error) { return p.ask(question) })
-	})()
+	return p.once(question, func() (string, error) { return p.ask(question) })
+}
+
+func (p *prompter) once(question string, ask func() (string, error)) (string, error) {
+	return p.answers.get(question, func() func() (string, error) { return sync.OnceValues(ask) })()
 }
 
 // password asks for an account's password. A jump host has its own: what opens

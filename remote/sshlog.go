@@ -119,8 +119,8 @@ func (r *sshRun) loginFailure(log sshLog, limit *deadline) *Error {
 	switch {
 	case limit.passed():
 		return r.hop.cutLogin(noAnswer(limit.limit), offered)
-	case log.has("Too many authentication failures"):
-		notes = append(notes, "the server hung up: too many authentication failures")
+	case log.has(tooManyKeys):
+		notes = append(notes, tooManyKeysNote)
 	case !log.has("Permission denied ("):
 		return r.hop.cutLogin(errHungUp.Error(), offered)
 	case log.has("incorrect passphrase") || accepted != "" && len(notes) == 0 && !log.has("partial success"):

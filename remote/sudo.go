@@ -61,6 +61,9 @@ func (s *Shell) Elevate() error {
 		return failure
 	}
 	said := strings.TrimSpace(strings.NewReplacer(prompt, "", " -c "+script, "").Replace(s.lastWords())) // both differ from host to host
+	if status == commandNotFound {
+		return &Error{Cause: SudoRefused, Message: name + " is not installed, or not on the account's PATH", Detail: said}
+	}
 	return &Error{Cause: SudoRefused, Message: fmt.Sprintf("%s gave no root shell (exit status %d)", name, status), Detail: said}
 }
 
@@ -93,6 +96,8 @@ func (s *Shell) answerSudo(ctx context.Context, name, prompt string) (failure *E
 		}
 	}
 }
+
+const commandNotFound = 127
 
 // slowestSudo leaves room for the pause that PAM makes after a wrong password.
 const slowestSudo = 6 * time.Second

@@ -1,0 +1,58 @@
+package reach
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/sub/sub/internal/lab"
+)
+
+const whoAsRoot = `fact = { cmd = "id -un", sudo = true }`
+
+func TestSudo(t *testing.T) {
+	const asks, trap = "ops ALL=(ALL) ALL", "touch /tmp/leaked"
+	cases := []struct{ name, prepare, command, password, want string }{
+		{"no password needed", sudoers(freeSudo), "sudo", "", "^root$"},
+		{"a password not asked for", sudoers(freeSudo), "sudo", trap, "^root$"},
+		{"the right password", sudoers(asks), "sudo", password, "^root$"},
+		{"use_pty", sudoers("Defaults use_pty, lecture=always\n" + asks), "sudo", password, "^root$"},
+		{"a wrong password", sudoers(asks), "sudo", trap, "^sudo did not accept the password$"},
+		{"a missing password", sudoers(asks), "sudo", "", "^sudo asks for a password$"},
+		{"requiretty", sudoers("Defaults requiretty\n" + freeSudo), "sudo", "", "(?s)^sudo gave no root shell.*must have a tty"},
+		{"only other commands", sudoers("ops ALL=(ALL) /bin/true"), "sudo", password, "(?s)^sudo gave no root shell.*not allowed to execute '[a-z/]+/sh' as root"},
+		{"not installed", "", "/opt/sudo", "", "^sudo is not installed"},
+		{"doas", "echo 'permit nopass ops' >/etc/doas.conf", "doas", trap, "^root$"},
+		{"doas with a password", "echo 'permit ops' >/etc/doas.conf", "doas", password, "(?s)^doas gave no root shell.*Authentication required"},
+	}
+	t.Parallel()
+	sub := lab.Sub(t)
+	for _, c := range cases {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			lab.Need(t, "sudo")
+			lab.Need(t, "doas")
+			w := newWorld(t, sub)
+			host := w.machine(1, lab.Options{Prepare: account("/bin/sh") + c.prepare})
+			w.facts, w.settings = whoAsRoot, `sudo_command = "`+c.command+`"`
+			w.env = append(w.env, "SUB_SUDO_PASSWORD="+c.password)
+			for _, client := range clients {
+				answers, _ := w.query(client)
+				assert.Regexp(t, c.want, answers[0].Error+answers[0].Errors["fact"]+answers[0].Facts["fact"], client)
+			}
+			assert.NoFileExists(t, host.Path("/tmp/leaked"))
+		})
+	}
+}
+
+func TestARootFactThatHangsIsKilled(t *testing.T) {
+	withEachClient(t, func(t *testing.T, w *world, client string) {
+		lab.Need(t, "sudo")
+		w.machine(1, lab.Options{Prepare: account("/bin/sh") + sudoers("Defaults use_pty\n"+freeSudo)})
+		w.facts = `a_hang = { cmd = "sleep 1000 & sleep 1000", sudo = true, timeout = "1s" }
+fact = { cmd = "while grep -qs '^sleep.1000' /proc/[0-9]*/cmdline; do sleep 0.1; done; id -un", sudo = true }`
+		answers, _ := w.query(client)
+		assert.Contains(t, answers[0].Errors["a_hang"], "timed out after 1s")
+		assert.Equal(t, "root", answers[0].Facts["fact"])
+	})
+}

@@ -1,0 +1,220 @@
+// Package reach tests that the sub binary reaches what ssh reaches, and no more.
+package reach
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/sub/sub/internal/lab"
+)
+
+// patience bounds every wait. Nothing should come near it.
+const patience = 2 * time.Minute
+
+var clients = []string{"builtin", "openssh"}
+
+// world is an operator's machine and the hosts in its reach. The fields start
+// out so that hosts are let in, and a test changes what it is about.
+type world struct {
+	*lab.Lab
+	t   *testing.T
+	sub string
+
+	hosts    []string // the inventory
+	config   string   // the start of ssh's config
+	identity string   // the key for every host, if any
+	settings string   // more lines for [ssh]
+	facts    string   // the lines of [query]
+	env      []string
+}
+
+func newWorld(t *testing.T, sub string) *world {
+	t.Helper()
+	lab.Need(t, "ssh")
+	l := lab.New(t)
+	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + l.Dir, "TMPDIR=" + l.Dir}
+	return &world{Lab: l, t: t, sub: sub, identity: l.Identity, facts: `fact = "echo reached"`, env: env}
+}
+
+// withEachClient runs the test twice, in a new world each time.
+func withEachClient(t *testing.T, test func(t *testing.T, w *world, client string)) {
+	t.Parallel()
+	sub := lab.Sub(t)
+	for _, client := range clients {
+		t.Run(client, func(t *testing.T) {
+			t.Parallel()
+			test(t, newWorld(t, sub), client)
+		})
+	}
+}
+
+func (w *world) path(name string) string { return filepath.Join(w.Dir, name) }
+
+func (w *world) write(name, content string) string { return lab.Write(w.t, w.path(name), content) }
+
+func (w *world) read(path string) string {
+	text, err := os.ReadFile(path)
+	require.NoError(w.t, err)
+	return string(text)
+}
+
+// add puts lines in ssh's config. The first to set an option wins.
+func (w *world) add(format string, args ...any) { w.config += fmt.Sprintf(format, args...) + "\n" }
+
+// option sets options for every host.
+func (w *world) option(format string, args ...any) { w.add("Host *\n"+format, args...) }
+
+// alias gives a host a name, or several.
+func (w *world) alias(names string, host *lab.Host) *lab.Host {
+	w.add("Host %s\nHostName 127.0.0.1\nPort %d", names, host.Port)
+	return host
+}
+
+// server starts an sshd with these lines in its config, under a name.
+func (w *world) server(name string, config ...string) *lab.Host {
+	return w.alias(name, w.Start(lab.Options{Config: strings.Join(config, "\n")}))
+}
+
+// fleet makes the inventory out of several names for one host.
+func (w *world) fleet(size int, host *lab.Host) *lab.Host {
+	for i := range size {
+		w.hosts = append(w.hosts, fmt.Sprint("web", i))
+	}
+	return w.alias("web*", host)
+}
+
+// know replaces known_hosts.
+func (w *world) know(lines ...string) { lab.Write(w.t, w.KnownHosts, strings.Join(lines, "\n")+"\n") }
+
+func knownAs(host *lab.Host) string { return fmt.Sprintf("[127.0.0.1]:%d", host.Port) }
+
+// key makes a key that nobody knows, and returns its public line.
+func (w *world) key(name string) string { return lab.Key(w.t, w.path(name)) }
+
+// keygen makes a key with these flags of ssh-keygen, and returns its public line.
+func (w *world) keygen(name string, flags ...string) string {
+	w.run("ssh-keygen", append([]string{"-q", "-N", "", "-C", "", "-f", name}, flags...)...)
+	return strings.TrimSpace(w.read(w.path(name + ".pub")))
+}
+
+// certify signs name.pub with the key "ca", into name-cert.pub.
+func (w *world) certify(name string, flags ...string) {
+	w.run("ssh-keygen", append(append([]string{"-q", "-s", "ca", "-I", name}, flags...), name+".pub")...)
+}
+
+func (w *world) authorize(keys ...string) {
+	lab.Write(w.t, w.AuthorizedKeys, strings.Join(keys, "\n")+"\n")
+}
+
+// agent starts an agent that holds the keys, and returns its socket.
+func (w *world) agent(keys ...string) string {
+	socket := w.path("agent")
+	agent := w.command(lab.Need(w.t, "ssh-agent"), "-D", "-a", socket)
+	require.NoError(w.t, agent.Start())
+	w.t.Cleanup(func() { _ = agent.Wait() }) // the test's context has killed it
+	add := func() bool {
+		load := w.command("ssh-add", keys...)
+		load.Env = append(load.Env, "SSH_AUTH_SOCK="+socket)
+		return load.Run() == nil
+	}
+	require.Eventually(w.t, add, patience, 10*time.Millisecond)
+	return socket
+}
+
+// command prepares a program that has no terminal.
+func (w *world) command(program string, args ...string) *exec.Cmd {
+	ctx, cancel := context.WithTimeout(w.t.Context(), patience)
+	w.t.Cleanup(cancel)
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir, cmd.Env, cmd.SysProcAttr, cmd.WaitDelay = w.Dir, w.env, &syscall.SysProcAttr{Setsid: true}, time.Second
+	return cmd
+}
+
+func (w *world) run(program string, args ...string) string {
+	w.t.Helper()
+	output, err := w.command(lab.Need(w.t, program), args...).CombinedOutput()
+	require.NoError(w.t, err, "%s", output)
+	return string(output)
+}
+
+func (w *world) sshConfig() string {
+	identity := "none"
+	if w.identity != "" {
+		identity = w.identity
+	}
+	return w.write("ssh_config", fmt.Sprintf("%sHost *\nIdentityFile %q\nUserKnownHostsFile %s\nGlobalKnownHostsFile /dev/null\n", w.config, identity, w.KnownHosts))
+}
+
+// subCommand writes the files, and prepares a run of sub.
+func (w *world) subCommand(client string, args ...string) *exec.Cmd {
+	hosts, err := json.Marshal(w.hosts)
+	require.NoError(w.t, err)
+	settings := w.settings
+	for key, value := range map[string]string{"opts": "[" + strconv.Quote("-F "+w.sshConfig()) + "]", "timeout": `"1m"`} {
+		if !strings.Contains(settings, key+" = ") {
+			settings += "\n" + key + " = " + value
+		}
+	}
+	w.write("sub.toml", fmt.Sprintf("[ssh]\nclient = %q\n%s\n[[collect]]\ntype = \"gen/list\"\nhosts = %s\n[query]\n%s\n", client, settings, hosts, w.facts))
+	return w.command(w.sub, args...)
+}
+
+type answer struct {
+	Name, Error string
+	Facts       map[string]string
+	Errors      map[string]string
+}
+
+// trouble returns the line of the error that hosts with the same trouble share.
+func (a answer) trouble() string {
+	line, _, _ := strings.Cut(a.Error, "\n")
+	return line
+}
+
+// query returns each host's answer, and what sub printed beside them.
+func (w *world) query(client string, flags ...string) (answers []answer, remarks string) {
+	w.t.Helper()
+	var stdout, stderr bytes.Buffer
+	cmd := w.subCommand(client, append([]string{"query", "--format", "json"}, flags...)...)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	err := cmd.Run()
+	var result struct{ Hosts []answer }
+	require.NoError(w.t, json.Unmarshal(stdout.Bytes(), &result), "%v\n%s", err, &stderr)
+	require.Len(w.t, result.Hosts, len(w.hosts))
+	if result.Hosts[0].Error != "" {
+		w.t.Logf("%s: %s", client, result.Hosts[0].Error)
+	}
+	return result.Hosts, stderr.String()
+}
+
+// requireFact requires that every host gives this value.
+func (w *world) requireFact(client, want string, flags ...string) {
+	w.t.Helper()
+	answers, remarks := w.query(client, flags...)
+	for _, got := range answers {
+		require.Equal(w.t, want, got.Facts["fact"], "%+v\n%s", got, remarks)
+	}
+}
+
+// requireTrouble requires that every host fails with the same words, and returns the first's.
+func (w *world) requireTrouble(client, pattern string) answer {
+	w.t.Helper()
+	answers, _ := w.query(client)
+	for _, got := range answers {
+		require.Regexp(w.t, pattern, got.Error, got.Name)
+		require.Equal(w.t, answers[0].trouble(), got.trouble())
+	}
+	return answers[0]
+}
