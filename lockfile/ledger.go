@@ -34,8 +34,8 @@ type Ledger struct {
 	Generation string
 	Locks      map[string]Lock
 	Turn       Turn
-	// TornLock names the open step if half of its lock was written. The next
-	// turn must remove that half, which it would otherwise turn into damage.
+	// TornLock names a step of which half a lock was written. The next turn must
+	// name it in a torn line and remove it, or it would become damage.
 	TornLock string
 	// Mark is the rollout's mark, if there is one.
 	Mark *Holder
@@ -132,7 +132,7 @@ func (l *Ledger) readTurn(snapshot Snapshot) {
 func (l *Ledger) checkLocks(snapshot Snapshot, broken map[string]error) {
 	for _, name := range slices.Sorted(maps.Keys(broken)) {
 		// A runner that died while it wrote the lock leaves a step without a result.
-		if l.Turn.Open != nil && l.Turn.Open.Step == name {
+		if l.Turn.Open != nil && l.Turn.Open.Step == name || l.Turn.torn == name {
 			l.TornLock = name
 		} else {
 			l.damaged("locks/%s %v", name, broken[name])

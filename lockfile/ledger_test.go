@@ -1,7 +1,6 @@
 package lockfile_test
 
 import (
-	"fmt"
 	"io/fs"
 	"os"
 	"strings"
@@ -144,9 +143,8 @@ func FuzzRead(f *testing.F) {
 		})
 		decision := lf.Decide(goldenHistory(""), ledger)
 		if decision.Verdict == lf.Proceed && decision.Needs[0] != lf.Done {
-			// Only the lock of a repeatable step gives way.
-			open := ledger.Turn.Open
-			require.True(t, ledger.Locks["install"].Repeatable || ledger.TornLock == "install" && open.Lock.Repeatable, fmt.Sprint(decision))
+			// Only the lock of a repeatable step gives way, or half of one that the turn accounts for.
+			require.True(t, ledger.Locks["install"].Repeatable || ledger.TornLock == "install", "%+v", decision)
 		}
 		if open := ledger.Turn.Open; open != nil {
 			require.True(t, lf.ValidName(open.Step), "it becomes a path on the host")

@@ -36,6 +36,7 @@ func parseHolder(line string) (Holder, error) {
 
 // Turn is the end of the latest record in turns/. After its holder's line:
 //
+//	torn STEP               half of its lock was written, and is about to be removed
 //	begin STEP FIELD...     the step is about to start
 //	pid PID START           its process
 //	end STEP ok|failed STATUS|timeout|retry|unstarted
@@ -53,6 +54,8 @@ type Turn struct {
 	Failure *Failure
 	// Adoption is set if one began and has no result.
 	Adoption *Adoption
+
+	torn string
 }
 
 // Attempt is one start of a step.
@@ -103,7 +106,10 @@ func parseTurn(text string) (turn Turn, open []Attempt, err error) {
 		words := append(strings.Fields(line), "", "", "", "")
 		status, _ := strconv.Atoi(words[3]) // only ever shown
 		switch step := words[1]; words[0] {
+		case "torn":
+			turn.torn = step
 		case "begin":
+			turn.torn = "" // it is gone before any step begins
 			lock, _, err := parseFields(words[2:])
 			if err == nil && ValidName(step) {
 				open, turn.Failure = append(open, Attempt{step, lock}), nil
@@ -127,7 +133,7 @@ func parseTurn(text string) (turn Turn, open []Attempt, err error) {
 			}
 			turn.Adoption = &Adoption{words[1], words[2], words[3]}
 		case "adopted":
-			turn.Adoption = nil
+			turn.Adoption, turn.torn = nil, ""
 		}
 	}
 	return turn, open, nil

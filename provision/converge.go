@@ -193,12 +193,13 @@ func (j *job) report(seen survey, decision lockfile.Decision) {
 			r.Steps[i].Status, r.Steps[i].Need, j.needs[i] = StepPending, need, need
 		}
 	}
+	owed := func(step string) bool { return j.index(step) >= 0 && decision.Needs[j.index(step)] != lockfile.Done }
 	switch turn := seen.Turn; {
 	case turn.Open != nil && turn.Alive:
 		j.setStep(j.index(turn.Open.Step), StepRunning)
-	case turn.Open != nil:
+	case turn.Open != nil && (!turn.Open.Lock.Repeatable || owed(turn.Open.Step)):
 		j.setStep(j.index(turn.Open.Step), StepInterrupted)
-	case turn.Failure != nil && j.index(turn.Failure.Step) >= 0 && decision.Needs[j.index(turn.Failure.Step)] != lockfile.Done:
+	case turn.Failure != nil && owed(turn.Failure.Step):
 		j.setStep(j.index(turn.Failure.Step), StepFailed)
 	}
 	for _, name := range decision.OtherInputs {

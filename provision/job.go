@@ -211,5 +211,8 @@ func (j *job) expect(expected string, reply remote.Reply, body string, err error
 // turnArgs are the first arguments of every function that takes a turn.
 func (j *job) turnArgs(seen survey, lines string, more ...any) []any {
 	patience := max(1, int((j.Dialer.Silence()+time.Second-1)/time.Second))
+	if seen.TornLock != "" {
+		lines = "\ntorn " + seen.TornLock + lines
+	}
 	return append([]any{seen.Turn.Number, patience, j.holder() + lines}, more...)
 }

@@ -265,5 +265,8 @@ func (j *job) stepFailure(failure lockfile.Failure) *Problem {
 	if tries := j.tries[index]; tries > 1 {
 		problem.Message += fmt.Sprintf(" (try %d of %d)", tries, j.steps[index].Retries+1)
 	}
+	if reply, _, _ := j.ask(lookLibrary, "disk_full"); reply.Word(0) == "full" { // the failure stands if the host is lost
+		problem.Message += ", and the disk is full (no space left) in " + j.stateDir
+	}
 	return problem
 }

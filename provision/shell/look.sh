@@ -22,6 +22,14 @@ log_end() {
 	say shown
 }
 
+# disk_full is asked after a failure, whose cause the log may have had no room for.
+disk_full() {
+	case $(stat -f -c '%b %a' "$ledger/logs" 2>/dev/null) in
+	[1-9]*' 0') say full ;;
+	*) say roomy ;;
+	esac
+}
+
 # show PATH LIMIT
 show() {
 	[ -f "$1" ] && head -c "$2" "$1" 2>/dev/null

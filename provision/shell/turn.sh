@@ -26,13 +26,13 @@ watch_operator() {
 	detach
 	w_heard=1 w_quiet=0 w_place=''
 	trap 'w_heard=1' WINCH
-	while runner_lives; do
+	# Twice, since a signal can cut a read short.
+	while runner_lives || runner_lives; do
 		# An upload is heard in the growth of the file on descriptor 5.
 		w_now=
 		read -r w_now 2>/dev/null <"/proc/$$/fdinfo/5"
-		[ "$w_now" = "$w_place" ] || w_heard=1
-		[ $w_heard = 0 ] || w_quiet=0
-		w_heard=0 w_place=$w_now
+		[ "$w_now" = "$w_place" ] || w_heard=1 w_place=$w_now
+		[ $w_heard = 0 ] || w_heard=0 w_quiet=0
 		if [ $w_quiet -ge "$1" ]; then
 			kill -ALRM $$
 			w_quiet=0
