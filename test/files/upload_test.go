@@ -75,7 +75,10 @@ func (s *site) stallUpload() *run {
 	s.start("provision").exits(0)
 	s.write("big", randomBytes(1_000_000))
 	upload := s.start("provision")
-	s.await(func() bool { names := s.list("/srv"); return len(names) == 2 && len(s.read("/srv/"+names[0])) >= 500_000 })
+	s.await(func() bool {
+		names := s.list("/srv")
+		return len(names) == 2 && len(s.read("/srv/"+names[0])) >= 500_000
+	})
 	return upload
 }
 

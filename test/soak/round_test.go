@@ -80,7 +80,11 @@ func (r *round) play(random *rand.Rand, quota int) {
 	}
 	for !built.Load() && r.struck < quota {
 		fault := faults[random.IntN(len(faults))]
-		time.Sleep(time.Duration(random.IntN(200)) * time.Millisecond)
+		// Most faults should fall on a ledger that is being written, not on a login.
+		for before, wait := r.lastTurn(), 0; wait < 100 && r.lastTurn() == before; wait++ {
+			time.Sleep(5 * time.Millisecond)
+		}
+		time.Sleep(time.Duration(random.IntN(80)) * time.Millisecond)
 		for try := 0; try < 20 && !built.Load(); try++ {
 			r.calm.Lock()
 			hit := func() bool { defer r.calm.Unlock(); return fault.strike(r, random) }()
