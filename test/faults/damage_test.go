@@ -63,7 +63,7 @@ func TestAdoptRebuildsADamagedLedgerAndNoNewerOne(t *testing.T) {
 }
 
 func TestUnknownKeysAndFilesAreIgnored(t *testing.T) {
-	eachHost(t, func(t *testing.T, h *host) {
+	eachHost(t, func(_ *testing.T, h *host) {
 		h.run(build, a).expect("changed: a=ran")
 		h.write("ledger/locks/a", "colour=red\n"+h.read("ledger/locks/a")+"size=3\n")
 		for _, name := range []string{"notes", "locks/.a.swp", "locks/a~", "turns/1.bak", "turns/notes"} {
@@ -74,7 +74,7 @@ func TestUnknownKeysAndFilesAreIgnored(t *testing.T) {
 }
 
 func TestDeletingALockAsksForTheStepAgain(t *testing.T) {
-	eachHost(t, func(t *testing.T, h *host) {
+	eachHost(t, func(_ *testing.T, h *host) {
 		h.run(build, a, b).expect("changed: a=ran b=ran")
 		h.remove("ledger/locks/b")
 		h.run(build, a, b).expect("changed: a=done b=ran")

@@ -167,7 +167,7 @@ func TestATimeoutEndsTheWholeGroup(t *testing.T) {
 }
 
 func TestATimerHoldsNoConnection(t *testing.T) {
-	eachHost(t, func(t *testing.T, h *host) {
+	eachHost(t, func(_ *testing.T, h *host) {
 		step := once("a", "kill -KILL $PPID")
 		step.Timeout = 2 * patience
 		h.run(build, step).expect("refused interrupted: a=interrupted")
