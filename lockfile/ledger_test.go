@@ -122,7 +122,7 @@ func TestHalfABeginningIsNoDamage(t *testing.T) {
 
 func TestALockReadsBackAsItWasWritten(t *testing.T) {
 	lock := lf.Lock{
-		Checksum: sum(""), Inputs: sum("x"), Repeatable: true, Reboot: true, Started: noon, Operator: "é x\nhow=ran*",
+		Checksum: sum(""), Inputs: sum("x"), Repeatable: true, Reboot: true, Started: noon, Retry: 2, Operator: "é x\nhow=ran*",
 		Commit: "abc", Committed: noon, Boot: "b-1", Turn: 1, Adopted: true,
 	}
 	snapshot := golden(t, "built")

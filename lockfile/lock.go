@@ -36,6 +36,7 @@ type Lock struct {
 	Repeatable bool
 	Reboot     bool
 	Started    time.Time // by the operator's clock
+	Retry      int       // how many tries of the same run came before
 	Operator   string
 	Commit     string
 	Committed  time.Time
@@ -58,6 +59,9 @@ func (l Lock) Fields() []string {
 	}
 	if !l.Started.IsZero() {
 		fields = append(fields, "started="+Timestamp(l.Started))
+	}
+	if l.Retry > 0 {
+		fields = append(fields, "retry="+strconv.Itoa(l.Retry))
 	}
 	fields = append(fields, "operator="+Word(l.Operator))
 	if l.Commit != "" {
@@ -120,6 +124,8 @@ func parseFields(fields []string) (lock Lock, how string, err error) {
 			lock.Reboot = value == "true"
 		case "started":
 			lock.Started, _ = time.Parse(time.RFC3339, value) // only ever shown
+		case "retry":
+			lock.Retry, _ = strconv.Atoi(value) // it only tells attempts apart
 		case "operator":
 			lock.Operator = value
 		case "commit":

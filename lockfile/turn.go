@@ -73,6 +73,7 @@ func (a Attempt) String() string {
 // Failure is how an attempt ended, if not well.
 type Failure struct {
 	Step     string
+	Retry    int // as in Lock
 	Status   int
 	TimedOut bool
 	// Killed is whether a signal ended it, so that how far it got is unknown.
@@ -102,6 +103,7 @@ func parseTurn(text string) (turn Turn, open []Attempt, err error) {
 	if turn.Holder, err = parseHolder(lines[0]); err != nil {
 		return turn, nil, err
 	}
+	retry := 0
 	for i, line := range lines {
 		words := append(strings.Fields(line), "", "", "", "")
 		status, _ := strconv.Atoi(words[3]) // only ever shown
@@ -112,7 +114,7 @@ func parseTurn(text string) (turn Turn, open []Attempt, err error) {
 			turn.torn = "" // it is gone before any step begins
 			lock, _, err := parseFields(words[2:])
 			if err == nil && ValidName(step) {
-				open, turn.Failure = append(open, Attempt{step, lock}), nil
+				open, turn.Failure, retry = append(open, Attempt{step, lock}), nil, lock.Retry
 			} else if !cutShort(lines[i+1:]) {
 				return turn, nil, errors.New("has a step that cannot be read")
 			}
@@ -122,11 +124,11 @@ func parseTurn(text string) (turn Turn, open []Attempt, err error) {
 			}
 			open = slices.DeleteFunc(open, func(a Attempt) bool { return a.Step == step })
 			if words[2] == "failed" || words[2] == "timeout" {
-				turn.Failure = &Failure{Step: step, Status: status, TimedOut: words[2] == "timeout"}
+				turn.Failure = &Failure{Step: step, Retry: retry, Status: status, TimedOut: words[2] == "timeout"}
 			}
 		case "killed":
 			status, _ = strconv.Atoi(words[2])
-			turn.Failure = &Failure{Step: step, Status: status, Killed: true}
+			turn.Failure = &Failure{Step: step, Retry: retry, Status: status, Killed: true}
 		case "adopt":
 			if !ValidName(words[1]) || !ValidName(words[2]) || !ValidName(words[3]) {
 				return turn, nil, errors.New("has an adoption that cannot be read")

@@ -128,7 +128,7 @@ func (j *job) await() (survey, lockfile.Decision, error) {
 			j.notice("waiting: %s", announced)
 		}
 		if open := seen.Turn.Open; open != nil {
-			if err := j.passOutput(open.Step, attemptID(seen.Turn.Number, open.Step, open.Lock.Started)); err != nil {
+			if err := j.passOutput(open.Step, attemptID(seen.Turn.Number, open.Step, open.Lock)); err != nil {
 				return seen, decision, err
 			}
 		}

@@ -2,7 +2,8 @@ package provision
 
 import (
 	"fmt"
-	"time"
+
+	"github.com/sub/sub/lockfile"
 )
 
 // logPlace is how much of which attempt's log has been passed on.
@@ -12,8 +13,9 @@ type logPlace struct {
 	offset  int
 }
 
-func attemptID(turn int, step string, began time.Time) string {
-	return fmt.Sprintf("%d %s %d", turn, step, began.Unix())
+// attemptID tells one start of a step from another.
+func attemptID(turn int, step string, lock lockfile.Lock) string {
+	return fmt.Sprintf("%d %s %d %d", turn, step, lock.Started.Unix(), lock.Retry)
 }
 
 // outputWriter raises a step's output as events, and counts it, so that after

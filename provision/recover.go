@@ -32,7 +32,7 @@ func (j *job) account(seen survey) {
 		turn.Failure = &lockfile.Failure{Step: name, Killed: true} // perhaps with its runner, or its host
 		j.started()
 		j.ended("interrupted")
-	case ours && turn.Failure != nil && turn.Failure.Step == name:
+	case ours && turn.Failure != nil && turn.Failure.Step == name && turn.Failure.Retry == j.attempt.lock.Retry:
 		j.started()
 		j.ended(howItFailed(*turn.Failure))
 	case j.attempt.seen: // a later turn has the last word

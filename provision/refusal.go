@@ -2,6 +2,7 @@ package provision
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sub/sub/lockfile"
@@ -52,11 +53,27 @@ func (j *job) explainDamage(seen survey, problem *Problem) {
 		problem.Fault, problem.Message = NoAccess, damage.What
 	default:
 		problem.Message = fmt.Sprintf("the ledger in %s is damaged: %s", j.stateDir, damage.What)
-		// The last step to have begun is the best guess at how far the host has come.
+		problem.Step = j.furthestFinished(seen)
 		if latest, _, err := j.ask(lookLibrary, "latest_step"); err == nil && lockfile.ValidName(latest.Word(1)) {
-			problem.Step, problem.Detail = latest.Word(1), j.logEnd(latest.Word(1))
+			problem.Detail = j.logEnd(latest.Word(1))
 		}
 	}
+}
+
+// furthestFinished returns the last step of the file that a damaged ledger
+// still vouches for. The last to have run may have failed, or be an early
+// repeatable one.
+func (j *job) furthestFinished(seen survey) string {
+	finished := ""
+	if j.send(lookLibrary, "list_finished") == nil {
+		_, finished, _ = j.hearAll() // without it, the locks may still tell
+	}
+	for _, s := range slices.Backward(j.steps) {
+		if _, locked := seen.Locks[s.Name]; locked || strings.Contains(finished, "end "+s.Name+" ok\n") {
+			return s.Name
+		}
+	}
+	return ""
 }
 
 func (j *job) explainEdit(lock lockfile.Lock, problem *Problem) {

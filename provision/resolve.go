@@ -68,7 +68,7 @@ type settling struct {
 func (j *job) settleStep(seen survey, resolution Resolution) error {
 	begun := *seen.Turn.Open
 	// The operator's word is on the attempt that they saw, not on one made since.
-	id := attemptID(0, begun.Step, begun.Lock.Started)
+	id := attemptID(0, begun.Step, begun.Lock)
 	if j.settling.attempt != "" && j.settling.attempt != id {
 		return j.decline(seen, lockfile.Decision{Verdict: lockfile.Refuse, Reason: lockfile.Interrupted, Step: begun.Step})
 	}

@@ -16,7 +16,7 @@ import (
 type attempt struct {
 	index int
 	name  string
-	began time.Time
+	lock  lockfile.Lock
 	// seen is whether the host has said that it started.
 	seen bool
 	// took is set once the script has exited 0 and its lock is written. It is a
@@ -124,7 +124,7 @@ func (j *job) runStep(index int, locked, last bool) (*lockfile.Failure, error) {
 	}
 	lock := j.lockFor(index)
 	start := map[bool]string{false: "new", true: "again"}[locked]
-	previous, next := j.attempt, &attempt{index: index, name: s.Name, began: lock.Started, closes: last && !j.Follow}
+	previous, next := j.attempt, &attempt{index: index, name: s.Name, lock: lock, closes: last && !j.Follow}
 	if j.tries == nil {
 		j.tries, j.ran = map[int]int{}, map[int]bool{}
 	}
@@ -160,7 +160,7 @@ func (j *job) started() {
 	}
 	a.seen, j.giveUpAt = true, time.Time{}
 	j.emit(Event{Kind: StepBegan, Step: a.name})
-	if id := attemptID(j.ownTurn, a.name, a.began); j.output.attempt != id { // else it was followed while waiting
+	if id := attemptID(j.ownTurn, a.name, a.lock); j.output.attempt != id { // else it was followed while waiting
 		j.output = logPlace{attempt: id, step: a.name}
 	}
 }
@@ -179,7 +179,7 @@ func (j *job) lockFor(index int) lockfile.Lock {
 	step := j.history.Steps[index]
 	return lockfile.Lock{
 		Checksum: step.Checksum, Inputs: step.Inputs, Repeatable: step.Repeatable, Reboot: step.Reboot,
-		Started: time.Now(), Operator: j.Operator, Commit: j.Commit, Committed: j.Committed,
+		Started: time.Now(), Retry: j.tries[index], Operator: j.Operator, Commit: j.Commit, Committed: j.Committed,
 	}
 }
 
@@ -199,7 +199,7 @@ func (j *job) awaitStep(s *step) (*lockfile.Failure, error) {
 	if err != nil {
 		return nil, err
 	}
-	took := time.Since(j.attempt.began)
+	took := time.Since(j.attempt.lock.Started)
 	if reply.Word(0) == "unrecorded" {
 		return nil, j.unrecorded(s, reply.Number(1))
 	}
@@ -241,7 +241,7 @@ func (j *job) succeeded() {
 func (j *job) ended(how string) {
 	took := j.attempt.took
 	if took == 0 {
-		took = time.Since(j.attempt.began)
+		took = time.Since(j.attempt.lock.Started)
 	}
 	j.emit(Event{Kind: StepEnded, Step: j.attempt.name, Text: how, Took: took})
 	j.attempt = nil

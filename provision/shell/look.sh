@@ -46,6 +46,12 @@ latest_step() {
 	say latest "${l_line%% *}"
 }
 
+# The steps that any turn saw succeed, which outlasts the loss of their locks.
+list_finished() {
+	grep -h '^end .* ok$' "$ledger"/turns/* 2>/dev/null
+	say listed
+}
+
 # describe PATH... gives the kind of each, then hashes and owners of the plain files.
 describe() {
 	d_kinds=

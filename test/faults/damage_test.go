@@ -62,6 +62,18 @@ func TestAdoptRebuildsADamagedLedgerAndNoNewerOne(t *testing.T) {
 	})
 }
 
+func TestDamageNamesTheFurthestStepThatFinished(t *testing.T) {
+	eachHost(t, func(t *testing.T, h *host) {
+		steps := []provision.Step{a, b, once("c", "echo why; false")}
+		h.run(build, steps...).expect("failed: a=ran b=ran c=failed")
+		h.remove("ledger/locks")
+		var problem *provision.Problem
+		require.ErrorAs(t, h.run(build, steps...).expect("refused damaged:").Err, &problem)
+		assert.Equal(t, "b", problem.Step, "adopt is to lock the steps up to it")
+		assert.Contains(t, problem.Detail, "why")
+	})
+}
+
 func TestUnknownKeysAndFilesAreIgnored(t *testing.T) {
 	eachHost(t, func(_ *testing.T, h *host) {
 		h.run(build, a).expect("changed: a=ran")

@@ -130,8 +130,13 @@ func TestRetriesAreCountedAcrossAReconnect(t *testing.T) {
 	eachHost(t, func(t *testing.T, h *host) {
 		step := once("a", gate+"exit 1")
 		step.Retries = 2
-		o := h.run(build, step)
-		h.untilJournal("a")
+		o := h.operator(step)
+		o.Events = func(event provision.Event) {
+			if strings.Contains(event.Text, "try 3 of 3") { // the word for this one never arrives
+				h.server.Cut()
+			}
+		}
+		o.start(build).untilJournal("a")
 		h.server.Cut()
 		h.write("go", "")
 		assert.ErrorContains(t, o.expect("failed: a=failed").Err, "try 3 of 3")
@@ -152,7 +157,7 @@ func (h *host) lives(pid int) bool {
 
 func TestATimeoutEndsTheWholeGroup(t *testing.T) {
 	eachHost(t, func(t *testing.T, h *host) {
-		// It ignores TERM, has a child that does, and the deadline may come at any point of that.
+		// On TERM it exits 0, and its child goes on. The deadline may come at any point of that.
 		step := once("a", "trap '' TERM\n(echo $BASHPID >child\n"+gate+") &\ntrap 'exit 0' TERM\nwait")
 		step.Timeout = time.Second / 2
 		assert.ErrorContains(t, h.run(build, step).expect("failed: a=failed").Err, "timed out after 500ms")
@@ -209,7 +214,13 @@ func TestTheWatchdogEndsAHalfOpenTurn(t *testing.T) {
 			}
 		}
 		frozen.start(build)
-		h.until("a to be locked", func() bool { return h.has("ledger/locks/a") })
+		h.until("a to be locked", func() bool {
+			if len(frozen.ended) > 0 { // on a busy machine, the short timeout may not allow a login
+				require.Equal(t, provision.Unreachable, frozen.wait().Status)
+				frozen.start(build)
+			}
+			return h.has("ledger/locks/a")
+		})
 		h.silence = patience
 		h.run(build, frozen.steps...).expect("changed: a=done b=ran")
 		close(thaw)

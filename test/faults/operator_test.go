@@ -84,13 +84,14 @@ func adopt(from string) command {
 func (o *operator) start(work command) *operator {
 	program, err := provision.Compile(provision.Spec{Generation: o.generation, Claim: true, StateDir: o.ledger, Steps: o.steps})
 	require.NoError(o.t, err)
-	o.Dialer = o.dialer()
+	dialer := o.dialer()
+	o.Dialer = dialer
 	engine, err := provision.NewEngine(program, []inventory.Host{o.target}, o.Options)
 	require.NoError(o.t, err)
 	ctx, cancel := context.WithCancel(o.t.Context())
 	o.leave = cancel
 	go func() {
-		defer o.Dialer.Close()
+		defer dialer.Close()
 		o.ended <- work(engine, ctx)[0]
 	}()
 	return o
