@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -72,7 +73,12 @@ func Collect(ctx context.Context, stages []Stage, options Options) (*Inventory, 
 		var err error
 		switch work := stage.(type) {
 		case generator:
-			err = work.generate(ctx, options, all.add)
+			err = work.generate(ctx, options, func(host Host) error {
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				return all.add(host)
+			})
 		case filter:
 			var reasons []string
 			if reasons, err = work.judge(ctx, options, options.Scope.Apply(all.hosts)); err == nil {
@@ -110,6 +116,10 @@ func identity(name string) remote.Target {
 func (l *hostList) add(host Host) error {
 	key := identity(host.Name)
 	position, repeated := l.index[key]
+	if !repeated && key.Port != 0 { // the same port may have come from a column
+		position, repeated = l.index[remote.Target{User: key.User, Host: key.Host}]
+		repeated = repeated && l.hosts[position].Target.Port == key.Port
+	}
 	if !repeated {
 		if len(l.hosts) == MaxHosts {
 			return errTooManyHosts
@@ -130,6 +140,10 @@ func (l *hostList) add(host Host) error {
 	if hasAddress(*first) && hasAddress(host) && first.Target.Host != host.Target.Host {
 		return fmt.Errorf("%s has two addresses, %s and %s", host.Name, first.Target.Host, host.Target.Host)
 	}
+	if !hasAddress(*first) && hasAddress(host) {
+		first.Target.Host = host.Target.Host
+	}
+	first.Target.User = cmp.Or(first.Target.User, host.Target.User)
 	first.Vars = host.Vars.Under(first.Vars)
 	return nil
 }

@@ -9,28 +9,35 @@ import (
 )
 
 // Limit returns the hosts that any of the patterns picks, in their own order.
-// A pattern is a host's name; failing that, a glob over names and addresses.
-// One that picks nothing is an error, since it is most likely mistyped.
+// A pattern is a host's name; failing that, a glob over names and addresses,
+// which may hold ranges such as web{1..3}. One that picks nothing is an error,
+// since it is most likely mistyped.
 func Limit(hosts []Host, patterns []string) ([]Host, error) {
-	positions := make(map[string]int, len(hosts))
 	names := make([]string, len(hosts))
+	byName, bySpelling := map[string][]int{}, map[string][]int{}
 	for i, host := range hosts {
-		positions[host.Name], names[i] = i, host.Name
+		byName[host.Name], names[i] = []int{i}, host.Name
+		for _, spelling := range []string{identity(host.Name).Host, strings.ToLower(host.Name), strings.ToLower(host.Target.Host)} {
+			bySpelling[spelling] = append(bySpelling[spelling], i)
+		}
 	}
 	picked := make([]bool, len(hosts))
-	for _, pattern := range patterns {
-		position, found := positions[pattern]
-		if found {
-			picked[position] = true
-			continue
+	for _, text := range patterns {
+		pattern, err := parseBraces(text)
+		if err != nil {
+			return nil, fmt.Errorf("%.300q: %w", text, err)
 		}
-		for i, host := range hosts {
-			if globMatches(pattern, host.Name) || globMatches(pattern, host.Target.Host) {
-				picked[i], found = true, true
+		for i := range pattern.count {
+			positions := byName[pattern.name(i)]
+			if positions == nil {
+				positions = matching(strings.ToLower(pattern.name(i)), bySpelling)
 			}
-		}
-		if !found {
-			return nil, fmt.Errorf("no host matches %q%s", pattern, suggest.Hint(pattern, names))
+			if positions == nil {
+				return nil, fmt.Errorf("no host matches %q%s", pattern.name(i), suggest.Hint(pattern.name(i), names))
+			}
+			for _, position := range positions {
+				picked[position] = true
+			}
 		}
 	}
 	var kept []Host
@@ -42,7 +49,15 @@ func Limit(hosts []Host, patterns []string) ([]Host, error) {
 	return kept, nil
 }
 
-func globMatches(pattern, name string) bool {
-	matches, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name)) // a bad glob matches nothing
-	return matches
+func matching(glob string, bySpelling map[string][]int) []int {
+	positions := bySpelling[glob]
+	if positions != nil || !strings.ContainsAny(glob, "*?[") {
+		return positions
+	}
+	for spelling, hosts := range bySpelling {
+		if matches, _ := path.Match(glob, spelling); matches { // a bad glob matches nothing
+			positions = append(positions, hosts...)
+		}
+	}
+	return positions
 }

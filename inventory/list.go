@@ -40,8 +40,10 @@ func (g FromList) generate(_ context.Context, _ Options, add func(Host) error) e
 // stands for, without making them.
 func CountPattern(text string) (int, error) {
 	pattern, err := parsePattern(text)
-	if err == nil {
-		_, err = ParseHost(pattern.name(0))
+	for _, index := range []int{0, pattern.count - 1} {
+		if err == nil {
+			_, err = ParseHost(pattern.name(index))
+		}
 	}
 	return pattern.count, err
 }

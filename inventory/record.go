@@ -36,6 +36,11 @@ func hostOf(record Vars) (Host, error) {
 	if column < 0 {
 		return Host{}, errNoName
 	}
+	switch record[nameColumns[column]].(type) {
+	case string, int:
+	default:
+		return Host{}, fmt.Errorf("%s must be a string, not %.40s", nameColumns[column], spell(record[nameColumns[column]]))
+	}
 	host, err := ParseHost(take(nameColumns[column]))
 	if err != nil {
 		return Host{}, err

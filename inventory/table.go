@@ -1,72 +1,84 @@
 package inventory
 
 import (
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 )
 
-const (
-	rowsAboveHeader = 50 // at most
-	longestRow      = 1 << 20
-)
+const rowsAboveHeader = 50 // at most
 
 // table is one guess at how a text is laid out.
 type table struct {
-	separator rune
+	separator byte
 	line      int // of the header
 	columns   []string
 	named     int // how many of the columns have a heading
+	name      int // the column that names the host, or -1
+}
+
+func newTable(separator byte, line int, headings []string) table {
+	t := table{separator: separator, line: line, columns: make([]string, len(headings))}
+	for i, heading := range headings {
+		if t.columns[i] = varName(heading); t.columns[i] != "" {
+			t.named++
+		}
+	}
+	t.name = t.nameColumn()
+	return t
 }
 
 func readTable(text string, add func(Host) error) error {
 	if strings.Trim(text, " \t\n,;") == "" {
 		return nil
 	}
-	number := 0
-	for line := range strings.Lines(text) {
-		if number++; len(line) > longestRow {
-			return &lineError{number, errors.New("the row is longer than the limit of 1 MiB")}
-		}
+	best, err := findHeader(text)
+	if err != nil {
+		return err
 	}
-	best, found := findHeader(text)
-	if !found {
-		return errors.New("no header row has a column called host, name or hostname, between commas, semicolons or tabs")
-	}
-	for i, column := range best.columns {
-		if column != "" && slices.Index(best.columns, column) < i {
-			return &lineError{best.line, fmt.Errorf("two columns are called %q", column)}
+	seen := map[string]bool{}
+	for _, column := range best.columns {
+		if column != "" && seen[column] {
+			return &lineError{best.line, fmt.Errorf("two columns are called %.80q", column)}
 		}
+		seen[column] = true
 	}
 	return best.readRows(text, add)
 }
 
 // findHeader takes the widest row that has a name column, since a title may
 // happen to be "Host", and the first of those, since a cell may too.
-func findHeader(text string) (best table, found bool) {
-	for _, separator := range ",;\t" {
-		rows := newRows(text, separator)
+func findHeader(text string) (best table, err error) {
+	for _, separator := range []byte(",;\t") {
+		rows := rows{rest: text, separator: separator}
 		for range rowsAboveHeader + 1 {
 			cells, line, err := rows.next()
-			if errors.Is(err, io.EOF) {
+			if errors.Is(err, errLongRow) {
+				return best, &lineError{line, err}
+			}
+			if best.named > 1 && best.separator == separator && best.isHost(cells) {
 				break
 			}
-			guess := table{separator: separator, line: line}
-			for _, cell := range cells {
-				if guess.columns = append(guess.columns, varName(cell)); varName(cell) != "" {
-					guess.named++
-				}
-			}
-			if guess.nameColumn() >= 0 && guess.named > best.named {
-				best, found = guess, true
+			if guess := newTable(separator, line, cells); guess.name >= 0 && guess.named > best.named {
+				best = guess
 			}
 		}
 	}
-	return best, found
+	if best.named == 0 {
+		err = errors.New("no header row has a column called host, name or hostname, between commas, semicolons or tabs")
+	}
+	return best, err
+}
+
+// isHost reports whether a row names a host in a way that no heading would.
+func (t table) isHost(cells []string) bool {
+	if t.name >= len(cells) || !strings.ContainsAny(cells[t.name], "0123456789.") {
+		return false
+	}
+	_, err := ParseHost(cells[t.name])
+	return err == nil && strings.Trim(cells[t.name], "0123456789-") != ""
 }
 
 func (t table) nameColumn() int {
@@ -79,7 +91,7 @@ func (t table) nameColumn() int {
 }
 
 func (t table) readRows(text string, add func(Host) error) error {
-	rows := newRows(text, t.separator)
+	rows := rows{rest: text, separator: t.separator}
 	for {
 		cells, line, err := rows.next()
 		if errors.Is(err, io.EOF) {
@@ -103,7 +115,8 @@ func (t table) readRows(text string, add func(Host) error) error {
 
 // isFiller is true of a blank row, a comment, and the header again.
 func (t table) isFiller(cells []string) bool {
-	return strings.Join(cells, "") == "" || t.nameColumn() == 0 && strings.HasPrefix(cells[0], "#") ||
+	return !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" }) ||
+		t.name == 0 && strings.HasPrefix(cells[0], "#") ||
 		slices.EqualFunc(cells, t.columns, func(cell, column string) bool { return varName(cell) == column })
 }
 
@@ -118,7 +131,7 @@ func (t table) host(cells []string) (Host, error) {
 			record[t.columns[i]] = cell
 		}
 	}
-	column := t.columns[t.nameColumn()]
+	column := t.columns[t.name]
 	name, named := record[column].(string)
 	if !named {
 		return Host{}, fmt.Errorf("the %s cell is empty", column)
@@ -126,35 +139,8 @@ func (t table) host(cells []string) (Host, error) {
 	if slices.Contains(nameColumns, strings.ToLower(name)) {
 		return Host{}, fmt.Errorf("this row looks like a header, and so does line %d", t.line)
 	}
+	if record["address"] == nil && slices.Contains([]string{"total", "totals", "subtotal", "sum"}, strings.ToLower(name)) {
+		return Host{}, fmt.Errorf("%q looks like a row of sums; remove the row, or if it is a host, give it an address", name)
+	}
 	return hostOf(record)
-}
-
-type rows struct{ *csv.Reader }
-
-// paddedCell matches a whole quoted cell and the spaces after it, which
-// encoding/csv refuses.
-var paddedCell = regexp.MustCompile(`(?m)((?:^|[,;\t]) *"(?:[^"]|"")*") *`)
-
-func newRows(text string, separator rune) rows {
-	if strings.Contains(text, `" `) {
-		text = paddedCell.ReplaceAllString(text, "$1")
-	}
-	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
-	return rows{reader}
-}
-
-// next returns a row's trimmed cells, and the line on which it starts.
-func (r rows) next() (cells []string, line int, err error) {
-	cells, err = r.Read()
-	if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
-		return nil, malformed.StartLine, fmt.Errorf("%w; put the cell in quotes, and double each quote in it", malformed.Err)
-	} else if err != nil {
-		return nil, 0, err
-	}
-	line, _ = r.FieldPos(0)
-	for i, cell := range cells {
-		cells[i] = strings.TrimSpace(cell)
-	}
-	return cells, line, nil
 }
