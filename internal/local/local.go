@@ -2,9 +2,11 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -31,6 +33,9 @@ type Command struct {
 	// it can ask for a passphrase. Any other gets a group of its own, which
 	// Ctrl-C does not reach and a timeout ends whole.
 	Interactive bool
+	// AwaitOutput waits, as $(…) does, until whatever the command left running
+	// has closed its standard output too. It needs a Timeout.
+	AwaitOutput bool
 }
 
 // Error is a command that did not exit 0.
@@ -116,7 +121,12 @@ func (c Command) Output(ctx context.Context) (Output, error) {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	}
-	err := cmd.Run()
+	var err error
+	if c.AwaitOutput {
+		err = runUntilClosed(ctx, cmd)
+	} else {
+		err = cmd.Run()
+	}
 	if ctx.Err() != nil {
 		return Output{}, &Error{Status: -1, Stderr: stderr.String(), cause: context.Cause(ctx)}
 	}
@@ -131,4 +141,23 @@ func (c Command) Output(ctx context.Context) (Output, error) {
 		failure.cause = fmt.Errorf("failed: %w", err)
 	}
 	return Output{stdout.Bytes(), failure.Stderr}, failure
+}
+
+// runUntilClosed takes standard output out of the reach of cmd.WaitDelay.
+func runUntilClosed(ctx context.Context, cmd *exec.Cmd) error {
+	output := cmd.Stdout
+	cmd.Stdout = nil
+	pipe, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { _ = pipe.Close() })()
+	_, err = io.Copy(output, pipe)
+	if ctx.Err() != nil {
+		_ = cmd.Cancel() // now, since Wait would not once the command itself has ended
+	}
+	return cmp.Or(cmd.Wait(), err)
 }

@@ -50,9 +50,12 @@ func readBytes(path string, limit int) ([]byte, error) {
 
 // Decode follows and drops a byte order mark, and turns CRLF into LF.
 func Decode(raw []byte) (string, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), raw)
-	if err != nil {
-		return "", err
+	text := raw
+	if len(raw) > 0 && raw[0] >= 0xef { // as every mark starts
+		var err error
+		if text, _, err = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), raw); err != nil {
+			return "", err
+		}
 	}
 	if !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
 		bad := bytes.IndexFunc(text, func(r rune) bool { return r == utf8.RuneError || r == 0 })
