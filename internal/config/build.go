@@ -63,6 +63,13 @@ func (b *builder) flags(at Position, args ...string) remote.Flags {
 	return flags
 }
 
+func splitWords(text string, env func(string) string) ([]string, error) {
+	if len(text) > longestWords {
+		return nil, fmt.Errorf("it is longer than the limit of %d bytes", longestWords)
+	}
+	return shell.Fields(text, env)
+}
+
 // options reads a list such as ["-l deploy", "-o", "ConnectTimeout=5"].
 func (b *builder) options(list *node) remote.Flags {
 	if list == nil {
@@ -70,7 +77,7 @@ func (b *builder) options(list *node) remote.Flags {
 	}
 	var args []string
 	for _, item := range list.items {
-		words, err := shell.Fields(valueOf[string](item), nil)
+		words, err := splitWords(valueOf[string](item), nil)
 		if err != nil {
 			b.mistakes.add(item.at, "opts: %s cannot be split as a shell would: %w", item.describe(), err)
 		}
@@ -84,8 +91,8 @@ func (b *builder) command(value *node) []string {
 	if value == nil {
 		return nil
 	}
-	words, err := shell.Fields(valueOf[string](value), func(string) string { return "" })
-	if strings.ContainsAny(valueOf[string](value), "$`") || len(words) == 0 {
+	words, err := splitWords(valueOf[string](value), func(string) string { return "" })
+	if strings.ContainsAny(valueOf[string](value), "$`") || err == nil && len(words) == 0 {
 		err = errors.New("it must be a program and its arguments, with nothing to expand")
 	}
 	if err != nil {
@@ -96,9 +103,12 @@ func (b *builder) command(value *node) []string {
 
 func (b *builder) stage(table *node) inventory.Stage {
 	var vars inventory.Vars
+	if table.get("vars") != nil {
+		vars = inventory.Vars{}
+	}
 	for name, value := range table.get("vars").entries {
 		b.checkName(name, value)
-		vars = vars.Under(inventory.Vars{name: value.value})
+		vars[name] = value.value
 	}
 	format := inventory.Format(table.text("format"))
 	command := b.script(table.text("type"), table.get("cmd"))
@@ -200,6 +210,8 @@ func (b *builder) typed(override Override) any {
 	declared := b.root.get("vars").get(override.Name)
 	switch text := override.Text; {
 	case declared == nil:
+	case isCUE(b.Path): // unified already
+		return declared.value
 	case declared.kind == booleanKind:
 		if text != "true" && text != "false" {
 			b.mistakes.add(declared.at, "the var %s is true or false, and cannot be set to %.40q", override.Name, text)

@@ -25,7 +25,12 @@ type cueReader struct {
 	mistakes Error
 }
 
+func isCUE(file string) bool { return strings.EqualFold(filepath.Ext(file), ".cue") }
+
 func parseCUE(file, text string, overrides []Override) (*node, error) {
+	if err := checkDensity(file, text); err != nil {
+		return nil, err
+	}
 	absolute, err := filepath.Abs(file)
 	if err != nil {
 		return nil, err

@@ -89,7 +89,7 @@ func parse(path, text string, overrides []Override) (*File, error) {
 	}
 	var root *node
 	dir, err := filepath.Abs(filepath.Dir(path))
-	if err == nil && strings.EqualFold(filepath.Ext(path), ".cue") {
+	if err == nil && isCUE(path) {
 		root, err = parseCUE(path, text, overrides)
 	} else if err == nil {
 		root, err = parseTOML(path, text)

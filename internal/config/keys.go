@@ -1,7 +1,6 @@
 package config
 
 import (
-	"errors"
 	"sync"
 
 	"github.com/sub/sub/inventory"
@@ -11,22 +10,20 @@ import (
 // This file is the one source of the file's keys.
 
 const (
-	sizeLimit      = 10 << 20
-	maxSteps       = 10_000
-	deepestNesting = 32
+	unitPattern = `(ns|us|µs|ms|s|m|h)`
+	spanPattern = `([0-9]*\.?[0-9]+` + unitPattern + `)`
+	waitPattern = `^(0|` + spanPattern + `+)$`
+	// A duration has a digit other than 0 somewhere.
+	durationPattern = `^` + spanPattern + `*(0*[1-9][0-9]*(\.[0-9]+)?|0*\.0*[1-9][0-9]*)` + unitPattern + spanPattern + `*$`
 )
-
-var errTooManySteps = errors.New("more than the limit of 10,000 steps")
-
-const durationPattern = `^(0|([0-9]*\.?[0-9]+(ns|us|µs|ms|s|m|h))+)$`
 
 var (
 	anyText   = &shape{kind: textKind, name: "string"}
 	someText  = &shape{kind: textKind, name: "string", pattern: `\S`, rule: "a string that is not blank"}
 	shellText = &shape{kind: textKind, name: "shell", pattern: `\S`, rule: "a string of shell that is not blank"}
 	boolean   = &shape{kind: booleanKind, name: "boolean"}
-	duration  = &shape{kind: textKind, name: "duration", duration: true, rule: `a duration above zero, such as "90s"`}
-	anyWait   = &shape{kind: textKind, name: "duration", duration: true, zeroOK: true, rule: `a duration such as "90s"`}
+	duration  = &shape{kind: textKind, name: "duration", duration: true, pattern: durationPattern, rule: `a duration above zero, such as "90s"`}
+	anyWait   = &shape{kind: textKind, name: "duration", duration: true, pattern: waitPattern, rule: `a duration such as "90s"`}
 	port      = between(1, 65535)
 	name      = &shape{
 		kind: textKind, name: "name", pattern: lockfile.NamePattern,
@@ -210,7 +207,7 @@ var sections = sync.OnceValue(func() []section {
 		{"step", "[[provision.cmds]]", stepShape},
 		{"file", "an entry of a step's files", fileShape},
 		{"rollout", "[provision.rollout]", rolloutShape},
-		{"fact", "a fact of [query]", factShape},
-		{"source", "a source of [vars] or [secrets]", sourceShape},
+		{"fact", "a fact in [query]", factShape},
+		{"source", "a source in [vars] or [secrets]", sourceShape},
 	}
 })

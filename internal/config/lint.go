@@ -49,7 +49,7 @@ func (f *File) Lint() (warnings []Mistake, err error) {
 		if !isShell {
 			continue
 		}
-		parsed, err := syntax.NewParser(syntax.Variant(variant)).Parse(strings.NewReader(s.text), "")
+		parsed, err := syntax.NewParser(syntax.Variant(variant)).Parse(shallowReader{strings.NewReader(s.text)}, "")
 		if err != nil {
 			mistakes = append(mistakes, s.explain(err))
 		} else if len(interpreter) > 0 && !hasErrexit(interpreter[1:]) && !setsErrexit(parsed) {

@@ -87,6 +87,7 @@ type node struct {
 	value any // of a scalar: a string, an int, a float64 or a bool
 	// textLine is where a string's first line is, if its lines are the file's.
 	textLine int
+	origin   origin // in TOML
 	items    []*node
 	keys     []string // in order
 	fields   map[string]*node

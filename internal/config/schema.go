@@ -47,13 +47,6 @@ func (s *shape) alternatives() []*shape {
 	return alternatives
 }
 
-func (s *shape) regexp() string {
-	if s.duration {
-		return durationPattern
-	}
-	return s.pattern
-}
-
 func (s *shape) jsonSchema() *jsonSchema {
 	schema := &jsonSchema{}
 	for _, alternative := range s.alternatives() {
@@ -66,7 +59,7 @@ func (s *shape) jsonSchema() *jsonSchema {
 		textKind: "string", integerKind: "integer", floatKind: "number", booleanKind: "boolean", listKind: "array", tableKind: "object",
 	}[s.kind]
 	if schema.Enum = s.words; !strings.Contains(s.pattern, `\p`) { // not every editor knows Unicode classes
-		schema.Pattern = s.regexp()
+		schema.Pattern = s.pattern
 	}
 	switch {
 	case s.most != 0:
@@ -104,8 +97,8 @@ func (s *shape) cue(indent string) string {
 	switch {
 	case parts != nil:
 		return strings.Join(parts, " | ")
-	case s.regexp() != "":
-		return `=~#"` + s.regexp() + `"#`
+	case s.pattern != "":
+		return `=~#"` + s.pattern + `"#`
 	case s.most != 0:
 		return fmt.Sprintf("int & >=%d & <=%d", s.least, s.most)
 	case s.kind == listKind:

@@ -20,8 +20,7 @@ type shape struct {
 	pattern     string
 	words       []string // the only strings allowed
 	duration    bool
-	zeroOK      bool // for a duration
-	least, most int  // for a whole number, if most is not 0
+	least, most int // for a whole number, if most is not 0
 
 	item     *shape // of a list, or of a table with keys of the user's choice
 	key      *shape // of such a table
@@ -74,13 +73,19 @@ func (c *checker) check(n *node, s *shape, path string) {
 	}
 	switch {
 	case len(c.mistakes) > 5*mistakesShown:
-	case s.kind == listKind && n.kind == tableKind && s.item.kind == tableKind && !strings.HasSuffix(path, ".files"):
+	case s.kind == listKind && n.kind == tableKind && s.item.kind == tableKind && n.origin != asValue:
 		c.mistakes.add(n.at, "%s is a list of tables: write [[%[1]s]], with two brackets", path)
+	case s.kind == tableKind && n.kind == listKind && n.origin == byHeading:
+		c.mistakes.add(n.at, "%s is one table: write [%[1]s], with one bracket", path)
 	case s.kind != n.kind:
 		c.mistakes.add(n.at, "%s must be %s, not %s", path, s.describe(), n.describe())
 	case n.kind == listKind:
 		for _, item := range n.items {
-			c.check(item, s.item, path)
+			if s.item.kind == tableKind && item.kind == tableKind {
+				c.check(item, s.item, path)
+			} else {
+				c.check(item, s.item, "each item of "+path)
+			}
 		}
 	case s.variants != nil:
 		c.checkVariant(n, s, path)
@@ -116,8 +121,9 @@ func (n *node) describe() string {
 
 func (c *checker) fits(text string, s *shape) bool {
 	if s.duration {
-		duration, err := time.ParseDuration(text)
-		return err == nil && (duration > 0 || duration == 0 && s.zeroOK)
+		if _, err := time.ParseDuration(text); err != nil { // it may be too long
+			return false
+		}
 	}
 	if s.pattern == "" {
 		return true
@@ -158,6 +164,9 @@ func (c *checker) checkFields(n *node, fields []field, path string) {
 			c.check(value, fields[i].shape, prefix+key)
 			continue
 		}
+		if len(c.mistakes) > 5*mistakesShown {
+			return
+		}
 		var known []string
 		for _, f := range fields {
 			known = append(known, f.name)
@@ -176,12 +185,17 @@ func (c *checker) checkFields(n *node, fields []field, path string) {
 	}
 }
 
-// hintForKey knows that a key is often right, and under the wrong heading.
+// hintForKey names the nearest key. It also knows that a key is often right,
+// and under the wrong heading.
 func hintForKey(key string, known []string) string {
+	var homes []string
 	for _, section := range sections() {
-		if section.shape.variants == nil && slices.ContainsFunc(section.shape.fields, func(f field) bool { return f.name == key }) {
-			return "; it belongs in " + section.heading
+		if slices.ContainsFunc(section.shape.fields, func(f field) bool { return f.name == key }) {
+			homes = append(homes, section.heading)
 		}
 	}
-	return suggest.Hint(key, known)
+	if homes == nil {
+		return suggest.Hint(key, known)
+	}
+	return fmt.Sprintf("%s (%s is a key of %s)", suggest.Hint(key, known), key, strings.Join(homes, ", and of "))
 }
