@@ -26,6 +26,9 @@ type Schema struct {
 	scope reflect.Type
 }
 
+// goFieldPrefix starts the fields' names in Go, which no fact is likely to have.
+const goFieldPrefix = "SubHostField"
+
 // NewSchema describes hosts with the given fields. An expression sees one as
 // host and, if fleet is set, all of them as hosts.
 func NewSchema(fields map[string]reflect.Type, fleet bool) *Schema {
@@ -33,7 +36,7 @@ func NewSchema(fields map[string]reflect.Type, fleet bool) *Schema {
 	var members []reflect.StructField
 	for i, name := range s.names {
 		tag := reflect.StructTag(fmt.Sprintf("expr:%q json:%[1]q", name))
-		members = append(members, reflect.StructField{Name: fmt.Sprint("Field", i), Type: fields[name], Tag: tag})
+		members = append(members, reflect.StructField{Name: fmt.Sprint(goFieldPrefix, i), Type: fields[name], Tag: tag})
 	}
 	s.host = reflect.StructOf(members)
 	scope := []reflect.StructField{{Name: "Host", Type: s.host, Tag: `expr:"host"`}}
@@ -117,6 +120,11 @@ func (s *Schema) explain(err error) error {
 	}
 	message = strings.NewReplacer(s.host.String(), "host", "interface {}", "any").Replace(message)
 	if match := noSuchField.FindStringSubmatch(message); match != nil {
+		for _, name := range s.names {
+			if strings.HasPrefix(name, match[1]+"-") || strings.HasPrefix(name, match[1]+".") {
+				return fmt.Errorf("a host has no %q; did you mean host[%q]?", match[1], name)
+			}
+		}
 		return fmt.Errorf("a host has no %q%s", match[1], suggest.Hint(match[1], s.names))
 	}
 	if match := unknownName.FindStringSubmatch(message); match != nil && slices.Contains(s.names, match[1]) {

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/expr-lang/expr/ast"
 )
@@ -22,6 +23,9 @@ type readFinder struct {
 	hostUses  int // of the name host
 	plainUses int // of those, the ones that go straight on to a named field
 	opaque    bool
+	// What lies within a field holds no host, unless the "field" is the key
+	// of a map that the expression made.
+	entersField, makesMap bool
 }
 
 func findReads(root ast.Node, fields []string) Reads {
@@ -30,7 +34,7 @@ func findReads(root ast.Node, fields []string) Reads {
 	if finder.hostUses > finder.plainUses {
 		finder.HostFields = fields
 	}
-	if finder.opaque {
+	if finder.opaque || finder.entersField && finder.makesMap {
 		finder.FleetFields = fields
 	}
 	if !finder.Hosts {
@@ -51,9 +55,20 @@ func (f *readFinder) Visit(node *ast.Node) {
 		f.opaque = f.opaque || everything
 	case *ast.MemberNode:
 		f.visitMember(node)
-	case *ast.BuiltinNode: // these can read a whole host, naming no field
-		if slices.Contains([]string{"toJSON", "string", "get"}, node.Name) && len(node.Arguments) > 0 {
-			f.opaque = f.opaque || !f.isField(node.Arguments[0])
+	case *ast.MapNode:
+		f.makesMap = true
+	case *ast.BuiltinNode:
+		f.visitBuiltin(node)
+	}
+}
+
+func (f *readFinder) visitBuiltin(call *ast.BuiltinNode) {
+	switch call.Name {
+	case "groupBy", "fromPairs":
+		f.makesMap = true
+	case "toJSON", "string", "get": // these can read a whole host, naming no field
+		if len(call.Arguments) > 0 && !isScalar(call.Arguments[0]) && !f.enters(call.Arguments[0]) {
+			f.opaque = true
 		}
 	}
 }
@@ -66,13 +81,44 @@ func (f *readFinder) visitMember(member *ast.MemberNode) {
 		f.HostFields = including(f.HostFields, name.Value)
 	case named && isHostVars(member.Node):
 		f.Vars = including(f.Vars, name.Value)
-	case f.isField(member.Node): // a part of a field's value
+	case f.enters(member.Node):
 	case named && slices.Contains(f.fields, name.Value):
 		f.FleetFields = including(f.FleetFields, name.Value)
-	case !named && !isName(member.Node, "hosts"):
-		_, index := member.Property.(*ast.IntegerNode)
-		f.opaque = f.opaque || !index
+	case named:
+		f.opaque = f.opaque || strings.HasPrefix(name.Value, goFieldPrefix)
+	case !isName(member.Node, "hosts") && !isIndex(member.Property):
+		f.opaque = true
 	}
+}
+
+// enters is isField for a node that is about to be looked into.
+func (f *readFinder) enters(node ast.Node) bool {
+	entered := f.isField(node)
+	f.entersField = f.entersField || entered
+	return entered
+}
+
+// isScalar reports whether node is plainly something other than hosts.
+func isScalar(node ast.Node) bool {
+	switch node := node.(type) {
+	case *ast.BuiltinNode:
+		return node.Name == "len" || node.Name == "count"
+	case *ast.BinaryNode:
+		return node.Operator != "??"
+	case *ast.UnaryNode, *ast.IntegerNode, *ast.FloatNode, *ast.StringNode, *ast.BoolNode:
+		return true
+	}
+	return false
+}
+
+func isIndex(node ast.Node) bool {
+	switch node := node.(type) {
+	case *ast.BinaryNode:
+		return node.Operator == "-"
+	case *ast.UnaryNode, *ast.IntegerNode:
+		return true
+	}
+	return false
 }
 
 // isField reports whether node is some host's field, or a part of one.
