@@ -1,0 +1,2 @@
+module: "example.org/site"
+language: version: "v0.12.0"
