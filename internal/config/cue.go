@@ -4,14 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 
 	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/ast"
 	"cuelang.org/go/cue/cuecontext"
 	cueerrors "cuelang.org/go/cue/errors"
 	"cuelang.org/go/cue/load"
+	"cuelang.org/go/cue/parser"
 	"cuelang.org/go/cue/token"
 	"cuelang.org/go/mod/modconfig"
 	"cuelang.org/go/mod/modfile"
@@ -38,6 +41,7 @@ func parseCUE(file, text string, overrides []Override) (*node, error) {
 	r := &cueReader{file: file, absolute: absolute}
 	instance := load.Instances([]string{absolute}, &load.Config{
 		Dir: filepath.Dir(absolute), Overlay: map[string]load.Source{absolute: load.FromString(text)}, Registry: noRegistry{},
+		ParseFile: parseWithinLimits,
 	})[0]
 	if instance.Err != nil {
 		return nil, r.explain(instance.Err, cue.Value{})
@@ -46,7 +50,7 @@ func parseCUE(file, text string, overrides []Override) (*node, error) {
 	value := written
 	for _, override := range overrides {
 		path := cue.MakePath(cue.Str("vars"), cue.Str(override.Name))
-		value = value.FillPath(path, typedFor(written.LookupPath(path), override.Text))
+		value = value.FillPath(path, typedFor(written.LookupPath(cue.MakePath(cue.Str("vars"), cue.Str(override.Name).Optional())), override.Text))
 	}
 	// The vars first: one that is open leaves open whatever is made of it.
 	for _, part := range []cue.Value{value.LookupPath(cue.ParsePath("vars")), value} {
@@ -57,6 +61,14 @@ func parseCUE(file, text string, overrides []Override) (*node, error) {
 	root := r.convert(value, Position{File: file})
 	root.at.Line = 0
 	return root, r.mistakes.orNil()
+}
+
+// parseWithinLimits holds imported files to the size limit too.
+func parseWithinLimits(name string, source any, config parser.Config) (*ast.File, error) {
+	if info, err := os.Stat(name); err == nil && info.Size() > sizeLimit {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, sizeLimit>>20)
+	}
+	return parser.ParseFile(name, source, config)
 }
 
 // typedFor reads the text of a --var as the kind of value that the file expects.
@@ -98,10 +110,16 @@ func (r *cueReader) explain(err error, written cue.Value) error {
 			candidates = append(candidates, written.LookupPath(cue.ParsePath(strings.Join(each.Path(), "."))).Pos())
 		}
 		message := cueerrors.String(each)
-		if path := each.Path(); len(path) == 2 && path[0] == "vars" && strings.Contains(message, "incomplete value") {
+		if path := each.Path(); len(path) == 2 && path[0] == "vars" &&
+			(strings.Contains(message, "incomplete value") || strings.Contains(message, "required")) {
 			message += fmt.Sprintf("; give it one with --var %s=VALUE", path[1])
 		}
-		r.mistakes.add(r.position(Position{File: r.file}, candidates...), "%s", message)
+		if !strings.HasSuffix(message, "in empty disjunction:") { // only a heading for those that follow
+			r.mistakes.add(r.position(Position{File: r.file}, candidates...), "%s", message)
+		}
+	}
+	if len(r.mistakes) == 0 {
+		return mistake(Position{File: r.file}, "%w", err)
 	}
 	return r.mistakes
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -77,8 +78,10 @@ func (c *checker) check(n *node, s *shape, path string) {
 		c.mistakes.add(n.at, "%s is a list of tables: write [[%[1]s]], with two brackets", path)
 	case s.kind == tableKind && n.kind == listKind && n.origin == byHeading:
 		c.mistakes.add(n.at, "%s is one table: write [%[1]s], with one bracket", path)
+	case s == sourceShape && n.kind != tableKind: // it may be the secret itself
+		c.mistakes.add(n.at, "%s must be %s, not %s", path, s.describe(), n.kind)
 	case s.kind != n.kind:
-		c.mistakes.add(n.at, "%s must be %s, not %s", path, s.describe(), n.describe())
+		c.mistakes.add(n.at, "%s must be %s, not %s", cmp.Or(path, "the file"), s.describe(), n.describe())
 	case n.kind == listKind:
 		for _, item := range n.items {
 			if s.item.kind == tableKind && item.kind == tableKind {
