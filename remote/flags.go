@@ -63,8 +63,10 @@ func valueFlag(letter byte, value string) (flag, error) {
 		return flag{"proxyjump", value}, err
 	case 'o':
 		key, rest := cutKeyword(value)
-		if rest == "" {
+		if key == "" || rest == "" || strings.ContainsFunc(key, func(r rune) bool { return !isNameChar(r) }) {
 			return flag{}, fmt.Errorf("write %q as Option=value", value)
+		} else if key == "port" {
+			return valueFlag('p', strings.Trim(rest, `"`))
 		}
 		return flag{key, rest}, nil
 	}

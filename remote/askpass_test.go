@@ -1,0 +1,42 @@
+package remote
+
+import (
+	"bytes"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sub/sub/internal/lab"
+)
+
+func TestAProxyCommandIsNotGivenTheFleetsPassword(t *testing.T) {
+	var asked []string
+	server, err := listenForAskpass(filepath.Join(lab.Dir(t), "ask"), &prompter{prompt: func(question string) (string, error) {
+		asked = append(asked, question)
+		return "answer to " + question, nil
+	}})
+	require.NoError(t, err)
+	defer server.close()
+	limit := newDeadline(t.Context(), patience)
+	defer limit.stop()
+	hop := &settings{hostname: "db", values: parseValues("user ops\nproxycommand ssh -W %h:%p gate")}
+	for _, variable := range server.expect(askpassCaller{limit: limit, hop: hop}, "1", "sub") {
+		name, value, _ := strings.Cut(variable, "=")
+		t.Setenv(name, value)
+	}
+
+	for question, want := range map[string]string{
+		"ops@db's password: ":   "SSH password for ops: ",
+		"(ops@db) Password: ":   "SSH password for ops: ",
+		"ops@gate's password: ": "ops@gate's password: ",
+	} {
+		var answer bytes.Buffer
+		status, _ := AnswerAskpass([]string{question}, &answer)
+		assert.Zero(t, status)
+		assert.Equal(t, "answer to "+want+"\n", answer.String())
+	}
+	assert.Len(t, asked, 2)
+}

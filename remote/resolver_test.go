@@ -1,0 +1,115 @@
+package remote
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sub/sub/internal/lab"
+)
+
+func newResolver(t *testing.T, config string) (*resolver, Flags) {
+	t.Helper()
+	dir := t.TempDir()
+	file := lab.Write(t, filepath.Join(dir, "config"), config)
+	return &resolver{ssh: lab.Need(t, "ssh"), dir: dir, timeout: patience}, flagsOf(t, "-F", file)
+}
+
+// requireOwnAnswers compares what the hosts get in one run with ssh -G for each alone.
+func requireOwnAnswers(t *testing.T, config string, hosts []string, more ...string) (spared int) {
+	t.Helper()
+	r, flags := newResolver(t, config)
+	flags = flags.Then(flagsOf(t, more...))
+	used := func(values map[string][]string) map[string][]string {
+		values = maps.Clone(values)
+		maps.DeleteFunc(values, func(key string, _ []string) bool { return key == "host" || key == "hostname" || key == "controlpath" })
+		return values
+	}
+	for _, host := range hosts {
+		got, err := r.resolve(Target{Host: host}, flags)
+		want := r.ask(flags, host)
+		require.Equal(t, want.err, err, "%s in:\n%s", host, config)
+		if err == nil {
+			require.Equal(t, want.values["hostname"][0], got.hostname, "%s in:\n%s", host, config)
+			require.Equal(t, used(want.values), used(got.values), "%s in:\n%s", host, config)
+		}
+	}
+	return len(hosts) - len(r.answers.calls)
+}
+
+func TestSharedAnswersAreEachHostsOwn(t *testing.T) {
+	t.Parallel()
+	hosts := []string{"web1", "web2", "web10", "db1", "db2", "Web1", "a.example.org", "192.0.2.1", "192.0.2.2", "127.1", "::1"}
+	patterns := []string{"*", "web*", "web?", "*1", "db2", "WEB*", "Web1", "*.example.org", "192.0.2.*", "127.0.0.1", "!web2", "!db*", `"web10"`, "*:*"}
+	options := []string{
+		"User u#", "Port 2#", "HostName %h.example.org", "HostName db#", "HostName %h", "IdentityFile /k#/%h", "ProxyJump db#",
+		"UserKnownHostsFile /k#/%n", "UserKnownHostsFile /k#/%C", "HostKeyAlias web#", "ControlPath /c#/%C", "IdentityAgent /a#/%k",
+	}
+	spared := 0
+	for seed := range uint64(25) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		pick := func(from ...string) string { return from[random.IntN(len(from))] }
+		block := func() string {
+			a, b := pick(patterns...), pick(patterns...)
+			head := pick("Host "+a, "Host "+a+" "+b, "host="+a, "Match host "+a+","+b, "Match originalhost "+a, "Match !host "+a, "Match final host "+a, "Match user u1")
+			option := strings.ReplaceAll(pick(options...), "#", pick("1", "2"))
+			return head + "\n  " + option + "\n"
+		}
+		included := lab.Write(t, filepath.Join(t.TempDir(), "included"), block())
+		random.Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
+		spared += requireOwnAnswers(t, block()+"Include "+included+"\n"+block()+block(), hosts[:7])
+	}
+	assert.Positive(t, spared, "no answer was shared, so nothing was tested")
+}
+
+func TestHostsThatLookAlikeAndAreNot(t *testing.T) {
+	t.Parallel()
+	hosts := []string{"web1", "web2", "web3"}
+	for _, config := range []string{
+		"Match exec \"test %h = web2\"\nPort 1", "Host \"we\"b2\nPort 1", "ProxyJump web2", "HostName web1", "Match host web2 # a comment\nPort 1",
+	} {
+		requireOwnAnswers(t, config, hosts)
+	}
+	requireOwnAnswers(t, "", hosts, "-o", "UserKnownHostsFile=/%C")
+	requireOwnAnswers(t, "", hosts, "-o", "HostName=web1")
+}
+
+func TestAFleetCostsOneProcess(t *testing.T) {
+	r, flags := newResolver(t, "Host pet\nPort 1\nHost *\nUser deploy\nIdentityFile ~/.ssh/%h\nControlPath /c/%C")
+	for i := range 100 {
+		_, err := r.resolve(Target{Host: fmt.Sprint("192.0.2.", i)}, flags)
+		require.NoError(t, err)
+	}
+	assert.Len(t, r.answers.calls, 1)
+}
+
+func TestTheFirstSettingWins(t *testing.T) {
+	r, config := newResolver(t, "User config\nPort 4")
+	file := flagsOf(t, "-l", "file", "-p", "3").Then(config)
+	for _, c := range []struct {
+		target Target
+		flags  Flags
+		want   string
+	}{
+		{Target{Host: "db"}, config, "config 4"},
+		{Target{Host: "db"}, file, "file 3"},
+		{Target{Host: "db"}, flagsOf(t, "-o", "User=opts", "-o", "Port=2").Then(file), "opts 2"},
+		{Target{"own", "db", 1}, file, "own 1"},
+	} {
+		got, err := r.resolve(c.target, c.flags)
+		require.NoError(t, err)
+		assert.Equal(t, c.want, got.get("user")+" "+got.get("port"))
+	}
+}
+
+func TestARouteWithoutEndIsALoop(t *testing.T) {
+	r, flags := newResolver(t, "ProxyJump x%h")
+	_, err := r.route(Target{Host: "db"}, flags)
+	assert.ErrorContains(t, err, "loop")
+}
