@@ -180,14 +180,7 @@ func (c *hostKeyCheck) checkCertificate(known []trustedKey, certificate *ssh.Cer
 	case len(c.allowed("casignaturealgorithms", []string{certificate.Signature.Format})) == 0:
 		return errors.New("its signature is not among CASignatureAlgorithms")
 	}
-	name := cmp.Or(c.get("hostkeyalias"), c.hostname)
-	for _, principal := range certificate.ValidPrincipals {
-		if matchWildcard(principal, name) {
-			name = principal
-			break
-		}
-	}
-	return new(ssh.CertChecker).CheckCert(name, certificate)
+	return new(ssh.CertChecker).CheckCert(cmp.Or(c.get("hostkeyalias"), c.hostname), certificate)
 }
 
 // rejection returns why a key is no good, however well it is known.

@@ -101,12 +101,11 @@ func TestEveryPhaseHasADeadline(t *testing.T) {
 		{"a link that dies", "^connection lost: no answer for %s$", (*world).freezingLink},
 	}
 	t.Parallel()
-	sub := lab.Sub(t)
 	for _, c := range cases {
 		for _, client := range clients {
 			t.Run(c.name+"/"+client, func(t *testing.T) {
 				t.Parallel()
-				w := newWorld(t, sub)
+				w := newWorld(t)
 				c.arrange(w)
 				w.requireTimeout(client, c.want)
 			})

@@ -38,13 +38,12 @@ type setUp struct {
 
 func TestSSHAndSubAgree(t *testing.T) {
 	t.Parallel()
-	sub := lab.Sub(t)
 	groups := map[string][]setUp{"config": configs, "jumps": jumps, "host keys": hostKeys, "host certificates": hostCertificates, "logins": logins, "algorithms": algorithms}
 	for group, setUps := range groups {
 		for _, each := range setUps {
 			t.Run(group+"/"+each.name, func(t *testing.T) {
 				t.Parallel()
-				w := newWorld(t, sub)
+				w := newWorld(t)
 				w.hosts = []string{"db"}
 				each.arrange(w)
 				w.compare(each.want)

@@ -29,19 +29,27 @@ busybox mount --bind /run/bin /usr/bin`
 	}
 	const text = `it's "quoted" \ $HOME ` + "`x` ! 日本語"
 	t.Parallel()
-	sub := lab.Sub(t)
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			lab.Need(t, c.needs)
-			w := newWorld(t, sub)
-			w.machine(1, lab.Options{Prepare: account(c.shell) + strings.ReplaceAll(c.prepare, "LAB", w.Dir), Config: c.config, Server: c.server})
+			w := newWorld(t)
+			host := w.machine(1, lab.Options{Prepare: account(c.shell) + strings.ReplaceAll(c.prepare, "LAB", w.Dir), Config: c.config, Server: c.server})
 			w.facts = fmt.Sprintf("a_failure = 'echo mine >&2; exit 3'\nfact = %q", "cat <<'END'\n"+text+"\nEND")
 			for _, client := range clients {
 				answers, _ := w.query(client)
 				assert.Equal(t, text, answers[0].Facts["fact"], client)
 				assert.Regexp(t, `\smine$`, answers[0].Errors["a_failure"], client)
 				assert.NotContains(t, answers[0].Errors["a_failure"], "oops", client)
+
+				w.steps = fmt.Sprintf(`[provision]
+gen = "one"
+state_dir = "~/.sub-%s"
+cmds = [{ name = "copy", files = [{ src = "text", dest = "/home/ops/sent-%[1]s" }], cmd = "cp sent-%[1]s %[1]s" }]`, client)
+				w.write("text", text)
+				output, err := w.subCommand(client, "provision").CombinedOutput()
+				require.NoError(t, err, "%s", output)
+				assert.Equal(t, text, w.read(host.Path("/home/ops/"+client)))
 			}
 		})
 	}
@@ -134,6 +142,26 @@ func TestAChangedKeyAlwaysFails(t *testing.T) {
 	})
 }
 
+// OpenSSH's versions differ on this, so the built-in client takes the safe side.
+func TestACertificatesPrincipalIsNoPattern(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.hosts = []string{"db"}
+	certified("-h -n 127.*", "@cert-authority * CA")(w)
+	w.requireTrouble("builtin", "its certificate does not count: principal")
+}
+
+func TestAControlMasterThatPersistsIsUsedAgain(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	host := w.fleet(1, w.Start(lab.Options{}))
+	w.option("ControlMaster auto\nControlPersist 2m\nControlPath %s/master", w.Dir)
+	w.requireFact("openssh", "reached")
+	w.requireFact("openssh", "reached")
+	w.run("ssh", "-F", w.sshConfig(), "-O", "exit", "web0")
+	assert.Equal(t, 1, host.Logins())
+}
+
 func TestTheLocaleStaysAtHome(t *testing.T) {
 	withEachClient(t, func(_ *testing.T, w *world, client string) {
 		w.fleet(1, w.Start(lab.Options{Config: "AcceptEnv L*"}))
@@ -146,7 +174,7 @@ func TestTheLocaleStaysAtHome(t *testing.T) {
 
 func TestTheNamedKeyGoesBeforeAnAgentsMany(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, lab.Sub(t))
+	w := newWorld(t)
 	w.fleet(1, w.Start(lab.Options{}))
 	w.env = append(w.env, "SSH_AUTH_SOCK="+w.agent(w.strangeKeys(8)...))
 	w.requireFact("builtin", "reached")
@@ -154,7 +182,7 @@ func TestTheNamedKeyGoesBeforeAnAgentsMany(t *testing.T) {
 
 func TestWithoutSSHOnPath(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, lab.Sub(t))
+	w := newWorld(t)
 	w.hosts = []string{w.Start(lab.Options{}).Address}
 	w.env = append(w.env, "PATH="+os.DevNull)
 	w.settings = fmt.Sprintf("identity = \"id\"\nopts = [\"-o UserKnownHostsFile=known_hosts\", \"-F %s\"]", w.sshConfig())

@@ -26,13 +26,12 @@ func TestSudo(t *testing.T) {
 		{"doas with a password", "echo 'permit ops' >/etc/doas.conf", "doas", password, "(?s)^doas gave no root shell.*Authentication required"},
 	}
 	t.Parallel()
-	sub := lab.Sub(t)
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			lab.Need(t, "sudo")
 			lab.Need(t, "doas")
-			w := newWorld(t, sub)
+			w := newWorld(t)
 			host := w.machine(1, lab.Options{Prepare: account("/bin/sh") + c.prepare})
 			w.facts, w.settings = whoAsRoot, `sudo_command = "`+c.command+`"`
 			w.env = append(w.env, "SUB_SUDO_PASSWORD="+c.password)

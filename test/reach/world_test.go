@@ -25,37 +25,38 @@ const patience = 2 * time.Minute
 
 var clients = []string{"builtin", "openssh"}
 
+func TestMain(m *testing.M) { os.Exit(lab.BuildOnce(m)) }
+
 // world is an operator's machine and the hosts in its reach. The fields start
 // out so that hosts are let in, and a test changes what it is about.
 type world struct {
 	*lab.Lab
-	t   *testing.T
-	sub string
+	t *testing.T
 
 	hosts    []string // the inventory
 	config   string   // the start of ssh's config
 	identity string   // the key for every host, if any
 	settings string   // more lines for [ssh]
 	facts    string   // the lines of [query]
+	steps    string   // the rest of the file
 	env      []string
 }
 
-func newWorld(t *testing.T, sub string) *world {
+func newWorld(t *testing.T) *world {
 	t.Helper()
 	lab.Need(t, "ssh")
 	l := lab.New(t)
 	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + l.Dir, "TMPDIR=" + l.Dir}
-	return &world{Lab: l, t: t, sub: sub, identity: l.Identity, facts: `fact = "echo reached"`, env: env}
+	return &world{Lab: l, t: t, identity: l.Identity, facts: `fact = "echo reached"`, env: env}
 }
 
 // withEachClient runs the test twice, in a new world each time.
 func withEachClient(t *testing.T, test func(t *testing.T, w *world, client string)) {
 	t.Parallel()
-	sub := lab.Sub(t)
 	for _, client := range clients {
 		t.Run(client, func(t *testing.T) {
 			t.Parallel()
-			test(t, newWorld(t, sub), client)
+			test(t, newWorld(t), client)
 		})
 	}
 }
@@ -167,8 +168,8 @@ func (w *world) subCommand(client string, args ...string) *exec.Cmd {
 			settings += "\n" + key + " = " + value
 		}
 	}
-	w.write("sub.toml", fmt.Sprintf("[ssh]\nclient = %q\n%s\n[[collect]]\ntype = \"gen/list\"\nhosts = %s\n[query]\n%s\n", client, settings, hosts, w.facts))
-	return w.command(w.sub, args...)
+	w.write("sub.toml", fmt.Sprintf("[ssh]\nclient = %q\n%s\n[[collect]]\ntype = \"gen/list\"\nhosts = %s\n[query]\n%s\n%s", client, settings, hosts, w.facts, w.steps))
+	return w.command(lab.Sub(w.t), args...)
 }
 
 type answer struct {
