@@ -42,7 +42,7 @@ func FuzzFrames(f *testing.F) {
 }
 
 func TestAReplyMustBeWhole(t *testing.T) {
-	for rest, want := range map[string]error{" exited 1": io.EOF, strings.Repeat("x", frameBuffer): errEndlessReply} {
+	for rest, want := range map[string]error{"exited 1": io.EOF, strings.Repeat("x", frameBuffer): errEndlessReply} {
 		stream := frames{source: strings.NewReader(testMarker + rest), marker: []byte(testMarker)}
 		_, err := stream.next(io.Discard)
 		assert.ErrorIs(t, err, want)

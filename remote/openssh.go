@@ -9,9 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
-	"time"
-
-	"github.com/sub/sub/internal/parallel"
 )
 
 // openSSH speaks SSH through the system's ssh.
@@ -51,12 +48,12 @@ func (c *openSSH) close() {
 	_ = os.RemoveAll(c.scratch)
 }
 
-// sshRun is one run of ssh. As a jump, it is a control master.
+// sshRun is one run of ssh.
 type sshRun struct {
 	*child
 	client  *openSSH
 	hop     *settings
-	through *sshRun // nil without a jump host
+	through *master // nil without a jump host
 	base    string  // of the names of its log and its socket
 }
 
@@ -97,15 +94,17 @@ func (c *openSSH) prepare(limit *deadline, hop *settings, through jump, jumpName
 	id := strconv.FormatInt(c.serial.Add(1), 10)
 	run := &sshRun{client: c, hop: hop, base: filepath.Join(c.scratch, id)}
 	options := c.overrides(hop)
-	if run.through, _ = through.(*sshRun); run.through != nil {
+	if run.through, _ = through.(*master); run.through != nil {
 		// Without the master, "ProxyCommand=false" fails instead of dialling.
-		relay := Quote(c.resolver.ssh, "-F", "/dev/null", "-E", run.base+".log", "-S", run.through.base+".sock", "-o", "ProxyCommand=false")
-		options = append(options, "ProxyCommand="+strings.ReplaceAll(relay, "%", "%%")+" -W '[%h]:%p' jump", "ProxyUseFdpass=no")
+		relay := Quote(c.resolver.ssh, "-F", "/dev/null", "-E", run.base+".log", "-S", escapeTokens(run.through.socket), "-o", "ProxyCommand=false")
+		options = append(options, "ProxyCommand="+escapeTokens(relay)+" -W '[%h]:%p' jump", "ProxyUseFdpass=no")
 	}
 	args := []string{c.resolver.ssh, "-T", "-x", "-e", "none", "-E", run.base + ".log"}
 	if jumpName != "" {
 		args = append(args, "-N", "-S", run.base+".sock")
 		options = append(options, "ControlMaster=yes", "ControlPersist=no", "ClearAllForwardings=yes")
+	} else if hop.off("controlpersist") { // as a master, it would take others' sessions with it when it ends
+		options = append(options, "ControlMaster=no")
 	}
 	for _, option := range options {
 		args = append(args, "-o", option)
@@ -120,25 +119,6 @@ func (c *openSSH) prepare(limit *deadline, hop *settings, through jump, jumpName
 		run.cmd.Env = append(run.cmd.Env, c.askpass.expect(askpassCaller{limit, hop, jumpName}, id, c.Askpass)...)
 	}
 	return run
-}
-
-func (c *openSSH) jumpTo(limit *deadline, route []*settings, through jump) (jump, error) {
-	hop := route[len(route)-1]
-	run := c.prepare(limit, hop, through, hop.target.String())
-	err := run.tether()
-	if err == nil {
-		err = run.start()
-	}
-	if err != nil {
-		return nil, &Error{Cause: NoConnection, Message: "cannot start ssh: " + plainly(err)}
-	}
-	for !exists(run.base + ".sock") {
-		if !run.alive() || !parallel.Sleep(limit.ctx, 5*time.Millisecond) {
-			defer run.close()
-			return nil, run.failure(limit)
-		}
-	}
-	return run, nil
 }
 
 func (c *openSSH) start(limit *deadline, host *settings, through jump) (*process, error) {

@@ -11,6 +11,7 @@ import (
 // another. It gives no meaning to any of them: that is left to ssh -G.
 type outline struct {
 	opaque    bool            // there is a way that cannot be foreseen
+	usesPort  bool            // ssh -G puts the port into another value
 	names     map[string]bool // spelt out somewhere
 	wildcards []string
 }
@@ -45,9 +46,12 @@ func (o *outline) note(keyword, rest string) {
 		}
 	case "include":
 		o.opaque = o.opaque || strings.Contains(rest, "%")
-	case "controlpath":
-	default: // %C hides the name in a hash
-		o.opaque = o.opaque || strings.Contains(rest, "%C") && !strings.HasPrefix(keyword, "#")
+	case "controlpath", "proxycommand": // the one is not used, and ssh -G leaves the other's tokens alone
+	default:
+		if !strings.HasPrefix(keyword, "#") {
+			o.opaque = o.opaque || strings.Contains(rest, "%C") // it hides the name in a hash
+			o.usesPort = o.usesPort || strings.Contains(rest, "%p")
+		}
 	}
 }
 

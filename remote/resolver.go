@@ -54,6 +54,7 @@ func (m *memo[Value]) get(key string, compute func() Value) Value {
 }
 
 func (r *resolver) resolve(target Target, flags Flags) (*settings, error) {
+	portless := Target{User: target.User}.flags().Then(flags)
 	flags = target.flags().Then(flags)
 	resolved := &settings{target: target, flags: flags, dir: r.dir}
 	if r.ssh == "" {
@@ -68,8 +69,14 @@ func (r *resolver) resolve(target Target, flags Flags) (*settings, error) {
 	}
 	config := r.outline.get(flags.first("-F"), func() *outline { return readOutline(own().files) })
 	if class, ok := config.classOf(target.Host); ok && flags.first("hostname") == "" && !strings.Contains(args, "%C") {
+		// No line can match a port, so hosts that differ in their own can share too.
+		if target.Port != 0 && !config.usesPort && !strings.Contains(args, "%p") {
+			class = fmt.Sprintf("%q any port %s", portless.args(), class)
+		} else {
+			class = args + "\x00" + class
+		}
 		// ssh refuses a host that is its own jump host.
-		if shared := r.classes.get(args+"\x00"+class, own); shared.general && !shared.jumpsThrough(target.Host) {
+		if shared := r.classes.get(class, own); shared.general && !shared.jumpsThrough(target.Host) {
 			resolved.values, resolved.hostname = shared.values, target.Host
 			return resolved, nil
 		}
@@ -94,7 +101,7 @@ func (r *resolver) ask(flags Flags, host string) *answer {
 	for line := range strings.Lines(stderr.String()) {
 		line = strings.TrimSpace(line)
 		if file, ok := strings.CutPrefix(line, "debug1: Reading configuration data "); ok {
-			got.files = append(got.files, (&settings{dir: r.dir}).path(strings.ReplaceAll(file, "%", "%%")))
+			got.files = append(got.files, (&settings{dir: r.dir}).path(escapeTokens(file)))
 		} else if !strings.HasPrefix(line, "debug") && !strings.HasPrefix(line, "OpenSSH_") {
 			complaints = append(complaints, line)
 		}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,15 +29,20 @@ func requireOwnAnswers(t *testing.T, config string, hosts []string, more ...stri
 	flags = flags.Then(flagsOf(t, more...))
 	used := func(values map[string][]string) map[string][]string {
 		values = maps.Clone(values)
-		maps.DeleteFunc(values, func(key string, _ []string) bool { return key == "host" || key == "hostname" || key == "controlpath" })
+		maps.DeleteFunc(values, func(key string, _ []string) bool {
+			return slices.Contains([]string{"host", "hostname", "port", "controlpath"}, key)
+		})
 		return values
 	}
 	for _, host := range hosts {
-		got, err := r.resolve(Target{Host: host}, flags)
-		want := r.ask(flags, host)
+		target, err := ParseTarget(host)
+		require.NoError(t, err)
+		got, err := r.resolve(target, flags)
+		want := r.ask(target.flags().Then(flags), target.Host)
 		require.Equal(t, want.err, err, "%s in:\n%s", host, config)
 		if err == nil {
 			require.Equal(t, want.values["hostname"][0], got.hostname, "%s in:\n%s", host, config)
+			require.Equal(t, want.values["port"][0], got.get("port"), "%s in:\n%s", host, config)
 			require.Equal(t, used(want.values), used(got.values), "%s in:\n%s", host, config)
 		}
 	}
@@ -45,11 +51,11 @@ func requireOwnAnswers(t *testing.T, config string, hosts []string, more ...stri
 
 func TestSharedAnswersAreEachHostsOwn(t *testing.T) {
 	t.Parallel()
-	hosts := []string{"web1", "web2", "web10", "db1", "db2", "Web1", "a.example.org", "192.0.2.1", "192.0.2.2", "127.1", "::1"}
+	hosts := []string{"web1", "web2", "web10", "db1", "db2", "Web1", "a.example.org", "192.0.2.1", "192.0.2.2", "127.1", "::1", "web1:7", "web2:8", "db1:9", "u1@db2:7"}
 	patterns := []string{"*", "web*", "web?", "*1", "db2", "WEB*", "Web1", "*.example.org", "192.0.2.*", "127.0.0.1", "!web2", "!db*", `"web10"`, "*:*"}
 	options := []string{
 		"User u#", "Port 2#", "HostName %h.example.org", "HostName db#", "HostName %h", "IdentityFile /k#/%h", "ProxyJump db#",
-		"UserKnownHostsFile /k#/%n", "UserKnownHostsFile /k#/%C", "HostKeyAlias web#", "ControlPath /c#/%C", "IdentityAgent /a#/%k",
+		"UserKnownHostsFile /k#/%n", "UserKnownHostsFile /k#/%C", "HostKeyAlias web#", "IdentityAgent /a/%p", "ControlPath /c#/%C", "IdentityAgent /a#/%k",
 	}
 	spared := 0
 	for seed := range uint64(25) {
@@ -77,13 +83,17 @@ func TestHostsThatLookAlikeAndAreNot(t *testing.T) {
 		requireOwnAnswers(t, config, hosts)
 	}
 	requireOwnAnswers(t, "", hosts, "-o", "UserKnownHostsFile=/%C")
+	ports := []string{"web1:7", "web2:8", "web3"}
+	requireOwnAnswers(t, "UserKnownHostsFile /%p", ports)
+	requireOwnAnswers(t, "", ports, "-o", "UserKnownHostsFile=/%p")
+	requireOwnAnswers(t, "ProxyCommand nc %h %p", ports)
 	requireOwnAnswers(t, "", hosts, "-o", "HostName=web1")
 }
 
 func TestAFleetCostsOneProcess(t *testing.T) {
 	r, flags := newResolver(t, "Host pet\nPort 1\nHost *\nUser deploy\nIdentityFile ~/.ssh/%h\nControlPath /c/%C")
 	for i := range 100 {
-		_, err := r.resolve(Target{Host: fmt.Sprint("192.0.2.", i)}, flags)
+		_, err := r.resolve(Target{Host: fmt.Sprint("192.0.2.", i), Port: 2000 + i}, flags)
 		require.NoError(t, err)
 	}
 	assert.Len(t, r.answers.calls, 1)

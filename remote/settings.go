@@ -71,6 +71,9 @@ func defaultValues(flags Flags) map[string][]string {
 
 // get returns a keyword's value, or "" if it is unset or "none".
 func (s *settings) get(key string) string {
+	if key == "port" && s.target.Port != 0 { // the values may be from a host with another
+		return strconv.Itoa(s.target.Port)
+	}
 	if all := s.values[key]; len(all) > 0 && all[0] != "none" {
 		return all[0]
 	}
@@ -120,6 +123,8 @@ func (s *settings) expand(text string) string {
 		"%k", cmp.Or(s.get("hostkeyalias"), s.target.Host), "%j", s.get("proxyjump"), "%C", fmt.Sprintf("%x", hash),
 	).Replace(text)
 }
+
+func escapeTokens(text string) string { return strings.ReplaceAll(text, "%", "%%") }
 
 var envReference = regexp.MustCompile(`\$\{\w+\}`)
 

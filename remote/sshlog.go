@@ -72,9 +72,9 @@ func (r *sshRun) linkFailure(log sshLog, limit *deadline) *Error {
 	case log.has("Could not resolve hostname"):
 		return r.hop.failed(phase, "the name does not resolve", "")
 	case r.through != nil && log.has("Stdio forwarding request failed"):
-		return r.hop.unreachableFrom(r.through.hop.target, "it cannot connect there, or does not allow forwarding")
+		return r.hop.unreachableFrom(r.through.target, "it cannot connect there, or does not allow forwarding")
 	case r.through != nil && closed && !r.through.alive():
-		return r.hop.unreachableFrom(r.through.hop.target, "connection lost")
+		return r.hop.unreachableFrom(r.through.target, "connection lost")
 	case r.through == nil && closed && r.hop.get("proxycommand") != "":
 		return &Error{Cause: NoConnection, Message: "ProxyCommand ended before the handshake", Detail: said}
 	case closed:

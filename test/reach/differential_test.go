@@ -174,7 +174,7 @@ var configs = []setUp{
 }
 
 var jumps = []setUp{
-	{"one", reached, func(w *world) { w.behind("gate") }},
+	{"one", reached, func(w *world) { w.behindGate() }},
 	{"by address", reached, func(w *world) {
 		w.server("db")
 		w.add("Host db\nProxyJump %s@%s", w.me(), w.Start(lab.Options{}).Address)
@@ -189,7 +189,7 @@ var jumps = []setUp{
 		w.add("Host db\nProxyJump outer,inner")
 	}},
 	{"a jump host behind another", reached, func(w *world) {
-		w.server("outer", "PermitOpen "+w.behind("gate").Address)
+		w.server("outer", "PermitOpen "+w.behindGate().Address)
 		w.add("Host gate\nProxyJump outer")
 	}},
 	{"for all but itself", reached, func(w *world) {
@@ -208,12 +208,12 @@ var jumps = []setUp{
 		w.server("gate")
 		w.add("Host db\nHostName ::1\nPort %d\nProxyJump gate", port)
 	}},
-	{"one that allows no session", reached, func(w *world) { w.behind("gate", "MaxSessions 0") }},
-	{"one that does not forward", noRoute, func(w *world) { w.behind("gate", "AllowTcpForwarding no") }},
-	{"one that is down", noRoute, func(w *world) { w.behind("gate").Stop() }},
-	{"one that refuses", refused, func(w *world) { w.behind("gate", "AuthorizedKeysFile none") }},
-	{"one with a changed key", changedKey, func(w *world) { w.know(knownAs(w.behind("gate")) + " " + w.key("other")) }},
-	{"an unknown host behind a known one", unknownKey, func(w *world) { w.know(knownAs(w.behind("gate")) + " " + w.HostKey) }},
+	{"one that allows no session", reached, func(w *world) { w.behindGate("MaxSessions 0") }},
+	{"one that does not forward", noRoute, func(w *world) { w.behindGate("AllowTcpForwarding no") }},
+	{"one that is down", noRoute, func(w *world) { w.behindGate().Stop() }},
+	{"one that refuses", refused, func(w *world) { w.behindGate("AuthorizedKeysFile none") }},
+	{"one with a changed key", changedKey, func(w *world) { w.know(knownAs(w.behindGate()) + " " + w.key("other")) }},
+	{"an unknown host behind a known one", unknownKey, func(w *world) { w.know(knownAs(w.behindGate()) + " " + w.HostKey) }},
 	{"through itself", badConfig, func(w *world) {
 		w.add("Host 127.0.0.1\nPort %d\nProxyJump 127.0.0.1:%[1]d", w.Start(lab.Options{}).Port)
 		w.hosts[0] = "127.0.0.1"
@@ -229,9 +229,9 @@ var jumps = []setUp{
 	}},
 }
 
-// behind puts db behind a jump host, which it returns.
-func (w *world) behind(name string, config ...string) *lab.Host {
+// behindGate puts db behind a jump host, which it returns.
+func (w *world) behindGate(config ...string) *lab.Host {
 	w.server("db")
-	w.add("Host db\nProxyJump %s", name)
-	return w.server(name, config...)
+	w.add("Host db\nProxyJump gate")
+	return w.server("gate", config...)
 }

@@ -143,11 +143,10 @@ func (w *world) command(program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (w *world) run(program string, args ...string) string {
+func (w *world) run(program string, args ...string) {
 	w.t.Helper()
 	output, err := w.command(lab.Need(w.t, program), args...).CombinedOutput()
 	require.NoError(w.t, err, "%s", output)
-	return string(output)
 }
 
 func (w *world) sshConfig() string {

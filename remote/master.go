@@ -1,0 +1,69 @@
+package remote
+
+import (
+	"context"
+	"os/exec"
+	"time"
+
+	"github.com/sub/sub/internal/parallel"
+)
+
+// master is a control master on a jump host, through which the system's ssh
+// reaches the hosts behind it.
+type master struct {
+	target Target
+	socket string
+	run    *sshRun // nil if it is the operator's own
+}
+
+func (m *master) alive() bool {
+	if m.run == nil {
+		return exists(m.socket)
+	}
+	return m.run.alive()
+}
+
+func (m *master) close() {
+	if m.run != nil {
+		m.run.close()
+	}
+}
+
+func (c *openSSH) jumpTo(limit *deadline, route []*settings, through jump) (jump, error) {
+	hop := route[len(route)-1]
+	if socket := c.openMaster(limit.ctx, hop); socket != "" {
+		return &master{target: hop.target, socket: socket}, nil
+	}
+	run := c.prepare(limit, hop, through, hop.target.String())
+	err := run.tether()
+	if err == nil {
+		err = run.start()
+	}
+	if err != nil {
+		return nil, &Error{Cause: NoConnection, Message: "cannot start ssh: " + plainly(err)}
+	}
+	started := &master{hop.target, run.base + ".sock", run}
+	for !exists(started.socket) {
+		if !run.alive() || !parallel.Sleep(limit.ctx, 5*time.Millisecond) {
+			defer run.close()
+			return nil, run.failure(limit)
+		}
+	}
+	return started, nil
+}
+
+// openMaster returns the socket of a master that the operator has open, if
+// there is one. A new login might need a one-time code.
+func (c *openSSH) openMaster(ctx context.Context, hop *settings) string {
+	if hop.get("controlpath") == "" {
+		return ""
+	}
+	// The hop's values may be shared, and their ControlPath another host's.
+	own := settings{values: c.resolver.ask(hop.flags, hop.target.Host).values}
+	socket := own.get("controlpath")
+	check := exec.CommandContext(ctx, c.resolver.ssh, "-F", "/dev/null", "-S", escapeTokens(socket), "-O", "check", "jump")
+	if !exists(socket) || check.Run() != nil {
+		return ""
+	}
+	return socket
+}
