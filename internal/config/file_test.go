@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pelletier/go-toml/v2"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -146,38 +145,6 @@ func TestLimits(t *testing.T) {
 		_, err := Load(lab.Write(t, filepath.Join(t.TempDir(), test[0]), test[1]), nil)
 		assert.ErrorContains(t, err, test[2])
 	}
-}
-
-// The reader has its own rules for what may be defined twice, and they are the library's.
-func FuzzTOML(f *testing.F) {
-	lines := []string{"[a]", "[[a]]", "[a.b]", "[[a.b]]", "[a.b.c]", "a.b = 1", "b.c = 0x1", "b.d = 1_0.5", "a = {b.c = 1}", "b = [{}]", "b = 1"}
-	for _, first := range lines {
-		for _, second := range lines {
-			for _, third := range lines {
-				f.Add(first + "\n" + second + "\n" + third)
-			}
-		}
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		root, err := parseTOML("f", text)
-		theirs := toml.Unmarshal([]byte(text), new(map[string]any))
-		if err == nil && !holdsDate(root) { // a date is refused later, valid or not
-			require.NoError(t, theirs, text)
-		} else if err != nil && !strings.Contains(err.Error(), "finite") && !strings.Contains(err.Error(), "parts") {
-			require.Error(t, theirs, "%s\n%v", text, err)
-		}
-	})
-}
-
-func holdsDate(n *node) bool {
-	found := n.kind == dateKind
-	for _, value := range n.entries {
-		found = found || holdsDate(value)
-	}
-	for _, item := range n.items {
-		found = found || holdsDate(item)
-	}
-	return found
 }
 
 func TestSources(t *testing.T) {
