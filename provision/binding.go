@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"strconv"
 
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
@@ -39,10 +40,10 @@ func (p *Program) newBinder(inputs Inputs) (*binder, error) {
 			}
 		}
 		for _, u := range s.uploads {
-			if u.template == nil || !u.template.readsHosts || b.fleet != nil {
+			if u.template == nil || b.fleet != nil {
 				continue
 			}
-			if inputs.Fleet == nil {
+			if inputs.Fleet == nil && u.template.readsHosts {
 				return nil, &SpecError{s.Name, u.index, fmt.Errorf("%s %w", u.template.Name(), ErrNoFleet)}
 			}
 			for _, host := range inputs.Fleet {
@@ -63,8 +64,19 @@ func (p *Program) Rehearse(hosts []inventory.Host, inputs Inputs) error {
 }
 
 func templateHost(host inventory.Host) map[string]any {
-	return map[string]any{"name": host.Name, "address": host.Target.Host, "vars": map[string]any(host.Vars)}
+	vars := host.Vars
+	for name, value := range host.Vars {
+		if number, ok := value.(float64); ok {
+			vars = vars.Under(inventory.Vars{name: decimal(number)})
+		}
+	}
+	return map[string]any{"name": host.Name, "address": host.Target.Host, "vars": map[string]any(vars)}
 }
+
+// decimal prints as it does in the environment, never as 1e-05.
+type decimal float64
+
+func (d decimal) String() string { return strconv.FormatFloat(float64(d), 'f', -1, 64) }
 
 // binding is a program as it applies to one host. Of a rendered template it
 // keeps only the hash, so that a large fleet fits in memory.
@@ -105,9 +117,12 @@ func (b *binding) secretsOf(s *step) map[string]string {
 }
 
 func (b *binding) render(s *step, u *upload) ([]byte, error) {
-	return u.template.render(map[string]any{
-		"host": templateHost(b.host), "hosts": b.fleet, "vars": map[string]any(b.host.Vars), "secrets": b.secretsOf(s),
-	})
+	secrets := map[string]any{} // so that "index" gives nil for a missing one, not ""
+	for name, value := range b.secretsOf(s) {
+		secrets[name] = value
+	}
+	host := templateHost(b.host)
+	return u.template.render(map[string]any{"host": host, "hosts": b.fleet, "vars": host["vars"], "secrets": secrets})
 }
 
 func (b *binding) content(u *upload) content {

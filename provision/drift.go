@@ -158,7 +158,17 @@ func (b *binding) difference(u *upload, file hostFile) string {
 
 // fileChanges says what a pending step would do to the host's files.
 func (j *job) fileChanges(s *step) ([]FileChange, error) {
-	found, err := j.describe(s.uploads)
+	if len(s.uploads) == 0 {
+		return nil, nil
+	}
+	if err := j.send(lookLibrary, describeRequest(s.uploads)+"list_written"); err != nil {
+		return nil, err
+	}
+	found, err := j.hearDescriptions(s.uploads)
+	if err != nil {
+		return nil, err
+	}
+	ours, err := j.hearWritten()
 	if err != nil {
 		return nil, err
 	}
@@ -170,8 +180,8 @@ func (j *job) fileChanges(s *step) ([]FileChange, error) {
 		case change.Summary == "":
 			continue
 		case file.hash == j.content(u).hash || file.exists && !file.plain || len(changes) >= diffsPerStep:
-		case u.Template && len(s.Secrets) > 0:
-			change.Summary += " (not shown: the step has secrets)"
+		case ours.secret(u.Dest) || len(s.Secrets) > 0 && (u.Template || file.exists):
+			change.Summary += " (not shown: it may hold secrets)"
 		default:
 			if change.Diff, err = j.diffFile(s, u, file.exists); err != nil {
 				return nil, err

@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -49,6 +50,29 @@ func (g *staging) add(u *upload, keep bool) {
 
 func manifestLine(hash, path string) string { return hash + "  " + path + "\n" }
 
+// holdsSecrets stands for the hash in a second line, for the files of a step with secrets.
+const holdsSecrets = "secret"
+
+// written is the lines of files/ in the ledger: what steps have put in place.
+type written map[string]bool
+
+func (s *session) hearWritten() (written, error) {
+	_, text, err := s.hearAll()
+	lines := written{}
+	for line := range strings.Lines(text) {
+		lines[line] = true
+	}
+	return lines, err
+}
+
+func (w written) secret(dest string) bool { return w[manifestLine(holdsSecrets, dest)] }
+
+// worthKeeping is true of a file that is not as sub left it, unless saving it
+// would put a secret in the ledger.
+func (w written) worthKeeping(dest string, file hostFile) bool {
+	return file.exists && !w[manifestLine(file.hash, dest)] && !w.secret(dest)
+}
+
 // write makes the requests. Large files go to stream, if there is one.
 func (g *staging) write(request func(string), stream func(stagedFile, io.Reader) error) error {
 	try := func(function string, args ...string) { request("stage_try " + function + " " + remote.Quote(args...)) }
@@ -57,9 +81,9 @@ func (g *staging) write(request func(string), stream func(stagedFile, io.Reader)
 		prefixes[g.prefix(file.upload)] = true
 	}
 	try("stage_in", slices.Sorted(maps.Keys(prefixes))...)
-	inGroups(g.step.folders, func(f folder) (string, string) { return f.owner, f.path }, func(owner string, paths []string) {
-		try("make_folders", append([]string{owner}, paths...)...)
-	})
+	for _, run := range runsOfFolders(g.step.folders) {
+		try("make_folders", run...)
+	}
 
 	var manifest strings.Builder
 	for _, file := range g.files {
@@ -85,6 +109,22 @@ func (g *staging) write(request func(string), stream func(stagedFile, io.Reader)
 	}
 	try("write_installer", g.installer())
 	return nil
+}
+
+// runsOfFolders returns lists of an owner and some of its folders. Parents come
+// first, so that none is made in passing, without its owner.
+func runsOfFolders(folders []folder) (runs [][]string) {
+	owners := map[string]string{}
+	for _, f := range folders {
+		owners[f.path] = cmp.Or(owners[f.path], f.owner)
+	}
+	for _, path := range slices.Sorted(maps.Keys(owners)) {
+		if last := len(runs) - 1; last < 0 || runs[last][0] != owners[path] || len(runs[last]) > pathsPerCall {
+			runs = append(runs, []string{owners[path]})
+		}
+		runs[len(runs)-1] = append(runs[len(runs)-1], path)
+	}
+	return runs
 }
 
 // read hands over a file's bytes, and fails if they are not those that were summed.
@@ -130,15 +170,24 @@ func (g *staging) installer() string {
 	var script strings.Builder
 	script.WriteString(installLibrary.text())
 	line := func(words ...string) { script.WriteString(remote.Quote(words...) + "\n") }
-	batched := func(command string, key func(stagedFile) string) {
-		inGroups(g.files, func(f stagedFile) (string, string) { return key(f), f.staged }, func(key string, paths []string) {
-			if key != "" {
-				line(slices.Concat(strings.Fields(command), []string{key}, paths)...)
+	// One command serves all the files for which its first argument is the same.
+	batched := func(command string, argument func(stagedFile) string) {
+		groups := map[string][]string{}
+		for _, file := range g.files {
+			groups[argument(file)] = append(groups[argument(file)], file.staged)
+		}
+		delete(groups, "")
+		for _, shared := range slices.Sorted(maps.Keys(groups)) {
+			for paths := range slices.Chunk(groups[shared], pathsPerCall) {
+				line(slices.Concat(strings.Fields(command), []string{shared}, paths)...)
 			}
-		})
+		}
 	}
 	for _, file := range g.files {
 		line("replaceable", file.Dest)
+		if file.validate != "" && file.Mode&0o100 != 0 {
+			line("chmod", "700", file.staged)
+		}
 		if file.validate != "" {
 			line("validate", file.staged, file.Dest, file.validate)
 		}
@@ -159,21 +208,10 @@ func (g *staging) installer() string {
 	var manifest strings.Builder
 	for _, u := range g.step.uploads {
 		manifest.WriteString(manifestLine(g.content(u).hash, u.Dest))
+		if len(g.step.Secrets) > 0 {
+			manifest.WriteString(manifestLine(holdsSecrets, u.Dest))
+		}
 	}
 	line("written", g.step.Name, manifest.String())
 	return script.String() + `exec "$@"`
-}
-
-// inGroups hands over the values that share a key, a command line's worth at a time.
-func inGroups[Item any](items []Item, split func(Item) (key, value string), use func(key string, values []string)) {
-	groups := map[string][]string{}
-	for _, item := range items {
-		key, value := split(item)
-		groups[key] = append(groups[key], value)
-	}
-	for _, key := range slices.Sorted(maps.Keys(groups)) {
-		for values := range slices.Chunk(slices.Compact(groups[key]), pathsPerCall) {
-			use(key, values)
-		}
-	}
 }

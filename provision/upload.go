@@ -2,6 +2,7 @@ package provision
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -30,7 +31,7 @@ func (j *job) stageFiles(s *step) error {
 	if err := j.send(stageLibrary, lookLibrary.load(j.loaded)+"busy; list_written\n"+describeRequest(s.uploads)+"idle"); err != nil {
 		return err
 	}
-	_, written, err := j.hearAll()
+	ours, err := j.hearWritten()
 	if err != nil {
 		return err
 	}
@@ -38,14 +39,10 @@ func (j *job) stageFiles(s *step) error {
 	if err != nil {
 		return err
 	}
-	ours := map[string]bool{}
-	for line := range strings.Lines(written) {
-		ours[line] = true
-	}
 	plan := j.newStaging(s, rand.Text()[:10])
 	for _, u := range s.uploads {
 		if file := found[u.Dest]; j.difference(u, file) != "" {
-			plan.add(u, file.exists && !ours[manifestLine(file.hash, u.Dest)])
+			plan.add(u, ours.worthKeeping(u.Dest, file))
 		}
 	}
 
@@ -54,9 +51,9 @@ func (j *job) stageFiles(s *step) error {
 	err = plan.write(request, func(file stagedFile, source io.Reader) error { return j.stream(requests, file, source) })
 	if err == nil {
 		request("staged")
-		err = requests.Flush()
 	}
-	if err != nil {
+	// Also after a failure: the next request must not land within half of this one.
+	if err = cmp.Or(err, requests.Flush()); err != nil {
 		return err
 	}
 	reply, body, err := j.hear()

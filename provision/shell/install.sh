@@ -32,8 +32,11 @@ validate() {
 keep() {
 	[ -e "$1" ] || [ -L "$1" ] || return 0
 	set -- "$1" "${0%/tmp/*}/originals/$(this_turn)/$1"
+	# The first is the original: what a retry finds there is its own work.
+	[ ! -e "$2" ] && [ ! -L "$2" ] || return 0
 	(umask 077 && mkdir -p "${2%/*}")
-	cp -pPR "$1" "$2"
+	cp -pPR "$1" "${2%/*}/.sub-part"
+	mv -f "${2%/*}/.sub-part" "$2"
 }
 
 # written STEP LINES records what is in place, so that it is not saved in turn.

@@ -28,8 +28,13 @@ make_folders() {
 		shift
 		[ -d "$f_dir" ] || set -- "$@" "$f_dir"
 	done
-	[ $# = 0 ] || (umask 022 && LC_ALL=C mkdir -p "$@") || return
-	[ $# = 0 ] || [ -z "$f_owner" ] || chown -h "$f_owner" "$@"
+	[ $# != 0 ] || return 0
+	(umask 022 && LC_ALL=C mkdir -p "$@") || return
+	[ -z "$f_owner" ] || chown -h "$f_owner" "$@" || {
+		# Left there, they would keep the wrong owner once that is mended.
+		find "$@" -depth -type d -exec rmdir {} + 2>/dev/null
+		return 1
+	}
 }
 
 # create PATH makes an empty, private file, and follows no link that is in its way.

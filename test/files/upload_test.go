@@ -1,6 +1,7 @@
 package files
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -124,7 +125,7 @@ func TestAFullDiskIsNamedAndReplacesNothing(t *testing.T) {
 }
 
 func TestASourceThatChangesInMidRunIsNotInstalled(t *testing.T) {
-	for name, size := range map[string]int{"inline": 10, "streamed": 500_000, "shorter": 400_000} {
+	for name, size := range map[string]int{"inline": 100_000, "streamed": 500_000, "shorter": 400_000} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, "")
 			s.write("big", strings.Repeat("a", map[bool]int{true: 500_000, false: size}[name == "shorter"]))
@@ -150,4 +151,15 @@ func TestAnUnknownOwnerReplacesNothing(t *testing.T) {
 	assert.Contains(t, s.start("provision").exits(1), "nobody-here")
 	assert.Equal(t, "old", s.read("/srv/first"))
 	assert.Equal(t, []string{"first"}, s.list("/srv"))
+}
+
+func TestAFolderGetsItsOwnerWhateverWentBefore(t *testing.T) {
+	s := newSite(t, "")
+	s.write("site/deep/page", "page")
+	const steps = `cmds = [{ name = "put", files = [{ src = "site/deep/page", dest = "/srv/site/extra" }, { src = "site", dest = "/srv/site", owner = "%s" }] }]`
+	s.describe(fmt.Sprintf(steps, "mistyped"))
+	s.start("provision").exits(1)
+	s.describe(fmt.Sprintf(steps, "daemon"))
+	s.start("provision").exits(0)
+	assert.Contains(t, s.start("exec", "--", "stat -c %U /srv/site /srv/site/deep").exits(0), "\ndaemon\ndaemon\n")
 }
