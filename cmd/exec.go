@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,7 +13,7 @@ import (
 func (c *cli) newExec() *cobra.Command {
 	var sudo bool
 	command := &cobra.Command{
-		Use: "exec [flags] -- COMMAND...", GroupID: fleet, Args: cobra.MinimumNArgs(1),
+		Use: "exec [flags] -- COMMAND...", GroupID: fleet, Args: commandAfterDashes,
 		Short: "Run one-off shell on every host",
 		Long: `Exec runs shell on every host, of any generation, and shows each different
 output once. Like ssh, it joins its arguments with spaces. Nothing is recorded.`,
@@ -25,4 +26,12 @@ output once. Like ssh, it joins its arguments with spaces. Nothing is recorded.`
 	command.Flags().BoolVar(&sudo, "sudo", false, "run it as root")
 	c.addHostFlags(command)
 	return command
+}
+
+// commandAfterDashes keeps "sub exec grep -v x" from running "grep x".
+func commandAfterDashes(command *cobra.Command, words []string) error {
+	if len(words) == 0 || len(words) > 1 && command.ArgsLenAtDash() != 0 {
+		return errors.New("put the command after --, so that its flags are not taken for sub's")
+	}
+	return nil
 }

@@ -72,7 +72,13 @@ func (j *job) adopt(from string, objection error) error {
 	if err := j.change(mendLibrary, request, "closed"); err != nil {
 		return err
 	}
-	return j.concludeChange(fmt.Sprintf("adopted; once-steps locked without running: %d", count))
+	note := fmt.Sprintf("adopted; once-steps locked without running: %d", count)
+	for name, lock := range seen.Locks {
+		if replace && lock.Reboot && !lock.Adopted && lock.Boot == seen.Boot {
+			note += "; the reboot after " + name + " never happened, and is now up to you"
+		}
+	}
+	return j.concludeChange(note)
 }
 
 // mayReplace is true of a ledger of the old generation, and of a damaged one

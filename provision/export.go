@@ -49,6 +49,9 @@ func (p *Program) Export(to io.Writer, options ExportOptions) error {
 		line(`[ "$(id -u)" = 0 ] || die "run this script as root"`)
 	}
 	line(call("open_ledger", p.spec.StateDir))
+	if line("committed="); options.Commit != "" {
+		line("committed=" + lockfile.Timestamp(options.Committed))
+	}
 	known := []string{p.spec.Generation}
 	for _, s := range p.steps {
 		known = append(known, s.Name)

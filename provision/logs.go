@@ -37,6 +37,9 @@ func (e *Engine) Logs(ctx context.Context, step string, open func(host, step str
 		if j.result.Status = OK; !exists {
 			j.result.Status, j.result.Note = Pending, fmt.Sprintf("step %s has not run here", j.output.step)
 		}
+		if !exists && seen.Locks[j.output.step].Adopted {
+			j.result.Note = fmt.Sprintf("step %s was adopted here, so it has no log", j.output.step)
+		}
 		return err
 	})
 }

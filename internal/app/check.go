@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/sub/sub/internal/config"
 	"github.com/sub/sub/internal/local"
@@ -51,6 +52,7 @@ func (a *App) Check(ctx context.Context, against string) error {
 // without running anything.
 func rehearse(ctx context.Context, file *config.File, program *provision.Program) error {
 	var stages []inventory.Stage
+	standIns := len(file.SecretNames()) > 0 || file.HasSourcedVars()
 	for i, stage := range file.Collect {
 		switch stage := stage.(type) {
 		case inventory.FromList, inventory.FromFile, inventory.IfMatch:
@@ -59,6 +61,7 @@ func rehearse(ctx context.Context, file *config.File, program *provision.Program
 			if stage.Format != inventory.Words {
 				return nil
 			}
+			standIns = true
 			stages = append(stages, inventory.FromList{Patterns: []string{fmt.Sprintf("host%d.example.org", i+1)}, Vars: stage.Vars})
 		case inventory.FromAnsible:
 			return nil
@@ -73,8 +76,8 @@ func rehearse(ctx context.Context, file *config.File, program *provision.Program
 	for _, name := range file.SecretNames() {
 		inputs.Secrets[name] = name
 	}
-	// Any other failure may be the fault of the stand-ins.
-	if err := program.Rehearse(inputs.Fleet[:min(len(inputs.Fleet), 100)], inputs); errors.Is(err, provision.ErrNotSet) {
+	// A failure other than a missing key may be the fault of a stand-in.
+	if err := program.Rehearse(inputs.Fleet[:min(len(inputs.Fleet), 100)], inputs); errors.Is(err, provision.ErrNotSet) || err != nil && !standIns {
 		return file.Locate(err)
 	}
 	return nil
@@ -96,10 +99,13 @@ func (a *App) checkAgainst(ctx context.Context, file *config.File, program *prov
 		a.Printer.Note(fmt.Sprintf("%s has no such file, so there is no history to keep", ref))
 		return nil
 	}
+	unreadable := func(err error) error {
+		return fmt.Errorf("the file as it was at %s cannot be read; compare with a ref where it can:\n%s", ref, strings.ReplaceAll(err.Error(), dir+"/", ""))
+	}
 	earlier, err := config.Load(path, overrides)
 	switch {
 	case err != nil:
-		return fmt.Errorf("the file as it was at %s cannot be read:\n%w", ref, err)
+		return unreadable(err)
 	case earlier.Provision == nil || program == nil || earlier.Provision.Generation != file.Provision.Generation:
 		a.Printer.Note(fmt.Sprintf("the generation is not that of %s, so there is no history to keep", ref))
 		return nil
@@ -107,7 +113,7 @@ func (a *App) checkAgainst(ctx context.Context, file *config.File, program *prov
 	borrowUntracked(earlier, file.Dir)
 	history, err := earlier.Compile()
 	if err != nil {
-		return fmt.Errorf("the file as it was at %s cannot be read:\n%w", ref, err)
+		return unreadable(err)
 	}
 	return file.CheckAppended(history.Steps(), program.Steps())
 }

@@ -48,7 +48,11 @@ type round struct {
 
 // Watch plans, or provisions, and tests, round after round, until it is stopped.
 func (a *App) Watch(ctx context.Context, options WatchOptions) error {
-	if _, err := a.Load(); err != nil { // a file that is bad from the start is no passing edit
+	file, err := a.Load() // what is bad from the start is no passing edit
+	if err == nil {
+		_, err = (&run{App: a, file: file}).stages()
+	}
+	if err != nil {
 		return err
 	}
 	if _, err := a.readSudoPassword(); err != nil {
@@ -123,6 +127,9 @@ func (w *watcher) runRound(ctx context.Context) bool {
 	counts := map[provision.Status]int{}
 	for _, host := range found.hosts {
 		counts[host.Status]++
+		for _, warning := range host.Warnings {
+			w.log.Warn(warning, "host", host.Host)
+		}
 		if host.Err != nil {
 			w.log.Warn("host "+string(host.Status), "host", host.Host, "reason", string(host.Reason), "error", w.Printer.Describe(host.Err))
 		} else if host.Status == provision.Pending || host.Status == provision.Changed {

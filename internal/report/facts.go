@@ -104,7 +104,13 @@ func (p *Printer) factCell(answers query.Answers, name string) string {
 }
 
 func (p *Printer) factsCSV(names []string, fleet []query.Answers) string {
-	rows := [][]string{slices.Concat([]string{"host", "gen"}, names, []string{"error"})}
+	own := func(heading string) string { // a fact keeps its name
+		if slices.Contains(names, heading) {
+			return "(" + heading + ")"
+		}
+		return heading
+	}
+	rows := [][]string{slices.Concat([]string{own("host"), "gen"}, names, []string{own("error")})}
 	for _, answers := range fleet {
 		cells := []string{inert(answers.Host.Name), answers.Generation}
 		for _, name := range names {

@@ -12,6 +12,8 @@ const (
 	masked = "***"
 	// shortestPiece is the least of a secret that is worth hiding by itself.
 	shortestPiece = 4
+	// longestWait is how many line breaks are held for the rest of a secret.
+	longestWait = 1 << 10
 )
 
 // masker hides secrets. It looks through line breaks, so it does not matter
@@ -26,7 +28,8 @@ func newMasker(secrets []string) masker {
 		inJSON, _ := json.Marshal(secret) // a string always can be
 		quoted := strconv.Quote(secret)
 		spellings = append(spellings, secret, strings.TrimSpace(secret), quoted[1:len(quoted)-1], string(inJSON[1:len(inJSON)-1]))
-		for line := range strings.Lines(secret) { // a log's end may hold only some of them
+		spellings = append(spellings, strings.ReplaceAll(secret, "'", `'\''`)) // as set -x has it
+		for line := range strings.Lines(secret) {                              // a log's end may hold only some of them
 			if line = strings.TrimSpace(line); len(line) >= shortestPiece {
 				spellings = append(spellings, line)
 			}
@@ -67,6 +70,7 @@ type maskStream struct {
 	masker
 	held   []byte // may be the start of a secret
 	hidden int    // how many bytes of held are within a secret already found
+	shown  int    // how many were passed on all the same
 	inMask bool
 }
 
@@ -81,7 +85,7 @@ func (s *maskStream) feed(piece []byte, last bool) []byte {
 	for i := range s.hidden {
 		secret[i] = true
 	}
-	cut := len(text)
+	cut, keep := len(text), len(text)
 	for _, pattern := range s.patterns {
 		for from, marked := 0, 0; ; from++ {
 			at := bytes.Index(joined[from:], pattern)
@@ -93,21 +97,25 @@ func (s *maskStream) feed(piece []byte, last bool) []byte {
 				secret[marked] = true
 			}
 		}
-		if n := overlap(joined, pattern); !last && n > 0 && (n >= shortestPiece || !isBreak(text[len(text)-1])) {
-			cut = min(cut, origins[len(joined)-n])
+		if n := overlap(joined, pattern); !last && n > 0 && len(text)-origins[len(joined)-1] < longestWait {
+			keep = min(keep, origins[len(joined)-n])
+			// A whole line is not held up for its last letter or two.
+			if n >= shortestPiece || !isBreak(text[len(text)-1]) {
+				cut = min(cut, origins[len(joined)-n])
+			}
 		}
 	}
 
 	var shown []byte
-	for i, b := range text[:cut] {
-		if hide := secret[i] && !isBreak(b); !hide {
+	for cut = max(cut, s.shown); s.shown < cut; s.shown++ {
+		if b := text[s.shown]; !secret[s.shown] || isBreak(b) {
 			shown, s.inMask = append(shown, b), false
 		} else if !s.inMask {
 			shown, s.inMask = append(shown, masked...), true
 		}
 	}
-	s.held, s.hidden = slices.Clone(text[cut:]), 0
-	for s.hidden < len(s.held) && secret[cut+s.hidden] {
+	s.held, s.hidden, s.shown = slices.Clone(text[keep:]), 0, cut-keep
+	for s.hidden < len(s.held) && secret[keep+s.hidden] {
 		s.hidden++
 	}
 	return shown

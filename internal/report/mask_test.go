@@ -24,6 +24,7 @@ func TestMask(t *testing.T) {
 		"a short line of it":   {[]string{"{\n\"key\": 1\n}"}, "{}", "{}"},
 		"as JSON spells it":    {[]string{`a"b<c`}, `"a\"b\u003cc"`, `"***"`},
 		"as Go spells it":      {[]string{"a\tb<c"}, `"a\tb<c"`, `"***"`},
+		"as set -x spells it":  {[]string{"it's mine"}, `+ PW='it'\''s mine'`, "+ PW='***'"},
 		"a blank secret":       {[]string{" \n"}, "a b\n", "a b\n"},
 	} {
 		assert.Equal(t, test.want, newMasker(test.secrets).mask(test.text), name)
@@ -94,4 +95,8 @@ func FuzzLinesAreOnlyText(f *testing.F) {
 			require.NotContains(t, line, "hunter2")
 		}
 	})
+}
+
+func TestTheRestOfASecretIsMaskedAfterItsStartWasShown(t *testing.T) {
+	assert.Equal(t, []string{"hun", "***"}, linesOf([]string{"hunter2-hunter2"}, "hun\n", "ter2-hunter2\n"))
 }

@@ -12,12 +12,13 @@ die() {
 # there is no lock.
 read_lock() {
 	[ -e "$ledger/locks/$1" ] || return 1
-	lock_checksum='' lock_inputs='' lock_kind='' lock_how=''
+	lock_checksum='' lock_inputs='' lock_kind='' lock_how='' lock_committed=''
 	while IFS='=' read -r r_key r_value; do
 		case $r_key in
 		checksum) lock_checksum=${r_value#v1:} ;;
 		inputs) lock_inputs=$r_value ;;
 		kind) lock_kind=$r_value ;;
+		committed) lock_committed=$r_value ;;
 		how) lock_how=$r_value ;;
 		esac
 	done <"$ledger/locks/$1"
@@ -26,6 +27,8 @@ read_lock() {
 	*) die "$ledger/locks/$1 is damaged" ;;
 	esac
 }
+
+digits() { printf %s "$1" | tr -cd 0-9; }
 
 # accepted PREFIX... is true if the lock's checksum starts with one.
 accepted() {
@@ -90,6 +93,9 @@ check_step() {
 		return 0
 	fi
 	[ "$2" != once ] || [ -z "$unlocked" ] || die "$unlocked has not run here, and $1, which follows it, has"
+	if [ "$lock_kind" = repeatable ] && [ "$3" != "$lock_checksum" ] && [ -n "$committed" ] && [ -n "$lock_committed" ]; then
+		[ "$(digits "$lock_committed")" -le "$(digits "$committed")" ] || die "$1 last ran here from a later commit than this script's"
+	fi
 	[ "$lock_kind" = once ] && [ "$2$3" != "once$lock_checksum" ] || return 0
 	e_step=$1
 	shift 3
