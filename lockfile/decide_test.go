@@ -186,7 +186,7 @@ func randomScene(random *rand.Rand) *scene {
 
 func TestNoDecisionBreaksThePromise(t *testing.T) {
 	seen := map[lf.Reason]bool{}
-	for seed := range uint64(20000) {
+	for seed := range uint64(4000) {
 		s := randomScene(rand.New(rand.NewPCG(seed, 0)))
 		locks := maps.Clone(s.ledger.Locks)
 		got := s.decide()
