@@ -60,7 +60,7 @@ func valueFlag(letter byte, value string) (flag, error) {
 		return flag{"port", value}, err
 	case 'J':
 		_, err := parseJumps(value)
-		return flag{"proxyjump", value}, err
+		return flag{"proxyjump", strings.TrimSpace(value)}, err
 	case 'o':
 		key, rest := cutKeyword(value)
 		if key == "" || rest == "" || strings.ContainsFunc(key, func(r rune) bool { return !isNameChar(r) }) {

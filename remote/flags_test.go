@@ -37,7 +37,7 @@ func TestParseFlags(t *testing.T) {
 }
 
 func FuzzParseFlags(f *testing.F) {
-	for _, seed := range []string{"-l|me", "-A6p22", "-o|ProxyCommand nc %h %p", "-J|none", "-o|port=22", "-F|a|-Fb"} {
+	for _, seed := range []string{"-l|me", "-A6p22", "-o|ProxyCommand nc %h %p", "-J|none", "-J|a ", "-o|port=22", "-F|a|-Fb"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, line string) {
