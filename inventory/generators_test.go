@@ -64,7 +64,7 @@ func TestCommand(t *testing.T) {
 	options := Options{Dir: t.TempDir(), Scope: Scope{Defaults: Vars{"tier": "db"}}}
 	lab.Write(t, filepath.Join(options.Dir, "here"), "web1")
 	for script, want := range map[string]string{
-		"cat here; echo ' '${tier}{1..2}":      "web1 db1 db2",
+		"cat here; echo ' '${tier}{1..2}":    "web1 db1 db2",
 		"yes web1 | head -n 1":               "web1",
 		"(sleep 1.3; echo late) & echo soon": "soon late",
 	} {

@@ -75,9 +75,9 @@ func TestCUEImportsOnlyItsOwnModule(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 7, file.SSH.Parallel)
 
-	lab.Write(t, library, "package lib\nSSH: paralel: 7\n")
+	lab.Write(t, library, "package lib\nSSH: workers: 7\n")
 	_, err = importing("example.org/site/lib")
-	assert.ErrorContains(t, err, library+`:2: unknown key "paralel"`)
+	assert.ErrorContains(t, err, library+`:2: unknown key "workers"`)
 
 	lab.Write(t, library, "package lib\nSSH: {}\n//"+strings.Repeat("a", sizeLimit))
 	_, err = importing("example.org/site/lib")

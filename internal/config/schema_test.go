@@ -48,7 +48,7 @@ func TestSchemasAgreeWithTheChecker(t *testing.T) {
 	validate := func(text string) (byJSON, byCUE error) {
 		var file map[string]any
 		require.NoError(t, toml.Unmarshal([]byte(text), &file))
-		return inJSON.Validate(file), inCUE.Unify(inCUE.Context().Encode(file)).Validate(cue.Concrete(true))
+		return inJSON.Validate(file), inCUE.Unify(cuecontext.New().Encode(file)).Validate(cue.Concrete(true))
 	}
 	for _, path := range append(glob(t, "../../examples/*/*.toml"), "../app/starter.toml") {
 		_, err := Load(path, nil)
