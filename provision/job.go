@@ -119,7 +119,7 @@ func (j *job) perform(work func(*job) error) {
 		j.setStep(j.attempt.index, StepRunning)
 		j.result.Status, j.result.Err = Unreachable, &Problem{Fault: StepUnseen, Step: j.attempt.name, Err: err, Detail: err.Error(),
 			Message: fmt.Sprintf("lost while step %s was under way; the host records how it ends", j.attempt.name)}
-	case isConnection && connection.Cause != remote.SudoPasswordNeeded && connection.Cause != remote.SudoPasswordWrong && connection.Cause != remote.SudoRefused:
+	case isConnection && !connection.Reached():
 		j.result.Status, j.result.Err = Unreachable, err
 	default:
 		j.result.Status, j.result.Err = Failed, err

@@ -4,7 +4,7 @@ import (
 	"embed"
 	"sync"
 
-	"github.com/sub/sub/remote"
+	"github.com/sub/sub/internal/minify"
 )
 
 //go:embed shell/*.sh
@@ -23,7 +23,7 @@ func newLibrary(name string, needs ...*library) *library {
 		if err != nil {
 			panic(err) // embedded
 		}
-		return remote.Compact(string(text))
+		return minify.Shell(string(text))
 	})}
 }
 

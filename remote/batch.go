@@ -12,12 +12,13 @@ import (
 	"time"
 
 	"github.com/sub/sub/internal/buffer"
+	"github.com/sub/sub/internal/minify"
 )
 
 //go:embed batch.sh
 var batchSource string
 
-var batchScript = sync.OnceValue(func() string { return Compact(batchSource) })
+var batchScript = sync.OnceValue(func() string { return minify.Shell(batchSource) })
 
 // defaultShell leaves the command that starts bash, or sh without it, in "$@".
 // Under sshd, bash would read .bashrc again unless told not to.

@@ -52,7 +52,7 @@ type Dialer struct {
 }
 
 type shared struct {
-	Options
+	options  Options
 	resolver *resolver
 	prompter *prompter
 	client   client
@@ -91,7 +91,7 @@ func NewDialer(options Options) (*Dialer, error) {
 	if err != nil && options.OpenSSH {
 		return nil, errors.New("the openssh client needs ssh on PATH")
 	}
-	common := &shared{Options: options, prompter: &prompter{prompt: options.Prompt}}
+	common := &shared{options: options, prompter: &prompter{prompt: options.Prompt}}
 	common.resolver = &resolver{ssh: ssh, dir: options.Dir, timeout: max(options.Timeout, DefaultTimeout)}
 	if options.OpenSSH {
 		common.client, err = newOpenSSH(common)
@@ -118,18 +118,18 @@ func (d *Dialer) Silence() time.Duration { return d.silence() }
 
 // Descriptors returns how many file descriptors an open shell may take.
 func (d *Dialer) Descriptors() int {
-	if d.OpenSSH || d.flags.first("proxycommand") != "" {
+	if d.options.OpenSSH || d.flags.first("proxycommand") != "" {
 		return 4
 	}
 	return 1
 }
 
-func (s *shared) silence() time.Duration { return cmp.Or(s.Timeout, DefaultTimeout) }
+func (s *shared) silence() time.Duration { return cmp.Or(s.options.Timeout, DefaultTimeout) }
 
 func (s *shared) warnOnce(format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
-	if _, repeated := s.warned.LoadOrStore(message, true); !repeated && s.Warn != nil {
-		s.Warn(message)
+	if _, repeated := s.warned.LoadOrStore(message, true); !repeated && s.options.Warn != nil {
+		s.options.Warn(message)
 	}
 }
 
@@ -196,7 +196,7 @@ func (d *Dialer) open(ctx context.Context, target Target) (*Shell, error) {
 }
 
 func (s *shared) limitFor(hop *settings) time.Duration {
-	return cmp.Or(s.Timeout, max(DefaultTimeout, hop.seconds("connecttimeout")))
+	return cmp.Or(s.options.Timeout, max(DefaultTimeout, hop.seconds("connecttimeout")))
 }
 
 // persist tries again, within one deadline, when a server drops the connection

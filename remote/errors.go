@@ -25,6 +25,7 @@ const (
 	NoShell                             // the login worked, and sh did not start
 	SudoPasswordNeeded                  // sudo asked, and there is no password
 	SudoPasswordWrong                   // sudo asked again
+	SudoMissing                         // the host has no such program
 	SudoRefused                         // sudo or doas ended without a shell
 	Lost                                // a working connection ended
 )
@@ -42,8 +43,9 @@ type Error struct {
 	// Detail is what is particular to this host, such as a fingerprint, or
 	// what its programs printed.
 	Detail string
-	// KnownAs is the name under which a host's key was looked up.
-	KnownAs string
+	// KnownAs is the name under which a host's key was looked up, and KnownIn
+	// the file that has another key for it.
+	KnownAs, KnownIn string
 
 	dropped bool // before login, as sshd does beyond MaxStartups
 }
@@ -65,6 +67,9 @@ func Passing(err error) bool {
 	failure, ok := errors.AsType[*Error](err)
 	return ok && (failure.Cause == NoConnection || failure.Cause == Lost || failure.Cause == NoShell)
 }
+
+// Reached reports whether the host gave a shell, and it was root that was refused.
+func (e *Error) Reached() bool { return SudoPasswordNeeded <= e.Cause && e.Cause <= SudoRefused }
 
 // atJump returns err as the fault of a jump host, unless one before it has the
 // blame already.

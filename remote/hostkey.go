@@ -43,7 +43,7 @@ type hostKeyCheck struct {
 }
 
 func (c *builtin) newHostKeyCheck(hop *settings) *hostKeyCheck {
-	check := &hostKeyCheck{settings: hop, acceptNew: c.AcceptNew || hop.acceptsNewKeys(), warn: c.warnOnce}
+	check := &hostKeyCheck{settings: hop, acceptNew: c.options.AcceptNew || hop.acceptsNewKeys(), warn: c.warnOnce}
 	users := hop.paths("userknownhostsfile")
 	for _, path := range slices.Concat(users, hop.paths("globalknownhostsfile")) {
 		check.files = append(check.files, c.knownHosts.get(path, func() *knownHosts { return readKnownHosts(path) }))
@@ -119,7 +119,7 @@ func (c *hostKeyCheck) verify(ctx context.Context, peer net.Addr, offered ssh.Pu
 	}
 	known := slices.Concat(c.known, c.onPort22)
 	if reason := c.rejection(ctx, known, offered, key); reason != "" {
-		return c.failure(RejectedKey, key, "the host's key "+reason, "")
+		return c.failure(RejectedKey, key, "the host's key "+reason)
 	}
 	uncertified := ""
 	if certificate != nil {
@@ -134,7 +134,9 @@ func (c *hostKeyCheck) verify(ctx context.Context, peer net.Addr, offered ssh.Pu
 	}
 	others := plainKeys(c.known)
 	if len(others) == 0 && !c.acceptNew {
-		return c.failure(UnknownKey, key, keyUnknown, uncertified)
+		failure := c.failure(UnknownKey, key, keyUnknown)
+		failure.Detail += uncertified
+		return failure
 	}
 	if len(others) == 0 {
 		if c.learnInto == nil {
@@ -164,11 +166,20 @@ func (c *hostKeyCheck) verifyAddress(address *net.TCPAddr, key ssh.PublicKey) er
 }
 
 func (c *hostKeyCheck) changed(key ssh.PublicKey, known trustedKey) error {
-	return c.failure(ChangedKey, key, keyChanged, "; the old key is at "+known.where)
+	return c.knownAt(known.where, c.failure(ChangedKey, key, keyChanged))
 }
 
-func (c *hostKeyCheck) failure(cause Cause, key ssh.PublicKey, message, more string) error {
-	return &Error{Cause: cause, Message: message, KnownAs: c.name, Detail: key.Type() + " " + ssh.FingerprintSHA256(key) + more}
+// knownAt adds to a failure the FILE:LINE of the key that was expected.
+func (s *settings) knownAt(where string, failure *Error) *Error {
+	failure.Detail += "; the old key is at " + where
+	if end := strings.LastIndexByte(where, ':'); end > 0 {
+		failure.KnownIn = s.path(escapeTokens(where[:end]))
+	}
+	return failure
+}
+
+func (c *hostKeyCheck) failure(cause Cause, key ssh.PublicKey, message string) *Error {
+	return &Error{Cause: cause, Message: message, KnownAs: c.name, Detail: key.Type() + " " + ssh.FingerprintSHA256(key)}
 }
 
 func (c *hostKeyCheck) checkCertificate(known []trustedKey, certificate *ssh.Certificate) error {

@@ -30,7 +30,7 @@ func newOpenSSH(common *shared) (*openSSH, error) {
 		return nil, err
 	}
 	c := &openSSH{shared: common, scratch: scratch}
-	if common.Prompt != nil && common.Askpass != "" {
+	if common.options.Prompt != nil && common.options.Askpass != "" {
 		if c.askpass, err = listenForAskpass(filepath.Join(scratch, "ask"), common.prompter); err != nil {
 			c.close()
 			return nil, err
@@ -65,7 +65,7 @@ func (r *sshRun) close() {
 // overrides returns the options that must win over the config's.
 func (c *openSSH) overrides(hop *settings) []string {
 	strictness := "yes"
-	if c.AcceptNew || hop.acceptsNewKeys() {
+	if c.options.AcceptNew || hop.acceptsNewKeys() {
 		strictness = "accept-new"
 	}
 	// In the login, ssh waits the interval times the count, which must not be
@@ -84,7 +84,7 @@ func (c *openSSH) overrides(hop *settings) []string {
 	if hop.values["sessiontype"] != nil { // an older ssh knows none of the three
 		options = append(options, "SessionType=default", "StdinNull=no", "ForkAfterAuthentication=no")
 	}
-	if c.Prompt == nil {
+	if c.options.Prompt == nil {
 		options = append(options, "BatchMode=yes")
 	}
 	return options
@@ -116,7 +116,7 @@ func (c *openSSH) prepare(limit *deadline, hop *settings, through jump, jumpName
 	run.child = newChild(hop.dir, args...)
 	run.cmd.Env = withoutLocale()
 	if c.askpass != nil {
-		run.cmd.Env = append(run.cmd.Env, c.askpass.expect(askpassCaller{limit, hop, jumpName}, id, c.Askpass)...)
+		run.cmd.Env = append(run.cmd.Env, c.askpass.expect(askpassCaller{limit, hop, jumpName}, id, c.options.Askpass)...)
 	}
 	return run
 }

@@ -62,16 +62,3 @@ func (e Env) Export() string {
 	}
 	return "export " + Quote(list...)
 }
-
-// Compact drops a script's comment lines and indentation. Bash reads a pipe
-// one byte at a time, so every byte sent is a system call on the host. No quoted
-// text in the script may depend on either.
-func Compact(script string) string {
-	var compact strings.Builder
-	for line := range strings.Lines(script) {
-		if line = strings.TrimLeft(line, " \t\n"); line != "" && line[0] != '#' {
-			compact.WriteString(line)
-		}
-	}
-	return compact.String()
-}

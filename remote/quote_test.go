@@ -31,7 +31,3 @@ func TestEnvLeavesOutNamesThatAShellCannotHold(t *testing.T) {
 	assert.Equal(t, []string{"A=1", "_b2=2"}, Env{"_b2": "2", "A": "1", "": "", "1a": "", "a-b": "", "é": ""}.List())
 	assert.Equal(t, ":", Env{"a b": ""}.Export())
 }
-
-func TestCompact(t *testing.T) {
-	assert.Equal(t, "f() {\necho $# # kept\n}\n", Compact("# gone\nf() {\n\n\t# gone\n\techo $# # kept\n}\n"))
-}

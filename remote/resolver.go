@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/sub/sub/internal/local"
 )
 
 // resolver reads ssh's config by asking ssh -G. That costs a process, so hosts
@@ -93,8 +95,8 @@ func (r *resolver) ask(flags Flags, host string) *answer {
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, r.ssh, slices.Concat([]string{"-G", "-T", "-v"}, flags.args(), []string{"--", host})...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = r.dir, &stdout, &stderr, time.Second
-	err := cmd.Run()
+	cmd.Dir = r.dir
+	err := local.Run(cmd, &stdout, &stderr)
 
 	got := &answer{host: host, values: parseValues(stdout.String())}
 	var complaints []string
@@ -109,7 +111,7 @@ func (r *resolver) ask(flags Flags, host string) *answer {
 	switch {
 	case ctx.Err() != nil:
 		got.err = &Error{Cause: BadConfig, Message: fmt.Sprintf("ssh -G did not finish reading ssh's config in %s", r.timeout)}
-	case len(got.values["hostname"]) == 0:
+	case err != nil || len(got.values["hostname"]) == 0: // half an answer may lack its ProxyJump
 		got.err = &Error{Cause: BadConfig, Message: "ssh rejects its settings for the host", Detail: cmp.Or(strings.Join(complaints, "\n"), fmt.Sprint("ssh -G: ", err))}
 	default:
 		got.general = got.holdsForOthers()

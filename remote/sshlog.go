@@ -95,7 +95,7 @@ func (r *sshRun) hostKeyFailure(log sshLog) *Error {
 		failure.Cause, failure.Message = RejectedKey, "the host's key does not pass RevokedHostKeys: "+log.last(`revoked keys file (.*)`)
 	case log.has("IDENTIFICATION HAS CHANGED") || log.has("differs from the key for the IP"):
 		failure.Cause, failure.Message = ChangedKey, keyChanged
-		failure.Detail += "; the old key is at " + log.last(`Offending .*? in (.*)`)
+		return r.hop.knownAt(log.last(`Offending .*? in (.*)`), failure)
 	default:
 		failure.Cause, failure.Message = UnknownKey, keyUnknown
 		if reason := log.last(`Certificate invalid: (.*)`); reason != "" {
@@ -125,7 +125,7 @@ func (r *sshRun) loginFailure(log sshLog, limit *deadline) *Error {
 		return r.hop.cutLogin(errHungUp.Error(), offered)
 	case log.has("incorrect passphrase") || accepted != "" && len(notes) == 0 && !log.has("partial success"):
 		return &Error{Cause: KeyLocked, Message: fmt.Sprintf("login as %s: the key %s %v", user, locked, errLocked)}
-	case r.client.Prompt == nil && strings.Contains(wanted, "password"):
+	case r.client.options.Prompt == nil && strings.Contains(wanted, "password"):
 		notes = append(notes, passwordMightDo)
 	}
 	return refusedLogin(user, offered, strings.ReplaceAll(wanted, ",", ", "), notes)

@@ -18,7 +18,7 @@ func (s *Shell) Elevate() error {
 	if s.root {
 		return nil
 	}
-	command := slices.Clone(s.dialer.Sudo)
+	command := slices.Clone(s.dialer.options.Sudo)
 	if len(command) == 0 {
 		command = []string{"sudo"}
 	}
@@ -62,7 +62,7 @@ func (s *Shell) Elevate() error {
 	}
 	said := strings.TrimSpace(strings.NewReplacer(prompt, "", " -c "+script, "").Replace(s.lastWords())) // both differ from host to host
 	if status == commandNotFound {
-		return &Error{Cause: SudoRefused, Message: name + " is not installed, or not on the account's PATH", Detail: said}
+		return &Error{Cause: SudoMissing, Message: name + " is not installed, or not on the account's PATH", Detail: said}
 	}
 	return &Error{Cause: SudoRefused, Message: fmt.Sprintf("%s gave no root shell (exit status %d)", name, status), Detail: said}
 }
@@ -86,13 +86,13 @@ func (s *Shell) answerSudo(ctx context.Context, name, prompt string) (failure *E
 		case <-s.stderrGrew:
 		}
 		switch prompts := strings.Count(s.stderr.String(), prompt); {
-		case prompts > 0 && s.dialer.SudoPassword == "":
+		case prompts > 0 && s.dialer.options.SudoPassword == "":
 			return &Error{Cause: SudoPasswordNeeded, Message: name + " asks for a password"}
 		case prompts > 1:
 			return &Error{Cause: SudoPasswordWrong, Message: name + " did not accept the password"}
 		case prompts == 1 && !answered:
 			answered = true
-			_, _ = io.WriteString(s.process.stdin, s.dialer.SudoPassword+"\n") // a failure shows in the reply
+			_, _ = io.WriteString(s.process.stdin, s.dialer.options.SudoPassword+"\n") // a failure shows in the reply
 		}
 	}
 }

@@ -94,6 +94,7 @@ func (r *run) makeDialer() error {
 		Flags: r.file.SSH.Flags, Dir: r.file.Dir, Timeout: r.file.SSH.Timeout, AcceptNew: r.AcceptNew,
 		OpenSSH: r.file.SSH.OpenSSH, Sudo: r.file.SSH.Sudo, SudoPassword: password, Warn: r.Printer.Warn,
 	}
+	r.Printer.OpenSSH = options.OpenSSH
 	if r.Prompt != nil {
 		options.Prompt = r.prompt
 		options.Askpass, _ = os.Executable() // without it, ssh asks by itself

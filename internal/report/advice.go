@@ -51,18 +51,22 @@ func (p *Printer) advise(err error, about []trouble) []string {
 		return p.adviseOnProblem(problem, about)
 	}
 	if failure, ok := errors.AsType[*remote.Error](err); ok {
-		return adviseOnConnection(failure, about)
+		return p.adviseOnConnection(failure, about)
 	}
 	return nil
 }
 
-func adviseOnConnection(failure *remote.Error, about []trouble) []string {
-	compare := "see what ssh makes of it: ssh -v " + cmp.Or(failure.Jump, failure.Target) + " true"
+func (p *Printer) adviseOnConnection(failure *remote.Error, about []trouble) []string {
+	compare := "see what ssh makes of it: ssh -v " + failure.Target + " true"
+	hints := []string{compare}
+	if !p.OpenSSH {
+		hints = append(hints, `if ssh gets in (by Kerberos, a smart card or a ControlMaster, say), set client = "openssh" in [ssh]`)
+	}
 	switch failure.Cause {
 	case remote.BadConfig:
 		return []string{"mend ssh's config, or opts in [ssh]"}
 	case remote.NoAgreement:
-		return []string{`if ssh reaches the host, set client = "openssh" in [ssh]`}
+		return hints
 	case remote.UnknownKey:
 		return []string{"compare the fingerprint with the host's own, then run again with --accept-new"}
 	case remote.ChangedKey:
@@ -70,11 +74,17 @@ func adviseOnConnection(failure *remote.Error, about []trouble) []string {
 		if len(about) > 1 && failure.Jump == "" {
 			name = "HOST"
 		}
+		if failure.KnownIn != "" {
+			name += " -f " + remote.Quote(failure.KnownIn)
+		}
 		return []string{"someone may be intercepting the connection; if instead the host was rebuilt, forget its old key: ssh-keygen -R " + name}
 	case remote.RejectedKey:
 		return []string{"give the host a new key"}
 	case remote.LoginRefused:
-		return []string{"set user or identity in [ssh], or load a key with ssh-add", compare, `if ssh gets in (by Kerberos, a smart card or a ControlMaster), set client = "openssh" in [ssh]`}
+		if failure.Jump != "" {
+			return append([]string{"[ssh]'s user and identity do not apply to a jump host: write it as user@host, and name its key in ssh's config or load it with ssh-add"}, hints...)
+		}
+		return append([]string{"set user or identity in [ssh], or load a key with ssh-add"}, hints...)
 	case remote.KeyLocked:
 		return []string{"load the key with ssh-add, or run sub on a terminal and type its passphrase"}
 	case remote.NoShell:
@@ -85,6 +95,8 @@ func adviseOnConnection(failure *remote.Error, about []trouble) []string {
 		return []string{"run again with --ask-sudo-pass, or set SUB_SUDO_PASSWORD"}
 	case remote.SudoPasswordWrong:
 		return []string{"check the password from --ask-sudo-pass or SUB_SUDO_PASSWORD"}
+	case remote.SudoMissing:
+		return []string{"install it, set sudo_command in [ssh], or log in as root"}
 	case remote.SudoRefused:
 		return []string{"the account must be allowed to run sh as root, without a terminal: sudoers must not set requiretty for it, and doas needs nopass"}
 	default:

@@ -32,6 +32,8 @@ type Options struct {
 	Flags string
 	// Limit is the run's own --limit, and StepFlags what it said of steps.
 	Limit, StepFlags string
+	// OpenSSH is whether the system's ssh is the client already.
+	OpenSSH bool
 }
 
 // Printer sends results to one stream, and progress and errors to another. It
