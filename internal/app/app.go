@@ -135,11 +135,23 @@ func (a *App) Load() (*config.File, error) {
 	if _, err := os.Stat(a.path(a.File)); errors.Is(err, fs.ErrNotExist) && a.File == DefaultFile {
 		return nil, badInput("there is no %s here; name a file with -f, or write one with: sub init", DefaultFile)
 	}
-	file, err := config.Load(a.path(a.File), overrides)
-	if err != nil {
-		return nil, BadInput{err}
+	// CUE can compute for ever, and cannot be cancelled.
+	var file *config.File
+	loaded := make(chan error, 1)
+	go func() {
+		var err error
+		file, err = config.Load(a.path(a.File), overrides)
+		loaded <- err
+	}()
+	select {
+	case <-a.Stop:
+		return nil, ErrInterrupted
+	case err := <-loaded:
+		if err != nil {
+			return nil, BadInput{err}
+		}
+		return file, nil
 	}
-	return file, nil
 }
 
 func (a *App) prompt(question string) (answer string, err error) {

@@ -98,3 +98,13 @@ func (f *File) read(ctx context.Context, source *node, vars inventory.Vars) (str
 	}
 	return strings.TrimSuffix(text, "\n"), nil
 }
+
+// HasSourcedVars reports whether SampleScope holds any stand-in.
+func (f *File) HasSourcedVars() bool {
+	for _, value := range f.root.get("vars").entries {
+		if value.kind == tableKind {
+			return true
+		}
+	}
+	return false
+}

@@ -2,11 +2,9 @@
 package local
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -115,22 +113,19 @@ func (c Command) Output(ctx context.Context) (Output, error) {
 
 	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
 	cmd.Dir, cmd.Env = c.Dir, append(os.Environ(), c.Env...)
-	cmd.Stdout, cmd.Stderr = stdout, stderr
-	cmd.WaitDelay = time.Second // an agent that it started may hold the pipes for ever
 	if !c.Interactive {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	}
-	var err error
-	if c.AwaitOutput {
-		err = runUntilClosed(ctx, cmd)
-	} else {
-		err = cmd.Run()
+	enough := ctx.Done()
+	if !c.AwaitOutput {
+		enough = nil
 	}
+	err := run(cmd, stdout, stderr, enough)
 	if ctx.Err() != nil {
 		return Output{}, &Error{Status: -1, Stderr: stderr.String(), cause: context.Cause(ctx)}
 	}
-	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
+	if err == nil {
 		return Output{stdout.Bytes(), stderr.String()}, nil
 	}
 	failure := &Error{Status: -1, Stderr: stderr.String(), cause: err}
@@ -141,23 +136,4 @@ func (c Command) Output(ctx context.Context) (Output, error) {
 		failure.cause = fmt.Errorf("failed: %w", err)
 	}
 	return Output{stdout.Bytes(), failure.Stderr}, failure
-}
-
-// runUntilClosed takes standard output out of the reach of cmd.WaitDelay.
-func runUntilClosed(ctx context.Context, cmd *exec.Cmd) error {
-	output := cmd.Stdout
-	cmd.Stdout = nil
-	pipe, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		return err
-	}
-	defer context.AfterFunc(ctx, func() { _ = pipe.Close() })()
-	_, err = io.Copy(output, pipe)
-	if ctx.Err() != nil {
-		_ = cmd.Cancel() // now, since Wait would not once the command itself has ended
-	}
-	return cmp.Or(cmd.Wait(), err)
 }

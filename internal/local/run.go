@@ -16,7 +16,11 @@ const stragglerGrace = time.Second
 // Run is cmd.Run for a command that may leave a child, such as an agent,
 // holding its output for ever. Unlike exec's WaitDelay, it loses nothing that
 // the command wrote, however busy this machine is.
-func Run(cmd *exec.Cmd, stdout, stderr io.Writer) error {
+func Run(cmd *exec.Cmd, stdout, stderr io.Writer) error { return run(cmd, stdout, stderr, nil) }
+
+// run, given enough, waits for standard output to close until that does, and
+// then cancels the command's children too.
+func run(cmd *exec.Cmd, stdout, stderr io.Writer, enough <-chan struct{}) error {
 	fromStdout, toStdout, err1 := os.Pipe()
 	fromStderr, toStderr, err2 := os.Pipe()
 	defer fromStdout.Close()
@@ -32,8 +36,19 @@ func Run(cmd *exec.Cmd, stdout, stderr io.Writer) error {
 	}
 
 	var readers sync.WaitGroup
-	readers.Go(func() { err1 = drain(stdout, fromStdout) })
+	closed := make(chan struct{})
+	readers.Go(func() {
+		defer close(closed)
+		err1 = drain(stdout, fromStdout)
+	})
 	readers.Go(func() { err2 = drain(stderr, fromStderr) })
+	if enough != nil {
+		select {
+		case <-closed:
+		case <-enough:
+			_ = cmd.Cancel() // now, since Wait would not once the command itself has ended
+		}
+	}
 	err = cmd.Wait()
 	giveUp := time.Now().Add(stragglerGrace)
 	_, _ = fromStdout.SetReadDeadline(giveUp), fromStderr.SetReadDeadline(giveUp) // every pipe can have one
