@@ -64,7 +64,12 @@ func (j *job) runSteps(seen survey, decision lockfile.Decision, pending []int) e
 
 func (j *job) withheld(index int) error {
 	step := j.history.Steps[index]
-	if j.Withhold == nil || step.Repeatable || j.tries[index] > 0 || !j.Withhold(j.host.Name, step.Name, step.Checksum+step.Inputs) {
+	if j.Withhold == nil || step.Repeatable || j.tries[index] > 0 {
+		return nil
+	}
+	// Beyond the checksum, since a longer timeout or a mended validate may be the cure.
+	given := j.steps[index]
+	if !j.Withhold(j.host.Name, step.Name, fmt.Sprint(step.Checksum, step.Inputs, given.Timeout, given.Retries, given.Files)) {
 		return nil
 	}
 	j.setStep(index, StepFailed)

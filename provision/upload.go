@@ -93,7 +93,7 @@ func (j *job) stream(requests *bufio.Writer, file stagedFile, source io.Reader) 
 	sent, sendErr := io.CopyBuffer(shell.Shell, io.LimitReader(source, file.size), make([]byte, 128<<10))
 	if _, lost := errors.AsType[*remote.Error](sendErr); !lost && sent < file.size && j.ctx.Err() == nil {
 		shell.Close()
-		<-heard // only for the goroutine to end
+		<-heard //nolint:errcheck // it fails because of the Close
 		return errors.Join(sendErr, file.changedLocally())
 	}
 	err = <-heard

@@ -121,9 +121,9 @@ func (p *Printer) adviseOnProblem(problem *provision.Problem, about []trouble) [
 	case provision.NoAccess:
 		return []string{`set sudo = true in [provision], or choose a state_dir that the account owns, such as "~/.sub"`}
 	case provision.DiskFull:
-		return []string{"free some space, then: " + again}
+		return []string{"free some space, and run the same command again"}
 	case provision.ReadOnlyDisk:
-		return []string{"make it writable or choose another state_dir, then: " + again}
+		return []string{"make it writable or choose another state_dir, and run the same command again"}
 	case provision.RebootFailed:
 		return []string{"check the host, reboot_command and reboot_timeout; the reboot is still owed, and this goes on from there: " + again}
 	case provision.HookFailed, provision.VerifyFailed:

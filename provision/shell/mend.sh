@@ -87,7 +87,10 @@ adopt() {
 	set -- "$1" "$2" "$3" "$4" "${5:-${scratch##*/}}" "${6:-$(($1 + 1))}"
 	# Set before the link: from there on, no exit may take the stage with it.
 	keep_scratch=1
-	take_turn "$1" "$2" "$3${nl}adopt $4 $5 $6" '' || return
+	take_turn "$1" "$2" "$3${nl}adopt $4 $5 $6" '' || {
+		keep_scratch=
+		return 1
+	}
 	if swap_in "$ledger/tmp/$5/adopt" "$ledger/old/$6" 2>&1 && sync && note adopted && flush; then
 		keep_scratch=
 		sweep
