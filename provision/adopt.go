@@ -15,14 +15,14 @@ import (
 // the old ones; that is also how a damaged ledger is rebuilt.
 func (e *Engine) Adopt(ctx context.Context, from string) []Result {
 	objections := map[*binding]error{}
-	if e.Verify != nil {
+	if e.options.Verify != nil {
 		hosts := make([]inventory.Host, len(e.bindings))
 		for i, bound := range e.bindings {
 			hosts[i] = bound.host
 		}
 		gently, cancel := e.untilStopped(ctx)
 		defer cancel()
-		for i, objection := range e.Verify(gently, hosts) {
+		for i, objection := range e.options.Verify(gently, hosts) {
 			objections[e.bindings[i]] = objection
 		}
 	}
@@ -67,7 +67,7 @@ func (j *job) adopt(from string, objection error) error {
 		return nil
 	}
 	if objection != nil {
-		return &Problem{Fault: Unverified, Message: "not adopted, because no tests vouch for this host", Detail: objection.Error(), Err: objection}
+		return &Problem{Fault: Unverified, Message: "not adopted, because it has not passed the tests", Detail: objection.Error(), Err: objection}
 	}
 	if err := j.change(mendLibrary, request, "closed"); err != nil {
 		return err

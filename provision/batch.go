@@ -29,13 +29,13 @@ func (e *Engine) runBatch(ctx context.Context, batch []*member) {
 		}
 	}()
 	going := e.markBatch(ctx, batch)
-	parallel.Each(e.Parallel, going, func(m *member) { e.changeMember(ctx, m) })
+	parallel.Each(e.options.Parallel, going, func(m *member) { e.changeMember(ctx, m) })
 	going = slices.DeleteFunc(going, func(m *member) bool { return m.result.Status != OK && m.result.Status != Changed })
 	for _, m := range going {
 		m.result.Status = Pending // until it is back in service
 	}
 	going = e.verifyBatch(ctx, going)
-	parallel.Each(e.Parallel, going, func(m *member) {
+	parallel.Each(e.options.Parallel, going, func(m *member) {
 		if !e.runHook(ctx, m, "after", e.program.spec.Rollout.After) {
 			return
 		}
@@ -64,12 +64,12 @@ func (e *Engine) markBatch(ctx context.Context, batch []*member) []*member {
 		next++
 	}
 	if !isBusy(batch[next-1]) {
-		parallel.Each(e.Parallel, batch[next:], mark)
+		parallel.Each(e.options.Parallel, batch[next:], mark)
 	}
 	if !slices.ContainsFunc(batch, isBusy) {
 		return slices.DeleteFunc(slices.Clone(batch), func(m *member) bool { return !isHeld(m) })
 	}
-	parallel.Each(e.Parallel, batch, func(m *member) {
+	parallel.Each(e.options.Parallel, batch, func(m *member) {
 		if isHeld(m) && !m.hold.inherited {
 			m.hold.unmark()
 			m.result.Marked = m.hold.result.Marked
@@ -116,7 +116,7 @@ func (e *Engine) runHook(ctx context.Context, m *member, name, script string) bo
 
 // verifyBatch returns the members that pass, all at one time or when time is up.
 func (e *Engine) verifyBatch(ctx context.Context, batch []*member) []*member {
-	if e.Verify == nil || len(batch) == 0 {
+	if e.options.Verify == nil || len(batch) == 0 {
 		return batch
 	}
 	ctx, cancel := e.untilStopped(ctx)
@@ -128,10 +128,10 @@ func (e *Engine) verifyBatch(ctx context.Context, batch []*member) []*member {
 	}
 	timeout := cmp.Or(e.program.spec.Rollout.VerifyTimeout, time.Minute)
 	deadline := time.Now().Add(timeout)
-	verdicts := e.Verify(ctx, hosts)
+	verdicts := e.options.Verify(ctx, hosts)
 	for pause := time.Second / 4; errors.Join(verdicts...) != nil && time.Now().Before(deadline); pause = min(2*pause, 5*time.Second) {
 		if parallel.Sleep(ctx, min(pause, time.Until(deadline))) {
-			verdicts = e.Verify(ctx, hosts)
+			verdicts = e.options.Verify(ctx, hosts)
 		}
 		if ctx.Err() != nil {
 			break

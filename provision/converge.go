@@ -246,7 +246,7 @@ func (j *job) foresee() (survey, error) {
 	case unfinished:
 		j.result.Note = "a rollout has yet to finish here"
 	}
-	if !j.Diff {
+	if !j.options.Diff {
 		return seen, nil
 	}
 	for _, index := range pending {

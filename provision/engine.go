@@ -46,7 +46,7 @@ type Options struct {
 
 // Engine applies a program to a set of hosts.
 type Engine struct {
-	Options
+	options  Options
 	program  *Program
 	bindings []*binding
 	through  int
@@ -59,7 +59,7 @@ func NewEngine(program *Program, hosts []inventory.Host, options Options) (*Engi
 	if options.Dialer == nil {
 		return nil, errors.New("an engine needs a dialer")
 	}
-	e := &Engine{Options: options, program: program, run: rand.Text()[:12]}
+	e := &Engine{options: options, program: program, run: rand.Text()[:12]}
 	binder, err := program.newBinder(options.Inputs)
 	if err != nil {
 		return nil, err
@@ -95,7 +95,7 @@ func (e *Engine) Provision(ctx context.Context) []Result {
 func (e *Engine) Plan(ctx context.Context) []Result { return e.eachHost(ctx, (*job).plan) }
 
 func (e *Engine) eachHost(ctx context.Context, work func(*job) error) []Result {
-	return parallel.Map(e.Parallel, e.bindings, func(bound *binding) Result {
+	return parallel.Map(e.options.Parallel, e.bindings, func(bound *binding) Result {
 		j := e.newJob(ctx, bound)
 		defer j.close()
 		j.emit(Event{Kind: HostBegan})
@@ -110,14 +110,14 @@ func (e *Engine) announce(result Result) Result {
 }
 
 func (e *Engine) raise(event Event) {
-	if e.Events != nil {
-		e.Events(event)
+	if e.options.Events != nil {
+		e.options.Events(event)
 	}
 }
 
 func (e *Engine) stopped() bool {
 	select {
-	case <-e.Stop:
+	case <-e.options.Stop:
 		return true
 	default:
 		return false
@@ -129,7 +129,7 @@ func (e *Engine) untilStopped(ctx context.Context) (context.Context, context.Can
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {
 		select {
-		case <-e.Stop:
+		case <-e.options.Stop:
 			cancel()
 		case <-ctx.Done():
 		}
@@ -138,5 +138,5 @@ func (e *Engine) untilStopped(ctx context.Context) (context.Context, context.Can
 }
 
 func (e *Engine) holder() string {
-	return lockfile.Holder{Operator: e.Operator, Since: time.Now(), Run: e.run}.String()
+	return lockfile.Holder{Operator: e.options.Operator, Since: time.Now(), Run: e.run}.String()
 }

@@ -78,7 +78,7 @@ func (h *hold) beat() {
 	go func() {
 		defer close(done)
 		for alive := true; alive; {
-			alive = parallel.Sleep(ctx, h.Dialer.Silence()/4) && h.answers()
+			alive = parallel.Sleep(ctx, h.options.Dialer.Silence()/4) && h.answers()
 		}
 	}()
 }
@@ -128,7 +128,7 @@ func (h *hold) unmark() {
 	}
 	// The host is back in service, and a request to stop must not hide that.
 	unstoppable := *h.Engine
-	unstoppable.Stop = nil
+	unstoppable.options.Stop = nil
 	h.Engine = &unstoppable
 	h.perform(func(j *job) error {
 		seen, decision, err := j.await()

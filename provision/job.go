@@ -49,13 +49,13 @@ func (e *Engine) newJob(ctx context.Context, bound *binding) *job {
 	j := &job{Engine: e, binding: bound, settled: -1, result: Result{Host: bound.host.Name, Status: NotStarted}}
 	j.history = lockfile.History{
 		Generation: bound.spec.Generation, Claim: bound.spec.Claim, Steps: bound.history(),
-		Committed: e.Committed, Run: e.run, AllowAhead: e.AllowAhead, AllowOutOfOrder: e.AllowOutOfOrder,
+		Committed: e.options.Committed, Run: e.run, AllowAhead: e.options.AllowAhead, AllowOutOfOrder: e.options.AllowOutOfOrder,
 	}
 	j.ctx, j.cancel = context.WithCancelCause(ctx)
-	if e.Stop != nil {
+	if e.options.Stop != nil {
 		go func() {
 			select {
-			case <-e.Stop:
+			case <-e.options.Stop:
 				j.guard.Lock()
 				defer j.guard.Unlock()
 				if !j.protected {
@@ -158,9 +158,9 @@ func (j *job) persist(work func(*job) error) error {
 			return errStopped
 		}
 		if j.giveUpAt.IsZero() {
-			j.giveUpAt, pause = time.Now().Add(j.Reconnect), 50*time.Millisecond
-			if j.Reconnect > 0 && j.rebootBy.IsZero() {
-				j.notice("%s; reconnecting for up to %s", firstLine(err), j.Reconnect)
+			j.giveUpAt, pause = time.Now().Add(j.options.Reconnect), 50*time.Millisecond
+			if j.options.Reconnect > 0 && j.rebootBy.IsZero() {
+				j.notice("%s; reconnecting for up to %s", firstLine(err), j.options.Reconnect)
 			}
 		}
 		if !j.rebootBy.IsZero() && time.Now().After(j.rebootBy) {
@@ -210,7 +210,7 @@ func (j *job) expect(expected string, reply remote.Reply, body string, err error
 
 // turnArgs are the first arguments of every function that takes a turn.
 func (j *job) turnArgs(seen survey, lines string, more ...any) []any {
-	patience := max(1, int((j.Dialer.Silence()+time.Second-1)/time.Second))
+	patience := max(1, int((j.options.Dialer.Silence()+time.Second-1)/time.Second))
 	if seen.TornLock != "" {
 		lines = "\ntorn " + seen.TornLock + lines
 	}

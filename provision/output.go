@@ -30,7 +30,7 @@ func (w outputWriter) Write(p []byte) (int, error) {
 
 // passOutput raises what is new in the log of a step that is being waited for.
 func (j *job) passOutput(step, attempt string) error {
-	if !j.Follow {
+	if !j.options.Follow {
 		return nil
 	}
 	if j.output.attempt != attempt {
@@ -47,7 +47,7 @@ func (j *job) passOutput(step, attempt string) error {
 
 // finishOutput raises the rest of the log of a step that has ended.
 func (j *job) finishOutput() error {
-	if !j.Follow || j.output.step == "" {
+	if !j.options.Follow || j.output.step == "" {
 		return nil
 	}
 	if _, _, err := j.copyLog(j.output.step, j.output.offset, outputWriter{j}); err != nil {

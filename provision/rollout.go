@@ -20,7 +20,7 @@ type member struct {
 
 // rollOut reads every ledger, then changes the hosts that need it, in batches.
 func (e *Engine) rollOut(ctx context.Context) []Result {
-	members := parallel.Map(e.Parallel, e.bindings, func(bound *binding) *member { return e.readMember(ctx, bound) })
+	members := parallel.Map(e.options.Parallel, e.bindings, func(bound *binding) *member { return e.readMember(ctx, bound) })
 	var marked, unmarked []*member
 	for _, m := range members {
 		switch {
@@ -112,8 +112,8 @@ func (e *Engine) largestBatch() int {
 	limit := syscall.Rlimit{Cur: 1024}
 	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // else the usual limit
 	descriptors := int(min(limit.Cur, 1<<20))
-	spare := descriptors - 32 - min(5*e.Parallel, descriptors/2)
-	return max(spare/e.Dialer.Descriptors(), 1)
+	spare := descriptors - 32 - min(5*e.options.Parallel, descriptors/2)
+	return max(spare/e.options.Dialer.Descriptors(), 1)
 }
 
 func nameSome(batch []*member) string {

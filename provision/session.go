@@ -20,7 +20,7 @@ type session struct {
 }
 
 func (e *Engine) connect(ctx context.Context, target remote.Target) (*session, error) {
-	shell, err := e.Dialer.Open(ctx, target)
+	shell, err := e.options.Dialer.Open(ctx, target)
 	if err != nil {
 		return nil, err
 	}

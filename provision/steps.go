@@ -64,12 +64,12 @@ func (j *job) runSteps(seen survey, decision lockfile.Decision, pending []int) e
 
 func (j *job) withheld(index int) error {
 	step := j.history.Steps[index]
-	if j.Withhold == nil || step.Repeatable || j.tries[index] > 0 {
+	if j.options.Withhold == nil || step.Repeatable || j.tries[index] > 0 {
 		return nil
 	}
 	// Beyond the checksum, since a longer timeout or a mended validate may be the cure.
 	given := j.steps[index]
-	if !j.Withhold(j.host.Name, step.Name, fmt.Sprint(step.Checksum, step.Inputs, given.Timeout, given.Retries, given.Files)) {
+	if !j.options.Withhold(j.host.Name, step.Name, fmt.Sprint(step.Checksum, step.Inputs, given.Timeout, given.Retries, given.Files)) {
 		return nil
 	}
 	j.setStep(index, StepFailed)
@@ -129,13 +129,13 @@ func (j *job) runStep(index int, locked, last bool) (*lockfile.Failure, error) {
 	}
 	lock := j.lockFor(index)
 	start := map[bool]string{false: "new", true: "again"}[locked]
-	previous, next := j.attempt, &attempt{index: index, name: s.Name, lock: lock, closes: last && !j.Follow}
+	previous, next := j.attempt, &attempt{index: index, name: s.Name, lock: lock, closes: last && !j.options.Follow}
 	if j.tries == nil {
 		j.tries, j.ran = map[int]int{}, map[int]bool{}
 	}
 	j.tries[index]++
 
-	request := s.runRequest(start, remote.Quote(strings.Join(lock.Fields(), " ")), remote.Quote(j.env(s).Export()), j.Follow)
+	request := s.runRequest(start, remote.Quote(strings.Join(lock.Fields(), " ")), remote.Quote(j.env(s).Export()), j.options.Follow)
 	if next.closes {
 		request += " && end_turn"
 	}
@@ -184,7 +184,7 @@ func (j *job) lockFor(index int) lockfile.Lock {
 	step := j.history.Steps[index]
 	return lockfile.Lock{
 		Checksum: step.Checksum, Inputs: step.Inputs, Repeatable: step.Repeatable, Reboot: step.Reboot,
-		Started: time.Now(), Retry: j.tries[index], Operator: j.Operator, Commit: j.Commit, Committed: j.Committed,
+		Started: time.Now(), Retry: j.tries[index], Operator: j.options.Operator, Commit: j.options.Commit, Committed: j.options.Committed,
 	}
 }
 
@@ -197,7 +197,7 @@ func (s *step) runRequest(start, fields, exports string, follow bool) string {
 
 func (j *job) awaitStep(s *step) (*lockfile.Failure, error) {
 	live := io.Discard
-	if j.Follow {
+	if j.options.Follow {
 		live = outputWriter{j}
 	}
 	reply, err := j.Receive(live)

@@ -129,7 +129,7 @@ func (p *Printer) adviseOnProblem(problem *provision.Problem, about []trouble) [
 	case provision.HookFailed, provision.VerifyFailed:
 		return []string{"mend the cause and run again; marked hosts go first: " + p.Again()}
 	case provision.Unverified:
-		return []string{"mend the host or add a test for it; to adopt it regardless, run again with --force"}
+		return []string{"a host is adopted once the file has tests and they pass there; to do without, run again with --force"}
 	case provision.Refusal:
 		return p.adviseOnRefusal(problem, about)
 	default:
@@ -161,7 +161,7 @@ func (p *Printer) adviseOnRefusal(problem *provision.Problem, about []trouble) [
 			fmt.Sprintf("or, if the old version counts as done, add to the step: accepts = [%.12q]", problem.Checksum),
 		}
 	case lockfile.Ahead:
-		return []string{"update your checkout, or put the step back; to go on regardless: " + p.command("provision --allow ahead"+p.StepFlags, about)}
+		return []string{"update your checkout (a once-step may not be renamed or removed); to go on regardless: " + p.command("provision --allow ahead"+p.StepFlags, about)}
 	default:
 		return []string{"move the step to the end of the file; to run it where it is: " + p.command("provision --allow out-of-order"+p.StepFlags, about)}
 	}

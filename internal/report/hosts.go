@@ -156,6 +156,10 @@ func Summarize(result provision.Result) string {
 		parts = append(parts, string(result.Reason))
 	case problem != nil && problem.Step != "":
 		parts = append(parts, "stopped at "+problem.Step)
+	case problem != nil && problem.Fault == provision.VerifyFailed, problem != nil && problem.Fault == provision.Unverified:
+		parts = append(parts, "stopped at the tests")
+	case problem != nil && problem.Fault == provision.HookFailed:
+		parts = append(parts, "stopped at a hook")
 	case result.Err != nil:
 	case result.Note != "":
 		parts = append(parts, result.Note)

@@ -61,8 +61,8 @@ func TestAnyBytesAndAnyNamesArriveWhole(t *testing.T) {
 
 const putBig = `cmds = [{ name = "put", repeatable = true, files = [{ src = "big", dest = "/srv/big" }] }]`
 
-// slowHead makes an upload stall halfway, until /srv/go exists.
-const slowHead = `cp /usr/bin/head /run/head
+// slowHead makes an upload stall halfway, until /tmp/go exists. Without dd, it goes through head.
+const slowHead = `mount --bind /usr/bin/false /usr/bin/dd; cp /usr/bin/head /run/head
 cat >/run/slow <<'END'
 #!/bin/sh
 [ "$1 $2" = "-c 1000000" ] || exec /run/head "$@"
