@@ -32,6 +32,9 @@ func Main(args []string) int {
 	if status, asked := remote.AnswerAskpass(args, os.Stdout); asked {
 		return status
 	}
+	if os.Getenv("GOGC") == "" { // a run is short, and most of its heap is handshakes' garbage
+		debug.SetGCPercent(200)
+	}
 	ctx, signals, release := watchSignals()
 	defer release()
 	return (&cli{console: newConsole(signals.stop), signals: signals}).execute(ctx, args)

@@ -85,8 +85,8 @@ type survey struct {
 }
 
 func (s *session) survey() (survey, error) {
-	for {
-		if err := s.send(ledgerLibrary, "survey"); err != nil {
+	for request := "survey glance"; ; {
+		if err := s.send(ledgerLibrary, request); err != nil {
 			return survey{}, err
 		}
 		_, index, err := s.hearAll()
@@ -112,6 +112,13 @@ func (s *session) survey() (survey, error) {
 			Boot: boot, LastTurn: reply.Number(2), TurnText: turn, TurnAlive: yes(3), MarkAlive: yes(4), HasLocks: yes(5),
 		}
 		snapshot.Files, snapshot.Unreadable = splitFiles(names, contents)
+		if reply.Word(3) == "unread" {
+			lines := snapshot.Files[fmt.Sprint("turns/", snapshot.LastTurn)]
+			if snapshot.TurnText += "\n" + lines; !strings.HasSuffix(lines, "\nclosed\n") {
+				request = "survey" // its step may have outlived it
+				continue
+			}
+		}
 		if yes(3) { // locks come and go under a live turn
 			snapshot.Unreadable = ""
 		}
@@ -125,7 +132,7 @@ func (s *session) survey() (survey, error) {
 	}
 }
 
-// splitFiles takes apart what head printed. A file that was listed and is not
+// splitFiles takes apart what tail printed. A file that was listed and is not
 // there could not be read.
 func splitFiles(names, contents string) (files map[string]string, unreadable string) {
 	files = map[string]string{}

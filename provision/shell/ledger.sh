@@ -73,7 +73,8 @@ step_alive() {
 nl='
 '
 
-# read_turn sets last, turn_lines and turn_alive.
+# read_turn [glance] sets last, turn_lines and turn_alive. A glance saves a fork:
+# if the runner is gone, it reads no more, and leaves turn_alive "unread".
 read_turn() {
 	last=0 turn_lines='' turn_alive=0
 	for t_name in "$ledger"/turns/[1-9]*; do
@@ -87,6 +88,10 @@ read_turn() {
 	# The runner first, then its lines: once it is gone, they name every step
 	# that it will ever have started.
 	! holder_alive "$ledger/turns/$last" || turn_alive=1
+	if [ "$turn_alive${1-}" = 0glance ]; then
+		turn_lines=$h_line turn_alive=unread
+		return
+	fi
 	turn_lines=$h_line$nl$(tail -n 16 "$ledger/turns/$last" 2>/dev/null) || unreadable=turns/$last
 	case $turn_lines in
 	*"${nl}closed" | *"${nl}closed$nl"*) turn_alive=0 ;;
@@ -121,11 +126,11 @@ barred() {
 	esac
 }
 
-# survey reports the ledger: the last turn before the locks, and after them
-# whether another has begun, in which case the locks may be torn.
+# survey [glance] reports the ledger: the last turn before the locks, and after
+# them whether another has begun, in which case the locks may be torn.
 survey() {
 	check_access
-	read_turn
+	read_turn "$@"
 	mark_alive=0 has_locks=0 litter=0 torn=0
 	[ ! -e "$ledger/rolling" ] || ! holder_alive "$ledger/rolling" || mark_alive=1
 	[ ! -d "$ledger/locks" ] || has_locks=1
@@ -139,10 +144,11 @@ survey() {
 		for v_name in rolling generation format; do
 			[ ! -e $v_name ] || set -- $v_name "$@"
 		done
+		[ "$turn_alive" != unread ] || set -- "turns/$last" "$@"
 	fi
 	printf '%s\n' "$turn_lines" "==> <==" "$@"
 	say names
-	[ $# = 0 ] || head -n 200 /dev/null "$@" 2>/dev/null
+	[ $# = 0 ] || tail -n 64 /dev/null "$@" 2>/dev/null
 	[ ! -e "$ledger/turns/$((last + 1))" ] || torn=1
 	cd "${HOME:-/}" 2>/dev/null || cd / || :
 	say surveyed "${kernel_boot:+$boot}-" "$last" $turn_alive $mark_alive $has_locks $litter $torn "$unreadable"

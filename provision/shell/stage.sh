@@ -67,11 +67,14 @@ receive() {
 		return
 	}
 	# head copies in small pieces. dd is faster, where it can count bytes.
-	r_copy='dd bs=65536 status=none iflag=fullblock,count_bytes count='
-	${r_copy}0 </dev/null 2>/dev/null || r_copy='head -c '
+	if dd status=none iflag=fullblock,count_bytes count=0 </dev/null 2>/dev/null; then
+		set -- dd bs=65536 status=none iflag=fullblock,count_bytes "count=$1"
+	else
+		set -- head -c "$1"
+	fi
 	{
 		reply ready
-		LC_ALL=C $r_copy"$1" 2>&1 >&5 && say received && return
+		LC_ALL=C "$@" 2>&1 >&5 && say received && return
 	} 5>>"$staged_file"
 	name_cause 2>&1
 	close_turn
