@@ -88,7 +88,7 @@ func (l *Ledger) readIdentity(snapshot Snapshot) {
 	}
 	if text, exists := snapshot.Files["generation"]; exists {
 		if name := strings.TrimSpace(text); ValidName(name) {
-			l.Generation = name
+			l.Generation = strings.Clone(name) // it outlives the snapshot, and must not hold on to it
 		} else {
 			l.damaged("generation does not hold a name")
 		}

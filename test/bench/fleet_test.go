@@ -84,6 +84,7 @@ func BenchmarkLargeFleet(b *testing.B) {
 		}
 		large := provision(hosts, shared)
 		require.Contains(b, large.output, "10000 hosts: 10000 ok")
+		b.Logf("%.1f s for 1,000 hosts and %.1f s for 10,000", median(small), large.wall.Seconds()) // a failure prints no metric
 		b.ReportMetric(median(small), "s/1000-hosts")
 		b.ReportMetric(large.wall.Seconds(), "s/10000-hosts")
 		atMost(b, "times-1000-hosts", large.wall.Seconds()/median(small), 12)
