@@ -29,6 +29,11 @@ type Lab struct {
 func New(t testing.TB) *Lab {
 	t.Helper()
 	Need(t, "sshd")
+	// Without getent, the account is taken to be an ordinary one.
+	account, _ := exec.CommandContext(t.Context(), "getent", "passwd", fmt.Sprint(os.Getuid())).Output()
+	if strings.HasSuffix(string(account), "/nologin\n") || strings.HasSuffix(string(account), "/false\n") {
+		Skip(t, "this account has no login shell, so sshd would not let it in")
+	}
 	dir := Dir(t)
 	l := &Lab{Dir: dir, Identity: filepath.Join(dir, "id"), t: t}
 	l.KnownHosts = Write(t, filepath.Join(dir, "known_hosts"), "")
