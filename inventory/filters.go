@@ -123,7 +123,7 @@ func (f IfSSH) run(ctx context.Context, dialer *remote.Dialer, host Host) (remot
 	}
 	defer shell.Close()
 	outcomes, err := shell.Batch([]remote.Command{{Script: cmp.Or(f.Script, "true"), Env: host.Env(), Timeout: filterTimeout}})
-	if err != nil {
+	if len(outcomes) == 0 {
 		return remote.Outcome{}, err
 	}
 	return outcomes[0], nil

@@ -51,7 +51,7 @@ func (j *job) lookForDrift(seen survey, decision lockfile.Decision) (lockfile.De
 		history.Steps[i].Drifted = current && slices.ContainsFunc(s.uploads, func(u *upload) bool { return j.difference(u, found[u.Dest]) != "" })
 		if s.Probe != "" && !history.Steps[i].Drifted {
 			// Without pipefail: "list | grep -q x" would fail at random.
-			probe := remote.Command{Script: "set -eu; " + s.Probe, Env: j.env(s), Timeout: cmp.Or(s.Timeout, probeTimeout)}
+			probe := remote.Command{Script: "set -eu; " + s.Probe, Env: j.env(s), Timeout: cmp.Or(s.Timeout, probeTimeout), Silent: true}
 			probed, probes = append(probed, i), append(probes, probe)
 		}
 	}

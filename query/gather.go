@@ -77,6 +77,21 @@ func (a *Answers) takeGeneration() {
 }
 
 func (a *Answers) gather(ctx context.Context, dialer *remote.Dialer, facts []Fact) error {
+	for len(facts) > 0 {
+		if err := a.visit(ctx, dialer, facts); !errors.Is(err, remote.ErrStrays) {
+			return err
+		}
+		facts = slices.DeleteFunc(slices.Clone(facts), a.has)
+	}
+	return nil
+}
+
+func (a *Answers) has(fact Fact) bool {
+	_, known := a.Facts[fact.Name]
+	return known || a.Errors[fact.Name] != nil
+}
+
+func (a *Answers) visit(ctx context.Context, dialer *remote.Dialer, facts []Fact) error {
 	shell, err := dialer.Open(ctx, a.Host.Target)
 	if err != nil {
 		return err
@@ -100,10 +115,8 @@ func (a *Answers) ask(shell *remote.Shell, facts []Fact) error {
 	env := a.Host.Env()
 	commands := make([]remote.Command, len(facts))
 	for i, fact := range facts {
-		commands[i] = remote.Command{Script: fact.Script, Env: env, Timeout: cmp.Or(fact.Timeout, factTimeout), Limit: factLimit}
-		if fact.Type == OK {
-			commands[i].Limit = 0
-		} else if fact.Name == "gen" { // a var called HOME must not move the ledger
+		commands[i] = remote.Command{Script: fact.Script, Env: env, Timeout: cmp.Or(fact.Timeout, factTimeout), Limit: factLimit, Silent: fact.Type == OK}
+		if fact.Name == "gen" { // a var called HOME must not move the ledger
 			commands[i].Env = nil
 		}
 	}

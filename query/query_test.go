@@ -84,6 +84,23 @@ func TestTypedFacts(t *testing.T) {
 	assert.Empty(t, written)
 }
 
+func TestAFactsStrayProcessCannotWriteIntoTheNext(t *testing.T) {
+	lab.Need(t, "setsid")
+	fleet, hosts, options := startHosts(t, "web1")
+	answers := Gather(t.Context(), hosts, []Fact{
+		{Name: "before", Script: "echo 1"},
+		{Name: "loud", Script: "setsid yes; :"},
+		{Name: "slow", Script: "setsid sh -c 'while echo late; do sleep 0.1; done'; :", Timeout: time.Second / 2},
+		{Name: "after", Script: "sleep 0.3; echo 2"},
+		{Name: "daemon", Script: "setsid sh -c 'touch up; while [ -e up ]; do sleep 0.1; done' >/dev/null 2>&1 & until [ -e up ]; do sleep 0.1; done"},
+	}, options)[0]
+	require.NoError(t, os.Remove(filepath.Join(fleet.Hosts[0].Home, "up")))
+	require.NoError(t, answers.Err)
+	assert.Equal(t, map[string]any{"before": "1", "after": "2", "daemon": ""}, answers.Facts)
+	assert.ErrorContains(t, answers.Errors["loud"], "1 MiB")
+	assert.ErrorContains(t, answers.Errors["slow"], "timed out")
+}
+
 func TestGenerations(t *testing.T) {
 	fleet, hosts, options := startHosts(t, "blank", "built", "damaged", "off")
 	lab.Write(t, filepath.Join(fleet.Hosts[1].Home, "ledger", "generation"), "web-1\n")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -32,6 +33,8 @@ type Command struct {
 	Timeout time.Duration
 	// Limit is the most that it may print. With 0, its output is thrown away.
 	Limit int
+	// Silent is for a command of which only the exit status matters.
+	Silent bool
 }
 
 // Outcome is how a Command ended.
@@ -43,57 +46,88 @@ type Outcome struct {
 	Err error
 }
 
-// Batch runs the commands in order, each in its own subshell of bash (or sh),
-// in one round trip. With an error, it returns the outcomes of those before it.
-func (s *Shell) Batch(commands []Command) ([]Outcome, error) {
-	if len(commands) == 0 {
-		return nil, nil
-	}
-	var script strings.Builder
-	script.WriteString(s.say + "\n" + batchScript())
-	for _, command := range commands {
-		script.WriteString("_run " + Quote(command.Env.Export(), command.Script) + "\n")
-	}
-	script.WriteString("_finish\n")
-	// Through a pipe, not an argument: the script may hold secrets.
-	err := s.Send(defaultShell + "\n{ printf %s " + Quote(script.String()) + ` | "$@"; } 3<&0; say finished`)
-
-	var outcomes []Outcome
-	for i := 0; err == nil && i < len(commands); i++ {
-		var outcome Outcome
-		if outcome, err = s.outcomeOf(commands[i], i == 0); err == nil {
-			outcomes = append(outcomes, outcome)
-		}
-	}
-	if err == nil {
-		_, err = s.Receive(io.Discard)
-	}
-	return outcomes, err
-}
+// ErrStrays means that the shell was closed, because a command left a process
+// that could write into the output of the next. The rest need a new shell.
+var ErrStrays = errors.New("a command left a process that could not be killed")
 
 var (
 	errBatchBroken = errors.New("a command ended the shell that it ran under")
 	errNoStderr    = errors.New("the account's start-up files or ForceCommand redirect standard error")
 )
 
-func (s *Shell) outcomeOf(command Command, first bool) (Outcome, error) {
-	stdout := &buffer.Head{Size: command.Limit}
-	started, err := s.Receive(stdout)
-	if err != nil {
-		return Outcome{}, err
-	} else if len(started) == 0 {
-		return Outcome{}, errNoStderr
-	} else if started.Word(0) != "started" {
-		return Outcome{}, errBatchBroken
-	}
+// strayPatience is how long the processes that a command left may take to end.
+const strayPatience = 2 * time.Second
 
-	if first { // what precedes the batch
-		if _, err := s.nextStderr(); err != nil {
-			return Outcome{}, err
+// Batch runs the commands in order, each in its own subshell of bash (or sh).
+// That takes one round trip, and one more after each command that had to be
+// killed. With an error, it returns the outcomes that are known.
+func (s *Shell) Batch(commands []Command) (outcomes []Outcome, err error) {
+	for err == nil && len(outcomes) < len(commands) {
+		var more []Outcome
+		more, err = s.runUntilKill(commands[len(outcomes):])
+		outcomes = append(outcomes, more...)
+	}
+	return outcomes, err
+}
+
+func (s *Shell) batchRequest(commands []Command) string {
+	var script strings.Builder
+	script.WriteString(s.say + "\n" + batchScript())
+	for _, command := range commands {
+		run := "_run "
+		if command.Silent {
+			run = "_run_silently "
+		}
+		script.WriteString(run + Quote(command.Env.Export(), command.Script) + "\n")
+	}
+	script.WriteString("_finish\n")
+	// Through a pipe, not an argument: the script may hold secrets.
+	return defaultShell + "\n" + `{ : "$(printf %s ` + Quote(script.String()) + ` | "$@" 4>&1 >&5 5>&-)"; } 3<&0 5>&1; say finished`
+}
+
+func (s *Shell) runUntilKill(commands []Command) ([]Outcome, error) {
+	if err := s.Send(s.batchRequest(commands)); err != nil {
+		return nil, err
+	}
+	var outcomes []Outcome
+	for i, command := range commands {
+		outcome, killed, err := s.outcomeOf(command, i == 0)
+		if errors.Is(err, ErrStrays) {
+			return append(outcomes, outcome), err
+		} else if err != nil {
+			return outcomes, err
+		}
+		if outcomes = append(outcomes, outcome); killed {
+			return outcomes, nil
 		}
 	}
+	return outcomes, s.awaitFinish(slices.ContainsFunc(commands, func(c Command) bool { return !c.Silent }))
+}
 
-	kill := sync.OnceFunc(func() { _, _ = fmt.Fprintf(s.process.stdin, "#%d\n", started.Number(1)) })
+// awaitFinish waits until no process of the batch is left to write.
+func (s *Shell) awaitFinish(straysPossible bool) error {
+	inTime := func() bool { return true }
+	if straysPossible {
+		inTime = time.AfterFunc(strayPatience, s.Close).Stop
+	}
+	_, err := s.Receive(io.Discard)
+	if !inTime() {
+		s.Close()
+		return ErrStrays
+	}
+	return err
+}
+
+// outcomeOf hears one command out. If any of its processes was killed, the
+// batch has ended with it.
+func (s *Shell) outcomeOf(command Command, first bool) (outcome Outcome, killed bool, err error) {
+	stdout := &buffer.Head{Size: command.Limit}
+	pid, err := s.awaitStart(stdout, first)
+	if err != nil {
+		return Outcome{}, false, err
+	}
+
+	kill := sync.OnceFunc(func() { _, _ = fmt.Fprintf(s.process.stdin, "#%d\n", pid) })
 	if command.Limit > 0 {
 		if stdout.OnOverflow = kill; stdout.Overflowed() {
 			kill()
@@ -104,24 +138,43 @@ func (s *Shell) outcomeOf(command Command, first bool) (Outcome, error) {
 	unkillable := time.AfterFunc(patience+s.dialer.silence(), s.Close)
 	exited, err := s.Receive(stdout)
 	late := !timeout.Stop()
-	if !unkillable.Stop() {
-		return Outcome{}, fmt.Errorf("a command timed out after %s and could not be killed", command.Timeout)
-	} else if err != nil {
-		return Outcome{}, err
-	} else if exited.Word(0) != "exited" {
-		return Outcome{}, errBatchBroken
-	}
 
-	outcome := Outcome{Status: exited.Number(1), Stdout: stdout.Bytes()}
-	if outcome.Stderr, err = s.nextStderr(); err != nil {
-		return Outcome{}, err
-	}
+	outcome = Outcome{Status: exited.Number(1), Stdout: stdout.Bytes()}
 	if command.Limit > 0 && stdout.Overflowed() {
 		outcome.Err = fmt.Errorf("printed more than the limit of %g MiB", float64(command.Limit)/(1<<20))
 	} else if late {
 		outcome.Err = fmt.Errorf("timed out after %s", command.Timeout)
 	}
-	return outcome, nil
+	killed = exited.Word(2) == "killed"
+	switch {
+	case !unkillable.Stop():
+		s.Close()
+		err = ErrStrays
+	case err != nil:
+	case exited.Word(0) != "exited":
+		err = errBatchBroken
+	case killed:
+		err = s.awaitFinish(true)
+	}
+	if err == nil {
+		outcome.Stderr, err = s.nextStderr()
+	}
+	return outcome, killed, err
+}
+
+// awaitStart returns the process id of the next command.
+func (s *Shell) awaitStart(stdout io.Writer, first bool) (int, error) {
+	started, err := s.Receive(stdout)
+	switch {
+	case err != nil:
+	case len(started) == 0:
+		err = errNoStderr
+	case started.Word(0) != "started":
+		err = errBatchBroken
+	case first:
+		_, err = s.nextStderr() // what precedes the batch
+	}
+	return started.Number(1), err
 }
 
 // nextStderr returns what came before the next marker on standard error.

@@ -1,6 +1,7 @@
 # shellcheck shell=sh
 # Runs read-only commands one after another, in bash if the host has it, and
-# writes no file. The connection's input is descriptor 3.
+# writes no file. The connection's input is descriptor 3. Descriptor 4 is a pipe
+# that the outer shell reads to its end, and so waits for whatever holds it.
 
 # Each command gets a process group, so that it can be ended whole. Bash makes
 # one without another exec; dash and BusyBox need setsid.
@@ -16,25 +17,45 @@ fi
 {
 	while read -r _job; do kill -KILL "-${_job#?}" || kill -KILL "${_job#?}"; done
 	kill -TERM $$
-} <&3 >/dev/null 2>&1 &
+} <&3 >/dev/null 2>&1 4>&- &
 _listener=$!
 trap 'kill -KILL "-$!" "$_listener" 2>/dev/null; exit 1' HUP PIPE TERM
 
 # What start-up files printed is no command's error.
 say >&2
 
-# _run EXPORTS SCRIPT
-_run() {
+_start() {
 	if [ -n "${BASH_VERSION-}" ]; then
 		(eval "$1" && eval "set --; $2") </dev/null 3<&- &
 	else
 		(eval "$1" && exec $_setsid sh -c "$2") </dev/null 3<&- &
 	fi
+}
+
+# Fails if the command's processes ended by themselves.
+_await() {
 	say started $!
 	wait $! 2>/dev/null
 	_status=$?
-	# What it left running would write into the next command's output.
-	kill -KILL "-$!" 2>/dev/null
+	kill -KILL "-$!" 2>/dev/null || [ "$_status" = 137 ]
+}
+
+# _run EXPORTS SCRIPT
+_run() {
+	_start "$@"
+	_killed=
+	_await && _killed=killed
+	say exited $_status $_killed
+	say >&2
+	# A killed process may finish one more write, and some escape the kill.
+	# Either would write into the next command's output.
+	[ -z "$_killed" ] || _finish
+}
+
+# _run_silently EXPORTS SCRIPT
+_run_silently() {
+	_start "$@" >/dev/null 2>&1 4>&-
+	_await
 	say exited $_status
 	say >&2
 }
@@ -42,4 +63,5 @@ _run() {
 _finish() {
 	kill -KILL "$_listener"
 	wait "$_listener"
+	exit
 } 2>/dev/null

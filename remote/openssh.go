@@ -145,7 +145,7 @@ func (c *openSSH) start(limit *deadline, host *settings, through jump) (*process
 				diagnosis.CompareAndSwap(nil, run.failure(limit))
 			}
 			diagnosis.CompareAndSwap(nil, connectionLost())
-			closeAll(toStdin, fromStdout, fromStderr)
+			closeAll(fromStdout, fromStderr, toStdin) // input last: the shell's answer to its end is no reply
 			run.close()
 		},
 		outcome: func() (int, *Error) {

@@ -40,7 +40,7 @@ func localShell(t *testing.T, dir, start string, limit time.Duration) *Shell {
 	defer deadline.stop()
 	shell, err := (&shared{options: Options{Timeout: patience}}).greet(t.Context(), deadline, &process{
 		stdin: toStdin, stdout: fromStdout, stderr: fromStderr, loggedIn: true,
-		end:     func() { closeAll(toStdin, fromStdout, fromStderr) },
+		end:     func() { closeAll(fromStdout, fromStderr, toStdin) },
 		outcome: func() (int, *Error) { return 0, connectionLost() },
 	}, "")
 	require.NoError(t, err)
