@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,8 +17,8 @@ const (
 	longestWait = 1 << 10
 )
 
-// masker hides secrets. It looks through line breaks, so it does not matter
-// where a secret's own lines end, or where a program has wrapped it.
+// masker hides secrets. It looks through line breaks and colours, so it does not
+// matter where a secret's own lines end, or how a program has wrapped or painted it.
 type masker struct {
 	patterns [][]byte
 }
@@ -38,7 +39,7 @@ func newMasker(secrets []string) masker {
 	slices.Sort(spellings)
 	var m masker
 	for _, spelling := range slices.Compact(spellings) {
-		if pattern, _ := withoutBreaks([]byte(spelling)); len(bytes.TrimSpace(pattern)) > 0 {
+		if pattern, _ := bare([]byte(spelling)); len(bytes.TrimSpace(pattern)) > 0 {
 			m.patterns = append(m.patterns, pattern)
 		}
 	}
@@ -47,11 +48,19 @@ func newMasker(secrets []string) masker {
 
 func isBreak(b byte) bool { return b == '\n' || b == '\r' }
 
-// withoutBreaks also returns where each byte that is left came from.
-func withoutBreaks(text []byte) (joined []byte, origins []int) {
-	for i, b := range text {
-		if !isBreak(b) {
-			joined, origins = append(joined, b), append(origins, i)
+var (
+	leadingColour    = regexp.MustCompile(`^` + colourStart + `[mK]`)
+	unfinishedColour = regexp.MustCompile(`^(\x1b|` + colourStart + `)$`)
+)
+
+// bare drops line breaks and colours. It also returns where each byte that is
+// left came from.
+func bare(text []byte) (joined []byte, origins []int) {
+	for i := 0; i < len(text); i++ {
+		if text[i] == '\x1b' && leadingColour.Match(text[i:]) {
+			i += len(leadingColour.Find(text[i:])) - 1
+		} else if !isBreak(text[i]) {
+			joined, origins = append(joined, text[i]), append(origins, i)
 		}
 	}
 	return joined, origins
@@ -69,6 +78,7 @@ func (m masker) mask(text string) string {
 type maskStream struct {
 	masker
 	held   []byte // may be the start of a secret
+	colour []byte // may be the start of a colour, and comes after held
 	hidden int    // how many bytes of held are within a secret already found
 	shown  int    // how many were passed on all the same
 	inMask bool
@@ -79,8 +89,12 @@ func (s *maskStream) feed(piece []byte, last bool) []byte {
 	if len(s.patterns) == 0 {
 		return piece
 	}
+	piece, s.colour = append(s.colour, piece...), nil
+	if start := bytes.LastIndexByte(piece, '\x1b'); !last && start >= 0 && unfinishedColour.Match(piece[start:]) {
+		piece, s.colour = piece[:start], slices.Clone(piece[start:])
+	}
 	text := append(s.held, piece...) //nolint:gocritic // held is replaced below
-	joined, origins := withoutBreaks(text)
+	joined, origins := bare(text)
 	secret := make([]bool, len(text))
 	for i := range s.hidden {
 		secret[i] = true
@@ -155,12 +169,4 @@ func (m masker) maskValue(value any) any {
 		}
 	}
 	return value
-}
-
-func convert[From, To any](items []From, each func(From) To) []To {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = each(item)
-	}
-	return converted
 }

@@ -32,7 +32,16 @@ func TestMask(t *testing.T) {
 }
 
 func TestAColourDoesNotSplitASecret(t *testing.T) {
-	assert.Equal(t, "***", newMasker([]string{"hunter2"}).prose("\x1b[1;31mhunt\x1b[m\x1b[Ker2"))
+	const painted = "\x1b[1;31mhunt\x1b[m\x1b[Ker2\x1b[0m \x1b["
+	assert.Equal(t, `*** \x1b[`, newMasker([]string{"hunter2"}).prose(painted))
+	for size := range len(painted) {
+		stream := maskStream{masker: newMasker([]string{"hunter2"})}
+		var shown []byte
+		for piece := range slices.Chunk([]byte(painted), 1+size) {
+			shown = append(shown, stream.feed(piece, false)...)
+		}
+		assert.Equal(t, "\x1b[1;31m***\x1b[0m \x1b[", string(append(shown, stream.feed(nil, true)...)), size)
+	}
 }
 
 func TestMaskValue(t *testing.T) {
