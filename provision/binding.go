@@ -122,7 +122,15 @@ func (b *binding) render(s *step, u *upload) ([]byte, error) {
 		secrets[name] = value
 	}
 	host := templateHost(b.host)
-	return u.template.render(map[string]any{"host": host, "hosts": b.fleet, "vars": host["vars"], "secrets": secrets})
+	data := map[string]any{"vars": host["vars"], "secrets": secrets}
+	// What there is none of is missing, not empty, however a template comes to it.
+	if b.host.Name != "" {
+		data["host"] = host
+	}
+	if b.fleet != nil {
+		data["hosts"] = b.fleet
+	}
+	return u.template.render(data)
 }
 
 func (b *binding) content(u *upload) content {

@@ -4,45 +4,19 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
-	"sync"
 	"text/template"
 	"text/template/parse"
 
-	sprig "github.com/go-task/slim-sprig/v3"
-
 	"github.com/sub/sub/internal/textfile"
-	"github.com/sub/sub/remote"
 )
 
 const (
 	templateLimit = 10 << 20
 	renderedLimit = 256 << 20
 )
-
-// helpers are those of Sprig that give the same answer every time: a template
-// that did not would make its step run for ever.
-var helpers = sync.OnceValue(func() template.FuncMap {
-	all := sprig.TxtFuncMap()
-	chosen := template.FuncMap{
-		"keys":       func(m map[string]any) []string { return slices.Sorted(maps.Keys(m)) },
-		"shellquote": func(value any) string { return remote.Quote(fmt.Sprint(value)) },
-	}
-	for name := range strings.FieldsSeq(`
-		upper lower title trim trimAll trimPrefix trimSuffix trunc substr repeat replace contains hasPrefix hasSuffix
-		quote squote cat indent nindent split splitList splitn join sortAlpha toString toStrings
-		regexMatch regexFind regexFindAll regexReplaceAll regexSplit regexQuoteMeta base dir ext
-		b64enc b64dec sha1sum sha256sum toJson toPrettyJson fromJson
-		default empty coalesce ternary fail int float64 atoi add add1 sub mul div mod max min until untilStep
-		list first last rest initial append prepend concat reverse uniq without has compact dict get hasKey pluck`) {
-		chosen[name] = all[name]
-	}
-	return chosen
-})
 
 // fileTemplate is a parsed template, and what it reads.
 type fileTemplate struct {
@@ -71,49 +45,63 @@ func parseTemplate(name, path string, size int64) (*fileTemplate, error) {
 	}
 	t := &fileTemplate{Template: parsed, mayBeNil: !bytes.Contains(source, []byte(noValue))}
 	for _, each := range parsed.Templates() {
-		t.noteReads(each.Root)
+		t.noteReads(true, each.Root)
 	}
 	return t, nil
 }
 
-func (t *fileTemplate) noteReads(nodes ...parse.Node) {
-	note := func(names ...string) {
-		if len(names) > 0 {
-			t.readsHost, t.readsHosts = t.readsHost || names[0] == "host", t.readsHosts || names[0] == "hosts"
-		}
-	}
+// noteReads looks for .host and .hosts. Unless atTop, the dot is some other
+// value, whose fields may have those names too.
+func (t *fileTemplate) noteReads(atTop bool, nodes ...parse.Node) {
 	for _, node := range nodes {
 		switch node := node.(type) {
 		case *parse.FieldNode:
-			note(node.Ident...)
+			t.noteField(atTop, node.Ident...)
 		case *parse.VariableNode:
-			note(node.Ident[1:]...)
+			t.noteField(node.Ident[0] == "$", node.Ident[1:]...)
 		case *parse.ChainNode:
-			note(node.Field...)
-			t.noteReads(node.Node)
+			t.noteReads(atTop, node.Node)
 		case *parse.ListNode:
 			if node != nil {
-				t.noteReads(node.Nodes...)
+				t.noteReads(atTop, node.Nodes...)
 			}
 		case *parse.PipeNode:
 			for i := 0; node != nil && i < len(node.Cmds); i++ {
-				args := node.Cmds[i].Args
-				if key, ok := args[min(2, len(args)-1)].(*parse.StringNode); ok && len(args) > 2 && strings.Trim(args[1].String(), ".$") == "" {
-					note(key.Text) // index . "hosts"
-				}
-				t.noteReads(args...)
+				t.noteCommand(atTop, node.Cmds[i].Args)
 			}
 		case *parse.ActionNode:
-			t.noteReads(node.Pipe)
+			t.noteReads(atTop, node.Pipe)
 		case *parse.TemplateNode:
-			t.noteReads(node.Pipe)
+			t.noteReads(atTop, node.Pipe)
 		case *parse.IfNode:
-			t.noteReads(node.Pipe, node.List, node.ElseList)
+			t.noteReads(atTop, node.Pipe, node.List, node.ElseList)
 		case *parse.RangeNode:
-			t.noteReads(node.Pipe, node.List, node.ElseList)
+			t.noteReads(atTop, node.Pipe, node.ElseList)
+			t.noteReads(false, node.List)
 		case *parse.WithNode:
-			t.noteReads(node.Pipe, node.List, node.ElseList)
+			t.noteReads(atTop, node.Pipe, node.ElseList)
+			t.noteReads(isTop(atTop, node.Pipe), node.List)
 		}
+	}
+}
+
+func isTop(atTop bool, node parse.Node) bool {
+	return node.String() == "$" || atTop && node.String() == "."
+}
+
+func (t *fileTemplate) noteCommand(atTop bool, args []parse.Node) {
+	if len(args) > 2 {
+		if key, ok := args[2].(*parse.StringNode); ok { // index . "hosts"
+			t.noteField(isTop(atTop, args[1]), key.Text)
+		}
+	}
+	t.noteReads(atTop, args...)
+}
+
+func (t *fileTemplate) noteField(ofTop bool, path ...string) {
+	if ofTop && len(path) > 0 {
+		t.readsHost = t.readsHost || path[0] == "host"
+		t.readsHosts = t.readsHosts || path[0] == "hosts"
 	}
 }
 
@@ -142,12 +130,14 @@ func (t *fileTemplate) render(data map[string]any) ([]byte, error) {
 var ErrNotSet = errors.New("not set")
 
 var (
-	missingKey = regexp.MustCompile(`^template: (.*?:\d+):\d+: executing ".*?" at <(.*)>: map has no entry for key`)
+	missingKey = regexp.MustCompile(`^template: (.*?:\d+):\d+: executing ".*?" at <(.*)>: (?:map has no entry for key|error calling (\w+): not set$)`)
 	execution  = regexp.MustCompile(`executing ".*?" at `)
 )
 
 func explainTemplate(err error) error {
-	if match := missingKey.FindStringSubmatch(err.Error()); match != nil {
+	if match := missingKey.FindStringSubmatch(err.Error()); match != nil && match[3] != "" {
+		return fmt.Errorf("%s: %s was given a value that is %w", match[1], match[3], ErrNotSet)
+	} else if match != nil {
 		return fmt.Errorf("%s: %s is %w", match[1], match[2], ErrNotSet)
 	}
 	return errors.New(execution.ReplaceAllString(strings.TrimPrefix(err.Error(), "template: "), ""))

@@ -1,0 +1,61 @@
+package provision
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"text/template"
+
+	sprig "github.com/go-task/slim-sprig/v3"
+
+	"github.com/sub/sub/remote"
+)
+
+// helpers are those of Sprig that give the same answer every time: a template
+// that did not would make its step run for ever.
+var helpers = sync.OnceValue(func() template.FuncMap {
+	all := sprig.TxtFuncMap()
+	chosen := template.FuncMap{
+		"keys":       func(m map[string]any) []string { return slices.Sorted(maps.Keys(m)) },
+		"shellquote": func(value any) string { return remote.Quote(fmt.Sprint(value)) },
+		"print":      fmt.Sprint, "printf": fmt.Sprintf, "println": fmt.Sprintln,
+	}
+	for name := range strings.FieldsSeq(`
+		upper lower title trim trimAll trimPrefix trimSuffix trunc substr repeat replace contains hasPrefix hasSuffix
+		quote squote cat indent nindent split splitList splitn join sortAlpha toString toStrings
+		regexMatch regexFind regexFindAll regexReplaceAll regexSplit regexQuoteMeta base dir ext
+		b64enc b64dec sha1sum sha256sum toJson toPrettyJson fromJson
+		fail int float64 atoi add add1 sub mul div mod max min until untilStep
+		first last rest initial append prepend concat reverse uniq without has compact get hasKey pluck`) {
+		chosen[name] = all[name]
+	}
+	for name, helper := range chosen {
+		chosen[name] = refusingNil(helper)
+	}
+	for _, name := range []string{"default", "empty", "coalesce", "ternary", "list", "dict"} { // for what may be missing
+		chosen[name] = all[name]
+	}
+	return chosen
+})
+
+// refusingNil makes a helper fail on what "index" gives for a missing key, which
+// it would otherwise turn into "", 0 or "<nil>".
+func refusingNil(helper any) any {
+	function := reflect.ValueOf(helper)
+	return reflect.MakeFunc(function.Type(), func(args []reflect.Value) []reflect.Value {
+		if last := len(args) - 1; function.Type().IsVariadic() {
+			rest := args[last]
+			args = args[:last]
+			for _, arg := range rest.Seq2() {
+				args = append(args, arg)
+			}
+		}
+		if slices.ContainsFunc(args, func(arg reflect.Value) bool { return arg.Interface() == nil }) {
+			panic(ErrNotSet) // text/template makes an error of it
+		}
+		return function.Call(args)
+	}).Interface()
+}
