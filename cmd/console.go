@@ -15,6 +15,7 @@ import (
 
 	"github.com/sub/sub/internal/app"
 	"github.com/sub/sub/internal/local"
+	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/internal/report"
 )
 
@@ -89,10 +90,8 @@ func newPrompt(stop <-chan struct{}) func(string) (string, error) {
 }
 
 func askOnTerminal(tty *os.File, question string, stop <-chan struct{}) (string, error) {
-	select {
-	case <-stop:
+	if parallel.Closed(stop) {
 		return "", app.ErrInterrupted
-	default:
 	}
 	descriptor := int(tty.Fd())
 	state, err := term.GetState(descriptor)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sub/sub/internal/app"
+	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/remote"
 )
 
@@ -62,13 +63,8 @@ func (c *cli) execute(ctx context.Context, args []string) int {
 		app.New(c.console, app.Options{}).Printer.Error(err, "see: "+command.CommandPath()+" --help")
 		return exitBadInput
 	}
-	select {
-	case <-c.console.Stop:
-		return exitInterrupted
-	default:
-	}
 	switch _, bad := errors.AsType[app.BadInput](err); {
-	case errors.Is(err, app.ErrInterrupted):
+	case errors.Is(err, app.ErrInterrupted) || parallel.Closed(c.console.Stop):
 		return exitInterrupted
 	case errors.Is(err, app.ErrPending):
 		return exitPending

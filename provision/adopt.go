@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
 )
@@ -20,7 +21,7 @@ func (e *Engine) Adopt(ctx context.Context, from string) []Result {
 		for i, bound := range e.bindings {
 			hosts[i] = bound.host
 		}
-		gently, cancel := e.untilStopped(ctx)
+		gently, cancel := parallel.Until(ctx, e.options.Stop, errStopped)
 		defer cancel()
 		for i, objection := range e.options.Verify(gently, hosts) {
 			objections[e.bindings[i]] = objection

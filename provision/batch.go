@@ -119,7 +119,7 @@ func (e *Engine) verifyBatch(ctx context.Context, batch []*member) []*member {
 	if e.options.Verify == nil || len(batch) == 0 {
 		return batch
 	}
-	ctx, cancel := e.untilStopped(ctx)
+	ctx, cancel := parallel.Until(ctx, e.options.Stop, errStopped)
 	defer cancel()
 	hosts := make([]inventory.Host, len(batch))
 	for i, m := range batch {

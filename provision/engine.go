@@ -115,27 +115,7 @@ func (e *Engine) raise(event Event) {
 	}
 }
 
-func (e *Engine) stopped() bool {
-	select {
-	case <-e.options.Stop:
-		return true
-	default:
-		return false
-	}
-}
-
-// untilStopped returns a context that also ends at the first request to stop.
-func (e *Engine) untilStopped(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	go func() {
-		select {
-		case <-e.options.Stop:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, cancel
-}
+func (e *Engine) stopped() bool { return parallel.Closed(e.options.Stop) }
 
 func (e *Engine) holder() string {
 	return lockfile.Holder{Operator: e.options.Operator, Since: time.Now(), Run: e.run}.String()

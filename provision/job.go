@@ -52,19 +52,13 @@ func (e *Engine) newJob(ctx context.Context, bound *binding) *job {
 		Committed: e.options.Committed, Run: e.run, AllowAhead: e.options.AllowAhead, AllowOutOfOrder: e.options.AllowOutOfOrder,
 	}
 	j.ctx, j.cancel = context.WithCancelCause(ctx)
-	if e.options.Stop != nil {
-		go func() {
-			select {
-			case <-e.options.Stop:
-				j.guard.Lock()
-				defer j.guard.Unlock()
-				if !j.protected {
-					j.cancel(errStopped)
-				}
-			case <-j.ctx.Done():
-			}
-		}()
-	}
+	parallel.OnClose(j.ctx, e.options.Stop, func() {
+		j.guard.Lock()
+		defer j.guard.Unlock()
+		if !j.protected {
+			j.cancel(errStopped)
+		}
+	})
 	return j
 }
 

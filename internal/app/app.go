@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/sub/sub/internal/config"
+	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/internal/report"
 	"github.com/sub/sub/remote"
 )
@@ -46,14 +47,7 @@ type Console struct {
 	Dir string
 }
 
-func (c Console) stopped() bool {
-	select {
-	case <-c.Stop:
-		return true
-	default:
-		return false
-	}
-}
+func (c Console) stopped() bool { return parallel.Closed(c.Stop) }
 
 // Options is what the commands that read the file have in common.
 type Options struct {
@@ -178,15 +172,7 @@ func (a *App) readSudoPassword() (string, error) {
 
 // gently returns a context that the first Ctrl-C ends, for work that changes nothing.
 func (a *App) gently(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	go func() {
-		select {
-		case <-a.Stop:
-			cancel(ErrInterrupted)
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, func() { cancel(nil) }
+	return parallel.Until(ctx, a.Stop, ErrInterrupted)
 }
 
 // verdict is what a command returns once its results are printed.

@@ -28,7 +28,7 @@ func (a *App) Exec(ctx context.Context, script string, sudo bool) error {
 	var store spool
 	defer store.close()
 
-	progress, quiet := a.Printer.Follow(len(r.chosen)), a.announceStop()
+	progress, quiet := a.Printer.Follow(len(r.chosen)), a.announceStop(ctx)
 	outputs := parallel.Map(r.parallel(), r.chosen, func(host inventory.Host) report.Output {
 		output := r.exec(ctx, host, script, sudo, &store)
 		progress.HostDone(host.Name, output.Err != nil || output.Status != 0)

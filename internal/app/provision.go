@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/sub/sub/internal/config"
+	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/internal/report"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
@@ -136,7 +137,7 @@ func (a *App) judge(run report.Run) error {
 // Provision runs what is pending.
 func (a *App) Provision(ctx context.Context, steps StepOptions) error {
 	run, err := a.onLedgers(ctx, steps, (*ledgerRun).verifyBatches, func(e *provision.Engine) []provision.Result {
-		defer a.announceStop()()
+		defer a.announceStop(ctx)()
 		return e.Provision(ctx)
 	})
 	if err != nil {
@@ -153,16 +154,12 @@ func (a *App) Provision(ctx context.Context, steps StepOptions) error {
 }
 
 // announceStop tells the operator what the first Ctrl-C has done.
-func (a *App) announceStop() (cancel func()) {
-	ended := make(chan struct{})
-	go func() {
-		select {
-		case <-a.Stop:
-			a.Printer.Note("\ninterrupted: nothing new starts, and what is running is waited for; Ctrl-C again leaves it running")
-		case <-ended:
-		}
-	}()
-	return func() { close(ended) }
+func (a *App) announceStop(ctx context.Context) context.CancelFunc {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	parallel.OnClose(ctx, a.Stop, func() {
+		a.Printer.Note("\ninterrupted: nothing new starts, and what is running is waited for; Ctrl-C again leaves it running")
+	})
+	return cancel
 }
 
 // Plan shows what Provision would do.

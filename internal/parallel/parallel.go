@@ -1,11 +1,10 @@
-// Package parallel works through a list with a bounded number of goroutines.
+// Package parallel works through a list with a bounded number of goroutines, and
+// lets such work be stopped.
 package parallel
 
 import (
-	"context"
 	"sync"
 	"sync/atomic"
-	"time"
 )
 
 // Map calls work for every item, at most limit at a time, starting them in
@@ -32,16 +31,4 @@ func each(limit, count int, work func(int)) {
 		})
 	}
 	workers.Wait()
-}
-
-// Sleep waits for d, and reports false if ctx ended first.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
 }
