@@ -41,7 +41,8 @@ func (c *cli) addHostFlags(command *cobra.Command, moreFormats ...report.Format)
 	}
 	choice := strings.Join(formats, ", ")
 	flags.Func("format", "print results in this `FORMAT`: "+choice, func(text string) error {
-		if c.options.Format = report.Format(text); !slices.Contains(formats, text) {
+		c.options.Format = report.Format(text)
+		if !slices.Contains(formats, text) {
 			return fmt.Errorf("it must be one of %s", choice)
 		}
 		return nil
@@ -57,7 +58,8 @@ func (c *cli) addThroughFlag(command *cobra.Command, through *string) {
 
 func required(value *string) func(string) error {
 	return func(text string) error {
-		if *value = text; text == "" {
+		*value = text
+		if text == "" {
 			return errors.New("it cannot be empty")
 		}
 		return nil

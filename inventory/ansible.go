@@ -53,7 +53,8 @@ func (g FromAnsible) generate(ctx context.Context, options Options, add func(Hos
 	add = withVars(g.Vars, add)
 	for pending := []string{root}; len(pending) > 0; {
 		name := pending[0]
-		if pending = pending[1:]; !known[name] {
+		pending = pending[1:]
+		if !known[name] {
 			continue
 		}
 		known[name], pending = false, slices.Concat(groups[name].Children, pending)

@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"regexp"
@@ -71,7 +72,7 @@ func parsePattern(text string) (pattern, error) {
 func parseBlock(text string) (pattern, error) {
 	block, err := netip.ParsePrefix(text)
 	if err != nil {
-		return pattern{}, fmt.Errorf("not a CIDR block such as 192.0.2.0/24")
+		return pattern{}, errors.New("not a CIDR block such as 192.0.2.0/24")
 	}
 	free := block.Addr().BitLen() - block.Bits()
 	if free > 18 {
@@ -102,7 +103,7 @@ var (
 
 func parseBraces(text string) (pattern, error) {
 	if len(text) > 4096 {
-		return pattern{}, fmt.Errorf("a pattern has at most 4096 characters")
+		return pattern{}, errors.New("a pattern has at most 4096 characters")
 	}
 	var parts []pattern
 	total, done := 1, 0

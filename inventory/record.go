@@ -27,7 +27,8 @@ func varName(heading string) string {
 func hostOf(record Vars) (Host, error) {
 	take := func(key string) string {
 		value, given := record[key]
-		if delete(record, key); !given {
+		delete(record, key)
+		if !given {
 			return ""
 		}
 		return strings.TrimSpace(spell(value))
@@ -61,7 +62,8 @@ func hostOf(record Vars) (Host, error) {
 			return Host{}, err
 		}
 	}
-	if host.Target.Host = columns.Host; host.Target.User == "" {
+	host.Target.Host = columns.Host
+	if host.Target.User == "" {
 		host.Target.User = columns.User
 	}
 	if host.Target.Port == 0 {

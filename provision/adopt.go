@@ -62,7 +62,8 @@ func (j *job) adopt(from string, objection error) error {
 
 	request, count := j.stageAdoption(seen, replace)
 	if count == 0 && !replace && !decision.Claim {
-		if j.result.Status, j.result.Note = OK, "nothing to adopt"; j.changed {
+		j.result.Status, j.result.Note = OK, "nothing to adopt"
+		if j.changed {
 			j.result.Status, j.result.Note = Changed, "the adoption is finished"
 		}
 		return nil

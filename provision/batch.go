@@ -40,7 +40,8 @@ func (e *Engine) runBatch(ctx context.Context, batch []*member) {
 			return
 		}
 		m.hold.unmark()
-		if m.heedHold(); m.result.Status == Pending && !m.result.Marked {
+		m.heedHold()
+		if m.result.Status == Pending && !m.result.Marked {
 			m.result.Status = Changed
 		}
 	})
@@ -89,7 +90,8 @@ func (e *Engine) changeMember(ctx context.Context, m *member) {
 	defer j.close()
 	j.marked, j.contacted, j.result = m.hold, true, m.result
 	j.perform((*job).converge)
-	if m.result = j.result; !m.result.Status.Bad() {
+	m.result = j.result
+	if !m.result.Status.Bad() {
 		m.heedHold()
 	}
 }
@@ -100,7 +102,8 @@ func (e *Engine) runHook(ctx context.Context, m *member, name, script string) bo
 		return true
 	}
 	// No hook may move a host that has meanwhile become another rollout's.
-	if m.hold.confirm(); !m.heedHold() || e.stopped() {
+	m.hold.confirm()
+	if !m.heedHold() || e.stopped() {
 		return false
 	}
 	e.raise(Event{Kind: Notice, Host: m.result.Host, Text: "running the " + name + " hook"})

@@ -171,7 +171,8 @@ func (b *binding) history() []lockfile.Step {
 				inputs.Rendered[u.Dest] = b.rendered[u].hash
 			}
 		}
-		if steps[i].Inputs = none; len(inputs.Secrets)+len(inputs.Rendered)+len(inputs.Vars) > 0 {
+		steps[i].Inputs = none
+		if len(inputs.Secrets)+len(inputs.Rendered)+len(inputs.Vars) > 0 {
 			steps[i].Inputs = inputs.Digest()
 		}
 	}

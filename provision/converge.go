@@ -50,7 +50,8 @@ func (j *job) converge() error {
 			return err
 		}
 	}
-	if j.result.Status = OK; j.changed {
+	j.result.Status = OK
+	if j.changed {
 		j.result.Status = Changed
 	}
 	return nil
@@ -74,8 +75,10 @@ func (j *job) look() (survey, lockfile.Decision, error) {
 	if err != nil {
 		return seen, lockfile.Decision{}, err
 	}
-	if j.contacted = true; j.settled < 0 {
-		if j.settled = seen.Turn.Number; seen.Turn.Alive {
+	j.contacted = true
+	if j.settled < 0 {
+		j.settled = seen.Turn.Number
+		if seen.Turn.Alive {
 			j.settled--
 		}
 	}
@@ -123,7 +126,8 @@ func (j *job) await() (survey, lockfile.Decision, error) {
 			return seen, decision, errStopped
 		}
 		j.result.Status, j.giveUpAt = Running, time.Time{}
-		if j.result.Note = j.describeTurn(seen.Turn); j.result.Note != announced {
+		j.result.Note = j.describeTurn(seen.Turn)
+		if j.result.Note != announced {
 			announced = j.result.Note
 			j.notice("waiting: %s", announced)
 		}
@@ -211,48 +215,4 @@ func (j *job) setStep(index int, status StepStatus) {
 	if index >= 0 && j.result.Steps != nil {
 		j.result.Steps[index].Status = status
 	}
-}
-
-// plan is converge without the doing.
-func (j *job) plan() error {
-	_, err := j.foresee()
-	return err
-}
-
-func (j *job) foresee() (survey, error) {
-	seen, decision, err := j.look()
-	switch {
-	case err != nil:
-		return seen, err
-	case decision.Verdict == lockfile.Wait:
-		j.result.Status, j.result.Note = Running, j.describeTurn(seen.Turn)
-		return seen, nil
-	case decision.Verdict != lockfile.Proceed:
-		return seen, j.decline(seen, decision)
-	}
-	if decision, err = j.lookForDrift(seen, decision); err != nil {
-		return seen, err
-	}
-	pending := j.pending(decision)
-	unfinished := seen.Mark != nil && j.spec.Rollout != nil
-	if j.result.Status = OK; len(pending) > 0 || decision.Claim || decision.Reboot != "" || unfinished {
-		j.result.Status = Pending
-	}
-	switch {
-	case decision.Claim:
-		j.result.Note = "blank, and will be claimed"
-	case decision.Reboot != "":
-		j.result.Note = "a reboot is owed after step " + decision.Reboot
-	case unfinished:
-		j.result.Note = "a rollout has yet to finish here"
-	}
-	if !j.options.Diff {
-		return seen, nil
-	}
-	for _, index := range pending {
-		if j.result.Steps[index].Files, err = j.fileChanges(j.steps[index]); err != nil {
-			return seen, err
-		}
-	}
-	return seen, nil
 }

@@ -49,7 +49,8 @@ func (p *Program) Export(to io.Writer, options ExportOptions) error {
 		line(`[ "$(id -u)" = 0 ] || die "run this script as root"`)
 	}
 	line(call("open_ledger", p.spec.StateDir))
-	if line("committed="); options.Commit != "" {
+	line("committed=")
+	if options.Commit != "" {
 		line("committed=" + lockfile.Timestamp(options.Committed))
 	}
 	known := []string{p.spec.Generation}
@@ -86,7 +87,10 @@ func (s *step) checkExportable() error {
 }
 
 func describeForExport(step lockfile.Step, more ...string) string {
-	kind := map[bool]string{false: "once", true: "repeatable"}[step.Repeatable]
+	kind := "once"
+	if step.Repeatable {
+		kind = "repeatable"
+	}
 	words := append([]string{step.Name, kind, step.Checksum}, more...)
 	for _, accepted := range step.Accepts {
 		words = append(words, strings.ToLower(accepted))

@@ -114,7 +114,8 @@ func (h *hold) ensure(seen survey) error {
 	if h.holding && h.owns(seen) && seen.Mark.Alive && h.answers() {
 		return nil
 	}
-	if h.take(); h.holding {
+	h.take()
+	if h.holding {
 		return errAgain
 	}
 	return errStopped

@@ -148,7 +148,8 @@ func (j *job) persist(work func(*job) error) error {
 		if _, final := errors.AsType[*Problem](err); final || !j.contacted || !j.mayPass(err) {
 			return err
 		}
-		if j.hangUp(); j.attempt == nil && j.stopped() { // nothing is left to wait for
+		j.hangUp()
+		if j.attempt == nil && j.stopped() { // nothing is left to wait for
 			return errStopped
 		}
 		if j.giveUpAt.IsZero() {

@@ -20,7 +20,8 @@ func (e *Engine) Logs(ctx context.Context, step string, open func(host, step str
 			return j.decline(seen, decision)
 		}
 		if j.output.step == "" {
-			if j.output.step = step; step == "" {
+			j.output.step = step
+			if step == "" {
 				latest, _, err := j.ask(lookLibrary, "latest_step")
 				if err != nil {
 					return err
@@ -34,7 +35,8 @@ func (e *Engine) Logs(ctx context.Context, step string, open func(host, step str
 		}
 		var exists bool
 		j.output.offset, exists, err = j.copyLog(j.output.step, j.output.offset, open(j.host.Name, j.output.step))
-		if j.result.Status = OK; !exists {
+		j.result.Status = OK
+		if !exists {
 			j.result.Status, j.result.Note = Pending, fmt.Sprintf("step %s has not run here", j.output.step)
 		}
 		if !exists && seen.Locks[j.output.step].Adopted {

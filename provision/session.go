@@ -114,7 +114,8 @@ func (s *session) survey() (survey, error) {
 		snapshot.Files, snapshot.Unreadable = splitFiles(names, contents)
 		if reply.Word(3) == "unread" {
 			lines := snapshot.Files[fmt.Sprint("turns/", snapshot.LastTurn)]
-			if snapshot.TurnText += "\n" + lines; !strings.HasSuffix(lines, "\nclosed\n") {
+			snapshot.TurnText += "\n" + lines
+			if !strings.HasSuffix(lines, "\nclosed\n") {
 				request = "survey" // its step may have outlived it
 				continue
 			}
@@ -180,7 +181,8 @@ func (s *session) copyLog(step string, offset int, to io.Writer) (int, bool, err
 		} else if reply.Word(0) != "piece" {
 			return offset, true, &Problem{Fault: NoAccess, Step: step, Message: "the log of " + step + " cannot be read"}
 		}
-		if end = reply.Number(1); piece.Len() == 0 {
+		end = reply.Number(1)
+		if piece.Len() == 0 {
 			break
 		}
 		offset += piece.Len()

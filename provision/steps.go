@@ -128,7 +128,10 @@ func (j *job) runStep(index int, locked, last bool) (*lockfile.Failure, error) {
 		return nil, err
 	}
 	lock := j.lockFor(index)
-	start := map[bool]string{false: "new", true: "again"}[locked]
+	start := "new"
+	if locked {
+		start = "again"
+	}
 	previous, next := j.attempt, &attempt{index: index, name: s.Name, lock: lock, closes: last && !j.options.Follow}
 	if j.tries == nil {
 		j.tries, j.ran = map[int]int{}, map[int]bool{}
@@ -146,7 +149,8 @@ func (j *job) runStep(index int, locked, last bool) (*lockfile.Failure, error) {
 	if err != nil {
 		return nil, err
 	}
-	if j.attempt, j.unconfirmed = previous, nil; reply.Word(0) != "started" {
+	j.attempt, j.unconfirmed = previous, nil
+	if reply.Word(0) != "started" {
 		return nil, j.expect("started", reply, body, nil)
 	}
 	if previous != nil {
@@ -191,7 +195,10 @@ func (j *job) lockFor(index int) lockfile.Lock {
 // runRequest spells the call of run_step. Its arguments are shell words already.
 func (s *step) runRequest(start, fields, exports string, follow bool) string {
 	timeout := strconv.FormatFloat(s.Timeout.Seconds(), 'f', -1, 64)
-	following := map[bool]string{false: "0", true: "1"}[follow]
+	following := "0"
+	if follow {
+		following = "1"
+	}
 	return strings.Join([]string{"run_step", s.Name, start, fields, remote.Quote(s.Script), timeout, following, exports, s.command()}, " ")
 }
 

@@ -102,7 +102,8 @@ func (e *evaluation) checkFleet() error {
 	var names []string
 	for _, answers := range e.fleet {
 		if err := answers.unreadable(e.FleetFields); err != nil {
-			if names = append(names, answers.Host.Name); first == nil {
+			names = append(names, answers.Host.Name)
+			if first == nil {
 				first = err
 			}
 		}

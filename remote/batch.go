@@ -97,7 +97,8 @@ func (s *Shell) runUntilKill(commands []Command) ([]Outcome, error) {
 		} else if err != nil {
 			return outcomes, err
 		}
-		if outcomes = append(outcomes, outcome); killed {
+		outcomes = append(outcomes, outcome)
+		if killed {
 			return outcomes, nil
 		}
 	}
@@ -129,7 +130,8 @@ func (s *Shell) outcomeOf(command Command, first bool) (outcome Outcome, killed 
 
 	kill := sync.OnceFunc(func() { _, _ = fmt.Fprintf(s.process.stdin, "#%d\n", pid) })
 	if command.Limit > 0 {
-		if stdout.OnOverflow = kill; stdout.Overflowed() {
+		stdout.OnOverflow = kill
+		if stdout.Overflowed() {
 			kill()
 		}
 	}

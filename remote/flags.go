@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -52,7 +53,7 @@ func ParseFlags(args ...string) (Flags, error) {
 
 func valueFlag(letter byte, value string) (flag, error) {
 	if value == "" {
-		return flag{}, fmt.Errorf("it needs a value")
+		return flag{}, errors.New("it needs a value")
 	}
 	switch letter {
 	case 'p':

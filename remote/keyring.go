@@ -154,7 +154,8 @@ func (k *keyring) read(path string) *keyFile {
 	}
 	locked, ok := errors.AsType[*ssh.PassphraseMissingError](err)
 	if !ok {
-		if file.problem = err; readPublicKey(path) != nil {
+		file.problem = err
+		if readPublicKey(path) != nil {
 			file.problem = errors.New("it is a public key, and no agent holds the private one")
 		}
 		return file

@@ -158,7 +158,8 @@ func (r *run) collect(ctx context.Context, stages []inventory.Stage, patterns []
 		return &emptyInventory{r.file.Path, len(stages), r.found}
 	}
 	r.fleet = r.scope.Apply(r.found.Hosts)
-	if r.chosen = r.fleet; len(patterns) > 0 {
+	r.chosen = r.fleet
+	if len(patterns) > 0 {
 		if r.chosen, err = inventory.Limit(r.fleet, patterns); err != nil {
 			return fmt.Errorf("--limit: %w", err)
 		}

@@ -58,7 +58,8 @@ func (s *spool) open() *spooled { return &spooled{spool: s, hash: sha256.New()} 
 func (s *spooled) Write(p []byte) (int, error) {
 	s.hash.Write(p)
 	s.size += len(p)
-	if s.pending = append(s.pending, p...); len(s.pending) < spoolPiece {
+	s.pending = append(s.pending, p...)
+	if len(s.pending) < spoolPiece {
 		return len(p), nil
 	}
 	return len(p), s.flush()
@@ -69,7 +70,8 @@ func (s *spooled) flush() error {
 		return nil
 	}
 	piece, err := s.spool.append(s.pending)
-	if s.pending = nil; err == nil {
+	s.pending = nil
+	if err == nil {
 		s.pieces = append(s.pieces, piece)
 	}
 	return err

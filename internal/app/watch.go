@@ -91,7 +91,8 @@ func newWatcher(a *App, options WatchOptions) *watcher {
 		}
 		return attribute
 	}}
-	if w.log = slog.New(slog.NewTextHandler(a.Err, safe)); a.Format == report.JSON {
+	w.log = slog.New(slog.NewTextHandler(a.Err, safe))
+	if a.Format == report.JSON {
 		w.log = slog.New(slog.NewJSONHandler(a.Err, safe))
 	}
 	// Whatever a run would say on the way becomes a line of the log.

@@ -145,7 +145,8 @@ func (b *builder) checkPatterns(patterns []*node) {
 			b.mistakes.add(pattern.at, "gen/list: %w", err)
 		}
 		before := b.listed
-		if b.listed += count; b.listed > inventory.MaxHosts && before <= inventory.MaxHosts {
+		b.listed += count
+		if b.listed > inventory.MaxHosts && before <= inventory.MaxHosts {
 			b.mistakes.add(pattern.at, "gen/list: more than the limit of 262,144 hosts")
 		}
 	}

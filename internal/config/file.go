@@ -101,7 +101,8 @@ func parse(path, text string, overrides []Override) (*File, error) {
 		root.set("ssh", newTable(Position{}))
 	}
 	var schema checker
-	if schema.check(root, rootShape, ""); len(schema.mistakes) > 0 {
+	schema.check(root, rootShape, "")
+	if len(schema.mistakes) > 0 {
 		return nil, schema.mistakes.sorted()
 	}
 	b := builder{File: &File{Path: path, Dir: dir, root: root}}
@@ -110,11 +111,6 @@ func parse(path, text string, overrides []Override) (*File, error) {
 		return nil, b.mistakes.sorted()
 	}
 	return b.File, nil
-}
-
-func (e Error) sorted() Error {
-	slices.SortStableFunc(e, func(a, b Mistake) int { return a.Line - b.Line })
-	return e
 }
 
 // Locate puts a file's position before an error that is about one of its steps

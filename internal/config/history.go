@@ -16,7 +16,8 @@ func (f *File) CheckAppended(earlier, present []lockfile.Step) error {
 	var mistakes Error
 	known, last := map[string]bool{}, -1
 	for _, old := range earlier {
-		if known[old.Name] = true; old.Repeatable {
+		known[old.Name] = true
+		if old.Repeatable {
 			continue
 		}
 		position, kept := positions[old.Name]

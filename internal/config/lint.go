@@ -22,7 +22,8 @@ type script struct {
 func newScript(what string, value *node) script {
 	s := script{what: what, text: valueOf[string](value)}
 	if value != nil {
-		if s.at, s.linesMatch = value.at, value.textLine > 0; s.linesMatch {
+		s.at, s.linesMatch = value.at, value.textLine > 0
+		if s.linesMatch {
 			s.at.Line = value.textLine
 		}
 	}

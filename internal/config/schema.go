@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -58,7 +57,8 @@ func (s *shape) jsonSchema() *jsonSchema {
 	schema.Type = map[kind]string{
 		textKind: "string", integerKind: "integer", floatKind: "number", booleanKind: "boolean", listKind: "array", tableKind: "object",
 	}[s.kind]
-	if schema.Enum = s.words; !strings.Contains(s.pattern, `\p`) { // not every editor knows Unicode classes
+	schema.Enum = s.words
+	if !strings.Contains(s.pattern, `\p`) { // not every editor knows Unicode classes
 		schema.Pattern = s.pattern
 	}
 	switch {
@@ -110,47 +110,11 @@ func (s *shape) cue(indent string) string {
 	}
 	var text strings.Builder
 	for _, f := range s.fields {
-		mark := map[bool]string{false: "?", true: "!"}[f.required]
+		mark := "?"
+		if f.required {
+			mark = "!"
+		}
 		fmt.Fprintf(&text, "%s\t// %s\n%[1]s\t%[3]s%s: %s\n", indent, f.doc, f.name, mark, f.shape.cue(indent+"\t"))
 	}
 	return "{\n" + text.String() + indent + "}"
-}
-
-// ReferenceTables returns the manual's tables of keys, in Markdown, by name.
-func ReferenceTables() map[string]string {
-	tables := map[string]string{}
-	for _, section := range sections() {
-		if section.shape.variants == nil {
-			tables[section.id] = markdownTable(section.shape.fields)
-		}
-		for _, each := range section.shape.variants {
-			tables[section.id] += fmt.Sprintf("\n**`%s`** %s\n\n%s", each.name, each.doc, markdownTable(each.fields))
-		}
-	}
-	return tables
-}
-
-func markdownTable(fields []field) string {
-	var text strings.Builder
-	text.WriteString("| key | type | default | meaning |\n|---|---|---|---|\n")
-	for _, f := range fields {
-		usual := f.usual
-		if f.required {
-			usual = "required"
-		} else if f.fallback != nil {
-			usual = fmt.Sprintf("`%#v`", f.fallback)
-		}
-		fmt.Fprintf(&text, "| `%s` | %s | %s | %s |\n", f.name, f.shape.title(), usual, f.doc)
-	}
-	return text.String()
-}
-
-func (s *shape) title() string {
-	switch {
-	case s.words != nil:
-		return "`" + strings.Join(s.words, "`, `") + "`"
-	case s.kind == listKind:
-		return "list of " + s.item.title() + "s"
-	}
-	return cmp.Or(s.name, "table")
 }

@@ -1,12 +1,8 @@
 package config
 
 import (
-	"flag"
-	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -17,8 +13,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
-
-var update = flag.Bool("update", false, "rewrite the tables of keys in docs/")
 
 func read(t *testing.T, path string) string {
 	t.Helper()
@@ -62,23 +56,4 @@ func TestSchemasAgreeWithTheChecker(t *testing.T) {
 		assert.Error(t, byJSON, mistake[0])
 		assert.Error(t, byCUE, mistake[0])
 	}
-}
-
-func TestManual(t *testing.T) {
-	marked := regexp.MustCompile(`(?s)<!-- keys: (\w+) -->\n.*?<!-- end -->`)
-	tables, shown := ReferenceTables(), map[string]bool{}
-	for _, path := range glob(t, "../../docs/*.md") {
-		page := read(t, path)
-		fresh := marked.ReplaceAllStringFunc(page, func(block string) string {
-			name := marked.FindStringSubmatch(block)[1]
-			shown[name] = true
-			return "<!-- keys: " + name + " -->\n" + tables[name] + "<!-- end -->"
-		})
-		if *update && fresh != page {
-			require.NoError(t, os.WriteFile(path, []byte(fresh), 0o644))
-		} else {
-			assert.Equal(t, fresh, page, "%s is stale; run: make docs", path)
-		}
-	}
-	assert.Equal(t, slices.Sorted(maps.Keys(tables)), slices.Sorted(maps.Keys(shown)), "every table is on some page")
 }

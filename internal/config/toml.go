@@ -91,7 +91,8 @@ func (r *tomlReader) repeated(key string, at Position, first *node) {
 // descend follows a dotted key to the table that holds its last part.
 func (r *tomlReader) descend(table *node, keys unstable.Iterator, way origin) (parent *node, last string, at Position) {
 	for depth := 0; keys.Next(); depth++ {
-		if last, at = string(keys.Node().Data), r.position(keys.Node()); keys.IsLast() {
+		last, at = string(keys.Node().Data), r.position(keys.Node())
+		if keys.IsLast() {
 			break
 		}
 		switch next := table.fields[last]; {
@@ -150,7 +151,8 @@ func (r *tomlReader) value(syntax *unstable.Node, at Position) *node {
 	case unstable.String:
 		value := scalar(text, r.position(syntax))
 		if raw := r.Raw(syntax.Raw); strings.Contains(text, "\n") && slices.Contains(raw, '\n') {
-			if value.textLine = value.at.Line; raw[3] == '\n' { // TOML drops that one
+			value.textLine = value.at.Line
+			if raw[3] == '\n' { // TOML drops that one
 				value.textLine++
 			}
 		}
@@ -168,7 +170,8 @@ func (r *tomlReader) value(syntax *unstable.Node, at Position) *node {
 	case unstable.InlineTable:
 		table := newTable(at)
 		for pairs := syntax.Children(); len(r.mistakes) == 0 && pairs.Next(); {
-			if r.assign(table, pairs.Node()); len(table.keys) == 1 {
+			r.assign(table, pairs.Node())
+			if len(table.keys) == 1 {
 				table.at = table.fields[table.keys[0]].at
 			}
 		}

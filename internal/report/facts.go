@@ -70,7 +70,8 @@ func (p *Printer) factsText(names []string, fleet []query.Answers) string {
 			for column, cell := range cells {
 				line += pad(cell, widths[column]+2)
 			}
-			if line = strings.TrimRight(line, " "); i == 0 {
+			line = strings.TrimRight(line, " ")
+			if i == 0 {
 				line = p.out.bold(line)
 			}
 			text.WriteString(line + "\n")

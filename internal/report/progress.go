@@ -44,7 +44,8 @@ func (p *Printer) Follow(hosts int) *Progress {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.progress = progress; progress.live {
+	p.progress = progress
+	if progress.live {
 		go progress.animate()
 	}
 	return progress
@@ -64,7 +65,8 @@ func (g *Progress) HostDone(host string, bad bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	delete(g.active, host)
-	if g.done++; bad {
+	g.done++
+	if bad {
 		g.bad++
 	}
 }
