@@ -47,13 +47,7 @@ func addressesOf(ctx context.Context, dialer *remote.Dialer, host Host) ([]netip
 	if endpoint.Proxied {
 		return nil, 0, errors.New("it is behind a jump host or a ProxyCommand; use fil/ssh")
 	}
-	if address, err := netip.ParseAddr(endpoint.Host); err == nil {
-		return []netip.Addr{address.Unmap()}, endpoint.Port, nil
-	}
-	addresses, err := net.DefaultResolver.LookupNetIP(ctx, endpoint.Network, endpoint.Host)
-	for i := range addresses {
-		addresses[i] = addresses[i].Unmap()
-	}
+	addresses, err := endpoint.Addresses(ctx)
 	return addresses, endpoint.Port, err
 }
 

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -61,6 +62,24 @@ func TestPortAndSSH(t *testing.T) {
 	lab.Write(t, fleet.KnownHosts, "")
 	_, err = Collect(t.Context(), []Stage{hosts, IfSSH{}}, dialing(t, fleet.Flags()...))
 	assert.ErrorContains(t, err, "could not probe", "an unknown key does not mean that the host is down")
+}
+
+// Go asks no server about a name with a + in it.
+func TestANameThatOnlyTheCLibraryKnows(t *testing.T) {
+	lab.NeedLinux(t)
+	dir := t.TempDir()
+	fleet, err := sshtest.Start(dir, "web")
+	require.NoError(t, err)
+	t.Cleanup(fleet.Close)
+	getent := "#!/bin/sh\n[ \"$*\" = 'ahosts web+1' ] && printf '127.0.0.1       %s\\n' 'STREAM web+1' DGRAM\n"
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "getent"), []byte(getent), 0o700))
+	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
+	_, port, _ := strings.Cut(fleet.Hosts[0].Address, ":")
+	options := dialing(t, append(fleet.Flags(), "-p", port, "-o", "HostKeyAlias=[127.0.0.1]:"+port)...)
+
+	assert.Len(t, collect(t, options, list("web+1"), IfPort{Timeout: time.Minute}, IfSSH{}).Hosts, 1)
+	unknown := collect(t, options, list("db+1"), IfSSH{})
+	assert.Contains(t, unknown.Filters[0].Dropped[0].Why, "the name does not resolve")
 }
 
 func TestProbesDoNotBypassAJumpHost(t *testing.T) {

@@ -133,30 +133,6 @@ func (s *shared) warnOnce(format string, args ...any) {
 	}
 }
 
-// Endpoint is where ssh would dial for a target.
-type Endpoint struct {
-	Host string
-	Port int
-	// Network is "ip", "ip4" or "ip6".
-	Network string
-	// Proxied is whether a jump host or a ProxyCommand does the dialling.
-	Proxied bool
-}
-
-// Locate asks ssh's config where a target is, without contacting it.
-func (d *Dialer) Locate(target Target) (Endpoint, error) {
-	host, err := d.resolver.resolve(target, d.flags)
-	if err != nil {
-		return Endpoint{}, err
-	}
-	proxied := host.get("proxyjump") != "" || host.get("proxycommand") != ""
-	return Endpoint{host.hostname, host.number("port"), "ip" + host.family(), proxied}, nil
-}
-
-func (s *settings) family() string {
-	return map[string]string{"inet": "4", "inet6": "6"}[s.get("addressfamily")]
-}
-
 // Open logs in and starts a shell, which lasts until it is closed or ctx ends.
 // If sh does not start, it may be the first Receive that says so.
 func (d *Dialer) Open(ctx context.Context, target Target) (*Shell, error) {

@@ -94,7 +94,7 @@ func dialTCP(ctx context.Context, hop *settings) (net.Conn, error) {
 		dialer.LocalAddr = address
 	}
 	for attempt := 1; ; attempt++ {
-		conn, err := dialer.DialContext(ctx, "tcp"+hop.family(), hop.address())
+		conn, err := hop.endpoint().dial(ctx, &dialer)
 		if err == nil {
 			return conn, nil
 		}
