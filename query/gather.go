@@ -22,6 +22,8 @@ type Options struct {
 	// start with ~/, which is root's home if StateSudo is set.
 	StateDir  string
 	StateSudo bool
+	// StateDialer, if set, logs in to read the generation as the ledger's owner.
+	StateDialer *remote.Dialer
 	// Done, if set, is called as each host has answered, from any goroutine.
 	Done func(Answers)
 }
@@ -39,12 +41,19 @@ type Answers struct {
 
 // Gather asks every host for the facts, in one login each. It writes nothing there.
 func Gather(ctx context.Context, hosts []inventory.Host, facts []Fact, options Options) []Answers {
-	facts = append([]Fact{options.generationFact()}, facts...)
+	generation := []Fact{options.generationFact()}
+	if options.StateDialer == nil {
+		facts = append(generation, facts...)
+	}
 	return parallel.Map(options.Parallel, hosts, func(host inventory.Host) Answers {
 		answers := Answers{Host: host, Facts: map[string]any{}, Errors: map[string]error{}}
-		if answers.Err = answers.gather(ctx, options.Dialer, facts); answers.Err == nil {
-			answers.takeGeneration()
+		answers.Err = answers.gather(ctx, options.Dialer, facts)
+		if answers.Err == nil && options.StateDialer != nil {
+			if err := answers.gather(ctx, options.StateDialer, generation); err != nil {
+				answers.Errors["gen"] = err
+			}
 		}
+		answers.takeGeneration()
 		if options.Done != nil {
 			options.Done(answers)
 		}
@@ -69,7 +78,7 @@ func (a *Answers) takeGeneration() {
 	said, _ := a.Facts["gen"].(string)
 	delete(a.Facts, "gen")
 	name, exists := strings.CutPrefix(said, "=")
-	if exists && !lockfile.ValidName(name) {
+	if said != "" && (!exists || !lockfile.ValidName(name)) {
 		a.Errors["gen"] = errors.New("the ledger's generation does not hold a name")
 		return
 	}

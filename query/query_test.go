@@ -85,20 +85,23 @@ func TestTypedFacts(t *testing.T) {
 }
 
 func TestAFactsStrayProcessCannotWriteIntoTheNext(t *testing.T) {
-	lab.Need(t, "setsid")
+	lab.Need(t, "timeout") // it leaves the process group
 	fleet, hosts, options := startHosts(t, "web1")
+	const likeSudo = "timeout 600 sh -c 'while echo late; do sleep 0.1; done' 3>&- 4>&- 5>&-"
 	answers := Gather(t.Context(), hosts, []Fact{
 		{Name: "before", Script: "echo 1"},
-		{Name: "loud", Script: "setsid yes; :"},
-		{Name: "slow", Script: "setsid sh -c 'while echo late; do sleep 0.1; done'; :", Timeout: time.Second / 2},
-		{Name: "after", Script: "sleep 0.3; echo 2"},
-		{Name: "daemon", Script: "setsid sh -c 'touch up; while [ -e up ]; do sleep 0.1; done' >/dev/null 2>&1 & until [ -e up ]; do sleep 0.1; done"},
+		{Name: "loud", Script: "timeout 600 yes; :"},
+		{Name: "slow", Script: likeSudo + "; :", Timeout: time.Second / 2},
+		{Name: "between", Script: "sleep 0.3; echo 2"},
+		{Name: "hasty", Script: likeSudo + " & sleep 0.3"},
+		{Name: "after", Script: "sleep 0.3; echo 3"},
 	}, options)[0]
-	require.NoError(t, os.Remove(filepath.Join(fleet.Hosts[0].Home, "up")))
 	require.NoError(t, answers.Err)
-	assert.Equal(t, map[string]any{"before": "1", "after": "2", "daemon": ""}, answers.Facts)
+	delete(answers.Facts, "hasty")
+	assert.Equal(t, map[string]any{"before": "1", "between": "2", "after": "3"}, answers.Facts)
 	assert.ErrorContains(t, answers.Errors["loud"], "1 MiB")
 	assert.ErrorContains(t, answers.Errors["slow"], "timed out")
+	assert.Greater(t, fleet.Hosts[0].Logins(), 1)
 }
 
 func TestGenerations(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -37,6 +38,12 @@ type Command struct {
 	Silent bool
 }
 
+var background = regexp.MustCompile(`[^&<>|]&([^&>]|$)|\bsetsid\b`)
+
+// detaches is true of a command that may leave a writer outside its process
+// group, where the host would not notice it.
+func (c Command) detaches() bool { return !c.Silent && background.MatchString(c.Script) }
+
 // Outcome is how a Command ended.
 type Outcome struct {
 	Status int
@@ -59,12 +66,16 @@ var (
 const strayPatience = 2 * time.Second
 
 // Batch runs the commands in order, each in its own subshell of bash (or sh).
-// That takes one round trip, and one more after each command that had to be
-// killed. With an error, it returns the outcomes that are known.
+// That takes one round trip, and one more after each command that was killed or
+// starts a background job. With an error, it returns the outcomes that are known.
 func (s *Shell) Batch(commands []Command) (outcomes []Outcome, err error) {
 	for err == nil && len(outcomes) < len(commands) {
+		next := commands[len(outcomes):]
+		if last := slices.IndexFunc(next, Command.detaches); last >= 0 {
+			next = next[:last+1]
+		}
 		var more []Outcome
-		more, err = s.runUntilKill(commands[len(outcomes):])
+		more, err = s.runUntilKill(next)
 		outcomes = append(outcomes, more...)
 	}
 	return outcomes, err
@@ -82,16 +93,23 @@ func (s *Shell) batchRequest(commands []Command) string {
 	}
 	script.WriteString("_finish\n")
 	// Through a pipe, not an argument: the script may hold secrets.
-	return defaultShell + "\n" + `{ : "$(printf %s ` + Quote(script.String()) + ` | "$@" 4>&1 >&5 5>&-)"; } 3<&0 5>&1; say finished`
+	// cat ends only when no process is left that could write to it.
+	return defaultShell + "\n{ printf %s " + Quote(script.String()) + ` | "$@" | cat; } 3<&0; say finished`
 }
 
 func (s *Shell) runUntilKill(commands []Command) ([]Outcome, error) {
 	if err := s.Send(s.batchRequest(commands)); err != nil {
 		return nil, err
 	}
+	if _, err := s.expect("begun", io.Discard); err != nil {
+		return nil, err
+	}
+	if _, err := s.nextStderr(); err != nil {
+		return nil, err
+	}
 	var outcomes []Outcome
-	for i, command := range commands {
-		outcome, killed, err := s.outcomeOf(command, i == 0)
+	for _, command := range commands {
+		outcome, killed, err := s.outcomeOf(command)
 		if errors.Is(err, ErrStrays) {
 			return append(outcomes, outcome), err
 		} else if err != nil {
@@ -121,14 +139,14 @@ func (s *Shell) awaitFinish(straysPossible bool) error {
 
 // outcomeOf hears one command out. If any of its processes was killed, the
 // batch has ended with it.
-func (s *Shell) outcomeOf(command Command, first bool) (outcome Outcome, killed bool, err error) {
+func (s *Shell) outcomeOf(command Command) (outcome Outcome, killed bool, err error) {
 	stdout := &buffer.Head{Size: command.Limit}
-	pid, err := s.awaitStart(stdout, first)
+	started, err := s.expect("started", stdout)
 	if err != nil {
 		return Outcome{}, false, err
 	}
 
-	kill := sync.OnceFunc(func() { _, _ = fmt.Fprintf(s.process.stdin, "#%d\n", pid) })
+	kill := sync.OnceFunc(func() { _, _ = fmt.Fprintf(s.process.stdin, "#%d\n", started.Number(1)) })
 	if command.Limit > 0 {
 		stdout.OnOverflow = kill
 		if stdout.Overflowed() {
@@ -138,7 +156,7 @@ func (s *Shell) outcomeOf(command Command, first bool) (outcome Outcome, killed 
 	patience := cmp.Or(command.Timeout, math.MaxInt64/2)
 	timeout := time.AfterFunc(patience, kill)
 	unkillable := time.AfterFunc(patience+s.dialer.silence(), s.Close)
-	exited, err := s.Receive(stdout)
+	exited, err := s.expect("exited", stdout)
 	late := !timeout.Stop()
 
 	outcome = Outcome{Status: exited.Number(1), Stdout: stdout.Bytes()}
@@ -148,14 +166,10 @@ func (s *Shell) outcomeOf(command Command, first bool) (outcome Outcome, killed 
 		outcome.Err = fmt.Errorf("timed out after %s", command.Timeout)
 	}
 	killed = exited.Word(2) == "killed"
-	switch {
-	case !unkillable.Stop():
+	if !unkillable.Stop() {
 		s.Close()
 		err = ErrStrays
-	case err != nil:
-	case exited.Word(0) != "exited":
-		err = errBatchBroken
-	case killed:
+	} else if killed {
 		err = s.awaitFinish(true)
 	}
 	if err == nil {
@@ -164,19 +178,15 @@ func (s *Shell) outcomeOf(command Command, first bool) (outcome Outcome, killed 
 	return outcome, killed, err
 }
 
-// awaitStart returns the process id of the next command.
-func (s *Shell) awaitStart(stdout io.Writer, first bool) (int, error) {
-	started, err := s.Receive(stdout)
+func (s *Shell) expect(word string, body io.Writer) (Reply, error) {
+	reply, err := s.Receive(body)
 	switch {
-	case err != nil:
-	case len(started) == 0:
-		err = errNoStderr
-	case started.Word(0) != "started":
-		err = errBatchBroken
-	case first:
-		_, err = s.nextStderr() // what precedes the batch
+	case err != nil || reply.Word(0) == word:
+		return reply, err
+	case len(reply) == 0:
+		return nil, errNoStderr
 	}
-	return started.Number(1), err
+	return nil, errBatchBroken
 }
 
 // nextStderr returns what came before the next marker on standard error.

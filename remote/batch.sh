@@ -1,7 +1,6 @@
 # shellcheck shell=sh
 # Runs read-only commands one after another, in bash if the host has it, and
-# writes no file. The connection's input is descriptor 3. Descriptor 4 is a pipe
-# that the outer shell reads to its end, and so waits for whatever holds it.
+# writes no file. The connection's input is descriptor 3.
 
 # Each command gets a process group, so that it can be ended whole. Bash makes
 # one without another exec; dash and BusyBox need setsid.
@@ -15,20 +14,24 @@ fi
 # The operator keeps the time, and names a command to end as "#PID": a comment,
 # should it come too late and reach the outer shell instead.
 {
+	unset TMOUT
 	while read -r _job; do kill -KILL "-${_job#?}" || kill -KILL "${_job#?}"; done
 	kill -TERM $$
-} <&3 >/dev/null 2>&1 4>&- &
+} <&3 >/dev/null 2>&1 &
 _listener=$!
 trap 'kill -KILL "-$!" "$_listener" 2>/dev/null; exit 1' HUP PIPE TERM
 
-# What start-up files printed is no command's error.
+# What start-up files printed is no command's.
 say >&2
+say begun
 
 _start() {
 	if [ -n "${BASH_VERSION-}" ]; then
 		(eval "$1" && eval "set --; $2") </dev/null 3<&- &
 	else
-		(eval "$1" && exec $_setsid sh -c "$2") </dev/null 3<&- &
+		# Not as an argument, where "pgrep -f" would find itself.
+		# shellcheck disable=SC2016
+		(eval "$1" && export _script="$2" && exec $_setsid sh -c 'eval "unset _script; $_script"') </dev/null 3<&- &
 	fi
 }
 
@@ -54,7 +57,7 @@ _run() {
 
 # _run_silently EXPORTS SCRIPT
 _run_silently() {
-	_start "$@" >/dev/null 2>&1 4>&-
+	_start "$@" >/dev/null 2>&1
 	_await
 	say exited $_status
 	say >&2

@@ -89,6 +89,9 @@ func (f Flags) Then(weaker Flags) Flags {
 	return Flags{append(f.list[:len(f.list):len(f.list)], weaker.list...)}
 }
 
+// NamesUser reports whether the flags say whom to log in as.
+func (f Flags) NamesUser() bool { return f.first("-l") != "" || f.first("user") != "" }
+
 func (f Flags) first(key string) string {
 	for _, candidate := range f.list {
 		if candidate.key == key {

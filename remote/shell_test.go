@@ -174,6 +174,34 @@ func TestBatchLeavesNoProcess(t *testing.T) {
 	})
 }
 
+func TestBatchOutlastsWhatStartUpFilesDo(t *testing.T) {
+	dir := toolbox(t, "bash", "bash")
+	lab.Write(t, filepath.Join(dir, "greet"), "echo Welcome; echo oops >&2")
+	shell := localShell(t, dir, "export BASH_ENV=./greet TMOUT=1; exec sh", patience)
+	outcomes, err := shell.Batch([]Command{{Script: "sleep 1.5; printf a", Limit: 100}})
+	require.NoError(t, err)
+	assert.Equal(t, []Outcome{{Stdout: []byte("a")}}, outcomes)
+}
+
+func TestACommandIsNotInTheProcessList(t *testing.T) {
+	lab.NeedLinux(t)
+	inEachShell(t, func(t *testing.T, shell *Shell, _ string) {
+		outcomes, err := shell.Batch([]Command{{Script: "cat /proc/$$/cmdline; printf %s ${_script-} # needle", Limit: 1000}})
+		require.NoError(t, err)
+		assert.Contains(t, string(outcomes[0].Stdout), "sh")
+		assert.NotContains(t, string(outcomes[0].Stdout), "needle")
+	})
+}
+
+func TestAVarThatNoProgramCanBeGivenFailsNoCommand(t *testing.T) {
+	inEachShell(t, func(t *testing.T, shell *Shell, _ string) {
+		env := Env{"UID": "7", "long": strings.Repeat("x", 1<<17)}
+		outcomes, err := shell.Batch([]Command{{Script: "cat", Env: env, Silent: true}})
+		require.NoError(t, err)
+		assert.Equal(t, []Outcome{{}}, outcomes)
+	})
+}
+
 func TestBatchNamesARedirectedStandardError(t *testing.T) {
 	_, err := localShell(t, toolbox(t), "exec sh 2>&1", patience).Batch([]Command{{Script: ":"}})
 	assert.ErrorIs(t, err, errNoStderr)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sub/sub/internal/parallel"
@@ -17,6 +18,9 @@ func (r *run) gather(ctx context.Context, hosts []inventory.Host, facts []query.
 	options := query.Options{Dialer: r.dialer, Parallel: r.parallel(), Done: done}
 	if spec := r.file.Provision; spec != nil {
 		options.StateDir, options.StateSudo = spec.StateDir, spec.Sudo
+		if strings.HasPrefix(spec.StateDir, "~/") && r.file.ProvisionFlags.NamesUser() { // whose home it is
+			options.StateDialer = r.dialer.With(r.file.ProvisionFlags)
+		}
 	}
 	return query.Gather(ctx, hosts, facts, options)
 }

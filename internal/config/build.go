@@ -174,7 +174,7 @@ func checkVarName(name string) error {
 	case "SUB_HOST", "SUB_GEN", "SUB_STEP", "SUB_FILE":
 		return fmt.Errorf("%s is set by sub itself", name)
 	}
-	return nil
+	return remote.CheckVariable(name, "")
 }
 
 func (b *builder) checkName(name string, value *node) {

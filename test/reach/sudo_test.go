@@ -44,6 +44,27 @@ func TestSudo(t *testing.T) {
 	}
 }
 
+func TestWhatAFactRunsUnderSudoCannotWriteIntoTheNext(t *testing.T) {
+	withEachClient(t, func(t *testing.T, w *world, client string) {
+		lab.Need(t, "sudo")
+		w.machine(1, lab.Options{Prepare: account("/bin/sh") + sudoers(freeSudo)})
+		w.facts = `flood = "sudo yes"
+slow = { cmd = "sudo sh -c 'while echo late; do sleep 0.1; done'", timeout = "1s" }
+fact = "sleep 0.3; echo reached"`
+		w.requireFact(client, "reached")
+	})
+}
+
+func TestTheGenerationIsReadInTheHomeOfTheAccountThatProvisions(t *testing.T) {
+	withEachClient(t, func(t *testing.T, w *world, client string) {
+		w.machine(1, lab.Options{Prepare: account("/bin/sh") + "mkdir /home/ops/ledger; echo g1 >/home/ops/ledger/generation"})
+		w.settings, w.facts = `user = "root"`, `fact = "id -un"`
+		w.steps = "[provision]\ngen = 'g1'\nstate_dir = '~/ledger'\nopts = ['-l ops']"
+		answers, _ := w.query(client)
+		assert.Equal(t, []string{"root", "g1"}, []string{answers[0].Facts["fact"], answers[0].Gen})
+	})
+}
+
 func TestARootFactThatHangsIsKilled(t *testing.T) {
 	withEachClient(t, func(t *testing.T, w *world, client string) {
 		lab.Need(t, "sudo")

@@ -172,9 +172,9 @@ func (w *world) subCommand(client string, args ...string) *exec.Cmd {
 }
 
 type answer struct {
-	Name, Error string
-	Facts       map[string]string
-	Errors      map[string]string
+	Name, Gen, Error string
+	Facts            map[string]string
+	Errors           map[string]string
 }
 
 // trouble returns the line of the error that hosts with the same trouble share.
