@@ -6,13 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/sub/sub/internal/config"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/internal/report"
 	"github.com/sub/sub/remote"
@@ -106,46 +104,6 @@ func (a *App) path(name string) string {
 		return name
 	}
 	return filepath.Join(a.Dir, name)
-}
-
-func (a *App) overrides() ([]config.Override, error) {
-	var overrides []config.Override
-	for _, assignment := range a.Vars {
-		override, err := config.ParseOverride(assignment)
-		if err != nil {
-			return nil, badInput("--var: %w", err)
-		}
-		overrides = append(overrides, override)
-	}
-	return overrides, nil
-}
-
-// Load reads and checks the file.
-func (a *App) Load() (*config.File, error) {
-	overrides, err := a.overrides()
-	if err != nil {
-		return nil, err
-	}
-	if _, err := os.Stat(a.path(a.File)); errors.Is(err, fs.ErrNotExist) && a.File == DefaultFile {
-		return nil, badInput("there is no %s here; name a file with -f, or write one with: sub init", DefaultFile)
-	}
-	// CUE can compute for ever, and cannot be cancelled.
-	var file *config.File
-	loaded := make(chan error, 1)
-	go func() {
-		var err error
-		file, err = config.Load(a.path(a.File), overrides)
-		loaded <- err
-	}()
-	select {
-	case <-a.Stop:
-		return nil, ErrInterrupted
-	case err := <-loaded:
-		if err != nil {
-			return nil, BadInput{err}
-		}
-		return file, nil
-	}
 }
 
 func (a *App) prompt(question string) (answer string, err error) {

@@ -118,6 +118,10 @@ func (a *App) judge(run report.Run) error {
 	if err := a.verdict(slices.ContainsFunc(run.Results, func(r provision.Result) bool { return r.Status.Bad() })); err != nil {
 		return err
 	}
+	return a.checkGeneration(run)
+}
+
+func (a *App) checkGeneration(run report.Run) error {
 	if !slices.ContainsFunc(run.Results, func(r provision.Result) bool { return r.Reason != lockfile.OtherGeneration }) {
 		return fmt.Errorf("no host is of generation %s; check gen in the file, or to take the hosts over: sub adopt --from-gen %s%s",
 			run.Generation, run.Results[0].Generation, a.Printer.Flags)

@@ -75,12 +75,19 @@ func (r *run) readSources(ctx context.Context, need secrecy) (err error) {
 	}
 	if need != noSecrets {
 		r.secrets, err = r.file.Secrets(ctx, r.scope.Vars())
+		r.Printer.Hide(slices.Collect(maps.Values(r.secrets))...)
 	}
-	r.Printer.Hide(slices.Collect(maps.Values(r.secrets))...)
 	if err != nil && need == allSecrets {
 		return BadInput{err}
 	} else if err != nil {
 		r.Printer.Warn(err.Error() + "\nsuch a secret cannot be masked, should a host print it")
+	}
+	env := r.scope.Vars().Env()
+	maps.Copy(env, r.secrets)
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if err := remote.CheckVariable(name, env[name]); err != nil {
+			r.Printer.Warn(err.Error() + ", so only templates get it")
+		}
 	}
 	return nil
 }

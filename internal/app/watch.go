@@ -70,10 +70,13 @@ func (a *App) Watch(ctx context.Context, options WatchOptions) error {
 	waiting, cancel := a.gently(ctx)
 	defer cancel()
 	for backOff := 1; ; {
-		if w.runRound(ctx) {
-			backOff = 1
-		} else {
+		switch err := w.runRound(ctx); {
+		case errors.Is(err, errRunaway):
+			return err
+		case err != nil:
 			backOff = min(2*backOff, longestBackOff)
+		default:
+			backOff = 1
 		}
 		pause := options.Interval * time.Duration(backOff)
 		if !parallel.Sleep(waiting, pause-pause/10+rand.N(pause/5+1)) || a.stopped() {
@@ -113,17 +116,17 @@ func (w logWriter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// runRound reports whether the round got as far as the hosts.
-func (w *watcher) runRound(ctx context.Context) bool {
+// runRound fails if the round did not get as far as the file's hosts.
+func (w *watcher) runRound(ctx context.Context) error {
 	began := time.Now()
 	found, err := w.reconcile(ctx)
 	if w.stopped() {
-		return false
+		return ErrInterrupted
 	}
 	w.metrics.record(found, err, time.Since(began))
 	if err != nil {
 		w.log.Error("round failed", "error", err.Error())
-		return false
+		return err
 	}
 	counts := map[provision.Status]int{}
 	for _, host := range found.hosts {
@@ -148,7 +151,7 @@ func (w *watcher) runRound(ctx context.Context) bool {
 	}
 	summary = append(summary, slog.Int("tests", len(found.tests)), slog.Int("tests_failed", countFailures(found.tests)))
 	w.log.LogAttrs(ctx, slog.LevelInfo, "round done", summary...)
-	return true
+	return nil
 }
 
 func (w *watcher) reconcile(ctx context.Context) (found round, err error) {
@@ -190,6 +193,9 @@ func (w *watcher) converge(ctx context.Context, r *ledgerRun) ([]provision.Resul
 		}
 		return e.Plan(ctx)
 	})
+	if err != nil {
+		return nil, err
+	}
 	for _, result := range run.Results {
 		problem, ok := errors.AsType[*provision.Problem](result.Err)
 		if tried := w.tried[result.Host]; ok && problem.Fault == provision.StepExited && problem.Step == tried[0] {
@@ -198,7 +204,7 @@ func (w *watcher) converge(ctx context.Context, r *ledgerRun) ([]provision.Resul
 			delete(w.failed, result.Host)
 		}
 	}
-	return run.Results, err
+	return run.Results, w.checkGeneration(run)
 }
 
 // withhold keeps a once-step that failed from being tried every round.

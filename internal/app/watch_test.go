@@ -45,7 +45,7 @@ func TestWatchStaysFlatOverAThousandRounds(t *testing.T) {
 	type usage struct{ heap, descriptors, goroutines int }
 	after := func(rounds int) usage {
 		for range rounds {
-			require.True(t, w.runRound(t.Context()))
+			require.NoError(t, w.runRound(t.Context()))
 		}
 		time.Sleep(time.Second) // for the last round's connections to wind down
 		runtime.GC()
@@ -68,10 +68,10 @@ func TestMetricsDescribeTheLastRound(t *testing.T) {
 	address, stop, err := w.metrics.serve(t.Context(), "127.0.0.1:0")
 	require.NoError(t, err)
 	defer stop()
-	require.True(t, w.runRound(t.Context()))
-	require.True(t, w.runRound(t.Context()))
+	require.NoError(t, w.runRound(t.Context()))
+	require.NoError(t, w.runRound(t.Context()))
 	lab.Write(t, filepath.Join(w.Dir, DefaultFile), "not toml")
-	require.False(t, w.runRound(t.Context()))
+	require.Error(t, w.runRound(t.Context()))
 
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+address+"/metrics", nil)
 	require.NoError(t, err)

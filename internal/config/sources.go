@@ -51,6 +51,15 @@ func (f *File) SecretNames() []string {
 	})
 }
 
+// SecretsAtHand returns the values of those that are in the environment, where
+// any local command may print them before Secrets is called.
+func (f *File) SecretsAtHand() (values []string) {
+	for _, name := range f.SecretNames() {
+		values = append(values, os.Getenv(f.root.get("secrets").get(name).text("env")))
+	}
+	return values
+}
+
 // Secrets reads the secrets that some step lists. With an Error, it still
 // returns those that it could read.
 func (f *File) Secrets(ctx context.Context, vars inventory.Vars) (map[string]string, error) {
