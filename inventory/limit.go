@@ -32,7 +32,9 @@ func Limit(hosts []Host, patterns []string) ([]Host, error) {
 			if positions == nil {
 				positions = matching(strings.ToLower(pattern.name(i)), bySpelling)
 			}
-			if positions == nil {
+			if positions == nil && strings.HasPrefix(text, "!") {
+				return nil, fmt.Errorf("%.300q: a pattern cannot leave hosts out; name those to keep", text)
+			} else if positions == nil {
 				return nil, fmt.Errorf("no host matches %q%s", pattern.name(i), suggest.Hint(pattern.name(i), names))
 			}
 			for _, position := range positions {

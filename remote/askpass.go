@@ -10,8 +10,11 @@ import (
 	"io"
 	"net"
 	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -26,6 +29,7 @@ const (
 type askpassServer struct {
 	listener net.Listener
 	prompter *prompter
+	serial   atomic.Int64
 	callers  sync.Map // of askpassCaller, by id
 }
 
@@ -44,10 +48,32 @@ func (c askpassCaller) asksForItself(question string) bool {
 
 type askpassRequest struct{ Caller, Question string }
 
-func listenForAskpass(socket string, prompter *prompter) (*askpassServer, error) {
-	listener, err := new(net.ListenConfig).Listen(context.Background(), "unix", socket)
+// askpassEnv returns what has a child's ssh put its questions to the operator
+// through this process, which stops the clock and clears the screen for them.
+func (s *shared) askpassEnv(caller askpassCaller) []string {
+	if s.options.Prompt == nil || s.options.Askpass == "" {
+		return nil
+	}
+	s.listen.Do(func() {
+		var err error
+		if s.askpass, err = listenForAskpass(s.prompter); err != nil {
+			s.warnOnce("each ssh asks its own questions: %v", err)
+		}
+	})
+	if s.askpass == nil {
+		return nil
+	}
+	return s.askpass.expect(caller, s.options.Askpass)
+}
+
+func listenForAskpass(prompter *prompter) (*askpassServer, error) {
+	dir, err := socketFolder()
 	if err != nil {
 		return nil, err
+	}
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "unix", filepath.Join(dir, "ask"))
+	if err != nil {
+		return nil, errors.Join(err, os.Remove(dir))
 	}
 	server := &askpassServer{listener: listener, prompter: prompter}
 	go func() {
@@ -62,10 +88,14 @@ func listenForAskpass(socket string, prompter *prompter) (*askpassServer, error)
 	return server, nil
 }
 
-func (s *askpassServer) close() { _ = s.listener.Close() }
+func (s *askpassServer) close() {
+	_ = s.listener.Close()
+	_ = os.RemoveAll(filepath.Dir(s.listener.Addr().String()))
+}
 
 // expect returns the environment that sends one ssh's questions here.
-func (s *askpassServer) expect(caller askpassCaller, id, program string) []string {
+func (s *askpassServer) expect(caller askpassCaller, program string) []string {
+	id := strconv.FormatInt(s.serial.Add(1), 10)
 	s.callers.Store(id, caller)
 	context.AfterFunc(caller.limit.ctx, func() { s.callers.Delete(id) })
 	return []string{

@@ -2,19 +2,16 @@ package remote
 
 import (
 	"bytes"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/sub/sub/internal/lab"
 )
 
 func TestAProxyCommandIsNotGivenTheFleetsPassword(t *testing.T) {
 	var asked []string
-	server, err := listenForAskpass(filepath.Join(lab.Dir(t), "ask"), &prompter{prompt: func(question string) (string, error) {
+	server, err := listenForAskpass(&prompter{prompt: func(question string) (string, error) {
 		asked = append(asked, question)
 		return "answer to " + question, nil
 	}})
@@ -23,7 +20,7 @@ func TestAProxyCommandIsNotGivenTheFleetsPassword(t *testing.T) {
 	limit := newDeadline(t.Context(), patience)
 	defer limit.stop()
 	hop := &settings{hostname: "db", values: parseValues("user ops\nproxycommand ssh -W %h:%p gate")}
-	for _, variable := range server.expect(askpassCaller{limit: limit, hop: hop}, "1", "sub") {
+	for _, variable := range server.expect(askpassCaller{limit: limit, hop: hop}, "sub") {
 		name, value, _ := strings.Cut(variable, "=")
 		t.Setenv(name, value)
 	}

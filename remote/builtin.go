@@ -58,7 +58,7 @@ func (c *builtin) connect(limit *deadline, hop *settings, through jump, jumpName
 	}
 	defer greeted()
 
-	link, err := dialLink(ctx, hop, through)
+	link, err := c.dialLink(ctx, askpassCaller{limit, hop, jumpName}, through)
 	if err != nil {
 		if ctx.Err() != nil {
 			err = hop.failed(connecting, noAnswer(within), "")
@@ -113,7 +113,9 @@ func handshakeFailure(hop *settings, link *link, err error) *Error {
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
 		return hop.disagreed(strings.TrimPrefix(mismatch.What, "client to server "), strings.Join(mismatch.RequestedAlgorithms, ","))
 	}
-	if status := link.proxyStatus(); status != 0 {
+	if status := link.proxyStatus(); status == 126 || status == commandNotFound {
+		return noProxyCommand(link.said())
+	} else if status != 0 {
 		return &Error{Cause: NoConnection, Message: fmt.Sprintf("ProxyCommand exited with status %d", status), Detail: link.said()}
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) || errors.Is(err, io.ErrClosedPipe) {

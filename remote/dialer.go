@@ -33,7 +33,7 @@ type Options struct {
 	// OpenSSH drives the system's ssh instead of the built-in client.
 	OpenSSH bool
 	// Askpass is a program that calls AnswerAskpass first thing. With it, the
-	// system's ssh puts its questions to Prompt.
+	// system's ssh, as the client or in a ProxyCommand, puts its questions to Prompt.
 	Askpass string
 	// Sudo is the command that gives root: sudo, by default, or doas.
 	Sudo         []string
@@ -57,6 +57,8 @@ type shared struct {
 	prompter *prompter
 	client   client
 	warned   sync.Map
+	listen   sync.Once
+	askpass  *askpassServer // nil until a child may ask something
 }
 
 // A client is one way of speaking SSH.
@@ -111,6 +113,10 @@ func (d *Dialer) With(flags Flags) *Dialer { return &Dialer{d.shared, flags.Then
 func (d *Dialer) Close() {
 	d.client.jumps().close()
 	d.client.close()
+	d.listen.Do(func() {})
+	if d.askpass != nil {
+		d.askpass.close()
+	}
 }
 
 // Silence returns how long a live connection may stay silent.

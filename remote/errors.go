@@ -127,6 +127,11 @@ func (s *settings) cutLogin(reason string, offered []string) *Error {
 	return &Error{Cause: NoConnection, Message: "login as " + s.get("user") + ": " + reason}
 }
 
+// noProxyCommand is a fault on this side, which says nothing about the host.
+func noProxyCommand(said string) *Error {
+	return &Error{Cause: BadConfig, Message: "ProxyCommand cannot be run", Detail: said}
+}
+
 func connectionLost() *Error { return &Error{Cause: Lost, Message: "connection lost"} }
 
 func fellSilent(silence time.Duration) *Error {

@@ -133,15 +133,12 @@ func (c *hostKeyCheck) verify(ctx context.Context, peer net.Addr, offered ssh.Pu
 		return c.verifyAddress(address, key)
 	}
 	others := plainKeys(c.known)
-	if len(others) == 0 && !c.acceptNew {
+	if len(others) == 0 && (!c.acceptNew || c.learnInto == nil) {
 		failure := c.failure(UnknownKey, key, keyUnknown)
 		failure.Detail += uncertified
 		return failure
 	}
 	if len(others) == 0 {
-		if c.learnInto == nil {
-			return nil
-		}
 		var err error
 		if others, err = c.learnInto.learn(c.name, key, c.on("hashknownhosts")); err != nil && c.acceptsNewKeys() {
 			c.warn("cannot record new host keys: %v", err) // ssh goes on too

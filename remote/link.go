@@ -71,13 +71,14 @@ func (l *link) proxyStatus() int {
 	return max(l.proxy.wait(), 0)
 }
 
-func dialLink(ctx context.Context, hop *settings, through jump) (*link, error) {
+func (c *builtin) dialLink(ctx context.Context, caller askpassCaller, through jump) (*link, error) {
+	hop := caller.hop
 	opened := &link{opened: time.Now()}
 	var err error
 	if bastion, ok := through.(*connection); ok {
 		opened.Conn, err = dialThrough(ctx, bastion, hop)
 	} else if command := hop.get("proxycommand"); command != "" {
-		opened.Conn, opened.proxy, err = startProxy(hop.dir, hop.expand(command))
+		opened.Conn, opened.proxy, err = startProxy(hop.dir, hop.expand(command), c.askpassEnv(caller))
 	} else {
 		opened.Conn, err = dialTCP(ctx, hop)
 	}
@@ -129,7 +130,7 @@ func dialThrough(ctx context.Context, bastion *connection, hop *settings) (net.C
 	return near, nil
 }
 
-func startProxy(dir, command string) (net.Conn, *child, error) {
+func startProxy(dir, command string, env []string) (net.Conn, *child, error) {
 	failure := func(err error) (net.Conn, *child, error) {
 		return nil, nil, &Error{Cause: NoConnection, Message: "cannot start ProxyCommand: " + plainly(err)}
 	}
@@ -151,7 +152,7 @@ func startProxy(dir, command string) (net.Conn, *child, error) {
 		return failure(err)
 	}
 	proxy := newChild(dir, cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "-c", "exec "+command)
-	proxy.cmd.Stdin, proxy.cmd.Stdout = theirs, theirs
+	proxy.cmd.Stdin, proxy.cmd.Stdout, proxy.cmd.Env = theirs, theirs, append(os.Environ(), env...)
 	if err := proxy.start(); err != nil {
 		_ = conn.Close()
 		return failure(err)

@@ -17,36 +17,25 @@ type openSSH struct {
 	pool    jumpPool
 	scratch string // a private folder for logs and sockets
 	serial  atomic.Int64
-	askpass *askpassServer // nil if there is nobody to ask
 }
 
-func newOpenSSH(common *shared) (*openSSH, error) {
+// socketFolder makes a private folder that is fit for sockets.
+func socketFolder() (string, error) {
 	parent := os.TempDir()
 	if len(parent) > 60 || strings.Contains(parent, "%") { // a socket's name is short, and ssh expands tokens in it
 		parent = "/tmp"
 	}
-	scratch, err := os.MkdirTemp(parent, "sub")
-	if err != nil {
-		return nil, err
-	}
-	c := &openSSH{shared: common, scratch: scratch}
-	if common.options.Prompt != nil && common.options.Askpass != "" {
-		if c.askpass, err = listenForAskpass(filepath.Join(scratch, "ask"), common.prompter); err != nil {
-			c.close()
-			return nil, err
-		}
-	}
-	return c, nil
+	return os.MkdirTemp(parent, "sub")
+}
+
+func newOpenSSH(common *shared) (*openSSH, error) {
+	scratch, err := socketFolder()
+	return &openSSH{shared: common, scratch: scratch}, err
 }
 
 func (c *openSSH) jumps() *jumpPool { return &c.pool }
 
-func (c *openSSH) close() {
-	if c.askpass != nil {
-		c.askpass.close()
-	}
-	_ = os.RemoveAll(c.scratch)
-}
+func (c *openSSH) close() { _ = os.RemoveAll(c.scratch) }
 
 // sshRun is one run of ssh.
 type sshRun struct {
@@ -114,10 +103,7 @@ func (c *openSSH) prepare(limit *deadline, hop *settings, through jump, jumpName
 		args = append(args, shellCommand)
 	}
 	run.child = newChild(hop.dir, args...)
-	run.cmd.Env = withoutLocale()
-	if c.askpass != nil {
-		run.cmd.Env = append(run.cmd.Env, c.askpass.expect(askpassCaller{limit, hop, jumpName}, id, c.options.Askpass)...)
-	}
+	run.cmd.Env = append(withoutLocale(), c.askpassEnv(askpassCaller{limit, hop, jumpName})...)
 	return run
 }
 

@@ -97,8 +97,7 @@ func (s *Shell) whyNoShell(limit *deadline, noise string) *Error {
 	said := strings.TrimSpace(noise + "\n" + s.lastWords())
 	switch {
 	case failure != nil && failure.Cause != Lost:
-		failure.Detail = cmp.Or(failure.Detail, said)
-		return failure
+		return explained(failure, said)
 	case limit.passed():
 		return noShellInTime(limit, said)
 	case failure != nil:

@@ -60,6 +60,21 @@ func (r *sshRun) failure(limit *deadline) *Error {
 	return r.linkFailure(log, limit)
 }
 
+const proxyEnded = "ProxyCommand ended before the handshake"
+
+// failedExec is what shells say of a command that they cannot start.
+var failedExec = regexp.MustCompile(`(?mi)^\S*sh:.*(not found|no such file|permission denied|unknown command)|command not found`)
+
+// explained adds what ssh's children printed to a failure. That alone tells of
+// a ProxyCommand that is missing, since ssh does not pass its exit status on.
+func explained(failure *Error, said string) *Error {
+	failure.Detail = cmp.Or(failure.Detail, said)
+	if failure.Message == proxyEnded && failedExec.MatchString(failure.Detail) {
+		return noProxyCommand(failure.Detail)
+	}
+	return failure
+}
+
 func (r *sshRun) linkFailure(log sshLog, limit *deadline) *Error {
 	phase := connecting
 	if log.has("Local version string") {
@@ -76,7 +91,7 @@ func (r *sshRun) linkFailure(log sshLog, limit *deadline) *Error {
 	case r.through != nil && closed && !r.through.alive():
 		return r.hop.unreachableFrom(r.through.target, "connection lost")
 	case r.through == nil && closed && r.hop.get("proxycommand") != "":
-		return &Error{Cause: NoConnection, Message: "ProxyCommand ended before the handshake", Detail: said}
+		return &Error{Cause: NoConnection, Message: proxyEnded, Detail: said}
 	case closed:
 		return r.hop.dropped(said)
 	default:

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -22,7 +23,7 @@ type Target struct {
 func ParseTarget(text string) (Target, error) {
 	target, err := splitTarget(text)
 	if err == nil {
-		err = target.Check()
+		err = cmp.Or(checkWord(target.User, "._-+@"), target.Check())
 	}
 	if err != nil {
 		return Target{}, fmt.Errorf("%.300q is not a host: %w", text, err)
@@ -42,7 +43,9 @@ func splitTarget(text string) (Target, error) {
 	case strings.HasPrefix(text, "["):
 		host, rest, closed := strings.Cut(text[1:], "]")
 		port, hasPort = strings.CutPrefix(rest, ":")
-		if !closed || rest != "" && !hasPort {
+		if closed && rest == "" && !strings.Contains(host, ":") {
+			return target, errors.New("it looks like the heading of a group in an Ansible inventory")
+		} else if !closed || rest != "" && !hasPort {
 			return target, errors.New("write a bracketed address as [address]:port")
 		}
 		target.Host = host
@@ -72,7 +75,7 @@ func (t Target) Check() error {
 	if t.Host == "" {
 		return errors.New("the name is empty")
 	}
-	if err := checkWord(t.User, "._-+@"); err != nil {
+	if err := checkWord(t.User, `._-+@\`); err != nil { // DOMAIN\user
 		return err
 	}
 	if !strings.Contains(t.Host, ":") {

@@ -23,7 +23,7 @@ var goodTargets = map[string]Target{
 var badTargets = map[string]string{
 	"": "empty", "me@": "empty", "@db": "no user", "-v": "start with -", "-l@db": "start with -",
 	"db:": "port", "db:0": "port", "db:65536": "port", "db:+22": "port", "a:b:c": "no IPv6",
-	"[::1": "bracketed", "[::1]22": "bracketed", "a b": "cannot hold", "a;b": "cannot hold", "$(a)": "cannot hold",
+	"[web]": "Ansible", `a\b@db`: "cannot hold", "[::1": "bracketed", "[::1]22": "bracketed", "a b": "cannot hold", "a;b": "cannot hold", "$(a)": "cannot hold",
 	"a%h": "cannot hold", "fe80::1%$x": "cannot hold", "a\xff": "cannot hold", strings.Repeat("a", 256): "at most 255",
 }
 

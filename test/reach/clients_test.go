@@ -165,3 +165,13 @@ func TestAnIgnoredOptionGivesOneWarning(t *testing.T) {
 		assert.Equal(t, map[string]int{"builtin": 1, "openssh": 0}[client], warnings, remarks)
 	})
 }
+
+func TestAMissingProxyCommandDoesNotMeanThatTheHostIsDown(t *testing.T) {
+	withEachClient(t, func(t *testing.T, w *world, client string) {
+		w.hosts, w.steps = []string{"db"}, "[[collect]]\ntype = 'fil/ssh'"
+		w.option("ProxyCommand no-such-program %%h")
+		output, err := w.subCommand(client, "collect").CombinedOutput()
+		require.Error(t, err)
+		assert.Contains(t, string(output), "could not probe db: ProxyCommand cannot be run")
+	})
+}

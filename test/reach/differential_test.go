@@ -19,7 +19,7 @@ type verdict struct{ name, sshSays, subSays string }
 
 var (
 	reached     = verdict{"reached", `(?m)^reached$`, `^reached$`}
-	unknownKey  = verdict{"unknown key", `No \S+ host key is known`, `key is not in known_hosts\n\S+ SHA256:`}
+	unknownKey  = verdict{"unknown key", `No \S+ host key is known|\AHost key verification failed`, `key is not in known_hosts\n\S+ SHA256:`}
 	changedKey  = verdict{"changed key", `IDENTIFICATION HAS CHANGED`, `key differs from the one in known_hosts\n.*SHA256:.*known_hosts:\d`}
 	revokedKey  = verdict{"revoked key", `REVOKED HOST KEY|revoked by file`, `key is revoked|RevokedHostKeys`}
 	refused     = verdict{"login refused", `Permission denied|Too many authentication`, `login as \S+ was refused: offered .+; the server accepts publickey`}

@@ -69,6 +69,7 @@ var hostKeys = []setUp{
 	{"accept-new", reached, with("StrictHostKeyChecking accept-new", knowing())},
 	{"accept-new and changed", changedKey, with("StrictHostKeyChecking accept-new", knowing("HOST OTHER"))},
 	{"accept-new with nowhere to write", reached, with("StrictHostKeyChecking accept-new\nUserKnownHostsFile /dev/null/x", knowing())},
+	{"accept-new with no file", unknownKey, with("StrictHostKeyChecking no\nUserKnownHostsFile none", knowing())},
 	{"checking turned off", reached, with("StrictHostKeyChecking no\nUserKnownHostsFile /dev/null", knowing("HOST OTHER"))},
 	{"NoHostAuthenticationForLocalhost", reached, with("NoHostAuthenticationForLocalhost yes", knowing())},
 	{"RevokedHostKeys", revokedKey, with("RevokedHostKeys DIR/host_key.pub", knowing("HOST KEY"))},

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/creack/pty"
 	"github.com/stretchr/testify/assert"
@@ -57,6 +58,48 @@ func TestAPassphraseIsAskedForOnce(t *testing.T) {
 		w.lockKey()
 		w.requireReachedAfter(client, passphrase)
 	})
+}
+
+func TestAProxyCommandsQuestionIsAskedOnce(t *testing.T) {
+	withEachClient(t, func(_ *testing.T, w *world, client string) {
+		w.fleet(3, w.Start(lab.Options{}))
+		w.server("gate")
+		w.add("Host web*\nIdentityFile %s\nProxyCommand ssh -F %s -W %%h:%%p gate", w.identity, w.path("ssh_config"))
+		w.identity = ""
+		w.authorize(w.keygen("locked", "-t", "ed25519", "-a", "1", "-N", passphrase), w.read(w.Identity+".pub"))
+		w.add("Host gate\nIdentityFile %s", w.path("locked"))
+		w.requireReachedAfter(client, passphrase)
+	})
+}
+
+func TestAGeneratorMayAskOnTheTerminal(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.fleet(1, w.Start(lab.Options{}))
+	w.steps = `[[collect]]
+type = "gen/bash"
+cmd = "stty -echo </dev/tty; printf 'password for the vault: ' >/dev/tty; read -r word </dev/tty; echo web${#word}"`
+	screen, status := w.converse("builtin", []string{"sesame"})
+	assert.Zero(t, status, screen)
+	assert.Contains(t, screen, "web6")
+}
+
+func TestOnATerminalAGeneratorsTimeoutEndsItsChildren(t *testing.T) {
+	t.Parallel()
+	lab.NeedLinux(t)
+	lab.Need(t, "ps")
+	w := newWorld(t)
+	w.hosts = []string{"db"}
+	w.steps = `[[collect]]
+type = "gen/bash"
+timeout = "3s"
+cmd = "trap '' HUP; (sleep 1000 & echo $! >pid; wait); :"`
+	screen, status := w.converse("builtin", nil)
+	assert.Equal(t, 1, status, screen)
+	assert.Eventually(t, func() bool {
+		stat, err := os.ReadFile("/proc/" + strings.TrimSpace(w.read(w.path("pid"))) + "/stat")
+		return err != nil || strings.Contains(string(stat), ") Z ")
+	}, patience, 10*time.Millisecond)
 }
 
 func TestAMistypedPassphraseIsAskedForAgain(t *testing.T) {
