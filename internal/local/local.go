@@ -27,9 +27,8 @@ type Command struct {
 	Dir     string
 	Env     []string // added to this process's own
 	Timeout time.Duration
-	// Interactive leaves the command in the terminal's process group, so that
-	// it can ask for a passphrase. Any other gets a group of its own, which
-	// Ctrl-C does not reach and a timeout ends whole.
+	// Interactive lets the command ask for a passphrase, if there is a terminal.
+	// Any other has none, so that Ctrl-C does not reach it and a question fails at once.
 	Interactive bool
 	// AwaitOutput waits, as $(…) does, until whatever the command left running
 	// has closed its standard output too. It needs a Timeout.
@@ -113,8 +112,10 @@ func (c Command) Output(ctx context.Context) (Output, error) {
 
 	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
 	cmd.Dir, cmd.Env = c.Dir, append(os.Environ(), c.Env...)
-	if !c.Interactive {
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if c.Interactive && hasTerminal() {
+		cmd.Cancel = func() error { return killTree(cmd.Process) }
+	} else {
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	}
 	enough := ctx.Done()
