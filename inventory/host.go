@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"strconv"
+	"strings"
 
 	"github.com/sub/sub/remote"
 )
@@ -61,6 +62,8 @@ func spell(value any) string {
 }
 
 // Under returns v overlaid with stronger. It changes neither, and may return either.
+// A string takes the type of what it replaces, where it can: to a template,
+// "false" is true.
 func (v Vars) Under(stronger Vars) Vars {
 	if len(stronger) == 0 {
 		return v
@@ -68,8 +71,30 @@ func (v Vars) Under(stronger Vars) Vars {
 		return stronger
 	}
 	merged := maps.Clone(v)
-	maps.Copy(merged, stronger)
+	for name, value := range stronger {
+		if text, ok := value.(string); ok {
+			value = typedLike(v[name], text)
+		}
+		merged[name] = value
+	}
 	return merged
+}
+
+func typedLike(model any, text string) any {
+	switch model.(type) {
+	case bool:
+		if value, ok := map[string]bool{"true": true, "yes": true, "1": true, "false": false, "no": false, "0": false}[strings.ToLower(text)]; ok {
+			return value
+		}
+	case int, float64: // only if nothing is lost: 1.10 may be a version
+		if number, err := strconv.Atoi(text); err == nil && spell(number) == text {
+			return number
+		}
+		if number, err := strconv.ParseFloat(text, 64); err == nil && spell(number) == text && strings.Contains(text, ".") {
+			return number
+		}
+	}
+	return text
 }
 
 // Scope is the vars that do not come from the inventory.

@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/shell"
@@ -201,31 +200,20 @@ func (b *builder) buildVars(overrides []Override) {
 		if secret := b.root.get("secrets").get(override.Name); secret != nil {
 			b.mistakes.add(secret.at, "%s is a secret, and a command line is no place for one", override.Name)
 		}
-		b.overrides[override.Name] = b.typed(override)
+		b.overrides[override.Name] = b.override(override)
 	}
 }
 
-// typed gives an override the type of the var that it replaces: to a template,
-// the string "false" is true.
-func (b *builder) typed(override Override) any {
+// override returns the value of a --var. A string takes its type later, from
+// the var that it replaces on each host.
+func (b *builder) override(override Override) any {
 	declared := b.root.get("vars").get(override.Name)
 	switch text := override.Text; {
 	case declared == nil:
 	case isCUE(b.Path): // unified already
 		return declared.value
-	case declared.kind == booleanKind:
-		if text != "true" && text != "false" {
-			b.mistakes.add(declared.at, "the var %s is true or false, and cannot be set to %.40q", override.Name, text)
-		}
-		return text == "true"
-	case declared.kind == integerKind || declared.kind == floatKind:
-		// Only if nothing is lost: 1.10 may be a version.
-		if number, err := strconv.Atoi(text); err == nil && strconv.Itoa(number) == text {
-			return number
-		}
-		if number, err := strconv.ParseFloat(text, 64); err == nil && strconv.FormatFloat(number, 'f', -1, 64) == text && strings.Contains(text, ".") {
-			return number
-		}
+	case declared.kind == booleanKind && text != "true" && text != "false":
+		b.mistakes.add(declared.at, "the var %s is true or false, and cannot be set to %.40q", override.Name, text)
 	}
 	return override.Text
 }

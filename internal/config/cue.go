@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -47,11 +48,7 @@ func parseCUE(file, text string, overrides []Override) (*node, error) {
 		return nil, r.explain(instance.Err, cue.Value{})
 	}
 	written := cuecontext.New().BuildInstance(instance)
-	value := written
-	for _, override := range overrides {
-		path := cue.MakePath(cue.Str("vars"), cue.Str(override.Name))
-		value = value.FillPath(path, typedFor(written.LookupPath(cue.MakePath(cue.Str("vars"), cue.Str(override.Name).Optional())), override.Text))
-	}
+	value := withOverrides(written, overrides)
 	// The vars first: one that is open leaves open whatever is made of it.
 	for _, part := range []cue.Value{value.LookupPath(cue.ParsePath("vars")), value} {
 		if err := part.Validate(cue.Concrete(true)); err != nil && part.Exists() {
@@ -69,6 +66,21 @@ func parseWithinLimits(name string, source any, config parser.Config) (*ast.File
 		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, sizeLimit>>20)
 	}
 	return parser.ParseFile(name, source, config)
+}
+
+// withOverrides first fills in the vars that the file has, since those may bring
+// others into being.
+func withOverrides(value cue.Value, overrides []Override) cue.Value {
+	declared := func(o Override) cue.Value {
+		return value.LookupPath(cue.MakePath(cue.Str("vars"), cue.Str(o.Name).Optional()))
+	}
+	for overrides = slices.Clone(overrides); len(overrides) > 0; {
+		i := max(0, slices.IndexFunc(overrides, func(o Override) bool { return declared(o).Exists() }))
+		next := overrides[i]
+		value = value.FillPath(cue.MakePath(cue.Str("vars"), cue.Str(next.Name)), typedFor(declared(next), next.Text))
+		overrides = slices.Delete(overrides, i, i+1)
+	}
+	return value
 }
 
 // typedFor reads the text of a --var as the kind of value that the file expects.

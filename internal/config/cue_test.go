@@ -33,6 +33,11 @@ func TestAVarTakesTheTypeThatCUEExpects(t *testing.T) {
 	assert.Equal(t, inventory.Vars{"a": 1, "b": true, "c": 1.5, "d": "1"}, file.SampleScope().Vars())
 }
 
+func TestAVarUnderAConditionHasItsTypeToo(t *testing.T) {
+	file := mustParse(t, "site.cue", `vars: n: "a" | "b"`+"\n"+`if vars.n == "a" {vars: k: *1 | int}`, Override{"k", "5"}, Override{"n", "a"})
+	assert.Equal(t, inventory.Vars{"n": "a", "k": 5}, file.SampleScope().Vars())
+}
+
 func TestCUEMistakes(t *testing.T) {
 	test := []Override{{"stage", "test"}}
 	for _, each := range []struct {

@@ -1,0 +1,29 @@
+package inventory
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestAStringTakesTheTypeOfTheVarThatItReplaces(t *testing.T) {
+	scope := Scope{
+		Defaults:  Vars{"tls": true, "workers": 4, "version": 1.1, "mode": true, "zip": "0"},
+		Overrides: Vars{"canary": "false", "weight": "2.5"},
+	}
+	host := Host{Vars: Vars{"tls": "FALSE", "workers": "8", "version": "1.10", "mode": "auto", "zip": "7", "canary": true, "weight": 1}}
+	want := Vars{"tls": false, "workers": 8, "version": "1.10", "mode": "auto", "zip": "7", "canary": false, "weight": 2.5}
+	assert.Equal(t, want, scope.Apply([]Host{host})[0].Vars)
+}
+
+func TestAUserColumnMayNameADomain(t *testing.T) {
+	host, err := hostOf(Vars{"host": "db", "user": `CORP\ops`})
+	require.NoError(t, err)
+	assert.Equal(t, `CORP\ops`, host.Target.User)
+}
+
+func TestALimitCannotExclude(t *testing.T) {
+	_, err := Limit([]Host{{Name: "web1"}, {Name: "web2"}}, []string{"web*", "!web2"})
+	assert.ErrorContains(t, err, "cannot leave hosts out")
+}
