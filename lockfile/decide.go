@@ -28,7 +28,8 @@ type Step struct {
 	Inputs     string
 	Repeatable bool
 	Reboot     bool
-	// Accepts holds the starts of earlier checksums that count as done.
+	// Accepts holds the starts of earlier checksums that count as done. For a
+	// repeatable step, it only allows that one of those was a once-step.
 	Accepts []string
 	// Drifted is whether a repeatable step's effect was found undone.
 	Drifted bool
@@ -163,9 +164,7 @@ func (s Step) need(locks map[string]Lock) Need {
 		return Changed
 	// Here accepts only lets the kind change. Were the old version done for
 	// ever, no later edit of the step would reach this host.
-	case !lock.Repeatable && !same:
-		return Changed
-	case !same && !s.Accepted(lock.Checksum), lock.Inputs != s.Inputs:
+	case !same || lock.Inputs != s.Inputs:
 		return Changed
 	case s.Drifted:
 		return Drifted
@@ -188,8 +187,9 @@ func (h History) edited(l *Ledger) string {
 func (h History) behind(l *Ledger, needs []Need) string {
 	unknown := maps.Clone(l.Locks)
 	for i, step := range h.Steps {
-		lock := unknown[step.Name]
-		if needs[i] == Changed && !h.Committed.IsZero() && lock.Committed.After(h.Committed) {
+		last := l.LastRun(step.Name)
+		differs := needs[i] == Changed || needs[i] == New && last.Repeatable && (last.Checksum != step.Checksum || last.Inputs != step.Inputs)
+		if differs && !h.Committed.IsZero() && last.Committed.After(h.Committed) {
 			return step.Name
 		}
 		delete(unknown, step.Name)

@@ -130,7 +130,7 @@ func TestDecide(t *testing.T) {
 		{"made a once-step", func(s *scene) { s.Steps[conf].Repeatable = false }, proceed()},
 		{"made a once-step and edited", func(s *scene) { edit(s, conf); s.Steps[conf].Repeatable = false }, proceed("", lf.Changed)},
 		{"a changed repeatable step", func(s *scene) { edit(s, conf) }, proceed("", lf.Changed)},
-		{"an accepted repeatable step", func(s *scene) { edit(s, conf, sum("conf")) }, proceed()},
+		{"accepts keeps no edit from a repeatable step", func(s *scene) { edit(s, conf, sum("conf")) }, proceed("", lf.Changed)},
 		{"a repeatable step's inputs", func(s *scene) { s.Steps[conf].Inputs = "other" }, proceed("", lf.Changed)},
 		{"a once-step's inputs", func(s *scene) { s.Steps[a].Inputs = "other" }, lf.Decision{Needs: needs(), OtherInputs: []string{"a"}}},
 		{"drift", func(s *scene) { s.Steps[conf].Drifted = true }, proceed("", lf.Drifted)},

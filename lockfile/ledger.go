@@ -43,6 +43,15 @@ type Ledger struct {
 	Damage *Damage
 }
 
+// LastRun returns a step's lock or, if it gave that up in the last turn and did
+// not finish, what the new one would have said.
+func (l *Ledger) LastRun(step string) Lock {
+	if lock, locked := l.Locks[step]; locked || l.Turn.latest.Step != step {
+		return lock
+	}
+	return l.Turn.latest.Lock
+}
+
 // Damage is what is wrong with a ledger.
 type Damage struct {
 	// What names the file and the fault.

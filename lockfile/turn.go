@@ -55,7 +55,8 @@ type Turn struct {
 	// Adoption is set if one began and has no result.
 	Adoption *Adoption
 
-	torn string
+	torn   string
+	latest Attempt // the last to begin
 }
 
 // Attempt is one start of a step.
@@ -103,7 +104,6 @@ func parseTurn(text string) (turn Turn, open []Attempt, err error) {
 	if turn.Holder, err = parseHolder(lines[0]); err != nil {
 		return turn, nil, err
 	}
-	retry := 0
 	for i, line := range lines {
 		words := append(strings.Fields(line), "", "", "", "")
 		status, _ := strconv.Atoi(words[3]) // only ever shown
@@ -114,7 +114,8 @@ func parseTurn(text string) (turn Turn, open []Attempt, err error) {
 			turn.torn = "" // it is gone before any step begins
 			lock, _, err := parseFields(words[2:])
 			if err == nil && ValidName(step) {
-				open, turn.Failure, retry = append(open, Attempt{step, lock}), nil, lock.Retry
+				turn.latest, turn.Failure = Attempt{step, lock}, nil
+				open = append(open, turn.latest)
 			} else if !cutShort(lines[i+1:]) {
 				return turn, nil, errors.New("has a step that cannot be read")
 			}
@@ -124,11 +125,11 @@ func parseTurn(text string) (turn Turn, open []Attempt, err error) {
 			}
 			open = slices.DeleteFunc(open, func(a Attempt) bool { return a.Step == step })
 			if words[2] == "failed" || words[2] == "timeout" {
-				turn.Failure = &Failure{Step: step, Retry: retry, Status: status, TimedOut: words[2] == "timeout"}
+				turn.Failure = &Failure{Step: step, Retry: turn.latest.Lock.Retry, Status: status, TimedOut: words[2] == "timeout"}
 			}
 		case "killed":
 			status, _ = strconv.Atoi(words[2])
-			turn.Failure = &Failure{Step: step, Retry: retry, Status: status, Killed: true}
+			turn.Failure = &Failure{Step: step, Retry: turn.latest.Lock.Retry, Status: status, Killed: true}
 		case "adopt":
 			if !ValidName(words[1]) || !ValidName(words[2]) || !ValidName(words[3]) {
 				return turn, nil, errors.New("has an adoption that cannot be read")

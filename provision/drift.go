@@ -41,9 +41,7 @@ func (j *job) lookForDrift(seen survey, decision lockfile.Decision) (lockfile.De
 	var probes []remote.Command
 	for _, i := range suspects {
 		s := j.steps[i]
-		// An accepted earlier version put its own files there, not these.
-		current := seen.Locks[s.Name].Checksum == s.checksum
-		history.Steps[i].Drifted = current && slices.ContainsFunc(s.uploads, func(u *upload) bool { return j.difference(u, found[u.Dest]) != "" })
+		history.Steps[i].Drifted = slices.ContainsFunc(s.uploads, func(u *upload) bool { return j.difference(u, found[u.Dest]) != "" })
 		if s.Probe != "" && !history.Steps[i].Drifted {
 			// Without pipefail: "list | grep -q x" would fail at random.
 			probe := remote.Command{Script: "set -eu; " + s.Probe, Env: j.env(s), Timeout: cmp.Or(s.Timeout, probeTimeout), Silent: true}
@@ -54,11 +52,19 @@ func (j *job) lookForDrift(seen survey, decision lockfile.Decision) (lockfile.De
 	if err != nil {
 		return decision, err
 	}
+	var doubts []string
 	for n, outcome := range outcomes {
-		history.Steps[probed[n]].Drifted = outcome.Status != 0 || outcome.Err != nil
+		step := &history.Steps[probed[n]]
+		step.Drifted = outcome.Status != 0 || outcome.Err != nil
+		if outcome.Err != nil {
+			doubts = append(doubts, fmt.Sprintf("the probe of step %s %v, which counts as drift", step.Name, outcome.Err))
+		} else if outcome.Status == 127 {
+			doubts = append(doubts, fmt.Sprintf("the probe of step %s did not find a command, which counts as drift", step.Name))
+		}
 	}
 	decision = lockfile.Decide(history, seen.Ledger)
 	j.report(seen, decision)
+	j.result.Warnings = append(j.result.Warnings, doubts...)
 	return decision, nil
 }
 

@@ -111,8 +111,7 @@ pending() {
 		case $e_kind/$lock_kind in
 		once/once) return 1 ;;
 		once/*) ! accepted "$e_checksum" "$@" || return 1 ;;
-		*/once) ! accepted "$e_checksum" || [ "$lock_inputs" != "$e_inputs" ] || return 1 ;;
-		*) ! accepted "$e_checksum" "$@" || [ "$lock_inputs" != "$e_inputs" ] || return 1 ;;
+		*) [ "$lock_checksum" != "$e_checksum" ] || [ "$lock_inputs" != "$e_inputs" ] || return 1 ;;
 		esac
 	fi
 	now=$(date -u +%Y-%m-%dT%H:%M:%SZ)
