@@ -3,7 +3,6 @@ package provision
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/sub/sub/internal/parallel"
@@ -13,7 +12,7 @@ import (
 
 // Adopt locks once-steps without running them, on the hosts that Options.Verify,
 // if set, passes. With from, it replaces the ledgers of that generation, keeping
-// the old ones; that is also how a damaged ledger is rebuilt.
+// the old ones, and changes no others; that is also how a damaged one is rebuilt.
 func (e *Engine) Adopt(ctx context.Context, from string) []Result {
 	objections := map[*binding]error{}
 	if e.options.Verify != nil {
@@ -60,8 +59,8 @@ func (j *job) adopt(from string, objection error) error {
 		return j.decline(seen, decision)
 	}
 
-	request, count := j.stageAdoption(seen, replace)
-	if count == 0 && !replace && !decision.Claim {
+	request, adopted := j.stageAdoption(seen, replace)
+	if !replace && (from != "" || len(adopted) == 0 && !decision.Claim) {
 		j.result.Status, j.result.Note = OK, "nothing to adopt"
 		if j.changed {
 			j.result.Status, j.result.Note = Changed, "the adoption is finished"
@@ -74,7 +73,10 @@ func (j *job) adopt(from string, objection error) error {
 	if err := j.change(mendLibrary, request, "closed"); err != nil {
 		return err
 	}
-	note := fmt.Sprintf("adopted; once-steps locked without running: %d", count)
+	note := "adopted"
+	if len(adopted) > 0 {
+		note += "; locked without running: " + nameSome(adopted)
+	}
 	for name, lock := range seen.Locks {
 		if replace && lock.Reboot && !lock.Adopted && lock.Boot == seen.Boot {
 			note += "; the reboot after " + name + " never happened, and is now up to you"
@@ -93,15 +95,15 @@ func (j *job) mayReplace(seen survey, from string) bool {
 }
 
 // stageAdoption returns the request that builds the new ledger and swaps it
-// in, and how many steps it locks.
-func (j *job) stageAdoption(seen survey, replace bool) (string, int) {
+// in, and the steps that it locks.
+func (j *job) stageAdoption(seen survey, replace bool) (string, []string) {
 	var request strings.Builder
 	keep := 0
 	if !replace && len(seen.Locks) > 0 {
 		keep = 1
 	}
 	request.WriteString("stage_failed=\n" + call("stage_try prepare_adoption", j.spec.Generation, keep) + "\n")
-	count := 0
+	var adopted []string
 	for i, s := range j.steps[:j.through] {
 		if _, locked := seen.Locks[s.Name]; s.Repeatable || locked && !replace {
 			continue
@@ -109,12 +111,12 @@ func (j *job) stageAdoption(seen survey, replace bool) (string, int) {
 		lock := j.lockFor(i)
 		lock.Adopted, lock.Boot, lock.Turn = true, seen.Boot, seen.Turn.Number+1
 		request.WriteString(call("stage_try adopt_step", s.Name, lock, s.Script) + "\n")
-		count++
+		adopted = append(adopted, s.Name)
 	}
 	if seen.TornLock != "" && keep == 1 {
 		request.WriteString(`rm -f "$scratch/adopt/locks/` + seen.TornLock + "\"\n")
 	}
-	return request.String() + call("adopt", j.turnArgs(seen, "", j.spec.Generation)...), count
+	return request.String() + call("adopt", j.turnArgs(seen, "", j.spec.Generation)...), adopted
 }
 
 func (j *job) finishAdoption(seen survey) error {

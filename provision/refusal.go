@@ -2,7 +2,6 @@ package provision
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/sub/sub/lockfile"
@@ -18,7 +17,7 @@ func (j *job) decline(seen survey, decision lockfile.Decision) error {
 }
 
 func (j *job) refusal(seen survey, decision lockfile.Decision) *Problem {
-	step, lock := decision.Step, seen.Locks[decision.Step]
+	step, lock := decision.Step, seen.LastRun(decision.Step)
 	problem := &Problem{Fault: Refusal, Step: step}
 	switch decision.Reason {
 	case lockfile.Damaged:
@@ -60,20 +59,27 @@ func (j *job) explainDamage(seen survey, problem *Problem) {
 	}
 }
 
-// furthestFinished returns the last step of the file that a damaged ledger
-// still vouches for. The last to have run may have failed, or be an early
-// repeatable one.
-func (j *job) furthestFinished(seen survey) string {
-	finished := ""
-	if j.send(lookLibrary, "list_finished") == nil {
-		_, finished, _ = j.hearAll() // without it, the locks may still tell
+// furthestFinished returns the once-step up to which a damaged ledger still
+// vouches for every one, and after which for none. If there is no such step, it
+// returns "": adopting too far would lose a step, and too short would repeat one.
+func (j *job) furthestFinished(seen survey) (furthest string) {
+	if j.send(lookLibrary, "list_finished") != nil {
+		return ""
 	}
-	for _, s := range slices.Backward(j.steps) {
-		if _, locked := seen.Locks[s.Name]; locked || strings.Contains(finished, "end "+s.Name+" ok\n") {
-			return s.Name
+	_, finished, _ := j.hearAll() // without it, no step is vouched for
+	gap := false
+	for _, s := range j.steps {
+		switch {
+		case s.Repeatable:
+		case !strings.Contains(finished, "end "+s.Name+" ok\n") || s.Name == seen.TornLock:
+			gap = true
+		case gap:
+			return ""
+		default:
+			furthest = s.Name
 		}
 	}
-	return ""
+	return furthest
 }
 
 func (j *job) explainEdit(lock lockfile.Lock, problem *Problem) {

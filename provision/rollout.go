@@ -39,7 +39,7 @@ func (e *Engine) rollOut(ctx context.Context) []Result {
 			halt = e.reasonToHalt(ctx, members)
 		}
 		if halt == "" {
-			e.raise(Event{Kind: BatchBegan, Text: fmt.Sprintf("batch %d of %d: %s", i+1, len(batches), nameSome(batch))})
+			e.raise(Event{Kind: BatchBegan, Text: fmt.Sprintf("batch %d of %d: %s", i+1, len(batches), nameSome(namesOf(batch)))})
 			e.runBatch(ctx, batch)
 			continue
 		}
@@ -116,13 +116,16 @@ func (e *Engine) largestBatch() int {
 	return max(spare/e.options.Dialer.Descriptors(), 1)
 }
 
-func nameSome(batch []*member) string {
-	var names []string
-	for _, m := range batch[:min(len(batch), 4)] {
+func namesOf(batch []*member) (names []string) {
+	for _, m := range batch {
 		names = append(names, m.result.Host)
 	}
-	if len(batch) > len(names) {
-		return fmt.Sprintf("%s and %d others", strings.Join(names, ", "), len(batch)-len(names))
+	return names
+}
+
+func nameSome(names []string) string {
+	if len(names) > 4 {
+		return fmt.Sprintf("%s and %d others", strings.Join(names[:4], ", "), len(names)-4)
 	}
 	return strings.Join(names, ", ")
 }

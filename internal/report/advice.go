@@ -16,7 +16,8 @@ type trouble struct {
 	host   string
 	err    error
 	reason lockfile.Reason
-	gen    string // the one to name in a command: the host's, else the file's
+	// gen is the file's generation, and otherGen the host's, if that is another.
+	gen, otherGen string
 }
 
 // command spells a command for the operator to type.
@@ -140,6 +141,9 @@ func (p *Printer) adviseOnProblem(problem *provision.Problem, about []trouble) [
 func (p *Printer) adviseOnRefusal(problem *provision.Problem, about []trouble) []string {
 	switch about[0].reason {
 	case lockfile.Damaged:
+		if other := about[0].otherGen; other != "" {
+			return []string{"the host is of generation " + other + "; restore the ledger from a backup, or see how to rebuild it with that generation's file: sub status -f FILE"}
+		}
 		rebuild := fmt.Sprintf("adopt --from-gen %s --through %s", about[0].gen, cmp.Or(problem.Step, "STEP"))
 		return []string{
 			"restore the ledger from a backup, or rebuild it; after --through, name the last step that finished on the host:",

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -44,7 +43,11 @@ type Run struct {
 }
 
 func (r Run) troubleOf(result provision.Result) trouble {
-	return trouble{result.Host, result.Err, result.Reason, cmp.Or(result.Generation, r.Generation)}
+	about := trouble{host: result.Host, err: result.Err, reason: result.Reason, gen: r.Generation}
+	if result.Generation != r.Generation {
+		about.otherGen = result.Generation
+	}
+	return about
 }
 
 func hostOf(result provision.Result) string { return result.Host }

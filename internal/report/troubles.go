@@ -40,7 +40,7 @@ func (p *Printer) troubles(all []trouble) {
 	for _, same := range groupBy(all, func(t trouble) string {
 		message, _ := p.parts(t)
 		if problem, ok := errors.AsType[*provision.Problem](t.err); ok {
-			message += "\n" + problem.Checksum + problem.Step + t.gen // these go into the advice
+			message += "\n" + problem.Checksum + problem.Step + t.otherGen // these go into the advice
 		}
 		return message
 	}) {

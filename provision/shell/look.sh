@@ -46,8 +46,11 @@ latest_step() {
 	say latest "${l_line%% *}"
 }
 
-# The steps that any turn saw succeed, which outlasts the loss of their locks.
+# The steps that have a lock, however damaged, or that any turn saw succeed.
 list_finished() {
+	for l_lock in "$ledger"/locks/*; do
+		printf 'end %s ok\n' "${l_lock##*/}"
+	done
 	grep -h '^end .* ok$' "$ledger"/turns/* 2>/dev/null
 	say listed
 }
