@@ -18,7 +18,12 @@ type gitCommit struct {
 }
 
 func git(ctx context.Context, dir string, env []string, args ...string) (string, error) {
-	output, err := local.Command{Args: append([]string{"git"}, args...), Dir: dir, Env: env, Timeout: 5 * time.Minute}.Output(ctx)
+	program := []string{"git"}
+	// A hook gets GIT_DIR, which by itself makes git take dir for the top of the tree.
+	if os.Getenv("GIT_DIR") != "" && os.Getenv("GIT_WORK_TREE") == "" {
+		program = []string{"env", "-u", "GIT_DIR", "git"}
+	}
+	output, err := local.Command{Args: append(program, args...), Dir: dir, Env: env, Timeout: 5 * time.Minute}.Output(ctx)
 	if err != nil {
 		return "", fmt.Errorf("git %s %w", args[0], err)
 	}
@@ -47,22 +52,51 @@ func headCommit(ctx context.Context, dir string) gitCommit {
 	return commit
 }
 
-// checkOut writes the tree of a ref into scratch, and returns where dir is in
-// it. The repository, its index and its working tree are left alone.
-func checkOut(ctx context.Context, dir, ref, scratch string) (string, error) {
-	tree, err := git(ctx, dir, nil, "rev-parse", "--verify", "--end-of-options", ref+"^{tree}")
-	if err != nil {
-		return "", err
+// checkout is the tree of a git ref, written out beside the working tree.
+type checkout struct {
+	tree   string // its hash
+	top    string // of the working tree
+	root   string // where it was written
+	prefix string // the file's folder, within both
+}
+
+// checkOut writes the tree of a ref into scratch. The repository, its index and
+// its working tree are left alone.
+func checkOut(ctx context.Context, dir, ref, scratch string) (c checkout, err error) {
+	if c.tree, err = git(ctx, dir, nil, "rev-parse", "--verify", "--end-of-options", ref+"^{tree}"); err != nil {
+		return c, err
 	}
 	places, err := git(ctx, dir, nil, "rev-parse", "--show-toplevel", "--show-prefix")
 	if err != nil {
-		return "", err
+		return c, err
 	}
-	top, prefix, _ := strings.Cut(places, "\n")
+	c.top, c.prefix, _ = strings.Cut(places, "\n")
+	c.root = filepath.Join(scratch, "tree")
 	index := []string{"GIT_INDEX_FILE=" + filepath.Join(scratch, "index")}
-	if _, err := git(ctx, top, index, "read-tree", tree); err != nil {
-		return "", err
+	if _, err := git(ctx, c.top, index, "read-tree", c.tree); err != nil {
+		return c, err
 	}
-	_, err = git(ctx, top, index, "checkout-index", "--all", "--prefix="+scratch+"/tree/")
-	return filepath.Join(scratch, "tree", prefix), err
+	if _, err := git(ctx, c.top, index, "checkout-index", "--all", "--prefix="+c.root+"/"); err != nil {
+		return c, err
+	}
+	return c, c.borrowIgnored(ctx)
+}
+
+func (c checkout) paths(ctx context.Context, args ...string) ([]string, error) {
+	list, err := git(ctx, c.top, nil, args...)
+	return strings.FieldsFunc(list, func(r rune) bool { return r == 0 }), err
+}
+
+// borrowIgnored links to what git has no history of, such as built artefacts.
+func (c checkout) borrowIgnored(ctx context.Context) error {
+	ignored, err := c.paths(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	for _, path := range ignored {
+		_ = os.Symlink(filepath.Join(c.top, path), filepath.Join(c.root, path)) // the ref may have its own, or no such folder
+	}
+	return err
+}
+
+// removedSince lists the files of the ref that the working tree no longer has.
+func (c checkout) removedSince(ctx context.Context) ([]string, error) {
+	return c.paths(ctx, "diff", "-z", "--name-only", "--no-renames", "--diff-filter=D", c.tree, "--")
 }
