@@ -5,6 +5,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"text/template"
@@ -28,22 +29,52 @@ var helpers = sync.OnceValue(func() template.FuncMap {
 		quote squote cat indent nindent split splitList splitn join sortAlpha toString toStrings
 		regexMatch regexFind regexFindAll regexReplaceAll regexSplit regexQuoteMeta base dir ext
 		b64enc b64dec sha1sum sha256sum toJson toPrettyJson fromJson
-		fail int float64 atoi add add1 sub mul div mod max min until untilStep
+		fail until untilStep
 		first last rest initial append prepend concat reverse uniq without has compact get hasKey pluck`) {
 		chosen[name] = all[name]
 	}
 	for name, helper := range chosen {
-		chosen[name] = refusingNil(helper)
+		chosen[name] = checked(helper, mustBeSet)
 	}
+	for name := range strings.FieldsSeq("int atoi add add1 sub mul div mod max min") {
+		chosen[name] = checked(all[name], mustBeWhole)
+	}
+	chosen["float64"] = checked(all["float64"], mustBeNumber)
 	for _, name := range []string{"default", "empty", "coalesce", "ternary", "list", "dict"} { // for what may be missing
 		chosen[name] = all[name]
 	}
 	return chosen
 })
 
-// refusingNil makes a helper fail on what "index" gives for a missing key, which
-// it would otherwise turn into "", 0 or "<nil>".
-func refusingNil(helper any) any {
+// mustBeSet refuses what "index" gives for a missing key.
+func mustBeSet(arg any) error {
+	if arg == nil {
+		return ErrNotSet
+	}
+	return nil
+}
+
+func mustBeWhole(arg any) error {
+	if text, isText := arg.(string); isText {
+		if _, err := strconv.Atoi(text); err != nil {
+			return fmt.Errorf("%.40q is not a whole number", text)
+		}
+	}
+	return mustBeSet(arg)
+}
+
+func mustBeNumber(arg any) error {
+	if text, isText := arg.(string); isText {
+		if _, err := strconv.ParseFloat(text, 64); err != nil {
+			return fmt.Errorf("%.40q is not a number", text)
+		}
+	}
+	return mustBeSet(arg)
+}
+
+// checked makes a helper fail on an argument that it would quietly turn into
+// "", 0 or "<nil>".
+func checked(helper any, check func(arg any) error) any {
 	function := reflect.ValueOf(helper)
 	return reflect.MakeFunc(function.Type(), func(args []reflect.Value) []reflect.Value {
 		if last := len(args) - 1; function.Type().IsVariadic() {
@@ -53,8 +84,10 @@ func refusingNil(helper any) any {
 				args = append(args, arg)
 			}
 		}
-		if slices.ContainsFunc(args, func(arg reflect.Value) bool { return arg.Interface() == nil }) {
-			panic(ErrNotSet) // text/template makes an error of it
+		for _, arg := range args {
+			if err := check(arg.Interface()); err != nil {
+				panic(err) // text/template makes an error of it
+			}
 		}
 		return function.Call(args)
 	}).Interface()

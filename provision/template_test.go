@@ -39,12 +39,20 @@ func TestNoHelperHidesAMissingKey(t *testing.T) {
 	}
 }
 
+func TestTextThatIsNoNumberIsNotZero(t *testing.T) {
+	for _, call := range []string{`int "4x"`, `atoi ""`, `add 1 "1.5"`, `float64 "1,5"`} {
+		_, err := renderTemplate(t, "{{ "+call+" }}")
+		assert.ErrorContains(t, err, "number", call)
+	}
+}
+
 func TestHelpers(t *testing.T) {
 	for source, want := range map[string]string{
 		`{{ index .vars "prot" | default 4 | quote }}`:                   `"4"`,
 		`{{ coalesce (index .vars "prot") .vars.port }}`:                 "80",
 		`{{ list (index .vars "prot") .vars.port | compact | join "" }}`: "80",
 		`{{ printf "%s:%d" .host.name (add .vars.port 1 2) }}{{ cat }}`:  "web1:83",
+		`{{ add "010" (int "2") }} {{ float64 "1.5" }}`:                  "12 1.5",
 		`{{ .vars.hosts | shellquote }}`:                                 "'a b'",
 	} {
 		text, err := renderTemplate(t, source)
