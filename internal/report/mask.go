@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -29,8 +30,8 @@ func newMasker(secrets []string) masker {
 		inJSON, _ := json.Marshal(secret) // a string always can be
 		quoted := strconv.Quote(secret)
 		spellings = append(spellings, secret, strings.TrimSpace(secret), quoted[1:len(quoted)-1], string(inJSON[1:len(inJSON)-1]))
-		spellings = append(spellings, strings.ReplaceAll(secret, "'", `'\''`)) // as set -x has it
-		for line := range strings.Lines(secret) {                              // a log's end may hold only some of them
+		spellings = append(spellings, strings.ReplaceAll(secret, "'", `'\''`), inBashEscapes(secret)) // as set -x has it
+		for line := range strings.Lines(secret) {                                                     // a log's end may hold only some of them
 			if line = strings.TrimSpace(line); len(line) >= shortestPiece {
 				spellings = append(spellings, line)
 			}
@@ -44,6 +45,21 @@ func newMasker(secrets []string) masker {
 		}
 	}
 	return m
+}
+
+// inBashEscapes spells text as bash does within $'…', in the C locale.
+func inBashEscapes(text string) string {
+	var spelt strings.Builder
+	for _, b := range []byte(text) {
+		if i := strings.IndexByte("\a\b\t\n\v\f\r\x1b\\'", b); i >= 0 {
+			spelt.Write([]byte{'\\', `abtnvfrE\'`[i]})
+		} else if b < ' ' || b > '~' {
+			fmt.Fprintf(&spelt, `\%03o`, b)
+		} else {
+			spelt.WriteByte(b)
+		}
+	}
+	return spelt.String()
 }
 
 func isBreak(b byte) bool { return b == '\n' || b == '\r' }

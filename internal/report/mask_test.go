@@ -25,6 +25,7 @@ func TestMask(t *testing.T) {
 		"as JSON spells it":    {[]string{`a"b<c`}, `"a\"b\u003cc"`, `"***"`},
 		"as Go spells it":      {[]string{"a\tb<c"}, `"a\tb<c"`, `"***"`},
 		"as set -x spells it":  {[]string{"it's mine"}, `+ PW='it'\''s mine'`, "+ PW='***'"},
+		"as bash escapes it":   {[]string{"pass£word"}, `+ test $'pass\302\243word'`, "+ test $'***'"},
 		"a blank secret":       {[]string{" \n"}, "a b\n", "a b\n"},
 	} {
 		assert.Equal(t, test.want, newMasker(test.secrets).mask(test.text), name)
