@@ -128,6 +128,7 @@ steps that have run on it, and a step runs once.`,
 	root.InitDefaultCompletionCmd()
 	completion, _, _ := root.Find([]string{"completion"})
 	completion.Example = "  source <(sub completion bash)"
+	completion.RunE = func(*cobra.Command, []string) error { return errors.New("name a shell: bash, zsh, fish or powershell") }
 	for _, shell := range completion.Commands() {
 		shell.Example = fmt.Sprintf("  sub completion %s > sub.%[1]s", shell.Name())
 	}

@@ -37,7 +37,7 @@ func (e *Engine) Logs(ctx context.Context, step string, open func(host, step str
 		j.output.offset, exists, err = j.copyLog(j.output.step, j.output.offset, open(j.host.Name, j.output.step))
 		j.result.Status = OK
 		if !exists {
-			j.result.Status, j.result.Note = Pending, fmt.Sprintf("step %s has not run here", j.output.step)
+			j.result.Status, j.result.Note = Pending, fmt.Sprintf("step %s has no log here", j.output.step)
 		}
 		if !exists && seen.Locks[j.output.step].Adopted {
 			j.result.Note = fmt.Sprintf("step %s was adopted here, so it has no log", j.output.step)

@@ -41,6 +41,9 @@ func (s *step) addFile(index int, file File, dir string) error {
 	if err != nil {
 		return fmt.Errorf("src %s: %w", file.Source, errors.Unwrap(err))
 	}
+	if strings.HasPrefix(file.Dest, "$") || strings.HasPrefix(file.Dest, "~") && !strings.HasPrefix(file.Dest, "~/") {
+		return fmt.Errorf("dest %s is not expanded; start it with /, or with ~/ for the account's home", file.Dest)
+	}
 	dest := strings.TrimPrefix(file.Dest, "~/")
 	if strings.HasSuffix(file.Dest, "/") && !info.IsDir() {
 		dest = path.Join(dest, filepath.Base(source))

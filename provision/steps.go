@@ -262,6 +262,7 @@ func (j *job) ended(how string) {
 func (j *job) stepFailure(failure lockfile.Failure) *Problem {
 	index := j.index(failure.Step)
 	problem := &Problem{Fault: StepExited, Step: failure.Step, Detail: j.logEnd(failure.Step)}
+	lastLine := problem.Detail[strings.LastIndexByte(problem.Detail, '\n')+1:]
 	j.setStep(index, StepFailed)
 	switch {
 	case failure.Killed:
@@ -271,6 +272,9 @@ func (j *job) stepFailure(failure lockfile.Failure) *Problem {
 		problem.Message = fmt.Sprintf("step %s timed out after %s", failure.Step, j.steps[index].Timeout)
 	case failure.TimedOut:
 		problem.Message = fmt.Sprintf("step %s timed out", failure.Step)
+	case strings.HasPrefix(lastLine, "sub: ") && index >= 0 && len(j.steps[index].Files) > 0: // from install.sh, before the script
+		problem.Message = "step " + failure.Step + strings.TrimPrefix(lastLine, "sub")
+		problem.Detail = strings.TrimSpace(strings.TrimSuffix(problem.Detail, lastLine))
 	default:
 		problem.Message = fmt.Sprintf("step %s exited with status %d", failure.Step, failure.Status)
 	}

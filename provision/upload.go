@@ -42,7 +42,8 @@ func (j *job) stageFiles(s *step) error {
 	plan := j.newStaging(s, rand.Text()[:10])
 	for _, u := range s.uploads {
 		if file := found[u.Dest]; j.difference(u, file) != "" {
-			plan.add(u, ours.worthKeeping(u.Dest, file))
+			sameSecret := len(s.Secrets) > 0 && file.hash == j.content(u).hash
+			plan.add(u, ours.worthKeeping(u.Dest, file) && !sameSecret)
 		}
 	}
 

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -106,11 +107,12 @@ func (a *App) Test(ctx context.Context, options TestOptions) error {
 	if a.stopped() {
 		return ErrInterrupted
 	}
-	a.Printer.Tests(results, skipped)
+	var untested error
 	if len(suite.HostTests().Names()) > 0 && len(skipped) == len(r.chosen) {
-		return errors.New("no host was tested: each is of another generation; --any-gen tests them all the same")
+		untested = errors.New("no host was tested: each is of another generation; --any-gen tests them all the same")
 	}
-	return a.verdict(countFailures(results) > 0)
+	a.Printer.Tests(results, skipped, untested)
+	return cmp.Or(untested, a.verdict(countFailures(results) > 0))
 }
 
 func countFailures(results []query.Result) (count int) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +16,7 @@ type script struct {
 	what       string
 	text       string
 	shell      []string
+	logged     bool // whether its output goes to a file
 	at         Position
 	linesMatch bool // whether its lines follow one another from at
 }
@@ -36,6 +38,8 @@ func (b *builder) script(what string, value *node) string {
 	return valueOf[string](value)
 }
 
+var reopensOutput = regexp.MustCompile(`(?:(?:^|[^>])>|\btee) *(/dev/std(?:out|err))`)
+
 // Lint parses every piece of shell in the file.
 func (f *File) Lint() (warnings []Mistake, err error) {
 	var mistakes Error
@@ -49,6 +53,9 @@ func (f *File) Lint() (warnings []Mistake, err error) {
 		}
 		if !isShell {
 			continue
+		}
+		if reopened := reopensOutput.FindStringSubmatch(s.text); s.logged && reopened != nil {
+			warnings = append(warnings, Mistake{s.at, fmt.Errorf("%s opens %s anew, which empties its log; use >&2, >> or tee -a", s.what, reopened[1])})
 		}
 		parsed, err := syntax.NewParser(syntax.Variant(variant)).Parse(shallowReader{strings.NewReader(s.text)}, "")
 		if err != nil {

@@ -106,6 +106,9 @@ func progressOf(result provision.Result) row {
 	switch {
 	case result.Reason != "" || result.Note != "" && result.Generation != "":
 		parts = append(parts, Summarize(result))
+		if failed := stepsWith(result, provision.StepFailed); len(failed) > 0 {
+			parts = append(parts, "failed: "+failed[0])
+		}
 	case next >= 0 && result.Steps[next].Status == provision.StepPending:
 		parts = append(parts, fmt.Sprintf("next: %s (%s)", result.Steps[next].Name, result.Steps[next].Need))
 	case next >= 0:

@@ -111,7 +111,7 @@ func (p *Printer) Abort(list string, err error) {
 	case p.Format == JSON:
 		p.json(map[string]any{list: []string{}, "error": message})
 	case p.Format == JUnit:
-		p.junit([]junitSuite{{Name: "sub", Tests: 1, Errors: 1, Cases: []junitCase{{Name: "run", Class: "sub", Error: &junitProblem{Message: message}}}}})
+		p.junit([]junitSuite{abortedSuite(message)})
 	}
 }
 

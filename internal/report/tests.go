@@ -30,8 +30,9 @@ func (p *Printer) Explain(result query.Result) string {
 	return cmp.Or(strings.Join(lines, "\n"), "the expression is false")
 }
 
-// Tests shows the results by test. Skipped hosts are of another generation.
-func (p *Printer) Tests(results []query.Result, skipped []string) {
+// Tests shows the results by test. Skipped hosts are of another generation. A
+// failure of the run as a whole goes into the formats that programs read.
+func (p *Printer) Tests(results []query.Result, skipped []string, failure error) {
 	if len(skipped) > 0 {
 		p.Note(fmt.Sprintf("skipped %s of another generation (--any-gen tests them too): %s", counted(len(skipped), "host"), some(skipped, 3)))
 	}
@@ -44,11 +45,16 @@ func (p *Printer) Tests(results []query.Result, skipped []string) {
 			OK      bool   `json:"ok"`
 			Message string `json:"message"`
 		}
-		p.json(map[string][]resultJSON{"results": convert(results, func(r query.Result) resultJSON {
-			return resultJSON{r.Host, r.Test, r.OK, p.Explain(r)}
-		})})
+		p.json(struct {
+			Results []resultJSON `json:"results"`
+			Error   string       `json:"error,omitempty"`
+		}{convert(results, func(r query.Result) resultJSON { return resultJSON{r.Host, r.Test, r.OK, p.Explain(r)} }), p.Describe(failure)})
 	case JUnit:
-		p.junit(convert(byTest, p.junitSuite))
+		suites := convert(byTest, p.junitSuite)
+		if failure != nil {
+			suites = append(suites, abortedSuite(p.Describe(failure)))
+		}
+		p.junit(suites)
 	default:
 		p.testsText(results, byTest)
 	}
@@ -136,6 +142,10 @@ func (p *Printer) junitSuite(test group[query.Result]) junitSuite {
 		return each
 	})
 	return junitSuite{Name: escape(test.key), Tests: len(cases), Failures: len(failuresOf(test.items)), Cases: cases}
+}
+
+func abortedSuite(message string) junitSuite {
+	return junitSuite{Name: "sub", Tests: 1, Errors: 1, Cases: []junitCase{{Name: "run", Class: "sub", Error: &junitProblem{Message: message}}}}
 }
 
 func (p *Printer) junit(suites []junitSuite) {

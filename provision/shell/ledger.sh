@@ -134,7 +134,7 @@ survey() {
 	mark_alive=0 has_locks=0 litter=0 torn=0
 	[ ! -e "$ledger/rolling" ] || ! holder_alive "$ledger/rolling" || mark_alive=1
 	[ ! -d "$ledger/locks" ] || has_locks=1
-	for v_name in "$ledger"/tmp/*/staged; do
+	for v_name in "$ledger"/tmp/runner.*.*.*/staged; do
 		[ ! -e "$v_name" ] || litter=1
 	done
 	set --

@@ -62,7 +62,7 @@ prepare_adoption() {
 		stage_identity "$scratch/adopt" "$1" && umask 077 || return
 	if [ "$2" = 1 ]; then
 		cp -pR "$ledger/locks" "$ledger/scripts" "$scratch/adopt/"
-	else
+	elif [ -e "$ledger/generation" ]; then
 		mkdir "$scratch/adopt/logs"
 	fi
 }

@@ -82,7 +82,7 @@ prepare() {
 	umask 022
 	inspect $$
 	self="$boot $$ $p_start"
-	scratch=$ledger/tmp/$kernel_boot.$$.$p_start
+	scratch=$ledger/tmp/runner.$kernel_boot.$$.$p_start
 	# shellcheck disable=SC2174 # the ledger's own folder is for all to read
 	LC_ALL=C mkdir -p -m 700 "$ledger/turns" "$ledger/scripts" "$ledger/logs" "$ledger/tmp" "$scratch" "$@"
 }
@@ -133,9 +133,10 @@ begin_turn() {
 	reply took
 }
 
-# sweep removes what runners that died or lost have left behind.
+# sweep removes what runners that died or lost have left behind. It knows them
+# by their names, since state_dir may have had a tmp/ of its own.
 sweep() {
-	for s_dir in "$ledger"/tmp/*; do
+	for s_dir in "$ledger"/tmp/runner.*.*.*; do
 		[ "$s_dir" = "$scratch" ] || [ ! -e "$s_dir" ] || discard "$s_dir"
 	done
 }
