@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net"
 	"strconv"
 	"strings"
 
@@ -26,6 +27,9 @@ type Host struct {
 // ParseHost reads name, user@name, name:port, ::1 or [::1]:port.
 func ParseHost(text string) (Host, error) {
 	target, err := remote.ParseTarget(text)
+	if err == nil && text == "["+target.Host+"]" && net.ParseIP(target.Host) == nil && !strings.Contains(text, ":") {
+		return Host{}, fmt.Errorf("%q is not a host: it looks like the heading of a group in an Ansible inventory", text)
+	}
 	return Host{Name: text, Target: target}, err
 }
 

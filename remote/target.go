@@ -43,9 +43,7 @@ func splitTarget(text string) (Target, error) {
 	case strings.HasPrefix(text, "["):
 		host, rest, closed := strings.Cut(text[1:], "]")
 		port, hasPort = strings.CutPrefix(rest, ":")
-		if closed && rest == "" && !strings.Contains(host, ":") {
-			return target, errors.New("it looks like the heading of a group in an Ansible inventory")
-		} else if !closed || rest != "" && !hasPort {
+		if !closed || rest != "" && !hasPort {
 			return target, errors.New("write a bracketed address as [address]:port")
 		}
 		target.Host = host

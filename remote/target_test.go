@@ -13,6 +13,7 @@ var goodTargets = map[string]Target{
 	"deploy@192.0.2.1:2222": {"deploy", "192.0.2.1", 2222},
 	"me@example.org@db":     {User: "me@example.org", Host: "db"},
 	"::1":                   {Host: "::1"},
+	"[192.0.2.1]":           {Host: "192.0.2.1"}, // as ssh -G spells a ProxyJump
 	"[::1]":                 {Host: "::1"},
 	"root@[::1]:22":         {"root", "::1", 22},
 	"fe80::1%eth0":          {Host: "fe80::1%eth0"},
@@ -23,7 +24,7 @@ var goodTargets = map[string]Target{
 var badTargets = map[string]string{
 	"": "empty", "me@": "empty", "@db": "no user", "-v": "start with -", "-l@db": "start with -",
 	"db:": "port", "db:0": "port", "db:65536": "port", "db:+22": "port", "a:b:c": "no IPv6",
-	"[web]": "Ansible", `a\b@db`: "cannot hold", "[::1": "bracketed", "[::1]22": "bracketed", "a b": "cannot hold", "a;b": "cannot hold", "$(a)": "cannot hold",
+	`a\b@db`: "cannot hold", "[::1": "bracketed", "[::1]22": "bracketed", "a b": "cannot hold", "a;b": "cannot hold", "$(a)": "cannot hold",
 	"a%h": "cannot hold", "fe80::1%$x": "cannot hold", "a\xff": "cannot hold", strings.Repeat("a", 256): "at most 255",
 }
 
