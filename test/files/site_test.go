@@ -16,6 +16,8 @@ import (
 	"github.com/sub/sub/remote"
 )
 
+func TestMain(m *testing.M) { os.Exit(lab.BuildOnce(m)) }
+
 // site is one isolated host, and the operator's folder.
 type site struct {
 	*lab.Host

@@ -18,6 +18,8 @@ import (
 	"github.com/sub/sub/remote"
 )
 
+func TestMain(m *testing.M) { os.Exit(lab.BuildOnce(m)) }
+
 const (
 	patience = 2 * time.Minute
 	tick     = 10 * time.Millisecond
