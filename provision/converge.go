@@ -12,6 +12,7 @@ import (
 // progress is what a job has done to its host so far.
 type progress struct {
 	ownTurn int
+	opening *opening // asked for with the attempt, and not yet answered
 	attempt *attempt // asked for, and its end not yet seen
 	// unconfirmed is the step before it, until its lock is known to be on disk.
 	unconfirmed *attempt

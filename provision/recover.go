@@ -4,6 +4,11 @@ import "github.com/sub/sub/lockfile"
 
 // recover learns from the ledger what became of attempts that were lost from sight.
 func (j *job) recover(seen survey) error {
+	if j.opening != nil {
+		if err := j.recoverOpening(seen); err != nil {
+			return err
+		}
+	}
 	if j.attempt == nil || seen.Turn.Number == j.ownTurn && seen.Turn.Alive {
 		return nil
 	}
@@ -37,8 +42,13 @@ func (j *job) account(seen survey) {
 		j.ended(howItFailed(*turn.Failure))
 	case j.attempt.seen: // a later turn has the last word
 		j.ended("did not finish")
-	default: // the word never arrived
-		j.tries[j.attempt.index]--
-		j.attempt = nil
+	default:
+		j.forgetAttempt()
 	}
+}
+
+// forgetAttempt is for one whose word never reached a turn of this job's.
+func (j *job) forgetAttempt() {
+	j.tries[j.attempt.index]--
+	j.attempt = nil
 }

@@ -33,26 +33,24 @@ func (j *job) runSteps(seen survey, decision lockfile.Decision, pending []int) e
 	} else if len(pending) > 0 && j.withheld(pending[0]) != nil { // no turn for nothing
 		return j.withheld(pending[0])
 	}
-	claim := ""
-	if decision.Claim {
-		claim = j.spec.Generation
+	opening := j.newOpening(seen, decision.Claim)
+	if len(pending) == 0 || len(j.steps[pending[0]].Files) > 0 {
+		if err := j.takeTurn(opening); err != nil {
+			return err
+		}
 	}
-	if err := j.change(stepLibrary, call("begin_turn", j.turnArgs(seen, "", claim, seen.TornLock)...), "took"); err != nil {
-		return err
-	}
-	j.ownTurn, j.result.Generation, j.changed = seen.Turn.Number+1, j.spec.Generation, j.changed || decision.Claim
 
 	var err error
 	for _, index := range pending {
 		_, locked := seen.Locks[j.steps[index].Name]
-		if err = j.runWithRetries(index, locked, index == pending[len(pending)-1]); err == nil && j.steps[index].Reboot {
+		if err = j.runWithRetries(opening, index, locked, index == pending[len(pending)-1]); err == nil && j.steps[index].Reboot {
 			err = errAgain // the table knows what is owed
 		}
 		if err != nil {
 			break
 		}
 	}
-	if _, lost := errors.AsType[*remote.Error](err); lost || j.ctx.Err() != nil {
+	if _, lost := errors.AsType[*remote.Error](err); lost || j.ctx.Err() != nil || !opening.taken {
 		return err
 	}
 	// A failure stands even if the turn cannot be ended: the host has recorded it.
@@ -80,12 +78,12 @@ func (j *job) mayRetry(index int) bool {
 	return index >= 0 && j.tries[index] <= j.steps[index].Retries && !j.stopped()
 }
 
-func (j *job) runWithRetries(index int, locked, last bool) error {
+func (j *job) runWithRetries(turn *opening, index int, locked, last bool) error {
 	if err := j.withheld(index); err != nil {
 		return err
 	}
 	for {
-		failure, err := j.runStep(index, locked, last)
+		failure, err := j.runStep(turn, index, locked, last)
 		switch {
 		case err != nil || failure == nil:
 			return err
@@ -116,8 +114,9 @@ func (j *job) flushing(request, expected string) error {
 	return nil
 }
 
-// runStep makes one attempt. It returns how the step failed, or nil.
-func (j *job) runStep(index int, locked, last bool) (*lockfile.Failure, error) {
+// runStep makes one attempt, in the turn, which it takes if that is yet to be
+// done. It returns how the step failed, or nil.
+func (j *job) runStep(turn *opening, index int, locked, last bool) (*lockfile.Failure, error) {
 	s := j.steps[index]
 	if len(s.Files) > 0 {
 		if err := j.stageFiles(s); err != nil {
@@ -142,10 +141,20 @@ func (j *job) runStep(index int, locked, last bool) (*lockfile.Failure, error) {
 	if next.closes {
 		request += " && end_turn"
 	}
+	if !turn.taken {
+		j.opening, request = turn, turn.request+" && "+request
+	}
 
 	// From here on the step may be running, whatever becomes of the connection.
 	j.attempt, j.unconfirmed = next, previous
-	reply, body, err := j.ask(stepLibrary, request)
+	err := j.send(stepLibrary, request)
+	if err == nil && j.opening != nil {
+		err = j.hearOpening()
+	}
+	if err != nil {
+		return nil, err
+	}
+	reply, body, err := j.hear()
 	if err != nil {
 		return nil, err
 	}

@@ -36,6 +36,12 @@ show() {
 	say shown $?
 }
 
+# turn_holder N
+turn_holder() {
+	head -n 1 "$ledger/turns/$1" 2>/dev/null
+	say shown
+}
+
 latest_step() {
 	l_turn=$last l_line=
 	while [ "$l_turn" -gt 0 ] && [ -z "$l_line" ]; do
