@@ -62,9 +62,6 @@ var (
 	errNoStderr    = errors.New("the account's start-up files or ForceCommand redirect standard error")
 )
 
-// strayPatience is how long the processes that a command left may take to end.
-const strayPatience = 2 * time.Second
-
 // Batch runs the commands in order, each in its own subshell of bash (or sh).
 // That takes one round trip, and one more after each command that was killed or
 // starts a background job. With an error, it returns the outcomes that are known.
@@ -123,11 +120,12 @@ func (s *Shell) runUntilKill(commands []Command) ([]Outcome, error) {
 	return outcomes, s.awaitFinish(slices.ContainsFunc(commands, func(c Command) bool { return !c.Silent }))
 }
 
-// awaitFinish waits until no process of the batch is left to write.
+// awaitFinish waits until no process of the batch is left to write. Those that
+// were killed need only a moment.
 func (s *Shell) awaitFinish(straysPossible bool) error {
 	inTime := func() bool { return true }
 	if straysPossible {
-		inTime = time.AfterFunc(strayPatience, s.Close).Stop
+		inTime = time.AfterFunc(s.dialer.silence()/5, s.Close).Stop
 	}
 	_, err := s.Receive(io.Discard)
 	if !inTime() {
@@ -158,6 +156,9 @@ func (s *Shell) outcomeOf(command Command) (outcome Outcome, killed bool, err er
 	unkillable := time.AfterFunc(patience+s.dialer.silence(), s.Close)
 	exited, err := s.expect("exited", stdout)
 	late := !timeout.Stop()
+	if late {
+		kill() // waits for its write, which must not land within the next request
+	}
 
 	outcome = Outcome{Status: exited.Number(1), Stdout: stdout.Bytes()}
 	if command.Limit > 0 && stdout.Overflowed() {

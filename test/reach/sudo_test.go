@@ -48,6 +48,7 @@ func TestWhatAFactRunsUnderSudoCannotWriteIntoTheNext(t *testing.T) {
 	withEachClient(t, func(t *testing.T, w *world, client string) {
 		lab.Need(t, "sudo")
 		w.machine(1, lab.Options{Prepare: account("/bin/sh") + sudoers(freeSudo)})
+		w.settings = `timeout = "30s"`
 		w.facts = `flood = "sudo yes"
 slow = { cmd = "sudo sh -c 'while echo late; do sleep 0.1; done'", timeout = "1s" }
 fact = "sleep 0.3; echo reached"`
