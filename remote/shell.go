@@ -19,6 +19,10 @@ const shellCommand = "sh"
 
 const stderrKept = 16 << 10
 
+// partsAhead lets standard error be read on while standard output lags. They
+// share one window, which a flood on the first would otherwise fill.
+const partsAhead = 64
+
 // Shell is a POSIX sh on a host. Requests are shell commands; they answer by
 // calling the function say, whose arguments come back as a Reply.
 //
@@ -48,7 +52,7 @@ func (s *shared) greet(ctx context.Context, limit *deadline, started *process, t
 		replies: frames{source: started.stdout, marker: []byte(marker)},
 		// In two halves, so that listing the functions does not forge a reply.
 		say:    fmt.Sprintf(`say() { printf '%%s%%s %%s\n' %s %s "$*"; }`, marker[:13], marker[13:]),
-		stderr: buffer.NewTail(stderrKept), stderrGrew: make(chan struct{}, 1), stderrParts: make(chan string),
+		stderr: buffer.NewTail(stderrKept), stderrGrew: make(chan struct{}, 1), stderrParts: make(chan string, partsAhead),
 		closed: make(chan struct{}),
 	}
 	release := context.AfterFunc(ctx, started.end)
