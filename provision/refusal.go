@@ -52,7 +52,11 @@ func (j *job) explainDamage(seen survey, problem *Problem) {
 		problem.Fault, problem.Message = NoAccess, damage.What
 	default:
 		problem.Message = fmt.Sprintf("the ledger in %s is damaged: %s", j.stateDir, damage.What)
-		problem.Step = j.furthestFinished(seen)
+		if open := seen.Turn.Open; open != nil && !open.Lock.Repeatable {
+			problem.Message += fmt.Sprintf("; and step %s was interrupted, so nobody knows how far it got", open.Step)
+		} else {
+			problem.Step = j.furthestFinished()
+		}
 		if latest, _, err := j.ask(lookLibrary, "latest_step"); err == nil && lockfile.ValidName(latest.Word(1)) {
 			problem.Detail = j.logEnd(latest.Word(1))
 		}
@@ -62,16 +66,16 @@ func (j *job) explainDamage(seen survey, problem *Problem) {
 // furthestFinished returns the once-step up to which a damaged ledger still
 // vouches for every one, and after which for none. If there is no such step, it
 // returns "": adopting too far would lose a step, and too short would repeat one.
-func (j *job) furthestFinished(seen survey) (furthest string) {
+func (j *job) furthestFinished() (furthest string) {
 	if j.send(lookLibrary, "list_finished") != nil {
 		return ""
 	}
-	_, finished, _ := j.hearAll() // without it, no step is vouched for
-	gap := false
+	_, listing, _ := j.hearAll() // without it, no step is vouched for
+	finished, gap := parseFinished(listing), false
 	for _, s := range j.steps {
 		switch {
 		case s.Repeatable:
-		case !strings.Contains(finished, "end "+s.Name+" ok\n") || s.Name == seen.TornLock:
+		case !finished[s.Name]:
 			gap = true
 		case gap:
 			return ""
@@ -80,6 +84,27 @@ func (j *job) furthestFinished(seen survey) (furthest string) {
 		}
 	}
 	return furthest
+}
+
+// parseFinished leaves out the turns before the last adoption, whose steps may
+// have been another generation's.
+func parseFinished(listing string) map[string]bool {
+	finished, turns, adopted := map[string]bool{}, map[string]int{}, 0
+	for line := range strings.Lines(listing) {
+		var turn int
+		var verb, step string
+		if name, isLock := strings.CutPrefix(line, "locks/"); isLock {
+			finished[strings.TrimSpace(name)] = true
+		} else if _, err := fmt.Sscanf(line, "turns/%d:%s %s", &turn, &verb, &step); err == nil && verb == "adopt" {
+			adopted = max(adopted, turn)
+		} else if err == nil {
+			turns[step] = max(turns[step], turn)
+		}
+	}
+	for step, turn := range turns {
+		finished[step] = finished[step] || turn > adopted
+	}
+	return finished
 }
 
 func (j *job) explainEdit(lock lockfile.Lock, problem *Problem) {

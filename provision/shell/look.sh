@@ -52,12 +52,9 @@ latest_step() {
 	say latest "${l_line%% *}"
 }
 
-# The steps that have a lock, however damaged, or that any turn saw succeed.
+# The locks, however damaged, and what each turn saw succeed or adopted.
 list_finished() {
-	for l_lock in "$ledger"/locks/*; do
-		printf 'end %s ok\n' "${l_lock##*/}"
-	done
-	grep -h '^end .* ok$' "$ledger"/turns/* 2>/dev/null
+	(cd "$ledger" && printf '%s\n' locks/* && grep -e '^end .* ok$' -e '^adopt ' /dev/null turns/*) 2>/dev/null
 	say listed
 }
 
