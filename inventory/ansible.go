@@ -80,7 +80,7 @@ func (g FromAnsible) list(ctx context.Context, options Options) (map[string]ansi
 	strict := []string{"ANSIBLE_INVENTORY_UNPARSED_FAILED=true", "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED=true"}
 	command := local.Command{
 		Args: []string{"ansible-inventory", "--inventory=" + path, "--list"},
-		Dir:  options.Dir, Env: append(options.Scope.Vars().Env().List(), strict...), Timeout: generatorTimeout, Interactive: true,
+		Dir:  options.Dir, Env: append(options.Scope.Vars().Env().List(), strict...), Timeout: generatorTimeout, MayAsk: true,
 	}
 	output, err := command.Output(ctx)
 	if errors.Is(err, exec.ErrNotFound) {

@@ -95,7 +95,7 @@ func (FromCommand) Type() string { return "gen/bash" }
 func (g FromCommand) generate(ctx context.Context, options Options, add func(Host) error) error {
 	command := local.Command{
 		Args: local.SourceShell(g.Script), Dir: options.Dir, Env: options.Scope.Vars().Env().List(),
-		Timeout: cmp.Or(g.Timeout, generatorTimeout), AwaitOutput: true, Interactive: true,
+		Timeout: cmp.Or(g.Timeout, generatorTimeout), AwaitOutput: true, MayAsk: true,
 	}
 	output, err := command.Output(ctx)
 	if err != nil {

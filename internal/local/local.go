@@ -27,9 +27,12 @@ type Command struct {
 	Dir     string
 	Env     []string // added to this process's own
 	Timeout time.Duration
-	// Interactive lets the command ask for a passphrase, if there is a terminal.
-	// Any other has none, so that Ctrl-C does not reach it and a question fails at once.
+	// Interactive leaves the command in the terminal's process group, so that it
+	// can ask for a passphrase. Any other gets a group of its own, which Ctrl-C
+	// does not reach and a timeout ends whole.
 	Interactive bool
+	// MayAsk lends such a group the terminal if it wants it. Otherwise that fails it.
+	MayAsk bool
 	// AwaitOutput waits, as $(…) does, until whatever the command left running
 	// has closed its standard output too. It needs a Timeout.
 	AwaitOutput bool
@@ -112,17 +115,20 @@ func (c Command) Output(ctx context.Context) (Output, error) {
 
 	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
 	cmd.Dir, cmd.Env = c.Dir, append(os.Environ(), c.Env...)
-	if c.Interactive && hasTerminal() {
-		cmd.Cancel = func() error { return killTree(cmd.Process) }
-	} else {
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	var tty *terminal
+	if !c.Interactive {
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+		tty = openTerminal()
 	}
 	enough := ctx.Done()
 	if !c.AwaitOutput {
 		enough = nil
 	}
-	err := run(cmd, stdout, stderr, enough)
+	err := run(cmd, stdout, stderr, func() { tty.mind(cmd.Process.Pid, c.MayAsk, cancel) }, enough)
+	if lent := tty.close(); (lent || c.Interactive) && cmd.ProcessState != nil {
+		passOnInterrupt(ctx, cmd.ProcessState, c.Interactive)
+	}
 	if ctx.Err() != nil {
 		return Output{}, &Error{Status: -1, Stderr: stderr.String(), cause: context.Cause(ctx)}
 	}

@@ -16,11 +16,13 @@ const stragglerGrace = time.Second
 // Run is cmd.Run for a command that may leave a child, such as an agent,
 // holding its output for ever. Unlike exec's WaitDelay, it loses nothing that
 // the command wrote, however busy this machine is.
-func Run(cmd *exec.Cmd, stdout, stderr io.Writer) error { return run(cmd, stdout, stderr, nil) }
+func Run(cmd *exec.Cmd, stdout, stderr io.Writer) error {
+	return run(cmd, stdout, stderr, func() {}, nil)
+}
 
 // run, given enough, waits for standard output to close until that does, and
 // then cancels the command's children too.
-func run(cmd *exec.Cmd, stdout, stderr io.Writer, enough <-chan struct{}) error {
+func run(cmd *exec.Cmd, stdout, stderr io.Writer, started func(), enough <-chan struct{}) error {
 	fromStdout, toStdout, err1 := os.Pipe()
 	fromStderr, toStderr, err2 := os.Pipe()
 	defer fromStdout.Close()
@@ -34,6 +36,7 @@ func run(cmd *exec.Cmd, stdout, stderr io.Writer, enough <-chan struct{}) error 
 	if err != nil {
 		return err
 	}
+	started()
 
 	var readers sync.WaitGroup
 	closed := make(chan struct{})

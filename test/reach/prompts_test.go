@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/creack/pty"
 	"github.com/stretchr/testify/assert"
@@ -84,22 +83,23 @@ cmd = "stty -echo </dev/tty; printf 'password for the vault: ' >/dev/tty; read -
 	assert.Contains(t, screen, "web6")
 }
 
-func TestOnATerminalAGeneratorsTimeoutEndsItsChildren(t *testing.T) {
+func TestCtrlCAtAGeneratorsQuestion(t *testing.T) {
 	t.Parallel()
-	lab.NeedLinux(t)
-	lab.Need(t, "ps")
 	w := newWorld(t)
 	w.hosts = []string{"db"}
-	w.steps = `[[collect]]
-type = "gen/bash"
-timeout = "3s"
-cmd = "trap '' HUP; (sleep 1000 & echo $! >pid; wait); :"`
+	w.steps = "[[collect]]\ntype = 'gen/bash'\ncmd = 'stty -echo </dev/tty; printf \"password for x: \" >/dev/tty; read -r x </dev/tty'"
+	screen, status := w.converse("builtin", []string{"\x03"})
+	assert.Equal(t, 130, status, screen)
+}
+
+func TestAFilterThatAsksFailsAndDoesNotHang(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.hosts = []string{"db"}
+	w.steps = "[[collect]]\ntype = 'fil/bash'\ncmd = 'read -r x </dev/tty'"
 	screen, status := w.converse("builtin", nil)
 	assert.Equal(t, 1, status, screen)
-	assert.Eventually(t, func() bool {
-		stat, err := os.ReadFile("/proc/" + strings.TrimSpace(w.read(w.path("pid"))) + "/stat")
-		return err != nil || strings.Contains(string(stat), ") Z ")
-	}, patience, 10*time.Millisecond)
+	assert.Contains(t, screen, "asks for something on the terminal")
 }
 
 func TestAMistypedPassphraseIsAskedForAgain(t *testing.T) {
