@@ -26,24 +26,24 @@ func (a *App) checkAgainst(ctx context.Context, file *config.File, program *prov
 		return fmt.Errorf("--against %s: %w", ref, err)
 	}
 	overrides, _ := a.overrides() // Load has accepted them
+	unreadable := func(err error) error {
+		return fmt.Errorf("the file as it was at %s cannot be read; compare with a ref where it can:\n%s",
+			ref, strings.ReplaceAll(err.Error(), filepath.Join(past.root, past.prefix)+"/", ""))
+	}
+	var earlier *config.File
 	path := filepath.Join(past.root, past.prefix, filepath.Base(file.Path))
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		if path, err = formerName(ctx, past, file, overrides); err != nil {
-			return fmt.Errorf("--against %s: %w", ref, err)
-		} else if path == "" {
-			a.Printer.Note(fmt.Sprintf("%s has no such file, so there is no history to keep", ref))
-			return nil
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		if earlier, err = config.Load(path, overrides); err != nil {
+			return unreadable(err)
 		}
 	}
-	unreadable := func(err error) error {
-		return fmt.Errorf("the file as it was at %s cannot be read; compare with a ref where it can:\n%s", ref, strings.ReplaceAll(err.Error(), filepath.Dir(path)+"/", ""))
+	if !sameGeneration(earlier, file) {
+		if earlier, err = formerHome(ctx, past, file, overrides); err != nil {
+			return fmt.Errorf("--against %s: %w", ref, err)
+		}
 	}
-	earlier, err := config.Load(path, overrides)
-	switch {
-	case err != nil:
-		return unreadable(err)
-	case earlier.Provision == nil || program == nil || earlier.Provision.Generation != file.Provision.Generation:
-		a.Printer.Note(fmt.Sprintf("the generation is not that of %s, so there is no history to keep", ref))
+	if earlier == nil {
+		a.Printer.Note(fmt.Sprintf("the generation is new since %s, so there is no history to keep", ref))
 		return nil
 	}
 	borrowUntracked(earlier, file.Dir)
@@ -54,19 +54,25 @@ func (a *App) checkAgainst(ctx context.Context, file *config.File, program *prov
 	return file.CheckAppended(history.Steps(), program.Steps())
 }
 
-// formerName finds a file that has been renamed, by its generation.
-func formerName(ctx context.Context, past checkout, file *config.File, overrides []config.Override) (string, error) {
-	removed, err := past.removedSince(ctx)
-	for _, name := range removed {
-		path := filepath.Join(past.root, name)
-		if extension := filepath.Ext(name); file.Provision == nil || extension != ".toml" && extension != ".cue" {
+func sameGeneration(a, b *config.File) bool {
+	return a != nil && a.Provision != nil && b.Provision != nil && a.Provision.Generation == b.Provision.Generation
+}
+
+// formerHome returns the file that had this one's generation at the ref, and no
+// longer does; or nil.
+func formerHome(ctx context.Context, past checkout, file *config.File, overrides []config.Override) (*config.File, error) {
+	changed, err := past.changedSince(ctx)
+	for _, name := range changed {
+		if extension := filepath.Ext(name); extension != ".toml" && extension != ".cue" {
 			continue
 		}
-		if earlier, _ := config.Load(path, overrides); earlier != nil && earlier.Provision != nil && earlier.Provision.Generation == file.Provision.Generation {
-			return path, nil
+		then, _ := config.Load(filepath.Join(past.root, name), overrides) // it may be some other program's
+		now, _ := config.Load(filepath.Join(past.top, name), overrides)
+		if sameGeneration(then, file) && !sameGeneration(now, file) {
+			return then, nil
 		}
 	}
-	return "", err
+	return nil, err
 }
 
 // borrowUntracked takes from the working tree the sources that git does not

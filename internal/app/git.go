@@ -20,7 +20,7 @@ type gitCommit struct {
 func git(ctx context.Context, dir string, env []string, args ...string) (string, error) {
 	program := []string{"git"}
 	// A hook gets GIT_DIR, which by itself makes git take dir for the top of the tree.
-	if os.Getenv("GIT_DIR") != "" && os.Getenv("GIT_WORK_TREE") == "" {
+	if os.Getenv("GIT_DIR") != "" && os.Getenv("GIT_WORK_TREE") == "" && inWorkingTree(dir) {
 		program = []string{"env", "-u", "GIT_DIR", "git"}
 	}
 	output, err := local.Command{Args: append(program, args...), Dir: dir, Env: env, Timeout: 5 * time.Minute}.Output(ctx)
@@ -30,14 +30,15 @@ func git(ctx context.Context, dir string, env []string, args ...string) (string,
 	return strings.TrimSuffix(string(output.Stdout), "\n"), nil
 }
 
+func inWorkingTree(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, ".git"))
+	return err == nil || dir != filepath.Dir(dir) && inWorkingTree(filepath.Dir(dir))
+}
+
 // headCommit returns the commit that dir is checked out at, if it is in git.
 func headCommit(ctx context.Context, dir string) gitCommit {
-	for above := dir; ; above = filepath.Dir(above) { // saves starting git where there is none
-		if _, err := os.Lstat(filepath.Join(above, ".git")); err == nil {
-			break
-		} else if above == filepath.Dir(above) {
-			return gitCommit{}
-		}
+	if !inWorkingTree(dir) { // saves starting git
+		return gitCommit{}
 	}
 	line, err := git(ctx, dir, nil, "log", "-1", "--no-show-signature", "--ignore-missing", "--format=%H %ct", "HEAD", "--")
 	if err != nil {
@@ -72,6 +73,9 @@ func checkOut(ctx context.Context, dir, ref, scratch string) (c checkout, err er
 	}
 	c.top, c.prefix, _ = strings.Cut(places, "\n")
 	c.root = filepath.Join(scratch, "tree")
+	if err := os.Mkdir(c.root, 0o700); err != nil {
+		return c, err
+	}
 	index := []string{"GIT_INDEX_FILE=" + filepath.Join(scratch, "index")}
 	if _, err := git(ctx, c.top, index, "read-tree", c.tree); err != nil {
 		return c, err
@@ -89,14 +93,19 @@ func (c checkout) paths(ctx context.Context, args ...string) ([]string, error) {
 
 // borrowIgnored links to what git has no history of, such as built artefacts.
 func (c checkout) borrowIgnored(ctx context.Context) error {
+	root, err := os.OpenRoot(c.root) // a link in the ref must not lead out of it
+	if err != nil {
+		return err
+	}
+	defer root.Close()
 	ignored, err := c.paths(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 	for _, path := range ignored {
-		_ = os.Symlink(filepath.Join(c.top, path), filepath.Join(c.root, path)) // the ref may have its own, or no such folder
+		_ = root.Symlink(filepath.Join(c.top, path), filepath.Clean(path)) // the ref may have its own, or no such folder
 	}
 	return err
 }
 
-// removedSince lists the files of the ref that the working tree no longer has.
-func (c checkout) removedSince(ctx context.Context) ([]string, error) {
-	return c.paths(ctx, "diff", "-z", "--name-only", "--no-renames", "--diff-filter=D", c.tree, "--")
+// changedSince lists the files of the ref that have been edited or removed.
+func (c checkout) changedSince(ctx context.Context) ([]string, error) {
+	return c.paths(ctx, "diff", "-z", "--name-only", "--no-renames", "--diff-filter=DM", c.tree, "--")
 }
