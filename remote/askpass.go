@@ -31,6 +31,9 @@ type askpassServer struct {
 	prompter *prompter
 	serial   atomic.Int64
 	callers  sync.Map // of askpassCaller, by id
+
+	mu    sync.Mutex
+	tries map[askpassRequest]int
 }
 
 type askpassCaller struct {
@@ -75,7 +78,7 @@ func listenForAskpass(prompter *prompter) (*askpassServer, error) {
 	if err != nil {
 		return nil, errors.Join(err, os.Remove(dir))
 	}
-	server := &askpassServer{listener: listener, prompter: prompter}
+	server := &askpassServer{listener: listener, prompter: prompter, tries: map[askpassRequest]int{}}
 	go func() {
 		for {
 			conn, err := listener.Accept()
@@ -125,14 +128,22 @@ func (s *askpassServer) serve(conn net.Conn) {
 		answer, err = s.prompter.askOnce(question)
 	case asksForPassword(question) && caller.asksForItself(question):
 		answer, err = s.prompter.password(caller.hop.get("user"), caller.jump)
-	case asksForPassword(question):
-		answer, err = s.prompter.askOnce(question)
+	case asksForPassword(question) || strings.Contains(question, "(yes/no"):
+		// An ssh that asks again was refused, and the same answer would lock the account.
+		answer, err = s.prompter.once(fmt.Sprint(question, s.countTry(request)), func() (string, error) { return s.prompter.ask(question) })
 	default:
 		answer, err = s.prompter.ask(question)
 	}
 	if err == nil {
 		_ = json.NewEncoder(conn).Encode(answer) // ssh takes no answer for a refusal
 	}
+}
+
+func (s *askpassServer) countTry(request askpassRequest) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.tries[request]++
+	return s.tries[request]
 }
 
 // passphrase checks the answer against the key, where it can read that, because

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"bytes"
+	"io"
 	"strings"
 	"testing"
 
@@ -36,4 +37,7 @@ func TestAProxyCommandIsNotGivenTheFleetsPassword(t *testing.T) {
 		assert.Equal(t, "answer to "+want+"\n", answer.String())
 	}
 	assert.Len(t, asked, 2)
+
+	AnswerAskpass([]string{"ops@gate's password: "}, io.Discard)
+	assert.Len(t, asked, 3, "what the gate refused is not sent again")
 }

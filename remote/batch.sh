@@ -57,7 +57,8 @@ _run() {
 
 # _run_silently EXPORTS SCRIPT
 _run_silently() {
-	_start "$@" >/dev/null 2>&1
+	# Redirecting the call would leave it the shell's saved copies.
+	_start "exec >/dev/null 2>&1; $1" "$2"
 	_await
 	say exited $_status
 	say >&2

@@ -174,6 +174,14 @@ func TestBatchLeavesNoProcess(t *testing.T) {
 	})
 }
 
+func TestASilentCommandsStrayHoldsNothingUp(t *testing.T) {
+	dir := toolbox(t, "bash", "bash")
+	shell := localShell(t, dir, "exec sh", patience)
+	_, err := shell.Batch([]Command{{Script: "set -m; (until [ ! -e sh ]; do sleep 0.1; done) & :", Silent: true}})
+	require.NoError(t, err)
+	requireUsable(t, shell)
+}
+
 func TestBatchOutlastsWhatStartUpFilesDo(t *testing.T) {
 	dir := toolbox(t, "bash", "bash")
 	lab.Write(t, filepath.Join(dir, "greet"), "echo Welcome; echo oops >&2")
