@@ -84,14 +84,22 @@ func (v Vars) Under(stronger Vars) Vars {
 	return merged
 }
 
+var booleans = map[string]bool{
+	"true": true, "yes": true, "y": true, "on": true, "1": true,
+	"false": false, "no": false, "n": false, "off": false, "0": false,
+}
+
 func typedLike(model any, text string) any {
 	switch model.(type) {
 	case bool:
-		if value, ok := map[string]bool{"true": true, "yes": true, "1": true, "false": false, "no": false, "0": false}[strings.ToLower(text)]; ok {
+		if value, ok := booleans[strings.ToLower(text)]; ok {
 			return value
 		}
 	case int, float64: // only if nothing is lost: 1.10 may be a version
 		if number, err := strconv.Atoi(text); err == nil && spell(number) == text {
+			if _, isFloat := model.(float64); isFloat {
+				return float64(number)
+			}
 			return number
 		}
 		if number, err := strconv.ParseFloat(text, 64); err == nil && spell(number) == text && strings.Contains(text, ".") {

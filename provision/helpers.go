@@ -23,6 +23,7 @@ var helpers = sync.OnceValue(func() template.FuncMap {
 		"keys":       func(m map[string]any) []string { return slices.Sorted(maps.Keys(m)) },
 		"shellquote": func(value any) string { return remote.Quote(fmt.Sprint(value)) },
 		"print":      fmt.Sprint, "printf": fmt.Sprintf, "println": fmt.Sprintln,
+		"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
 	}
 	for name := range strings.FieldsSeq(`
 		upper lower title trim trimAll trimPrefix trimSuffix trunc substr repeat replace contains hasPrefix hasSuffix
@@ -36,7 +37,13 @@ var helpers = sync.OnceValue(func() template.FuncMap {
 	for name, helper := range chosen {
 		chosen[name] = checked(helper, mustBeSet)
 	}
-	for name := range strings.FieldsSeq("int atoi add add1 sub mul div mod max min") {
+	chosen["int"] = checked(all["int"], func(arg any) error { // it may cut a fraction off a number
+		if _, isText := arg.(string); isText {
+			return mustBeWhole(arg)
+		}
+		return mustBeSet(arg)
+	})
+	for name := range strings.FieldsSeq("atoi add add1 sub mul div mod max min") {
 		chosen[name] = checked(all[name], mustBeWhole)
 	}
 	chosen["float64"] = checked(all["float64"], mustBeNumber)
@@ -55,9 +62,10 @@ func mustBeSet(arg any) error {
 }
 
 func mustBeWhole(arg any) error {
-	if text, isText := arg.(string); isText {
-		if _, err := strconv.Atoi(text); err != nil {
-			return fmt.Errorf("%.40q is not a whole number", text)
+	switch arg.(type) {
+	case string, decimal, float64:
+		if _, err := strconv.Atoi(fmt.Sprint(arg)); err != nil {
+			return fmt.Errorf("%.40q is not a whole number", fmt.Sprint(arg))
 		}
 	}
 	return mustBeSet(arg)

@@ -32,7 +32,7 @@ func renderTemplate(t *testing.T, source string) (string, error) {
 }
 
 func TestNoHelperHidesAMissingKey(t *testing.T) {
-	for _, helper := range []string{"quote", "shellquote", "int", "add 1", "toString", "toJson", `join ","`, `printf "%s"`, `cat "a"`, "print"} {
+	for _, helper := range []string{"quote", "shellquote", "int", "add 1", "toString", "toJson", `join ","`, `printf "%s"`, `cat "a"`, "print", "html"} {
 		_, err := renderTemplate(t, "\n"+`{{ index .vars "prot" | `+helper+` }}`)
 		require.ErrorIs(t, err, ErrNotSet, helper)
 		assert.Regexp(t, `^t:2: \w+ was given a value that is not set$`, err.Error())
@@ -40,7 +40,7 @@ func TestNoHelperHidesAMissingKey(t *testing.T) {
 }
 
 func TestTextThatIsNoNumberIsNotZero(t *testing.T) {
-	for _, call := range []string{`int "4x"`, `atoi ""`, `add 1 "1.5"`, `float64 "1,5"`} {
+	for _, call := range []string{`int "4x"`, `atoi ""`, `add 1 "1.5"`, `mul 1.5 2`, `float64 "1,5"`} {
 		_, err := renderTemplate(t, "{{ "+call+" }}")
 		assert.ErrorContains(t, err, "number", call)
 	}

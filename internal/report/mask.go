@@ -65,8 +65,8 @@ func inBashEscapes(text string) string {
 func isBreak(b byte) bool { return b == '\n' || b == '\r' }
 
 var (
-	leadingColour    = regexp.MustCompile(`^` + colourStart + `[mK]`)
-	unfinishedColour = regexp.MustCompile(`^(\x1b|` + colourStart + `)$`)
+	leadingColour    = regexp.MustCompile(`^(` + colour + `)`)
+	unfinishedColour = regexp.MustCompile(`^(\x1b\(?|` + colourStart + `)$`)
 )
 
 // bare drops line breaks and colours. It also returns where each byte that is

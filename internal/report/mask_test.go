@@ -33,7 +33,7 @@ func TestMask(t *testing.T) {
 }
 
 func TestAColourDoesNotSplitASecret(t *testing.T) {
-	const painted = "\x1b[1;31mhunt\x1b[m\x1b[Ker2\x1b[0m \x1b["
+	const painted = "\x1b[1;31mhunt\x1b(B\x1b[m\x1b[Ker2\x1b[0m \x1b["
 	assert.Equal(t, `*** \x1b[`, newMasker([]string{"hunter2"}).prose(painted))
 	for size := range len(painted) {
 		stream := maskStream{masker: newMasker([]string{"hunter2"})}

@@ -36,9 +36,13 @@ func escape(text string) string {
 	return safe.String()
 }
 
-const colourStart = `\x1b\[[0-9;]{0,48}`
+// A colour is a code that sets one or erases a line, or the end of tput's sgr0.
+const (
+	colourStart = `\x1b\[[0-9;]{0,48}`
+	colour      = colourStart + `[mK]|\x1b\(B`
+)
 
-var colours = regexp.MustCompile(colourStart + `[mK]`)
+var colours = regexp.MustCompile(colour)
 
 // prose makes a program's output fit to read: its colours go, and each
 // redrawing of a progress bar gets a line.
