@@ -120,13 +120,16 @@ func (s Scope) Vars() Vars { return s.Defaults.Under(s.Overrides) }
 
 // Apply returns the hosts with every var that holds for each.
 func (s Scope) Apply(hosts []Host) []Host {
-	common := s.Vars()
+	common, overrides := s.Vars(), Vars{}
+	for name := range s.Overrides {
+		overrides[name] = common[name] // with its default's type, whatever a host has
+	}
 	applied := make([]Host, len(hosts))
 	for i, host := range hosts {
 		if len(host.Vars) == 0 {
 			host.Vars = common
 		} else {
-			host.Vars = s.Defaults.Under(host.Vars).Under(s.Overrides)
+			host.Vars = s.Defaults.Under(host.Vars).Under(overrides)
 		}
 		applied[i] = host
 	}

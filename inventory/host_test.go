@@ -17,6 +17,11 @@ func TestAStringTakesTheTypeOfTheVarThatItReplaces(t *testing.T) {
 	assert.Equal(t, want, scope.Apply([]Host{host})[0].Vars)
 }
 
+func TestAnOverrideKeepsItsDefaultsTypeOverACellOfAnother(t *testing.T) {
+	scope := Scope{Defaults: Vars{"tls": true}, Overrides: Vars{"tls": "false"}}
+	assert.Equal(t, Vars{"tls": false}, scope.Apply([]Host{{Vars: Vars{"tls": "auto"}}})[0].Vars)
+}
+
 func TestAUserColumnMayNameADomain(t *testing.T) {
 	host, err := hostOf(Vars{"host": "db", "user": `CORP\ops`})
 	require.NoError(t, err)
