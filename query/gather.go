@@ -39,7 +39,7 @@ type Answers struct {
 	Err error
 }
 
-// Gather asks every host for the facts, in one login each. It writes nothing there.
+// Gather asks every host for the facts, as a rule in one login each. It writes nothing there.
 func Gather(ctx context.Context, hosts []inventory.Host, facts []Fact, options Options) []Answers {
 	generation := []Fact{options.generationFact()}
 	if options.StateDialer == nil {

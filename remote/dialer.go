@@ -113,7 +113,7 @@ func (d *Dialer) With(flags Flags) *Dialer { return &Dialer{d.shared, flags.Then
 func (d *Dialer) Close() {
 	d.client.jumps().close()
 	d.client.close()
-	d.listen.Do(func() {})
+	d.listen.Do(func() {}) // waits for a server that is starting, and lets none start later
 	if d.askpass != nil {
 		d.askpass.close()
 	}

@@ -73,9 +73,13 @@ var (
 // left came from.
 func bare(text []byte) (joined []byte, origins []int) {
 	for i := 0; i < len(text); i++ {
-		if text[i] == '\x1b' && leadingColour.Match(text[i:]) {
-			i += len(leadingColour.Find(text[i:])) - 1
-		} else if !isBreak(text[i]) {
+		if text[i] == '\x1b' {
+			if code := leadingColour.Find(text[i:]); code != nil {
+				i += len(code) - 1
+				continue
+			}
+		}
+		if !isBreak(text[i]) {
 			joined, origins = append(joined, text[i]), append(origins, i)
 		}
 	}
