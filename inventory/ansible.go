@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sub/sub/internal/folder"
 	"github.com/sub/sub/internal/jsonvalue"
 	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/suggest"
@@ -72,7 +73,7 @@ func (g FromAnsible) generate(ctx context.Context, options Options, add func(Hos
 }
 
 func (g FromAnsible) list(ctx context.Context, options Options) (map[string]ansibleGroup, error) {
-	path := local.Path(options.Dir, g.Path)
+	path := folder.Folder{Dir: options.Dir}.Path(g.Path)
 	if _, err := os.Stat(path); err != nil {
 		return nil, err
 	}

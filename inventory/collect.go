@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 
 	"github.com/sub/sub/remote"
@@ -28,7 +29,9 @@ type filter interface {
 // Options is what the stages work with.
 type Options struct {
 	// Dir is where relative paths and local commands start.
-	Dir   string
+	Dir string
+	// FS, if set, holds the files that FromFile reads, in place of Dir.
+	FS    fs.FS
 	Scope Scope
 	// Dialer is needed by the filters that probe hosts.
 	Dialer   *remote.Dialer

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sub/sub/internal/folder"
 	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/textfile"
 )
@@ -124,7 +125,7 @@ func (FromFile) Type() string { return "gen/file" }
 func (g FromFile) generate(_ context.Context, options Options, add func(Host) error) error {
 	byExtension := map[string]Format{".csv": CSV, ".tsv": CSV, ".json": JSON, ".jsonl": JSON, ".ndjson": JSON}
 	format := cmp.Or(g.Format, byExtension[strings.ToLower(filepath.Ext(g.Path))], Words)
-	text, err := textfile.Read(local.Path(options.Dir, g.Path), local.OutputLimit)
+	text, err := textfile.Read(folder.Folder{Dir: options.Dir, FS: options.FS}, g.Path, local.OutputLimit)
 	if err == nil {
 		err = format.read(text, withVars(g.Vars, add))
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"strconv"
 
 	"github.com/sub/sub/inventory"
@@ -142,7 +141,7 @@ func (b *binding) content(u *upload) content {
 
 func (b *binding) open(s *step, u *upload) (io.ReadCloser, error) {
 	if u.template == nil {
-		return os.Open(u.path)
+		return s.local.Open(u.path)
 	}
 	text, err := b.render(s, u)
 	return io.NopCloser(bytes.NewReader(text)), err

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sub/sub/internal/folder"
 	"github.com/sub/sub/internal/suggest"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/remote"
@@ -23,7 +24,8 @@ type step struct {
 	Step
 	checksum string
 	uploads  []*upload
-	folders  []folder
+	folders  []hostFolder
+	local    folder.Folder
 	words    map[string]bool // in the script, for the vars that it may read
 }
 
@@ -47,7 +49,7 @@ func Compile(spec Spec) (*Program, error) {
 			return nil, &SpecError{given.Name, -1, errors.New("the name is taken, or cannot be a file's")}
 		}
 		names[strings.ToLower(given.Name)] = true
-		compiled, err := compileStep(given, spec.Dir)
+		compiled, err := compileStep(given, folder.Folder{Dir: spec.Dir, FS: spec.FS})
 		if err != nil {
 			return nil, err
 		}
@@ -56,8 +58,8 @@ func Compile(spec Spec) (*Program, error) {
 	return program, program.checkDestinations()
 }
 
-func compileStep(given Step, dir string) (*step, error) {
-	s := &step{Step: given, words: map[string]bool{}}
+func compileStep(given Step, local folder.Folder) (*step, error) {
+	s := &step{Step: given, local: local, words: map[string]bool{}}
 	s.Script = lockfile.Normalize(given.Script)
 	isSeparator := func(r rune) bool {
 		return r != '_' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
@@ -66,7 +68,7 @@ func compileStep(given Step, dir string) (*step, error) {
 		s.words[word] = true
 	}
 	for i, file := range given.Files {
-		if err := s.addFile(i, file, dir); err != nil {
+		if err := s.addFile(i, file); err != nil {
 			return nil, &SpecError{s.Name, i, err}
 		}
 	}

@@ -132,7 +132,7 @@ const (
 	StepEnded            // Step, Took; Text is "" if it succeeded
 	Notice               // Text: waiting, reconnecting, rebooting and the like
 	HostEnded            // Result
-	BatchBegan           // Text; Host is ""
+	BatchBegan           // Batch, Batches, Text; Host is ""
 )
 
 // Event is something that happened during a run.
@@ -145,4 +145,6 @@ type Event struct {
 	Output []byte
 	Took   time.Duration
 	Result *Result
+	// Batch counts from 1 to Batches.
+	Batch, Batches int
 }

@@ -39,7 +39,7 @@ func (e *Engine) rollOut(ctx context.Context) []Result {
 			halt = e.reasonToHalt(ctx, members)
 		}
 		if halt == "" {
-			e.raise(Event{Kind: BatchBegan, Text: fmt.Sprintf("batch %d of %d: %s", i+1, len(batches), nameSome(namesOf(batch)))})
+			e.raise(Event{Kind: BatchBegan, Batch: i + 1, Batches: len(batches), Text: fmt.Sprintf("batch %d of %d: %s", i+1, len(batches), nameSome(namesOf(batch)))})
 			e.runBatch(ctx, batch)
 			continue
 		}

@@ -15,7 +15,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sub/sub/internal/local"
+	"github.com/sub/sub/internal/folder"
 	"github.com/sub/sub/lockfile"
 )
 
@@ -29,15 +29,14 @@ type upload struct {
 	template *fileTemplate
 }
 
-// folder is one that a step's files need on the host.
-type folder struct {
+// hostFolder is one that a step's files need on the host.
+type hostFolder struct {
 	path  string
 	owner string // as chown takes it; empty for a mere parent
 }
 
-func (s *step) addFile(index int, file File, dir string) error {
-	source := local.Path(dir, file.Source)
-	info, err := os.Stat(source)
+func (s *step) addFile(index int, file File) error {
+	info, err := s.local.Stat(file.Source)
 	if err != nil {
 		return fmt.Errorf("src %s: %w", file.Source, errors.Unwrap(err))
 	}
@@ -46,13 +45,13 @@ func (s *step) addFile(index int, file File, dir string) error {
 	}
 	dest := strings.TrimPrefix(file.Dest, "~/")
 	if strings.HasSuffix(file.Dest, "/") && !info.IsDir() {
-		dest = path.Join(dest, filepath.Base(source))
+		dest = path.Join(dest, filepath.Base(file.Source))
 	}
 	// Relative paths start with ./, so that no name is taken for an option.
 	if dest = path.Clean(dest); !path.IsAbs(dest) {
 		dest = "./" + dest
 	}
-	return s.addTree(treeWalk{index: index, file: file}, file.Source, source, dest)
+	return s.addTree(treeWalk{index: index, file: file}, file.Source, dest)
 }
 
 type treeWalk struct {
@@ -61,29 +60,29 @@ type treeWalk struct {
 	above []fs.FileInfo // to notice a link that leads back up
 }
 
-func (s *step) addTree(walk treeWalk, name, source, dest string) error {
-	info, err := os.Stat(source)
+func (s *step) addTree(walk treeWalk, name, dest string) error {
+	info, err := s.local.Stat(name)
 	switch {
 	case err != nil:
 		return fmt.Errorf("src %s: %w", name, errors.Unwrap(err))
 	case strings.ContainsAny(dest, "\n\r\x00"):
 		return fmt.Errorf("dest %q holds a line break", dest)
 	case info.Mode().IsRegular():
-		return s.addUpload(walk, name, source, dest, info)
+		return s.addUpload(walk, name, dest, info)
 	case !info.IsDir():
 		return fmt.Errorf("src %s is neither a file nor a folder", name)
 	case slices.ContainsFunc(walk.above, func(above fs.FileInfo) bool { return os.SameFile(above, info) }):
 		return fmt.Errorf("src %s is a link to a folder that holds it", name)
 	}
-	entries, err := os.ReadDir(source)
+	entries, err := s.local.ReadDir(name)
 	if err != nil {
 		return err
 	}
-	s.folders = append(s.folders, folder{dest, ownership(walk.file.Owner, walk.file.Group)})
+	s.folders = append(s.folders, hostFolder{dest, ownership(walk.file.Owner, walk.file.Group)})
 	walk.above = append(slices.Clip(walk.above), info)
 	for _, entry := range entries {
 		below := strings.TrimSuffix(dest, "/") + "/" + entry.Name()
-		if err := s.addTree(walk, filepath.Join(name, entry.Name()), filepath.Join(source, entry.Name()), below); err != nil {
+		if err := s.addTree(walk, filepath.Join(name, entry.Name()), below); err != nil {
 			return err
 		}
 	}
@@ -92,11 +91,11 @@ func (s *step) addTree(walk treeWalk, name, source, dest string) error {
 
 func ownership(owner, group string) string { return strings.TrimSuffix(owner+":"+group, ":") }
 
-func (s *step) addUpload(walk treeWalk, name, source, dest string, info fs.FileInfo) error {
+func (s *step) addUpload(walk treeWalk, name, dest string, info fs.FileInfo) error {
 	file := walk.file
 	u := &upload{
 		File:  lockfile.File{Dest: dest, Mode: 0o644, Owner: file.Owner, Group: file.Group, Template: file.Template},
-		index: walk.index, path: source, validate: file.Validate,
+		index: walk.index, path: name, validate: file.Validate,
 	}
 	switch {
 	case file.Mode != "":
@@ -111,17 +110,17 @@ func (s *step) addUpload(walk treeWalk, name, source, dest string, info fs.FileI
 		u.Mode = 0o755
 	}
 	var err error
-	if u.source, err = summarizeFile(source); err != nil {
+	if u.source, err = summarizeFile(s.local, name); err != nil {
 		return err
 	}
 	u.Source = u.source.hash
 	if file.Template {
-		if u.template, err = parseTemplate(name, source, u.source.size); err != nil {
+		if u.template, err = parseTemplate(s.local, name, u.source.size); err != nil {
 			return err
 		}
 	}
 	if len(walk.above) == 0 {
-		s.folders = append(s.folders, folder{path: parentOf(dest)})
+		s.folders = append(s.folders, hostFolder{path: parentOf(dest)})
 	}
 	s.uploads = append(s.uploads, u)
 	return nil
@@ -144,8 +143,8 @@ type content struct {
 	check uint32
 }
 
-func summarizeFile(path string) (content, error) {
-	file, err := os.Open(path)
+func summarizeFile(from folder.Folder, name string) (content, error) {
+	file, err := from.Open(name)
 	if err != nil {
 		return content{}, err
 	}

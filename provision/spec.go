@@ -4,6 +4,7 @@ package provision
 
 import (
 	"fmt"
+	"io/fs"
 	"time"
 )
 
@@ -23,6 +24,8 @@ type Spec struct {
 	Rollout *Rollout
 	// Dir is where local paths and hooks start.
 	Dir string
+	// FS, if set, holds the steps' sources in place of Dir, and none may lie outside it.
+	FS fs.FS
 }
 
 // Step is a script, and the files that go with it.

@@ -113,7 +113,7 @@ func (g *staging) write(request func(string), stream func(stagedFile, io.Reader)
 
 // runsOfFolders returns lists of an owner and some of its folders. Parents come
 // first, so that none is made in passing, without its owner.
-func runsOfFolders(folders []folder) (runs [][]string) {
+func runsOfFolders(folders []hostFolder) (runs [][]string) {
 	owners := map[string]string{}
 	for _, f := range folders {
 		owners[f.path] = cmp.Or(owners[f.path], f.owner)

@@ -4,12 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"os"
+	"io"
 	"regexp"
 	"strings"
 	"text/template"
 	"text/template/parse"
 
+	"github.com/sub/sub/internal/folder"
 	"github.com/sub/sub/internal/textfile"
 )
 
@@ -28,11 +29,16 @@ type fileTemplate struct {
 // noValue is what text/template prints for a nil, such as "index" gives for a missing key.
 const noValue = "<no value>"
 
-func parseTemplate(name, path string, size int64) (*fileTemplate, error) {
+func parseTemplate(from folder.Folder, name string, size int64) (*fileTemplate, error) {
 	if size > templateLimit {
 		return nil, fmt.Errorf("template %s is larger than the limit of %d MiB", name, templateLimit>>20)
 	}
-	source, err := os.ReadFile(path)
+	file, err := from.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	source, err := io.ReadAll(file)
 	if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/sub/sub/internal/config"
-	"github.com/sub/sub/internal/local"
+	"github.com/sub/sub/internal/folder"
 	"github.com/sub/sub/provision"
 )
 
@@ -82,9 +82,9 @@ func borrowUntracked(earlier *config.File, dir string) {
 		step := &earlier.Provision.Steps[i]
 		step.Files = slices.DeleteFunc(step.Files, func(provision.File) bool { return step.Repeatable })
 		for j, upload := range step.Files {
-			entries, err := os.ReadDir(local.Path(earlier.Dir, upload.Source))
+			entries, err := folder.Folder{Dir: earlier.Dir}.ReadDir(upload.Source)
 			if errors.Is(err, fs.ErrNotExist) || err == nil && len(entries) == 0 {
-				step.Files[j].Source = local.Path(dir, upload.Source)
+				step.Files[j].Source = folder.Folder{Dir: dir}.Path(upload.Source)
 			}
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/sub/sub/internal/config"
+	"github.com/sub/sub/internal/folder"
 	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/textfile"
 	"github.com/sub/sub/inventory"
@@ -138,7 +139,7 @@ func (r *run) limitPatterns() ([]string, error) {
 			patterns = append(patterns, item)
 			continue
 		}
-		text, err := textfile.Read(r.path(name), local.OutputLimit)
+		text, err := textfile.Read(folder.Folder{Dir: r.Dir}, name, local.OutputLimit)
 		if err != nil {
 			return nil, badInput("--limit %s: %w", item, err)
 		}

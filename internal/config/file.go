@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sub/sub/internal/folder"
 	"github.com/sub/sub/internal/textfile"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
@@ -62,15 +63,15 @@ func ParseOverride(text string) (Override, error) {
 
 // Load reads and checks a file. What is wrong with it is an Error.
 func Load(path string, overrides []Override) (*File, error) {
-	text, err := readText(path, path)
+	text, err := readText(folder.Folder{}, path)
 	if err != nil {
 		return nil, err
 	}
 	return parse(path, text, overrides)
 }
 
-func readText(name, path string) (string, error) {
-	text, err := textfile.Read(path, sizeLimit)
+func readText(from folder.Folder, name string) (string, error) {
+	text, err := textfile.Read(from, name, sizeLimit)
 	if encoding, ok := errors.AsType[*textfile.EncodingError](err); ok {
 		return "", mistake(Position{name, encoding.Line}, "%w", err)
 	} else if err != nil {

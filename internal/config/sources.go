@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sub/sub/internal/folder"
 	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
@@ -91,7 +92,7 @@ func (f *File) read(ctx context.Context, source *node, vars inventory.Vars) (str
 	var text string
 	var err error
 	if name := source.text("file"); name != "" {
-		if text, err = readText(name, local.Path(f.Dir, name)); err != nil {
+		if text, err = readText(folder.Folder{Dir: f.Dir}, name); err != nil {
 			return "", err
 		}
 	} else {

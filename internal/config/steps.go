@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sub/sub/internal/local"
+	"github.com/sub/sub/internal/folder"
 	"github.com/sub/sub/internal/suggest"
 	"github.com/sub/sub/provision"
 	"github.com/sub/sub/query"
@@ -86,7 +86,7 @@ func (b *builder) stepScript(what string, table *node) script {
 		b.mistakes.add(file.at, "%s has both a cmd and a script", what)
 	}
 	name := valueOf[string](file)
-	text, err := readText(name, local.Path(b.Dir, name))
+	text, err := readText(folder.Folder{Dir: b.Dir}, name)
 	if err != nil {
 		b.mistakes.add(file.at, "%s: script %w", what, err)
 	}

@@ -1,8 +1,6 @@
 package local
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -29,13 +27,5 @@ func TestADaemonHoldsNothingUp(t *testing.T) {
 		output, err := Command{Args: Shell(script), Dir: dir, AwaitOutput: await, Timeout: time.Minute}.Output(t.Context())
 		require.NoError(t, err)
 		assert.Equal(t, "a", strings.TrimSpace(string(output.Stdout)))
-	}
-}
-
-func TestPath(t *testing.T) {
-	home, err := os.UserHomeDir()
-	require.NoError(t, err)
-	for path, want := range map[string]string{"a": "/site/a", "/a": "/a", "~/a": filepath.Join(home, "a")} {
-		assert.Equal(t, want, Path("/site", path))
 	}
 }

@@ -7,13 +7,14 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/sub/sub/internal/folder"
 )
 
 // EncodingError is a file that is not in an encoding that can be told for sure.
@@ -24,8 +25,8 @@ func (e *EncodingError) Error() string {
 }
 
 // Read decodes a file of at most limit bytes. Its errors leave out the path.
-func Read(path string, limit int) (string, error) {
-	raw, err := readBytes(path, limit)
+func Read(from folder.Folder, name string, limit int) (string, error) {
+	raw, err := readBytes(from, name, limit)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failure.Err
 	}
@@ -35,8 +36,8 @@ func Read(path string, limit int) (string, error) {
 	return Decode(raw)
 }
 
-func readBytes(path string, limit int) ([]byte, error) {
-	file, err := os.Open(path)
+func readBytes(from folder.Folder, name string, limit int) ([]byte, error) {
+	file, err := from.Open(name)
 	if err != nil {
 		return nil, err
 	}

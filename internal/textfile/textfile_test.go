@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/sub/sub/internal/folder"
 )
 
 func TestDecode(t *testing.T) {
@@ -22,8 +24,8 @@ func TestDecode(t *testing.T) {
 }
 
 func TestReadStopsAtItsLimit(t *testing.T) {
-	_, err := Read("/dev/zero", 1<<20)
+	_, err := Read(folder.Folder{}, "/dev/zero", 1<<20)
 	assert.ErrorContains(t, err, "limit of 1 MiB")
-	_, err = Read(filepath.Join(t.TempDir(), "absent"), 1)
+	_, err = Read(folder.Folder{}, filepath.Join(t.TempDir(), "absent"), 1)
 	assert.ErrorIs(t, err, os.ErrNotExist)
 }
