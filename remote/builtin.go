@@ -20,10 +20,19 @@ type builtin struct {
 	pool       jumpPool
 	keyring    *keyring
 	knownHosts memo[*knownHosts]
+	memory     *memoryKeys
 }
 
-func newBuiltin(common *shared) *builtin {
-	return &builtin{shared: common, keyring: &keyring{prompter: common.prompter, timeout: common.silence()}}
+func newBuiltin(common *shared) (*builtin, error) {
+	given, err := parseKeys(common.options.Keys)
+	if err != nil {
+		return nil, err
+	}
+	memory, err := newMemoryKeys(common.options)
+	if err != nil {
+		return nil, err
+	}
+	return &builtin{shared: common, memory: memory, keyring: &keyring{given: given, prompter: common.prompter, timeout: common.silence()}}, nil
 }
 
 func (c *builtin) jumps() *jumpPool { return &c.pool }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"os/exec"
 	"sync"
@@ -16,33 +17,6 @@ import (
 
 	"github.com/sub/sub/internal/parallel"
 )
-
-// DefaultTimeout applies when neither Options nor ssh's config ask for another.
-const DefaultTimeout = 15 * time.Second
-
-// Options says how to reach hosts. The zero value does as plain ssh would.
-type Options struct {
-	Flags Flags
-	// Dir is where relative paths start.
-	Dir string
-	// Timeout is one deadline for connect, handshake, login and shell start,
-	// and the longest silence of a live connection.
-	Timeout time.Duration
-	// AcceptNew records the keys of unknown hosts. A changed key always fails.
-	AcceptNew bool
-	// OpenSSH drives the system's ssh instead of the built-in client.
-	OpenSSH bool
-	// Askpass is a program that calls AnswerAskpass first thing. With it, the
-	// system's ssh, as the client or in a ProxyCommand, puts its questions to Prompt.
-	Askpass string
-	// Sudo is the command that gives root: sudo, by default, or doas.
-	Sudo         []string
-	SudoPassword string
-	// Prompt asks the operator for something secret. Without it, nothing is asked.
-	Prompt func(question string) (string, error)
-	// Warn is told, once each, of the settings that are being ignored.
-	Warn func(message string)
-}
 
 // Dialer opens shells. It is safe for concurrent use, and shares jump hosts,
 // keys and answers among them.
@@ -56,6 +30,7 @@ type shared struct {
 	resolver *resolver
 	prompter *prompter
 	client   client
+	rules    *addressRules // nil if there are none
 	warned   sync.Map
 	listen   sync.Once
 	askpass  *askpassServer // nil until a child may ask something
@@ -86,19 +61,27 @@ type process struct {
 
 // NewDialer checks the options. Close the Dialer when its shells are done.
 func NewDialer(options Options) (*Dialer, error) {
-	if err := checkSudoPassword(options.SudoPassword); err != nil {
+	if err := options.check(); err != nil {
 		return nil, err
 	}
-	ssh, err := exec.LookPath("ssh")
+	var ssh string
+	var err error
+	if !options.Confined {
+		ssh, err = exec.LookPath("ssh")
+	}
 	if err != nil && options.OpenSSH {
 		return nil, errors.New("the openssh client needs ssh on PATH")
 	}
+	options.HostKeys = maps.Clone(options.HostKeys)
 	common := &shared{options: options, prompter: &prompter{prompt: options.Prompt}}
-	common.resolver = &resolver{ssh: ssh, dir: options.Dir, timeout: max(options.Timeout, DefaultTimeout)}
+	common.resolver = &resolver{ssh: ssh, confined: options.Confined, dir: options.Dir, timeout: max(options.Timeout, DefaultTimeout)}
+	if options.Confined || options.AllowAddress != nil {
+		common.rules = &addressRules{allow: options.AllowAddress, confined: options.Confined}
+	}
 	if options.OpenSSH {
 		common.client, err = newOpenSSH(common)
 	} else {
-		common.client, err = newBuiltin(common), nil
+		common.client, err = newBuiltin(common)
 	}
 	if err != nil {
 		return nil, err

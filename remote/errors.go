@@ -28,6 +28,7 @@ const (
 	SudoMissing                         // the host has no such program
 	SudoRefused                         // sudo or doas ended without a shell
 	Lost                                // a working connection ended
+	AddressRefused                      // Options.AllowAddress does not allow where the host is
 )
 
 // Error is a failure to reach a host, or to stay with it.

@@ -101,6 +101,23 @@ func (f Flags) first(key string) string {
 	return ""
 }
 
+// checkConfined refuses every flag that could reach this machine's files,
+// programs or environment, by allowing only those known not to.
+func (f Flags) checkConfined() error {
+	for _, each := range f.list {
+		switch each.key {
+		case "-l", "user", "port", "addressfamily":
+		case "proxyjump": // its % tokens would tell of this machine
+			if _, err := parseJumps(each.value); err != nil {
+				return fmt.Errorf("ProxyJump: %w", err)
+			}
+		default:
+			return fmt.Errorf("a confined run cannot use the ssh option %s; it may set only the user, port, jump hosts and address family", each.key)
+		}
+	}
+	return nil
+}
+
 // forJump returns what ssh passes on to a jump host: only its config file.
 func (f Flags) forJump() Flags {
 	if file := f.first("-F"); file != "" {

@@ -35,6 +35,8 @@ type hostKeyCheck struct {
 	files     []*knownHosts
 	learnInto *knownHosts // nil without a UserKnownHostsFile
 	acceptNew bool
+	memory    *memoryKeys
+	pinned    ssh.PublicKey
 	name      string // as known_hosts spells it
 	known     []trustedKey
 	// onPort22 is accepted, as by OpenSSH, for a port of which nothing is known.
@@ -50,6 +52,11 @@ func (c *builtin) newHostKeyCheck(hop *settings) *hostKeyCheck {
 	}
 	if len(users) > 0 {
 		check.learnInto = check.files[0]
+	}
+	check.memory, check.pinned = c.memory, c.memory.pinned[hop.target]
+	check.files = append(check.files, c.memory.given)
+	if c.options.OnNewKey != nil {
+		check.learnInto = c.memory.learnt
 	}
 	check.name = hop.knownAs()
 	check.known = check.lookup(check.name)
@@ -91,6 +98,9 @@ func (c *hostKeyCheck) algorithms() []string {
 	}
 	offered = slices.Clone(c.allowed("hostkeyalgorithms", offered))
 	known := slices.Concat(c.known, c.onPort22)
+	if c.pinned != nil {
+		known = []trustedKey{{PublicKey: c.pinned}}
+	}
 	rank := func(algorithm string) int {
 		certified := strings.Contains(algorithm, "-cert-")
 		for _, key := range known {
@@ -109,7 +119,7 @@ func (c *hostKeyCheck) algorithms() []string {
 
 func (c *hostKeyCheck) verify(ctx context.Context, peer net.Addr, offered ssh.PublicKey) error {
 	address, _ := peer.(*net.TCPAddr)
-	if address != nil && address.IP.IsLoopback() && c.on("nohostauthenticationforlocalhost") && c.get("hostkeyalias") == "" {
+	if c.pinned == nil && address != nil && address.IP.IsLoopback() && c.on("nohostauthenticationforlocalhost") && c.get("hostkeyalias") == "" {
 		return nil
 	}
 	key := offered
@@ -120,6 +130,12 @@ func (c *hostKeyCheck) verify(ctx context.Context, peer net.Addr, offered ssh.Pu
 	known := slices.Concat(c.known, c.onPort22)
 	if reason := c.rejection(ctx, known, offered, key); reason != "" {
 		return c.failure(RejectedKey, key, "the host's key "+reason)
+	}
+	if c.pinned != nil {
+		if !sameKey(c.pinned, key) {
+			return c.failure(ChangedKey, key, "the host's key differs from the one pinned for it")
+		}
+		return nil
 	}
 	uncertified := ""
 	if certificate != nil {
@@ -146,6 +162,7 @@ func (c *hostKeyCheck) verify(ctx context.Context, peer net.Addr, offered ssh.Pu
 			return &Error{Cause: BadConfig, Message: "cannot record the host's new key: " + err.Error()}
 		}
 		if holds(others, key) {
+			c.memory.announce(c.target, key)
 			return nil
 		}
 	}
@@ -163,6 +180,9 @@ func (c *hostKeyCheck) verifyAddress(address *net.TCPAddr, key ssh.PublicKey) er
 }
 
 func (c *hostKeyCheck) changed(key ssh.PublicKey, known trustedKey) error {
+	if known.where == "" {
+		return c.failure(ChangedKey, key, keyChanged)
+	}
 	return c.knownAt(known.where, c.failure(ChangedKey, key, keyChanged))
 }
 

@@ -48,7 +48,7 @@ func (s *shared) passage(ctx context.Context, route []*settings) (jump, error) {
 	}
 	key := ""
 	for _, hop := range route {
-		key += fmt.Sprintln(hop.target.Host, hop.get("user"), hop.address(), hop.flags.first("-F"))
+		key += fmt.Sprintln(hop.target.Host, hop.get("user"), hop.address(), hop.flags.first("-F"), s.options.HostKeys[hop.target])
 	}
 	hop := route[len(route)-1]
 	attempt := s.client.jumps().attempt(key, func(ctx context.Context) (jump, error) {

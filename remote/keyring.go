@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"bytes"
 	"context"
 	"crypto/x509"
 	"errors"
@@ -22,6 +23,7 @@ import (
 type keyring struct {
 	prompter *prompter
 	timeout  time.Duration
+	given    []identity // from Options.Keys
 	files    memo[*keyFile]
 	agents   memo[[]ssh.Signer]
 
@@ -44,6 +46,23 @@ type keyFile struct {
 
 var errLocked = errors.New("needs a passphrase")
 
+// parseKeys reads private keys from memory. Its errors quote nothing of them,
+// which x/crypto's might.
+func parseKeys(keys [][]byte) ([]identity, error) {
+	var parsed []identity
+	for i, text := range keys {
+		label := fmt.Sprintf("given key %d", i+1)
+		signer, err := ssh.ParsePrivateKey(bytes.TrimSpace(text))
+		if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
+			return nil, fmt.Errorf("%s %w; give it without one", label, errLocked)
+		} else if err != nil {
+			return nil, fmt.Errorf("%s is not a private key in OpenSSH or PEM form", label)
+		}
+		parsed = append(parsed, identity{label, signer.PublicKey(), ready(signer)})
+	}
+	return parsed, nil
+}
+
 // identities returns the keys to offer a host, and notes on the files that are
 // of no use. Keys named for the host go first, since sshd hangs up after six.
 func (k *keyring) identities(hop *settings) (all []identity, notes []string) {
@@ -52,6 +71,9 @@ func (k *keyring) identities(hop *settings) (all []identity, notes []string) {
 	named := len(names) < len(defaultIdentities) || !slices.Equal(names[:2], defaultIdentities[:2])
 	var first, last []identity
 	certificates := k.certificates(hop)
+	for _, key := range k.given {
+		first = append(append(first, certified(key, certificates)...), key)
+	}
 	for _, name := range names {
 		path := hop.path(name)
 		file := k.file(path)

@@ -18,7 +18,7 @@ import (
 // knownHosts is one known_hosts file, read once and indexed by name. Like
 // OpenSSH, and unlike x/crypto, it skips the lines that it cannot read.
 type knownHosts struct {
-	path string
+	path string // empty for lines in memory
 
 	mu       sync.RWMutex
 	lines    int
@@ -36,8 +36,12 @@ type knownKey struct {
 }
 
 func readKnownHosts(path string) *knownHosts {
-	file := &knownHosts{path: path, byName: map[string][]*knownKey{}}
 	text, _ := os.ReadFile(path) // as for ssh, a file that cannot be read knows no host
+	return parseKnownHosts(path, text)
+}
+
+func parseKnownHosts(path string, text []byte) *knownHosts {
+	file := &knownHosts{path: path, byName: map[string][]*knownKey{}}
 	for line := range strings.Lines(string(text)) {
 		file.index(line)
 	}
@@ -73,7 +77,7 @@ func (f *knownHosts) index(line string) {
 type trustedKey struct {
 	ssh.PublicKey
 	marker string
-	where  string
+	where  string // FILE:LINE, or empty for a key in memory
 }
 
 func (f *knownHosts) lookup(name string) []trustedKey {
@@ -85,7 +89,9 @@ func (f *knownHosts) lookup(name string) []trustedKey {
 func (f *knownHosts) lookupLocked(name string) []trustedKey {
 	var found []trustedKey
 	add := func(entry *knownKey) {
-		if key := entry.parse(); key != nil {
+		if key := entry.parse(); key != nil && f.path == "" {
+			found = append(found, trustedKey{key, entry.marker, ""})
+		} else if key != nil {
 			found = append(found, trustedKey{key, entry.marker, fmt.Sprintf("%s:%d", tidyPath(f.path), entry.line)})
 		}
 	}
@@ -148,7 +154,10 @@ func (f *knownHosts) learn(name string, key ssh.PublicKey, hashed bool) ([]trust
 	if hashed {
 		written = knownhosts.HashHostname(name)
 	}
-	err := appendLine(f.path, written+entry)
+	var err error
+	if f.path != "" {
+		err = appendLine(f.path, written+entry)
+	}
 	if err == nil {
 		f.index(name + entry)
 	}

@@ -76,16 +76,18 @@ func (c *builtin) dialLink(ctx context.Context, caller askpassCaller, through ju
 	opened := &link{opened: time.Now()}
 	var err error
 	if bastion, ok := through.(*connection); ok {
-		opened.Conn, err = dialThrough(ctx, bastion, hop)
-	} else if command := hop.get("proxycommand"); command != "" {
+		opened.Conn, err = c.dialThrough(ctx, bastion, hop)
+	} else if command := hop.get("proxycommand"); command != "" && c.rules.limited() {
+		err = &Error{Cause: AddressRefused, Message: "only some addresses are allowed, and where a ProxyCommand connects cannot be checked"}
+	} else if command != "" {
 		opened.Conn, opened.proxy, err = startProxy(hop.dir, hop.expand(command), c.askpassEnv(caller))
 	} else {
-		opened.Conn, err = dialTCP(ctx, hop)
+		opened.Conn, err = c.dialTCP(ctx, hop)
 	}
 	return opened, err
 }
 
-func dialTCP(ctx context.Context, hop *settings) (net.Conn, error) {
+func (c *builtin) dialTCP(ctx context.Context, hop *settings) (net.Conn, error) {
 	var dialer net.Dialer
 	if source := hop.get("bindaddress"); source != "" {
 		address, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(source, "0"))
@@ -95,9 +97,9 @@ func dialTCP(ctx context.Context, hop *settings) (net.Conn, error) {
 		dialer.LocalAddr = address
 	}
 	for attempt := 1; ; attempt++ {
-		conn, err := hop.endpoint().dial(ctx, &dialer)
-		if err == nil {
-			return conn, nil
+		conn, err := hop.endpoint(c.rules).dial(ctx, &dialer)
+		if _, refused := errors.AsType[*Error](err); err == nil || refused {
+			return conn, err
 		}
 		if attempt >= hop.number("connectionattempts") || !parallel.Sleep(ctx, time.Second) {
 			return nil, hop.failed(connecting, plainly(err), "")
@@ -105,9 +107,13 @@ func dialTCP(ctx context.Context, hop *settings) (net.Conn, error) {
 	}
 }
 
-func dialThrough(ctx context.Context, bastion *connection, hop *settings) (net.Conn, error) {
-	tunnel, err := bastion.client.DialContext(ctx, "tcp", hop.address())
-	if err != nil {
+func (c *builtin) dialThrough(ctx context.Context, bastion *connection, hop *settings) (net.Conn, error) {
+	tunnel, err := hop.endpoint(c.rules).dialFrom(ctx, bastion.client.DialContext)
+	if _, refused := errors.AsType[*Error](err); refused {
+		return nil, err
+	} else if _, isLookup := errors.AsType[*net.DNSError](err); isLookup { // here, not on the jump host
+		return nil, hop.failed(connecting, plainly(err), "")
+	} else if err != nil {
 		reason := plainly(err)
 		if refusal, ok := errors.AsType[*ssh.OpenChannelError](err); ok {
 			reason = strings.ToLower(cmp.Or(refusal.Message, refusal.Reason.String()))

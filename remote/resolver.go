@@ -17,9 +17,10 @@ import (
 // resolver reads ssh's config by asking ssh -G. That costs a process, so hosts
 // that the config cannot tell apart share one answer.
 type resolver struct {
-	ssh     string // empty on a machine without one
-	dir     string
-	timeout time.Duration
+	ssh      string // empty on a machine without one
+	confined bool   // then ssh is empty too
+	dir      string
+	timeout  time.Duration
 
 	answers memo[*answer]  // by flags and host
 	classes memo[*answer]  // by flags and class of host
@@ -61,6 +62,15 @@ func (r *resolver) resolve(target Target, flags Flags) (*settings, error) {
 	resolved := &settings{target: target, flags: flags, dir: r.dir}
 	if r.ssh == "" {
 		resolved.values = defaultValues(flags)
+		if r.confined {
+			if err := flags.checkConfined(); err != nil {
+				return nil, &Error{Cause: BadConfig, Message: err.Error()}
+			}
+			resolved.values["identityagent"] = []string{"none"}
+			for _, key := range []string{"identityfile", "userknownhostsfile", "globalknownhostsfile"} {
+				delete(resolved.values, key)
+			}
+		}
 		resolved.hostname = strings.ToLower(strings.ReplaceAll(cmp.Or(resolved.get("hostname"), "%h"), "%h", target.Host))
 		return resolved, nil
 	}
