@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"strconv"
 
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/render"
 	"github.com/sub/sub/remote"
 )
 
@@ -20,6 +20,9 @@ type Inputs struct {
 	Fleet []inventory.Host
 }
 
+// ErrNotSet is wrapped by the error of a template that reads a missing key.
+var ErrNotSet = render.ErrNotSet
+
 // ErrNoFleet is wrapped by the error of a template that reads .hosts without a Fleet.
 var ErrNoFleet = errors.New("reads .hosts, and there is no inventory")
 
@@ -27,7 +30,7 @@ var ErrNoFleet = errors.New("reads .hosts, and there is no inventory")
 type binder struct {
 	*Program
 	secrets map[string]string
-	fleet   []map[string]any
+	fleet   render.Fleet
 }
 
 func (p *Program) newBinder(inputs Inputs) (*binder, error) {
@@ -42,19 +45,17 @@ func (p *Program) newBinder(inputs Inputs) (*binder, error) {
 			if u.template == nil || b.fleet != nil {
 				continue
 			}
-			if inputs.Fleet == nil && u.template.readsHosts {
-				return nil, &SpecError{s.Name, u.index, fmt.Errorf("%s %w", u.template.Name(), ErrNoFleet)}
+			if inputs.Fleet == nil && u.template.ReadsHosts {
+				return nil, &SpecError{s.Name, u.index, fmt.Errorf("%s %w", u.path, ErrNoFleet)}
 			}
-			for _, host := range inputs.Fleet {
-				b.fleet = append(b.fleet, templateHost(host))
-			}
+			b.fleet = render.NewFleet(inputs.Fleet)
 		}
 	}
 	return b, nil
 }
 
-// Rehearse renders every template for the hosts, and returns the first *SpecError.
-func (p *Program) Rehearse(hosts []inventory.Host, inputs Inputs) error {
+// CheckTemplates renders every template for the hosts, and returns the first *SpecError.
+func (p *Program) CheckTemplates(hosts []inventory.Host, inputs Inputs) error {
 	b, err := p.newBinder(inputs)
 	for i := 0; err == nil && i < len(hosts); i++ {
 		_, err = b.bind(hosts[i])
@@ -62,20 +63,10 @@ func (p *Program) Rehearse(hosts []inventory.Host, inputs Inputs) error {
 	return err
 }
 
-func templateHost(host inventory.Host) map[string]any {
-	vars := host.Vars
-	for name, value := range host.Vars {
-		if number, ok := value.(float64); ok {
-			vars = vars.Under(inventory.Vars{name: decimal(number)})
-		}
-	}
-	return map[string]any{"name": host.Name, "address": host.Target.Host, "vars": map[string]any(vars)}
+// Rehearse is CheckTemplates.
+func (p *Program) Rehearse(hosts []inventory.Host, inputs Inputs) error {
+	return p.CheckTemplates(hosts, inputs)
 }
-
-// decimal prints as it does in the environment, never as 1e-05.
-type decimal float64
-
-func (d decimal) String() string { return strconv.FormatFloat(float64(d), 'f', -1, 64) }
 
 // binding is a program as it applies to one host. Of a rendered template it
 // keeps only the hash, so that a large fleet fits in memory.
@@ -116,20 +107,7 @@ func (b *binding) secretsOf(s *step) map[string]string {
 }
 
 func (b *binding) render(s *step, u *upload) ([]byte, error) {
-	secrets := map[string]any{} // so that "index" gives nil for a missing one, not ""
-	for name, value := range b.secretsOf(s) {
-		secrets[name] = value
-	}
-	host := templateHost(b.host)
-	data := map[string]any{"vars": host["vars"], "secrets": secrets}
-	// What there is none of is missing, not empty, however a template comes to it.
-	if b.host.Name != "" {
-		data["host"] = host
-	}
-	if b.fleet != nil {
-		data["hosts"] = b.fleet
-	}
-	return u.template.render(data)
+	return u.template.Render(render.Data{Host: b.host, Fleet: b.fleet, Secrets: b.secretsOf(s)})
 }
 
 func (b *binding) content(u *upload) content {

@@ -7,38 +7,34 @@ import (
 	"unique"
 
 	"github.com/aymanbagabas/go-udiff"
+)
 
-	"github.com/sub/sub/remote"
+const (
+	diffLimit    = 256 << 10
+	diffsPerStep = 20
 )
 
 // fileChanges says what a pending step would do to the host's files.
-func (j *job) fileChanges(s *step) ([]FileChange, error) {
+func fileChanges(host fileReader, bound *binding, s *step) ([]FileChange, error) {
 	if len(s.uploads) == 0 {
 		return nil, nil
 	}
-	if err := j.send(lookLibrary, describeRequest(s.uploads)+"list_written"); err != nil {
-		return nil, err
-	}
-	found, err := j.hearDescriptions(s.uploads)
-	if err != nil {
-		return nil, err
-	}
-	ours, err := j.hearWritten()
+	found, installed, err := host.Inspect(destinations(s.uploads))
 	if err != nil {
 		return nil, err
 	}
 	var changes []FileChange
 	for _, u := range s.uploads {
 		file := found[u.Dest]
-		change := FileChange{Dest: u.Dest, Summary: j.difference(u, file)}
+		change := FileChange{Dest: u.Dest, Summary: bound.difference(u, file)}
 		switch {
 		case change.Summary == "":
 			continue
-		case file.hash == j.content(u).hash || file.exists && !file.plain || len(changes) >= diffsPerStep:
-		case ours.secret(u.Dest) || len(s.Secrets) > 0 && (u.Template || file.exists):
+		case file.Hash == bound.content(u).hash || file.Exists && !file.Plain || len(changes) >= diffsPerStep:
+		case installed.Secret(u.Dest) || len(s.Secrets) > 0 && (u.Template || file.Exists):
 			change.Summary += " (not shown: it may hold secrets)"
 		default:
-			if change.Diff, err = j.diffFile(s, u, file.exists); err != nil {
+			if change.Diff, err = diffFile(host, bound, s, u, file.Exists); err != nil {
 				return nil, err
 			}
 		}
@@ -48,11 +44,11 @@ func (j *job) fileChanges(s *step) ([]FileChange, error) {
 }
 
 // diffFile returns "" for what is too large to compare, or is not text.
-func (j *job) diffFile(s *step, u *upload, exists bool) (string, error) {
-	if j.content(u).size >= diffLimit {
+func diffFile(host fileReader, bound *binding, s *step, u *upload, exists bool) (string, error) {
+	if bound.content(u).size >= diffLimit {
 		return "", nil
 	}
-	source, err := j.open(s, u)
+	source, err := bound.open(s, u)
 	if err != nil {
 		return "", err
 	}
@@ -63,11 +59,8 @@ func (j *job) diffFile(s *step, u *upload, exists bool) (string, error) {
 	}
 	present := ""
 	if exists {
-		if err := j.send(lookLibrary, call("show", u.Dest, diffLimit)); err != nil {
-			return "", err
-		}
-		var reply remote.Reply
-		if reply, present, err = j.hearAll(); err != nil || reply.Word(1) != "0" {
+		var readable bool
+		if present, readable, err = host.File(u.Dest, diffLimit); err != nil || !readable {
 			return "", err
 		}
 	}

@@ -2,21 +2,20 @@ package provision
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"runtime"
 	"time"
 
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/inventory"
-	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/remote"
 )
 
-// Options is what one run adds to a Program.
+// Options is what an Engine adds to a Program.
 type Options struct {
 	Inputs
-	Dialer   *remote.Dialer
+	Dialer *remote.Dialer
+	// Parallel is how many hosts are worked on at once: one, if zero.
 	Parallel int
 	// Reconnect is how long to keep trying a host that was lost in mid-run.
 	Reconnect time.Duration
@@ -32,7 +31,7 @@ type Options struct {
 	// Diff makes Plan compare files, and Follow makes steps raise StepOutput.
 	Diff, Follow bool
 	// Verify checks hosts after each batch of a rollout, and before Adopt. It
-	// returns an error, or nil, for each.
+	// returns an error, or nil, for each; or no list at all if every host passes.
 	Verify func(ctx context.Context, hosts []inventory.Host) []error
 	// Withhold, if set, is asked before a once-step starts; if it says so, the
 	// host fails there instead. The version changes when the step or its inputs do.
@@ -44,22 +43,27 @@ type Options struct {
 	Events func(Event)
 }
 
-// Engine applies a program to a set of hosts.
+// Engine applies a program to a set of hosts. Each of its methods returns a
+// result for every host, in order. Calls may overlap, and then treat each other
+// as two operators do.
 type Engine struct {
-	options  Options
-	program  *Program
-	bindings []*binding
-	through  int
-	run      string // tells this run's turns and marks from others'
+	options Options
+	spec    Spec
+	hosts   []*binding
+	through int // how many of the steps may run
+	dial    dialFunc
+	silence time.Duration // after which a runner gives up on its operator
 }
 
 // NewEngine renders every template for every host. It touches no host. The
 // hosts carry all their vars; see inventory.Scope.
 func NewEngine(program *Program, hosts []inventory.Host, options Options) (*Engine, error) {
-	if options.Dialer == nil {
+	if program == nil || program.spec.Generation == "" {
+		return nil, errors.New("an engine needs a program that Compile has made")
+	} else if options.Dialer == nil {
 		return nil, errors.New("an engine needs a dialer")
 	}
-	e := &Engine{options: options, program: program, run: rand.Text()[:12]}
+	e := &Engine{options: options, spec: program.spec, dial: dialWith(options.Dialer, program.spec), silence: options.Dialer.Silence()}
 	binder, err := program.newBinder(options.Inputs)
 	if err != nil {
 		return nil, err
@@ -78,45 +82,16 @@ func NewEngine(program *Program, hosts []inventory.Host, options Options) (*Engi
 		if each.err != nil {
 			return nil, each.err
 		}
-		e.bindings = append(e.bindings, each.bound)
+		e.hosts = append(e.hosts, each.bound)
 	}
 	return e, nil
 }
 
-// Provision runs what is pending, and returns a result for each host, in order.
+// Provision runs what is pending.
 func (e *Engine) Provision(ctx context.Context) []Result {
-	if e.program.spec.Rollout != nil {
-		return e.rollOut(ctx)
+	r := e.newRun()
+	if e.spec.Rollout != nil {
+		return rollout{r, e.spec.Rollout}.perform(ctx)
 	}
-	return e.eachHost(ctx, (*job).converge)
-}
-
-// Plan reports what Provision would do. It runs only probes, and writes nothing.
-func (e *Engine) Plan(ctx context.Context) []Result { return e.eachHost(ctx, (*job).plan) }
-
-func (e *Engine) eachHost(ctx context.Context, work func(*job) error) []Result {
-	return parallel.Map(e.options.Parallel, e.bindings, func(bound *binding) Result {
-		j := e.newJob(ctx, bound)
-		defer j.close()
-		j.emit(Event{Kind: HostBegan})
-		j.perform(work)
-		return e.announce(j.result)
-	})
-}
-
-func (e *Engine) announce(result Result) Result {
-	e.raise(Event{Kind: HostEnded, Host: result.Host, Result: &result})
-	return result
-}
-
-func (e *Engine) raise(event Event) {
-	if e.options.Events != nil {
-		e.options.Events(event)
-	}
-}
-
-func (e *Engine) stopped() bool { return parallel.Closed(e.options.Stop) }
-
-func (e *Engine) holder() string {
-	return lockfile.Holder{Operator: e.options.Operator, Since: time.Now(), Run: e.run}.String()
+	return r.eachHost(ctx, func(h *hostRun) { h.perform((&converger{host: h}).converge) })
 }

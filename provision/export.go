@@ -1,16 +1,14 @@
 package provision
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
-	"github.com/sub/sub/remote"
+	"github.com/sub/sub/provision/internal/runner"
 )
 
 // ExportOptions is what goes into an exported script besides the steps.
@@ -29,6 +27,8 @@ func (p *Program) Export(to io.Writer, options ExportOptions) error {
 	through, err := p.Through(options.Through)
 	if err != nil {
 		return err
+	} else if to == nil {
+		return errors.New("an export needs somewhere to write")
 	}
 	part := &Program{p.spec, p.steps[:through]}
 	for _, s := range part.steps {
@@ -40,35 +40,16 @@ func (p *Program) Export(to io.Writer, options ExportOptions) error {
 	if err != nil {
 		return err
 	}
-
-	script := bufio.NewWriter(to)
-	line := func(text string) { _, _ = script.WriteString(text + "\n") } // Flush reports any error
-	line("#!/bin/sh\n# Generation " + p.spec.Generation + ", as exported by sub. It is safe to run again.\nset +eu")
-	line("{ " + exportLibrary.load(map[*library]bool{}) + "}")
-	if p.spec.Sudo {
-		line(`[ "$(id -u)" = 0 ] || die "run this script as root"`)
-	}
-	line(call("open_ledger", p.spec.StateDir))
-	line("committed=")
+	script := runner.Script{Generation: p.spec.Generation, StateDir: p.spec.StateDir, NeedsRoot: p.spec.Sudo, History: p.Steps()}
 	if options.Commit != "" {
-		line("committed=" + lockfile.Timestamp(options.Committed))
-	}
-	known := []string{p.spec.Generation}
-	for _, s := range p.steps {
-		known = append(known, s.Name)
-	}
-	line("start_export " + remote.Quote(known...))
-	for _, step := range p.Steps() {
-		line("check_step " + describeForExport(step))
+		script.Committed = options.Committed
 	}
 	for i, step := range bound.history() {
+		s := part.steps[i]
 		lock := lockfile.Lock{Checksum: step.Checksum, Inputs: step.Inputs, Repeatable: step.Repeatable, Operator: "export", Commit: options.Commit, Committed: options.Committed}
-		if err := bound.exportStep(line, part.steps[i], step, lock); err != nil {
-			return err
-		}
+		script.Steps = append(script.Steps, runner.ScriptStep{Step: bound.forRunner(s, lock), Staging: bound.staging(s), Retries: s.Retries})
 	}
-	line("finish_export")
-	return script.Flush()
+	return runner.WriteScript(to, script)
 }
 
 func (s *step) checkExportable() error {
@@ -79,43 +60,9 @@ func (s *step) checkExportable() error {
 		return &SpecError{s.Name, -1, errors.New("it needs a reboot, which an exported script cannot wait for")}
 	}
 	for _, u := range s.uploads {
-		if u.template != nil && (u.template.readsHost || u.template.readsHosts) {
-			return &SpecError{s.Name, u.index, fmt.Errorf("%s reads a host, and an exported script is for any host", u.template.Name())}
+		if u.template != nil && (u.template.ReadsHost || u.template.ReadsHosts) {
+			return &SpecError{s.Name, u.index, fmt.Errorf("%s reads a host, and an exported script is for any host", u.path)}
 		}
 	}
-	return nil
-}
-
-func describeForExport(step lockfile.Step, more ...string) string {
-	kind := "once"
-	if step.Repeatable {
-		kind = "repeatable"
-	}
-	words := append([]string{step.Name, kind, step.Checksum}, more...)
-	for _, accepted := range step.Accepts {
-		words = append(words, strings.ToLower(accepted))
-	}
-	return remote.Quote(words...)
-}
-
-// exportStep writes one compound command, so that a script that was cut short
-// runs no part of a step.
-func (b *binding) exportStep(line func(string), s *step, step lockfile.Step, lock lockfile.Lock) error {
-	line("\nif pending " + describeForExport(step, step.Inputs) + "; then while :; do")
-	if len(s.Files) > 0 {
-		plan := b.newStaging(s, s.checksum[:10])
-		for _, u := range s.uploads {
-			plan.add(u, true)
-		}
-		if err := plan.write(line, nil); err != nil {
-			return err
-		}
-		line(`[ -z "$stage_failed" ] || die "cannot stage the files of $e_step"`)
-	}
-	env := b.env(s)
-	delete(env, "SUB_HOST")
-	fields := remote.Quote(strings.Join(lock.Fields(), " ")+" started=") + `"$now"`
-	line(s.runRequest(`"$start"`, fields, remote.Quote(env.Export()+` SUB_HOST="$(uname -n)"`), false))
-	line(fmt.Sprintf("attempt_ended %d && break\nstart=new\ndone; fi", s.Retries))
 	return nil
 }

@@ -10,38 +10,58 @@ import (
 
 // Logs copies a step's output from each host to the writer that open returns
 // for it. With no step, it is the one that began last on that host. A host
-// without such a log is Pending.
+// without such a log is Pending. After a lost connection open is called again,
+// and the copy goes on where it was.
 func (e *Engine) Logs(ctx context.Context, step string, open func(host, step string) io.Writer) []Result {
-	return e.eachHost(ctx, func(j *job) error {
-		seen, decision, err := j.look()
-		if err != nil {
-			return err
-		} else if decision.Reason == lockfile.OtherGeneration || seen.Damage != nil && seen.Damage.Unreadable {
-			return j.decline(seen, decision)
-		}
-		if j.output.step == "" {
-			j.output.step = step
-			if step == "" {
-				latest, _, err := j.ask(lookLibrary, "latest_step")
-				if err != nil {
-					return err
-				}
-				j.output.step = latest.Word(1)
-			}
-		}
-		if !lockfile.ValidName(j.output.step) {
-			j.result.Status, j.result.Note = Pending, "no step has run here"
-			return nil
-		}
-		var exists bool
-		j.output.offset, exists, err = j.copyLog(j.output.step, j.output.offset, open(j.host.Name, j.output.step))
-		j.result.Status = OK
-		if !exists {
-			j.result.Status, j.result.Note = Pending, fmt.Sprintf("step %s has no log here", j.output.step)
-		}
-		if !exists && seen.Locks[j.output.step].Adopted {
-			j.result.Note = fmt.Sprintf("step %s was adopted here, so it has no log", j.output.step)
-		}
+	return e.newRun().eachHost(ctx, func(h *hostRun) { h.perform((&logCopier{host: h, step: step, open: open}).copy) })
+}
+
+// logCopier copies one log from one host.
+type logCopier struct {
+	host *hostRun
+	step string
+	open func(host, step string) io.Writer
+
+	to     io.Writer
+	copied int
+}
+
+func (c *logCopier) Write(p []byte) (int, error) {
+	c.copied += len(p)
+	if c.to == nil {
+		return len(p), nil
+	}
+	return c.to.Write(p)
+}
+
+func (c *logCopier) copy() error {
+	h := c.host
+	state, err := h.readLedger()
+	if err != nil {
 		return err
-	})
+	} else if state.decision.Reason == lockfile.OtherGeneration || state.Damage != nil && state.Damage.Unreadable {
+		return decline(h, state)
+	}
+	if c.step == "" {
+		if c.step, err = h.conn.runner.LatestStep(); err != nil {
+			return err
+		}
+	}
+	if !lockfile.ValidName(c.step) {
+		h.report.set(Pending, "no step has run here")
+		return nil
+	}
+	if c.open != nil {
+		c.to = c.open(h.report.Host, c.step)
+	}
+	exists, err := h.conn.runner.CopyLog(c.step, c.copied, c)
+	switch {
+	case err != nil || exists:
+		h.report.set(OK, "")
+	case state.Locks[c.step].Adopted:
+		h.report.set(Pending, fmt.Sprintf("step %s was adopted here, so it has no log", c.step))
+	default:
+		h.report.set(Pending, fmt.Sprintf("step %s has no log here", c.step))
+	}
+	return err
 }

@@ -1,58 +1,61 @@
 package provision
 
-import (
-	"fmt"
+import "io"
 
-	"github.com/sub/sub/lockfile"
-)
+// logFollower raises a step's output as events. It counts what it has raised, so
+// that after any break the log is picked up where it was left.
+type logFollower struct {
+	on     bool
+	report *hostReport
 
-// logPlace is how much of which attempt's log has been passed on.
-type logPlace struct {
-	attempt string
-	step    string
+	attempt attemptID // zero if none is being followed
 	offset  int
 }
 
-// attemptID tells one start of a step from another.
-func attemptID(turn int, step string, lock lockfile.Lock) string {
-	return fmt.Sprintf("%d %s %d %d", turn, step, lock.Started.Unix(), lock.Retry)
-}
-
-// outputWriter raises a step's output as events, and counts it, so that after
-// any break the log can be picked up where it was left.
-type outputWriter struct{ *job }
-
-func (w outputWriter) Write(p []byte) (int, error) {
-	w.output.offset += len(p)
-	w.emit(Event{Kind: StepOutput, Step: w.output.step, Output: p})
+func (f *logFollower) Write(p []byte) (int, error) {
+	f.offset += len(p)
+	f.report.emit(Event{Kind: StepOutput, Step: f.attempt.step, Output: p})
 	return len(p), nil
 }
 
-// passOutput raises what is new in the log of a step that is being waited for.
-func (j *job) passOutput(step, attempt string) error {
-	if !j.options.Follow {
+// live returns where the output of the running step goes.
+func (f *logFollower) live() io.Writer {
+	if f.on {
+		return f
+	}
+	return io.Discard
+}
+
+// turnTo starts on an attempt's log, unless that is being followed already.
+func (f *logFollower) turnTo(attempt attemptID) {
+	if f.attempt != attempt {
+		f.attempt, f.offset = attempt, 0
+	}
+}
+
+// catchUp raises what is new in the log of an attempt that is being waited for.
+func (f *logFollower) catchUp(host ledgerReader, attempt attemptID) error {
+	if !f.on {
 		return nil
 	}
-	if j.output.attempt != attempt {
-		if j.output.step != step { // else a retry has emptied the log
-			if err := j.finishOutput(); err != nil {
-				return err
-			}
+	if f.attempt.step != attempt.step { // else a retry has emptied the log
+		if err := f.finish(host); err != nil {
+			return err
 		}
-		j.output = logPlace{attempt: attempt, step: step}
 	}
-	_, _, err := j.copyLog(step, j.output.offset, outputWriter{j})
+	f.turnTo(attempt)
+	_, err := host.CopyLog(attempt.step, f.offset, f)
 	return err
 }
 
-// finishOutput raises the rest of the log of a step that has ended.
-func (j *job) finishOutput() error {
-	if !j.options.Follow || j.output.step == "" {
+// finish raises the rest of the log of an attempt that has ended.
+func (f *logFollower) finish(host ledgerReader) error {
+	if !f.on || f.attempt.step == "" {
 		return nil
 	}
-	if _, _, err := j.copyLog(j.output.step, j.output.offset, outputWriter{j}); err != nil {
+	if _, err := host.CopyLog(f.attempt.step, f.offset, f); err != nil {
 		return err
 	}
-	j.output = logPlace{}
+	f.turnTo(attemptID{})
 	return nil
 }

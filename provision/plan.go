@@ -1,50 +1,56 @@
 package provision
 
 import (
+	"context"
+
 	"github.com/sub/sub/lockfile"
 )
 
-// plan is converge without the doing.
-func (j *job) plan() error {
-	_, err := j.foresee()
-	return err
+// Plan reports what Provision would do. It runs only probes, and writes nothing.
+func (e *Engine) Plan(ctx context.Context) []Result {
+	return e.newRun().eachHost(ctx, func(h *hostRun) {
+		h.perform(func() error {
+			_, err := dryRun(h)
+			return err
+		})
+	})
 }
 
-func (j *job) foresee() (survey, error) {
-	seen, decision, err := j.look()
+// dryRun is converge without the doing, or the waiting.
+func dryRun(h *hostRun) (reading, error) {
+	state, err := h.readLedger()
 	switch {
 	case err != nil:
-		return seen, err
-	case decision.Verdict == lockfile.Wait:
-		j.result.Status, j.result.Note = Running, j.describeTurn(seen.Turn)
-		return seen, nil
-	case decision.Verdict != lockfile.Proceed:
-		return seen, j.decline(seen, decision)
+		return state, err
+	case state.decision.Verdict == lockfile.Wait:
+		h.report.set(Running, describeTurn(state.Turn, h.run.id))
+		return state, nil
+	case state.decision.Verdict != lockfile.Proceed:
+		return state, decline(h, state)
 	}
-	if decision, err = j.lookForDrift(seen, decision); err != nil {
-		return seen, err
+	if state, err = findDrift(h, state); err != nil {
+		return state, err
 	}
-	pending := j.pending(decision)
-	unfinished := seen.Mark != nil && j.spec.Rollout != nil
-	j.result.Status = OK
-	if len(pending) > 0 || decision.Claim || decision.Reboot != "" || unfinished {
-		j.result.Status = Pending
-	}
+	pending := h.pending(state)
 	switch {
-	case decision.Claim:
-		j.result.Note = "blank, and will be claimed"
-	case decision.Reboot != "":
-		j.result.Note = "a reboot is owed after step " + decision.Reboot
-	case unfinished:
-		j.result.Note = "a rollout has yet to finish here"
+	case state.decision.Claim:
+		h.report.set(Pending, "blank, and will be claimed")
+	case state.decision.Reboot != "":
+		h.report.set(Pending, "a reboot is owed after step "+state.decision.Reboot)
+	case state.Mark != nil && h.run.spec.Rollout != nil:
+		h.report.set(Pending, "a rollout has yet to finish here")
+	case len(pending) > 0:
+		h.report.set(Pending, "")
+	default:
+		h.report.set(OK, "")
 	}
-	if !j.options.Diff {
-		return seen, nil
+	if !h.run.options.Diff {
+		return state, nil
 	}
 	for _, index := range pending {
-		if j.result.Steps[index].Files, err = j.fileChanges(j.steps[index]); err != nil {
-			return seen, err
+		if h.report.Steps[index].Files, err = fileChanges(h.conn.runner, h.bound, h.bound.steps[index]); err != nil {
+			return state, err
 		}
 	}
-	return seen, nil
+	return state, nil
 }

@@ -2,7 +2,6 @@ package provision
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,10 +10,11 @@ import (
 	"github.com/sub/sub/internal/folder"
 	"github.com/sub/sub/internal/suggest"
 	"github.com/sub/sub/lockfile"
-	"github.com/sub/sub/remote"
+	"github.com/sub/sub/provision/internal/runner"
 )
 
-// Program is a Spec whose files have been read, summed and parsed.
+// Program is a Spec whose files have been read, summed and parsed. It is safe
+// for concurrent use.
 type Program struct {
 	spec  Spec
 	steps []*step
@@ -24,31 +24,23 @@ type step struct {
 	Step
 	checksum string
 	uploads  []*upload
-	folders  []hostFolder
+	folders  []runner.Folder
 	local    folder.Folder
 	words    map[string]bool // in the script, for the vars that it may read
 }
 
-// Compile reads a spec's local files. It runs nothing. A mistake in a step is
+// Compile checks a spec, and reads its local files. It runs nothing. A mistake in a step is
 // a *SpecError.
 func Compile(spec Spec) (*Program, error) {
-	if !lockfile.ValidName(spec.Generation) {
-		return nil, fmt.Errorf("%q cannot be the name of a generation", spec.Generation)
+	if err := spec.check(); err != nil {
+		return nil, err
 	}
 	spec.StateDir = cmp.Or(strings.TrimRight(spec.StateDir, "/"), lockfile.DefaultDir)
-	if !strings.HasPrefix(spec.StateDir, "/") && !strings.HasPrefix(spec.StateDir, "~/") {
-		return nil, fmt.Errorf("the ledger's folder %q starts with neither / nor ~/", spec.StateDir)
-	}
 	spec.RebootCommand = cmp.Or(spec.RebootCommand, "reboot")
 	spec.RebootTimeout = cmp.Or(spec.RebootTimeout, 10*time.Minute)
 
 	program := &Program{spec: spec}
-	names := map[string]bool{}
 	for _, given := range spec.Steps {
-		if folded := strings.ToLower(given.Name); !lockfile.ValidName(given.Name) || names[folded] {
-			return nil, &SpecError{given.Name, -1, errors.New("the name is taken, or cannot be a file's")}
-		}
-		names[strings.ToLower(given.Name)] = true
 		compiled, err := compileStep(given, folder.Folder{Dir: spec.Dir, FS: spec.FS})
 		if err != nil {
 			return nil, err
@@ -127,21 +119,12 @@ func (p *Program) Through(name string) (int, error) {
 	return 0, fmt.Errorf("there is no step %q%s", name, suggest.Hint(name, names))
 }
 
-// command returns the shell words that start the step's script. A #! line is
-// followed by hand, since the ledger may be mounted noexec.
-func (s *step) command() string {
-	interpreter := "$strict"
-	if len(s.Shell) > 0 {
-		interpreter = remote.Quote(s.Shell...)
-	} else if line, ok := strings.CutPrefix(s.Script, "#!"); ok {
+// interpreter returns what the step names to run its script, if it does. A #!
+// line is followed by hand, since the ledger may be mounted noexec.
+func (s *step) interpreter() []string {
+	if line, ok := strings.CutPrefix(s.Script, "#!"); ok && len(s.Shell) == 0 {
 		line, _, _ = strings.Cut(line, "\n")
-		if words := strings.Fields(line); len(words) > 0 {
-			interpreter = remote.Quote(words...)
-		}
+		return strings.Fields(line)
 	}
-	command := interpreter + ` "$ledger/scripts/` + s.Name + `"`
-	if len(s.Files) > 0 {
-		return `/bin/sh "$scratch/install" ` + command
-	}
-	return command
+	return s.Shell
 }

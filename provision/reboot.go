@@ -1,52 +1,52 @@
 package provision
 
 import (
-	"context"
+	"cmp"
 	"fmt"
 	"time"
-
-	"github.com/sub/sub/internal/parallel"
 )
+
+// rebootWait is a reboot that is owed, from the moment that a run sets out on it.
+type rebootWait struct {
+	timeout  time.Duration
+	deadline time.Time
+	askedIn  string // the boot that has been asked to end, once one has
+}
+
+func (w *rebootWait) overdue() bool { return time.Now().After(w.deadline) }
+
+func (w *rebootWait) notBack(cause error) error {
+	return &Problem{Fault: RebootFailed, Message: fmt.Sprintf("the host is not back %s after its reboot", w.timeout), Detail: cause.Error()}
+}
 
 // reboot asks once for the reboot that is owed, and then waits. The request
 // travels on the connection that saw the old boot, so it cannot hit the new one.
-func (j *job) reboot(seen survey, step string) error {
-	if err := j.protect(false); err != nil {
+func reboot(h *hostRun, state reading) error {
+	if err := h.stop.protect(false); err != nil {
 		return err
 	}
-	if j.rebootBy.IsZero() || j.rebootFrom != "" && j.rebootFrom != seen.Boot {
-		j.rebootBy, j.rebootFrom, j.changed = time.Now().Add(j.spec.RebootTimeout), "", true
-		j.notice("rebooting after step %s; waiting up to %s", step, j.spec.RebootTimeout)
+	step, wait := state.decision.Reboot, h.conn.reboot
+	if wait == nil || wait.askedIn != "" && wait.askedIn != state.Boot {
+		wait = &rebootWait{timeout: h.run.spec.RebootTimeout, deadline: time.Now().Add(h.run.spec.RebootTimeout)}
+		h.conn.reboot, h.report.changed = wait, true
+		h.report.notice(fmt.Sprintf("rebooting after step %s; waiting up to %s", step, wait.timeout))
 	}
-	if time.Now().After(j.rebootBy) {
-		return j.rebootTimedOut(nil)
+	if wait.overdue() {
+		return &Problem{Fault: RebootFailed, Message: fmt.Sprintf("the host has not rebooted %s after it was asked to", wait.timeout)}
 	}
-	if j.rebootFrom == seen.Boot {
-		if !parallel.Sleep(j.ctx, time.Second/2) {
-			return context.Cause(j.ctx)
-		}
-		return errAgain
+	if wait.askedIn == state.Boot {
+		return cmp.Or(h.stop.sleep(time.Second/2), errReread)
 	}
 
-	hung := time.AfterFunc(time.Until(j.rebootBy), j.Close)
+	hung := time.AfterFunc(time.Until(wait.deadline), h.conn.runner.Close)
 	defer hung.Stop()
-	if err := j.change(mendLibrary, call("ask_reboot", j.spec.RebootCommand), "asked"); err != nil {
+	if err := h.conn.runner.Reboot(h.run.spec.RebootCommand); err != nil {
 		return err
 	}
-	j.rebootFrom = seen.Boot
-	reply, said, err := j.hear()
-	if err != nil {
-		return err
+	wait.askedIn = state.Boot
+	status, output, err := h.conn.runner.AwaitRebootCommand()
+	if err == nil && status > 0 && status <= 128 { // above that, the shutdown ended it
+		return &Problem{Fault: RebootFailed, Step: step, Message: fmt.Sprintf("the reboot command exited with status %d", status), Detail: output}
 	}
-	if status := reply.Number(1); status > 0 && status <= 128 { // above that, the shutdown ended it
-		return &Problem{Fault: RebootFailed, Step: step, Message: fmt.Sprintf("the reboot command exited with status %d", status), Detail: said}
-	}
-	return errAgain
-}
-
-func (j *job) rebootTimedOut(cause error) error {
-	if cause == nil {
-		return &Problem{Fault: RebootFailed, Message: fmt.Sprintf("the host has not rebooted %s after it was asked to", j.spec.RebootTimeout)}
-	}
-	return &Problem{Fault: RebootFailed, Message: fmt.Sprintf("the host is not back %s after its reboot", j.spec.RebootTimeout), Detail: cause.Error()}
+	return cmp.Or(err, errReread)
 }

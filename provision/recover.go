@@ -1,54 +1,49 @@
 package provision
 
-import "github.com/sub/sub/lockfile"
+import "cmp"
 
-// recover learns from the ledger what became of attempts that were lost from sight.
-func (j *job) recover(seen survey) error {
-	if j.opening != nil {
-		if err := j.recoverOpening(seen); err != nil {
+// recoverAttempts learns from the ledger what became of the start commands whose
+// replies were lost with a connection.
+func recoverAttempts(h *hostRun, state reading) error {
+	if h.attempts.askedTurn != nil {
+		if err := recoverTurn(h, state); err != nil {
 			return err
 		}
 	}
-	if j.attempt == nil || seen.Turn.Number == j.ownTurn && seen.Turn.Alive {
+	if !h.attempts.underWay() || state.Turn.Number == h.attempts.ownTurn && state.Turn.Alive {
 		return nil
 	}
 	// A runner that was killed may have written a lock and never flushed it.
-	if err := j.change(ledgerLibrary, "if sync 2>&1; then say flushed; else say trouble; fi", "flushed"); err != nil {
+	if err := h.conn.runner.FlushAll(); err != nil {
 		return err
 	}
-	if previous, next := j.unconfirmed, j.attempt; previous != nil {
-		j.attempt, j.unconfirmed = previous, nil
-		j.account(seen)
-		j.attempt = next
-	}
-	j.account(seen)
+	h.attempts.settleFrom(state.Ledger.Ledger)
 	return nil
 }
 
-// account ends the attempt as the ledger says it ended.
-func (j *job) account(seen survey) {
-	name, turn := j.attempt.name, &seen.Turn
-	ours := turn.Number == j.ownTurn
-	switch lock, locked := seen.Locks[name]; {
-	case locked && lock.Turn == j.ownTurn:
-		j.started()
-		j.succeeded()
-	case ours && turn.Open != nil && turn.Open.Step == name:
-		turn.Failure = &lockfile.Failure{Step: name, Killed: true} // perhaps with its runner, or its host
-		j.started()
-		j.ended("interrupted")
-	case ours && turn.Failure != nil && turn.Failure.Step == name && turn.Failure.Retry == j.attempt.lock.Retry:
-		j.started()
-		j.ended(howItFailed(*turn.Failure))
-	case j.attempt.seen: // a later turn has the last word
-		j.ended("did not finish")
-	default:
-		j.forgetAttempt()
+// recoverTurn learns who won the turn that went with a start command.
+func recoverTurn(h *hostRun, state reading) error {
+	asked := h.attempts.askedTurn.Number
+	if state.Turn.Number == asked-1 && state.Damage == nil {
+		// The command may yet get through, and start the step unseen. It cannot
+		// once its turn is taken, so that turn is spent on nothing.
+		err := h.conn.runner.BeginTurn(h.nextTurn(state))
+		if err == nil {
+			answerTurn(h, false)
+			err = h.conn.runner.EndTurn()
+		}
+		return cmp.Or(err, errReread)
 	}
+	winner, err := h.conn.runner.TurnRun(asked)
+	if err == nil {
+		answerTurn(h, winner == h.run.id)
+	}
+	return err
 }
 
-// forgetAttempt is for one whose word never reached a turn of this job's.
-func (j *job) forgetAttempt() {
-	j.tries[j.attempt.index]--
-	j.attempt = nil
+func answerTurn(h *hostRun, won bool) {
+	h.attempts.turnAnswered(won)
+	if !won {
+		_ = h.stop.protect(false) // a request to stop is heeded at the next wait or step
+	}
 }

@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/lockfile"
 )
 
-// Resolution is the operator's word on a step without a result.
+// Resolution is what the operator says of a step without a result.
 type Resolution int
 
 // The resolutions.
@@ -21,94 +20,103 @@ const (
 
 // Resolve settles interrupted steps, or stops running ones. It waits for no turn.
 func (e *Engine) Resolve(ctx context.Context, resolution Resolution) []Result {
-	return e.eachHost(ctx, func(j *job) error { return j.resolve(resolution) })
-}
-
-func (j *job) resolve(resolution Resolution) error {
-	seen, decision, err := j.look()
-	if err == nil && seen.Turn.Alive && seen.Turn.Run == j.run { // the link broke after the word was given
-		seen, decision, err = j.await()
-	}
-	if err != nil {
-		return err
-	}
-	open := seen.Turn.Open
-	switch {
-	case decision.Reason == lockfile.Damaged || decision.Reason == lockfile.OtherGeneration:
-		return j.decline(seen, decision)
-	case seen.Turn.Run == j.run && open == nil && seen.Turn.Adoption == nil:
-		return j.concludeChange(j.settling.note)
-	case seen.Turn.Alive && resolution == Stop:
-		return j.stopStep(seen)
-	case seen.Turn.Alive:
-		j.result.Status, j.result.Note = Running, "nothing to settle: "+j.describeTurn(seen.Turn)
-		return nil
-	case resolution == Stop:
-		j.result.Status, j.result.Note = OK, "nothing to stop: no step is running"
-		return nil
-	case seen.Turn.Adoption != nil:
-		j.settling.note = "the adoption is finished"
-		if err := j.finishAdoption(seen); err != nil {
-			return err
+	return e.newRun().eachHost(ctx, func(h *hostRun) {
+		if resolution < Retry || resolution > Stop {
+			h.report.Status, h.report.Err = Failed, fmt.Errorf("%d is none of Retry, Done and Stop", resolution)
+			return
 		}
-		return j.concludeChange(j.settling.note)
-	case open == nil || open.Lock.Repeatable:
-		j.result.Status, j.result.Note = OK, "nothing to settle: no once-step is interrupted"
-		return nil
-	}
-	return j.settleStep(seen, resolution)
+		h.perform((&resolver{host: h, resolution: resolution}).resolve)
+	})
 }
 
-// settling is what a resolve set out to do, kept across lost races and connections.
-type settling struct {
-	attempt string
+// resolver applies a resolution to one host.
+type resolver struct {
+	host       *hostRun
+	resolution Resolution
+	// attempt is the one that it set out to settle, and note what to say once it
+	// has. Both outlast a lost turn or connection.
+	attempt attemptID
 	note    string
 }
 
-func (j *job) settleStep(seen survey, resolution Resolution) error {
-	begun := *seen.Turn.Open
-	// The operator's word is on the attempt that they saw, not on one made since.
-	id := attemptID(0, begun.Step, begun.Lock)
-	if j.settling.attempt != "" && j.settling.attempt != id {
-		return j.decline(seen, lockfile.Decision{Verdict: lockfile.Refuse, Reason: lockfile.Interrupted, Step: begun.Step})
+func (r *resolver) resolve() error {
+	h := r.host
+	state, err := h.readLedger()
+	if err == nil && state.Turn.Alive && state.Turn.Run == h.run.id { // the link broke after the request was sent
+		state, err = h.awaitIdle()
 	}
-	begun.Lock.Turn = seen.Turn.Number + 1
-	lock, note := "", fmt.Sprintf("step %s will be tried again by the next run", begun.Step)
-	if resolution == Done {
-		lock, note = begun.Lock.String(), fmt.Sprintf("step %s is locked as done", begun.Step)
-	}
-	j.settling = settling{id, note}
-	if err := j.change(mendLibrary, call("resolve", j.turnArgs(seen, "\n"+begun.String(), begun.Step, lock)...), "closed"); err != nil {
-		return err
-	}
-	return j.concludeChange(note)
-}
-
-// concludeChange reports the ledger as a change has left it.
-func (j *job) concludeChange(note string) error {
-	_, _, _ = j.look() // the change stands even if the host is lost now
-	j.result.Status, j.result.Note = Changed, note
-	return nil
-}
-
-func (j *job) stopStep(seen survey) error {
-	reply, _, err := j.ask(mendLibrary, "stop_step")
 	if err != nil {
 		return err
 	}
-	if reply.Word(0) != "stopped" {
-		j.result.Status, j.result.Note = Running, "nothing to stop just now: "+j.describeTurn(seen.Turn)
+	switch turn := state.Turn; {
+	case state.decision.Reason == lockfile.Damaged || state.decision.Reason == lockfile.OtherGeneration:
+		return decline(h, state)
+	case turn.Run == h.run.id && turn.Open == nil && turn.Adoption == nil:
+		return concludeChange(h, r.note)
+	case turn.Alive && r.resolution == Stop:
+		return r.stopStep(turn)
+	case turn.Alive:
+		h.report.set(Running, "nothing to settle: "+describeTurn(turn, h.run.id))
+	case r.resolution == Stop:
+		h.report.set(OK, "nothing to stop: no step is running")
+	case turn.Adoption != nil:
+		r.note = adoptionFinished
+		if err := h.conn.runner.FinishAdoption(h.nextTurn(state), *turn.Adoption); err != nil {
+			return err
+		}
+		return concludeChange(h, r.note)
+	case turn.Open == nil || turn.Open.Lock.Repeatable:
+		h.report.set(OK, "nothing to settle: no once-step is interrupted")
+	default:
+		return r.settle(state, *turn.Open)
+	}
+	return nil
+}
+
+func (r *resolver) settle(state reading, begun lockfile.Attempt) error {
+	h := r.host
+	// The operator spoke of the attempt that they saw, not of one made since.
+	id := newAttemptID(0, begun)
+	if r.attempt.step != "" && r.attempt != id {
+		state.decision = lockfile.Decision{Verdict: lockfile.Refuse, Reason: lockfile.Interrupted, Step: begun.Step}
+		return decline(h, state)
+	}
+	r.attempt, r.note = id, fmt.Sprintf("step %s will be tried again by the next run", begun.Step)
+	if r.resolution == Done {
+		r.note = fmt.Sprintf("step %s is locked as done", begun.Step)
+	}
+	if err := h.conn.runner.Resolve(h.nextTurn(state), begun, r.resolution == Done); err != nil {
+		return err
+	}
+	return concludeChange(h, r.note)
+}
+
+// concludeChange reports the ledger as a change has left it.
+func concludeChange(h *hostRun, note string) error {
+	_, _ = h.readLedger() // the change stands even if the host is lost now
+	h.report.set(Changed, note)
+	return nil
+}
+
+func (r *resolver) stopStep(turn lockfile.Turn) error {
+	h := r.host
+	stopped, err := h.conn.runner.StopStep()
+	if err != nil {
+		return err
+	} else if !stopped {
+		h.report.set(Running, "nothing to stop just now: "+describeTurn(turn, h.run.id))
 		return nil
 	}
 	// The runner ends its turn within moments. A resolve typed next should find it ended.
+	var state reading
 	for range 50 {
-		if seen, _, err = j.look(); err != nil || !seen.Turn.Alive || !parallel.Sleep(j.ctx, time.Second/10) {
+		if state, err = h.readLedger(); err != nil || !state.Turn.Alive || h.stop.sleep(time.Second/10) != nil {
 			break
 		}
 	}
-	j.result.Status, j.result.Note = Changed, "the step was stopped"
-	if err == nil && seen.Turn.Open != nil {
-		j.result.Note = fmt.Sprintf("step %s was stopped, and has no result", seen.Turn.Open.Step)
+	h.report.set(Changed, "the step was stopped")
+	if err == nil && state.Turn.Open != nil {
+		h.report.Note = fmt.Sprintf("step %s was stopped, and has no result", state.Turn.Open.Step)
 	}
 	return nil
 }

@@ -11,21 +11,27 @@ import (
 	"github.com/sub/sub/lockfile"
 )
 
+// rollout changes a run's hosts in batches.
+type rollout struct {
+	run    *run
+	policy *Rollout
+}
+
 // member is a host in a rollout.
 type member struct {
 	bound  *binding
 	result Result
-	hold   *hold
+	lease  *rolloutLease // while it is in a batch
 }
 
-// rollOut reads every ledger, then changes the hosts that need it, in batches.
-func (e *Engine) rollOut(ctx context.Context) []Result {
-	members := parallel.Map(e.options.Parallel, e.bindings, func(bound *binding) *member { return e.readMember(ctx, bound) })
+// perform reads every ledger, then changes the hosts that need it, in batches.
+func (o rollout) perform(ctx context.Context) []Result {
+	members := parallel.Map(o.run.options.Parallel, o.run.hosts, func(bound *binding) *member { return o.readMember(ctx, bound) })
 	var marked, unmarked []*member
 	for _, m := range members {
 		switch {
 		case m.result.Status != Pending && m.result.Status != Running:
-			e.announce(m.result)
+			o.run.announce(m.result)
 		case m.result.Marked:
 			marked = append(marked, m)
 		default:
@@ -33,19 +39,19 @@ func (e *Engine) rollOut(ctx context.Context) []Result {
 		}
 	}
 
-	batches, halt := e.divide(slices.Concat(marked, unmarked)), ""
+	batches, halt := o.divide(slices.Concat(marked, unmarked)), ""
 	for i, batch := range batches {
 		if halt == "" {
-			halt = e.reasonToHalt(ctx, members)
+			halt = o.reasonToHalt(ctx, members)
 		}
 		if halt == "" {
-			e.raise(Event{Kind: BatchBegan, Batch: i + 1, Batches: len(batches), Text: fmt.Sprintf("batch %d of %d: %s", i+1, len(batches), nameSome(namesOf(batch)))})
-			e.runBatch(ctx, batch)
+			o.run.raise(Event{Kind: BatchBegan, Batch: i + 1, Batches: len(batches), Text: fmt.Sprintf("batch %d of %d: %s", i+1, len(batches), nameSome(namesOf(batch)))})
+			o.runBatch(ctx, batch)
 			continue
 		}
 		for _, m := range batch {
 			m.result.Status, m.result.Note = NotStarted, halt
-			e.announce(m.result)
+			o.run.announce(m.result)
 		}
 	}
 	results := make([]Result, len(members))
@@ -55,20 +61,20 @@ func (e *Engine) rollOut(ctx context.Context) []Result {
 	return results
 }
 
-func (e *Engine) readMember(ctx context.Context, bound *binding) *member {
-	j := e.newJob(ctx, bound)
-	defer j.close()
-	j.perform(func(j *job) error {
-		seen, err := j.foresee()
-		if err != nil || j.result.Status != OK || !seen.litter {
+func (o rollout) readMember(ctx context.Context, bound *binding) *member {
+	h := o.run.newHostRun(ctx, bound)
+	defer h.close()
+	h.perform(func() error {
+		state, err := dryRun(h)
+		if err != nil || h.report.Status != OK || !state.Litter {
 			return err
 		}
-		return j.runSteps(seen, lockfile.Decision{}, nil) // clearing up needs no batch
+		return runTurn(h, state, nil) // clearing up needs no batch
 	})
-	return &member{bound: bound, result: j.result}
+	return &member{bound: bound, result: h.report.Result}
 }
 
-func (e *Engine) reasonToHalt(ctx context.Context, members []*member) string {
+func (o rollout) reasonToHalt(ctx context.Context, members []*member) string {
 	failures := 0
 	for _, m := range members {
 		if m.result.Reason == lockfile.Busy {
@@ -77,8 +83,8 @@ func (e *Engine) reasonToHalt(ctx context.Context, members []*member) string {
 			failures++
 		}
 	}
-	switch budget := e.program.spec.Rollout.MaxFailures; {
-	case e.stopped() || ctx.Err() != nil:
+	switch budget := o.policy.MaxFailures; {
+	case o.run.stopped() || ctx.Err() != nil:
 		return "the run was interrupted"
 	case failures > budget:
 		return fmt.Sprintf("the rollout stopped: %d failed, and max_failures is %d", failures, budget)
@@ -86,9 +92,9 @@ func (e *Engine) reasonToHalt(ctx context.Context, members []*member) string {
 	return ""
 }
 
-func (e *Engine) divide(queue []*member) (batches [][]*member) {
-	for total, largest := len(queue), e.largestBatch(); len(queue) > 0; {
-		size := min(e.program.spec.Rollout.size(len(batches), total), largest, len(queue))
+func (o rollout) divide(queue []*member) (batches [][]*member) {
+	for total, largest := len(queue), o.largestBatch(); len(queue) > 0; {
+		size := min(o.policy.size(len(batches), total), largest, len(queue))
 		batches, queue = append(batches, queue[:size]), queue[size:]
 	}
 	return batches
@@ -103,17 +109,17 @@ func (r *Rollout) size(number, total int) int {
 	if batch.Percent {
 		return max(total*batch.Size/100, 1)
 	}
-	return max(batch.Size, 1)
+	return batch.Size
 }
 
 // largestBatch is how many marks this process has the descriptors to hold,
 // beside the steps and hooks that are under way.
-func (e *Engine) largestBatch() int {
+func (o rollout) largestBatch() int {
 	limit := syscall.Rlimit{Cur: 1024}
 	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // else the usual limit
 	descriptors := int(min(limit.Cur, 1<<20))
-	spare := descriptors - 32 - min(5*e.options.Parallel, descriptors/2)
-	return max(spare/e.options.Dialer.Descriptors(), 1)
+	spare := descriptors - 32 - min(5*o.run.options.Parallel, descriptors/2)
+	return max(spare/o.run.options.Dialer.Descriptors(), 1)
 }
 
 func namesOf(batch []*member) (names []string) {

@@ -17,28 +17,24 @@ import (
 
 	"github.com/sub/sub/internal/folder"
 	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/render"
+	"github.com/sub/sub/provision/internal/runner"
 )
 
 // upload is one plain file of a step.
 type upload struct {
 	lockfile.File
 	index    int    // of the File that it came from
-	path     string // on this machine
+	path     string // as the file names it
 	source   content
 	validate string
-	template *fileTemplate
-}
-
-// hostFolder is one that a step's files need on the host.
-type hostFolder struct {
-	path  string
-	owner string // as chown takes it; empty for a mere parent
+	template *render.Template
 }
 
 func (s *step) addFile(index int, file File) error {
 	info, err := s.local.Stat(file.Source)
 	if err != nil {
-		return fmt.Errorf("src %s: %w", file.Source, errors.Unwrap(err))
+		return fmt.Errorf("src %s: %w", file.Source, withoutPath(err))
 	}
 	if strings.HasPrefix(file.Dest, "$") || strings.HasPrefix(file.Dest, "~") && !strings.HasPrefix(file.Dest, "~/") {
 		return fmt.Errorf("dest %s is not expanded; start it with /, or with ~/ for the account's home", file.Dest)
@@ -54,6 +50,9 @@ func (s *step) addFile(index int, file File) error {
 	return s.addTree(treeWalk{index: index, file: file}, file.Source, dest)
 }
 
+// deepestFolder ends a loop of links in an fs.FS, whose files cannot be told apart.
+const deepestFolder = 1000
+
 type treeWalk struct {
 	index int
 	file  File
@@ -64,21 +63,21 @@ func (s *step) addTree(walk treeWalk, name, dest string) error {
 	info, err := s.local.Stat(name)
 	switch {
 	case err != nil:
-		return fmt.Errorf("src %s: %w", name, errors.Unwrap(err))
+		return fmt.Errorf("src %s: %w", name, withoutPath(err))
 	case strings.ContainsAny(dest, "\n\r\x00"):
 		return fmt.Errorf("dest %q holds a line break", dest)
 	case info.Mode().IsRegular():
 		return s.addUpload(walk, name, dest, info)
 	case !info.IsDir():
 		return fmt.Errorf("src %s is neither a file nor a folder", name)
-	case slices.ContainsFunc(walk.above, func(above fs.FileInfo) bool { return os.SameFile(above, info) }):
+	case len(walk.above) > deepestFolder || slices.ContainsFunc(walk.above, func(above fs.FileInfo) bool { return os.SameFile(above, info) }):
 		return fmt.Errorf("src %s is a link to a folder that holds it", name)
 	}
 	entries, err := s.local.ReadDir(name)
 	if err != nil {
 		return err
 	}
-	s.folders = append(s.folders, hostFolder{dest, ownership(walk.file.Owner, walk.file.Group)})
+	s.folders = append(s.folders, runner.Folder{Path: dest, Owner: ownership(walk.file.Owner, walk.file.Group)})
 	walk.above = append(slices.Clip(walk.above), info)
 	for _, entry := range entries {
 		below := strings.TrimSuffix(dest, "/") + "/" + entry.Name()
@@ -87,6 +86,14 @@ func (s *step) addTree(walk treeWalk, name, dest string) error {
 		}
 	}
 	return nil
+}
+
+// withoutPath is for a message that names the path as the user wrote it.
+func withoutPath(err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return failure.Err
+	}
+	return err
 }
 
 func ownership(owner, group string) string { return strings.TrimSuffix(owner+":"+group, ":") }
@@ -99,10 +106,7 @@ func (s *step) addUpload(walk treeWalk, name, dest string, info fs.FileInfo) err
 	}
 	switch {
 	case file.Mode != "":
-		mode, err := strconv.ParseUint(file.Mode, 8, 12)
-		if err != nil {
-			return fmt.Errorf("mode %q is not octal permissions such as 0644", file.Mode)
-		}
+		mode, _ := strconv.ParseUint(file.Mode, 8, 12) // checked already
 		u.Mode = uint32(mode)
 	case file.Template && len(s.Secrets) > 0:
 		u.Mode = 0o600
@@ -115,15 +119,24 @@ func (s *step) addUpload(walk treeWalk, name, dest string, info fs.FileInfo) err
 	}
 	u.Source = u.source.hash
 	if file.Template {
-		if u.template, err = parseTemplate(s.local, name, u.source.size); err != nil {
+		if u.template, err = parseTemplate(s.local, name); err != nil {
 			return err
 		}
 	}
 	if len(walk.above) == 0 {
-		s.folders = append(s.folders, hostFolder{path: parentOf(dest)})
+		s.folders = append(s.folders, runner.Folder{Path: parentOf(dest)})
 	}
 	s.uploads = append(s.uploads, u)
 	return nil
+}
+
+func parseTemplate(from folder.Folder, name string) (*render.Template, error) {
+	file, err := from.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return render.Parse(name, file)
 }
 
 // parentOf keeps the ./ that path.Dir would drop.

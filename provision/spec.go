@@ -1,5 +1,3 @@
-// Package provision runs steps on hosts, once each, and rolls changes out over
-// a fleet. It raises events and returns results; it never prints.
 package provision
 
 import (

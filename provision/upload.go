@@ -1,123 +1,85 @@
 package provision
 
 import (
-	"bufio"
-	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
-	"strings"
-	"time"
 
-	"github.com/sub/sub/remote"
+	"github.com/sub/sub/provision/internal/runner"
 )
 
-// inlineLimit is the largest file that travels inside requests, which costs no
-// round trip and no fork. A larger one is streamed.
-const inlineLimit = 128 << 10
-
-// stageFiles puts beside their destinations those of a step's files that differ.
-func (j *job) stageFiles(s *step) error {
-	if j.attempt != nil { // the last step's success should not wait for an upload
-		if err := j.flushing("settle", "settled"); err != nil {
+// stageFiles sends those of a step's files that differ from the host's.
+func stageFiles(h *hostRun, s *step) error {
+	if h.attempts.underWay() { // the last step's success should not wait for an upload
+		if err := h.conn.runner.Flush(); err != nil {
 			return err
 		}
+		h.attempts.flushed()
 	}
-	if err := j.protect(false); err != nil {
+	if err := h.stop.protect(false); err != nil {
 		return err
 	}
-	// Hashing a large file is no silence of the operator's.
-	if err := j.send(stageLibrary, lookLibrary.load(j.loaded)+"busy; list_written\n"+describeRequest(s.uploads)+"idle"); err != nil {
-		return err
-	}
-	ours, err := j.hearWritten()
+	found, installed, err := h.conn.runner.Inspect(destinations(s.uploads))
 	if err != nil {
 		return err
 	}
-	found, err := j.hearDescriptions(s.uploads)
-	if err != nil {
-		return err
+	staging := h.bound.staging(s)
+	staging.Streaming = h.conn.madeProgress
+	for i, u := range s.uploads {
+		file, old := &staging.Files[i], found[u.Dest]
+		file.UpToDate = h.bound.difference(u, old) == ""
+		// What is not as sub left it is saved, unless that would put a secret in the ledger.
+		maybeSecret := installed.Secret(u.Dest) || staging.HasSecrets && old.Hash == file.Hash
+		file.SaveOld = old.Exists && !installed.Has(u.Dest, old.Hash) && !maybeSecret
 	}
-	plan := j.newStaging(s, rand.Text()[:10])
+	err = h.conn.runner.Stage(staging)
+	if problem := asProblem(err); problem != nil {
+		h.report.setStep(problem.Step, StepFailed)
+	}
+	return err
+}
+
+func destinations(uploads []*upload) []string {
+	paths := make([]string, len(uploads))
+	for i, u := range uploads {
+		paths[i] = u.Dest
+	}
+	return paths
+}
+
+// staging returns a step's files, as for a host of which nothing is known.
+func (b *binding) staging(s *step) runner.Staging {
+	staging := runner.Staging{Step: s.Name, HasSecrets: len(s.Secrets) > 0, Folders: s.folders}
 	for _, u := range s.uploads {
-		if file := found[u.Dest]; j.difference(u, file) != "" {
-			sameSecret := len(s.Secrets) > 0 && file.hash == j.content(u).hash
-			plan.add(u, ours.worthKeeping(u.Dest, file) && !sameSecret)
-		}
+		summed := b.content(u)
+		staging.Files = append(staging.Files, runner.File{
+			Dest: u.Dest, Hash: summed.hash, Size: summed.size, Mode: u.Mode, Owner: ownership(u.Owner, u.Group), Validate: u.validate, SaveOld: true,
+			Open: func() (io.ReadCloser, error) {
+				source, err := b.open(s, u)
+				return &unchangedReader{ReadCloser: source, name: u.path, want: summed}, err
+			},
+		})
 	}
-
-	requests := bufio.NewWriterSize(j.Shell, 32<<10)
-	request := func(text string) { _, _ = requests.WriteString("{ " + text + "\n}\n") } // Flush reports any error
-	err = plan.write(request, func(file stagedFile, source io.Reader) error { return j.stream(requests, file, source) })
-	if err == nil {
-		request("staged")
-	}
-	// Also after a failure: the next request must not land within half of this one.
-	if err = cmp.Or(err, requests.Flush()); err != nil {
-		return err
-	}
-	reply, body, err := j.hear()
-	return j.expectStaged("staged", s, reply, body, err)
+	return staging
 }
 
-func (j *job) expectStaged(expected string, s *step, reply remote.Reply, body string, err error) error {
-	if err != nil || reply.Word(0) != "trouble" {
-		return j.expect(expected, reply, body, err)
-	}
-	problem := troubleWith("the files of step "+s.Name, body)
-	problem.Step, problem.Detail = s.Name, body
-	j.setStep(j.index(s.Name), StepFailed)
-	return problem
+// unchangedReader fails at its end if its bytes are not those that were summed.
+type unchangedReader struct {
+	io.ReadCloser
+	name  string
+	want  content
+	size  int64
+	check uint32
 }
 
-// stream sends a file's bytes as they are, between two replies.
-func (j *job) stream(requests *bufio.Writer, file stagedFile, source io.Reader) error {
-	fmt.Fprintf(requests, "{ receive %d\n}\n", file.size)
-	if err := requests.Flush(); err != nil {
-		return err
+func (r *unchangedReader) Read(p []byte) (n int, err error) {
+	if err = io.EOF; r.size < r.want.size {
+		n, err = r.ReadCloser.Read(p[:min(int64(len(p)), r.want.size-r.size)])
 	}
-	reply, body, err := j.hear()
-	if err := j.expectStaged("ready", file.step, reply, body, err); err != nil {
-		return err
+	r.size, r.check = r.size+int64(n), crc32.Update(r.check, crc32.IEEETable, p[:n])
+	if errors.Is(err, io.EOF) && (r.size != r.want.size || r.check != r.want.check) {
+		err = fmt.Errorf("%s changed on this machine during the run; nothing was replaced", r.name)
 	}
-	// The host answers early if its disk fills up.
-	heard := make(chan error, 1)
-	shell := j.session
-	go func() {
-		reply, body, err = shell.hear()
-		if reply.Word(0) != "received" {
-			shell.Close()
-		}
-		heard <- err
-	}()
-	sent, sendErr := io.CopyBuffer(shell.Shell, io.LimitReader(source, file.size), make([]byte, 128<<10))
-	if _, lost := errors.AsType[*remote.Error](sendErr); !lost && sent < file.size && j.ctx.Err() == nil {
-		shell.Close()
-		<-heard //nolint:errcheck // it fails because of the Close
-		return errors.Join(sendErr, file.changedLocally())
-	}
-	err = <-heard
-	j.giveUpAt = time.Time{}
-	return j.expectStaged("received", file.step, reply, body, err)
-}
-
-// printfFormat returns a format of which any printf makes exactly these bytes.
-func printfFormat(data []byte) string {
-	var format strings.Builder
-	format.WriteByte('\'')
-	for i, b := range data {
-		switch {
-		case b == '%' || b == '\\':
-			format.Write([]byte{b, b})
-		case b == '\n':
-			format.WriteString(`\n`)
-		case b < ' ' || b > '~' || b == '\'' || b == '-' && i == 0:
-			format.Write([]byte{'\\', '0' + b>>6, '0' + b>>3&7, '0' + b&7})
-		default:
-			format.WriteByte(b)
-		}
-	}
-	format.WriteByte('\'')
-	return format.String()
+	return n, err
 }

@@ -1,4 +1,4 @@
-package provision
+package runner
 
 import (
 	"embed"
@@ -29,11 +29,11 @@ func newLibrary(name string, needs ...*library) *library {
 
 var (
 	ledgerLibrary  = newLibrary("ledger.sh")
-	lookLibrary    = newLibrary("look.sh", ledgerLibrary)
+	readLibrary    = newLibrary("read.sh", ledgerLibrary)
 	turnLibrary    = newLibrary("turn.sh", ledgerLibrary)
 	stepLibrary    = newLibrary("step.sh", turnLibrary)
 	stageLibrary   = newLibrary("stage.sh", stepLibrary)
-	mendLibrary    = newLibrary("mend.sh", stageLibrary)
+	recordsLibrary = newLibrary("records.sh", stageLibrary)
 	exportLibrary  = newLibrary("export.sh", stageLibrary)
 	installLibrary = newLibrary("install.sh")
 )

@@ -5,15 +5,16 @@
 
 set -e
 
-# replaceable DEST... refuses what mv would move a file into, not over.
+# refuse REASON fails the step before its script, and says why in its log and beside it.
+refuse() {
+	printf 'sub: %s\n' "$1"
+	printf %s "$1" >"${0%/tmp/*}/logs/$SUB_STEP.why"
+	exit 1
+}
+
+# replaceable DEST refuses what mv would move a file into, not over.
 replaceable() {
-	while [ $# != 0 ]; do
-		if [ -d "$1" ]; then
-			printf 'sub: %s is a folder\n' "$1"
-			exit 1
-		fi
-		shift
-	done
+	[ ! -d "$1" ] || refuse "$1 is a folder"
 }
 
 # validate STAGED DEST SCRIPT
@@ -22,10 +23,7 @@ validate() {
 	/*) ;;
 	*) set -- "$PWD/$1" "$2" "$3" ;;
 	esac
-	(export SUB_FILE="$1" && strict "$3") || {
-		printf 'sub: validate rejected the new %s (exit status %s); no file was replaced\n' "$2" $?
-		exit 1
-	}
+	(export SUB_FILE="$1" && strict "$3") || refuse "validate rejected the new $2 (exit status $?); no file was replaced"
 }
 
 # keep DEST saves a file that sub did not write.

@@ -72,6 +72,9 @@ adopt_step() {
 	printf %s "$2" >"$scratch/adopt/locks/$1" && printf '%s\n' "$3" >"$scratch/adopt/scripts/$1"
 }
 
+# drop_torn_lock NAME keeps half a lock out of the new ledger.
+drop_torn_lock() { rm -f "$scratch/adopt/locks/$1"; }
+
 # adopt PREVIOUS PATIENCE HOLDER GENERATION [STAGE OLD] swaps the new ledger in.
 # From the link on, the turn says where it is, and any runner can finish the swap.
 adopt() {
@@ -124,5 +127,5 @@ ask_reboot() {
 	(umask 022 && exec "$setsid" sh -c "$1") </dev/null >"$ledger/logs/.reboot" 2>&1
 	set -- $?
 	tail -c 4096 "$ledger/logs/.reboot"
-	say exited "$1"
+	say exited "status=$1"
 }

@@ -31,7 +31,7 @@ make_folders() {
 	[ $# != 0 ] || return 0
 	(umask 022 && LC_ALL=C mkdir -p "$@") || return
 	[ -z "$f_owner" ] || chown -h "$f_owner" "$@" || {
-		# Left there, they would keep the wrong owner once that is mended.
+		# Left there, they would keep the wrong owner once that is fixed.
 		find "$@" -depth -type d -exec rmdir {} + 2>/dev/null
 		return 1
 	}

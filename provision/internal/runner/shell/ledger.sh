@@ -113,12 +113,12 @@ check_access() {
 	fi
 	for a_path in turns locks format generation rolling; do
 		# Twice, since a turn may add or remove it between two tests.
-		! barred $a_path || ! barred $a_path || unreadable=$a_path
+		! denied $a_path || ! denied $a_path || unreadable=$a_path
 	done
 }
 
-# barred NAME is true of a part of the ledger that exists and cannot be read.
-barred() {
+# denied NAME is true of a part of the ledger that exists and cannot be read.
+denied() {
 	[ -e "$ledger/$1" ] || [ -L "$ledger/$1" ] || return 1
 	case $1 in
 	turns | locks) [ ! -r "$ledger/$1/." ] ;;
@@ -131,7 +131,7 @@ barred() {
 survey() {
 	check_access
 	read_turn "$@"
-	mark_alive=0 has_locks=0 litter=0 torn=0
+	mark_alive=0 has_locks=0 litter=0 overtaken=0
 	[ ! -e "$ledger/rolling" ] || ! holder_alive "$ledger/rolling" || mark_alive=1
 	[ ! -d "$ledger/locks" ] || has_locks=1
 	for v_name in "$ledger"/tmp/runner.*.*.*/staged; do
@@ -149,7 +149,13 @@ survey() {
 	printf '%s\n' "$turn_lines" "==> <==" "$@"
 	say names
 	[ $# = 0 ] || tail -n 64 /dev/null "$@" 2>/dev/null
-	[ ! -e "$ledger/turns/$((last + 1))" ] || torn=1
+	[ ! -e "$ledger/turns/$((last + 1))" ] || overtaken=1
 	cd "${HOME:-/}" 2>/dev/null || cd / || :
-	say surveyed "${kernel_boot:+$boot}-" "$last" $turn_alive $mark_alive $has_locks $litter $torn "$unreadable"
+	say surveyed "boot=${kernel_boot:+$boot}" "last=$last" turn=$turn_alive mark=$mark_alive locks=$has_locks \
+		litter=$litter overtaken=$overtaken "unreadable=$unreadable"
+}
+
+# flush_all puts on disk whatever a runner that was killed had written.
+flush_all() {
+	if sync 2>&1; then say flushed; else say trouble; fi
 }

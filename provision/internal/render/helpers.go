@@ -1,4 +1,4 @@
-package provision
+package render
 
 import (
 	"fmt"
@@ -80,7 +80,7 @@ func mustBeNumber(arg any) error {
 	return mustBeSet(arg)
 }
 
-// checked makes a helper fail on an argument that it would quietly turn into
+// checked wraps a helper so that it fails on an argument that it would quietly turn into
 // "", 0 or "<nil>".
 func checked(helper any, check func(arg any) error) any {
 	function := reflect.ValueOf(helper)

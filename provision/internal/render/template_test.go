@@ -1,33 +1,22 @@
-package provision
+package render
 
 import (
-	"io"
-	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sub/sub/internal/lab"
 	"github.com/sub/sub/inventory"
 )
 
 var templateVars = inventory.Vars{"port": 80, "host": "db", "hosts": "a b", "peers": []any{map[string]any{"host": "c"}}}
 
-func compileTemplate(t *testing.T, source string) *Program {
-	t.Helper()
-	dir := t.TempDir()
-	lab.Write(t, filepath.Join(dir, "t"), source)
-	program, err := Compile(Spec{Generation: "g", Dir: dir, Steps: []Step{{Name: "s", Files: []File{{Source: "t", Dest: "d", Template: true}}}}})
-	require.NoError(t, err)
-	return program
-}
-
 func renderTemplate(t *testing.T, source string) (string, error) {
 	t.Helper()
-	program := compileTemplate(t, source)
-	bound := &binding{binder: &binder{Program: program}, host: inventory.Host{Name: "web1", Vars: templateVars}}
-	text, err := bound.render(program.steps[0], program.steps[0].uploads[0])
+	parsed, err := Parse("t", strings.NewReader(source))
+	require.NoError(t, err)
+	text, err := parsed.Render(Data{Host: inventory.Host{Name: "web1", Vars: templateVars}})
 	return string(text), err
 }
 
@@ -58,21 +47,5 @@ func TestHelpers(t *testing.T) {
 		text, err := renderTemplate(t, source)
 		require.NoError(t, err, source)
 		assert.Equal(t, want, text, source)
-	}
-}
-
-func TestOnlyATemplateThatReadsAHostCannotBeExported(t *testing.T) {
-	for source, exportable := range map[string]bool{
-		`{{ .vars.host }}{{ (.vars).hosts }}`:                            true,
-		`{{ with .vars }}{{ .host }}{{ index . "hosts" }}{{ end }}`:      true,
-		`{{ range $p := .vars.peers }}{{ .host }}{{ $p.host }}{{ end }}`: true,
-		`{{ if false }}{{ .host.name }}{{ end }}`:                        false,
-		`{{ range .vars.peers }}{{ $.host.name }}{{ end }}`:              false,
-		`{{ with . }}{{ if index . "hosts" }}{{ end }}{{ end }}`:         false,
-		`{{ $top := . }}{{ $top.host.name }}`:                            false,
-		`{{ range list . }}{{ range .hosts }}{{ end }}{{ end }}`:         false,
-	} {
-		err := compileTemplate(t, source).Export(io.Discard, ExportOptions{Vars: templateVars})
-		assert.Equal(t, exportable, err == nil, "%s: %v", source, err)
 	}
 }

@@ -26,14 +26,14 @@ else
 	! (set -o pipefail) 2>/dev/null || strict="$strict -o pipefail"
 fi
 
-# doze SECONDS sleeps in a way that a signal can cut short.
-doze() {
+# pause_for SECONDS sleeps in a way that a signal can cut short.
+pause_for() {
 	sleep "$1" >/dev/null 2>&1 &
-	dozer=$!
-	wait $dozer && return
+	sleeper=$!
+	wait $sleeper && return
 	sleep $((${1%.*} + 1)) >/dev/null 2>&1 &
-	dozer=$!
-	wait $dozer
+	sleeper=$!
+	wait $sleeper
 }
 
 # end_group PID asks a step and its children to end, and then makes them.
@@ -41,7 +41,7 @@ end_group() {
 	kill -TERM "-$1" || kill -TERM "$1"
 	for _ in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15; do
 		kill -0 "-$1" || return 0
-		doze 0.2
+		pause_for 0.2
 	done
 	kill -KILL "-$1"
 } 2>/dev/null
@@ -49,14 +49,14 @@ end_group() {
 # time_limit SECONDS runs beside a step, and holds even if the runner dies.
 time_limit() {
 	detach
-	dozer=
-	trap 'kill $dozer; exit' TERM
-	until doze "$1"; do :; done
+	sleeper=
+	trap 'kill $sleeper; exit' TERM
+	until pause_for "$1"; do :; done
 	h_boot=$boot
 	# On a slow host the time may be up before the step has recorded itself.
 	until step_alive "$nl$(tail -n 1 "$record")"; do
 		runner_lives || exit
-		doze 0.1
+		pause_for 0.1
 	done
 	trap '' TERM
 	! runner_lives || kill -USR1 $$
@@ -65,10 +65,10 @@ time_limit() {
 
 # follow passes its input on as it grows. A step that is soon over costs no read.
 follow() {
-	dozer=
-	trap 'kill $dozer; exit' TERM
+	sleeper=
+	trap 'kill $sleeper; exit' TERM
 	while runner_lives; do
-		doze 0.1
+		pause_for 0.1
 		dd bs=65536 count=16 || exit
 	done
 }
@@ -77,6 +77,7 @@ follow() {
 begin_step() {
 	[ -n "$turn" ] || return 1
 	printf '%s\n' "$4" >"$ledger/scripts/$1" && printf '' >"$ledger/logs/$1.log" || return 1
+	[ ! -s "$ledger/logs/$1.why" ] || printf '' >"$ledger/logs/$1.why" || return 1
 	if note begin "$1" "$3" "boot=$boot" "turn=$turn" &&
 		{ [ "$2" = new ] || rm -f "$ledger/locks/$1"; } && flush; then
 		return 0
@@ -103,7 +104,8 @@ run_step() {
 	busy
 	step=$1 step_fields=$3 timer='' follower='' timed_out='' stopped=''
 	if [ "$2" = new ] && [ -e "$ledger/locks/$step" ]; then
-		trouble locked
+		close_turn
+		reply locked
 		return 1
 	fi
 	begin_step "$@" 2>&1 || {
@@ -136,7 +138,7 @@ run_step() {
 	[ "$result" != killed ] || close_turn
 	idle
 	[ -z "$follower" ] || { kill "$follower" 2>/dev/null; reap "$follower"; }
-	say "$result" "$status"
+	say "$result" "status=$status"
 	[ "$result" != unrecorded ] || trouble result
 	[ "$result" = finished ]
 }

@@ -8,7 +8,7 @@ log_from() {
 		l_size=$3
 		[ "$l_size" != -1 ] || l_size=$(wc -c <"$ledger/logs/$1.log")
 		tail -c "+$(($2 + 1))" "$ledger/logs/$1.log" | head -c 1048576
-		say piece "$l_size"
+		say piece "size=$l_size"
 	elif [ -e "$ledger/logs/$1.log" ]; then
 		say unreadable
 	else
@@ -22,19 +22,23 @@ log_end() {
 	say shown
 }
 
-# disk_full is asked after a failure, whose cause the log may have had no room for.
-disk_full() {
-	case $(stat -f -c '%b %a' "$ledger/logs" 2>/dev/null) in
-	[1-9]*' 0') say full ;;
-	*) say roomy ;;
+# why_failed STEP gives the reason that sub's own part of a step left, if any,
+# and whether the disk is full, which the log may have had no room to say.
+why_failed() {
+	[ ! -s "$ledger/logs/$1.why" ] || head -c 4096 "$ledger/logs/$1.why"
+	case $(stat -f -c '%b %a' "$ledger/logs") in
+	[1-9]*' 0') say why full=1 ;;
+	*) say why full=0 ;;
 	esac
-}
+} 2>/dev/null
 
 # show PATH LIMIT
 show() {
-	[ -f "$1" ] && head -c "$2" "$1" 2>/dev/null
-	say shown $?
+	if [ -f "$1" ] && head -c "$2" "$1" 2>/dev/null; then say shown; else say absent; fi
 }
+
+# show_script STEP LIMIT
+show_script() { show "$ledger/scripts/$1" "$2"; }
 
 # turn_holder N
 turn_holder() {
@@ -49,7 +53,7 @@ latest_step() {
 		l_turn=$((l_turn - 1))
 	done
 	l_line=${l_line#begin }
-	say latest "${l_line%% *}"
+	say latest "step=${l_line%% *}"
 }
 
 # The locks, however damaged, and what each turn saw succeed or adopted.
@@ -76,7 +80,7 @@ describe() {
 		sha256sum "$@"
 		stat -c 'stat	%a	%u	%U	%g	%G	%n' "$@"
 	fi 2>/dev/null
-	say described "$d_kinds"
+	say described "kinds=$d_kinds"
 }
 
 # The hash and the path of each file that a step has put in place.

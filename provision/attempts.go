@@ -1,0 +1,174 @@
+package provision
+
+import (
+	"time"
+
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/runner"
+)
+
+// attempt is a step for which a start command has been sent.
+type attempt struct {
+	index int
+	name  string
+	lock  lockfile.Lock
+	// started is whether the host has said so.
+	started bool
+	// took is set once the script has exited 0 and its lock is written. It is a
+	// success only when the next reply says that the lock is on disk.
+	took time.Duration
+}
+
+// attemptID tells one start of a step from another.
+type attemptID struct {
+	turn    int
+	step    string
+	started int64
+	retry   int
+}
+
+func newAttemptID(turn int, begun lockfile.Attempt) attemptID {
+	return attemptID{turn, begun.Step, begun.Lock.Started.Unix(), begun.Lock.Retry}
+}
+
+// attemptTracker remembers what a run has started on a host until its end is
+// known, from a reply or, after a lost connection, from the ledger.
+type attemptTracker struct {
+	report     *hostReport
+	log        *logFollower
+	onProgress func()
+
+	ownTurn int // the last that this run took for steps
+	// askedTurn went with the current attempt's start command, and has no answer yet.
+	askedTurn *runner.TurnRequest
+	current   *attempt
+	// previous has finished, and its lock is not yet known to be on disk. It is set
+	// only from the current attempt's start command until the reply to that.
+	previous *attempt
+	tries    map[int]int // by the step's index
+}
+
+func (t *attemptTracker) underWay() bool { return t.current != nil }
+
+func (t *attemptTracker) tookTurn(turn runner.TurnRequest) {
+	t.ownTurn = turn.Number
+	if turn.Claim != "" {
+		t.report.Generation, t.report.changed = turn.Claim, true
+	}
+}
+
+// sending is called before a start command is sent: from then on the step may be
+// running, whatever becomes of the connection.
+func (t *attemptTracker) sending(next *attempt, turn *runner.TurnRequest) {
+	t.tries[next.index]++
+	t.previous, t.current, t.askedTurn = t.current, next, turn
+}
+
+// turnAnswered settles the turn that went with the current attempt.
+func (t *attemptTracker) turnAnswered(won bool) {
+	if won {
+		t.tookTurn(*t.askedTurn)
+	} else {
+		t.neverBegan()
+	}
+	t.askedTurn = nil
+}
+
+// neverBegan forgets an attempt whose start command reached no turn of this run's.
+func (t *attemptTracker) neverBegan() {
+	t.tries[t.current.index]--
+	t.current = nil
+}
+
+// startRefused forgets the current attempt, which leaves the one before it unconfirmed.
+func (t *attemptTracker) startRefused() { t.current, t.previous = t.previous, nil }
+
+// startConfirmed also confirms that the lock before it is on disk.
+func (t *attemptTracker) startConfirmed() {
+	if t.previous != nil {
+		t.succeeded(t.previous)
+		t.previous = nil
+	}
+	t.announceStart(t.current)
+}
+
+// flushed confirms that the lock of the attempt that has finished, if one has, is on disk.
+func (t *attemptTracker) flushed() {
+	if t.current != nil {
+		t.succeeded(t.current)
+		t.current = nil
+	}
+}
+
+// failed ends the current attempt; how is for its event.
+func (t *attemptTracker) failed(how string) {
+	t.announceEnd(t.current, how)
+	t.current = nil
+}
+
+func (t *attemptTracker) announceStart(a *attempt) {
+	if a.started {
+		return
+	}
+	a.started = true
+	t.onProgress()
+	t.report.emit(Event{Kind: StepBegan, Step: a.name})
+	t.log.turnTo(newAttemptID(t.ownTurn, lockfile.Attempt{Step: a.name, Lock: a.lock}))
+}
+
+func (t *attemptTracker) succeeded(a *attempt) {
+	t.onProgress()
+	t.report.ran[a.index], t.report.changed = true, true
+	t.report.setStep(a.name, StepRan)
+	t.announceEnd(a, "")
+}
+
+func (t *attemptTracker) announceEnd(a *attempt, how string) {
+	took := a.took
+	if took == 0 {
+		took = time.Since(a.lock.Started)
+	}
+	t.report.emit(Event{Kind: StepEnded, Step: a.name, Text: how, Took: took})
+}
+
+// settleFrom ends the attempts as the ledger says that they ended. One that it
+// shows no result for becomes its turn's Failure.
+func (t *attemptTracker) settleFrom(ledger *lockfile.Ledger) {
+	for _, a := range []*attempt{t.previous, t.current} {
+		if a != nil {
+			t.settle(a, ledger)
+		}
+	}
+	t.previous, t.current = nil, nil
+}
+
+func (t *attemptTracker) settle(a *attempt, ledger *lockfile.Ledger) {
+	turn := &ledger.Turn
+	ours := turn.Number == t.ownTurn
+	switch lock, locked := ledger.Locks[a.name]; {
+	case locked && lock.Turn == t.ownTurn:
+		t.announceStart(a)
+		t.succeeded(a)
+	case ours && turn.Open != nil && turn.Open.Step == a.name:
+		turn.Failure = &lockfile.Failure{Step: a.name, Killed: true} // perhaps with its runner, or its host
+		t.announceStart(a)
+		t.announceEnd(a, howItFailed(*turn.Failure))
+	case ours && turn.Failure != nil && turn.Failure.Step == a.name && turn.Failure.Retry == a.lock.Retry:
+		t.announceStart(a)
+		t.announceEnd(a, howItFailed(*turn.Failure))
+	case a.started: // a later turn has replaced what this one recorded
+		t.announceEnd(a, "did not finish")
+	default:
+		t.tries[a.index]--
+	}
+}
+
+func howItFailed(failure lockfile.Failure) string {
+	switch {
+	case failure.Killed:
+		return "interrupted"
+	case failure.TimedOut:
+		return "timed out"
+	}
+	return "failed"
+}

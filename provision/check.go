@@ -1,0 +1,124 @@
+package provision
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/remote"
+)
+
+// These are the limits of a file too.
+const (
+	maxSteps   = 10_000
+	maxRetries = 1000
+)
+
+// check refuses what the loader of a file does. It reads no local file.
+func (s Spec) check() error {
+	inside := strings.Trim(strings.TrimPrefix(s.StateDir, "~"), "/")
+	switch {
+	case !lockfile.ValidName(s.Generation):
+		return fmt.Errorf("%q cannot be the name of a generation", s.Generation)
+	case s.StateDir != "" && !strings.HasPrefix(s.StateDir, "/") && !strings.HasPrefix(s.StateDir, "~/"):
+		return fmt.Errorf("the ledger's folder %q starts with neither / nor ~/", s.StateDir)
+	case s.StateDir != "" && (inside == "" || strings.ContainsAny(inside, "\n\x00")):
+		return fmt.Errorf("%q cannot be the ledger's own folder", s.StateDir)
+	case s.RebootTimeout < 0:
+		return errors.New("the reboot timeout is below zero")
+	case holdsNUL(s.RebootCommand):
+		return fmt.Errorf("the reboot command %w", errNUL)
+	case len(s.Steps) > maxSteps:
+		return errors.New("more than the limit of 10,000 steps")
+	}
+	names := map[string]bool{}
+	for _, step := range s.Steps {
+		folded := strings.ToLower(step.Name)
+		if !lockfile.ValidName(step.Name) || names[folded] {
+			return &SpecError{step.Name, -1, errors.New("the name is taken, or cannot be a file's")}
+		}
+		names[folded] = true
+		if err := step.check(); err != nil {
+			return &SpecError{step.Name, -1, err}
+		}
+		for i, file := range step.Files {
+			if err := file.check(); err != nil {
+				return &SpecError{step.Name, i, err}
+			}
+		}
+	}
+	return s.Rollout.check()
+}
+
+var errNUL = errors.New("holds a NUL byte, which no shell can carry")
+
+func holdsNUL(texts ...string) bool {
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, "\x00") })
+}
+
+func blank(text string) bool { return strings.TrimSpace(text) == "" }
+
+func (s Step) check() error {
+	switch {
+	case blank(s.Script) && len(s.Files) == 0 && len(s.Accepts) == 0:
+		return errors.New("it has nothing to do: give it a script or files")
+	case s.Probe != "" && !s.Repeatable:
+		return errors.New("it has a probe, which only a repeatable step can")
+	case s.Probe != "" && blank(s.Probe), len(s.Shell) > 0 && blank(s.Shell[0]):
+		return errors.New("its probe or its shell is blank")
+	case s.Timeout < 0:
+		return errors.New("its timeout is below zero")
+	case s.Retries < 0 || s.Retries > maxRetries:
+		return fmt.Errorf("its retries must be from 0 to %d", maxRetries)
+	case holdsNUL(s.Script, s.Probe) || holdsNUL(s.Shell...):
+		return fmt.Errorf("it %w", errNUL)
+	}
+	for _, accepted := range s.Accepts {
+		if len(accepted) < 12 || len(accepted) > 64 || strings.Trim(strings.ToLower(accepted), "0123456789abcdef") != "" {
+			return fmt.Errorf("it accepts %.70q, which is not a checksum of 12 or more hex digits", accepted)
+		}
+	}
+	for _, name := range s.Secrets {
+		if slices.Contains([]string{"SUB_HOST", "SUB_GEN", "SUB_STEP", "SUB_FILE"}, name) {
+			return fmt.Errorf("%s is set by sub itself", name)
+		} else if err := remote.CheckVariable(name, ""); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f File) check() error {
+	switch digits := len(strings.TrimPrefix(f.Mode, "0")); {
+	case blank(f.Source) || blank(f.Dest):
+		return errors.New("a file needs a src and a dest")
+	case f.Mode != "" && (len(f.Mode) < 3 || digits > 4 || strings.Trim(f.Mode, "01234567") != ""):
+		return fmt.Errorf("mode %q is not octal permissions such as 0644", f.Mode)
+	case holdsNUL(f.Source, f.Dest, f.Owner, f.Group, f.Validate):
+		return fmt.Errorf("a file's entry %w", errNUL)
+	case f.Validate != "" && blank(f.Validate):
+		return errors.New("validate is blank")
+	}
+	for _, account := range []string{f.Owner, f.Group} {
+		if strings.ContainsAny(account, ":\n") || strings.TrimLeft(account, "- \t\r\f") != account {
+			return fmt.Errorf("%q cannot be the name of an owner or a group", account)
+		}
+	}
+	return nil
+}
+
+func (r *Rollout) check() error {
+	switch {
+	case r == nil:
+		return nil
+	case r.MaxFailures < 0 || r.VerifyTimeout < 0:
+		return errors.New("the rollout's MaxFailures or VerifyTimeout is below zero")
+	case slices.ContainsFunc(r.Batches, func(b Batch) bool { return b.Size < 1 || b.Percent && b.Size > 100 }):
+		return errors.New("a batch is at least one host, or from 1% to 100%")
+	case holdsNUL(r.Before, r.After):
+		return fmt.Errorf("a hook %w", errNUL)
+	}
+	return nil
+}

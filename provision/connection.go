@@ -1,0 +1,94 @@
+package provision
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/sub/sub/provision/internal/runner"
+	"github.com/sub/sub/remote"
+)
+
+// errReread has an operation start over from a fresh reading of the ledger.
+var errReread = errors.New("read the ledger again")
+
+// connection keeps a runner on one host, and gets a new one when it is lost.
+type connection struct {
+	dial   func() (hostRunner, error)
+	window time.Duration // how long a lost host is tried
+	stop   *stopGate
+	report *hostReport
+	// stepUnderWay is whether the host is worth waiting for after a request to stop.
+	stepUnderWay func() bool
+
+	runner hostRunner // nil between connections
+	// answered is whether the host ever has. One that has not is not waited for.
+	answered bool
+	giveUpAt time.Time   // zero while the work makes progress
+	reboot   *rebootWait // if set, it takes the place of window
+}
+
+// madeProgress gives the next loss a whole window again.
+func (c *connection) madeProgress() { c.giveUpAt = time.Time{} }
+
+func (c *connection) hangUp() {
+	if c.runner != nil {
+		c.runner.Close()
+		c.runner = nil
+	}
+}
+
+// keepTrying calls the operation with a runner, again and again, until it ends
+// for some reason other than a lost turn or a connection that may come back.
+func (c *connection) keepTrying(operation func() error) error {
+	const shortestPause, longestPause = 50 * time.Millisecond, 2 * time.Second
+	for pause := shortestPause; ; {
+		var err error
+		if c.runner == nil {
+			c.runner, err = c.dial()
+		}
+		if err == nil {
+			err = operation()
+		}
+		if errors.Is(err, errReread) || errors.Is(err, runner.ErrTurnLost) {
+			continue
+		}
+		loss := c.passingLoss(err)
+		if loss == nil {
+			return err
+		}
+		c.hangUp()
+		if !c.stepUnderWay() && c.stop.requested() {
+			return errStopped
+		}
+		if c.giveUpAt.IsZero() {
+			c.giveUpAt, pause = time.Now().Add(c.window), shortestPause
+			if c.window > 0 && c.reboot == nil {
+				c.report.notice(fmt.Sprintf("%s; reconnecting for up to %s", loss.Message, c.window))
+			}
+		}
+		if c.reboot != nil && c.reboot.overdue() {
+			return c.reboot.notBack(err)
+		} else if c.reboot == nil && !time.Now().Before(c.giveUpAt) {
+			return err
+		}
+		if err := c.stop.sleep(pause/2 + rand.N(pause)); err != nil {
+			return err
+		}
+		pause = min(2*pause, longestPause)
+	}
+}
+
+// passingLoss returns err if it is a failure of the connection that is worth waiting out.
+func (c *connection) passingLoss(err error) *remote.Error {
+	loss, ok := errors.AsType[*remote.Error](err)
+	if !ok || !c.answered || asProblem(err) != nil {
+		return nil
+	}
+	// pam_nologin refuses logins until a boot is complete.
+	if booting := c.reboot != nil && loss.Cause == remote.LoginRefused && loss.Jump == ""; booting || remote.Passing(loss) {
+		return loss
+	}
+	return nil
+}

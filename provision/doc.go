@@ -1,0 +1,21 @@
+// Package provision runs steps on hosts, once each, and rolls changes out over
+// a fleet. It raises events and returns results; it never prints, and masks no
+// secret. Most programs want package fleet, which reads a file and adds the
+// guards that the command line has.
+//
+// [Compile] makes a [Program] of a [Spec], and [NewEngine] binds that to hosts.
+//
+// Within the package, each call of an Engine is a run, and its work on one host
+// a hostRun, which joins these parts:
+//
+//	connection      the runner on the host, and a new one when it is lost
+//	stopGate        what a request to stop may cut short
+//	attemptTracker  the steps that were started, until their ends are known
+//	logFollower     their live output
+//	hostReport      the host's Result, and its events
+//
+// An operation is a function of a hostRun that reads the ledger, has
+// lockfile.Decide judge it, and acts: converge.go, plan.go, adopt.go, resolve.go
+// and logs.go. It is called again from its start after a lost connection or a
+// lost turn, so it must go by what the host has recorded.
+package provision

@@ -1,0 +1,87 @@
+package provision
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/runner"
+)
+
+func mayRetry(h *hostRun, index int) bool {
+	return index >= 0 && h.attempts.tries[index] <= h.bound.steps[index].Retries && !h.stop.requested()
+}
+
+// withheld returns why a once-step may not start, if Options.Withhold says so.
+func withheld(h *hostRun, index int) *Problem {
+	s, withhold := h.bound.steps[index], h.run.options.Withhold
+	if withhold == nil || s.Repeatable || h.attempts.tries[index] > 0 {
+		return nil
+	}
+	// Beyond the checksum, since a longer timeout or a fixed validate may be the cure.
+	if version := fmt.Sprint(s.checksum, h.history.Steps[index].Inputs, s.Timeout, s.Retries, s.Files); !withhold(h.report.Host, s.Name, version) {
+		return nil
+	}
+	h.report.setStep(s.Name, StepFailed)
+	return &Problem{Fault: StepExited, Step: s.Name, Message: fmt.Sprintf("step %s failed before, and is not tried again until it changes", s.Name)}
+}
+
+// sharedFailure fails the host if a step did in a turn that this run waited for.
+// Otherwise ten operators who raced would try a broken step ten times.
+func sharedFailure(h *hostRun, turn lockfile.Turn) *Problem {
+	failure := turn.Failure
+	if failure == nil || turn.Number <= h.endedBefore {
+		return nil
+	}
+	if turn.Number == h.attempts.ownTurn && !failure.Killed && mayRetry(h, h.bound.index(failure.Step)) {
+		return nil
+	}
+	problem := explainFailure(h, *failure)
+	if turn.Run != h.run.id {
+		problem.Message += " in the run of " + turn.Operator
+	}
+	return problem
+}
+
+// explainFailure asks the host for the rest of the story. The failure stands if
+// the host is lost meanwhile.
+func explainFailure(h *hostRun, failure lockfile.Failure) *Problem {
+	name, index := failure.Step, h.bound.index(failure.Step)
+	problem := &Problem{Fault: StepExited, Step: name, Detail: h.conn.runner.LogEnd(name)}
+	why := h.conn.runner.WhyFailed(name)
+	h.report.setStep(name, StepFailed)
+	switch {
+	case failure.Killed:
+		h.report.setStep(name, StepInterrupted)
+		problem.Fault, problem.Message = StepKilled, fmt.Sprintf("the repeatable step %s was interrupted", name)
+	case failure.TimedOut && index >= 0 && h.bound.steps[index].Timeout > 0:
+		problem.Message = fmt.Sprintf("step %s timed out after %s", name, h.bound.steps[index].Timeout)
+	case failure.TimedOut:
+		problem.Message = fmt.Sprintf("step %s timed out", name)
+	case why.NotInstalled != "":
+		problem.Message = fmt.Sprintf("step %s: %s", name, why.NotInstalled)
+		problem.Detail = strings.TrimSpace(strings.TrimSuffix(problem.Detail, why.LogLine()))
+	default:
+		problem.Message = fmt.Sprintf("step %s exited with status %d", name, failure.Status)
+	}
+	if tries := h.attempts.tries[index]; tries > 1 {
+		problem.Message += fmt.Sprintf(" (try %d of %d)", tries, h.bound.steps[index].Retries+1)
+	}
+	if why.DiskFull {
+		problem.Message += ", and the disk is full (no space left) in " + h.run.spec.StateDir
+	}
+	return problem
+}
+
+// explainUnrecorded is for a step that ended on a disk that then took no more writes.
+func explainUnrecorded(h *hostRun, step string, end runner.End) *Problem {
+	problem := &Problem{
+		Fault: StepUnrecorded, Step: step, Detail: end.Unrecorded.Detail,
+		Message: fmt.Sprintf("step %s exited with status %d, but %s", step, end.Status, end.Unrecorded.Message),
+	}
+	if end.Status != 0 {
+		problem.Detail = h.conn.runner.LogEnd(step)
+	}
+	h.report.setStep(step, StepInterrupted)
+	return problem
+}

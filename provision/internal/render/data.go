@@ -1,0 +1,60 @@
+package render
+
+import (
+	"strconv"
+
+	"github.com/sub/sub/inventory"
+)
+
+// Data is what a template may read.
+type Data struct {
+	// Host gives .host and .vars. Without a name, it gives only .vars.
+	Host inventory.Host
+	// Fleet gives .hosts, unless it is nil.
+	Fleet   Fleet
+	Secrets map[string]string
+}
+
+// Fleet is a list of hosts as templates see them. One serves every rendering.
+type Fleet []map[string]any
+
+// NewFleet returns nil for no hosts.
+func NewFleet(hosts []inventory.Host) (fleet Fleet) {
+	for _, host := range hosts {
+		fleet = append(fleet, hostTree(host))
+	}
+	return fleet
+}
+
+// tree leaves out what there is none of, so that it is missing and not empty,
+// however a template comes to it.
+func (d Data) tree() map[string]any {
+	secrets := map[string]any{} // so that "index" gives nil for a missing one, not ""
+	for name, value := range d.Secrets {
+		secrets[name] = value
+	}
+	host := hostTree(d.Host)
+	tree := map[string]any{"vars": host["vars"], "secrets": secrets}
+	if d.Host.Name != "" {
+		tree["host"] = host
+	}
+	if d.Fleet != nil {
+		tree["hosts"] = []map[string]any(d.Fleet)
+	}
+	return tree
+}
+
+func hostTree(host inventory.Host) map[string]any {
+	vars := host.Vars
+	for name, value := range host.Vars {
+		if number, ok := value.(float64); ok {
+			vars = vars.Under(inventory.Vars{name: decimal(number)})
+		}
+	}
+	return map[string]any{"name": host.Name, "address": host.Target.Host, "vars": map[string]any(vars)}
+}
+
+// decimal prints as it does in the environment, never as 1e-05.
+type decimal float64
+
+func (d decimal) String() string { return strconv.FormatFloat(float64(d), 'f', -1, 64) }

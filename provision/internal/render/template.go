@@ -1,0 +1,93 @@
+// Package render turns the templates of a step into the files for one host.
+package render
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"text/template"
+
+	"github.com/sub/sub/internal/textfile"
+)
+
+const (
+	sourceLimit   = 10 << 20
+	renderedLimit = 256 << 20
+)
+
+// Template is a parsed template. It is safe for concurrent use.
+type Template struct {
+	// ReadsHost and ReadsHosts are whether its text names .host and .hosts.
+	ReadsHost, ReadsHosts bool
+
+	parsed   *template.Template
+	mayBeNil bool // whether "<no value>" in its output is Go's doing
+}
+
+// noValue is what text/template prints for a nil, such as "index" gives for a missing key.
+const noValue = "<no value>"
+
+// Parse reads a template. The name is for errors.
+func Parse(name string, from io.Reader) (*Template, error) {
+	source, err := io.ReadAll(io.LimitReader(from, sourceLimit+1))
+	if err != nil {
+		return nil, err
+	} else if len(source) > sourceLimit {
+		return nil, fmt.Errorf("template %s is larger than the limit of %d MiB", name, sourceLimit>>20)
+	}
+	if bytes.HasPrefix(source, []byte("\xff\xfe")) || bytes.HasPrefix(source, []byte("\xfe\xff")) {
+		return nil, fmt.Errorf("template %s is UTF-16: %w", name, &textfile.EncodingError{})
+	}
+	parsed, err := template.New(name).Option("missingkey=error").Funcs(helpers()).Parse(string(source))
+	if err != nil {
+		return nil, explain(err)
+	}
+	t := &Template{parsed: parsed, mayBeNil: !bytes.Contains(source, []byte(noValue))}
+	for _, each := range parsed.Templates() {
+		t.noteReads(true, each.Root)
+	}
+	return t, nil
+}
+
+type boundedBuffer struct{ bytes.Buffer }
+
+func (b *boundedBuffer) Write(p []byte) (int, error) {
+	if b.Len()+len(p) > renderedLimit {
+		return 0, fmt.Errorf("it renders to more than the limit of %d MiB", renderedLimit>>20)
+	}
+	return b.Buffer.Write(p)
+}
+
+// Render executes the template. A key that is missing is an error.
+func (t *Template) Render(data Data) ([]byte, error) {
+	var rendered boundedBuffer
+	if err := t.parsed.Execute(&rendered, data.tree()); err != nil {
+		return nil, explain(err)
+	}
+	if at := bytes.Index(rendered.Bytes(), []byte(noValue)); at >= 0 && t.mayBeNil {
+		line := 1 + bytes.Count(rendered.Bytes()[:at], []byte("\n"))
+		return nil, fmt.Errorf("%s: line %d of the result has a value that is %w", t.parsed.Name(), line, ErrNotSet)
+	}
+	return rendered.Bytes(), nil
+}
+
+// ErrNotSet is wrapped by the error of a template that reads a missing key.
+var ErrNotSet = errors.New("not set")
+
+var (
+	missingKey = regexp.MustCompile(`^template: (.*?:\d+):\d+: executing ".*?" at <(.*)>: (?:map has no entry for key|error calling (\w+): not set$)`)
+	execution  = regexp.MustCompile(`executing ".*?" at `)
+)
+
+// explain rewords the errors of text/template, which have no types.
+func explain(err error) error {
+	if match := missingKey.FindStringSubmatch(err.Error()); match != nil && match[3] != "" {
+		return fmt.Errorf("%s: %s was given a value that is %w", match[1], match[3], ErrNotSet)
+	} else if match != nil {
+		return fmt.Errorf("%s: %s is %w", match[1], match[2], ErrNotSet)
+	}
+	return errors.New(execution.ReplaceAllString(strings.TrimPrefix(err.Error(), "template: "), ""))
+}

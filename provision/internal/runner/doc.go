@@ -1,0 +1,71 @@
+// Package runner is the protocol between sub and a host: the shell functions in
+// shell/, and a typed call for each request. Nothing else knows a reply's words.
+//
+// # Framing
+//
+// The host's login shell is the runner. A request is a call of a shell function,
+// in braces, so that one that is cut short does not run. The function answers by
+// calling say, which prints a random marker, a word for the kind of reply, and
+// NAME=VALUE fields. What it printed before the marker is the reply's body.
+// Each file of shell/ is sent before the first request that needs it.
+//
+// Any request that writes may instead answer "trouble", whose body is what the
+// failing utility said; its turn has then ended. Any that takes a turn may answer
+// "lost": somebody else has that turn, and nothing was changed.
+//
+// # Requests that only read (ledger.sh, read.sh)
+//
+//	call           request                    replies
+//	ReadLedger     survey [glance]            names: the last turn's lines, and the files to come
+//	                                          surveyed boot= last= turn= mark= locks= litter= overtaken= unreadable=
+//	TurnRun        turn_holder N              shown: its first line
+//	LatestStep     latest_step                latest step=
+//	FinishedSteps  list_finished              listed: the locks, and the turns' results
+//	LogEnd         log_end STEP               shown
+//	CopyLog        log_from STEP OFFSET SIZE  piece size= | absent | unreadable
+//	WhyFailed      why_failed STEP            why full=
+//	Script         show_script STEP LIMIT     shown | absent
+//	File           show PATH LIMIT            shown | absent
+//	Describe       describe PATH...           described kinds=: hashes, modes and owners
+//	Inspect        list_written, describe     listed: what steps have installed; described
+//
+// Probe is remote's Batch.
+//
+// # A turn of steps (turn.sh, stage.sh, step.sh)
+//
+// TURN stands for the arguments that a [TurnRequest] gives.
+//
+//	BeginTurn      begin_turn TURN            took
+//	Stage          stage_try ...              none; after a failure the rest do nothing
+//	               receive SIZE               ready; then the bytes; received
+//	               staged                     staged
+//	Start          [begin_turn TURN &&] run_step ... [&& end_turn]
+//	AwaitTurn                                 took
+//	AwaitStarted                              started | locked
+//	AwaitEnd                                  finished | failed | timeout | killed | unrecorded, with status=
+//	Flush          settle                     settled
+//	EndTurn        end_turn                   closed
+//	FlushAll       flush_all                  flushed
+//
+// "finished" says that the step's lock is written, not that it is on disk. Only
+// the next "started", "settled" or "closed" says that. The body of the reply to
+// AwaitEnd is the step's live output, if it is followed. install.sh runs in the
+// step's own process, before its script, and renames the staged files into place.
+//
+// # Changes without a step (records.sh)
+//
+// The first five each take a turn and end it.
+//
+//	Mark            mark TURN                  closed
+//	Unmark          unmark TURN                closed
+//	Resolve         resolve TURN STEP LOCK     closed
+//	Adopt           prepare_adoption, adopt_step ..., adopt TURN GEN   closed
+//	FinishAdoption  adopt TURN GEN STAGE OLD   closed
+//	Heartbeat       reply heard                heard
+//	StopStep        stop_step                  stopped | idle
+//	Reboot          ask_reboot COMMAND         asked; exited status=
+//
+// # Without an operator
+//
+// [WriteScript] prints the same functions, with export.sh in the operator's place.
+package runner

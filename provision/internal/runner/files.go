@@ -1,0 +1,121 @@
+package runner
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// pathsPerCall keeps a command line well within the kernel's limit.
+const pathsPerCall = 200
+
+// FileInfo is what a host has at a path.
+type FileInfo struct {
+	Exists bool
+	// Plain is whether it is a file, and no link. Only then is the rest known.
+	Plain        bool
+	Hash         string
+	Mode         uint32
+	Owner, Group Account
+}
+
+// Account is a user or a group.
+type Account struct{ ID, Name string }
+
+// Is reports whether the text is the account's name or its number.
+func (a Account) Is(text string) bool { return text == a.ID || text == a.Name }
+
+// Installed is the ledger's record of the files that steps have put in place.
+type Installed map[string]bool // by line
+
+// holdsSecrets stands for the hash in a second line, for the files of a step with secrets.
+const holdsSecrets = "secret"
+
+func hashLine(hash, path string) string { return hash + "  " + path + "\n" }
+
+// Has reports whether some step last installed that content at that path.
+func (i Installed) Has(path, hash string) bool { return i[hashLine(hash, path)] }
+
+// Secret reports whether a step with secrets has installed a file at that path.
+func (i Installed) Secret(path string) bool { return i.Has(path, holdsSecrets) }
+
+// File returns up to limit bytes of a file, if it can be read.
+func (r *Runner) File(path string, limit int) (text string, readable bool, err error) {
+	got, err := r.read(call("show", path, strconv.Itoa(limit)))
+	return got.body, got.kind == "shown", err
+}
+
+// Describe looks at the paths, in one round trip.
+func (r *Runner) Describe(paths []string) (map[string]FileInfo, error) {
+	if len(paths) > 0 {
+		if err := r.send(describeRequest(paths), readLibrary); err != nil {
+			return nil, err
+		}
+	}
+	return r.receiveDescriptions(paths)
+}
+
+// Inspect is Describe, and in the same round trip what steps have installed.
+func (r *Runner) Inspect(paths []string) (map[string]FileInfo, Installed, error) {
+	request := "list_written\n" + describeRequest(paths)
+	if r.loaded[turnLibrary] { // hashing a large file is no silence of the operator's
+		request = "busy; " + request + "idle"
+	}
+	listing, err := r.read(request)
+	if err != nil {
+		return nil, nil, err
+	}
+	installed := Installed{}
+	for line := range strings.Lines(listing.body) {
+		installed[line] = true
+	}
+	found, err := r.receiveDescriptions(paths)
+	return found, installed, err
+}
+
+func describeRequest(paths []string) string {
+	var request strings.Builder
+	for chunk := range slices.Chunk(paths, pathsPerCall) {
+		request.WriteString(call("describe", chunk...) + "\n")
+	}
+	return request.String()
+}
+
+func (r *Runner) receiveDescriptions(paths []string) (map[string]FileInfo, error) {
+	found := make(map[string]FileInfo, len(paths))
+	for chunk := range slices.Chunk(paths, pathsPerCall) {
+		got, err := r.receiveWhole()
+		if err != nil {
+			return nil, err
+		}
+		kinds := got.text("kinds")
+		if len(kinds) != len(chunk) {
+			return nil, got.unexpected()
+		}
+		for i, path := range chunk {
+			found[path] = FileInfo{Exists: kinds[i] != '-', Plain: kinds[i] == 'f'}
+		}
+		parseDescriptions(got.body, found)
+	}
+	return found, nil
+}
+
+// parseDescriptions reads the lines of sha256sum and stat.
+func parseDescriptions(body string, found map[string]FileInfo) {
+	for line := range strings.SplitSeq(body, "\n") {
+		if fields := strings.SplitN(line, "\t", 7); len(fields) == 7 && fields[0] == "stat" {
+			octal, owner, group, path := fields[1], Account{fields[2], fields[3]}, Account{fields[4], fields[5]}, fields[6]
+			mode, _ := strconv.ParseUint(octal, 8, 32) // nonsense reads as a mode that differs
+			file := found[path]
+			file.Mode, file.Owner, file.Group = uint32(mode), owner, group
+			found[path] = file
+		} else if hash, path, ok := strings.Cut(line, "  "); ok {
+			if plain, escaped := strings.CutPrefix(hash, `\`); escaped {
+				hash, path = plain, strings.ReplaceAll(path, `\\`, `\`)
+			}
+			file := found[path]
+			file.Hash = hash
+			found[path] = file
+		}
+	}
+}

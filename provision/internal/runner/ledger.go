@@ -1,0 +1,143 @@
+package runner
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/sub/sub/lockfile"
+)
+
+// Ledger is a host's ledger as it was at one moment.
+type Ledger struct {
+	*lockfile.Ledger
+	// Litter is whether a runner that died has left staged files.
+	Litter bool
+}
+
+// ReadLedger reads the ledger, again if a turn began meanwhile.
+func (r *Runner) ReadLedger() (Ledger, error) {
+	for request := "survey glance"; ; {
+		if err := r.send(request); err != nil {
+			return Ledger{}, err
+		}
+		names, err := r.receiveWhole()
+		if err != nil {
+			return Ledger{}, err
+		}
+		got, err := r.receiveWhole()
+		switch {
+		case err != nil:
+			return Ledger{}, err
+		case got.kind != "surveyed" || got.number("last") < 0:
+			return Ledger{}, got.unexpected()
+		case got.text("boot") == "":
+			return Ledger{}, &Error{Message: "the host has no /proc/sys/kernel/random/boot_id: only Linux can be provisioned"}
+		case got.yes("overtaken"):
+			continue
+		}
+		if snapshot, conclusive := r.snapshot(names.body, got); conclusive {
+			return Ledger{lockfile.Read(snapshot), got.yes("litter")}, nil
+		}
+		request = "survey"
+	}
+}
+
+// snapshot is not conclusive if only a glance was taken at a turn whose runner
+// died, since its step may have outlived it.
+func (r *Runner) snapshot(index string, got reply) (snapshot lockfile.Snapshot, conclusive bool) {
+	turn, names, _ := strings.Cut(index, "\n==> <==\n")
+	snapshot = lockfile.Snapshot{
+		Boot: got.text("boot"), LastTurn: got.number("last"), TurnText: turn,
+		TurnAlive: got.yes("turn"), MarkAlive: got.yes("mark"), HasLocks: got.yes("locks"),
+	}
+	snapshot.Files, snapshot.Unreadable = splitFiles(names, got.body)
+	if got.text("turn") == "unread" {
+		lines := snapshot.Files[fmt.Sprint("turns/", snapshot.LastTurn)]
+		snapshot.TurnText += "\n" + lines
+		if !strings.HasSuffix(lines, "\nclosed\n") {
+			return snapshot, false
+		}
+	}
+	if snapshot.TurnAlive { // locks come and go under a live turn
+		snapshot.Unreadable = ""
+	}
+	if path := got.text("unreadable"); path != "" {
+		snapshot.Unreadable = path
+	}
+	if snapshot.Unreadable != "" {
+		snapshot.Unreadable = strings.TrimSuffix(r.stateDir+"/"+snapshot.Unreadable, "/.")
+	}
+	return snapshot, true
+}
+
+// splitFiles takes apart what tail printed. A file that was listed and is not
+// there could not be read.
+func splitFiles(names, contents string) (files map[string]string, unreadable string) {
+	printed := map[string]string{}
+	for part := range strings.SplitSeq("\n"+contents, "\n==> ") {
+		if name, text, ok := strings.Cut(part, " <==\n"); ok {
+			printed[name] = text
+		}
+	}
+	files = make(map[string]string, len(printed))
+	for name := range strings.SplitSeq(names, "\n") {
+		if text, ok := printed[name]; ok {
+			files[name] = text
+		} else if lockfile.ValidName(strings.TrimPrefix(name, "locks/")) {
+			unreadable = name
+		}
+	}
+	return files, unreadable
+}
+
+// TurnRun returns the id of the run that took a turn, or "" if none has.
+func (r *Runner) TurnRun(turn int) (string, error) {
+	got, err := r.read(call("turn_holder", strconv.Itoa(turn)))
+	line := strings.TrimSpace(got.body)
+	return line[strings.LastIndexByte(line, ' ')+1:], err
+}
+
+// LatestStep returns the step that began last, or "" if none has. ReadLedger
+// must have been called before.
+func (r *Runner) LatestStep() (string, error) {
+	got, err := r.read("latest_step")
+	if step := got.text("step"); lockfile.ValidName(step) {
+		return step, err
+	}
+	return "", err
+}
+
+// FinishedSteps returns the steps that a damaged ledger still vouches for: those
+// with a lock, however damaged, and those that a turn saw succeed.
+func (r *Runner) FinishedSteps() (map[string]bool, error) {
+	got, err := r.read("list_finished")
+	return parseFinished(got.body), err
+}
+
+// parseFinished leaves out the turns before the last adoption, whose steps may
+// have been another generation's.
+func parseFinished(listing string) map[string]bool {
+	finished, turns, adopted := map[string]bool{}, map[string]int{}, 0
+	for line := range strings.Lines(listing) {
+		var turn int
+		var verb, step string
+		if name, isLock := strings.CutPrefix(line, "locks/"); isLock {
+			finished[strings.TrimSpace(name)] = true
+		} else if _, err := fmt.Sscanf(line, "turns/%d:%s %s", &turn, &verb, &step); err == nil && verb == "adopt" {
+			adopted = max(adopted, turn)
+		} else if err == nil {
+			turns[step] = max(turns[step], turn)
+		}
+	}
+	for step, turn := range turns {
+		finished[step] = finished[step] || turn > adopted
+	}
+	return finished
+}
+
+// Script returns up to limit bytes of a step's latest attempt, if the ledger has it.
+func (r *Runner) Script(step string, limit int) (text string, exists bool, err error) {
+	got, err := r.read(call("show_script", step, strconv.Itoa(limit)))
+	return got.body, got.kind == "shown", err
+}

@@ -1,0 +1,61 @@
+package runner
+
+import (
+	"io"
+	"strconv"
+
+	"github.com/sub/sub/internal/buffer"
+)
+
+// LogEnd returns the last lines of a step's log, or none if the host is lost.
+func (r *Runner) LogEnd(step string) string {
+	if r.send(call("log_end", step), readLibrary) != nil {
+		return ""
+	}
+	body := buffer.NewTail(16<<10 - 1) // one less than is sent, so that a cut line is noticed
+	_, _ = r.receiveInto(body)
+	return body.String()
+}
+
+// Why is what a host knows of a step's failure, besides its log.
+type Why struct {
+	// NotInstalled is why the step's files were refused, so that its script never ran.
+	NotInstalled string
+	DiskFull     bool
+}
+
+// LogLine returns the line with which NotInstalled also ends the step's log.
+func (w Why) LogLine() string { return "sub: " + w.NotInstalled }
+
+// WhyFailed asks about the step's latest attempt. A host that is lost knows nothing.
+func (r *Runner) WhyFailed(step string) Why {
+	got, err := r.read(call("why_failed", step))
+	if err != nil {
+		return Why{}
+	}
+	return Why{NotInstalled: got.body, DiskFull: got.yes("full")}
+}
+
+// CopyLog copies a step's log, from offset to where it ended when first asked.
+func (r *Runner) CopyLog(step string, offset int, to io.Writer) (exists bool, err error) {
+	for size := -1; size < 0 || offset < size; {
+		request := call("log_from", step, strconv.Itoa(offset), strconv.Itoa(size))
+		if r.loaded[turnLibrary] { // tells the watchdog that the operator is still there
+			request = "idle; " + request
+		}
+		piece, err := r.read(request)
+		switch {
+		case err != nil || piece.kind == "absent":
+			return false, err
+		case piece.kind != "piece":
+			return true, &Error{Cause: NoAccess, Step: step, Message: "the log of " + step + " cannot be read"}
+		case piece.body == "":
+			return true, nil
+		}
+		size, offset = piece.number("size"), offset+len(piece.body)
+		if _, err := io.WriteString(to, piece.body); err != nil {
+			return true, err
+		}
+	}
+	return true, nil
+}

@@ -1,0 +1,84 @@
+package runner
+
+import (
+	"strings"
+
+	"github.com/sub/sub/lockfile"
+)
+
+// Mark leaves a rollout's mark, which names this runner. The mark is alive until
+// the connection ends, or Heartbeat is not called for the turn's Patience.
+func (r *Runner) Mark(turn TurnRequest) error {
+	return r.change(turn.call("mark", "", turn.Claim, turn.TornLock), recordsLibrary, "closed")
+}
+
+// Heartbeat keeps a mark alive. It fails if the runner is gone.
+func (r *Runner) Heartbeat() error { return r.change("reply heard", turnLibrary, "heard") }
+
+// Unmark removes the mark.
+func (r *Runner) Unmark(turn TurnRequest) error {
+	return r.change(turn.call("unmark", "", turn.TornLock), recordsLibrary, "closed")
+}
+
+// Resolve gives an interrupted attempt a result: if done, the lock that it would
+// have had, and otherwise leave to be tried again.
+func (r *Runner) Resolve(turn TurnRequest, attempt lockfile.Attempt, done bool) error {
+	attempt.Lock.Turn = turn.Number
+	lock := ""
+	if done {
+		lock = attempt.Lock.String()
+	}
+	return r.change(turn.call("resolve", "\n"+attempt.String(), attempt.Step, lock), recordsLibrary, "closed")
+}
+
+// StopStep ends the step that is running, whoever began it. It reports whether one was.
+func (r *Runner) StopStep() (bool, error) {
+	if err := r.send("stop_step", recordsLibrary); err != nil {
+		return false, err
+	}
+	got, err := r.receive()
+	return got.kind == "stopped", err
+}
+
+// Adoption is a set of locks for steps that have not run.
+type Adoption struct {
+	Generation string
+	// Steps need only their Name, Script and Lock.
+	Steps []Step
+	// KeepLocks adds them to the host's own locks. Otherwise they replace those.
+	KeepLocks bool
+}
+
+// Adopt builds the new locks aside, and swaps them in.
+func (r *Runner) Adopt(turn TurnRequest, adoption Adoption) error {
+	keep := "0"
+	if adoption.KeepLocks {
+		keep = "1"
+	}
+	lines := []string{"stage_failed=", call("stage_try prepare_adoption", adoption.Generation, keep)}
+	for _, step := range adoption.Steps {
+		lines = append(lines, call("stage_try adopt_step", step.Name, step.Lock.String(), step.Script))
+	}
+	if turn.TornLock != "" && adoption.KeepLocks {
+		lines = append(lines, call("drop_torn_lock", turn.TornLock))
+	}
+	lines = append(lines, turn.call("adopt", "", adoption.Generation))
+	return r.change(strings.Join(lines, "\n"), recordsLibrary, "closed")
+}
+
+// FinishAdoption completes a swap that another runner began.
+func (r *Runner) FinishAdoption(turn TurnRequest, begun lockfile.Adoption) error {
+	return r.change("stage_failed=\n"+turn.call("adopt", "", begun.Generation, begun.Stage, begun.Old), recordsLibrary, "closed")
+}
+
+// Reboot starts the command that reboots the host. Call AwaitRebootCommand next.
+func (r *Runner) Reboot(command string) error {
+	return r.change(call("ask_reboot", command), recordsLibrary, "asked")
+}
+
+// AwaitRebootCommand returns how that command ended, unless the shutdown ends
+// the connection first.
+func (r *Runner) AwaitRebootCommand() (status int, output string, err error) {
+	got, err := r.receive()
+	return got.number("status"), got.body, err
+}

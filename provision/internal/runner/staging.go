@@ -1,0 +1,248 @@
+package runner
+
+import (
+	"bufio"
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// inlineLimit is the largest file that travels inside requests, which costs no
+// round trip and no fork. A larger one is streamed.
+const inlineLimit = 128 << 10
+
+// Staging is the files of one step.
+type Staging struct {
+	Step       string
+	HasSecrets bool
+	Folders    []Folder
+	Files      []File
+	// Streaming, if set, is called as the host is ready for each large file.
+	Streaming func()
+}
+
+// Folder is one that a step's files need.
+type Folder struct {
+	Path  string
+	Owner string // as chown takes it; empty for a mere parent
+}
+
+// File is one file to install.
+type File struct {
+	Dest  string
+	Hash  string
+	Size  int64
+	Mode  uint32
+	Owner string // as chown takes it, or empty
+	// Validate, if set, is shell that must accept the staged file.
+	Validate string
+	// UpToDate is whether the host has the file already, so that it is only recorded.
+	UpToDate bool
+	// SaveOld is whether what it replaces is kept in the ledger.
+	SaveOld bool
+	// Open gives exactly Size bytes, or else an error.
+	Open func() (io.ReadCloser, error)
+}
+
+// stagedFile is a File that is sent.
+type stagedFile struct {
+	File
+	prefix string // of every file that is staged in the same folder
+	path   string // its private name, beside its destination
+}
+
+// Stage sends the files to beside their destinations, within a turn. The next
+// step with HasFiles installs them.
+func (r *Runner) Stage(staging Staging) error {
+	if !r.loaded[stageLibrary] {
+		if err := r.send(":", stageLibrary); err != nil {
+			return err
+		}
+	}
+	requests := bufio.NewWriterSize(r.shell, 32<<10)
+	request := func(text string) { _, _ = requests.WriteString("{ " + text + "\n}\n") } // Flush reports any error
+	err := staging.write(rand.Text()[:10], request, func(size int64, source io.Reader) error {
+		request(call("receive", strconv.FormatInt(size, 10)))
+		if err := requests.Flush(); err != nil {
+			return err
+		}
+		return r.stream(staging, size, source)
+	})
+	if err == nil {
+		request("staged")
+	}
+	// Also after a failure: the next request must not land within half of this one.
+	if err = cmp.Or(err, requests.Flush()); err != nil {
+		return err
+	}
+	return r.expectStaged(staging.Step, "staged")
+}
+
+func (r *Runner) expectStaged(step, expected string) error {
+	got, err := r.receive()
+	if err != nil {
+		return err
+	} else if got.kind != "trouble" {
+		return r.judge(got, expected)
+	}
+	failure := writeError("the files of step "+step, got.body)
+	failure.Step, failure.Detail = step, got.body
+	return failure
+}
+
+// stream sends a file's bytes as they are, between two replies.
+func (r *Runner) stream(staging Staging, size int64, from io.Reader) error {
+	if err := r.expectStaged(staging.Step, "ready"); err != nil {
+		return err
+	}
+	if staging.Streaming != nil {
+		staging.Streaming()
+	}
+	// The host answers early if its disk fills up.
+	answered := make(chan error, 1)
+	go func() {
+		err := r.expectStaged(staging.Step, "received")
+		if err != nil {
+			r.Close()
+		}
+		answered <- err
+	}()
+	source := &failureNoter{Reader: from}
+	sent, _ := io.CopyBuffer(r.shell, source, make([]byte, 128<<10)) // a failed write shows in the answer
+	if source.failure != nil && sent < size {
+		r.Close() // or the host would wait for the rest
+	}
+	err := <-answered
+	return cmp.Or(source.failure, err)
+}
+
+// failureNoter tells a failure to read from a failure to write.
+type failureNoter struct {
+	io.Reader
+	failure error
+}
+
+func (n *failureNoter) Read(p []byte) (int, error) {
+	count, err := n.Reader.Read(p)
+	if !errors.Is(err, io.EOF) {
+		n.failure = err
+	}
+	return count, err
+}
+
+// staged names the files to send. A name keeps its extension, which some validators go by.
+func (s Staging) staged(token string) (files []stagedFile) {
+	for _, file := range s.Files {
+		if file.UpToDate {
+			continue
+		}
+		extension := path.Ext(file.Dest)
+		if len(extension) > 16 {
+			extension = ""
+		}
+		prefix := file.Dest[:strings.LastIndexByte(file.Dest, '/')+1] + ".sub-" + token + "-"
+		files = append(files, stagedFile{file, prefix, fmt.Sprint(prefix, len(files), extension)})
+	}
+	return files
+}
+
+// write makes the requests. Large files go to stream, if there is one.
+func (s Staging) write(token string, request func(string), stream func(size int64, source io.Reader) error) error {
+	try := func(function string, args ...string) { request(call("stage_try "+function, args...)) }
+	files, prefixes := s.staged(token), map[string]bool{}
+	for _, file := range files {
+		prefixes[file.prefix] = true
+	}
+	try("stage_in", slices.Sorted(maps.Keys(prefixes))...)
+	for _, args := range foldersByOwner(s.Folders) {
+		try("make_folders", args...)
+	}
+
+	var hashes strings.Builder
+	for _, file := range files {
+		try("create", file.path)
+		source, err := file.Open()
+		if err != nil {
+			return err
+		}
+		streamed := stream != nil && file.Size > inlineLimit
+		if streamed {
+			err = stream(file.Size, source)
+		} else {
+			err = writeInline(source, request)
+		}
+		if err = cmp.Or(err, source.Close()); err != nil {
+			return err
+		}
+		if streamed { // SSH guards the bytes; what is left to go wrong is their number
+			try("verify_size", file.path, strconv.FormatInt(file.Size, 10))
+		} else {
+			hashes.WriteString(hashLine(file.Hash, file.path))
+		}
+	}
+	if hashes.Len() > 0 {
+		try("verify", hashes.String())
+	}
+	try("write_installer", s.installer(files))
+	return nil
+}
+
+// foldersByOwner returns lists of an owner and some of its folders. Parents come
+// first, so that none is made in passing, without its owner.
+func foldersByOwner(folders []Folder) (lists [][]string) {
+	owners := map[string]string{}
+	for _, f := range folders {
+		owners[f.Path] = cmp.Or(owners[f.Path], f.Owner)
+	}
+	for _, path := range slices.Sorted(maps.Keys(owners)) {
+		if last := len(lists) - 1; last < 0 || lists[last][0] != owners[path] || len(lists[last]) > pathsPerCall {
+			lists = append(lists, []string{owners[path]})
+		}
+		lists[len(lists)-1] = append(lists[len(lists)-1], path)
+	}
+	return lists
+}
+
+// writeInline sends small pieces, each of which tells the watchdog that the
+// operator is there, however slow the link.
+func writeInline(source io.Reader, request func(string)) error {
+	piece := make([]byte, 8<<10)
+	for {
+		n, err := source.Read(piece)
+		if n > 0 {
+			request("stage_try append " + printfFormat(piece[:n]))
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// printfFormat returns a format of which any printf makes exactly these bytes.
+func printfFormat(data []byte) string {
+	var format strings.Builder
+	format.WriteByte('\'')
+	for i, b := range data {
+		switch {
+		case b == '%' || b == '\\':
+			format.Write([]byte{b, b})
+		case b == '\n':
+			format.WriteString(`\n`)
+		case b < ' ' || b > '~' || b == '\'' || b == '-' && i == 0:
+			format.Write([]byte{'\\', '0' + b>>6, '0' + b>>3&7, '0' + b&7})
+		default:
+			format.WriteByte(b)
+		}
+	}
+	format.WriteByte('\'')
+	return format.String()
+}

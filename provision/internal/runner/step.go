@@ -1,0 +1,113 @@
+package runner
+
+import (
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/remote"
+)
+
+// Step is a script as the host is to run it.
+type Step struct {
+	Name, Script string
+	// Interpreter runs the script. Without one, a strict bash or sh does.
+	Interpreter []string
+	Env         remote.Env
+	Timeout     time.Duration // none, if zero
+	// HasFiles is whether the files that were last staged are installed first.
+	HasFiles bool
+	// Lock is what the host writes if the step succeeds.
+	Lock lockfile.Lock
+}
+
+// StartCommand lets one attempt of a step start.
+type StartCommand struct {
+	Step
+	// Again is whether the step has a lock to give up. Otherwise a lock stops it.
+	Again bool
+	// Follow has the step's output sent while it runs.
+	Follow bool
+	// BeginTurn, if set, is taken first; EndTurn has the step's success end the
+	// turn. Each saves a round trip.
+	BeginTurn *TurnRequest
+	EndTurn   bool
+}
+
+// Start sends the command, and waits for nothing. Even if it fails, the step may
+// be running. Call AwaitTurn if the command takes one, then AwaitStarted and AwaitEnd.
+func (r *Runner) Start(command StartCommand) error {
+	kind := "new"
+	if command.Again {
+		kind = "again"
+	}
+	request := command.call(kind, remote.Quote(command.lockFields()), remote.Quote(command.Env.Export()), command.Follow)
+	if command.BeginTurn != nil {
+		request = command.BeginTurn.begin() + " && " + request
+	}
+	if r.endsTurn = command.EndTurn; r.endsTurn {
+		request += " && end_turn"
+	}
+	return r.send(request, stepLibrary)
+}
+
+func (s Step) lockFields() string { return strings.Join(s.Lock.Fields(), " ") }
+
+// call formats run_step. The arguments are shell words already.
+func (s Step) call(kind, fields, exports string, follow bool) string {
+	following := "0"
+	if follow {
+		following = "1"
+	}
+	command := "$strict"
+	if len(s.Interpreter) > 0 {
+		command = remote.Quote(s.Interpreter...)
+	}
+	if s.HasFiles {
+		command = `/bin/sh "$scratch/install" ` + command
+	}
+	timeout := strconv.FormatFloat(s.Timeout.Seconds(), 'f', -1, 64)
+	return strings.Join([]string{
+		"run_step", s.Name, kind, fields, remote.Quote(s.Script), timeout, following, exports, command, `"$ledger/scripts/` + s.Name + `"`,
+	}, " ")
+}
+
+// AwaitTurn learns whether the turn that went with a start command was won.
+func (r *Runner) AwaitTurn() error { return r.expect("took") }
+
+// AwaitStarted returns once the step's beginning is on disk, and with it the
+// lock of the step before.
+func (r *Runner) AwaitStarted() error { return r.expect("started") }
+
+// End is how an attempt ended. The zero value is a success, whose lock is
+// written and not yet known to be on disk.
+type End struct {
+	// Failure, if set, is how it failed. Its Step and Retry are left out.
+	Failure *lockfile.Failure
+	// Unrecorded, if set, is why the host could not write the result down, and
+	// Status what the step had exited with.
+	Unrecorded *Error
+	Status     int
+}
+
+// AwaitEnd waits for the step. If it is followed, its output goes to live.
+func (r *Runner) AwaitEnd(live io.Writer) (End, error) {
+	got, err := r.receiveInto(live)
+	if err != nil {
+		return End{}, err
+	}
+	status := got.number("status")
+	switch got.kind {
+	case "finished":
+		r.turnEnding = r.endsTurn
+		return End{}, nil
+	case "failed", "timeout", "killed":
+		return End{Failure: &lockfile.Failure{Status: status, TimedOut: got.kind == "timeout", Killed: got.kind == "killed"}}, nil
+	case "unrecorded":
+		trouble, _ := r.receive() // without the cause, the rest is still worth saying
+		return End{Unrecorded: writeError("its result in "+r.stateDir, trouble.body), Status: status}, nil
+	}
+	return End{}, got.unexpected()
+}

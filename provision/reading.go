@@ -1,0 +1,114 @@
+package provision
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/runner"
+)
+
+// reading is a ledger, and what the table of decisions makes of it.
+type reading struct {
+	runner.Ledger
+	decision lockfile.Decision
+}
+
+// readLedger reads the ledger once, and brings the result up to date with it.
+func (h *hostRun) readLedger() (reading, error) {
+	ledger, err := h.conn.runner.ReadLedger()
+	if err != nil {
+		return reading{}, err
+	}
+	h.conn.answered = true
+	if h.endedBefore < 0 {
+		h.endedBefore = ledger.Turn.Number
+		if ledger.Turn.Alive {
+			h.endedBefore--
+		}
+	}
+	if err := recoverAttempts(h, reading{Ledger: ledger}); err != nil {
+		return reading{}, err
+	}
+	return h.decide(ledger, h.history), nil
+}
+
+func (h *hostRun) decide(ledger runner.Ledger, history lockfile.History) reading {
+	decision := lockfile.Decide(history, ledger.Ledger)
+	h.report.update(ledger.Ledger, decision)
+	return reading{ledger, decision}
+}
+
+// awaitIdle reads the ledger until no turn is alive, or the host is none of this file's.
+func (h *hostRun) awaitIdle() (reading, error) {
+	announced := ""
+	for pause := 20 * time.Millisecond; ; pause = min(pause*3/2, time.Second) {
+		state, err := h.readLedger()
+		if err != nil || state.decision.Verdict != lockfile.Wait {
+			if h.report.Status == Running && h.stop.ctx.Err() == nil {
+				h.report.set(Pending, "")
+			}
+			if err == nil {
+				err = h.log.finish(h.conn.runner)
+			}
+			return state, err
+		}
+		if !h.attempts.underWay() && h.stop.requested() {
+			return state, errStopped
+		}
+		h.conn.madeProgress()
+		h.report.set(Running, describeTurn(state.Turn, h.run.id))
+		if h.report.Note != announced {
+			announced = h.report.Note
+			h.report.notice("waiting: " + announced)
+		}
+		if open := state.Turn.Open; open != nil {
+			if err := h.log.catchUp(h.conn.runner, newAttemptID(state.Turn.Number, *open)); err != nil {
+				return state, err
+			}
+		}
+		if err := h.stop.sleep(pause); err != nil {
+			return state, err
+		}
+	}
+}
+
+// awaitProceed is awaitIdle for work that can only go on with a decision to
+// proceed. Any other becomes the result, and ends the operation.
+func (h *hostRun) awaitProceed() (reading, error) {
+	state, err := h.awaitIdle()
+	if err != nil {
+		return state, err
+	}
+	if reason := state.decision.Reason; reason != lockfile.Damaged && reason != lockfile.OtherGeneration && reason != lockfile.Interrupted {
+		if problem := sharedFailure(h, state.Turn); problem != nil {
+			return state, problem
+		}
+	}
+	if state.decision.Verdict != lockfile.Proceed {
+		return state, decline(h, state)
+	}
+	return state, nil
+}
+
+// pending returns the indexes of the steps to run now. None runs twice in one
+// run, whatever its probe says.
+func (h *hostRun) pending(state reading) (indexes []int) {
+	for i, need := range state.decision.Needs[:h.run.through] {
+		if need != lockfile.Done && !h.report.ran[i] {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+func describeTurn(turn lockfile.Turn, ownRun string) string {
+	who := turn.Operator
+	if turn.Run == ownRun {
+		who = "this run"
+	}
+	if turn.Open != nil {
+		return fmt.Sprintf("%s has been running step %s since %s", who, turn.Open.Step, clock(turn.Open.Lock.Started))
+	}
+	return fmt.Sprintf("%s has been working here since %s", who, clock(turn.Since))
+}
