@@ -7,7 +7,8 @@ import (
 	"time"
 )
 
-// History is what the operator's file asks of one host.
+// History is the steps that the operator's file asks of one host. What the host has
+// run is its [Ledger].
 type History struct {
 	Generation string
 	// Claim is whether a blank host may be taken.
@@ -79,7 +80,7 @@ const (
 	Drifted Need = "drifted"
 )
 
-// Decision is the outcome of the table.
+// Decision is what [Decide] makes of a history and a ledger.
 type Decision struct {
 	Verdict Verdict
 	Reason  Reason

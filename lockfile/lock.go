@@ -63,9 +63,9 @@ func (l Lock) Fields() []string {
 	if l.Retry > 0 {
 		fields = append(fields, "retry="+strconv.Itoa(l.Retry))
 	}
-	fields = append(fields, "operator="+Word(l.Operator))
+	fields = append(fields, "operator="+oneWord(l.Operator))
 	if l.Commit != "" {
-		fields = append(fields, "commit="+Word(l.Commit), "committed="+Timestamp(l.Committed))
+		fields = append(fields, "commit="+oneWord(l.Commit), "committed="+Timestamp(l.Committed))
 	}
 	return fields
 }
@@ -79,11 +79,16 @@ func (l Lock) String() string {
 	return fmt.Sprintf("%s\nboot=%s\nturn=%d\nhow=%s\n", strings.Join(l.Fields(), "\n"), l.Boot, l.Turn, how)
 }
 
-// Timestamp spells a time as the ledger does.
+// Timestamp formats a time as the ledger does.
 func Timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // Word makes text fit to be one word of a record.
-func Word(text string) string {
+//
+// Deprecated: [Lock.Fields] and [Holder.String] do this themselves, so give them the text as it is.
+func Word(text string) string { return oneWord(text) }
+
+// oneWord replaces whatever could end a field of a record.
+func oneWord(text string) string {
 	if text == "" {
 		return "-"
 	}

@@ -22,7 +22,7 @@ type Holder struct {
 
 // String returns the operator's part of the line; the host puts its process first.
 func (h Holder) String() string {
-	return Word(h.Operator) + " " + Timestamp(h.Since) + " " + Word(h.Run)
+	return oneWord(h.Operator) + " " + Timestamp(h.Since) + " " + oneWord(h.Run)
 }
 
 func parseHolder(line string) (Holder, error) {
@@ -89,6 +89,8 @@ type Adoption struct {
 }
 
 // String returns the line that began the adoption, for the turn that ends it.
+//
+// Deprecated: only the host writes this line. Use the fields.
 func (a Adoption) String() string { return "adopt " + a.Generation + " " + a.Stage + " " + a.Old }
 
 // cutShort reports whether the lines after a beginning that cannot be read

@@ -63,7 +63,9 @@ func (p *Program) CheckTemplates(hosts []inventory.Host, inputs Inputs) error {
 	return err
 }
 
-// Rehearse is CheckTemplates.
+// Rehearse renders templates, and runs no step.
+//
+// Deprecated: use [Program.CheckTemplates].
 func (p *Program) Rehearse(hosts []inventory.Host, inputs Inputs) error {
 	return p.CheckTemplates(hosts, inputs)
 }

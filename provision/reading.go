@@ -8,7 +8,7 @@ import (
 	"github.com/sub/sub/provision/internal/runner"
 )
 
-// reading is a ledger, and what the table of decisions makes of it.
+// reading is a ledger, and what lockfile.Decide makes of it.
 type reading struct {
 	runner.Ledger
 	decision lockfile.Decision
