@@ -3,8 +3,15 @@ PREFIX  ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 LDFLAGS  = -s -w -X github.com/sub/sub/cmd.version=$(VERSION)
 # The race detector needs a C compiler, so it is for CI: make test TESTFLAGS=-race
 TESTFLAGS ?=
+TAGS = soak,e2e,bench
 
-.PHONY: build demo test lint docs soak e2e bench install dist clean
+# $(call sources,PATTERN) finds files without git, which an archive lacks.
+sources = $(sort $(shell find . \( -name '.?*' -o -path ./dist \) -prune -o -name '$(1)' -print))
+MODULES = $(dir $(call sources,go.mod))
+# $(call each_module,COMMAND) runs it in every Go module, and fails if it failed in any.
+each_module = status=0; for module in $(MODULES); do (cd $$module && $(1)) || status=1; done; exit $$status
+
+.PHONY: build demo test lint tidy-check docs soak e2e bench install dist clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/sub ./cmd/sub
@@ -13,12 +20,15 @@ demo: build
 	bin/sub demo
 
 test: build
-	SUB_BINARY=$(CURDIR)/bin/sub go test -timeout 30m $(TESTFLAGS) ./...
+	$(call each_module,SUB_BINARY='$(CURDIR)/bin/sub' go test -timeout 30m $(TESTFLAGS) ./...)
 
 lint:
-	go vet -tags soak,e2e,bench ./...
-	golangci-lint run --build-tags soak,e2e,bench
-	shellcheck .ci/run $$(git ls-files '*.sh')
+	$(call each_module,go vet -tags $(TAGS) ./...)
+	$(call each_module,golangci-lint run --build-tags $(TAGS))
+	shellcheck .ci/run $(call sources,*.sh)
+
+tidy-check:
+	$(call each_module,go mod tidy -diff)
 
 # Rewrites the tables of keys in docs/ from internal/config/keys.go.
 docs:
