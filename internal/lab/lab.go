@@ -85,18 +85,3 @@ func Key(t testing.TB, path string) string {
 	Write(t, path+".pub", line)
 	return strings.TrimSpace(line)
 }
-
-// Sub builds the sub binary, and returns its path. $SUB_BINARY names one that
-// is built already.
-func Sub(t testing.TB) string {
-	t.Helper()
-	if built := os.Getenv("SUB_BINARY"); built != "" {
-		return built
-	}
-	path := filepath.Join(Dir(t), "sub")
-	build := exec.CommandContext(t.Context(), "go", "build", "-trimpath", "-o", path, "github.com/sub/sub/cmd/sub")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	output, err := build.CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	return path
-}
