@@ -54,7 +54,7 @@ linters:
             - pkg: github.com/sub/sub/internal/app
             - pkg: github.com/sub/sub/internal/report
         public:
-          files: ["**/provision/*.go", "**/query/*.go", "**/inventory/*.go", "**/remote/*.go", "!$test"]
+          files: ["**/provision/*.go", "**/query/*.go", "**/inventory/*.go", "**/remote/*.go", "**/remote/internal/**/*.go", "!$test"]
           deny:
             - pkg: github.com/sub/sub/cmd
             - pkg: github.com/sub/sub/internal/app
@@ -63,7 +63,7 @@ linters:
             - pkg: github.com/sub/sub/provision
             - pkg: github.com/sub/sub/query
         remote:
-          files: ["**/remote/*.go", "!$test"]
+          files: ["**/remote/*.go", "**/remote/internal/**/*.go", "!$test"]
           deny:
             - pkg: github.com/sub/sub/inventory
             - pkg: github.com/sub/sub/lockfile

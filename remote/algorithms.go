@@ -12,8 +12,8 @@ import (
 func (s *settings) algorithms() (ssh.Config, error) {
 	strong, weak := ssh.SupportedAlgorithms(), ssh.InsecureAlgorithms()
 	choose := func(key string, strong, weak []string) []string {
-		listed := strings.Split(s.get(key), ",")
-		return append(s.allowed(key, strong), slices.DeleteFunc(weak, func(name string) bool { return !slices.Contains(listed, name) })...)
+		listed := strings.Split(s.Get(key), ",")
+		return append(s.Allowed(key, strong), slices.DeleteFunc(weak, func(name string) bool { return !slices.Contains(listed, name) })...)
 	}
 	config := ssh.Config{
 		KeyExchanges: choose("kexalgorithms", strong.KeyExchanges, append(weak.KeyExchanges, "curve25519-sha256@libssh.org")),

@@ -45,8 +45,8 @@ type askpassCaller struct {
 // asksForItself is false for a question from an ssh in a ProxyCommand, which
 // must not be given the password of the hosts behind it.
 func (c askpassCaller) asksForItself(question string) bool {
-	login := c.hop.get("user") + "@" + cmp.Or(c.hop.get("hostkeyalias"), c.hop.hostname)
-	return strings.HasPrefix(question, login+"'s ") || strings.HasPrefix(question, "("+login+") ") || c.hop.get("proxycommand") == ""
+	login := c.hop.Get("user") + "@" + cmp.Or(c.hop.Get("hostkeyalias"), c.hop.Hostname)
+	return strings.HasPrefix(question, login+"'s ") || strings.HasPrefix(question, "("+login+") ") || c.hop.Get("proxycommand") == ""
 }
 
 type askpassRequest struct{ Caller, Question string }
@@ -127,7 +127,7 @@ func (s *askpassServer) serve(conn net.Conn) {
 	case strings.HasPrefix(question, "Enter PIN"):
 		answer, err = s.prompter.askOnce(question)
 	case asksForPassword(question) && caller.asksForItself(question):
-		answer, err = s.prompter.password(caller.hop.get("user"), caller.jump)
+		answer, err = s.prompter.password(caller.hop.Get("user"), caller.jump)
 	case asksForPassword(question) || strings.Contains(question, "(yes/no"):
 		// An ssh that asks again was refused, and the same answer would lock the account.
 		answer, err = s.prompter.once(fmt.Sprint(question, s.countTry(request)), func() (string, error) { return s.prompter.ask(question) })
@@ -151,7 +151,7 @@ func (s *askpassServer) countTry(request askpassRequest) int {
 func (s *askpassServer) passphrase(question string, hop *settings) (string, error) {
 	return s.prompter.once(question, func() (answer string, err error) {
 		path := strings.TrimSuffix(strings.TrimPrefix(question, "Enter passphrase for key '"), "': ")
-		key, _ := os.ReadFile(hop.path(path)) // then any answer passes
+		key, _ := os.ReadFile(hop.Path(path)) // then any answer passes
 		for range passphraseTries {
 			if answer, err = s.prompter.ask(question); err != nil || answer == "" {
 				break

@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/sub/sub/remote/internal/sshconfig"
 )
 
 func TestAProxyCommandIsNotGivenTheFleetsPassword(t *testing.T) {
@@ -20,7 +22,9 @@ func TestAProxyCommandIsNotGivenTheFleetsPassword(t *testing.T) {
 	defer server.close()
 	limit := newDeadline(t.Context(), patience)
 	defer limit.stop()
-	hop := &settings{hostname: "db", values: parseValues("user ops\nproxycommand ssh -W %h:%p gate")}
+	resolved, err := new(sshconfig.Resolver).Resolve(sshconfig.Target{User: "ops", Host: "db"}, flagsOf(t, "-o", "ProxyCommand ssh -W %h:%p gate").parsed)
+	require.NoError(t, err)
+	hop := &settings{resolved}
 	for _, variable := range server.expect(askpassCaller{limit: limit, hop: hop}, "sub") {
 		name, value, _ := strings.Cut(variable, "=")
 		t.Setenv(name, value)

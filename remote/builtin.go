@@ -12,15 +12,17 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/sub/sub/remote/internal/hostkeys"
+	"github.com/sub/sub/remote/internal/sshconfig"
 )
 
 // builtin speaks SSH through x/crypto.
 type builtin struct {
 	*shared
-	pool       jumpPool
-	keyring    *keyring
-	knownHosts memo[*knownHosts]
-	memory     *memoryKeys
+	pool     jumpPool
+	keyring  *keyring
+	hostKeys *hostkeys.Store
 }
 
 func newBuiltin(common *shared) (*builtin, error) {
@@ -28,11 +30,23 @@ func newBuiltin(common *shared) (*builtin, error) {
 	if err != nil {
 		return nil, err
 	}
-	memory, err := newMemoryKeys(common.options)
+	hostKeys, err := newHostKeys(common)
 	if err != nil {
 		return nil, err
 	}
-	return &builtin{shared: common, memory: memory, keyring: &keyring{given: given, prompter: common.prompter, timeout: common.silence()}}, nil
+	return &builtin{shared: common, hostKeys: hostKeys, keyring: &keyring{given: given, prompter: common.prompter, timeout: common.silence()}}, nil
+}
+
+func newHostKeys(common *shared) (*hostkeys.Store, error) {
+	given := common.options
+	options := hostkeys.Options{AcceptNew: given.AcceptNew, KnownHosts: given.KnownHosts, Pinned: map[sshconfig.Target]string{}, Warn: common.warnOnce}
+	for target, line := range given.HostKeys {
+		options.Pinned[sshconfig.Target(target)] = line
+	}
+	if given.OnNewKey != nil {
+		options.OnNewKey = func(target sshconfig.Target, line string) { given.OnNewKey(Target(target), line) }
+	}
+	return hostkeys.NewStore(options)
 }
 
 func (c *builtin) jumps() *jumpPool { return &c.pool }
@@ -40,7 +54,7 @@ func (c *builtin) close()           { c.keyring.close() }
 
 func (c *builtin) jumpTo(limit *deadline, route []*settings, through jump) (jump, error) {
 	hop := route[len(route)-1]
-	conn, err := c.connect(limit, hop, through, hop.target.String())
+	conn, err := c.connect(limit, hop, through, hop.Target.String())
 	if err != nil {
 		return nil, err
 	}
@@ -56,13 +70,13 @@ func (c *builtin) connect(limit *deadline, hop *settings, through jump, jumpName
 	}
 	auth := &login{settings: hop, jump: jumpName, prompter: c.prompter, deadline: limit}
 	auth.keys, auth.notes = c.keyring.identities(hop)
-	check := c.newHostKeyCheck(hop)
+	check := c.hostKeys.CheckFor(hop.Settings)
 
 	// ConnectTimeout, as in ssh, lasts until the host has shown its key.
 	ctx, cancel := context.WithCancel(limit.ctx)
 	defer cancel()
 	within, greeted := limit.limit, func() bool { return true }
-	if short := hop.seconds("connecttimeout"); short > 0 && short < within {
+	if short := hop.Seconds("connecttimeout"); short > 0 && short < within {
 		within, greeted = short, time.AfterFunc(short, cancel).Stop
 	}
 	defer greeted()
@@ -75,31 +89,31 @@ func (c *builtin) connect(limit *deadline, hop *settings, through jump, jumpName
 		return nil, err
 	}
 	auth.link = link
-	conn := &connection{link: link, target: hop.target}
+	conn := &connection{link: link, target: Target(hop.Target)}
 	defer context.AfterFunc(ctx, conn.close)()
 
 	var identified atomic.Pointer[ssh.PublicKey]
 	config := &ssh.ClientConfig{
-		Config: algorithms, User: hop.get("user"), AuthCallback: auth.next, HostKeyAlgorithms: check.algorithms(),
+		Config: algorithms, User: hop.Get("user"), AuthCallback: auth.next, HostKeyAlgorithms: check.Algorithms(),
 		HostKeyCallback: func(_ string, peer net.Addr, key ssh.PublicKey) error {
 			if first := identified.Load(); first != nil {
-				if sameKey(*first, key) {
+				if hostkeys.SameKey(*first, key) {
 					return nil
 				}
 				return errors.New("the host's key changed in mid-connection")
 			}
 			greeted()
-			if err := check.verify(ctx, peer, key); err != nil {
+			if err := check.Verify(ctx, peer, key); err != nil {
 				return err
 			}
 			identified.Store(&key)
 			return nil
 		},
 	}
-	transport, channels, requests, err := ssh.NewClientConn(link, hop.address(), config)
+	transport, channels, requests, err := ssh.NewClientConn(link, hop.Address(), config)
 	if err == nil {
 		conn.client = ssh.NewClient(transport, channels, requests)
-		conn.keepAlive(c.silence(), hop.seconds("serveraliveinterval"))
+		conn.keepAlive(c.silence(), hop.Seconds("serveraliveinterval"))
 		return conn, nil
 	}
 	timedOut := ctx.Err() != nil
@@ -116,8 +130,8 @@ func (c *builtin) connect(limit *deadline, hop *settings, through jump, jumpName
 }
 
 func handshakeFailure(hop *settings, link *link, err error) *Error {
-	if failure, ok := errors.AsType[*Error](err); ok {
-		return failure
+	if refusal, ok := errors.AsType[*hostkeys.Error](err); ok {
+		return hop.untrusted(refusal)
 	}
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
 		return hop.disagreed(strings.TrimPrefix(mismatch.What, "client to server "), strings.Join(mismatch.RequestedAlgorithms, ","))
@@ -137,10 +151,10 @@ func (c *builtin) warnOfIgnored(hop *settings) {
 	for _, name := range hop.ignored() {
 		c.warnOnce(`ssh's option %s is set, and the built-in client ignores it; set client = "openssh" in [ssh] to use it`, name)
 	}
-	if file := hop.flags.first("-F"); c.resolver.ssh == "" && file != "" && file != "none" && file != "/dev/null" {
+	if file := hop.Flags.First("-F"); c.resolver.SSH == "" && file != "" && file != "none" && file != "/dev/null" {
 		c.warnOnce("%s is not read, because there is no ssh on PATH to read it", file)
 	}
-	if file := hop.flags.first("-i"); file != "" && !exists(hop.path(file)) {
+	if file := hop.Flags.First("-i"); file != "" && !sshconfig.Exists(hop.Path(file)) {
 		c.warnOnce("the identity file %s does not exist", file)
 	}
 }

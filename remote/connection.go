@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
+
+	"github.com/sub/sub/remote/internal/sshconfig"
 )
 
 // connection is a login made by the built-in client.
@@ -106,7 +108,7 @@ func (c *builtin) start(limit *deadline, host *settings, through jump) (*process
 // execShell waits for no reply to its requests, which saves round trips: the
 // shell's greeting shows soon enough whether they worked.
 func (c *connection) execShell(host *settings, channel ssh.Channel) error {
-	if socket := host.forwardedAgent(); socket != "" && agent.ForwardToRemote(c.client, socket) == nil {
+	if socket := host.ForwardedAgent(); socket != "" && agent.ForwardToRemote(c.client, socket) == nil {
 		if _, err := channel.SendRequest("auth-agent-req@openssh.com", false, nil); err != nil {
 			return err
 		}
@@ -121,16 +123,6 @@ func (c *connection) execShell(host *settings, channel ssh.Channel) error {
 	return err
 }
 
-func (s *settings) forwardedAgent() string {
-	switch {
-	case s.on("forwardagent"):
-		return s.agentSocket()
-	case s.off("forwardagent") || s.get("forwardagent") == "":
-		return ""
-	}
-	return s.socket(s.get("forwardagent"))
-}
-
 // withoutLocale is the environment that SendEnv may draw on. The operator's
 // locale stays at home: a fact must not depend on who asks.
 func withoutLocale() []string {
@@ -142,17 +134,17 @@ func withoutLocale() []string {
 // environment follows SendEnv and SetEnv.
 func (s *settings) environment() []string {
 	var sent []string
-	for _, pattern := range s.values["sendenv"] {
+	for _, pattern := range s.All("sendenv") {
 		if pattern == "LANG" || pattern == "LC_*" { // in most systems' config, so worth sparing every host the search
 			continue
 		}
 		for _, variable := range withoutLocale() {
-			if name, _, _ := strings.Cut(variable, "="); matchWildcard(pattern, name) {
+			if name, _, _ := strings.Cut(variable, "="); sshconfig.MatchWildcard(pattern, name) {
 				sent = append(sent, variable)
 			}
 		}
 	}
-	return append(sent, s.values["setenv"]...)
+	return append(sent, s.All("setenv")...)
 }
 
 func watchExit(requests <-chan *ssh.Request, exited chan<- int) {

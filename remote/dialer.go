@@ -16,18 +16,19 @@ import (
 	"time"
 
 	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/remote/internal/sshconfig"
 )
 
 // Dialer opens shells. It is safe for concurrent use, and shares jump hosts,
 // keys and answers among them.
 type Dialer struct {
 	*shared
-	flags Flags
+	flags sshconfig.Flags
 }
 
 type shared struct {
 	options  Options
-	resolver *resolver
+	resolver *sshconfig.Resolver
 	prompter *prompter
 	client   client
 	rules    *addressRules // nil if there are none
@@ -74,7 +75,7 @@ func NewDialer(options Options) (*Dialer, error) {
 	}
 	options.HostKeys = maps.Clone(options.HostKeys)
 	common := &shared{options: options, prompter: &prompter{prompt: options.Prompt}}
-	common.resolver = &resolver{ssh: ssh, confined: options.Confined, dir: options.Dir, timeout: max(options.Timeout, DefaultTimeout)}
+	common.resolver = &sshconfig.Resolver{SSH: ssh, Confined: options.Confined, Dir: options.Dir, Timeout: max(options.Timeout, DefaultTimeout)}
 	if options.Confined || options.AllowAddress != nil {
 		common.rules = &addressRules{allow: options.AllowAddress, confined: options.Confined}
 	}
@@ -86,11 +87,11 @@ func NewDialer(options Options) (*Dialer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Dialer{common, options.Flags}, nil
+	return &Dialer{common, options.Flags.parsed}, nil
 }
 
 // With returns a Dialer whose flags win over d's. Closing either closes both.
-func (d *Dialer) With(flags Flags) *Dialer { return &Dialer{d.shared, flags.Then(d.flags)} }
+func (d *Dialer) With(flags Flags) *Dialer { return &Dialer{d.shared, flags.parsed.Then(d.flags)} }
 
 // Close ends the connections to jump hosts and agents.
 func (d *Dialer) Close() {
@@ -107,7 +108,7 @@ func (d *Dialer) Silence() time.Duration { return d.silence() }
 
 // Descriptors returns how many file descriptors an open shell may take.
 func (d *Dialer) Descriptors() int {
-	if d.options.OpenSSH || d.flags.first("proxycommand") != "" {
+	if d.options.OpenSSH || d.flags.First("proxycommand") != "" {
 		return 4
 	}
 	return 1
@@ -135,14 +136,14 @@ func (d *Dialer) Open(ctx context.Context, target Target) (*Shell, error) {
 }
 
 func (d *Dialer) commandLine(target Target) string {
-	return Quote(append(target.flags().Then(d.flags).args(), target.Host)...)
+	return Quote(append(sshconfig.Target(target).Flags().Then(d.flags).Args(), target.Host)...)
 }
 
 func (d *Dialer) open(ctx context.Context, target Target) (*Shell, error) {
 	if err := cmp.Or(context.Cause(ctx), target.Check()); err != nil {
 		return nil, err
 	}
-	route, err := d.resolver.route(target, d.flags)
+	route, err := d.route(target)
 	if err != nil {
 		return nil, err
 	}
@@ -161,7 +162,7 @@ func (d *Dialer) open(ctx context.Context, target Target) (*Shell, error) {
 }
 
 func (s *shared) limitFor(hop *settings) time.Duration {
-	return cmp.Or(s.options.Timeout, max(DefaultTimeout, hop.seconds("connecttimeout")))
+	return cmp.Or(s.options.Timeout, max(DefaultTimeout, hop.Seconds("connecttimeout")))
 }
 
 // persist tries again, within one deadline, when a server drops the connection

@@ -34,7 +34,7 @@ func (r *addressRules) limited() bool { return r != nil && r.allow != nil }
 
 // Locate asks ssh's config where a target is, without contacting it.
 func (d *Dialer) Locate(target Target) (Endpoint, error) {
-	host, err := d.resolver.resolve(target, d.flags)
+	host, err := d.resolve(target)
 	if err != nil {
 		return Endpoint{}, err
 	}
@@ -43,8 +43,8 @@ func (d *Dialer) Locate(target Target) (Endpoint, error) {
 
 func (s *settings) endpoint(rules *addressRules) Endpoint {
 	return Endpoint{
-		Host: s.hostname, Port: s.number("port"), Proxied: s.get("proxyjump") != "" || s.get("proxycommand") != "",
-		family: map[string]string{"inet": "4", "inet6": "6"}[s.get("addressfamily")], rules: rules,
+		Host: s.Hostname, Port: s.Number("port"), Proxied: s.Get("proxyjump") != "" || s.Get("proxycommand") != "",
+		family: map[string]string{"inet": "4", "inet6": "6"}[s.Get("addressfamily")], rules: rules,
 	}
 }
 

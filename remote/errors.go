@@ -93,12 +93,12 @@ const (
 // failed describes a phase that failed. Where the hop was dialled is said only
 // as far as its name does not say it, and in Detail if it is this hop's alone.
 func (s *settings) failed(phase, reason, said string) *Error {
-	switch port := "port " + s.get("port"); {
-	case !strings.EqualFold(s.target.Host, s.hostname):
-		said = strings.TrimSpace(s.hostname + " " + port + "\n" + said)
-	case s.target.Port == 0 && phase == connecting:
+	switch port := "port " + s.Get("port"); {
+	case !strings.EqualFold(s.Target.Host, s.Hostname):
+		said = strings.TrimSpace(s.Hostname + " " + port + "\n" + said)
+	case s.Target.Port == 0 && phase == connecting:
 		phase += " to " + port
-	case s.target.Port == 0:
+	case s.Target.Port == 0:
 		phase += " on " + port
 	}
 	return &Error{Cause: NoConnection, Message: phase + ": " + reason, Detail: said}
@@ -125,7 +125,7 @@ func (s *settings) cutLogin(reason string, offered []string) *Error {
 	if len(offered) > 0 {
 		reason += "; offered " + strings.Join(offered, ", ")
 	}
-	return &Error{Cause: NoConnection, Message: "login as " + s.get("user") + ": " + reason}
+	return &Error{Cause: NoConnection, Message: "login as " + s.Get("user") + ": " + reason}
 }
 
 // noProxyCommand is a fault on this side, which says nothing about the host.

@@ -1,171 +1,20 @@
 package remote
 
-import (
-	"errors"
-	"fmt"
-	"strings"
-)
+import "github.com/sub/sub/remote/internal/sshconfig"
 
 // Flags are ssh's own command-line options. Where two set the same thing, the
-// first wins.
-type Flags struct {
-	list []flag
-}
+// first wins. The zero value sets nothing. Flags never change once made.
+type Flags struct{ parsed sshconfig.Flags }
 
-// A flag is a keyword of ssh_config, in lower case, or -i, -l or -F, which do
-// not mean quite the same when they are given through -o.
-type flag struct{ key, value string }
-
-// ParseFlags reads -l, -p, -i, -J, -F, -o, -A, -4 and -6.
+// ParseFlags reads arguments as ssh does. It takes -l, -p, -i, -J, -F, -o, -A,
+// -4 and -6, and refuses any other.
 func ParseFlags(args ...string) (Flags, error) {
-	switches := map[byte]flag{
-		'A': {"forwardagent", "yes"}, '4': {"addressfamily", "inet"}, '6': {"addressfamily", "inet6"},
-	}
-	var flags Flags
-	for len(args) > 0 {
-		arg := args[0]
-		args = args[1:]
-		if len(arg) < 2 || arg[0] != '-' {
-			return Flags{}, fmt.Errorf("%q is not an ssh flag", arg)
-		}
-		letter, value := arg[1], arg[2:]
-		if known, ok := switches[letter]; ok {
-			flags.list = append(flags.list, known)
-			if value != "" {
-				args = append([]string{"-" + value}, args...)
-			}
-			continue
-		}
-		if !strings.ContainsRune("lpiJFo", rune(letter)) {
-			return Flags{}, fmt.Errorf("ssh flag %s is not supported; use -l, -p, -i, -J, -F, -o, -A, -4 or -6", arg)
-		}
-		if value == "" && len(args) > 0 {
-			value, args = args[0], args[1:]
-		}
-		parsed, err := valueFlag(letter, value)
-		if err != nil {
-			return Flags{}, fmt.Errorf("ssh flag -%c: %w", letter, err)
-		}
-		flags.list = append(flags.list, parsed)
-	}
-	return flags, nil
+	parsed, err := sshconfig.ParseFlags(args...)
+	return Flags{parsed}, err
 }
 
-func valueFlag(letter byte, value string) (flag, error) {
-	if value == "" {
-		return flag{}, errors.New("it needs a value")
-	}
-	switch letter {
-	case 'p':
-		_, err := ParsePort(value)
-		return flag{"port", value}, err
-	case 'J':
-		_, err := parseJumps(value)
-		return flag{"proxyjump", strings.TrimSpace(value)}, err
-	case 'o':
-		key, rest := cutKeyword(value)
-		if key == "" || rest == "" || strings.ContainsFunc(key, func(r rune) bool { return !isNameChar(r) }) {
-			return flag{}, fmt.Errorf("write %q as Option=value", value)
-		} else if key == "port" {
-			return valueFlag('p', strings.Trim(rest, `"`))
-		}
-		return flag{key, rest}, nil
-	}
-	return flag{"-" + string(letter), value}, nil
-}
-
-// cutKeyword splits a line of ssh_config into its keyword and the rest.
-func cutKeyword(line string) (keyword, rest string) {
-	line = strings.TrimSpace(line)
-	end := strings.IndexAny(line, " \t=")
-	if end < 0 {
-		end = len(line)
-	}
-	return strings.ToLower(strings.Trim(line[:end], `"`)), strings.TrimLeft(line[end:], " \t=")
-}
-
-// Then returns f followed by the weaker flags.
-func (f Flags) Then(weaker Flags) Flags {
-	return Flags{append(f.list[:len(f.list):len(f.list)], weaker.list...)}
-}
+// Then returns the flags of both f and weaker. Where they disagree, f wins.
+func (f Flags) Then(weaker Flags) Flags { return Flags{f.parsed.Then(weaker.parsed)} }
 
 // NamesUser reports whether the flags say whom to log in as.
-func (f Flags) NamesUser() bool { return f.first("-l") != "" || f.first("user") != "" }
-
-func (f Flags) first(key string) string {
-	for _, candidate := range f.list {
-		if candidate.key == key {
-			return candidate.value
-		}
-	}
-	return ""
-}
-
-// checkConfined refuses every flag that could reach this machine's files,
-// programs or environment, by allowing only those known not to.
-func (f Flags) checkConfined() error {
-	for _, each := range f.list {
-		switch each.key {
-		case "-l", "user", "port", "addressfamily":
-		case "proxyjump": // its % tokens would tell of this machine
-			if _, err := parseJumps(each.value); err != nil {
-				return fmt.Errorf("ProxyJump: %w", err)
-			}
-		default:
-			return fmt.Errorf("a confined run cannot use the ssh option %s; it may set only the user, port, jump hosts and address family", each.key)
-		}
-	}
-	return nil
-}
-
-// forJump returns what ssh passes on to a jump host: only its config file.
-func (f Flags) forJump() Flags {
-	if file := f.first("-F"); file != "" {
-		return Flags{[]flag{{"-F", file}}}
-	}
-	return Flags{}
-}
-
-func (f Flags) args() []string {
-	var args []string
-	for _, each := range f.list {
-		switch each.key {
-		case "-F": // the one flag of which ssh takes the last
-			args = append(args, "-F", f.first("-F"))
-		case "-i", "-l":
-			args = append(args, each.key, each.value)
-		case "port":
-			args = append(args, "-p", each.value)
-		default:
-			args = append(args, "-o", each.key+"="+each.value)
-		}
-	}
-	return args
-}
-
-// flags returns the target's own user and port.
-func (t Target) flags() Flags {
-	var flags Flags
-	if t.User != "" {
-		flags.list = append(flags.list, flag{"-l", t.User})
-	}
-	if t.Port != 0 {
-		flags.list = append(flags.list, flag{"port", fmt.Sprint(t.Port)})
-	}
-	return flags
-}
-
-func parseJumps(chain string) ([]Target, error) {
-	if strings.EqualFold(chain, "none") {
-		return nil, nil
-	}
-	var hops []Target
-	for hop := range strings.SplitSeq(chain, ",") {
-		target, err := ParseTarget(strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(hop), "ssh://"), "/"))
-		if err != nil {
-			return nil, err
-		}
-		hops = append(hops, target)
-	}
-	return hops, nil
-}
+func (f Flags) NamesUser() bool { return f.parsed.First("-l") != "" || f.parsed.First("user") != "" }

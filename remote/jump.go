@@ -48,7 +48,7 @@ func (s *shared) passage(ctx context.Context, route []*settings) (jump, error) {
 	}
 	key := ""
 	for _, hop := range route {
-		key += fmt.Sprintln(hop.target.Host, hop.get("user"), hop.address(), hop.flags.first("-F"), s.options.HostKeys[hop.target])
+		key += fmt.Sprintln(hop.Target.Host, hop.Get("user"), hop.Address(), hop.Flags.First("-F"), s.options.HostKeys[Target(hop.Target)])
 	}
 	hop := route[len(route)-1]
 	attempt := s.client.jumps().attempt(key, func(ctx context.Context) (jump, error) {
@@ -62,7 +62,7 @@ func (s *shared) passage(ctx context.Context, route []*settings) (jump, error) {
 	})
 	select {
 	case <-attempt.done:
-		return attempt.jump, atJump(attempt.err, hop.target.String())
+		return attempt.jump, atJump(attempt.err, hop.Target.String())
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}

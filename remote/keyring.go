@@ -17,6 +17,10 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
+
+	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/remote/internal/hostkeys"
+	"github.com/sub/sub/remote/internal/sshconfig"
 )
 
 // keyring holds the operator's keys. Each file and each agent is read once.
@@ -24,8 +28,8 @@ type keyring struct {
 	prompter *prompter
 	timeout  time.Duration
 	given    []identity // from Options.Keys
-	files    memo[*keyFile]
-	agents   memo[[]ssh.Signer]
+	files    parallel.Memo[*keyFile]
+	agents   parallel.Memo[[]ssh.Signer]
 
 	mu      sync.Mutex
 	sockets []io.Closer
@@ -66,19 +70,19 @@ func parseKeys(keys [][]byte) ([]identity, error) {
 // identities returns the keys to offer a host, and notes on the files that are
 // of no use. Keys named for the host go first, since sshd hangs up after six.
 func (k *keyring) identities(hop *settings) (all []identity, notes []string) {
-	held := slices.Clone(k.agentKeys(hop.agentSocket()))
-	names := hop.values["identityfile"]
-	named := len(names) < len(defaultIdentities) || !slices.Equal(names[:2], defaultIdentities[:2])
+	held := slices.Clone(k.agentKeys(hop.AgentSocket()))
+	names := hop.All("identityfile")
+	named := hop.NamesIdentities()
 	var first, last []identity
 	certificates := k.certificates(hop)
 	for _, key := range k.given {
 		first = append(append(first, certified(key, certificates)...), key)
 	}
 	for _, name := range names {
-		path := hop.path(name)
+		path := hop.Path(name)
 		file := k.file(path)
 		key := file.identity
-		inAgent := slices.IndexFunc(held, func(s ssh.Signer) bool { return key.public != nil && sameKey(s.PublicKey(), key.public) })
+		inAgent := slices.IndexFunc(held, func(s ssh.Signer) bool { return key.public != nil && hostkeys.SameKey(s.PublicKey(), key.public) })
 		switch {
 		case inAgent >= 0:
 			key.signer = ready(held[inAgent])
@@ -100,7 +104,7 @@ func (k *keyring) identities(hop *settings) (all []identity, notes []string) {
 	for _, signer := range held {
 		key := identity{agentLabel(signer.PublicKey()), signer.PublicKey(), ready(signer)}
 		first = append(first, certified(key, certificates)...)
-		if !hop.on("identitiesonly") {
+		if !hop.On("identitiesonly") {
 			first = append(first, key)
 		}
 	}
@@ -110,7 +114,7 @@ func (k *keyring) identities(hop *settings) (all []identity, notes []string) {
 // agentLabel names a key as ssh-add -l does, but briefly: there may be many.
 func agentLabel(key ssh.PublicKey) string {
 	if held, ok := key.(*agent.Key); ok && held.Comment != "" {
-		return fmt.Sprintf("%.40s (agent)", tidyPath(held.Comment))
+		return fmt.Sprintf("%.40s (agent)", sshconfig.TidyPath(held.Comment))
 	}
 	return fmt.Sprintf("%.15s (agent)", ssh.FingerprintSHA256(key))
 }
@@ -120,7 +124,7 @@ func ready(signer ssh.Signer) func() (ssh.Signer, error) {
 }
 
 func (k *keyring) file(path string) *keyFile {
-	return k.files.get(path, func() *keyFile { return k.read(path) })
+	return k.files.Get(path, func() *keyFile { return k.read(path) })
 }
 
 // certificates returns those that are named by CertificateFile or IdentityFile,
@@ -130,12 +134,12 @@ func (k *keyring) certificates(hop *settings) []identity {
 	add := func(path string) {
 		file := k.file(path)
 		_, isCertificate := file.public.(*ssh.Certificate)
-		if isCertificate && !slices.ContainsFunc(found, func(each identity) bool { return sameKey(each.public, file.public) }) {
+		if isCertificate && !slices.ContainsFunc(found, func(each identity) bool { return hostkeys.SameKey(each.public, file.public) }) {
 			found = append(found, file.identity)
 		}
 	}
-	for _, name := range slices.Concat(hop.values["certificatefile"], hop.values["identityfile"]) {
-		path := hop.path(name)
+	for _, name := range slices.Concat(hop.All("certificatefile"), hop.All("identityfile")) {
+		path := hop.Path(name)
 		add(path)
 		add(strings.TrimSuffix(path, ".pub") + "-cert.pub")
 	}
@@ -146,7 +150,7 @@ func (k *keyring) certificates(hop *settings) []identity {
 func certified(key identity, certificates []identity) []identity {
 	var under []identity
 	for _, each := range certificates {
-		if certificate, ok := each.public.(*ssh.Certificate); ok && key.public != nil && sameKey(certificate.Key, key.public) {
+		if certificate, ok := each.public.(*ssh.Certificate); ok && key.public != nil && hostkeys.SameKey(certificate.Key, key.public) {
 			under = append(under, identity{each.label, certificate, key.signer})
 		}
 	}
@@ -160,7 +164,7 @@ func readPublicKey(path string) ssh.PublicKey {
 }
 
 func (k *keyring) read(path string) *keyFile {
-	file := &keyFile{identity: identity{label: tidyPath(path)}}
+	file := &keyFile{identity: identity{label: sshconfig.TidyPath(path)}}
 	text, err := os.ReadFile(path)
 	var signer ssh.Signer
 	if err == nil {
@@ -205,31 +209,12 @@ func (k *keyring) unlock(label string, text []byte) (ssh.Signer, error) {
 	return nil, fmt.Errorf("the key %s %w", label, errLocked)
 }
 
-func (s *settings) agentSocket() string {
-	named := s.values["identityagent"]
-	switch {
-	case len(named) == 0 || named[0] == "SSH_AUTH_SOCK":
-		return os.Getenv("SSH_AUTH_SOCK")
-	case named[0] == "none":
-		return ""
-	}
-	return s.socket(named[0])
-}
-
-// socket reads the name of a socket, or of a variable that holds it.
-func (s *settings) socket(name string) string {
-	if variable, ok := strings.CutPrefix(name, "$"); ok && !strings.HasPrefix(variable, "{") {
-		return os.Getenv(variable)
-	}
-	return s.path(name)
-}
-
 // agentKeys lists an agent's keys. A dead or silent agent has none.
 func (k *keyring) agentKeys(socket string) []ssh.Signer {
 	if socket == "" {
 		return nil
 	}
-	return k.agents.get(socket, func() []ssh.Signer {
+	return k.agents.Get(socket, func() []ssh.Signer {
 		conn, err := new(net.Dialer).DialContext(context.Background(), "unix", socket)
 		if err != nil {
 			return nil

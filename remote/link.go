@@ -77,10 +77,10 @@ func (c *builtin) dialLink(ctx context.Context, caller askpassCaller, through ju
 	var err error
 	if bastion, ok := through.(*connection); ok {
 		opened.Conn, err = c.dialThrough(ctx, bastion, hop)
-	} else if command := hop.get("proxycommand"); command != "" && c.rules.limited() {
+	} else if command := hop.Get("proxycommand"); command != "" && c.rules.limited() {
 		err = &Error{Cause: AddressRefused, Message: "only some addresses are allowed, and where a ProxyCommand connects cannot be checked"}
 	} else if command != "" {
-		opened.Conn, opened.proxy, err = startProxy(hop.dir, hop.expand(command), c.askpassEnv(caller))
+		opened.Conn, opened.proxy, err = startProxy(hop.Dir, hop.Expand(command), c.askpassEnv(caller))
 	} else {
 		opened.Conn, err = c.dialTCP(ctx, hop)
 	}
@@ -89,7 +89,7 @@ func (c *builtin) dialLink(ctx context.Context, caller askpassCaller, through ju
 
 func (c *builtin) dialTCP(ctx context.Context, hop *settings) (net.Conn, error) {
 	var dialer net.Dialer
-	if source := hop.get("bindaddress"); source != "" {
+	if source := hop.Get("bindaddress"); source != "" {
 		address, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(source, "0"))
 		if err != nil {
 			return nil, &Error{Cause: BadConfig, Message: "BindAddress: " + plainly(err)}
@@ -101,7 +101,7 @@ func (c *builtin) dialTCP(ctx context.Context, hop *settings) (net.Conn, error) 
 		if _, refused := errors.AsType[*Error](err); err == nil || refused {
 			return conn, err
 		}
-		if attempt >= hop.number("connectionattempts") || !parallel.Sleep(ctx, time.Second) {
+		if attempt >= hop.Number("connectionattempts") || !parallel.Sleep(ctx, time.Second) {
 			return nil, hop.failed(connecting, plainly(err), "")
 		}
 	}

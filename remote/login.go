@@ -39,22 +39,22 @@ func (l *login) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 	if l.link.ended.Load() { // x/crypto takes that for a refusal
 		return nil, errHungUp
 	}
-	order := cmp.Or(l.get("preferredauthentications"), "publickey,keyboard-interactive,password")
+	order := cmp.Or(l.Get("preferredauthentications"), "publickey,keyboard-interactive,password")
 	for method := range strings.SplitSeq(order, ",") {
 		if !slices.Contains(state.AllowedMethods, method) {
 			continue
 		}
 		// A refused password is not sent again by another method.
-		mayAsk := l.prompter.prompt != nil && !l.on("batchmode") && !slices.Contains(state.TriedMethods, method) &&
+		mayAsk := l.prompter.prompt != nil && !l.On("batchmode") && !slices.Contains(state.TriedMethods, method) &&
 			(!l.passwordSent || len(state.PartialSuccessMethods) > 0)
 		switch {
-		case method == "publickey" && !l.off("pubkeyauthentication"):
+		case method == "publickey" && !l.Off("pubkeyauthentication"):
 			if signer := l.nextKey(); signer != nil {
 				return ssh.PublicKeys(signer), nil
 			}
-		case method == "keyboard-interactive" && mayAsk && !l.off("kbdinteractiveauthentication"):
+		case method == "keyboard-interactive" && mayAsk && !l.Off("kbdinteractiveauthentication"):
 			return ssh.KeyboardInteractive(l.answer), nil
-		case method == "password" && mayAsk && !l.off("passwordauthentication"):
+		case method == "password" && mayAsk && !l.Off("passwordauthentication"):
 			return ssh.PasswordCallback(l.password), nil
 		}
 	}
@@ -97,7 +97,7 @@ func (l *login) signatureAlgorithms(key ssh.PublicKey) []string {
 		if suffix != "" {
 			name = strings.TrimSuffix(name, "@openssh.com") + suffix
 		}
-		return len(l.allowed("pubkeyacceptedalgorithms", []string{name})) == 0
+		return len(l.Allowed("pubkeyacceptedalgorithms", []string{name})) == 0
 	})
 }
 
@@ -112,7 +112,7 @@ func (l *login) open(key identity) (ssh.Signer, error) {
 
 func (l *login) password() (string, error) {
 	defer l.deadline.pause()()
-	password, err := l.prompter.password(l.get("user"), l.jump)
+	password, err := l.prompter.password(l.Get("user"), l.jump)
 	if err == nil {
 		l.passwordSent = true
 		l.offered = append(l.offered, "a password")
@@ -128,7 +128,7 @@ func (l *login) answer(_, _ string, questions []string, _ []bool) ([]string, err
 			answers[i], err = l.password()
 		} else { // a one-time code is good for one host
 			resume := l.deadline.pause()
-			answers[i], err = l.prompter.ask(fmt.Sprintf("(%s@%s) %s", l.get("user"), l.target.Host, question))
+			answers[i], err = l.prompter.ask(fmt.Sprintf("(%s@%s) %s", l.Get("user"), l.Target.Host, question))
 			resume()
 		}
 		if err != nil {
@@ -146,7 +146,7 @@ func asksForPassword(question string) bool {
 // refusal describes a login that the server ended, or that ran out of offers.
 func (l *login) refusal(err error) *Error {
 	if l.locked != nil {
-		return &Error{Cause: KeyLocked, Message: fmt.Sprintf("login as %s: %v", l.get("user"), l.locked)}
+		return &Error{Cause: KeyLocked, Message: fmt.Sprintf("login as %s: %v", l.Get("user"), l.locked)}
 	}
 	if errors.Is(err, errHungUp) {
 		return l.cutLogin(errHungUp.Error(), l.offered)
@@ -160,7 +160,7 @@ func (l *login) refusal(err error) *Error {
 	if l.prompter.prompt == nil && slices.Contains(l.wanted, "password") {
 		notes = append(notes, passwordMightDo)
 	}
-	return refusedLogin(l.get("user"), l.offered, strings.Join(l.wanted, ", "), notes)
+	return refusedLogin(l.Get("user"), l.offered, strings.Join(l.wanted, ", "), notes)
 }
 
 const (

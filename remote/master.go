@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/remote/internal/sshconfig"
 )
 
 // master is a control master on a jump host, through which the system's ssh
@@ -18,7 +19,7 @@ type master struct {
 
 func (m *master) alive() bool {
 	if m.run == nil {
-		return exists(m.socket)
+		return sshconfig.Exists(m.socket)
 	}
 	return m.run.alive()
 }
@@ -32,9 +33,9 @@ func (m *master) close() {
 func (c *openSSH) jumpTo(limit *deadline, route []*settings, through jump) (jump, error) {
 	hop := route[len(route)-1]
 	if socket := c.openMaster(limit.ctx, hop); socket != "" {
-		return &master{target: hop.target, socket: socket}, nil
+		return &master{target: Target(hop.Target), socket: socket}, nil
 	}
-	run := c.prepare(limit, hop, through, hop.target.String())
+	run := c.prepare(limit, hop, through, hop.Target.String())
 	err := run.tether()
 	if err == nil {
 		err = run.start()
@@ -42,8 +43,8 @@ func (c *openSSH) jumpTo(limit *deadline, route []*settings, through jump) (jump
 	if err != nil {
 		return nil, &Error{Cause: NoConnection, Message: "cannot start ssh: " + plainly(err)}
 	}
-	started := &master{hop.target, run.base + ".sock", run}
-	for !exists(started.socket) {
+	started := &master{Target(hop.Target), run.base + ".sock", run}
+	for !sshconfig.Exists(started.socket) {
 		if !run.alive() || !parallel.Sleep(limit.ctx, 5*time.Millisecond) {
 			defer run.close()
 			return nil, run.failure(limit)
@@ -55,14 +56,12 @@ func (c *openSSH) jumpTo(limit *deadline, route []*settings, through jump) (jump
 // openMaster returns the socket of a master that the operator has open, if
 // there is one. A new login might need a one-time code.
 func (c *openSSH) openMaster(ctx context.Context, hop *settings) string {
-	if hop.get("controlpath") == "" {
+	if hop.Get("controlpath") == "" {
 		return ""
 	}
-	// The hop's values may be shared, and their ControlPath another host's.
-	own := settings{values: c.resolver.ask(hop.flags, hop.target.Host).values}
-	socket := own.get("controlpath")
-	check := exec.CommandContext(ctx, c.resolver.ssh, "-F", "/dev/null", "-S", escapeTokens(socket), "-O", "check", "jump")
-	if !exists(socket) || check.Run() != nil {
+	socket := c.resolver.ControlPath(hop.Settings)
+	check := exec.CommandContext(ctx, c.resolver.SSH, "-F", "/dev/null", "-S", sshconfig.EscapeTokens(socket), "-O", "check", "jump")
+	if !sshconfig.Exists(socket) || check.Run() != nil {
 		return ""
 	}
 	return socket

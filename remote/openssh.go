@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+
+	"github.com/sub/sub/remote/internal/sshconfig"
 )
 
 // openSSH speaks SSH through the system's ssh.
@@ -54,23 +56,23 @@ func (r *sshRun) close() {
 // overrides returns the options that must win over the config's.
 func (c *openSSH) overrides(hop *settings) []string {
 	strictness := "yes"
-	if c.options.AcceptNew || hop.acceptsNewKeys() {
+	if c.options.AcceptNew || hop.AcceptsNewKeys() {
 		strictness = "accept-new"
 	}
 	// In the login, ssh waits the interval times the count, which must not be
 	// less than the deadline.
 	silence := int(math.Ceil(c.silence().Seconds()))
 	interval := max(1, silence/8)
-	if wanted := hop.number("serveraliveinterval"); wanted > 0 {
+	if wanted := hop.Number("serveraliveinterval"); wanted > 0 {
 		interval = min(interval, wanted)
 	}
 	options := []string{
 		"LogLevel=DEBUG1", "StrictHostKeyChecking=" + strictness, "RemoteCommand=none",
 		"UpdateHostKeys=no", // it rewrites known_hosts, and would lose what another ssh appends meanwhile
 		"ServerAliveInterval=" + strconv.Itoa(interval), "ServerAliveCountMax=" + strconv.Itoa((silence+interval-1)/interval),
-		"NumberOfPasswordPrompts=" + strconv.Itoa(min(1, hop.number("numberofpasswordprompts"))),
+		"NumberOfPasswordPrompts=" + strconv.Itoa(min(1, hop.Number("numberofpasswordprompts"))),
 	}
-	if hop.values["sessiontype"] != nil { // an older ssh knows none of the three
+	if hop.All("sessiontype") != nil { // an older ssh knows none of the three
 		options = append(options, "SessionType=default", "StdinNull=no", "ForkAfterAuthentication=no")
 	}
 	if c.options.Prompt == nil {
@@ -85,24 +87,24 @@ func (c *openSSH) prepare(limit *deadline, hop *settings, through jump, jumpName
 	options := c.overrides(hop)
 	if run.through, _ = through.(*master); run.through != nil {
 		// Without the master, "ProxyCommand=false" fails instead of dialling.
-		relay := Quote(c.resolver.ssh, "-F", "/dev/null", "-E", run.base+".log", "-S", escapeTokens(run.through.socket), "-o", "ProxyCommand=false")
-		options = append(options, "ProxyCommand="+escapeTokens(relay)+" -W '[%h]:%p' jump", "ProxyUseFdpass=no")
+		relay := Quote(c.resolver.SSH, "-F", "/dev/null", "-E", run.base+".log", "-S", sshconfig.EscapeTokens(run.through.socket), "-o", "ProxyCommand=false")
+		options = append(options, "ProxyCommand="+sshconfig.EscapeTokens(relay)+" -W '[%h]:%p' jump", "ProxyUseFdpass=no")
 	}
-	args := []string{c.resolver.ssh, "-T", "-x", "-e", "none", "-E", run.base + ".log"}
+	args := []string{c.resolver.SSH, "-T", "-x", "-e", "none", "-E", run.base + ".log"}
 	if jumpName != "" {
 		args = append(args, "-N", "-S", run.base+".sock")
 		options = append(options, "ControlMaster=yes", "ControlPersist=no", "ClearAllForwardings=yes")
-	} else if hop.off("controlpersist") { // as a master, it would take others' sessions with it when it ends
+	} else if hop.Off("controlpersist") { // as a master, it would take others' sessions with it when it ends
 		options = append(options, "ControlMaster=no")
 	}
 	for _, option := range options {
 		args = append(args, "-o", option)
 	}
-	args = append(slices.Concat(args, hop.flags.args()), "--", hop.target.Host)
+	args = append(slices.Concat(args, hop.Flags.Args()), "--", hop.Target.Host)
 	if jumpName == "" {
 		args = append(args, shellCommand)
 	}
-	run.child = newChild(hop.dir, args...)
+	run.child = newChild(hop.Dir, args...)
 	run.cmd.Env = append(withoutLocale(), c.askpassEnv(askpassCaller{limit, hop, jumpName})...)
 	return run
 }

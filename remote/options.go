@@ -76,7 +76,7 @@ func (o Options) check() error {
 	if o.AcceptNew && o.OnNewKey == nil {
 		return errors.New("a confined run cannot accept new host keys, since it has nowhere to record them")
 	}
-	return o.Flags.checkConfined()
+	return o.Flags.parsed.CheckConfined()
 }
 
 // needsBuiltin returns what the options ask for that only the built-in client does.

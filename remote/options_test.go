@@ -154,9 +154,9 @@ func TestAConfinedDialerUsesNothingLocal(t *testing.T) {
 	assert.Equal(t, NoConnection, visit(t, dialer, Target{Host: "web+1"}), "Go asks no server about a name with a +")
 	assert.NoFileExists(t, filepath.Join(bin, "ran"))
 
-	hop, err := dialer.resolver.resolve(s.target, Flags{})
+	hop, err := dialer.resolve(s.target)
 	require.NoError(t, err)
-	assert.Empty(t, hop.agentSocket()+hop.get("identityfile")+hop.get("userknownhostsfile")+hop.get("globalknownhostsfile"))
+	assert.Empty(t, hop.AgentSocket()+hop.Get("identityfile")+hop.Get("userknownhostsfile")+hop.Get("globalknownhostsfile"))
 }
 
 func TestOnlyAllowedAddressesAreDialled(t *testing.T) {
@@ -180,4 +180,11 @@ func TestOnlyAllowedAddressesAreDialled(t *testing.T) {
 
 	s.options.Confined, s.options.Flags = false, flagsOf(t, append(s.Flags(), "-oProxyCommand=false")...)
 	assert.Equal(t, AddressRefused, visit(t, dialerWith(t, s.options), s.target))
+}
+
+func flagsOf(t *testing.T, args ...string) Flags {
+	t.Helper()
+	flags, err := ParseFlags(args...)
+	require.NoError(t, err)
+	return flags
 }

@@ -3,6 +3,8 @@ package remote
 import (
 	"errors"
 	"sync"
+
+	"github.com/sub/sub/internal/parallel"
 )
 
 var errNobodyToAsk = errors.New("there is no terminal to ask on")
@@ -14,7 +16,7 @@ type prompter struct {
 	prompt func(question string) (string, error)
 
 	mu      sync.Mutex
-	answers memo[func() (string, error)]
+	answers parallel.Memo[func() (string, error)]
 }
 
 func (p *prompter) ask(question string) (string, error) {
@@ -32,7 +34,7 @@ func (p *prompter) askOnce(question string) (string, error) {
 }
 
 func (p *prompter) once(question string, ask func() (string, error)) (string, error) {
-	return p.answers.get(question, func() func() (string, error) { return sync.OnceValues(ask) })()
+	return p.answers.Get(question, func() func() (string, error) { return sync.OnceValues(ask) })()
 }
 
 // password asks for an account's password. A jump host has its own: what opens

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/internal/lab"
+	"github.com/sub/sub/remote/internal/sshconfig"
 )
 
 const patience = time.Minute
@@ -162,7 +163,7 @@ func TestBatchLeavesNoProcess(t *testing.T) {
 		requireEnds(t, filepath.Join(dir, "left"))
 
 		go func() {
-			for !exists(filepath.Join(dir, "begun")) && t.Context().Err() == nil {
+			for !sshconfig.Exists(filepath.Join(dir, "begun")) && t.Context().Err() == nil {
 				time.Sleep(10 * time.Millisecond)
 			}
 			shell.Close()

@@ -6,6 +6,9 @@ import (
 	"os"
 	"regexp"
 	"strings"
+
+	"github.com/sub/sub/remote/internal/hostkeys"
+	"github.com/sub/sub/remote/internal/sshconfig"
 )
 
 // sshLog is what the system's ssh wrote at LogLevel DEBUG1. It is read only to
@@ -17,7 +20,7 @@ func (l sshLog) has(words string) bool { return strings.Contains(string(l), word
 // all returns the first group of each match.
 func (l sshLog) all(pattern string) (found []string) {
 	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(string(l), -1) {
-		found = append(found, tidyPath(match[1]))
+		found = append(found, sshconfig.TidyPath(match[1]))
 	}
 	return found
 }
@@ -90,7 +93,7 @@ func (r *sshRun) linkFailure(log sshLog, limit *deadline) *Error {
 		return r.hop.unreachableFrom(r.through.target, "it cannot connect there, or does not allow forwarding")
 	case r.through != nil && closed && !r.through.alive():
 		return r.hop.unreachableFrom(r.through.target, "connection lost")
-	case r.through == nil && closed && r.hop.get("proxycommand") != "":
+	case r.through == nil && closed && r.hop.Get("proxycommand") != "":
 		return &Error{Cause: NoConnection, Message: proxyEnded, Detail: said}
 	case closed:
 		return r.hop.dropped(said)
@@ -102,17 +105,17 @@ func (r *sshRun) linkFailure(log sshLog, limit *deadline) *Error {
 }
 
 func (r *sshRun) hostKeyFailure(log sshLog) *Error {
-	failure := &Error{KnownAs: r.hop.knownAs(), Detail: log.last(`Server host (?:key|certificate): (\S+ [^\s,]+)`)}
+	failure := &Error{KnownAs: r.hop.KnownAs(), Detail: log.last(`Server host (?:key|certificate): (\S+ [^\s,]+)`)}
 	switch {
 	case log.has("REVOKED HOST KEY") || log.has("revoked by file"):
 		failure.Cause, failure.Message = RejectedKey, "the host's key is revoked"
 	case log.has("Error checking host key"):
 		failure.Cause, failure.Message = RejectedKey, "the host's key does not pass RevokedHostKeys: "+log.last(`revoked keys file (.*)`)
 	case log.has("IDENTIFICATION HAS CHANGED") || log.has("differs from the key for the IP"):
-		failure.Cause, failure.Message = ChangedKey, keyChanged
+		failure.Cause, failure.Message = ChangedKey, hostkeys.ChangedMessage
 		return r.hop.knownAt(log.last(`Offending .*? in (.*)`), failure)
 	default:
-		failure.Cause, failure.Message = UnknownKey, keyUnknown
+		failure.Cause, failure.Message = UnknownKey, hostkeys.UnknownMessage
 		if reason := log.last(`Certificate invalid: (.*)`); reason != "" {
 			failure.Detail += "; its certificate does not count: " + reason
 		}
@@ -121,7 +124,7 @@ func (r *sshRun) hostKeyFailure(log sshLog) *Error {
 }
 
 func (r *sshRun) loginFailure(log sshLog, limit *deadline) *Error {
-	user := r.hop.get("user")
+	user := r.hop.Get("user")
 	offered := log.all(`Offering public key: (.*?) \S+ (?:SHA256|MD5):`)
 	wanted := log.last(`Authentications that can continue: (.*)`)
 	notes := log.all(`(?m)^(Load key .*|sign_and_send_pubkey: .*|no such identity: .*)`)

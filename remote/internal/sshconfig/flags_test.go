@@ -1,4 +1,4 @@
-package remote
+package sshconfig
 
 import (
 	"strings"
@@ -24,7 +24,7 @@ func TestParseFlags(t *testing.T) {
 		"-o|SetEnv=A=b":         "-o|setenv=A=b",
 		"-F|first|-F|second":    "-F|first|-F|first",
 	} {
-		assert.Equal(t, want, strings.Join(flagsOf(t, strings.Split(given, "|")...).args(), "|"))
+		assert.Equal(t, want, strings.Join(flagsOf(t, strings.Split(given, "|")...).Args(), "|"))
 	}
 	for given, want := range map[string]string{
 		"db": "not an ssh flag", "-": "not an ssh flag", "-t": "not supported", "-At": "not supported", "-l": "needs a value",
@@ -42,7 +42,7 @@ func FuzzParseFlags(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, line string) {
 		if flags, err := ParseFlags(strings.Split(line, "|")...); err == nil {
-			assert.Equal(t, flags.args(), flagsOf(t, flags.args()...).args())
+			assert.Equal(t, flags.Args(), flagsOf(t, flags.Args()...).Args())
 		}
 	})
 }

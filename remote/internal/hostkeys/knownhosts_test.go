@@ -1,4 +1,4 @@
-package remote
+package hostkeys
 
 import (
 	"fmt"
@@ -19,7 +19,9 @@ import (
 func newKey(t testing.TB) (ssh.PublicKey, string) {
 	path := filepath.Join(t.TempDir(), "key")
 	line := lab.Key(t, path)
-	return readPublicKey(path + ".pub"), line
+	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line))
+	require.NoError(t, err)
+	return key, line
 }
 
 func knownHostsOf(text string) *knownHosts {

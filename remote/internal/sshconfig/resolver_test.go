@@ -1,4 +1,4 @@
-package remote
+package sshconfig
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -15,11 +16,11 @@ import (
 	"github.com/sub/sub/internal/lab"
 )
 
-func newResolver(t *testing.T, config string) (*resolver, Flags) {
+func newResolver(t *testing.T, config string) (*Resolver, Flags) {
 	t.Helper()
 	dir := t.TempDir()
 	file := lab.Write(t, filepath.Join(dir, "config"), config)
-	return &resolver{ssh: lab.Need(t, "ssh"), dir: dir, timeout: patience}, flagsOf(t, "-F", file)
+	return &Resolver{SSH: lab.Need(t, "ssh"), Dir: dir, Timeout: time.Minute}, flagsOf(t, "-F", file)
 }
 
 // requireOwnAnswers compares what the hosts get in one run with ssh -G for each alone.
@@ -37,16 +38,16 @@ func requireOwnAnswers(t *testing.T, config string, hosts []string, more ...stri
 	for _, host := range hosts {
 		target, err := ParseTarget(host)
 		require.NoError(t, err)
-		got, err := r.resolve(target, flags)
-		want := r.ask(target.flags().Then(flags), target.Host)
+		got, err := r.Resolve(target, flags)
+		want := r.ask(target.Flags().Then(flags), target.Host)
 		require.Equal(t, want.err, err, "%s in:\n%s", host, config)
 		if err == nil {
-			require.Equal(t, want.values["hostname"][0], got.hostname, "%s in:\n%s", host, config)
-			require.Equal(t, want.values["port"][0], got.get("port"), "%s in:\n%s", host, config)
+			require.Equal(t, want.values["hostname"][0], got.Hostname, "%s in:\n%s", host, config)
+			require.Equal(t, want.values["port"][0], got.Get("port"), "%s in:\n%s", host, config)
 			require.Equal(t, used(want.values), used(got.values), "%s in:\n%s", host, config)
 		}
 	}
-	return len(hosts) - len(r.answers.calls)
+	return len(hosts) - r.answers.Len()
 }
 
 func TestSharedAnswersAreEachHostsOwn(t *testing.T) {
@@ -93,10 +94,10 @@ func TestHostsThatLookAlikeAndAreNot(t *testing.T) {
 func TestAFleetCostsOneProcess(t *testing.T) {
 	r, flags := newResolver(t, "Host pet\nPort 1\nHost *\nUser deploy\nIdentityFile ~/.ssh/%h\nControlPath /c/%C")
 	for i := range 100 {
-		_, err := r.resolve(Target{Host: fmt.Sprint("192.0.2.", i), Port: 2000 + i}, flags)
+		_, err := r.Resolve(Target{Host: fmt.Sprint("192.0.2.", i), Port: 2000 + i}, flags)
 		require.NoError(t, err)
 	}
-	assert.Len(t, r.answers.calls, 1)
+	assert.Equal(t, 1, r.answers.Len())
 }
 
 func TestTheFirstSettingWins(t *testing.T) {
@@ -112,14 +113,14 @@ func TestTheFirstSettingWins(t *testing.T) {
 		{Target{Host: "db"}, flagsOf(t, "-o", "User=opts", "-o", "Port=2").Then(file), "opts 2"},
 		{Target{"own", "db", 1}, file, "own 1"},
 	} {
-		got, err := r.resolve(c.target, c.flags)
+		got, err := r.Resolve(c.target, c.flags)
 		require.NoError(t, err)
-		assert.Equal(t, c.want, got.get("user")+" "+got.get("port"))
+		assert.Equal(t, c.want, got.Get("user")+" "+got.Get("port"))
 	}
 }
 
 func TestARouteWithoutEndIsALoop(t *testing.T) {
 	r, flags := newResolver(t, "ProxyJump x%h")
-	_, err := r.route(Target{Host: "db"}, flags)
+	_, err := r.Route(Target{Host: "db"}, flags)
 	assert.ErrorContains(t, err, "loop")
 }

@@ -1,4 +1,4 @@
-package remote
+package hostkeys
 
 import (
 	"encoding/base64"
@@ -13,10 +13,12 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
+
+	"github.com/sub/sub/remote/internal/sshconfig"
 )
 
 // knownHosts is one known_hosts file, read once and indexed by name. Like
-// OpenSSH, and unlike x/crypto, it skips the lines that it cannot read.
+// OpenSSH, it skips the lines that it cannot read. It is safe for concurrent use.
 type knownHosts struct {
 	path string // empty for lines in memory
 
@@ -92,7 +94,7 @@ func (f *knownHosts) lookupLocked(name string) []trustedKey {
 		if key := entry.parse(); key != nil && f.path == "" {
 			found = append(found, trustedKey{key, entry.marker, ""})
 		} else if key != nil {
-			found = append(found, trustedKey{key, entry.marker, fmt.Sprintf("%s:%d", tidyPath(f.path), entry.line)})
+			found = append(found, trustedKey{key, entry.marker, fmt.Sprintf("%s:%d", sshconfig.TidyPath(f.path), entry.line)})
 		}
 	}
 	for _, entry := range f.byName[name] {
@@ -128,7 +130,7 @@ func (k *knownKey) matches(name string) bool {
 	matched := false
 	for pattern := range strings.SplitSeq(k.hosts, ",") {
 		pattern, negated := strings.CutPrefix(pattern, "!")
-		if matchWildcard(pattern, name) {
+		if sshconfig.MatchWildcard(pattern, name) {
 			if negated {
 				return false
 			}

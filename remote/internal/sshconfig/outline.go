@@ -1,4 +1,4 @@
-package remote
+package sshconfig
 
 import (
 	"net/netip"
@@ -7,12 +7,12 @@ import (
 	"unicode"
 )
 
-// outline is every way in which ssh's config files can tell one host from
-// another. It gives no meaning to any of them: that is left to ssh -G.
+// outline lists the names and patterns by which ssh's config files can tell one
+// host from another. Hosts that match the same ones can share an ssh -G answer.
 type outline struct {
-	opaque    bool            // there is a way that cannot be foreseen
+	opaque    bool            // the config tells hosts apart in some other way, such as Match exec
 	usesPort  bool            // ssh -G puts the port into another value
-	names     map[string]bool // spelt out somewhere
+	names     map[string]bool // named in full somewhere
 	wildcards []string
 }
 
@@ -63,7 +63,7 @@ func (o *outline) classOf(host string) (string, bool) {
 	}
 	class := make([]byte, len(o.wildcards))
 	for i, pattern := range o.wildcards {
-		if matchWildcard(pattern, host) {
+		if MatchWildcard(pattern, host) {
 			class[i] = 1
 		}
 	}
@@ -71,7 +71,7 @@ func (o *outline) classOf(host string) (string, bool) {
 }
 
 // keptAsWritten is false for names that ssh folds to lower case, and addresses
-// such as 127.1 that it spells another way.
+// such as 127.1 that it rewrites.
 func keptAsWritten(host string) bool {
 	if address, err := netip.ParseAddr(host); err == nil {
 		return address.String() == host && address.Zone() == ""
@@ -80,8 +80,8 @@ func keptAsWritten(host string) bool {
 	return host == strings.ToLower(host) && label != "" && !unicode.IsDigit(rune(label[0]))
 }
 
-// matchWildcard matches as ssh does: only * and ? are special.
-func matchWildcard(pattern, text string) bool {
+// MatchWildcard matches as ssh does: only * and ? are special.
+func MatchWildcard(pattern, text string) bool {
 	p, t, star, resume := 0, 0, -1, 0
 	for t < len(text) {
 		switch {

@@ -1,0 +1,171 @@
+// Package sshconfig says what ssh's flags and config files come to for a host.
+// It leaves their meaning to ssh -G, and runs that as seldom as it can.
+package sshconfig
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sub/sub/internal/local"
+	"github.com/sub/sub/internal/parallel"
+)
+
+// Error is a config or a flag that cannot be used.
+type Error struct {
+	// Jump is the jump host whose settings are at fault, or empty for the target.
+	Jump            string
+	Message, Detail string
+}
+
+func (e *Error) Error() string { return strings.TrimSpace(e.Message + "\n" + e.Detail) }
+
+// Resolver finds each host's Settings by running ssh -G. That costs a process,
+// so hosts that the config cannot tell apart share one answer. It is safe for
+// concurrent use, and its errors are of type *Error.
+type Resolver struct {
+	// SSH is the path of ssh. Without it, only flags and OpenSSH's defaults apply.
+	SSH string
+	// Confined, with no SSH, also leaves out the default files and the agent, and
+	// refuses the flags that Flags.CheckConfined does.
+	Confined bool
+	// Dir is where relative paths start.
+	Dir string
+	// Timeout limits each run of ssh -G.
+	Timeout time.Duration
+
+	answers parallel.Memo[*answer]  // by flags and host
+	classes parallel.Memo[*answer]  // by flags and class of host
+	outline parallel.Memo[*outline] // by flags that name a config file
+}
+
+// An answer is what one run of ssh -G printed.
+type answer struct {
+	host   string
+	values map[string][]string
+	files  []string // the config files that ssh read
+	// general is whether the values hold for every host of the same class.
+	general bool
+	err     error
+}
+
+// Resolve returns the settings for a target. Its own user and port win over flags.
+func (r *Resolver) Resolve(target Target, flags Flags) (*Settings, error) {
+	portless := Target{User: target.User}.Flags().Then(flags)
+	flags = target.Flags().Then(flags)
+	resolved := &Settings{Target: target, Flags: flags, Dir: r.Dir}
+	if r.SSH == "" {
+		return r.withoutSSH(resolved)
+	}
+
+	args := strings.Join(flags.Args(), "\x00")
+	own := func() *answer {
+		return r.answers.Get(args+"\x00"+target.Host, func() *answer { return r.ask(flags, target.Host) })
+	}
+	config := r.outline.Get(flags.First("-F"), func() *outline { return readOutline(own().files) })
+	if class, ok := config.classOf(target.Host); ok && flags.First("hostname") == "" && !strings.Contains(args, "%C") {
+		// No line can match a port, so hosts that differ in their own can share too.
+		if target.Port != 0 && !config.usesPort && !strings.Contains(args, "%p") {
+			class = fmt.Sprintf("%q any port %s", portless.Args(), class)
+		} else {
+			class = args + "\x00" + class
+		}
+		// ssh refuses a host that is its own jump host.
+		if shared := r.classes.Get(class, own); shared.general && !shared.jumpsThrough(target.Host) {
+			resolved.values, resolved.Hostname = shared.values, target.Host
+			return resolved, nil
+		}
+	}
+	exact := own()
+	resolved.values = exact.values
+	resolved.Hostname = resolved.Get("hostname")
+	return resolved, exact.err
+}
+
+// withoutSSH fills in the settings from their flags and OpenSSH's defaults.
+func (r *Resolver) withoutSSH(s *Settings) (*Settings, error) {
+	s.values = defaultValues(s.Flags)
+	if r.Confined {
+		if err := s.Flags.CheckConfined(); err != nil {
+			return nil, &Error{Message: err.Error()}
+		}
+		s.values["identityagent"] = []string{"none"}
+		for _, key := range []string{"identityfile", "userknownhostsfile", "globalknownhostsfile"} {
+			delete(s.values, key)
+		}
+	}
+	s.Hostname = strings.ToLower(strings.ReplaceAll(cmp.Or(s.Get("hostname"), "%h"), "%h", s.Target.Host))
+	return s, nil
+}
+
+// ControlPath returns the host's own ControlPath, at the cost of a process. The
+// one in its Settings may be that of a host with which it shares an answer.
+func (r *Resolver) ControlPath(host *Settings) string {
+	return (&Settings{values: r.ask(host.Flags, host.Target.Host).values}).Get("controlpath")
+}
+
+func (r *Resolver) ask(flags Flags, host string) *answer {
+	// Not the caller's context: other hosts may be waiting for this answer.
+	ctx, cancel := context.WithTimeout(context.Background(), r.Timeout)
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, r.SSH, slices.Concat([]string{"-G", "-T", "-v"}, flags.Args(), []string{"--", host})...)
+	cmd.Dir = r.Dir
+	err := local.Run(cmd, &stdout, &stderr)
+
+	got := &answer{host: host, values: parseValues(stdout.String())}
+	var complaints []string
+	for line := range strings.Lines(stderr.String()) {
+		line = strings.TrimSpace(line)
+		if file, ok := strings.CutPrefix(line, "debug1: Reading configuration data "); ok {
+			got.files = append(got.files, (&Settings{Dir: r.Dir}).Path(EscapeTokens(file)))
+		} else if !strings.HasPrefix(line, "debug") && !strings.HasPrefix(line, "OpenSSH_") {
+			complaints = append(complaints, line)
+		}
+	}
+	switch {
+	case ctx.Err() != nil:
+		got.err = &Error{Message: fmt.Sprintf("ssh -G did not finish reading ssh's config in %s", r.Timeout)}
+	case err != nil || len(got.values["hostname"]) == 0: // half an answer may lack its ProxyJump
+		got.err = &Error{Message: "ssh rejects its settings for the host", Detail: cmp.Or(strings.Join(complaints, "\n"), fmt.Sprint("ssh -G: ", err))}
+	default:
+		got.general = got.holdsForOthers()
+	}
+	return got
+}
+
+// holdsForOthers reports whether the host's name went into nothing but the
+// name to dial, unchanged.
+func (a *answer) holdsForOthers() bool {
+	for key, values := range a.values {
+		value := strings.Join(values, " ")
+		switch key {
+		case "host", "controlpath": // not used
+		case "hostname":
+			if value != a.host {
+				return false
+			}
+		case "canonicalizehostname":
+			if value != "false" && value != "no" {
+				return false
+			}
+		default:
+			if strings.Contains(value, a.host) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (a *answer) jumpsThrough(host string) bool {
+	return slices.ContainsFunc(a.values["proxyjump"], func(chain string) bool {
+		last, err := ParseTarget(chain[strings.LastIndexByte(chain, ',')+1:])
+		return err == nil && last.Host == host
+	})
+}

@@ -1,0 +1,60 @@
+package sshconfig
+
+import (
+	"errors"
+	"slices"
+	"strings"
+)
+
+// Route returns the settings of every hop on the way to a target, which comes
+// last.
+func (r *Resolver) Route(target Target, flags Flags) ([]*Settings, error) {
+	var route []*Settings
+	var seen []string
+	for {
+		hop, err := r.Resolve(target, flags)
+		if failure, ok := errors.AsType[*Error](err); ok && route != nil {
+			return nil, &Error{Jump: target.String(), Message: failure.Message, Detail: failure.Detail}
+		} else if err != nil {
+			return nil, err
+		}
+		route = append([]*Settings{hop}, route...)
+		chain := hop.Expand(hop.Get("proxyjump"))
+		if chain == "" {
+			return route, nil
+		}
+		jumps, err := parseJumps(chain)
+		if err != nil {
+			return nil, &Error{Message: "ProxyJump: " + err.Error()}
+		}
+		if slices.Contains(seen, chain) || len(seen) == longestRoute {
+			return nil, &Error{Message: "the jump hosts form a loop: " + strings.Join(append(seen, chain), " is behind ")}
+		}
+		seen = append(seen, chain)
+
+		// As in ssh, the last jump is reached through those before it, and
+		// only the first follows a ProxyJump of its own.
+		target, flags = jumps[len(jumps)-1], flags.forJump()
+		if before := strings.LastIndexByte(chain, ','); before >= 0 {
+			flags.list = append(flags.list, flag{"proxyjump", chain[:before]})
+		}
+	}
+}
+
+// longestRoute ends loops that never repeat a name, such as "ProxyJump x.%h".
+const longestRoute = 16
+
+func parseJumps(chain string) ([]Target, error) {
+	if strings.EqualFold(chain, "none") {
+		return nil, nil
+	}
+	var hops []Target
+	for hop := range strings.SplitSeq(chain, ",") {
+		target, err := ParseTarget(strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(hop), "ssh://"), "/"))
+		if err != nil {
+			return nil, err
+		}
+		hops = append(hops, target)
+	}
+	return hops, nil
+}
