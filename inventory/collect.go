@@ -22,8 +22,8 @@ type generator interface {
 }
 
 type filter interface {
-	// judge returns, for each host, why it is dropped, or "" to keep it.
-	judge(ctx context.Context, options Options, hosts []Host) ([]string, error)
+	// dropReasons returns, for each host, why it is dropped, or "" to keep it.
+	dropReasons(ctx context.Context, options Options, hosts []Host) ([]string, error)
 }
 
 // Options is what the stages work with.
@@ -84,7 +84,7 @@ func Collect(ctx context.Context, stages []Stage, options Options) (*Inventory, 
 			})
 		case filter:
 			var reasons []string
-			if reasons, err = work.judge(ctx, options, options.Scope.Apply(all.hosts)); err == nil {
+			if reasons, err = work.dropReasons(ctx, options, options.Scope.Apply(all.hosts)); err == nil {
 				inventory.Filters = append(inventory.Filters, Filtering{stage.Type(), len(reasons), all.drop(reasons)})
 			}
 		default:

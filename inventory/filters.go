@@ -60,7 +60,7 @@ type IfPort struct {
 // Type implements Stage.
 func (IfPort) Type() string { return "fil/port" }
 
-func (f IfPort) judge(ctx context.Context, options Options, hosts []Host) ([]string, error) {
+func (f IfPort) dropReasons(ctx context.Context, options Options, hosts []Host) ([]string, error) {
 	dialer := net.Dialer{Timeout: cmp.Or(f.Timeout, 2*time.Second)}
 	return mapHosts(ctx, probesAtOnce, hosts, func(ctx context.Context, host Host) (why string, err error) {
 		addresses, port, err := addressesOf(ctx, options.Dialer, host)
@@ -95,7 +95,7 @@ func (IfSSH) Type() string { return "fil/ssh" }
 
 const filterTimeout = time.Minute
 
-func (f IfSSH) judge(ctx context.Context, options Options, hosts []Host) ([]string, error) {
+func (f IfSSH) dropReasons(ctx context.Context, options Options, hosts []Host) ([]string, error) {
 	return mapHosts(ctx, options.Parallel, hosts, func(ctx context.Context, host Host) (string, error) {
 		outcome, err := f.run(ctx, options.Dialer, host)
 		if failure, ok := errors.AsType[*remote.Error](err); ok && failure.Jump == "" {
@@ -136,7 +136,7 @@ type IfCommand struct{ Script string }
 // Type implements Stage.
 func (IfCommand) Type() string { return "fil/bash" }
 
-func (f IfCommand) judge(ctx context.Context, options Options, hosts []Host) ([]string, error) {
+func (f IfCommand) dropReasons(ctx context.Context, options Options, hosts []Host) ([]string, error) {
 	return mapHosts(ctx, options.Parallel, hosts, func(ctx context.Context, host Host) (string, error) {
 		command := local.Command{Args: local.Shell(f.Script), Dir: options.Dir, Env: host.Env().List(), Timeout: filterTimeout}
 		_, err := command.Output(ctx)
@@ -166,7 +166,7 @@ func (f IfMatch) Check() error {
 	return err
 }
 
-func (f IfMatch) judge(_ context.Context, _ Options, hosts []Host) ([]string, error) {
+func (f IfMatch) dropReasons(_ context.Context, _ Options, hosts []Host) ([]string, error) {
 	schema := matchSchema()
 	program, err := schema.Compile(f.Expression)
 	if err != nil {
