@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/sub/sub/remote"
@@ -33,8 +35,10 @@ type Options struct {
 	// FS, if set, holds the files that FromFile reads, in place of Dir.
 	FS    fs.FS
 	Scope Scope
-	// Dialer is needed by the filters that probe hosts.
-	Dialer   *remote.Dialer
+	// Dialer is needed by IfPing, IfPort and IfSSH, which fail without it.
+	Dialer *remote.Dialer
+	// Parallel is how many hosts a filter logs in to, looks up or runs a command
+	// for at once; one, if zero.
 	Parallel int
 }
 
@@ -62,14 +66,32 @@ type StageError struct {
 	Err   error
 }
 
-func (e *StageError) Error() string { return e.Type + ": " + e.Err.Error() }
-func (e *StageError) Unwrap() error { return e.Err }
+func (e *StageError) Error() string {
+	if e == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("%s: %v", e.Type, e.Err)
+}
+
+// Unwrap returns the stage's own error.
+func (e *StageError) Unwrap() error {
+	if e == nil {
+		return nil
+	}
+	return e.Err
+}
 
 var errTooManyHosts = errors.New("more than the limit of 262,144 hosts")
 
 // Collect runs the stages in order. It returns a *StageError for the first that
 // fails; an inventory without hosts is for the caller to judge.
 func Collect(ctx context.Context, stages []Stage, options Options) (*Inventory, error) {
+	if ctx == nil {
+		return nil, errors.New("the context is nil")
+	}
+	if i := slices.IndexFunc(stages, isNil); i >= 0 {
+		return nil, &StageError{i, fmt.Sprint("stage ", i+1), errors.New("it is nil")}
+	}
 	var all hostList
 	inventory := &Inventory{}
 	for i, stage := range stages {
@@ -98,6 +120,11 @@ func Collect(ctx context.Context, stages []Stage, options Options) (*Inventory, 
 	}
 	inventory.Hosts = all.hosts
 	return inventory, nil
+}
+
+func isNil(stage Stage) bool {
+	value := reflect.ValueOf(stage)
+	return stage == nil || value.Kind() == reflect.Pointer && value.IsNil()
 }
 
 // hostList keeps each host once, where it first appeared.

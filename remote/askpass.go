@@ -176,6 +176,9 @@ func AnswerAskpass(args []string, stdout io.Writer) (status int, asked bool) {
 		fmt.Fprintln(os.Stderr, strings.Join(args, " "))
 		return 0, true
 	}
+	if stdout == nil {
+		return 1, true
+	}
 	conn, err := new(net.Dialer).DialContext(context.Background(), "unix", socket)
 	if err != nil {
 		return 1, true

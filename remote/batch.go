@@ -66,6 +66,12 @@ var (
 // That takes one round trip, and one more after each command that was killed or
 // starts a background job. With an error, it returns the outcomes that are known.
 func (s *Shell) Batch(commands []Command) (outcomes []Outcome, err error) {
+	if s.isZero() {
+		return nil, errNotOpened
+	}
+	if slices.ContainsFunc(commands, func(c Command) bool { return c.Limit < 0 }) {
+		return nil, errors.New("a command's Limit cannot be negative")
+	}
 	for err == nil && len(outcomes) < len(commands) {
 		next := commands[len(outcomes):]
 		if last := slices.IndexFunc(next, Command.detaches); last >= 0 {
@@ -204,7 +210,7 @@ func (s *Shell) nextStderr() (string, error) {
 }
 
 // Run runs a script in bash (or sh), without limits, and returns its exit
-// status. Both of its streams go to output.
+// status. Both of its streams go to output, or nowhere if that is nil.
 func (s *Shell) Run(script string, env Env, output io.Writer) (int, error) {
 	request := fmt.Sprintf(`(%s; %s; exec "$@" -c %s) </dev/null 2>&1; say exited $?`, defaultShell, env.Export(), Quote(script))
 	if err := s.Send(request); err != nil {

@@ -52,6 +52,9 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
+	if e == nil {
+		return "<nil>"
+	}
 	text := e.Message
 	if e.Jump != "" {
 		text = "jump host " + e.Jump + ": " + text
@@ -66,11 +69,13 @@ func (e *Error) Error() string {
 // makes sense and locks nobody out.
 func Passing(err error) bool {
 	failure, ok := errors.AsType[*Error](err)
-	return ok && (failure.Cause == NoConnection || failure.Cause == Lost || failure.Cause == NoShell)
+	return ok && failure != nil && (failure.Cause == NoConnection || failure.Cause == Lost || failure.Cause == NoShell)
 }
 
 // Reached reports whether the host gave a shell, and it was root that was refused.
-func (e *Error) Reached() bool { return SudoPasswordNeeded <= e.Cause && e.Cause <= SudoRefused }
+func (e *Error) Reached() bool {
+	return e != nil && SudoPasswordNeeded <= e.Cause && e.Cause <= SudoRefused
+}
 
 // atJump returns err as the fault of a jump host, unless one before it has the
 // blame already.

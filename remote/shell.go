@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -27,6 +28,7 @@ const partsAhead = 64
 // calling the function say, whose arguments come back as a Reply.
 //
 // One goroutine may send while another receives. Close may be called by any.
+// A nil or zero Shell fails every request: use Dialer.Open.
 type Shell struct {
 	dialer   *shared
 	ctx      context.Context
@@ -43,6 +45,10 @@ type Shell struct {
 	closed      chan struct{}
 	close       func()
 }
+
+var errNotOpened = errors.New("there is no shell; get one from Dialer.Open")
+
+func (s *Shell) isZero() bool { return s == nil || s.process == nil }
 
 // greet makes a Shell of a new process.
 func (s *shared) greet(ctx context.Context, limit *deadline, started *process, target string) (*Shell, error) {
@@ -171,6 +177,9 @@ func (s *Shell) Send(request string) error {
 // that request must first say that it is ready, and nothing may follow the
 // bytes until it has said that it has them.
 func (s *Shell) Write(p []byte) (int, error) {
+	if s.isZero() {
+		return 0, errNotOpened
+	}
 	n, err := s.process.stdin.Write(p)
 	if err != nil {
 		return n, cmp.Or(s.greeted(), s.lost())
@@ -178,8 +187,15 @@ func (s *Shell) Write(p []byte) (int, error) {
 	return n, nil
 }
 
-// Receive waits for the next reply. What the shell prints before it goes to body.
+// Receive waits for the next reply. What the shell prints before it goes to body,
+// or nowhere if that is nil.
 func (s *Shell) Receive(body io.Writer) (Reply, error) {
+	if s.isZero() {
+		return nil, errNotOpened
+	}
+	if body == nil {
+		body = io.Discard
+	}
 	if err := s.greeted(); err != nil {
 		return nil, err
 	}
@@ -208,4 +224,8 @@ func (s *Shell) lost() error {
 }
 
 // Close drops the connection. The shell sees the end of its input.
-func (s *Shell) Close() { s.close() }
+func (s *Shell) Close() {
+	if !s.isZero() {
+		s.close()
+	}
+}

@@ -27,6 +27,9 @@ func (r *Resolver) Route(target Target, flags Flags) ([]*Settings, error) {
 		if err != nil {
 			return nil, &Error{Message: "ProxyJump: " + err.Error()}
 		}
+		if len(jumps) == 0 { // a token expanded to "none"
+			return route, nil
+		}
 		if slices.Contains(seen, chain) || len(seen) == longestRoute {
 			return nil, &Error{Message: "the jump hosts form a loop: " + strings.Join(append(seen, chain), " is behind ")}
 		}

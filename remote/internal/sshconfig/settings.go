@@ -73,10 +73,11 @@ func (s *Settings) Get(key string) string {
 	if key == "port" && s.Target.Port != 0 { // the values may be from a host with another
 		return strconv.Itoa(s.Target.Port)
 	}
-	if all := s.values[key]; len(all) > 0 && all[0] != "none" {
-		return all[0]
+	all := s.values[key]
+	if len(all) == 0 || all[0] == "none" || key == "proxyjump" && strings.EqualFold(all[0], "none") {
+		return ""
 	}
-	return ""
+	return all[0]
 }
 
 // All returns every value of a keyword that may repeat. Do not change the result.
