@@ -52,7 +52,7 @@ type Inventory struct {
 // Filtering is what one filter did.
 type Filtering struct {
 	Type    string
-	Judged  int
+	Judged  int // how many hosts it was given
 	Dropped []Dropped
 }
 
@@ -84,7 +84,7 @@ func (e *StageError) Unwrap() error {
 var errTooManyHosts = errors.New("more than the limit of 262,144 hosts")
 
 // Collect runs the stages in order. It returns a *StageError for the first that
-// fails; an inventory without hosts is for the caller to judge.
+// fails; an inventory without hosts is not an error.
 func Collect(ctx context.Context, stages []Stage, options Options) (*Inventory, error) {
 	if ctx == nil {
 		return nil, errors.New("the context is nil")
@@ -133,8 +133,8 @@ type hostList struct {
 	index map[remote.Target]int
 }
 
-// identity is the same for names that differ only in case or brackets.
-func identity(name string) remote.Target {
+// canonicalName is the same for names that differ only in case or brackets.
+func canonicalName(name string) remote.Target {
 	target, err := remote.ParseTarget(name)
 	if err != nil {
 		target.Host = name
@@ -144,7 +144,7 @@ func identity(name string) remote.Target {
 }
 
 func (l *hostList) add(host Host) error {
-	key := identity(host.Name)
+	key := canonicalName(host.Name)
 	position, repeated := l.index[key]
 	if !repeated && key.Port != 0 { // the same port may have come from a column
 		position, repeated = l.index[remote.Target{User: key.User, Host: key.Host}]
@@ -187,7 +187,7 @@ func (l *hostList) drop(reasons []string) []Dropped {
 			dropped = append(dropped, Dropped{host.Name, reasons[i]})
 			continue
 		}
-		l.index[identity(host.Name)], l.hosts = len(l.hosts), append(l.hosts, host)
+		l.index[canonicalName(host.Name)], l.hosts = len(l.hosts), append(l.hosts, host)
 	}
 	return dropped
 }

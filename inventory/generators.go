@@ -35,8 +35,8 @@ type lineError struct {
 func (e *lineError) Error() string { return fmt.Sprintf("line %d: %v", e.line, e.err) }
 func (e *lineError) Unwrap() error { return e.err }
 
-// locate puts the name of the text before an error, and the line if it has one.
-func locate(name string, err error) error {
+// withLocation puts the name of the text before an error, and the line if it has one.
+func withLocation(name string, err error) error {
 	if located, ok := errors.AsType[*lineError](err); ok {
 		return fmt.Errorf("%s:%d: %w", name, located.line, located.err)
 	} else if encoding, ok := errors.AsType[*textfile.EncodingError](err); ok {
@@ -106,7 +106,7 @@ func (g FromCommand) generate(ctx context.Context, options Options, add func(Hos
 	if err == nil {
 		err = cmp.Or(g.Format, Words).read(text, withVars(g.Vars, add))
 	}
-	if err = locate("output", err); err != nil && output.Stderr != "" {
+	if err = withLocation("output", err); err != nil && output.Stderr != "" {
 		return fmt.Errorf("%w\n%s", err, output.Stderr)
 	}
 	return err
@@ -129,5 +129,5 @@ func (g FromFile) generate(_ context.Context, options Options, add func(Host) er
 	if err == nil {
 		err = format.read(text, withVars(g.Vars, add))
 	}
-	return locate(g.Path, err)
+	return withLocation(g.Path, err)
 }

@@ -1,4 +1,4 @@
-// Package inventory finds hosts: generators list them, and filters thin the list.
+// Package inventory finds hosts: generators list them, and filters drop some.
 package inventory
 
 import (
@@ -48,12 +48,13 @@ type Vars map[string]any
 func (v Vars) Env() remote.Env {
 	env := make(remote.Env, len(v)+3)
 	for name, value := range v {
-		env[name] = spell(value)
+		env[name] = formatValue(value)
 	}
 	return env
 }
 
-func spell(value any) string {
+// formatValue returns a var as the environment gets it.
+func formatValue(value any) string {
 	switch value := value.(type) {
 	case float64:
 		return strconv.FormatFloat(value, 'f', -1, 64)
@@ -96,13 +97,13 @@ func typedLike(model any, text string) any {
 			return value
 		}
 	case int, float64: // only if nothing is lost: 1.10 may be a version
-		if number, err := strconv.Atoi(text); err == nil && spell(number) == text {
+		if number, err := strconv.Atoi(text); err == nil && formatValue(number) == text {
 			if _, isFloat := model.(float64); isFloat {
 				return float64(number)
 			}
 			return number
 		}
-		if number, err := strconv.ParseFloat(text, 64); err == nil && spell(number) == text && strings.Contains(text, ".") {
+		if number, err := strconv.ParseFloat(text, 64); err == nil && formatValue(number) == text && strings.Contains(text, ".") {
 			return number
 		}
 	}
@@ -115,10 +116,10 @@ type Scope struct {
 	Defaults, Overrides Vars
 }
 
-// Vars returns what holds where there is no host.
+// Vars returns the vars for work that has no host, such as a generator's command.
 func (s Scope) Vars() Vars { return s.Defaults.Under(s.Overrides) }
 
-// Apply returns the hosts with every var that holds for each.
+// Apply returns the hosts with the defaults and overrides merged into their vars.
 func (s Scope) Apply(hosts []Host) []Host {
 	common, overrides := s.Vars(), Vars{}
 	for name := range s.Overrides {

@@ -14,11 +14,11 @@ import (
 // since it is most likely mistyped.
 func Limit(hosts []Host, patterns []string) ([]Host, error) {
 	names := make([]string, len(hosts))
-	byName, bySpelling := map[string][]int{}, map[string][]int{}
+	byName, byAlias := map[string][]int{}, map[string][]int{}
 	for i, host := range hosts {
 		byName[host.Name], names[i] = []int{i}, host.Name
-		for _, spelling := range []string{identity(host.Name).Host, strings.ToLower(host.Name), strings.ToLower(host.Target.Host)} {
-			bySpelling[spelling] = append(bySpelling[spelling], i)
+		for _, alias := range []string{canonicalName(host.Name).Host, strings.ToLower(host.Name), strings.ToLower(host.Target.Host)} {
+			byAlias[alias] = append(byAlias[alias], i)
 		}
 	}
 	picked := make([]bool, len(hosts))
@@ -30,7 +30,7 @@ func Limit(hosts []Host, patterns []string) ([]Host, error) {
 		for i := range pattern.count {
 			positions := byName[pattern.name(i)]
 			if positions == nil {
-				positions = matching(strings.ToLower(pattern.name(i)), bySpelling)
+				positions = matching(strings.ToLower(pattern.name(i)), byAlias)
 			}
 			if positions == nil && strings.HasPrefix(text, "!") {
 				return nil, fmt.Errorf("%.300q: a pattern cannot leave hosts out; name those to keep", text)
@@ -51,13 +51,13 @@ func Limit(hosts []Host, patterns []string) ([]Host, error) {
 	return kept, nil
 }
 
-func matching(glob string, bySpelling map[string][]int) []int {
-	positions := bySpelling[glob]
+func matching(glob string, byAlias map[string][]int) []int {
+	positions := byAlias[glob]
 	if positions != nil || !strings.ContainsAny(glob, "*?[") {
 		return positions
 	}
-	for spelling, hosts := range bySpelling {
-		if matches, _ := path.Match(glob, spelling); matches { // a bad glob matches nothing
+	for alias, hosts := range byAlias {
+		if matches, _ := path.Match(glob, alias); matches { // a bad glob matches nothing
 			positions = append(positions, hosts...)
 		}
 	}

@@ -152,10 +152,10 @@ func parseChoice(text string) (pattern, error) {
 	return pattern{len(words), func(index int) string { return words[index] }}, nil
 }
 
-func between(from, to int, spell func(int) string) pattern {
+func between(from, to int, format func(int) string) pattern {
 	step := 1
 	if to < from {
 		step = -1
 	}
-	return pattern{(to-from)*step + 1, func(index int) string { return spell(from + index*step) }}
+	return pattern{(to-from)*step + 1, func(index int) string { return format(from + index*step) }}
 }

@@ -23,7 +23,7 @@ func varName(heading string) string {
 	return strings.Join(words, "_")
 }
 
-// hostOf makes a host of a row or an object. What is not used up becomes its vars.
+// hostOf makes a host of a row or an object. The other fields become its vars.
 func hostOf(record Vars) (Host, error) {
 	take := func(key string) string {
 		value, given := record[key]
@@ -31,7 +31,7 @@ func hostOf(record Vars) (Host, error) {
 		if !given {
 			return ""
 		}
-		return strings.TrimSpace(spell(value))
+		return strings.TrimSpace(formatValue(value))
 	}
 	column := slices.IndexFunc(nameColumns, func(key string) bool { return record[key] != nil })
 	if column < 0 {
@@ -40,7 +40,7 @@ func hostOf(record Vars) (Host, error) {
 	switch record[nameColumns[column]].(type) {
 	case string, int:
 	default:
-		return Host{}, fmt.Errorf("%s must be a string, not %.40s", nameColumns[column], spell(record[nameColumns[column]]))
+		return Host{}, fmt.Errorf("%s must be a string, not %.40s", nameColumns[column], formatValue(record[nameColumns[column]]))
 	}
 	host, err := ParseHost(take(nameColumns[column]))
 	if err != nil {

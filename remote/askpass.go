@@ -51,7 +51,7 @@ func (c askpassCaller) asksForItself(question string) bool {
 
 type askpassRequest struct{ Caller, Question string }
 
-// askpassEnv returns what has a child's ssh put its questions to the operator
+// askpassEnv returns the environment that makes a child's ssh ask the operator
 // through this process, which stops the clock and clears the screen for them.
 func (s *shared) askpassEnv(caller askpassCaller) []string {
 	if s.options.Prompt == nil || s.options.Askpass == "" {
@@ -147,7 +147,7 @@ func (s *askpassServer) countTry(request askpassRequest) int {
 }
 
 // passphrase checks the answer against the key, where it can read that, because
-// each ssh has one try, and every host would fail for one slip of a finger.
+// each ssh has one try, and every host would fail for one typo.
 func (s *askpassServer) passphrase(question string, hop *settings) (string, error) {
 	return s.prompter.once(question, func() (answer string, err error) {
 		path := strings.TrimSuffix(strings.TrimPrefix(question, "Enter passphrase for key '"), "': ")

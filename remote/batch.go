@@ -128,9 +128,9 @@ func (s *Shell) runUntilKill(commands []Command) ([]Outcome, error) {
 
 // awaitFinish waits until no process of the batch is left to write. Those that
 // were killed need only a moment.
-func (s *Shell) awaitFinish(straysPossible bool) error {
+func (s *Shell) awaitFinish(mayLeaveProcesses bool) error {
 	inTime := func() bool { return true }
-	if straysPossible {
+	if mayLeaveProcesses {
 		inTime = time.AfterFunc(s.dialer.silence()/5, s.Close).Stop
 	}
 	_, err := s.Receive(io.Discard)
@@ -141,7 +141,7 @@ func (s *Shell) awaitFinish(straysPossible bool) error {
 	return err
 }
 
-// outcomeOf hears one command out. If any of its processes was killed, the
+// outcomeOf waits for one command to end. If any of its processes was killed, the
 // batch has ended with it.
 func (s *Shell) outcomeOf(command Command) (outcome Outcome, killed bool, err error) {
 	stdout := &buffer.Head{Size: command.Limit}
@@ -157,9 +157,9 @@ func (s *Shell) outcomeOf(command Command) (outcome Outcome, killed bool, err er
 			kill()
 		}
 	}
-	patience := cmp.Or(command.Timeout, math.MaxInt64/2)
-	timeout := time.AfterFunc(patience, kill)
-	unkillable := time.AfterFunc(patience+s.dialer.silence(), s.Close)
+	waitLimit := cmp.Or(command.Timeout, math.MaxInt64/2)
+	timeout := time.AfterFunc(waitLimit, kill)
+	unkillable := time.AfterFunc(waitLimit+s.dialer.silence(), s.Close)
 	exited, err := s.expect("exited", stdout)
 	late := !timeout.Stop()
 	if late {

@@ -75,11 +75,11 @@ func (c *builtin) connect(limit *deadline, hop *settings, through jump, jumpName
 	// ConnectTimeout, as in ssh, lasts until the host has shown its key.
 	ctx, cancel := context.WithCancel(limit.ctx)
 	defer cancel()
-	within, greeted := limit.limit, func() bool { return true }
+	within, stopConnectTimer := limit.limit, func() bool { return true }
 	if short := hop.Seconds("connecttimeout"); short > 0 && short < within {
-		within, greeted = short, time.AfterFunc(short, cancel).Stop
+		within, stopConnectTimer = short, time.AfterFunc(short, cancel).Stop
 	}
-	defer greeted()
+	defer stopConnectTimer()
 
 	link, err := c.dialLink(ctx, askpassCaller{limit, hop, jumpName}, through)
 	if err != nil {
@@ -102,7 +102,7 @@ func (c *builtin) connect(limit *deadline, hop *settings, through jump, jumpName
 				}
 				return errors.New("the host's key changed in mid-connection")
 			}
-			greeted()
+			stopConnectTimer()
 			if err := check.Verify(ctx, peer, key); err != nil {
 				return err
 			}
@@ -120,9 +120,9 @@ func (c *builtin) connect(limit *deadline, hop *settings, through jump, jumpName
 	conn.close()
 	switch {
 	case timedOut && identified.Load() != nil:
-		return nil, hop.cutLogin(noAnswer(limit.limit), auth.offered)
+		return nil, hop.loginCutShort(noAnswer(limit.limit), auth.offered)
 	case timedOut:
-		return nil, hop.failed(handshake, noAnswer(within), link.said())
+		return nil, hop.failed(handshake, noAnswer(within), link.printed())
 	case auth.begun:
 		return nil, auth.refusal(err)
 	}
@@ -134,17 +134,17 @@ func handshakeFailure(hop *settings, link *link, err error) *Error {
 		return hop.untrusted(refusal)
 	}
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
-		return hop.disagreed(strings.TrimPrefix(mismatch.What, "client to server "), strings.Join(mismatch.RequestedAlgorithms, ","))
+		return hop.noCommonAlgorithm(strings.TrimPrefix(mismatch.What, "client to server "), strings.Join(mismatch.RequestedAlgorithms, ","))
 	}
 	if status := link.proxyStatus(); status == 126 || status == commandNotFound {
-		return noProxyCommand(link.said())
+		return noProxyCommand(link.printed())
 	} else if status != 0 {
-		return &Error{Cause: NoConnection, Message: fmt.Sprintf("ProxyCommand exited with status %d", status), Detail: link.said()}
+		return &Error{Cause: NoConnection, Message: fmt.Sprintf("ProxyCommand exited with status %d", status), Detail: link.printed()}
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) || errors.Is(err, io.ErrClosedPipe) {
-		return hop.dropped(link.said())
+		return hop.dropped(link.printed())
 	}
-	return hop.failed(handshake, plainly(err), link.said())
+	return hop.failed(handshake, shortReason(err), link.printed())
 }
 
 func (c *builtin) warnOfIgnored(hop *settings) {

@@ -19,14 +19,14 @@ type child struct {
 // first Ctrl-C, after which running steps are still waited for.
 func newChild(dir string, args ...string) *child {
 	c := &child{stderr: buffer.NewTail(stderrKept), done: make(chan struct{})}
-	c.cmd = exec.Command("/bin/sh", append([]string{"-c", `trap '' INT; exec "$@"`, "sh"}, args...)...) //nolint:noctx // dismiss ends it
+	c.cmd = exec.Command("/bin/sh", append([]string{"-c", `trap '' INT; exec "$@"`, "sh"}, args...)...) //nolint:noctx // hangUp ends it
 	c.cmd.Dir, c.cmd.Stderr, c.cmd.WaitDelay = dir, c.stderr, time.Second/4
 	return c
 }
 
-// tether has the process ended when this one ends, even by SIGKILL. It is for
+// endWithParent has the process ended when this one ends, even by SIGKILL. It is for
 // one that would not notice otherwise, and takes its standard input.
-func (c *child) tether() error {
+func (c *child) endWithParent() error {
 	c.cmd.Args[2] = `trap '' INT; exec 3<&0; { read -r _ <&3; kill -HUP $$; } >/dev/null 2>&1 & exec "$@" 3<&-`
 	_, err := c.cmd.StdinPipe() // open until the process has been waited for
 	return err
@@ -62,8 +62,8 @@ func (c *child) alive() bool {
 	}
 }
 
-// dismiss hangs up on the process, as ssh does on its ProxyCommand.
-func (c *child) dismiss() {
+// hangUp hangs up on the process, as ssh does on its ProxyCommand.
+func (c *child) hangUp() {
 	_ = c.cmd.Process.Signal(syscall.SIGHUP)
 	time.AfterFunc(time.Second, func() { _ = c.cmd.Process.Kill() })
 }

@@ -37,7 +37,7 @@ func (c *connection) keepAlive(silence, interval time.Duration) {
 	if interval <= 0 || interval > silence/4 {
 		interval = silence / 4
 	}
-	c.link.hear() // the operator may have been typing for long
+	c.link.markActive() // the operator may have been typing for long
 	ended := make(chan struct{})
 	go func() {
 		_ = c.client.Wait()
@@ -84,7 +84,7 @@ func (c *builtin) start(limit *deadline, host *settings, through jump) (*process
 		if limit.passed() {
 			return nil, noShellInTime(limit, "")
 		}
-		return nil, &Error{Cause: NoShell, Message: "the login worked, but the server opened no session: " + plainly(err)}
+		return nil, &Error{Cause: NoShell, Message: "the login worked, but the server opened no session: " + shortReason(err)}
 	}
 
 	exited := make(chan int, 1)
@@ -98,7 +98,7 @@ func (c *builtin) start(limit *deadline, host *settings, through jump) (*process
 		case <-time.After(time.Second):
 		}
 		if conn.silent.Load() {
-			return 0, fellSilent(c.silence())
+			return 0, silentTooLong(c.silence())
 		}
 		return 0, connectionLost()
 	}
@@ -124,7 +124,7 @@ func (c *connection) execShell(host *settings, channel ssh.Channel) error {
 }
 
 // withoutLocale is the environment that SendEnv may draw on. The operator's
-// locale stays at home: a fact must not depend on who asks.
+// locale is never sent: a fact must not depend on who asks.
 func withoutLocale() []string {
 	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "LANG=") || strings.HasPrefix(variable, "LANGUAGE=") || strings.HasPrefix(variable, "LC_")
@@ -135,7 +135,7 @@ func withoutLocale() []string {
 func (s *settings) environment() []string {
 	var sent []string
 	for _, pattern := range s.All("sendenv") {
-		if pattern == "LANG" || pattern == "LC_*" { // in most systems' config, so worth sparing every host the search
+		if pattern == "LANG" || pattern == "LC_*" { // in most systems' config, and never sent, so not worth a search
 			continue
 		}
 		for _, variable := range withoutLocale() {

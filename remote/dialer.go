@@ -1,6 +1,6 @@
 // Package remote gives a POSIX shell on a host. It reads ssh's config, checks
-// host keys, logs in through any jump hosts, becomes root, and frames what the
-// shell says.
+// host keys, logs in through any jump hosts, becomes root, and splits the shell's
+// output into replies.
 package remote
 
 import (
@@ -119,7 +119,7 @@ func (d *Dialer) Close() {
 	}
 }
 
-// Silence returns how long a live connection may stay silent.
+// Silence returns how long a connection may receive nothing before it counts as lost.
 func (d *Dialer) Silence() time.Duration {
 	if d.isZero() {
 		return DefaultTimeout
@@ -173,17 +173,17 @@ func (d *Dialer) open(ctx context.Context, target Target) (*Shell, error) {
 	if err != nil {
 		return nil, err
 	}
-	through, err := d.passage(ctx, route[:len(route)-1])
+	through, err := d.jumpFor(ctx, route[:len(route)-1])
 	if err != nil {
 		return nil, err
 	}
 	host := route[len(route)-1]
-	return persist(ctx, d.limitFor(host), func(limit *deadline) (*Shell, error) {
+	return retryWhileDropped(ctx, d.limitFor(host), func(limit *deadline) (*Shell, error) {
 		started, err := d.client.start(limit, host, through)
 		if err != nil {
 			return nil, err
 		}
-		return d.greet(ctx, limit, started, d.commandLine(target))
+		return d.newShell(ctx, limit, started, d.commandLine(target))
 	})
 }
 
@@ -191,9 +191,9 @@ func (s *shared) limitFor(hop *settings) time.Duration {
 	return cmp.Or(s.options.Timeout, max(DefaultTimeout, hop.Seconds("connecttimeout")))
 }
 
-// persist tries again, within one deadline, when a server drops the connection
+// retryWhileDropped tries again, within one deadline, when a server drops the connection
 // before the login, as sshd does when too many arrive at once.
-func persist[Result any](ctx context.Context, within time.Duration, try func(*deadline) (Result, error)) (Result, error) {
+func retryWhileDropped[Result any](ctx context.Context, within time.Duration, try func(*deadline) (Result, error)) (Result, error) {
 	limit := newDeadline(ctx, within)
 	defer limit.stop()
 	var dropped *Error

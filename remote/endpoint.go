@@ -82,7 +82,7 @@ func (e Endpoint) lookUp(ctx context.Context) ([]netip.Addr, error) {
 		return []netip.Addr{address.Unmap()}, nil
 	}
 	addresses, err := net.DefaultResolver.LookupNetIP(ctx, "ip"+e.family, e.Host)
-	if others := e.secondOpinion(ctx, err); others != nil {
+	if others := e.lookUpWithGetent(ctx, err); others != nil {
 		return others, nil
 	}
 	for i := range addresses {
@@ -125,7 +125,7 @@ func (e Endpoint) dial(ctx context.Context, dialer *net.Dialer) (net.Conn, error
 	}
 	port := strconv.Itoa(e.Port)
 	conn, err := dialer.DialContext(ctx, "tcp"+e.family, net.JoinHostPort(e.Host, port))
-	for _, address := range e.secondOpinion(ctx, err) {
+	for _, address := range e.lookUpWithGetent(ctx, err) {
 		if conn, err = dialer.DialContext(ctx, "tcp", net.JoinHostPort(address.String(), port)); err == nil {
 			break
 		}
@@ -141,9 +141,9 @@ func (e Endpoint) dialFrom(ctx context.Context, jump dialFunc) (net.Conn, error)
 	return jump(ctx, "tcp", net.JoinHostPort(e.Host, strconv.Itoa(e.Port)))
 }
 
-// secondOpinion asks the C library, as ssh does, about a name that Go could not
+// lookUpWithGetent asks the C library, as ssh does, about a name that Go could not
 // find. A static binary knows only /etc/hosts and DNS: not mDNS, LDAP or libvirt.
-func (e Endpoint) secondOpinion(ctx context.Context, failure error) (addresses []netip.Addr) {
+func (e Endpoint) lookUpWithGetent(ctx context.Context, failure error) (addresses []netip.Addr) {
 	if _, isLookup := errors.AsType[*net.DNSError](failure); !isLookup || e.rules != nil && e.rules.confined {
 		return nil
 	}
@@ -151,7 +151,7 @@ func (e Endpoint) secondOpinion(ctx context.Context, failure error) (addresses [
 	if e.family != "" {
 		database += "v" + e.family
 	}
-	output, _ := local.Command{Args: []string{"getent", database, e.Host}, Timeout: DefaultTimeout}.Output(ctx) // then the failure stands
+	output, _ := local.Command{Args: []string{"getent", database, e.Host}, Timeout: DefaultTimeout}.Output(ctx) // the caller then reports its own failure
 	for line := range strings.Lines(string(output.Stdout)) {
 		text, _, _ := strings.Cut(line, " ")
 		if address, err := netip.ParseAddr(text); err == nil && strings.Contains(line, " STREAM") {

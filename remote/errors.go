@@ -31,7 +31,7 @@ const (
 	AddressRefused                      // Options.AllowAddress does not allow where the host is
 )
 
-// Error is a failure to reach a host, or to stay with it.
+// Error is a failure to reach a host, or to stay connected to it.
 type Error struct {
 	Cause Cause
 	// Target is the host that was asked for, as ssh takes it on its command line.
@@ -65,28 +65,39 @@ func (e *Error) Error() string {
 	return text
 }
 
-// Passing reports whether err may go away by itself, so that trying again
+// Temporary reports whether err may go away by itself, so that trying again
 // makes sense and locks nobody out.
-func Passing(err error) bool {
+func Temporary(err error) bool {
 	failure, ok := errors.AsType[*Error](err)
 	return ok && failure != nil && (failure.Cause == NoConnection || failure.Cause == Lost || failure.Cause == NoShell)
 }
 
-// Reached reports whether the host gave a shell, and it was root that was refused.
-func (e *Error) Reached() bool {
+// Passing is the same as Temporary.
+//
+// Deprecated: Use [Temporary]. This name reads as if a check had passed.
+func Passing(err error) bool { return Temporary(err) }
+
+// Reached is the same as SudoFailed.
+//
+// Deprecated: Use [Error.SudoFailed]. Reached is false for many hosts that were
+// reached, such as one that refused the login.
+func (e *Error) Reached() bool { return e.SudoFailed() }
+
+// SudoFailed reports whether the login worked, and sudo or doas gave no root shell.
+func (e *Error) SudoFailed() bool {
 	return e != nil && SudoPasswordNeeded <= e.Cause && e.Cause <= SudoRefused
 }
 
-// atJump returns err as the fault of a jump host, unless one before it has the
-// blame already.
+// atJump returns err as the fault of a jump host, unless it already names an
+// earlier one.
 func atJump(err error, jump string) error {
 	failure, ok := errors.AsType[*Error](err)
 	if !ok || failure.Jump != "" {
 		return err
 	}
-	blamed := *failure
-	blamed.Jump, blamed.dropped = jump, false
-	return &blamed
+	atFault := *failure
+	atFault.Jump, atFault.dropped = jump, false
+	return &atFault
 }
 
 // The phases before the login.
@@ -95,27 +106,28 @@ const (
 	handshake  = "handshake"
 )
 
-// failed describes a phase that failed. Where the hop was dialled is said only
-// as far as its name does not say it, and in Detail if it is this hop's alone.
-func (s *settings) failed(phase, reason, said string) *Error {
+// failed describes a phase that failed. It adds the address and port only where
+// the hop's name does not show them. An address goes into Detail, so that hosts
+// with the same trouble keep the same Message.
+func (s *settings) failed(phase, reason, printed string) *Error {
 	switch port := "port " + s.Get("port"); {
 	case !strings.EqualFold(s.Target.Host, s.Hostname):
-		said = strings.TrimSpace(s.Hostname + " " + port + "\n" + said)
+		printed = strings.TrimSpace(s.Hostname + " " + port + "\n" + printed)
 	case s.Target.Port == 0 && phase == connecting:
 		phase += " to " + port
 	case s.Target.Port == 0:
 		phase += " on " + port
 	}
-	return &Error{Cause: NoConnection, Message: phase + ": " + reason, Detail: said}
+	return &Error{Cause: NoConnection, Message: phase + ": " + reason, Detail: printed}
 }
 
-func (s *settings) dropped(said string) *Error {
-	failure := s.failed(handshake, "the server keeps closing the connection", said)
+func (s *settings) dropped(printed string) *Error {
+	failure := s.failed(handshake, "the server keeps closing the connection", printed)
 	failure.dropped = true
 	return failure
 }
 
-func (s *settings) disagreed(what, offer string) *Error {
+func (s *settings) noCommonAlgorithm(what, offer string) *Error {
 	failure := s.failed(handshake, "no "+what+" algorithm in common", "the server offers "+offer)
 	failure.Cause = NoAgreement
 	return failure
@@ -125,8 +137,8 @@ func (s *settings) unreachableFrom(jump Target, reason string) *Error {
 	return s.failed(connecting, "from jump host "+jump.String()+": "+reason, "")
 }
 
-// cutLogin describes a login that was neither accepted nor refused.
-func (s *settings) cutLogin(reason string, offered []string) *Error {
+// loginCutShort describes a login that was neither accepted nor refused.
+func (s *settings) loginCutShort(reason string, offered []string) *Error {
 	if len(offered) > 0 {
 		reason += "; offered " + strings.Join(offered, ", ")
 	}
@@ -134,20 +146,20 @@ func (s *settings) cutLogin(reason string, offered []string) *Error {
 }
 
 // noProxyCommand is a fault on this side, which says nothing about the host.
-func noProxyCommand(said string) *Error {
-	return &Error{Cause: BadConfig, Message: "ProxyCommand cannot be run", Detail: said}
+func noProxyCommand(printed string) *Error {
+	return &Error{Cause: BadConfig, Message: "ProxyCommand cannot be run", Detail: printed}
 }
 
 func connectionLost() *Error { return &Error{Cause: Lost, Message: "connection lost"} }
 
-func fellSilent(silence time.Duration) *Error {
+func silentTooLong(silence time.Duration) *Error {
 	return &Error{Cause: Lost, Message: "connection lost: no answer for " + silence.String()}
 }
 
 func noAnswer(within time.Duration) string { return "no answer in " + within.String() }
 
-// plainly strips the addresses and the call names from a network error.
-func plainly(err error) string {
+// shortReason strips the addresses and the call names from a network error.
+func shortReason(err error) string {
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		return errno.Error()
 	}

@@ -25,7 +25,7 @@ type jumpAttempt struct {
 	cancel context.CancelFunc
 	jump   jump
 	err    error
-	retry  time.Time // until then, a passing failure stands for every host behind it
+	retry  time.Time // until then, every host behind it is given the same temporary failure
 }
 
 // stale reports whether the attempt is over and worth making again.
@@ -41,8 +41,8 @@ func (a *jumpAttempt) stale() bool {
 	return !a.jump.alive()
 }
 
-// passage returns the connection to the last hop of route, or nil without one.
-func (s *shared) passage(ctx context.Context, route []*settings) (jump, error) {
+// jumpFor returns the connection to the last hop of route, or nil without one.
+func (s *shared) jumpFor(ctx context.Context, route []*settings) (jump, error) {
 	if len(route) == 0 {
 		return nil, nil //nolint:nilnil // a direct connection passes through nothing
 	}
@@ -52,11 +52,11 @@ func (s *shared) passage(ctx context.Context, route []*settings) (jump, error) {
 	}
 	hop := route[len(route)-1]
 	attempt := s.client.jumps().attempt(key, func(ctx context.Context) (jump, error) {
-		through, err := s.passage(ctx, route[:len(route)-1])
+		through, err := s.jumpFor(ctx, route[:len(route)-1])
 		if err != nil {
 			return nil, err
 		}
-		return persist(ctx, s.limitFor(hop), func(limit *deadline) (jump, error) {
+		return retryWhileDropped(ctx, s.limitFor(hop), func(limit *deadline) (jump, error) {
 			return s.client.jumpTo(limit, route, through)
 		})
 	})

@@ -90,7 +90,7 @@ func (k *keyring) identities(hop *settings) (all []identity, notes []string) {
 		case file.problem != nil:
 			_, isCertificate := file.public.(*ssh.Certificate)
 			if !isCertificate && name != "none" && (named || !errors.Is(file.problem, fs.ErrNotExist)) {
-				notes = append(notes, key.label+": "+plainly(file.problem))
+				notes = append(notes, key.label+": "+shortReason(file.problem))
 			}
 			continue
 		}
@@ -203,7 +203,7 @@ func (k *keyring) unlock(label string, text []byte) (ssh.Signer, error) {
 		if err == nil {
 			return signer, nil
 		} else if !errors.Is(err, x509.IncorrectPasswordError) {
-			return nil, fmt.Errorf("the key %s cannot be opened: %s", label, plainly(err))
+			return nil, fmt.Errorf("the key %s cannot be opened: %s", label, shortReason(err))
 		}
 	}
 	return nil, fmt.Errorf("the key %s %w", label, errLocked)

@@ -21,15 +21,15 @@ import (
 // host, or a ProxyCommand.
 type link struct {
 	net.Conn
-	opened time.Time
-	heard  atomic.Int64 // since opened
-	ended  atomic.Bool
-	proxy  *child
+	opened     time.Time
+	lastActive atomic.Int64 // since opened
+	ended      atomic.Bool
+	proxy      *child
 }
 
 func (l *link) Read(p []byte) (int, error) {
 	n, err := l.Conn.Read(p)
-	l.hear()
+	l.markActive()
 	if err != nil {
 		l.ended.Store(true)
 	}
@@ -44,20 +44,22 @@ func (l *link) Write(p []byte) (int, error) {
 	return n, err
 }
 
-func (l *link) hear() { l.heard.Store(int64(time.Since(l.opened))) }
+func (l *link) markActive() { l.lastActive.Store(int64(time.Since(l.opened))) }
 
-func (l *link) quietFor() time.Duration { return time.Since(l.opened) - time.Duration(l.heard.Load()) }
+func (l *link) quietFor() time.Duration {
+	return time.Since(l.opened) - time.Duration(l.lastActive.Load())
+}
 
 func (l *link) Close() error {
 	err := l.Conn.Close()
 	if l.proxy != nil {
-		l.proxy.dismiss()
+		l.proxy.hangUp()
 	}
 	return err
 }
 
-// said returns what the ProxyCommand printed.
-func (l *link) said() string {
+// printed returns what the ProxyCommand printed.
+func (l *link) printed() string {
 	if l.proxy == nil {
 		return ""
 	}
@@ -92,7 +94,7 @@ func (c *builtin) dialTCP(ctx context.Context, hop *settings) (net.Conn, error) 
 	if source := hop.Get("bindaddress"); source != "" {
 		address, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(source, "0"))
 		if err != nil {
-			return nil, &Error{Cause: BadConfig, Message: "BindAddress: " + plainly(err)}
+			return nil, &Error{Cause: BadConfig, Message: "BindAddress: " + shortReason(err)}
 		}
 		dialer.LocalAddr = address
 	}
@@ -102,7 +104,7 @@ func (c *builtin) dialTCP(ctx context.Context, hop *settings) (net.Conn, error) 
 			return conn, err
 		}
 		if attempt >= hop.Number("connectionattempts") || !parallel.Sleep(ctx, time.Second) {
-			return nil, hop.failed(connecting, plainly(err), "")
+			return nil, hop.failed(connecting, shortReason(err), "")
 		}
 	}
 }
@@ -112,9 +114,9 @@ func (c *builtin) dialThrough(ctx context.Context, bastion *connection, hop *set
 	if _, refused := errors.AsType[*Error](err); refused {
 		return nil, err
 	} else if _, isLookup := errors.AsType[*net.DNSError](err); isLookup { // here, not on the jump host
-		return nil, hop.failed(connecting, plainly(err), "")
+		return nil, hop.failed(connecting, shortReason(err), "")
 	} else if err != nil {
-		reason := plainly(err)
+		reason := shortReason(err)
 		if refusal, ok := errors.AsType[*ssh.OpenChannelError](err); ok {
 			reason = strings.ToLower(cmp.Or(refusal.Message, refusal.Reason.String()))
 			if refusal.Reason == ssh.Prohibited {
@@ -138,7 +140,7 @@ func (c *builtin) dialThrough(ctx context.Context, bastion *connection, hop *set
 
 func startProxy(dir, command string, env []string) (net.Conn, *child, error) {
 	failure := func(err error) (net.Conn, *child, error) {
-		return nil, nil, &Error{Cause: NoConnection, Message: "cannot start ProxyCommand: " + plainly(err)}
+		return nil, nil, &Error{Cause: NoConnection, Message: "cannot start ProxyCommand: " + shortReason(err)}
 	}
 	syscall.ForkLock.RLock() // no other child may inherit the pair
 	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)

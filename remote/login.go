@@ -149,13 +149,13 @@ func (l *login) refusal(err error) *Error {
 		return &Error{Cause: KeyLocked, Message: fmt.Sprintf("login as %s: %v", l.Get("user"), l.locked)}
 	}
 	if errors.Is(err, errHungUp) {
-		return l.cutLogin(errHungUp.Error(), l.offered)
+		return l.loginCutShort(errHungUp.Error(), l.offered)
 	}
 	notes := l.notes
 	if strings.Contains(err.Error(), tooManyKeys) {
 		notes = append(notes, tooManyKeysNote)
 	} else if !errors.Is(err, errNothingLeft) {
-		notes = append(notes, "the server hung up: "+plainly(err))
+		notes = append(notes, "the server hung up: "+shortReason(err))
 	}
 	if l.prompter.prompt == nil && slices.Contains(l.wanted, "password") {
 		notes = append(notes, passwordMightDo)
@@ -209,7 +209,7 @@ func (s lazySigner) SignWithAlgorithm(random io.Reader, data []byte, algorithm s
 	select {
 	case err := <-signed:
 		if err != nil {
-			s.login.notes = append(s.login.notes, s.label+": "+plainly(err))
+			s.login.notes = append(s.login.notes, s.label+": "+shortReason(err))
 		}
 		return signature, err
 	case <-s.login.deadline.ctx.Done():

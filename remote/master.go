@@ -36,12 +36,12 @@ func (c *openSSH) jumpTo(limit *deadline, route []*settings, through jump) (jump
 		return &master{target: Target(hop.Target), socket: socket}, nil
 	}
 	run := c.prepare(limit, hop, through, hop.Target.String())
-	err := run.tether()
+	err := run.endWithParent()
 	if err == nil {
 		err = run.start()
 	}
 	if err != nil {
-		return nil, &Error{Cause: NoConnection, Message: "cannot start ssh: " + plainly(err)}
+		return nil, &Error{Cause: NoConnection, Message: "cannot start ssh: " + shortReason(err)}
 	}
 	started := &master{Target(hop.Target), run.base + ".sock", run}
 	for !sshconfig.Exists(started.socket) {

@@ -61,8 +61,8 @@ func TestANilContextIsAnError(t *testing.T) {
 func TestNilErrorsAndMissingWords(t *testing.T) {
 	var failure *Error
 	assert.Equal(t, "<nil>", failure.Error())
-	assert.False(t, failure.Reached())
-	assert.False(t, Passing(errors.Join(failure)))
+	assert.False(t, failure.SudoFailed())
+	assert.False(t, Temporary(errors.Join(failure)))
 	assert.Empty(t, Reply{"7"}.Word(-1))
 	assert.Equal(t, -1, Reply{"7"}.Number(-1))
 }

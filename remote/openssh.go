@@ -49,7 +49,7 @@ type sshRun struct {
 }
 
 func (r *sshRun) close() {
-	r.dismiss()
+	r.hangUp()
 	_ = os.Remove(r.base + ".log")
 }
 
@@ -123,7 +123,7 @@ func (c *openSSH) start(limit *deadline, host *settings, through jump) (*process
 	closeAll(stdin, stdout, stderr)
 	if err != nil {
 		closeAll(toStdin, fromStdout, fromStderr)
-		return nil, &Error{Cause: NoConnection, Message: "cannot start ssh: " + plainly(err)}
+		return nil, &Error{Cause: NoConnection, Message: "cannot start ssh: " + shortReason(err)}
 	}
 	var diagnosis atomic.Pointer[Error] // made before the log goes
 	return &process{

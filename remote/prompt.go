@@ -7,7 +7,7 @@ import (
 	"github.com/sub/sub/internal/parallel"
 )
 
-var errNobodyToAsk = errors.New("there is no terminal to ask on")
+var errNoTerminal = errors.New("there is no terminal to ask on")
 
 const passphraseTries = 3
 
@@ -21,7 +21,7 @@ type prompter struct {
 
 func (p *prompter) ask(question string) (string, error) {
 	if p.prompt == nil {
-		return "", errNobodyToAsk
+		return "", errNoTerminal
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -37,8 +37,8 @@ func (p *prompter) once(question string, ask func() (string, error)) (string, er
 	return p.answers.Get(question, func() func() (string, error) { return sync.OnceValues(ask) })()
 }
 
-// password asks for an account's password. A jump host has its own: what opens
-// the fleet is not for it, nor the other way round.
+// password asks for an account's password. A jump host has its own: the hosts'
+// password is never sent to it, nor its password to them.
 func (p *prompter) password(user, jump string) (string, error) {
 	if jump != "" {
 		user += "@" + jump

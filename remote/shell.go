@@ -20,9 +20,9 @@ const shellCommand = "sh"
 
 const stderrKept = 16 << 10
 
-// partsAhead lets standard error be read on while standard output lags. They
+// stderrPartsBuffered lets reading of standard error continue while standard output lags. They
 // share one window, which a flood on the first would otherwise fill.
-const partsAhead = 64
+const stderrPartsBuffered = 64
 
 // Shell is a POSIX sh on a host. Requests are shell commands; they answer by
 // calling the function say, whose arguments come back as a Reply.
@@ -50,15 +50,15 @@ var errNotOpened = errors.New("there is no shell; get one from Dialer.Open")
 
 func (s *Shell) isZero() bool { return s == nil || s.process == nil }
 
-// greet makes a Shell of a new process.
-func (s *shared) greet(ctx context.Context, limit *deadline, started *process, target string) (*Shell, error) {
+// newShell makes a Shell of a new process.
+func (s *shared) newShell(ctx context.Context, limit *deadline, started *process, target string) (*Shell, error) {
 	marker := rand.Text()
 	shell := &Shell{
 		dialer: s, ctx: ctx, process: started, target: target,
 		replies: frames{source: started.stdout, marker: []byte(marker)},
 		// In two halves, so that listing the functions does not forge a reply.
 		say:    fmt.Sprintf(`say() { printf '%%s%%s %%s\n' %s %s "$*"; }`, marker[:13], marker[13:]),
-		stderr: buffer.NewTail(stderrKept), stderrGrew: make(chan struct{}, 1), stderrParts: make(chan string, partsAhead),
+		stderr: buffer.NewTail(stderrKept), stderrGrew: make(chan struct{}, 1), stderrParts: make(chan string, stderrPartsBuffered),
 		closed: make(chan struct{}),
 	}
 	release := context.AfterFunc(ctx, started.end)
@@ -70,19 +70,20 @@ func (s *shared) greet(ctx context.Context, limit *deadline, started *process, t
 	go shell.readStderr()
 
 	if !started.loggedIn {
-		if err := shell.sayHello(limit)(); err != nil {
+		if err := shell.requestGreeting(limit)(); err != nil {
 			return nil, err
 		}
 		return shell, nil
 	}
 	// The first request can follow without a round trip; its reply waits for the greeting's.
-	shell.greeting = sync.OnceValue(shell.sayHello(limit.remainder(ctx)))
+	shell.greeting = sync.OnceValue(shell.requestGreeting(limit.remainder(ctx)))
 	go shell.greeting() //nolint:errcheck // it stops the clock, however late the first Receive asks for the outcome
 	return shell, nil
 }
 
-// sayHello asks the shell to show itself, and returns what waits for it to.
-func (s *Shell) sayHello(limit *deadline) (await func() error) {
+// requestGreeting asks the shell for a first reply, and returns a function that
+// waits for it.
+func (s *Shell) requestGreeting(limit *deadline) (await func() error) {
 	expire := context.AfterFunc(limit.ctx, s.process.end)
 	_, _ = io.WriteString(s.process.stdin, s.say+"\nsay ready\n") // a failure shows in the reply
 	return func() error {
@@ -104,28 +105,28 @@ func (s *Shell) sayHello(limit *deadline) (await func() error) {
 
 func (s *Shell) whyNoShell(limit *deadline, noise string) *Error {
 	status, failure := s.process.outcome()
-	said := strings.TrimSpace(noise + "\n" + s.lastWords())
+	printed := strings.TrimSpace(noise + "\n" + s.finalStderr())
 	switch {
 	case failure != nil && failure.Cause != Lost:
-		return explained(failure, said)
+		return withOutput(failure, printed)
 	case limit.passed():
-		return noShellInTime(limit, said)
+		return noShellInTime(limit, printed)
 	case failure != nil:
-		return &Error{Cause: NoShell, Message: "the login worked, but the connection ended before sh started", Detail: said}
+		return &Error{Cause: NoShell, Message: "the login worked, but the connection ended before sh started", Detail: printed}
 	}
-	return &Error{Cause: NoShell, Message: fmt.Sprintf("the login worked, but sh did not start (exit status %d)", status), Detail: said}
+	return &Error{Cause: NoShell, Message: fmt.Sprintf("the login worked, but sh did not start (exit status %d)", status), Detail: printed}
 }
 
-// greeted waits, the first time, until the shell is known to have started.
-func (s *Shell) greeted() error {
+// awaitStart waits, the first time, until the shell is known to have started.
+func (s *Shell) awaitStart() error {
 	if s.greeting == nil {
 		return nil
 	}
 	return s.greeting()
 }
 
-func noShellInTime(limit *deadline, said string) *Error {
-	return &Error{Cause: NoShell, Message: fmt.Sprintf("the login worked, but sh did not start in %s", limit.limit), Detail: said}
+func noShellInTime(limit *deadline, printed string) *Error {
+	return &Error{Cause: NoShell, Message: fmt.Sprintf("the login worked, but sh did not start in %s", limit.limit), Detail: printed}
 }
 
 type writerFunc func([]byte) (int, error)
@@ -156,8 +157,8 @@ func (s *Shell) readStderr() {
 	}
 }
 
-// lastWords returns the end of standard error, once standard output has ended.
-func (s *Shell) lastWords() string {
+// finalStderr returns the end of standard error, once standard output has ended.
+func (s *Shell) finalStderr() string {
 	select {
 	case part := <-s.stderrParts:
 		return cmp.Or(part, s.stderr.String())
@@ -182,7 +183,7 @@ func (s *Shell) Write(p []byte) (int, error) {
 	}
 	n, err := s.process.stdin.Write(p)
 	if err != nil {
-		return n, cmp.Or(s.greeted(), s.lost())
+		return n, cmp.Or(s.awaitStart(), s.lost())
 	}
 	return n, nil
 }
@@ -196,7 +197,7 @@ func (s *Shell) Receive(body io.Writer) (Reply, error) {
 	if body == nil {
 		body = io.Discard
 	}
-	if err := s.greeted(); err != nil {
+	if err := s.awaitStart(); err != nil {
 		return nil, err
 	}
 	var bodyErr error

@@ -39,7 +39,7 @@ func localShell(t *testing.T, dir, start string, limit time.Duration) *Shell {
 
 	deadline := newDeadline(t.Context(), limit)
 	defer deadline.stop()
-	shell, err := (&shared{options: Options{Timeout: patience}}).greet(t.Context(), deadline, &process{
+	shell, err := (&shared{options: Options{Timeout: patience}}).newShell(t.Context(), deadline, &process{
 		stdin: toStdin, stdout: fromStdout, stderr: fromStderr, loggedIn: true,
 		end:     func() { closeAll(fromStdout, fromStderr, toStdin) },
 		outcome: func() (int, *Error) { return 0, connectionLost() },

@@ -49,7 +49,7 @@ func (r *sshRun) failure(limit *deadline) *Error {
 	log := sshLog(strings.ReplaceAll(string(raw), "\r", ""))
 	switch {
 	case log.has("Timeout, server "):
-		return fellSilent(r.client.silence())
+		return silentTooLong(r.client.silence())
 	case log.has("Authenticated to ") || log.has("Authentication succeeded") || log.has("mux_client_request_session"):
 		return connectionLost()
 	case log.has("SSH2_MSG_NEWKEYS received"):
@@ -58,7 +58,7 @@ func (r *sshRun) failure(limit *deadline) *Error {
 		return r.hostKeyFailure(log)
 	case log.has("Unable to negotiate"):
 		what := strings.NewReplacer(" method", "", " type", "").Replace(log.last(`no matching (.+) found`))
-		return r.hop.disagreed(what, log.last(`Their offer: (.*)`))
+		return r.hop.noCommonAlgorithm(what, log.last(`Their offer: (.*)`))
 	}
 	return r.linkFailure(log, limit)
 }
@@ -68,10 +68,10 @@ const proxyEnded = "ProxyCommand ended before the handshake"
 // failedExec is what shells say of a command that they cannot start.
 var failedExec = regexp.MustCompile(`(?mi)^\S*sh:.*(not found|no such file|permission denied|unknown command)|command not found`)
 
-// explained adds what ssh's children printed to a failure. That alone tells of
+// withOutput adds what ssh's children printed to a failure. That alone tells of
 // a ProxyCommand that is missing, since ssh does not pass its exit status on.
-func explained(failure *Error, said string) *Error {
-	failure.Detail = cmp.Or(failure.Detail, said)
+func withOutput(failure *Error, printed string) *Error {
+	failure.Detail = cmp.Or(failure.Detail, printed)
 	if failure.Message == proxyEnded && failedExec.MatchString(failure.Detail) {
 		return noProxyCommand(failure.Detail)
 	}
@@ -84,9 +84,9 @@ func (r *sshRun) linkFailure(log sshLog, limit *deadline) *Error {
 		phase = handshake
 	}
 	closed := log.has("exchange_identification") || log.has("Connection closed by") || log.has("Connection reset by")
-	switch said := r.stderr.String(); {
+	switch printed := r.stderr.String(); {
 	case limit.passed():
-		return r.hop.failed(phase, noAnswer(limit.limit), said)
+		return r.hop.failed(phase, noAnswer(limit.limit), printed)
 	case log.has("Could not resolve hostname"):
 		return r.hop.failed(phase, "the name does not resolve", "")
 	case r.through != nil && log.has("Stdio forwarding request failed"):
@@ -94,13 +94,13 @@ func (r *sshRun) linkFailure(log sshLog, limit *deadline) *Error {
 	case r.through != nil && closed && !r.through.alive():
 		return r.hop.unreachableFrom(r.through.target, "connection lost")
 	case r.through == nil && closed && r.hop.Get("proxycommand") != "":
-		return &Error{Cause: NoConnection, Message: proxyEnded, Detail: said}
+		return &Error{Cause: NoConnection, Message: proxyEnded, Detail: printed}
 	case closed:
-		return r.hop.dropped(said)
+		return r.hop.dropped(printed)
 	default:
 		reason := log.complaint()
 		reason = strings.TrimSpace(reason[strings.LastIndex(reason, ": ")+1:])
-		return r.hop.failed(phase, cmp.Or(strings.ToLower(reason), "ssh failed"), said)
+		return r.hop.failed(phase, cmp.Or(strings.ToLower(reason), "ssh failed"), printed)
 	}
 }
 
@@ -136,11 +136,11 @@ func (r *sshRun) loginFailure(log sshLog, limit *deadline) *Error {
 	locked := cmp.Or(log.last(`Load key "(.*)": incorrect passphrase`), accepted)
 	switch {
 	case limit.passed():
-		return r.hop.cutLogin(noAnswer(limit.limit), offered)
+		return r.hop.loginCutShort(noAnswer(limit.limit), offered)
 	case log.has(tooManyKeys):
 		notes = append(notes, tooManyKeysNote)
 	case !log.has("Permission denied ("):
-		return r.hop.cutLogin(errHungUp.Error(), offered)
+		return r.hop.loginCutShort(errHungUp.Error(), offered)
 	case log.has("incorrect passphrase") || accepted != "" && len(notes) == 0 && !log.has("partial success"):
 		return &Error{Cause: KeyLocked, Message: fmt.Sprintf("login as %s: the key %s %v", user, locked, errLocked)}
 	case r.client.options.Prompt == nil && strings.Contains(wanted, "password"):

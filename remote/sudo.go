@@ -31,7 +31,7 @@ func (s *Shell) Elevate() error {
 	} else {
 		command = append(command, "-H", "-S", "-p", prompt)
 	}
-	// Nothing more is sent until the new shell has spoken: sudo would take a
+	// Nothing more is sent until the new shell has replied: sudo would take a
 	// request for the password, and a shell the password for a request.
 	script := s.say + "; say ready; exec sh"
 	command = append(command, "sh", "-c", script)
@@ -39,7 +39,7 @@ func (s *Shell) Elevate() error {
 		return err
 	}
 
-	if err := s.greeted(); err != nil {
+	if err := s.awaitStart(); err != nil {
 		return err
 	}
 	ctx, stop := context.WithCancel(s.ctx)
@@ -62,11 +62,11 @@ func (s *Shell) Elevate() error {
 	if failure != nil {
 		return failure
 	}
-	said := strings.TrimSpace(strings.NewReplacer(prompt, "", " -c "+script, "").Replace(s.lastWords())) // both differ from host to host
+	printed := strings.TrimSpace(strings.NewReplacer(prompt, "", " -c "+script, "").Replace(s.finalStderr())) // both differ from host to host
 	if status == commandNotFound {
-		return &Error{Cause: SudoMissing, Message: name + " is not installed, or not on the account's PATH", Detail: said}
+		return &Error{Cause: SudoMissing, Message: name + " is not installed, or not on the account's PATH", Detail: printed}
 	}
-	return &Error{Cause: SudoRefused, Message: fmt.Sprintf("%s gave no root shell (exit status %d)", name, status), Detail: said}
+	return &Error{Cause: SudoRefused, Message: fmt.Sprintf("%s gave no root shell (exit status %d)", name, status), Detail: printed}
 }
 
 // answerSudo sends the password when sudo shows the prompt that it was given,
@@ -77,13 +77,13 @@ func (s *Shell) answerSudo(ctx context.Context, name, prompt string) (failure *E
 			s.Close()
 		}
 	}()
-	patience := time.NewTimer(max(s.dialer.silence(), slowestSudo))
-	defer patience.Stop()
+	waitLimit := time.NewTimer(max(s.dialer.silence(), slowestSudo))
+	defer waitLimit.Stop()
 	for answered := false; ; {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-patience.C:
+		case <-waitLimit.C:
 			return &Error{Cause: SudoRefused, Message: name + " neither gave a root shell nor ended", Detail: strings.ReplaceAll(s.stderr.String(), prompt, "")}
 		case <-s.stderrGrew:
 		}

@@ -140,7 +140,7 @@ func (k *knownKey) matches(name string) bool {
 	return matched
 }
 
-// learn appends a key, unless another connection has taught the file one for
+// learn appends a key, unless another connection has added one for
 // that name meanwhile. It returns the keys that the file now has for it.
 func (f *knownHosts) learn(name string, key ssh.PublicKey, hashed bool) ([]trustedKey, error) {
 	if f.path == os.DevNull {

@@ -1,4 +1,4 @@
-// Package sshconfig says what ssh's flags and config files come to for a host.
+// Package sshconfig works out a host's settings from ssh's flags and config files.
 // It leaves their meaning to ssh -G, and runs that as seldom as it can.
 package sshconfig
 
@@ -39,9 +39,9 @@ type Resolver struct {
 	// Timeout limits each run of ssh -G.
 	Timeout time.Duration
 
-	answers parallel.Memo[*answer]  // by flags and host
-	classes parallel.Memo[*answer]  // by flags and class of host
-	outline parallel.Memo[*outline] // by flags that name a config file
+	answers      parallel.Memo[*answer]       // by flags and host
+	classes      parallel.Memo[*answer]       // by flags and class of host
+	hostPatterns parallel.Memo[*hostPatterns] // by flags that name a config file
 }
 
 // An answer is what one run of ssh -G printed.
@@ -67,7 +67,7 @@ func (r *Resolver) Resolve(target Target, flags Flags) (*Settings, error) {
 	own := func() *answer {
 		return r.answers.Get(args+"\x00"+target.Host, func() *answer { return r.ask(flags, target.Host) })
 	}
-	config := r.outline.Get(flags.First("-F"), func() *outline { return readOutline(own().files) })
+	config := r.hostPatterns.Get(flags.First("-F"), func() *hostPatterns { return readHostPatterns(own().files) })
 	if class, ok := config.classOf(target.Host); ok && flags.First("hostname") == "" && !strings.Contains(args, "%C") {
 		// No line can match a port, so hosts that differ in their own can share too.
 		if target.Port != 0 && !config.usesPort && !strings.Contains(args, "%p") {

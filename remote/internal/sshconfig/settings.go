@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// Settings is what ssh's config comes to for one host. Its methods take keywords
+// Settings is ssh's config as it applies to one host. Its methods take keywords
 // of ssh_config in lower case. It never changes, so goroutines may share it.
 type Settings struct {
 	Target   Target // as it was asked for

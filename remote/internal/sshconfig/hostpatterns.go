@@ -7,28 +7,28 @@ import (
 	"unicode"
 )
 
-// outline lists the names and patterns by which ssh's config files can tell one
+// hostPatterns lists the names and patterns by which ssh's config files can tell one
 // host from another. Hosts that match the same ones can share an ssh -G answer.
-type outline struct {
+type hostPatterns struct {
 	opaque    bool            // the config tells hosts apart in some other way, such as Match exec
 	usesPort  bool            // ssh -G puts the port into another value
 	names     map[string]bool // named in full somewhere
 	wildcards []string
 }
 
-func readOutline(files []string) *outline {
-	o := &outline{names: map[string]bool{}, opaque: len(files) == 0}
+func readHostPatterns(files []string) *hostPatterns {
+	h := &hostPatterns{names: map[string]bool{}, opaque: len(files) == 0}
 	for _, file := range files {
 		text, err := os.ReadFile(file)
-		o.opaque = o.opaque || err != nil
+		h.opaque = h.opaque || err != nil
 		for line := range strings.Lines(string(text)) {
-			o.note(cutKeyword(line))
+			h.note(cutKeyword(line))
 		}
 	}
-	return o
+	return h
 }
 
-func (o *outline) note(keyword, rest string) {
+func (h *hostPatterns) note(keyword, rest string) {
 	switch keyword {
 	case "host", "match", "hostname":
 		rest = strings.NewReplacer(`"`, "", "'", "").Replace(rest)
@@ -37,32 +37,32 @@ func (o *outline) note(keyword, rest string) {
 			lower := strings.ToLower(word)
 			switch {
 			case keyword == "match" && lower == "exec", strings.Contains(word, `\`):
-				o.opaque = true
+				h.opaque = true
 			case strings.ContainsAny(word, "*?"):
-				o.wildcards = append(o.wildcards, word, lower) // Match folds case, Host does not
+				h.wildcards = append(h.wildcards, word, lower) // Match folds case, Host does not
 			default:
-				o.names[lower] = true
+				h.names[lower] = true
 			}
 		}
 	case "include":
-		o.opaque = o.opaque || strings.Contains(rest, "%")
+		h.opaque = h.opaque || strings.Contains(rest, "%")
 	case "controlpath", "proxycommand": // the one is not used, and ssh -G leaves the other's tokens alone
 	default:
 		if !strings.HasPrefix(keyword, "#") {
-			o.opaque = o.opaque || strings.Contains(rest, "%C") // it hides the name in a hash
-			o.usesPort = o.usesPort || strings.Contains(rest, "%p")
+			h.opaque = h.opaque || strings.Contains(rest, "%C") // it hides the name in a hash
+			h.usesPort = h.usesPort || strings.Contains(rest, "%p")
 		}
 	}
 }
 
 // classOf returns the same class for hosts that every pattern treats alike. It
 // reports false for a host that must be asked about by name.
-func (o *outline) classOf(host string) (string, bool) {
-	if o.opaque || o.names[host] || !keptAsWritten(host) {
+func (h *hostPatterns) classOf(host string) (string, bool) {
+	if h.opaque || h.names[host] || !keptAsWritten(host) {
 		return "", false
 	}
-	class := make([]byte, len(o.wildcards))
-	for i, pattern := range o.wildcards {
+	class := make([]byte, len(h.wildcards))
+	for i, pattern := range h.wildcards {
 		if MatchWildcard(pattern, host) {
 			class[i] = 1
 		}
