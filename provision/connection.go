@@ -87,7 +87,7 @@ func (c *connection) passingLoss(err error) *remote.Error {
 		return nil
 	}
 	// pam_nologin refuses logins until a boot is complete.
-	if booting := c.reboot != nil && loss.Cause == remote.LoginRefused && loss.Jump == ""; booting || remote.Passing(loss) {
+	if booting := c.reboot != nil && loss.Cause == remote.LoginRefused && loss.Jump == ""; booting || remote.Temporary(loss) {
 		return loss
 	}
 	return nil

@@ -79,7 +79,7 @@ func (h *hostRun) perform(operation func() error) {
 			Fault: StepUnseen, Step: current.name, Err: err, Detail: err.Error(),
 			Message: fmt.Sprintf("lost while step %s was under way; the host records how it ends", current.name),
 		}
-	case lost && !loss.Reached():
+	case lost && !loss.SudoFailed():
 		result.Status, result.Err = Unreachable, err
 	default:
 		result.Status, result.Err = Failed, err
