@@ -28,45 +28,87 @@ linters:
       require-specific: true
     testifylint:
       disable: [require-error]
-    # Imports point down this list only: see docs/architecture.md.
+    # Each rule allows only what is below it in the table in docs/architecture.md.
     depguard:
       rules:
         app:
-          files: ["**/internal/app/*.go", "!$test"]
-          deny:
-            - pkg: github.com/sub/sub/cmd
-        report:
-          files: ["**/internal/report/*.go", "!$test"]
+          files: ["${config-path}/cmd/internal/**", "!$test"]
           list-mode: lax
-          deny:
+          deny: &upward
             - pkg: github.com/sub/sub/
               desc: imports point down the table in docs/architecture.md
+          allow:
+            - github.com/sub/sub/cmd/internal/report
+            - github.com/sub/sub/fleet
+            - github.com/sub/sub/provision
+            - github.com/sub/sub/query
+            - github.com/sub/sub/inventory
+            - github.com/sub/sub/lockfile
+            - github.com/sub/sub/remote
+            - github.com/sub/sub/internal/
+        fleet:
+          files: ["${config-path}/fleet/*.go", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/fleet/internal/
+            - github.com/sub/sub/provision
+            - github.com/sub/sub/query
+            - github.com/sub/sub/inventory
+            - github.com/sub/sub/lockfile
+            - github.com/sub/sub/remote
+            - github.com/sub/sub/internal/
+        config:
+          files: ["${config-path}/fleet/internal/config/*.go", "!$test"]
+          list-mode: lax
+          deny: *upward
           allow:
             - github.com/sub/sub/provision
             - github.com/sub/sub/query
             - github.com/sub/sub/inventory
             - github.com/sub/sub/lockfile
             - github.com/sub/sub/remote
-        config:
-          files: ["**/internal/config/*.go", "!$test"]
-          deny:
-            - pkg: github.com/sub/sub/cmd
-            - pkg: github.com/sub/sub/internal/app
-            - pkg: github.com/sub/sub/internal/report
-        public:
-          files: ["**/provision/*.go", "**/query/*.go", "**/inventory/*.go", "**/remote/*.go", "**/remote/internal/**/*.go", "!$test"]
-          deny:
-            - pkg: github.com/sub/sub/cmd
-            - pkg: github.com/sub/sub/internal/app
-            - pkg: github.com/sub/sub/internal/report
-            - pkg: github.com/sub/sub/internal/config
-            - pkg: github.com/sub/sub/provision
-            - pkg: github.com/sub/sub/query
+            - github.com/sub/sub/internal/
+        provision:
+          files: ["${config-path}/provision/*.go", "${config-path}/provision/internal/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/provision/internal/
+            - github.com/sub/sub/inventory
+            - github.com/sub/sub/lockfile
+            - github.com/sub/sub/remote
+            - github.com/sub/sub/internal/
+        query:
+          files: ["${config-path}/query/*.go", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/inventory
+            - github.com/sub/sub/lockfile
+            - github.com/sub/sub/remote
+            - github.com/sub/sub/internal/
+        inventory:
+          files: ["${config-path}/inventory/*.go", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/lockfile
+            - github.com/sub/sub/remote
+            - github.com/sub/sub/internal/
         remote:
-          files: ["**/remote/*.go", "**/remote/internal/**/*.go", "!$test"]
-          deny:
-            - pkg: github.com/sub/sub/inventory
-            - pkg: github.com/sub/sub/lockfile
+          files: ["${config-path}/remote/*.go", "${config-path}/remote/internal/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/remote/internal/
+            - github.com/sub/sub/internal/
+        helpers:
+          files: ["${config-path}/internal/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/internal/
         lockfile:
           files: ["**/lockfile/*.go", "!$test"]
           deny:

@@ -30,9 +30,9 @@ lint:
 tidy-check:
 	$(call each_module,go mod tidy -diff)
 
-# Rewrites the tables of keys in docs/ from internal/config/keys.go.
+# Rewrites the tables of keys in docs/ from fleet/internal/config/keys.go.
 docs:
-	go test ./internal/config -run TestManual -update
+	go test ./fleet/internal/config -run TestManual -update
 
 # These three need root, to make throwaway hosts.
 soak: build

@@ -5,13 +5,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sub/sub/internal/app"
+	"github.com/sub/sub/cmd/internal/app"
+	"github.com/sub/sub/fleet"
 )
 
 func (c *cli) newAdopt() *cobra.Command {
-	var options app.AdoptOptions
+	var options fleet.AdoptOptions
 	command := &cobra.Command{
-		Use: "adopt", GroupID: fleet, Args: cobra.NoArgs,
+		Use: "adopt", GroupID: upkeep, Args: cobra.NoArgs,
 		Short: "Lock once-steps without running them",
 		Long: `Adopt takes over hosts that were built by hand, or by an older generation. It
 locks the once-steps as done, but only where the file's tests pass. The old

@@ -10,10 +10,11 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/sub/sub/internal/app"
+	"github.com/sub/sub/cmd/internal/app"
+	"github.com/sub/sub/cmd/internal/report"
+	"github.com/sub/sub/fleet"
 	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/parallel"
-	"github.com/sub/sub/internal/report"
 )
 
 func newConsole(stop <-chan struct{}) app.Console {
@@ -59,7 +60,7 @@ func newPrompt(stop <-chan struct{}) func(string) (string, error) {
 
 func askOnTerminal(tty *os.File, question string, stop <-chan struct{}) (string, error) {
 	if parallel.Closed(stop) {
-		return "", app.ErrInterrupted
+		return "", fleet.ErrInterrupted
 	}
 	descriptor := int(tty.Fd())
 	state, err := term.GetState(descriptor)
@@ -80,7 +81,7 @@ func askOnTerminal(tty *os.File, question string, stop <-chan struct{}) (string,
 	case err := <-typed:
 		return string(answer), err
 	case <-stop:
-		return "", errors.Join(app.ErrInterrupted, term.Restore(descriptor, state))
+		return "", errors.Join(fleet.ErrInterrupted, term.Restore(descriptor, state))
 	}
 }
 

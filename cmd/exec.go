@@ -7,13 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sub/sub/internal/app"
+	"github.com/sub/sub/cmd/internal/app"
 )
 
 func (c *cli) newExec() *cobra.Command {
 	var sudo bool
 	command := &cobra.Command{
-		Use: "exec [flags] -- COMMAND...", GroupID: fleet, Args: commandAfterDashes,
+		Use: "exec [flags] -- COMMAND...", GroupID: upkeep, Args: commandAfterDashes,
 		Short: "Run one-off shell on every host",
 		Long: `Exec runs shell on every host, of any generation, and shows each different
 output once. Like ssh, it joins its arguments with spaces. Nothing is recorded.`,

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sub/sub/internal/app"
-	"github.com/sub/sub/internal/config"
-	"github.com/sub/sub/internal/report"
+	"github.com/sub/sub/cmd/internal/app"
+	"github.com/sub/sub/cmd/internal/report"
+	"github.com/sub/sub/fleet"
 )
 
 func (c *cli) addVarFlag(command *cobra.Command) {
@@ -53,7 +53,7 @@ func (c *cli) addHostFlags(command *cobra.Command, moreFormats ...report.Format)
 // addThroughFlag refuses an empty value, which would mean every step.
 func (c *cli) addThroughFlag(command *cobra.Command, through *string) {
 	command.Flags().Func("through", "stop after this `STEP`", required(through))
-	completeFlag(command, "through", c.completeFrom(stepNames))
+	completeFlag(command, "through", c.completeFrom((*fleet.File).Steps))
 }
 
 func required(value *string) func(string) error {
@@ -66,7 +66,7 @@ func required(value *string) func(string) error {
 	}
 }
 
-func (c *cli) addStepFlags(command *cobra.Command, steps *app.StepOptions) {
+func (c *cli) addStepFlags(command *cobra.Command, steps *fleet.StepOptions) {
 	c.addThroughFlag(command, &steps.Through)
 	command.Flags().BoolVar(&steps.Claim, "claim", false, "build blank hosts, even if the file has claim = false")
 	command.Flags().StringArrayVar(&steps.Allow, "allow", nil, "go on where a host would be refused for this `REASON`: ahead, out-of-order")
@@ -79,7 +79,7 @@ func completeFlag(command *cobra.Command, name string, complete cobra.Completion
 
 // completeFrom offers names from the file, less those already given. Reading
 // the file runs nothing in it.
-func (c *cli) completeFrom(names func(*config.File) []string) cobra.CompletionFunc {
+func (c *cli) completeFrom(names func(*fleet.File) []string) cobra.CompletionFunc {
 	return func(_ *cobra.Command, given []string, start string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		file, err := app.New(c.console, c.options).Load()
 		if err != nil {
@@ -89,11 +89,4 @@ func (c *cli) completeFrom(names func(*config.File) []string) cobra.CompletionFu
 			return slices.Contains(given, name) || !strings.HasPrefix(name, start)
 		}), cobra.ShellCompDirectiveNoFileComp
 	}
-}
-
-func stepNames(file *config.File) (names []string) {
-	for i := 0; file.Provision != nil && i < len(file.Provision.Steps); i++ {
-		names = append(names, file.Provision.Steps[i].Name)
-	}
-	return names
 }

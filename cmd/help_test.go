@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"mvdan.cc/sh/v3/shell"
 
-	"github.com/sub/sub/internal/app"
-	"github.com/sub/sub/internal/report"
+	"github.com/sub/sub/cmd/internal/app"
+	"github.com/sub/sub/cmd/internal/report"
 )
 
 func quietRoot() *cobra.Command {

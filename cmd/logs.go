@@ -6,16 +6,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sub/sub/internal/app"
+	"github.com/sub/sub/cmd/internal/app"
+	"github.com/sub/sub/fleet"
 )
 
 func (c *cli) newLogs() *cobra.Command {
 	command := &cobra.Command{
-		Use: "logs [STEP]", GroupID: fleet, Args: cobra.MaximumNArgs(1),
+		Use: "logs [STEP]", GroupID: upkeep, Args: cobra.MaximumNArgs(1),
 		Short: "Show a step's output from each host",
 		Example: `  sub logs                           # the step that began last
   sub logs install-curl --limit db1`,
-		ValidArgsFunction: c.completeFrom(stepNames),
+		ValidArgsFunction: c.completeFrom((*fleet.File).Steps),
 		RunE:              c.runs(func(ctx context.Context, a *app.App, step []string) error { return a.Logs(ctx, strings.Join(step, "")) }),
 	}
 	c.addHostFlags(command)

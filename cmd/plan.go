@@ -5,11 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sub/sub/internal/app"
+	"github.com/sub/sub/cmd/internal/app"
+	"github.com/sub/sub/fleet"
 )
 
 func (c *cli) newPlan() *cobra.Command {
-	var steps app.StepOptions
+	var steps fleet.StepOptions
 	var exitCode bool
 	command := &cobra.Command{
 		Use: "plan", GroupID: mainJob, Args: cobra.NoArgs,

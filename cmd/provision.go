@@ -5,11 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sub/sub/internal/app"
+	"github.com/sub/sub/cmd/internal/app"
+	"github.com/sub/sub/fleet"
 )
 
 func (c *cli) newProvision() *cobra.Command {
-	var steps app.StepOptions
+	var steps fleet.StepOptions
 	command := &cobra.Command{
 		Use: "provision", GroupID: mainJob, Args: cobra.NoArgs,
 		Short: "Run the steps that are pending",

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sub/sub/internal/app"
-	"github.com/sub/sub/internal/config"
-	"github.com/sub/sub/internal/report"
+	"github.com/sub/sub/cmd/internal/app"
+	"github.com/sub/sub/cmd/internal/report"
+	"github.com/sub/sub/fleet"
 )
 
 func (c *cli) newQuery() *cobra.Command {
@@ -17,7 +17,7 @@ func (c *cli) newQuery() *cobra.Command {
 		Long:  "Query runs the file's facts, or the named ones, on every host. It writes nothing there.",
 		Example: `  sub query
   sub query kernel --format csv > kernels.csv`,
-		ValidArgsFunction: c.completeFrom((*config.File).FactNames),
+		ValidArgsFunction: c.completeFrom((*fleet.File).Facts),
 		RunE:              c.runs(func(ctx context.Context, a *app.App, names []string) error { return a.Query(ctx, names) }),
 	}
 	c.addHostFlags(command, report.CSV)

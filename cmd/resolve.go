@@ -7,14 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sub/sub/internal/app"
+	"github.com/sub/sub/cmd/internal/app"
 	"github.com/sub/sub/provision"
 )
 
 func (c *cli) newResolve() *cobra.Command {
 	var retry, done, stop bool
 	command := &cobra.Command{
-		Use: "resolve --retry|--done|--stop", GroupID: fleet, Args: cobra.NoArgs,
+		Use: "resolve --retry|--done|--stop", GroupID: upkeep, Args: cobra.NoArgs,
 		Short: "Settle an interrupted step, or stop a running one",
 		Long: `A once-step that was interrupted may have done all of its work, some, or none.
 sub never guesses: look at the host, and say which with resolve.`,

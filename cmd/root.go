@@ -10,7 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sub/sub/internal/app"
+	"github.com/sub/sub/cmd/internal/app"
+	"github.com/sub/sub/fleet"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/remote"
 )
@@ -63,12 +64,12 @@ func (c *cli) execute(ctx context.Context, args []string) int {
 		app.New(c.console, app.Options{}).Printer.Error(err, "see: "+command.CommandPath()+" --help")
 		return exitBadInput
 	}
-	switch _, bad := errors.AsType[app.BadInput](err); {
-	case errors.Is(err, app.ErrInterrupted) || parallel.Closed(c.console.Stop):
+	switch _, bad := errors.AsType[*fleet.InputError](err); {
+	case errors.Is(err, fleet.ErrInterrupted) || parallel.Closed(c.console.Stop):
 		return exitInterrupted
 	case errors.Is(err, app.ErrPending):
 		return exitPending
-	case errors.Is(err, app.ErrFailed):
+	case errors.Is(err, fleet.ErrFailed):
 		return exitFailed
 	case bad:
 		c.running.Printer.Error(err)
@@ -94,7 +95,7 @@ func (c *cli) runs(work func(ctx context.Context, a *app.App, args []string) err
 // The groups of commands in the help.
 const (
 	mainJob = "main"
-	fleet   = "fleet"
+	upkeep  = "fleet"
 	theFile = "file"
 )
 
@@ -113,11 +114,11 @@ steps that have run on it, and a step runs once.`,
 	}
 	root.SetVersionTemplate("sub {{.Version}}\n")
 	root.Flags().Bool("version", false, "print the version")
-	root.PersistentFlags().StringVarP(&c.options.File, "file", "f", app.DefaultFile, "the `FILE` to read, in TOML or CUE")
+	root.PersistentFlags().StringVarP(&c.options.File, "file", "f", fleet.DefaultFile, "the `FILE` to read, in TOML or CUE")
 	_ = root.MarkPersistentFlagFilename("file", "toml", "cue") // the flag exists
 	root.AddGroup(
 		&cobra.Group{ID: mainJob, Title: "The main job:"},
-		&cobra.Group{ID: fleet, Title: "Living with a fleet:"},
+		&cobra.Group{ID: upkeep, Title: "Living with a fleet:"},
 		&cobra.Group{ID: theFile, Title: "The file:"},
 	)
 	root.AddCommand(

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sub/sub/internal/app"
-	"github.com/sub/sub/internal/config"
+	"github.com/sub/sub/cmd/internal/app"
+	"github.com/sub/sub/fleet"
 )
 
 func (c *cli) newSchema() *cobra.Command {
@@ -18,9 +18,9 @@ func (c *cli) newSchema() *cobra.Command {
   sub schema --cue > schema.cue`,
 		RunE: c.runs(func(_ context.Context, a *app.App, _ []string) error {
 			if inCUE {
-				a.Printer.Raw(config.CUESchema())
+				a.Printer.Raw(fleet.CUESchema())
 			} else {
-				a.Printer.Raw(config.JSONSchema())
+				a.Printer.Raw(fleet.JSONSchema())
 			}
 			return a.Printer.Err()
 		}),

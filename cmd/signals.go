@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"github.com/sub/sub/internal/app"
+	"github.com/sub/sub/fleet"
 )
 
 type signals struct {
@@ -32,7 +32,7 @@ func watchSignals() (context.Context, *signals, func()) {
 		}
 		select {
 		case <-received:
-			cancel(app.ErrInterrupted)
+			cancel(fleet.ErrInterrupted)
 		case <-ctx.Done():
 		}
 	}()

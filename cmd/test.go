@@ -5,13 +5,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sub/sub/internal/app"
-	"github.com/sub/sub/internal/config"
-	"github.com/sub/sub/internal/report"
+	"github.com/sub/sub/cmd/internal/app"
+	"github.com/sub/sub/cmd/internal/report"
+	"github.com/sub/sub/fleet"
 )
 
 func (c *cli) newTest() *cobra.Command {
-	var options app.TestOptions
+	var options fleet.TestOptions
 	command := &cobra.Command{
 		Use: "test [TEST...]", GroupID: mainJob,
 		Short: "Test the facts, on each host and across the fleet",
@@ -19,7 +19,7 @@ func (c *cli) newTest() *cobra.Command {
 		Example: `  sub test
   sub test disk --retry 1m           # until it passes
   sub test --format junit > report.xml`,
-		ValidArgsFunction: c.completeFrom(func(file *config.File) []string { return file.Tests.Names() }),
+		ValidArgsFunction: c.completeFrom((*fleet.File).Tests),
 		RunE: c.runs(func(ctx context.Context, a *app.App, names []string) error {
 			options.Names = names
 			return a.Test(ctx, options)

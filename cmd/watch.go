@@ -7,13 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sub/sub/internal/app"
+	"github.com/sub/sub/cmd/internal/app"
 )
 
 func (c *cli) newWatch() *cobra.Command {
 	var options app.WatchOptions
 	command := &cobra.Command{
-		Use: "watch", GroupID: fleet, Args: cobra.NoArgs,
+		Use: "watch", GroupID: upkeep, Args: cobra.NoArgs,
 		Short: "Plan or provision, and test, round after round",
 		Long: `Watch reads the file again, collects, plans (or provisions) and tests, until it
 gets SIGTERM. It outlasts a bad edit and a failed generator, and does not try a

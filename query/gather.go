@@ -86,6 +86,9 @@ func (a *Answers) takeGeneration() {
 }
 
 func (a *Answers) gather(ctx context.Context, dialer *remote.Dialer, facts []Fact) error {
+	if dialer == nil {
+		return errors.New("gathering facts needs a dialer")
+	}
 	for len(facts) > 0 {
 		if err := a.visit(ctx, dialer, facts); !errors.Is(err, remote.ErrStrays) {
 			return err

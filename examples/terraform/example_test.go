@@ -8,23 +8,28 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sub/sub/internal/config"
+	"github.com/sub/sub/fleet"
 	"github.com/sub/sub/internal/lab"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/remote"
 )
 
 // collect runs the example's stages with a script in the place of terraform.
-func collect(t *testing.T, script string) (*inventory.Inventory, error) {
+func collect(t *testing.T, script string) (*fleet.HostsReport, error) {
 	t.Helper()
 	lab.Need(t, "jq")
 	lab.Need(t, "bash")
 	dir := t.TempDir()
 	require.NoError(t, os.Chmod(lab.Write(t, filepath.Join(dir, "terraform"), "#!/bin/sh\n"+script), 0o700))
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
-	file, err := config.Load("sub.toml", nil)
+	file, err := fleet.Load("sub.toml", fleet.LoadOptions{})
 	require.NoError(t, err)
-	return inventory.Collect(t.Context(), file.Collect, inventory.Options{Dir: file.Dir})
+	servers, err := file.Open(t.Context(), fleet.Options{})
+	if err != nil {
+		return nil, err
+	}
+	defer servers.Close()
+	return servers.Hosts(), nil
 }
 
 func TestHostsComeFromTheOutput(t *testing.T) {

@@ -1,0 +1,163 @@
+package report
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sub/sub/fleet"
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/plaintext"
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision"
+)
+
+// hostsListed is the most hosts that each get a line; beyond it, equal lines are merged.
+const hostsListed = 60
+
+// Statuses returns every status of a host, in the order of a summary.
+func Statuses() []provision.Status {
+	return []provision.Status{
+		provision.Changed, provision.OK, provision.Pending, provision.Running, provision.Skipped,
+		provision.Refused, provision.Failed, provision.Unreachable, provision.NotStarted,
+	}
+}
+
+func colourOf(status provision.Status) style {
+	switch {
+	case status.Bad():
+		return red
+	case status == provision.OK:
+		return green
+	case status == provision.Skipped:
+		return cyan
+	}
+	return yellow
+}
+
+func hostOf(result provision.Result) string { return result.Host }
+
+// Outcome shows what provision, resolve or adopt did.
+func (p *Printer) Outcome(run *fleet.Report) {
+	p.show(run, func() string { return p.hostLines(run.Hosts) })
+	for _, note := range run.Notes {
+		p.Note(note)
+	}
+}
+
+// show prints a run as JSON, or else as the body, the troubles and a summary.
+func (p *Printer) show(run *fleet.Report, body func() string) {
+	p.warnings(run.Hosts)
+	if p.Format == JSON {
+		p.json(run)
+		return
+	}
+	p.result(body())
+	p.troubles(run.Troubles())
+	p.result(plaintext.Counted(len(run.Hosts), "host") + ": " + p.tally(run.Hosts) + "\n")
+}
+
+func (p *Printer) warnings(results []provision.Result) {
+	type warning struct{ host, text string }
+	var all []warning
+	for _, result := range results {
+		for _, text := range result.Warnings {
+			all = append(all, warning{result.Host, text})
+		}
+		if result.Marked && result.Reason != lockfile.Busy && result.Status != provision.Running {
+			all = append(all, warning{result.Host, "a rollout has left its mark, so the host may be drained; the next rollout finishes it"})
+		}
+	}
+	for _, same := range lists.GroupBy(all, func(w warning) string { return w.text }) {
+		p.Warn(plaintext.Some(lists.Map(same.Items, func(w warning) string { return w.host }), 10) + ": " + same.Key)
+	}
+}
+
+func (p *Printer) tally(results []provision.Result) string {
+	counts := map[provision.Status]int{}
+	for _, result := range results {
+		counts[result.Status]++
+	}
+	var parts []string
+	for _, status := range Statuses() {
+		if counts[status] > 0 {
+			parts = append(parts, p.out.paint(colourOf(status), fmt.Sprintf("%d %s", counts[status], status)))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// row is one line of a list of hosts.
+type row struct {
+	host   string
+	status provision.Status
+	text   string
+}
+
+func (p *Printer) hostLines(results []provision.Result) string {
+	return p.rows("", len(results) > hostsListed, lists.Map(results, func(r provision.Result) row { return row{r.Host, r.Status, Summarize(r)} }))
+}
+
+func (p *Printer) rows(prefix string, merge bool, rows []row) string {
+	if merge {
+		rows = lists.Map(lists.GroupBy(rows, func(r row) string { return string(r.status) + r.text }), func(same lists.Group[row]) row {
+			merged := same.Items[0]
+			merged.host = plaintext.Some(lists.Map(same.Items, func(r row) string { return r.host }), 1)
+			return merged
+		})
+	}
+	hostWidth := widest(lists.Map(rows, func(r row) string { return r.host }))
+	statusWidth := widest(lists.Map(rows, func(r row) string { return string(r.status) }))
+	var text strings.Builder
+	for _, r := range rows {
+		gap := pad("", statusWidth-len(r.status)+2)
+		text.WriteString(indent(prefix, pad(r.host, hostWidth)+"  "+p.out.paint(colourOf(r.status), string(r.status))+gap+plaintext.Clean(r.text)))
+	}
+	return text.String()
+}
+
+func stepsWith(result provision.Result, status provision.StepStatus) []string {
+	var names []string
+	for _, step := range result.Steps {
+		if step.Status == status {
+			names = append(names, step.Name)
+		}
+	}
+	return names
+}
+
+// Summarize says in a few words how a host stands. The troubles say the rest.
+func Summarize(result provision.Result) string {
+	var parts []string
+	add := func(label string, names []string) {
+		if len(names) > 0 {
+			parts = append(parts, label+" "+plaintext.Some(names, 3))
+		}
+	}
+	add("ran", stepsWith(result, provision.StepRan))
+	problem, _ := errors.AsType[*provision.Problem](result.Err)
+	switch {
+	case result.Reason == lockfile.OtherGeneration:
+		parts = append(parts, "other-generation: "+result.Generation)
+	case result.Reason == lockfile.Unclaimed:
+		parts = append(parts, "unclaimed: the host is blank")
+	case result.Reason != "" && problem != nil && problem.Step != "" && result.Reason != lockfile.Damaged:
+		parts = append(parts, string(result.Reason)+": step "+problem.Step)
+	case result.Reason != "":
+		parts = append(parts, string(result.Reason))
+	case problem != nil && problem.Step != "":
+		parts = append(parts, "stopped at "+problem.Step)
+	case problem != nil && problem.Fault == provision.VerifyFailed, problem != nil && problem.Fault == provision.Unverified:
+		parts = append(parts, "stopped at the tests")
+	case problem != nil && problem.Fault == provision.HookFailed:
+		parts = append(parts, "stopped at a hook")
+	case result.Err != nil:
+	case result.Note != "":
+		parts = append(parts, result.Note)
+	default:
+		add("still running", stepsWith(result, provision.StepRunning))
+		add("yet to run", slices.Concat(stepsWith(result, provision.StepFailed), stepsWith(result, provision.StepPending)))
+	}
+	return strings.Join(parts, "; ")
+}

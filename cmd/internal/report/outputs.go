@@ -1,0 +1,58 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/sub/sub/fleet"
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/plaintext"
+)
+
+// Outputs shows each different output once, under the hosts that gave it.
+func (p *Printer) Outputs(report *fleet.OutputReport) {
+	if p.Format == JSON {
+		err := report.WriteJSON(resultWriter{p})
+		p.failure = cmp.Or(p.failure, err)
+		return
+	}
+	outputs := slices.DeleteFunc(slices.Clone(report.Hosts), func(o fleet.Output) bool { return o.Open == nil && o.Note == "" })
+	for _, same := range lists.GroupBy(outputs, func(o fleet.Output) string { return fmt.Sprint(o.Step, o.Status, o.Variant, o.Note, o.Err != nil) }) {
+		first, names := same.Items[0], lists.Map(same.Items, func(o fleet.Output) string { return o.Host })
+		if first.Open == nil {
+			p.Note(plaintext.Some(names, 10) + ": " + first.Note)
+			continue
+		}
+		heading := p.out.bold("== " + fill(names, p.out.width()-20))
+		switch {
+		case first.Err != nil:
+			heading += p.out.paint(red, " (cut short)")
+		case first.Step != "":
+			heading += " (step " + first.Step + ")"
+		case first.Status != 0:
+			heading += p.out.paint(red, fmt.Sprintf(" (exit status %d)", first.Status))
+		}
+		p.result(heading + "\n")
+		lines := &lineWriter{emit: func(lines []string) { p.result(strings.Join(lines, "\n") + "\n") }}
+		p.copyOutput(lines, first)
+	}
+	p.troubles(report.Troubles())
+}
+
+func (p *Printer) copyOutput(to io.WriteCloser, output fleet.Output) {
+	if _, err := io.Copy(to, output.Open()); err != nil && p.failure == nil {
+		p.failure = fmt.Errorf("cannot read back the output of %s: %w", output.Host, err)
+	}
+	_ = to.Close() // it only flushes
+}
+
+// resultWriter prints results that come in pieces. The printer keeps any failure.
+type resultWriter struct{ *Printer }
+
+func (w resultWriter) Write(piece []byte) (int, error) {
+	w.result(string(piece))
+	return len(piece), nil
+}

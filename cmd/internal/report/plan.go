@@ -1,0 +1,121 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sub/sub/fleet"
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/plaintext"
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision"
+)
+
+const (
+	filesListed   = 30
+	planDiffLines = 200
+)
+
+// Plan shows what provision would do. Hosts with the same plan share it.
+func (p *Printer) Plan(run *fleet.Report) {
+	p.show(run, func() string {
+		var text strings.Builder
+		for _, same := range lists.GroupBy(run.Hosts, func(r provision.Result) string { return p.planOf(r, run.Through) }) {
+			names := lists.Map(same.Items, hostOf)
+			heading := plaintext.Some(names, 5)
+			if same.Items[0].Status == provision.Pending { // the operator will want to know which
+				heading = fill(names, p.out.width()-12)
+			}
+			text.WriteString(p.out.bold(heading) + ": " + same.Key)
+		}
+		return text.String()
+	})
+}
+
+func (p *Printer) planOf(result provision.Result, through string) string {
+	status := p.out.paint(colourOf(result.Status), string(result.Status))
+	if result.Status != provision.Pending {
+		return strings.TrimSuffix(status+", "+plaintext.Clean(Summarize(provision.Result{
+			Generation: result.Generation, Reason: result.Reason, Err: result.Err, Note: result.Note,
+		})), ", ") + "\n"
+	}
+	var text strings.Builder
+	text.WriteString(strings.TrimSuffix(status+", "+plaintext.Clean(result.Note), ", ") + "\n")
+	if last := slices.IndexFunc(result.Steps, func(s provision.StepResult) bool { return s.Name == through }); last >= 0 {
+		result.Steps = result.Steps[:last+1]
+	}
+	for _, step := range result.Steps {
+		if step.Status == provision.StepDone || step.Need == lockfile.Done {
+			continue
+		}
+		why := string(step.Need)
+		if step.Status != provision.StepPending {
+			why = string(step.Status) + " last time"
+		}
+		fmt.Fprintf(&text, "  %s %s (%s)\n", p.out.paint(yellow, "run"), step.Name, why)
+		for _, file := range step.Files[:min(len(step.Files), filesListed)] {
+			text.WriteString("      " + plaintext.Clean(file.Dest+": "+file.Summary) + "\n")
+			if file.Diff != "" {
+				text.WriteString(indent("        ", paintDiff(p.out, plaintext.FirstLines(plaintext.Escape(file.Diff), planDiffLines))...))
+			}
+		}
+		if extra := len(step.Files) - filesListed; extra > 0 {
+			fmt.Fprintf(&text, "      and %s more\n", plaintext.Counted(extra, "file"))
+		}
+	}
+	return text.String()
+}
+
+// Status shows the fleet by generation, the file's own first.
+func (p *Printer) Status(run *fleet.Report) {
+	p.show(run, func() string {
+		generations := lists.GroupBy(run.Hosts, func(r provision.Result) string {
+			if r.Generation == "" && r.Steps == nil {
+				return "(unknown)"
+			}
+			return cmp.Or(r.Generation, "(blank)")
+		})
+		rank := func(name string) string {
+			return map[string]string{run.Generation: "0", "(blank)": "~", "(unknown)": "~~"}[name] + "1" + name
+		}
+		slices.SortFunc(generations, func(a, b lists.Group[provision.Result]) int { return strings.Compare(rank(a.Key), rank(b.Key)) })
+
+		var text strings.Builder
+		for _, generation := range generations {
+			heading := p.out.bold(generation.Key)
+			if generation.Key == run.Generation {
+				heading += " (this file)"
+			}
+			text.WriteString(heading + ": " + plaintext.Counted(len(generation.Items), "host") + "\n")
+			if generation.Items[0].Reason == lockfile.OtherGeneration {
+				text.WriteString("  " + plaintext.Some(lists.Map(generation.Items, hostOf), 4) + "\n")
+				continue
+			}
+			text.WriteString(p.rows("  ", len(run.Hosts) > hostsListed/3, lists.Map(generation.Items, progressOf)))
+		}
+		return text.String()
+	})
+}
+
+// progressOf says how far a host has come.
+func progressOf(result provision.Result) row {
+	var parts []string
+	if result.Steps != nil {
+		parts = append(parts, fmt.Sprintf("%d/%d steps", len(stepsWith(result, provision.StepDone)), len(result.Steps)))
+	}
+	next := slices.IndexFunc(result.Steps, func(s provision.StepResult) bool { return s.Status != provision.StepDone })
+	switch {
+	case result.Reason != "" || result.Note != "" && result.Generation != "":
+		parts = append(parts, Summarize(result))
+		if failed := stepsWith(result, provision.StepFailed); len(failed) > 0 {
+			parts = append(parts, "failed: "+failed[0])
+		}
+	case next >= 0 && result.Steps[next].Status == provision.StepPending:
+		parts = append(parts, fmt.Sprintf("next: %s (%s)", result.Steps[next].Name, result.Steps[next].Need))
+	case next >= 0:
+		parts = append(parts, fmt.Sprintf("%s: %s", result.Steps[next].Status, result.Steps[next].Name))
+	}
+	return row{result.Host, result.Status, strings.Join(parts, ", ")}
+}

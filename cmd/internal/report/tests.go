@@ -1,0 +1,134 @@
+package report
+
+import (
+	"cmp"
+	"encoding/xml"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sub/sub/fleet"
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/plaintext"
+)
+
+// Tests shows the results by test. Skipped hosts are of another generation. A
+// failure of the run as a whole goes into the formats that programs read.
+func (p *Printer) Tests(report *fleet.TestReport) {
+	results, skipped := report.Results, report.Skipped
+	if len(skipped) > 0 {
+		p.Note(fmt.Sprintf("skipped %s of another generation (--any-gen tests them too): %s", plaintext.Counted(len(skipped), "host"), plaintext.Some(skipped, 3)))
+	}
+	byTest := lists.GroupBy(results, func(r fleet.TestResult) string { return r.Test })
+	switch p.Format {
+	case JSON:
+		p.json(report)
+	case JUnit:
+		suites := lists.Map(byTest, p.junitSuite)
+		if report.Untested != nil {
+			suites = append(suites, abortedSuite(plaintext.Describe(report.Untested, false)))
+		}
+		p.junit(suites)
+	default:
+		p.testsText(report, byTest)
+	}
+}
+
+func failuresOf(results []fleet.TestResult) []fleet.TestResult {
+	return slices.DeleteFunc(slices.Clone(results), func(r fleet.TestResult) bool { return r.OK })
+}
+
+func (p *Printer) testsText(report *fleet.TestReport, byTest []lists.Group[fleet.TestResult]) {
+	var text strings.Builder
+	width := widest(lists.Map(byTest, func(g lists.Group[fleet.TestResult]) string { return plaintext.Escape(g.Key) }))
+	for _, test := range byTest {
+		failures := failuresOf(test.Items)
+		verdict, scope := p.out.paint(green, "ok  "), plaintext.Counted(len(test.Items), "host")
+		if len(failures) > 0 {
+			verdict, scope = p.out.paint(red, "FAIL"), fmt.Sprintf("%d of %s", len(failures), scope)
+		}
+		if test.Items[0].Host == "" {
+			scope = "the fleet"
+		}
+		fmt.Fprintf(&text, "%s  %s  %s\n", verdict, pad(plaintext.Escape(test.Key), width), scope)
+		if len(failures) > 0 {
+			text.WriteString(indent("      ", plaintext.Clean(test.Items[0].Expression)))
+		}
+		// Why a host did not answer is said once, below, not under every test.
+		for _, same := range lists.GroupBy(failures, func(r fleet.TestResult) string {
+			if !r.Unanswered {
+				return r.Message
+			}
+			return "no answer"
+		}) {
+			text.WriteString(p.failureLines(same))
+		}
+	}
+	p.result(text.String())
+	p.troubles(report.Troubles())
+	results := report.Results
+	failed := len(failuresOf(results))
+	p.result(fmt.Sprintf("%s: %d passed, %d failed\n", plaintext.Counted(len(results), "check"), len(results)-failed, failed))
+}
+
+func (p *Printer) failureLines(same lists.Group[fleet.TestResult]) string {
+	hosts := plaintext.Some(lists.Map(same.Items, func(r fleet.TestResult) string { return r.Host }), 10)
+	switch {
+	case hosts == "":
+		return indent("        ", same.Key)
+	case strings.Contains(same.Key, "\n"):
+		return indent("      ", p.out.bold(hosts)+":") + indent("        ", same.Key)
+	}
+	return indent("      ", p.out.bold(hosts)+": "+same.Key)
+}
+
+type junitSuite struct {
+	XMLName  xml.Name    `xml:"testsuite"`
+	Name     string      `xml:"name,attr"`
+	Tests    int         `xml:"tests,attr"`
+	Failures int         `xml:"failures,attr"`
+	Errors   int         `xml:"errors,attr"`
+	Cases    []junitCase `xml:"testcase"`
+}
+
+type junitCase struct {
+	Name    string        `xml:"name,attr"`
+	Class   string        `xml:"classname,attr"`
+	Failure *junitProblem `xml:"failure"`
+	Error   *junitProblem `xml:"error"`
+}
+
+type junitProblem struct {
+	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
+}
+
+func (p *Printer) junitSuite(test lists.Group[fleet.TestResult]) junitSuite {
+	cases := lists.Map(test.Items, func(r fleet.TestResult) junitCase {
+		each := junitCase{Name: plaintext.Escape(r.Test), Class: cmp.Or(r.Host, "fleet")}
+		if !r.OK {
+			each.Failure = &junitProblem{r.Message, plaintext.Clean(r.Expression) + "\n" + r.Message}
+		}
+		return each
+	})
+	return junitSuite{Name: plaintext.Escape(test.Key), Tests: len(cases), Failures: len(failuresOf(test.Items)), Cases: cases}
+}
+
+func abortedSuite(message string) junitSuite {
+	return junitSuite{Name: "sub", Tests: 1, Errors: 1, Cases: []junitCase{{Name: "run", Class: "sub", Error: &junitProblem{Message: message}}}}
+}
+
+func (p *Printer) junit(suites []junitSuite) {
+	document := struct {
+		XMLName  xml.Name `xml:"testsuites"`
+		Tests    int      `xml:"tests,attr"`
+		Failures int      `xml:"failures,attr"`
+		Errors   int      `xml:"errors,attr"`
+		Suites   []junitSuite
+	}{Suites: suites}
+	for _, suite := range suites {
+		document.Tests, document.Failures, document.Errors = document.Tests+suite.Tests, document.Failures+suite.Failures, document.Errors+suite.Errors
+	}
+	text, _ := xml.MarshalIndent(document, "", "  ") // strings and numbers always can be
+	p.result(xml.Header + string(text) + "\n")
+}

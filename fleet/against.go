@@ -1,0 +1,98 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/sub/sub/fleet/internal/config"
+	"github.com/sub/sub/internal/folder"
+	"github.com/sub/sub/provision"
+)
+
+// checkAgainst checks that the once-steps have only been appended to since a git ref.
+func (f *File) checkAgainst(ctx context.Context, program *provision.Program, ref string, report *CheckReport) error {
+	if !f.onDisk || f.confined {
+		return errors.New("--against needs a file that is on disk, and not confined")
+	}
+	file := f.config
+	scratch, err := os.MkdirTemp("", "sub")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	past, err := checkOut(ctx, file.Dir, ref, scratch)
+	if err != nil {
+		return fmt.Errorf("--against %s: %w", ref, err)
+	}
+	overrides, _ := f.overrides() // Load has accepted them
+	options := config.Options{Overrides: overrides, Supplied: file.Supplied}
+	unreadable := func(err error) error {
+		return fmt.Errorf("the file as it was at %s cannot be read; compare with a ref where it can:\n%s",
+			ref, strings.ReplaceAll(err.Error(), filepath.Join(past.root, past.prefix)+"/", ""))
+	}
+	var earlier *config.File
+	path := filepath.Join(past.root, past.prefix, filepath.Base(file.Path))
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		if earlier, err = config.Load(path, options); err != nil {
+			return unreadable(err)
+		}
+	}
+	if !sameGeneration(earlier, file) {
+		if earlier, err = formerFile(ctx, past, file, options); err != nil {
+			return fmt.Errorf("--against %s: %w", ref, err)
+		}
+	}
+	if earlier == nil {
+		report.Notes = append(report.Notes, fmt.Sprintf("the generation is new since %s, so there is no history to keep", ref))
+		return nil
+	}
+	borrowUntracked(earlier, file.Dir)
+	history, err := earlier.Compile()
+	if err != nil {
+		return unreadable(err)
+	}
+	return file.CheckAppended(history.Steps(), program.Steps())
+}
+
+func sameGeneration(a, b *config.File) bool {
+	return a != nil && a.Provision != nil && b.Provision != nil && a.Provision.Generation == b.Provision.Generation
+}
+
+// formerFile returns the file that had this one's generation at the ref, and no
+// longer does; or nil.
+func formerFile(ctx context.Context, past checkout, file *config.File, options config.Options) (*config.File, error) {
+	changed, err := past.changedSince(ctx)
+	for _, name := range changed {
+		if extension := filepath.Ext(name); extension != ".toml" && extension != ".cue" {
+			continue
+		}
+		then, _ := config.Load(filepath.Join(past.root, name), options) // it may be some other program's
+		now, _ := config.Load(filepath.Join(past.top, name), options)
+		if sameGeneration(then, file) && !sameGeneration(now, file) {
+			return then, nil
+		}
+	}
+	return nil, err
+}
+
+// borrowUntracked takes from the working tree the sources that git does not
+// have, or has only as a submodule's empty folder. Those of repeatable steps do not matter.
+func borrowUntracked(earlier *config.File, dir string) {
+	for i := range earlier.Provision.Steps {
+		step := &earlier.Provision.Steps[i]
+		if step.Repeatable {
+			step.Files, step.Script = nil, ":" // a step must have something to do
+		}
+		for j, upload := range step.Files {
+			entries, err := folder.Folder{Dir: earlier.Dir}.ReadDir(upload.Source)
+			if errors.Is(err, fs.ErrNotExist) || err == nil && len(entries) == 0 {
+				step.Files[j].Source = folder.Folder{Dir: dir}.Path(upload.Source)
+			}
+		}
+	}
+}

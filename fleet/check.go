@@ -1,0 +1,77 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/sub/sub/fleet/internal/config"
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/provision"
+)
+
+// CheckOptions says what else Check looks at.
+type CheckOptions struct {
+	// Against, if set, is a git ref since which once-steps may only have been appended.
+	Against string
+}
+
+// CheckReport is what Check has to say that is no mistake.
+type CheckReport struct{ Warnings, Notes []string }
+
+// Check finds the mistakes that Load leaves: in shell syntax, in templates, and
+// in the steps' files. It runs nothing in the file. The report is never nil.
+func (f *File) Check(ctx context.Context, options CheckOptions) (*CheckReport, error) {
+	m := f.masker()
+	warnings, err := f.config.Lint()
+	report := &CheckReport{Warnings: lists.Map(warnings, func(warning config.Mistake) string { return m.Text(warning.Error()) })}
+	var program *provision.Program
+	if err == nil && f.config.Provision != nil {
+		if program, err = f.config.Compile(); err == nil {
+			err = checkTemplates(ctx, f.config, program)
+		}
+	}
+	if err == nil && options.Against != "" {
+		err = f.checkAgainst(ctx, program, options.Against, report)
+	}
+	if err == nil || ctx.Err() != nil {
+		return report, cancellation(ctx)
+	}
+	return report, m.err(inputError(err))
+}
+
+// checkTemplates looks for missing template keys, where the hosts' vars can be known
+// without running anything.
+func checkTemplates(ctx context.Context, file *config.File, program *provision.Program) error {
+	var stages []inventory.Stage
+	standIns := len(file.SecretNames()) > 0 || file.HasSourcedVars()
+	for i, stage := range file.Collect {
+		switch stage := stage.(type) {
+		case inventory.FromList, inventory.FromFile, inventory.IfMatch:
+			stages = append(stages, stage)
+		case inventory.FromCommand:
+			if stage.Format != inventory.Words {
+				return nil
+			}
+			standIns = true
+			stages = append(stages, inventory.FromList{Patterns: []string{fmt.Sprintf("host%d.example.org", i+1)}, Vars: stage.Vars})
+		case inventory.FromAnsible:
+			return nil
+		}
+	}
+	scope := file.SampleScope()
+	found, err := inventory.Collect(ctx, stages, inventory.Options{Dir: file.Dir, FS: file.FS, Scope: scope})
+	if err != nil {
+		return nil //nolint:nilerr // a list that is made later is no mistake in this file
+	}
+	inputs := provision.Inputs{Secrets: map[string]string{}, Fleet: scope.Apply(found.Hosts)}
+	for _, name := range file.SecretNames() {
+		inputs.Secrets[name] = name
+	}
+	// A failure other than a missing key may be the fault of a stand-in.
+	if err := program.CheckTemplates(inputs.Fleet[:min(len(inputs.Fleet), 100)], inputs); errors.Is(err, provision.ErrNotSet) || err != nil && !standIns {
+		return file.Locate(err)
+	}
+	return nil
+}

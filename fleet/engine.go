@@ -1,0 +1,122 @@
+package fleet
+
+import (
+	"fmt"
+	"os"
+	"os/user"
+	"slices"
+
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision"
+)
+
+// programKind is how an operation changes the file's steps.
+type programKind struct {
+	claim bool
+	// stepless is for what must work in an emergency: it needs none of the
+	// steps' files, templates or secrets.
+	stepless bool
+}
+
+func (f *File) compile(kind programKind) (*provision.Program, error) {
+	file := *f.config
+	if file.Provision != nil {
+		spec := *file.Provision
+		spec.Claim = spec.Claim || kind.claim
+		if kind.stepless {
+			spec.Steps = nil
+		}
+		file.Provision = &spec
+	}
+	program, err := file.Compile()
+	if err != nil {
+		return nil, inputError(err)
+	}
+	return program, nil
+}
+
+// program compiles each kind once, so that a Provision installs what its Plan showed.
+func (f *Fleet) program(kind programKind) (*provision.Program, error) {
+	f.compiling.Lock()
+	defer f.compiling.Unlock()
+	if f.programs[kind] == nil {
+		program, err := f.file.compile(kind)
+		if err != nil {
+			return nil, err
+		}
+		f.programs[kind] = program
+	}
+	return f.programs[kind], nil
+}
+
+func checkThrough(program *provision.Program, through string) error {
+	if _, err := program.Through(through); err != nil {
+		return badInput("--through: %w", err)
+	}
+	return nil
+}
+
+// runEngine adds the fleet's own options to an operation's, does the work, and
+// returns its masked report.
+func (f *Fleet) runEngine(kind programKind, options provision.Options, work func(*provision.Engine) []provision.Result) (*Report, error) {
+	program, err := f.program(kind)
+	if err != nil {
+		return nil, err
+	}
+	file := f.file.config
+	options.Dialer, options.Parallel, options.Reconnect = f.dialer.With(file.ProvisionFlags), f.parallel(), file.SSH.Reconnect
+	options.Operator, options.Stop = f.operator(), f.options.Stop
+	if f.options.Events != nil {
+		options.Follow, options.Events = f.options.StreamOutput, (&relay{fleet: f, outputs: map[string]*stepOutput{}}).event
+	}
+	if f.options.HostPatterns == nil {
+		options.Fleet = f.all
+	}
+	if !kind.stepless {
+		if commit := f.commit(); commit != nil {
+			options.Commit, options.Committed = commit.Hash, commit.Time
+		}
+	}
+	defer f.beginRun(len(f.chosen))()
+	engine, err := provision.NewEngine(program, f.chosen, options)
+	if err != nil {
+		return nil, inputError(file.Locate(err))
+	}
+	return &Report{Generation: f.file.Generation(), Through: options.Through, Hosts: lists.Map(work(engine), f.masker().result), advisor: f.advisor()}, nil
+}
+
+func (f *Fleet) operator() string {
+	switch {
+	case f.options.Operator != "":
+		return f.options.Operator
+	case f.file.confined:
+		return "sub"
+	}
+	name := os.Getenv("USER")
+	if account, err := user.Current(); err == nil {
+		name = account.Username
+	}
+	machine, _ := os.Hostname() // the account's name will do
+	return name + "@" + machine
+}
+
+func (r *Report) anyHost(is func(provision.Result) bool) bool {
+	return slices.ContainsFunc(r.Hosts, is)
+}
+
+func (r *Report) checkHosts() error {
+	if r.anyHost(func(host provision.Result) bool { return host.Status.Bad() }) {
+		return failure(r.Troubles())
+	}
+	return nil
+}
+
+// judge fails a run in which a host did, or for which no host was meant.
+func (r *Report) judge() error {
+	if err := r.checkHosts(); err != nil || r.anyHost(func(host provision.Result) bool { return host.Reason != lockfile.OtherGeneration }) {
+		return err
+	}
+	return fmt.Errorf("no host is of generation %s; check gen in the file, or to take the hosts over: sub adopt --from-gen %s%s",
+		r.Generation, r.Hosts[0].Generation, r.advisor.flags)
+}

@@ -1,0 +1,116 @@
+package fleet
+
+import (
+	"sync"
+	"time"
+
+	"github.com/sub/sub/internal/mask"
+	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/provision"
+)
+
+// EventKind is the kind of an Event. Later releases may add some, so ignore those that you do not know.
+type EventKind string
+
+// The kinds of event, and the fields that each sets.
+const (
+	Filtered   EventKind = "filtered"    // Filter; during Open
+	RunBegan   EventKind = "run-began"   // Hosts; a Test that tries again has several runs
+	BatchBegan EventKind = "batch-began" // Batch, Batches, Text
+	HostBegan  EventKind = "host-began"  // Host; only where a ledger is read
+	StepBegan  EventKind = "step-began"  // Host, Step
+	StepOutput EventKind = "step-output" // Host, Step, Output; only with Options.StreamOutput
+	StepEnded  EventKind = "step-ended"  // Host, Step, Took; Text is "" if it succeeded
+	Notice     EventKind = "notice"      // Host, Text: waiting, reconnecting, rebooting and the like
+	HostEnded  EventKind = "host-ended"  // Host, Status
+	RunEnded   EventKind = "run-ended"
+	Retrying   EventKind = "retrying" // Text; between the runs of a Test
+)
+
+// Event is something that happened during a call.
+type Event struct {
+	Kind       EventKind
+	Host, Step string
+	Text       string
+	// Output is only valid until the listener returns.
+	Output []byte
+	Took   time.Duration
+	Status provision.Status
+	// Hosts is how many the run has. Batch counts from 1 to Batches.
+	Hosts, Batch, Batches int
+	Filter                inventory.Filtering
+}
+
+func (f *Fleet) raise(event Event) {
+	if f.options.Events != nil {
+		event.Text = f.masker().Text(event.Text)
+		f.options.Events(event)
+	}
+}
+
+// beginRun raises RunBegan, and returns what raises RunEnded.
+func (f *Fleet) beginRun(hosts int) (end func()) {
+	f.raise(Event{Kind: RunBegan, Hosts: hosts})
+	return func() { f.raise(Event{Kind: RunEnded}) }
+}
+
+func (f *Fleet) hostEnded(name string, failed bool) {
+	event := Event{Kind: HostEnded, Host: name, Status: provision.OK}
+	if failed {
+		event.Status = provision.Failed
+	}
+	f.raise(event)
+}
+
+var eventKinds = map[provision.EventKind]EventKind{
+	provision.HostBegan: HostBegan, provision.StepBegan: StepBegan, provision.StepOutput: StepOutput, provision.StepEnded: StepEnded,
+	provision.Notice: Notice, provision.HostEnded: HostEnded, provision.BatchBegan: BatchBegan,
+}
+
+// relay passes on the events of one engine. A secret may be split between two
+// pieces of output, so each host's is masked as a stream.
+type relay struct {
+	fleet   *Fleet
+	mu      sync.Mutex
+	outputs map[string]*stepOutput
+}
+
+type stepOutput struct {
+	step   string
+	stream mask.Stream
+}
+
+func (r *relay) event(from provision.Event) {
+	event := Event{Kind: eventKinds[from.Kind], Host: from.Host, Step: from.Step, Text: from.Text, Took: from.Took, Batch: from.Batch, Batches: from.Batches}
+	if from.Result != nil {
+		event.Status = from.Result.Status
+	}
+	switch event.Kind {
+	case StepOutput:
+		output := r.outputOf(from.Host)
+		output.step = from.Step
+		r.raiseOutput(from.Host, output, from.Output, false)
+		return
+	case StepEnded, HostEnded:
+		r.raiseOutput(from.Host, r.outputOf(from.Host), nil, true)
+		r.mu.Lock()
+		delete(r.outputs, from.Host)
+		r.mu.Unlock()
+	}
+	r.fleet.raise(event)
+}
+
+func (r *relay) outputOf(host string) *stepOutput {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.outputs[host] == nil {
+		r.outputs[host] = &stepOutput{stream: mask.Stream{Masker: r.fleet.masker().Masker}}
+	}
+	return r.outputs[host]
+}
+
+func (r *relay) raiseOutput(host string, output *stepOutput, piece []byte, last bool) {
+	if safe := output.stream.Feed(piece, last); len(safe) > 0 {
+		r.fleet.raise(Event{Kind: StepOutput, Host: host, Step: output.step, Output: safe})
+	}
+}

@@ -1,0 +1,242 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/sub/sub/internal/folder"
+	"github.com/sub/sub/internal/jsonvalue"
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/local"
+	"github.com/sub/sub/internal/plaintext"
+	"github.com/sub/sub/internal/textfile"
+	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/remote"
+)
+
+// Host is a server that a program gives in place of the file's [[collect]].
+type Host struct {
+	Name string
+	// Address is such as 192.0.2.7 or deploy@example.org:2222. If it is empty, Name is.
+	Address string
+	// User and Port, if set, win over the address's.
+	User string
+	Port int
+	// Vars hold what JSON can.
+	Vars map[string]any
+	// HostKey, if set, is the only key accepted for it: "ssh-ed25519 AAAA...".
+	HostKey string
+}
+
+func (h Host) resolve() (host inventory.Host, err error) {
+	if h.Name == "" || strings.ContainsFunc(h.Name, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) || plaintext.Escape(h.Name) != h.Name {
+		return host, errors.New("its name must be one word, without a comma")
+	}
+	if h.Port < 0 || h.Port > 65535 {
+		return host, errors.New("its port must be from 1 to 65535")
+	}
+	if host.Target, err = remote.ParseTarget(cmp.Or(h.Address, h.Name)); err != nil {
+		return host, err
+	}
+	host.Name, host.Target.User, host.Target.Port = h.Name, cmp.Or(h.User, host.Target.User), cmp.Or(h.Port, host.Target.Port)
+	text, err := json.Marshal(h.Vars) // which leaves only the types that an inventory has
+	if err != nil {
+		return host, fmt.Errorf("vars: %w", err)
+	}
+	vars, err := jsonvalue.Parse(text)
+	host.Vars, _ = vars.(map[string]any)
+	return host, cmp.Or(err, host.Target.Check())
+}
+
+func (o Options) givenHosts() ([]inventory.Host, map[remote.Target]string, error) {
+	if len(o.Hosts) > inventory.MaxHosts {
+		return nil, nil, badInput("more than the limit of 262,144 hosts")
+	}
+	var hosts []inventory.Host
+	keys, seen := map[remote.Target]string{}, map[string]bool{}
+	for _, given := range o.Hosts {
+		host, err := given.resolve()
+		switch pinned := keys[host.Target]; {
+		case err != nil:
+			return nil, nil, badInput("host %.120q: %w", given.Name, err)
+		case seen[strings.ToLower(host.Name)]:
+			return nil, nil, badInput("host %s is given twice", host.Name)
+		case given.HostKey != "" && pinned != "" && pinned != given.HostKey:
+			return nil, nil, badInput("host %s: %s is given two host keys", host.Name, host.Target)
+		case given.HostKey != "":
+			keys[host.Target] = given.HostKey
+		}
+		hosts, seen[strings.ToLower(host.Name)] = append(hosts, host), true
+	}
+	return hosts, keys, nil
+}
+
+func (o Options) checkHostPatterns() error {
+	patterns := splitList(o.HostPatterns)
+	if o.HostPatterns != nil && len(patterns) == 0 {
+		return badInput("-H names no host")
+	}
+	for _, pattern := range patterns {
+		if _, err := inventory.CountPattern(pattern); err != nil {
+			return badInput("-H: %w", err)
+		}
+	}
+	return nil
+}
+
+// splitList reads an option that takes several values, between commas or repeated.
+func splitList(values []string) []string {
+	var items []string
+	for _, value := range values {
+		depth := 0 // a comma within {a,b} is the pattern's own
+		items = append(items, strings.FieldsFunc(value, func(r rune) bool {
+			depth += map[rune]int{'{': 1, '}': -1}[r]
+			return depth == 0 && slices.Contains([]rune(", \t\n"), r)
+		})...)
+	}
+	return items
+}
+
+// limitPatterns never lets an empty limit mean every host: it is most likely an
+// unset variable.
+func (f *Fleet) limitPatterns() ([]string, error) {
+	var from folder.Folder
+	if f.file.confined {
+		from.FS = f.file.config.FS
+	}
+	var patterns []string
+	for _, item := range splitList(f.options.Limit) {
+		name, isFile := strings.CutPrefix(item, "@")
+		if !isFile {
+			patterns = append(patterns, item)
+			continue
+		}
+		text, err := textfile.Read(from, name, local.OutputLimit)
+		if err != nil {
+			return nil, badInput("--limit %s: %w", item, err)
+		}
+		for line := range strings.Lines(text) {
+			line, _, _ = strings.Cut(line, "#")
+			patterns = append(patterns, splitList([]string{strings.TrimSpace(line)})...)
+		}
+	}
+	if f.options.Limit != nil && len(patterns) == 0 {
+		return nil, errors.New("--limit is empty, so no host matches")
+	}
+	return patterns, nil
+}
+
+// ErrNoHosts is wrapped by Open's error if the inventory is empty.
+var ErrNoHosts = errors.New("there are no hosts")
+
+func (f *Fleet) findHosts(ctx context.Context, given []inventory.Host, limit []string) (err error) {
+	file := f.file.config
+	options := inventory.Options{Dir: file.Dir, FS: file.FS, Scope: f.scope, Dialer: f.dialer, Parallel: f.parallel()}
+	switch {
+	case f.options.Hosts != nil:
+		f.found = &inventory.Inventory{Hosts: given}
+	case f.options.HostPatterns != nil:
+		f.found, err = inventory.Collect(ctx, []inventory.Stage{inventory.FromList{Patterns: splitList(f.options.HostPatterns)}}, options)
+	default:
+		f.found, err = inventory.Collect(ctx, file.Collect, options)
+		err = file.Locate(err)
+	}
+	if err != nil {
+		return err
+	}
+	for _, filter := range f.found.Filters {
+		f.raise(Event{Kind: Filtered, Filter: f.masker().filtering(filter)})
+	}
+	if len(f.found.Hosts) == 0 {
+		return fmt.Errorf("%w: %s", ErrNoHosts, f.whyEmpty())
+	}
+	f.all = f.scope.Apply(f.found.Hosts)
+	f.chosen = f.all
+	if len(limit) > 0 {
+		if f.chosen, err = inventory.Limit(f.all, limit); err != nil {
+			return fmt.Errorf("--limit: %w", err)
+		}
+	}
+	return nil
+}
+
+func (f *Fleet) whyEmpty() string {
+	switch {
+	case f.options.Hosts != nil:
+		return "the list that was given is empty"
+	case f.options.HostPatterns == nil && len(f.file.config.Collect) == 0:
+		return fmt.Sprintf("add a [[collect]] stage to %s, or name some with -H", f.file.config.Path)
+	case slices.ContainsFunc(f.found.Filters, func(filter inventory.Filtering) bool { return filter.Judged > 0 }):
+		return "the filters dropped them all; -v shows why"
+	}
+	return "the generators gave none"
+}
+
+// among returns a function that tells the names of these hosts from others.
+func among(hosts []inventory.Host) func(name string) bool {
+	names := make(map[string]bool, len(hosts))
+	for _, host := range hosts {
+		names[host.Name] = true
+	}
+	return func(name string) bool { return names[name] }
+}
+
+// HostsReport is what sub collect shows.
+type HostsReport struct {
+	// Hosts are those that operations act on. They have only their own vars.
+	Hosts   []inventory.Host
+	Filters []inventory.Filtering
+}
+
+// Hosts returns what Open found. It reads no secret and touches no host.
+func (f *Fleet) Hosts() *HostsReport {
+	m, chosen := f.masker(), among(f.chosen)
+	report := &HostsReport{Filters: each(f.found.Filters, m.filtering)}
+	for _, host := range f.found.Hosts {
+		if chosen(host.Name) {
+			host.Vars, _ = m.Value(map[string]any(host.Vars)).(map[string]any)
+			report.Hosts = append(report.Hosts, host)
+		}
+	}
+	return report
+}
+
+// MarshalJSON gives the JSON of sub collect.
+func (r HostsReport) MarshalJSON() ([]byte, error) {
+	type listed struct {
+		Name   string         `json:"name"`
+		Target string         `json:"target,omitempty"`
+		Vars   inventory.Vars `json:"vars"`
+	}
+	type dropped struct {
+		Name string `json:"name"`
+		By   string `json:"by"`
+		Why  string `json:"why"`
+	}
+	document := struct {
+		Hosts   []listed  `json:"hosts"`
+		Dropped []dropped `json:"dropped"`
+	}{Dropped: []dropped{}}
+	document.Hosts = lists.Map(r.Hosts, func(host inventory.Host) listed {
+		entry := listed{Name: host.Name, Vars: host.Vars}
+		if entry.Vars == nil {
+			entry.Vars = inventory.Vars{}
+		}
+		if target := host.Target.String(); target != host.Name {
+			entry.Target = target
+		}
+		return entry
+	})
+	for _, filter := range r.Filters {
+		for _, host := range filter.Dropped {
+			document.Dropped = append(document.Dropped, dropped{host.Name, filter.Type, host.Why})
+		}
+	}
+	return marshal(document)
+}

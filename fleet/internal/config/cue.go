@@ -1,0 +1,194 @@
+package config
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/cuecontext"
+	cueerrors "cuelang.org/go/cue/errors"
+	"cuelang.org/go/cue/load"
+	"cuelang.org/go/cue/parser"
+	"cuelang.org/go/cue/token"
+	"cuelang.org/go/mod/modconfig"
+	"cuelang.org/go/mod/modfile"
+	"cuelang.org/go/mod/module"
+)
+
+// cueReader evaluates a CUE file to the same nodes that TOML gives.
+type cueReader struct {
+	file     string // as the user named it
+	absolute string
+	mistakes Error
+}
+
+func isCUE(file string) bool { return strings.EqualFold(filepath.Ext(file), ".cue") }
+
+func parseCUE(file, text string, overrides []Override) (*node, error) {
+	if err := checkDensity(file, text); err != nil {
+		return nil, err
+	}
+	absolute, err := filepath.Abs(file)
+	if err != nil {
+		return nil, err
+	}
+	r := &cueReader{file: file, absolute: absolute}
+	instance := load.Instances([]string{absolute}, &load.Config{
+		Dir: filepath.Dir(absolute), Overlay: map[string]load.Source{absolute: load.FromString(text)}, Registry: noRegistry{},
+		ParseFile: parseWithinLimits,
+	})[0]
+	if instance.Err != nil {
+		return nil, r.explain(instance.Err, cue.Value{})
+	}
+	written := cuecontext.New().BuildInstance(instance)
+	value := withOverrides(written, overrides)
+	// The vars first: one that is open leaves open whatever is made of it.
+	for _, part := range []cue.Value{value.LookupPath(cue.ParsePath("vars")), value} {
+		if err := part.Validate(cue.Concrete(true)); err != nil && part.Exists() {
+			return nil, r.explain(err, written)
+		}
+	}
+	root := r.convert(value, Position{File: file})
+	root.at.Line = 0
+	return root, r.mistakes.orNil()
+}
+
+// parseWithinLimits holds imported files to the size limit too.
+func parseWithinLimits(name string, source any, config parser.Config) (*ast.File, error) {
+	if info, err := os.Stat(name); err == nil && info.Size() > sizeLimit {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, sizeLimit>>20)
+	}
+	return parser.ParseFile(name, source, config)
+}
+
+// withOverrides first fills in the vars that the file has, since those may bring
+// others into being.
+func withOverrides(value cue.Value, overrides []Override) cue.Value {
+	declared := func(o Override) cue.Value {
+		return value.LookupPath(cue.MakePath(cue.Str("vars"), cue.Str(o.Name).Optional()))
+	}
+	for overrides = slices.Clone(overrides); len(overrides) > 0; {
+		i := max(0, slices.IndexFunc(overrides, func(o Override) bool { return declared(o).Exists() }))
+		next := overrides[i]
+		value = value.FillPath(cue.MakePath(cue.Str("vars"), cue.Str(next.Name)), typedFor(declared(next), next.Text))
+		overrides = slices.Delete(overrides, i, i+1)
+	}
+	return value
+}
+
+// typedFor reads the text of a --var as the kind of value that the file expects.
+func typedFor(expected cue.Value, text string) any {
+	kinds := expected.IncompleteKind()
+	if !expected.Exists() || kinds&cue.StringKind != 0 {
+		return text
+	}
+	if number, err := strconv.Atoi(text); err == nil && kinds&cue.IntKind != 0 {
+		return number
+	}
+	if number, err := strconv.ParseFloat(text, 64); err == nil && kinds&cue.FloatKind != 0 {
+		return number
+	}
+	if text == "true" || text == "false" {
+		return text == "true"
+	}
+	return text
+}
+
+func (r *cueReader) position(fallback Position, candidates ...token.Pos) Position {
+	for _, candidate := range candidates {
+		if !candidate.IsValid() || candidate.Filename() == "" {
+			continue
+		}
+		name := candidate.Filename()
+		if relative, err := filepath.Rel(filepath.Dir(r.absolute), name); err == nil {
+			name = filepath.Join(filepath.Dir(r.file), relative)
+		}
+		return Position{File: name, Line: candidate.Line()}
+	}
+	return fallback
+}
+
+func (r *cueReader) explain(err error, written cue.Value) error {
+	for _, each := range cueerrors.Errors(cueerrors.Sanitize(cueerrors.Promote(err, ""))) {
+		candidates := cueerrors.Positions(each)
+		if written.Exists() {
+			candidates = append(candidates, written.LookupPath(cue.ParsePath(strings.Join(each.Path(), "."))).Pos())
+		}
+		message := cueerrors.String(each)
+		if path := each.Path(); len(path) == 2 && path[0] == "vars" &&
+			(strings.Contains(message, "incomplete value") || strings.Contains(message, "required")) {
+			message += fmt.Sprintf("; give it one with --var %s=VALUE", path[1])
+		}
+		if !strings.HasSuffix(message, "in empty disjunction:") { // only a heading for those that follow
+			r.mistakes.add(r.position(Position{File: r.file}, candidates...), "%s", message)
+		}
+	}
+	if len(r.mistakes) == 0 {
+		return mistake(Position{File: r.file}, "%w", err)
+	}
+	return r.mistakes
+}
+
+func (r *cueReader) convert(value cue.Value, outer Position) *node {
+	at := r.position(outer, value.Pos())
+	value, _ = value.Default()
+	var result any
+	var err error
+	switch value.Kind() {
+	case cue.StructKind:
+		table := newTable(at)
+		fields, _ := value.Fields() // it is a struct
+		for fields.Next() {
+			table.set(fields.Selector().Unquoted(), r.convert(fields.Value(), at))
+		}
+		return table
+	case cue.ListKind:
+		list := &node{kind: listKind, at: at}
+		for items, _ := value.List(); items.Next(); {
+			list.items = append(list.items, r.convert(items.Value(), at))
+		}
+		return list
+	case cue.StringKind:
+		result, err = value.String()
+	case cue.BoolKind:
+		result, err = value.Bool()
+	case cue.FloatKind:
+		result, err = value.Float64()
+	case cue.IntKind:
+		var number int64
+		number, err = value.Int64()
+		result = int(number)
+	default:
+		err = fmt.Errorf("%s has no meaning here", value.Kind())
+	}
+	if err != nil {
+		r.mistakes.add(at, "%s: %w", value.Path(), err)
+	}
+	return scalar(result, at)
+}
+
+// noRegistry keeps the reading of a file from ever using the network.
+type noRegistry struct{}
+
+var _ modconfig.Registry = noRegistry{}
+
+var errForeignModule = errors.New("only the packages of the file's own module can be imported")
+
+func (noRegistry) ModFile(context.Context, module.Version) (*modfile.File, error) {
+	return nil, errForeignModule
+}
+
+func (noRegistry) Fetch(context.Context, module.Version) (module.SourceLoc, error) {
+	return module.SourceLoc{}, errForeignModule
+}
+
+func (noRegistry) ModuleVersions(context.Context, string) ([]string, error) {
+	return nil, errForeignModule
+}

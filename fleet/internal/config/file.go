@@ -1,0 +1,203 @@
+// Package config turns a TOML or CUE file into checked values, and says where
+// each mistake is.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sub/sub/internal/folder"
+	"github.com/sub/sub/internal/textfile"
+	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/provision"
+	"github.com/sub/sub/query"
+	"github.com/sub/sub/remote"
+)
+
+// File is a whole, checked file. Loading it runs nothing.
+type File struct {
+	Path string
+	// Dir is absolute. Relative paths and local commands start there.
+	Dir string
+	// FS, if set, holds the files that this one names, in place of Dir.
+	FS      fs.FS
+	SSH     SSH
+	Collect []inventory.Stage
+	// Provision is nil if the file has no such table.
+	Provision      *provision.Spec
+	ProvisionFlags remote.Flags
+	// Verify is the rollout's tests, or nil.
+	Verify *query.Suite
+	Facts  []query.Fact
+	Tests  *query.Suite
+	// Supplied is as in Options.
+	Supplied []string
+
+	root      *node
+	isCUE     bool
+	overrides inventory.Vars
+	scripts   []script
+}
+
+// SSH is the [ssh] table.
+type SSH struct {
+	Flags    remote.Flags
+	Parallel int
+	// Timeout is 0 if the file leaves it to ssh's config and the default.
+	Timeout   time.Duration
+	Reconnect time.Duration
+	Sudo      []string
+	OpenSSH   bool
+}
+
+// Override is a var that is given on the command line.
+type Override struct{ Name, Text string }
+
+// Check refuses what cannot be a var.
+func (o Override) Check() error {
+	if !new(checker).fits(o.Name, varName) || strings.Contains(o.Text, "\x00") {
+		return fmt.Errorf("%.80q is not name=value, with a name of letters, digits and _", o.Name+"="+o.Text)
+	}
+	return checkVarName(o.Name)
+}
+
+// Options says where a file is read from, and what it may do.
+type Options struct {
+	Overrides []Override
+	// FS, if set, holds the file and all that it names.
+	FS fs.FS
+	// Values, if set, stands in for the file's text.
+	Values map[string]any
+	// Confined refuses the keys that reach this machine, and paths that leave the file's folder.
+	Confined bool
+	// Supplied names the secrets that need no entry in [secrets].
+	Supplied []string
+}
+
+// Load reads and checks a file. What is wrong with it is an Error.
+func Load(path string, options Options) (*File, error) {
+	if isCUE(path) && options.Values == nil && (options.Confined || options.FS != nil) {
+		return nil, mistake(Position{File: path}, "CUE imports files from this machine, so a file that is confined or in an fs.FS must be TOML")
+	}
+	var err error
+	if options.FS, err = options.tree(path); err != nil {
+		return nil, mistake(Position{File: path}, "%w", err)
+	}
+	var text string
+	if options.Values == nil {
+		name := path
+		if options.FS != nil {
+			name = filepath.Base(path)
+		}
+		if text, err = textfile.Read(folder.Folder{FS: options.FS}, name, sizeLimit); err != nil {
+			return nil, unreadable(path, err)
+		}
+	}
+	return parse(path, text, options)
+}
+
+func (f *File) folder() folder.Folder { return folder.Folder{Dir: f.Dir, FS: f.FS} }
+
+func readText(from folder.Folder, name string) (string, error) {
+	text, err := textfile.Read(from, name, sizeLimit)
+	if err != nil {
+		return "", unreadable(name, err)
+	}
+	return text, nil
+}
+
+func unreadable(name string, err error) error {
+	at := Position{File: name}
+	if encoding, ok := errors.AsType[*textfile.EncodingError](err); ok {
+		at.Line = encoding.Line
+	}
+	return mistake(at, "%w", err)
+}
+
+func parse(path, text string, options Options) (*File, error) {
+	overrides := options.Overrides
+	var root *node
+	dir := filepath.Dir(path)
+	if options.FS != nil { // the path is not this machine's
+		dir = "."
+	}
+	dir, err := filepath.Abs(dir)
+	if err == nil && options.Values != nil {
+		root, err = readValues(path, options.Values)
+	} else if err == nil && isCUE(path) {
+		root, err = parseCUE(path, text, overrides)
+	} else if err == nil {
+		root, err = parseTOML(path, text)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if root.get("ssh") == nil && root.kind == tableKind {
+		root.set("ssh", newTable(Position{}))
+	}
+	schema := checker{confined: options.Confined}
+	schema.check(root, rootShape, "")
+	if len(schema.mistakes) > 0 {
+		return nil, schema.mistakes.sorted()
+	}
+	b := builder{confined: options.Confined, File: &File{
+		Path: path, Dir: dir, FS: options.FS, root: root, isCUE: options.Values == nil && isCUE(path), Supplied: slices.Clone(options.Supplied),
+	}}
+	b.build(overrides)
+	if len(b.mistakes) > 0 {
+		return nil, b.mistakes.sorted()
+	}
+	return b.File, nil
+}
+
+// Locate puts a file's position before an error that is about one of its steps
+// or stages. An error about a step becomes an Error.
+func (f *File) Locate(err error) error {
+	if stage, ok := errors.AsType[*inventory.StageError](err); ok {
+		return Mistake{f.root.list("collect")[stage.Index].at, err}
+	}
+	about, ok := errors.AsType[*provision.SpecError](err)
+	if !ok {
+		return err
+	}
+	at := f.stepPosition(about.Step)
+	if files := f.step(about.Step).list("files"); about.File >= 0 && about.File < len(files) {
+		at = files[about.File].at
+	}
+	return mistake(at, "%w", err)
+}
+
+func (f *File) step(name string) *node {
+	steps := f.root.get("provision").list("cmds")
+	if i := slices.IndexFunc(steps, func(step *node) bool { return step.text("name") == name }); i >= 0 {
+		return steps[i]
+	}
+	return nil
+}
+
+func (f *File) stepPosition(name string) Position {
+	if step := f.step(name); step != nil {
+		return step.get("name").at
+	}
+	return Position{File: f.Path}
+}
+
+// FactNames returns the facts' names, in order.
+func (f *File) FactNames() []string { return slices.Clone(f.root.get("query").names()) }
+
+// Compile reads the files that the steps upload.
+func (f *File) Compile() (*provision.Program, error) {
+	if f.Provision == nil {
+		return nil, mistake(Position{File: f.Path}, "there is no [provision] table, so there are no steps")
+	}
+	program, err := provision.Compile(*f.Provision)
+	if err != nil {
+		return nil, f.Locate(err)
+	}
+	return program, nil
+}

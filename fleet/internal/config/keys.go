@@ -1,0 +1,214 @@
+package config
+
+import (
+	"sync"
+
+	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/lockfile"
+)
+
+// This file is the one source of the file's keys. Each states its Reach, by which
+// a confined file is refused.
+
+const (
+	unitPattern = `(ns|us|µs|ms|s|m|h)`
+	spanPattern = `([0-9]*\.?[0-9]+` + unitPattern + `)`
+	waitPattern = `^(0|` + spanPattern + `+)$`
+	// A duration has a digit other than 0 somewhere.
+	durationPattern = `^` + spanPattern + `*(0*[1-9][0-9]*(\.[0-9]+)?|0*\.0*[1-9][0-9]*)` + unitPattern + spanPattern + `*$`
+)
+
+var (
+	anyText   = &shape{kind: textKind, name: "string"}
+	someText  = &shape{kind: textKind, name: "string", pattern: `\S`, rule: "a string that is not blank"}
+	shellText = &shape{kind: textKind, name: "shell", pattern: `\S`, rule: "a string of shell that is not blank"}
+	boolean   = &shape{kind: booleanKind, name: "boolean"}
+	duration  = &shape{kind: textKind, name: "duration", duration: true, pattern: durationPattern, rule: `a duration above zero, such as "90s"`}
+	anyWait   = &shape{kind: textKind, name: "duration", duration: true, pattern: waitPattern, rule: `a duration such as "90s"`}
+	port      = between(1, 65535)
+	name      = &shape{
+		kind: textKind, name: "name", pattern: lockfile.NamePattern,
+		rule: "up to 100 letters, digits, dots, dashes and underscores, starting with a letter or digit",
+	}
+	varName  = &shape{kind: textKind, name: "name", pattern: `^[A-Za-z_][A-Za-z0-9_]*$`, rule: "fit for an environment variable: letters, digits and _"}
+	factName = &shape{kind: textKind, pattern: `^[\p{L}\p{N}_][\p{L}\p{N}_.-]*$`, rule: "letters, digits, dots, dashes and underscores"}
+	testName = &shape{kind: textKind, pattern: `^[^\x00-\x1f\x7f]+$`, rule: "one line of text"}
+	account  = &shape{name: "name or id", choices: []*shape{
+		{kind: textKind, pattern: `^[^-:\s][^:\n]*$`, rule: "a name"}, between(0, 1<<32-2),
+	}}
+	plainValues = []*shape{anyText, {kind: integerKind}, {kind: floatKind}, boolean}
+)
+
+func between(least, most int) *shape {
+	return &shape{kind: integerKind, name: "integer", least: least, most: most}
+}
+
+func oneOf(words ...string) *shape { return &shape{kind: textKind, words: words} }
+func listOf(item *shape) *shape    { return &shape{kind: listKind, item: item} }
+func table(fields ...field) *shape { return &shape{kind: tableKind, fields: fields} }
+
+func mapOf(key, item *shape) *shape {
+	return &shape{kind: tableKind, name: "table", key: key, item: item}
+}
+
+var sshShape = table(
+	field{name: "user", reach: HostsOnly, shape: someText, usual: "ssh's config", doc: "The account to log in as, like `ssh -l`."},
+	field{name: "port", reach: HostsOnly, shape: port, usual: "ssh's config", doc: "Like `ssh -p`."},
+	field{name: "identity", reach: Machine, shape: someText, usual: "ssh's config", doc: "A private key file, like `ssh -i`."},
+	field{name: "jump", reach: HostsOnly, shape: someText, usual: "ssh's config", doc: "Jump hosts, like `ssh -J`."},
+	field{name: "opts", reach: Machine, shape: listOf(anyText), doc: "More of ssh's flags, split as a shell would: `-l -p -i -J -F -o -A -4 -6`."},
+	field{name: "parallel", reach: HostsOnly, shape: between(1, inventory.MaxHosts), fallback: 64, doc: "How many hosts are worked on at once."},
+	field{name: "timeout", reach: HostsOnly, shape: duration, fallback: "15s", doc: "One deadline for connect, handshake, login and shell start; also the longest silence of a live connection."},
+	field{name: "reconnect", reach: HostsOnly, shape: anyWait, fallback: "2m", doc: "How long to keep trying a host that was lost in mid-run."},
+	field{name: "sudo_command", reach: HostsOnly, shape: someText, fallback: "sudo", doc: "What gives root: `sudo` or `doas`."},
+	field{name: "client", reach: Machine, shape: oneOf("builtin", "openssh"), fallback: "builtin", doc: "`openssh` drives the system's `ssh`, for Kerberos, smart cards and the like."},
+)
+
+var (
+	hostVars = field{name: "vars", reach: HostsOnly, shape: mapOf(varName, &shape{choices: plainValues, rule: "a string, a number or a boolean"}), doc: "Vars for this generator's hosts."}
+	format   = oneOf(string(inventory.Words), string(inventory.CSV), string(inventory.JSON))
+)
+
+var stageShape = &shape{kind: tableKind, variants: []variant{
+	{"gen/bash", Machine, "Adds the hosts that a local command prints.", []field{
+		{name: "cmd", reach: Machine, shape: shellText, required: true, doc: "The command."},
+		{name: "format", reach: HostsOnly, shape: format, fallback: "words", doc: "How its output lists hosts."},
+		{name: "timeout", reach: HostsOnly, shape: duration, fallback: "60s", doc: "How long it may take."},
+		hostVars,
+	}},
+	{"gen/list", HostsOnly, "Adds the hosts that are listed.", []field{
+		{name: "hosts", reach: HostsOnly, shape: listOf(someText), required: true, doc: "Names, ranges such as `web{01..20}`, and CIDR blocks."},
+		hostVars,
+	}},
+	{"gen/file", OwnFolder, "Adds the hosts in a file.", []field{
+		{name: "path", reach: OwnFolder, shape: someText, required: true, doc: "The file."},
+		{name: "format", reach: HostsOnly, shape: format, usual: "by extension", doc: "`csv` for `.csv` and `.tsv`, `json` for `.json` and `.jsonl`, else `words`."},
+		hostVars,
+	}},
+	{"gen/ansible", Machine, "Adds the hosts of an Ansible inventory, through `ansible-inventory --list`.", []field{
+		{name: "path", reach: Machine, shape: someText, required: true, doc: "The inventory."},
+		{name: "group", reach: HostsOnly, shape: someText, fallback: "all", doc: "The group to take, with its children."},
+		hostVars,
+	}},
+	{"fil/ping", Machine, "Keeps the hosts that answer ICMP at the address that ssh would dial.", []field{
+		{name: "timeout", reach: HostsOnly, shape: duration, fallback: "1s", doc: "How long to wait for each try."},
+		{name: "count", reach: HostsOnly, shape: between(1, 1000), fallback: 2, doc: "How many tries."},
+	}},
+	{"fil/port", HostsOnly, "Keeps the hosts that accept a TCP connection.", []field{
+		{name: "port", reach: HostsOnly, shape: port, usual: "the SSH port", doc: "The port."},
+		{name: "timeout", reach: HostsOnly, shape: duration, fallback: "2s", doc: "How long to wait."},
+	}},
+	{"fil/ssh", HostsOnly, "Keeps the hosts that let you in, and on which a command exits 0.", []field{
+		{name: "cmd", reach: HostsOnly, shape: shellText, fallback: "true", doc: "The command."},
+	}},
+	{"fil/bash", Machine, "Keeps the hosts for which a local command exits 0.", []field{
+		{name: "cmd", reach: Machine, shape: shellText, required: true, doc: "The command. It gets `$SUB_HOST` and the host's vars."},
+	}},
+	{"fil/match", HostsOnly, "Keeps the hosts for which an expression holds.", []field{
+		{name: "expr", reach: HostsOnly, shape: someText, required: true, doc: "An expression over `host.name` and `host.vars`."},
+	}},
+}}
+
+var sourceShape = &shape{kind: tableKind, rule: `a source: { env = "…" }, { file = "…" } or { cmd = "…" }`, fields: []field{
+	{name: "env", reach: Machine, shape: someText, doc: "An environment variable, which must be set."},
+	{name: "file", reach: OwnFolder, shape: someText, doc: "A local file. One final newline is dropped."},
+	{name: "cmd", reach: Machine, shape: shellText, doc: "A local command, run once. One final newline is dropped."},
+}}
+
+var fileShape = table(
+	field{name: "src", reach: OwnFolder, shape: someText, required: true, doc: "A local file or folder."},
+	field{name: "dest", reach: HostsOnly, shape: someText, required: true, doc: "Where it goes. A relative path starts in the account's home. Parents are made."},
+	field{
+		name: "mode", reach: HostsOnly, shape: &shape{kind: textKind, name: "string", pattern: `^0?[0-7]{3,4}$`, rule: `octal permissions in quotes, such as "0644"`},
+		usual: "`\"0644\"`", doc: "By default `\"0755\"` for an executable source, and `\"0600\"` for a template in a step with secrets.",
+	},
+	field{name: "owner", reach: HostsOnly, shape: account, usual: "the step's account", doc: "The file's owner."},
+	field{name: "group", reach: HostsOnly, shape: account, usual: "the account's group", doc: "The file's group."},
+	field{name: "template", reach: HostsOnly, shape: boolean, fallback: false, doc: "Render the source as a Go template."},
+	field{name: "validate", reach: HostsOnly, shape: shellText, doc: "Checks `$SUB_FILE` before any file of the step is replaced."},
+)
+
+var stepShape = table(
+	field{name: "name", reach: HostsOnly, shape: name, required: true, doc: "The lock file's name. Unique, whatever its letter case."},
+	field{name: "cmd", reach: HostsOnly, shape: &shape{kind: textKind, name: "shell"}, doc: "The script. Optional with `files` or `accepts`."},
+	field{name: "script", reach: OwnFolder, shape: someText, doc: "A local file that holds the script, instead of `cmd`."},
+	field{name: "shell", reach: HostsOnly, shape: someText, usual: "`#!`, else strict bash or sh", doc: "What runs the script, such as `python3`."},
+	field{name: "files", reach: HostsOnly, shape: listOf(fileShape), doc: "Put in place before the script runs."},
+	field{name: "secrets", reach: HostsOnly, shape: listOf(varName), doc: "The secrets that this step is given."},
+	field{name: "timeout", reach: HostsOnly, shape: duration, usual: "none", doc: "The host ends the step's whole process group after this long."},
+	field{name: "retries", reach: HostsOnly, shape: between(0, 1000), fallback: 0, doc: "How many more times a failure is tried."},
+	field{name: "repeatable", reach: HostsOnly, shape: boolean, fallback: false, doc: "The step is safe to run again, and does when it changes or drifts."},
+	field{name: "probe", reach: HostsOnly, shape: shellText, doc: "For a repeatable step: read-only shell that exits 0 while its effect holds."},
+	field{name: "reboot", reach: HostsOnly, shape: boolean, fallback: false, doc: "Once the step is locked, reboot, wait for the host, and go on."},
+	field{
+		name: "accepts", reach: HostsOnly, shape: listOf(&shape{kind: textKind, name: "checksum", pattern: `^[0-9A-Fa-f]{12,64}$`, rule: "a checksum of 12 or more hex digits"}),
+		doc: "Earlier versions of this step that count as done.",
+	},
+)
+
+var rolloutShape = table(
+	field{name: "batches", reach: HostsOnly, usual: "`[1]`", doc: "The batches' sizes, such as `[1, \"25%\"]`. The last repeats.", shape: listOf(&shape{name: "size", choices: []*shape{
+		between(1, inventory.MaxHosts), {kind: textKind, pattern: `^([1-9][0-9]?|100)%$`, rule: `a percentage from "1%" to "100%"`},
+	}})},
+	field{name: "max_failures", reach: HostsOnly, shape: between(0, inventory.MaxHosts), fallback: 0, doc: "Failed, refused and unreachable hosts that the whole run tolerates."},
+	field{
+		name: "verify", reach: HostsOnly, shape: &shape{name: "boolean or list of tests", choices: []*shape{boolean, listOf(anyText)}}, fallback: false,
+		doc: "Tests that must pass after each batch: `true` for all that concern one host, or their names.",
+	},
+	field{name: "verify_timeout", reach: HostsOnly, shape: duration, fallback: "1m", doc: "How long they may take to turn green."},
+	field{name: "before", reach: Machine, shape: shellText, doc: "Run locally for each host before its steps, with `$SUB_HOST` and its vars."},
+	field{name: "after", reach: Machine, shape: shellText, doc: "Run locally for each host once it has passed `verify`."},
+)
+
+var provisionShape = table(
+	field{name: "gen", reach: HostsOnly, shape: name, required: true, doc: "This file's generation."},
+	field{name: "claim", reach: HostsOnly, shape: boolean, fallback: true, doc: "`false` leaves blank hosts alone, unless `--claim` is given."},
+	field{name: "sudo", reach: HostsOnly, shape: boolean, fallback: false, doc: "Run the steps, and keep the ledger, as root."},
+	field{
+		name: "state_dir", reach: HostsOnly, shape: &shape{kind: textKind, name: "string", pattern: `^~?/[^\n]*[^/\n]/*$`, rule: "a folder that starts with / or ~/"},
+		fallback: lockfile.DefaultDir, doc: "The ledger. It may start with `~/`.",
+	},
+	field{name: "opts", reach: Machine, shape: listOf(anyText), doc: "ssh flags for provisioning only. They win over `[ssh]`."},
+	field{name: "reboot_command", reach: HostsOnly, shape: shellText, fallback: "reboot", doc: "What reboots a host."},
+	field{name: "reboot_timeout", reach: HostsOnly, shape: duration, fallback: "10m", doc: "How long a host may take to come back."},
+	field{name: "rollout", reach: HostsOnly, shape: rolloutShape, doc: "Change hosts in batches."},
+	field{name: "cmds", reach: HostsOnly, shape: listOf(stepShape), doc: "The steps, in order."},
+)
+
+var factShape = table(
+	field{name: "cmd", reach: HostsOnly, shape: shellText, required: true, doc: "Its standard output, without outer white space, is the value."},
+	field{name: "type", reach: HostsOnly, shape: oneOf("string", "int", "float", "json", "lines", "ok"), fallback: "string", doc: "How to read the output. `ok` is whether the command exited 0."},
+	field{name: "sudo", reach: HostsOnly, shape: boolean, fallback: false, doc: "Run it as root."},
+	field{name: "timeout", reach: HostsOnly, shape: duration, fallback: "30s", doc: "How long it may take."},
+)
+
+var rootShape = table(
+	field{name: "ssh", reach: HostsOnly, shape: sshShape, doc: "How to reach the hosts."},
+	field{name: "collect", reach: HostsOnly, shape: listOf(stageShape), doc: "Generators and filters that find the hosts, in order."},
+	field{name: "vars", reach: HostsOnly, doc: "Values for steps, facts, templates and local commands.", shape: mapOf(varName, &shape{
+		choices: append(plainValues[:4:4], sourceShape), rule: "a string, a number, a boolean or " + sourceShape.rule,
+	})},
+	field{name: "secrets", reach: HostsOnly, shape: mapOf(varName, sourceShape), doc: "Values that reach only the steps that list them, and are masked in all output."},
+	field{name: "provision", reach: HostsOnly, shape: provisionShape, doc: "The generation and its steps."},
+	field{name: "query", reach: HostsOnly, shape: mapOf(factName, &shape{choices: []*shape{shellText, factShape}}), doc: "Facts: shell to run on each host."},
+	field{name: "test", reach: HostsOnly, shape: mapOf(testName, someText), doc: "Expressions over the facts, for one host or the fleet."},
+)
+
+// A section is a table that the manual describes under its own heading.
+type section struct {
+	id, heading string
+	shape       *shape
+}
+
+var sections = sync.OnceValue(func() []section {
+	return []section{
+		{"ssh", "[ssh]", sshShape},
+		{"collect", "[[collect]]", stageShape},
+		{"provision", "[provision]", provisionShape},
+		{"step", "[[provision.cmds]]", stepShape},
+		{"file", "an entry of a step's files", fileShape},
+		{"rollout", "[provision.rollout]", rolloutShape},
+		{"fact", "a fact in [query]", factShape},
+		{"source", "a source in [vars] or [secrets]", sourceShape},
+	}
+})

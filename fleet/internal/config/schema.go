@@ -1,0 +1,122 @@
+package config
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+type jsonSchema struct {
+	Schema               string                 `json:"$schema,omitempty"`
+	Title                string                 `json:"title,omitempty"`
+	Description          string                 `json:"description,omitempty"`
+	Type                 string                 `json:"type,omitempty"`
+	Enum                 []string               `json:"enum,omitempty"`
+	Pattern              string                 `json:"pattern,omitempty"`
+	Minimum              *int                   `json:"minimum,omitempty"`
+	Maximum              *int                   `json:"maximum,omitempty"`
+	Default              any                    `json:"default,omitempty"`
+	Items                *jsonSchema            `json:"items,omitempty"`
+	AnyOf                []*jsonSchema          `json:"anyOf,omitempty"`
+	Required             []string               `json:"required,omitempty"`
+	Properties           map[string]*jsonSchema `json:"properties,omitempty"`
+	PropertyNames        *jsonSchema            `json:"propertyNames,omitempty"`
+	AdditionalProperties any                    `json:"additionalProperties,omitempty"` // a schema, or false
+}
+
+var jsonTypes = map[kind]string{
+	textKind: "string", integerKind: "integer", floatKind: "number", booleanKind: "boolean", listKind: "array", tableKind: "object",
+}
+
+// JSONSchema describes the file for editors.
+func JSONSchema() string {
+	root := rootShape.jsonSchema()
+	root.Schema, root.Title = "http://json-schema.org/draft-07/schema#", "sub.toml"
+	text, _ := json.MarshalIndent(root, "", "  ") // strings and numbers always can be
+	return string(text) + "\n"
+}
+
+func (v variant) table() *shape {
+	return table(append([]field{{name: "type", reach: v.reach, shape: oneOf(v.name), required: true, doc: v.doc}}, v.fields...)...)
+}
+
+// alternatives returns the shapes of which a value has one, if there are several.
+func (s *shape) alternatives() []*shape {
+	alternatives := s.choices
+	for _, each := range s.variants {
+		alternatives = append(alternatives, each.table())
+	}
+	return alternatives
+}
+
+func (s *shape) jsonSchema() *jsonSchema {
+	schema := &jsonSchema{}
+	for _, alternative := range s.alternatives() {
+		schema.AnyOf = append(schema.AnyOf, alternative.jsonSchema())
+	}
+	if schema.AnyOf != nil {
+		return schema
+	}
+	schema.Type = jsonTypes[s.kind]
+	schema.Enum = s.words
+	if !strings.Contains(s.pattern, `\p`) { // not every editor knows Unicode classes
+		schema.Pattern = s.pattern
+	}
+	switch {
+	case s.most != 0:
+		schema.Minimum, schema.Maximum = &s.least, &s.most
+	case s.kind == listKind:
+		schema.Items = s.item.jsonSchema()
+	case s.item != nil:
+		schema.PropertyNames, schema.AdditionalProperties = s.key.jsonSchema(), s.item.jsonSchema()
+	case s.kind == tableKind:
+		schema.Properties, schema.AdditionalProperties = map[string]*jsonSchema{}, false
+	}
+	for _, f := range s.fields {
+		property := f.shape.jsonSchema()
+		property.Description, property.Default, schema.Properties[f.name] = f.doc, f.fallback, property
+		if f.required {
+			schema.Required = append(schema.Required, f.name)
+		}
+	}
+	return schema
+}
+
+// CUESchema describes the file in CUE, as the definition #File.
+func CUESchema() string {
+	return "// What sub accepts. Check a file with: cue vet -c -d '#File' schema.cue sub.toml\n#File: " + rootShape.cue("") + "\n"
+}
+
+func (s *shape) cue(indent string) string {
+	var parts []string
+	for _, alternative := range s.alternatives() {
+		parts = append(parts, alternative.cue(indent))
+	}
+	for _, word := range s.words {
+		parts = append(parts, strconv.Quote(word))
+	}
+	switch {
+	case parts != nil:
+		return strings.Join(parts, " | ")
+	case s.pattern != "":
+		return `=~#"` + s.pattern + `"#`
+	case s.most != 0:
+		return fmt.Sprintf("int & >=%d & <=%d", s.least, s.most)
+	case s.kind == listKind:
+		return "[...(" + s.item.cue(indent) + ")]"
+	case s.item != nil:
+		return "{[" + s.key.cue(indent) + "]: " + s.item.cue(indent) + "}"
+	case s.kind != tableKind:
+		return map[kind]string{textKind: "string", integerKind: "int", floatKind: "float", booleanKind: "bool"}[s.kind]
+	}
+	var text strings.Builder
+	for _, f := range s.fields {
+		mark := "?"
+		if f.required {
+			mark = "!"
+		}
+		fmt.Fprintf(&text, "%s\t// %s\n%[1]s\t%[3]s%s: %s\n", indent, f.doc, f.name, mark, f.shape.cue(indent+"\t"))
+	}
+	return "{\n" + text.String() + indent + "}"
+}

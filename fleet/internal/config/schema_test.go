@@ -1,0 +1,59 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/cuecontext"
+	"github.com/pelletier/go-toml/v2"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(text)
+}
+
+func glob(t *testing.T, pattern string) []string {
+	t.Helper()
+	paths, err := filepath.Glob(pattern)
+	require.NoError(t, err)
+	require.NotEmpty(t, paths)
+	return paths
+}
+
+func TestSchemasAgreeWithTheChecker(t *testing.T) {
+	document, err := jsonschema.UnmarshalJSON(strings.NewReader(JSONSchema()))
+	require.NoError(t, err)
+	compiler := jsonschema.NewCompiler()
+	require.NoError(t, compiler.AddResource("sub.json", document))
+	inJSON, err := compiler.Compile("sub.json")
+	require.NoError(t, err)
+	inCUE := cuecontext.New().CompileString(CUESchema()).LookupPath(cue.ParsePath("#File"))
+	require.NoError(t, inCUE.Err())
+
+	validate := func(text string) (byJSON, byCUE error) {
+		var file map[string]any
+		require.NoError(t, toml.Unmarshal([]byte(text), &file))
+		return inJSON.Validate(file), inCUE.Unify(cuecontext.New().Encode(file)).Validate(cue.Concrete(true))
+	}
+	for _, path := range append(glob(t, "../../../examples/*/*.toml"), "../../../cmd/internal/app/starter.toml") {
+		_, err := Load(path, Options{})
+		assert.NoError(t, err)
+		byJSON, byCUE := validate(read(t, path))
+		assert.NoError(t, byJSON, path)
+		assert.NoError(t, byCUE, path)
+	}
+	for _, mistake := range shapeMistakes {
+		byJSON, byCUE := validate(mistake[0])
+		assert.Error(t, byJSON, mistake[0])
+		assert.Error(t, byCUE, mistake[0])
+	}
+}

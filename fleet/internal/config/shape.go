@@ -1,0 +1,212 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sub/sub/internal/suggest"
+)
+
+// shape is what a value may be. One tree of shapes checks the file, and gives
+// the JSON Schema, the CUE schema and the manual's tables.
+type shape struct {
+	kind kind
+	// name is how the manual calls it, and rule how an error does.
+	name, rule string
+
+	pattern     string
+	words       []string // the only strings allowed
+	duration    bool
+	least, most int // for a whole number, if most is not 0
+
+	item     *shape // of a list, or of a table with keys of the user's choice
+	key      *shape // of such a table
+	fields   []field
+	variants []variant // tables that their key "type" tells apart
+	choices  []*shape  // of different kinds
+}
+
+type field struct {
+	name     string
+	shape    *shape
+	doc      string
+	reach    Reach
+	required bool
+	fallback any    // a scalar that stands in when the key is absent
+	usual    string // in words, where no one value can
+}
+
+type variant struct {
+	name   string
+	reach  Reach
+	doc    string
+	fields []field
+}
+
+func (s *shape) describe() string {
+	switch {
+	case s.rule != "":
+		return s.rule
+	case s.words != nil:
+		return `one of "` + strings.Join(s.words, `", "`) + `"`
+	case s.most != 0:
+		return fmt.Sprintf("a whole number from %d to %d", s.least, s.most)
+	case s.choices != nil:
+		var each []string
+		for _, choice := range s.choices {
+			each = append(each, choice.describe())
+		}
+		return strings.Join(each, ", or ")
+	}
+	return string(s.kind)
+}
+
+// checker holds a tree against a shape, and fills in the defaults.
+type checker struct {
+	confined bool
+	mistakes Error
+	patterns map[string]*regexp.Regexp
+}
+
+func (c *checker) check(n *node, s *shape, path string) {
+	if i := slices.IndexFunc(s.choices, func(choice *shape) bool { return choice.kind == n.kind }); i >= 0 {
+		s = s.choices[i]
+	}
+	switch {
+	case len(c.mistakes) > 5*mistakesShown:
+	case s.kind == listKind && n.kind == tableKind && s.item.kind == tableKind && n.origin != asValue:
+		c.mistakes.add(n.at, "%s is a list of tables: write [[%[1]s]], with two brackets", path)
+	case s.kind == tableKind && n.kind == listKind && n.origin == byHeading:
+		c.mistakes.add(n.at, "%s is one table: write [%[1]s], with one bracket", path)
+	case s == sourceShape && n.kind != tableKind: // it may be the secret itself
+		c.mistakes.add(n.at, "%s must be %s, not %s", path, s.describe(), n.kind)
+	case s.kind != n.kind:
+		c.mistakes.add(n.at, "%s must be %s, not %s", cmp.Or(path, "the file"), s.describe(), n.describe())
+	case n.kind == listKind:
+		for _, item := range n.items {
+			if s.item.kind == tableKind && item.kind == tableKind {
+				c.check(item, s.item, path)
+			} else {
+				c.check(item, s.item, "each item of "+path)
+			}
+		}
+	case s.variants != nil:
+		c.checkVariant(n, s, path)
+	case s.item != nil:
+		for key, value := range n.entries {
+			if !c.fits(key, s.key) {
+				c.mistakes.add(value.at, "%.120q cannot be a name in %s: it must be %s", key, path, s.key.describe())
+			}
+			c.check(value, s.item, path+"."+key)
+		}
+	case n.kind == tableKind:
+		c.checkFields(n, s.fields, path)
+	case n.kind == textKind && strings.Contains(valueOf[string](n), "\x00"):
+		c.mistakes.add(n.at, "%s holds a NUL byte, which no shell can carry", path)
+	case n.kind == textKind && s.words != nil && !slices.Contains(s.words, valueOf[string](n)):
+		c.mistakes.add(n.at, "%s cannot be %s%s", path, n.describe(), suggest.Hint(valueOf[string](n), s.words))
+	case n.kind == textKind && !c.fits(valueOf[string](n), s),
+		n.kind == integerKind && s.most != 0 && (valueOf[int](n) < s.least || valueOf[int](n) > s.most):
+		c.mistakes.add(n.at, "%s must be %s, not %s", path, s.describe(), n.describe())
+	}
+}
+
+func (n *node) describe() string {
+	switch n.kind {
+	case textKind:
+		return fmt.Sprintf("%.120q", n.value)
+	case integerKind, floatKind, booleanKind:
+		return fmt.Sprint(n.value)
+	default:
+		return string(n.kind)
+	}
+}
+
+func (c *checker) fits(text string, s *shape) bool {
+	if s.duration {
+		if _, err := time.ParseDuration(text); err != nil { // it may be too long
+			return false
+		}
+	}
+	if s.pattern == "" {
+		return true
+	}
+	if c.patterns == nil {
+		c.patterns = map[string]*regexp.Regexp{}
+	}
+	if c.patterns[s.pattern] == nil {
+		c.patterns[s.pattern] = regexp.MustCompile(s.pattern)
+	}
+	return c.patterns[s.pattern].MatchString(text)
+}
+
+func (c *checker) checkVariant(n *node, s *shape, path string) {
+	tag := oneOf()
+	for _, each := range s.variants {
+		if each.name == n.text("type") {
+			if c.permits(each.reach, n.get("type").at, each.name) {
+				c.checkFields(n, each.table().fields, each.name)
+			}
+			return
+		}
+		tag.words = append(tag.words, each.name)
+	}
+	if n.get("type") == nil {
+		c.mistakes.add(n.at, "%s needs a type: %s", path, tag.describe())
+		return
+	}
+	c.check(n.get("type"), tag, path+".type")
+}
+
+func (c *checker) checkFields(n *node, fields []field, path string) {
+	within, prefix := "", ""
+	if path != "" {
+		within, prefix = " in "+path, path+"."
+	}
+	mistyped := false
+	for key, value := range n.entries {
+		if i := slices.IndexFunc(fields, func(f field) bool { return f.name == key }); i >= 0 {
+			if c.permits(fields[i].reach, value.at, prefix+key) {
+				c.check(value, fields[i].shape, prefix+key)
+			}
+			continue
+		}
+		if len(c.mistakes) > 5*mistakesShown {
+			return
+		}
+		var known []string
+		for _, f := range fields {
+			known = append(known, f.name)
+		}
+		mistyped = true
+		c.mistakes.add(value.at, "unknown key %.120q%s%s", key, within, hintForKey(key, known))
+	}
+	for _, f := range fields {
+		switch {
+		case n.get(f.name) != nil:
+		case f.required && !mistyped:
+			c.mistakes.add(n.at, "%s needs the key %q", path, f.name)
+		case f.fallback != nil:
+			n.set(f.name, scalar(f.fallback, Position{}))
+		}
+	}
+}
+
+// hintForKey names the nearest key. It also knows that a key is often right,
+// and under the wrong heading.
+func hintForKey(key string, known []string) string {
+	var homes []string
+	for _, section := range sections() {
+		if slices.ContainsFunc(section.shape.fields, func(f field) bool { return f.name == key }) {
+			homes = append(homes, section.heading)
+		}
+	}
+	if homes == nil {
+		return suggest.Hint(key, known)
+	}
+	return fmt.Sprintf("%s (%s is a key of %s)", suggest.Hint(key, known), key, strings.Join(homes, ", and of "))
+}

@@ -1,0 +1,139 @@
+package config
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/sub/sub/internal/local"
+	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/provision"
+)
+
+var errNUL = errors.New("it holds a NUL byte, which no variable can")
+
+// Scope reads the vars. A source that is overridden is not read.
+func (f *File) Scope(ctx context.Context) (inventory.Scope, error) {
+	return f.scope(func(source *node, known inventory.Vars) (string, error) { return f.read(ctx, source, known) })
+}
+
+// SampleScope is Scope without running or reading anything: each source stands for itself.
+func (f *File) SampleScope() inventory.Scope {
+	scope, _ := f.scope(func(source *node, _ inventory.Vars) (string, error) { return source.keys[0], nil })
+	return scope
+}
+
+func (f *File) scope(read func(source *node, known inventory.Vars) (string, error)) (inventory.Scope, error) {
+	scope := inventory.Scope{Defaults: inventory.Vars{}, Overrides: f.overrides}
+	for name, value := range f.root.get("vars").entries {
+		if value.kind != tableKind {
+			scope.Defaults[name] = value.value
+		}
+	}
+	for name, source := range f.root.get("vars").entries {
+		if _, overridden := f.overrides[name]; source.kind != tableKind || overridden {
+			continue
+		}
+		text, err := read(source, scope.Vars())
+		if err != nil {
+			return scope, mistake(source.at, "var %s: %w", name, err)
+		}
+		scope.Defaults[name] = text
+	}
+	return scope, nil
+}
+
+// SecretNames returns the secrets that some step lists.
+func (f *File) SecretNames() []string {
+	names := slices.Clone(f.root.get("secrets").names())
+	for _, name := range f.Supplied {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool {
+		return f.Provision == nil || !slices.ContainsFunc(f.Provision.Steps, func(step provision.Step) bool { return slices.Contains(step.Secrets, name) })
+	})
+}
+
+// SecretsAtHand returns the values of those that are in the environment, where
+// any local command may print them before Secrets is called.
+func (f *File) SecretsAtHand() (values []string) {
+	for _, name := range f.SecretNames() {
+		values = append(values, os.Getenv(f.root.get("secrets").get(name).text("env")))
+	}
+	return values
+}
+
+// Secrets reads the secrets that some step lists, but for those that are given.
+// With an Error, it still returns those that it could read.
+func (f *File) Secrets(ctx context.Context, vars inventory.Vars, given map[string]string) (map[string]string, error) {
+	secrets := map[string]string{}
+	var mistakes Error
+	for _, name := range f.SecretNames() {
+		source := f.root.get("secrets").get(name)
+		at := Position{File: f.Path}
+		text, isGiven := given[name]
+		var err error
+		switch {
+		case isGiven && strings.Contains(text, "\x00"):
+			err = errNUL
+		case isGiven:
+		case source == nil:
+			err = errors.New("no value was given for it")
+		default:
+			at = source.at
+			text, err = f.read(ctx, source, vars)
+		}
+		if err == nil && text == "" { // as CI sets a secret that it does not have
+			err = errors.New("it is empty")
+		}
+		if err != nil {
+			mistakes.add(at, "secret %s: %w", name, err)
+			continue
+		}
+		secrets[name] = text
+	}
+	return secrets, mistakes.orNil()
+}
+
+func (f *File) read(ctx context.Context, source *node, vars inventory.Vars) (string, error) {
+	if name := source.text("env"); name != "" {
+		text, set := os.LookupEnv(name)
+		if !set {
+			return "", fmt.Errorf("the environment variable %s is not set", name)
+		}
+		return text, nil
+	}
+	var text string
+	var err error
+	if name := source.text("file"); name != "" {
+		if text, err = readText(f.folder(), name); err != nil {
+			return "", err
+		}
+	} else {
+		command := local.Command{Args: local.SourceShell(source.text("cmd")), Dir: f.Dir, Env: vars.Env().List(), Interactive: true}
+		output, err := command.Output(ctx)
+		if err != nil {
+			return "", fmt.Errorf("the command %w", err)
+		}
+		text = string(output.Stdout)
+	}
+	if strings.Contains(text, "\x00") {
+		return "", errNUL
+	}
+	return strings.TrimSuffix(text, "\n"), nil
+}
+
+// HasSourcedVars reports whether SampleScope holds any stand-in.
+func (f *File) HasSourcedVars() bool {
+	for _, value := range f.root.get("vars").entries {
+		if value.kind == tableKind {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,137 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sub/sub/internal/suggest"
+	"github.com/sub/sub/provision"
+	"github.com/sub/sub/query"
+)
+
+func (b *builder) buildProvision(table *node) {
+	b.ProvisionFlags = b.options(table.get("opts"))
+	b.Provision = &provision.Spec{
+		Generation: table.text("gen"), Claim: table.boolean("claim"), Sudo: table.boolean("sudo"), StateDir: table.text("state_dir"),
+		RebootCommand: b.script("reboot_command", table.get("reboot_command")), RebootTimeout: table.duration("reboot_timeout"), Dir: b.Dir, FS: b.FS,
+	}
+	steps := table.list("cmds")
+	if len(steps) > maxSteps {
+		b.mistakes.add(steps[maxSteps].at, "%w", errTooManySteps)
+		return
+	}
+	names := map[string]*node{}
+	for _, step := range steps {
+		name := step.get("name")
+		folded := strings.ToLower(step.text("name"))
+		if first := names[folded]; first != nil {
+			b.mistakes.add(name.at, "the step name %s is taken by %s %s; letter case makes no difference", name.describe(), first.describe(), first.at.where())
+		}
+		names[folded] = name
+		b.Provision.Steps = append(b.Provision.Steps, b.buildStep(step))
+	}
+	if rollout := table.get("rollout"); rollout != nil {
+		b.buildRollout(rollout)
+	}
+}
+
+func (b *builder) buildStep(table *node) provision.Step {
+	what := "step " + table.text("name")
+	step := provision.Step{
+		Name: table.text("name"), Shell: b.command(table.get("shell")), Secrets: table.texts("secrets"),
+		Timeout: table.duration("timeout"), Retries: table.integer("retries"), Repeatable: table.boolean("repeatable"),
+		Probe: b.script(what+": probe", table.get("probe")), Reboot: table.boolean("reboot"), Accepts: table.texts("accepts"),
+	}
+	for _, file := range table.list("files") {
+		step.Files = append(step.Files, provision.File{
+			Source: file.text("src"), Dest: file.text("dest"), Mode: file.text("mode"), Owner: asText(file.get("owner")), Group: asText(file.get("group")),
+			Template: file.boolean("template"), Validate: b.script(what+": validate", file.get("validate")),
+		})
+	}
+	before := len(b.mistakes)
+	body := b.stepScript(what, table)
+	body.shell, body.logged = step.Shell, true
+	b.scripts, step.Script = append(b.scripts, body), body.text
+	if strings.TrimSpace(step.Script) == "" && len(step.Files) == 0 && len(step.Accepts) == 0 && len(b.mistakes) == before {
+		b.mistakes.add(table.at, "%s has nothing to do: give it a cmd, a script or files", what)
+	}
+	if step.Probe != "" && !step.Repeatable {
+		b.mistakes.add(table.get("probe").at, "%s has a probe, which only a step with repeatable = true can", what)
+	}
+	for _, name := range table.list("secrets") {
+		if slices.Contains(b.Supplied, valueOf[string](name)) {
+			continue
+		}
+		if secrets := b.root.get("secrets"); secrets == nil {
+			b.mistakes.add(name.at, "%s lists the secret %s, and there is no [secrets] table", what, name.describe())
+		} else if secrets.get(valueOf[string](name)) == nil {
+			b.mistakes.add(name.at, "%s lists %s, which is not in [secrets]%s", what, name.describe(), suggest.Hint(valueOf[string](name), secrets.keys))
+		}
+	}
+	return step
+}
+
+func asText(value *node) string {
+	if value == nil {
+		return ""
+	}
+	return fmt.Sprint(value.value)
+}
+
+func (b *builder) stepScript(what string, table *node) script {
+	command, file := table.get("cmd"), table.get("script")
+	if file == nil {
+		return newScript(what, command)
+	}
+	if command != nil {
+		b.mistakes.add(file.at, "%s has both a cmd and a script", what)
+	}
+	name := valueOf[string](file)
+	text, err := readText(b.folder(), name)
+	if err != nil {
+		b.mistakes.add(file.at, "%s: script %w", what, err)
+	}
+	return script{what: what, text: text, at: Position{File: name, Line: 1}, linesMatch: true}
+}
+
+func (b *builder) buildRollout(table *node) {
+	rollout := &provision.Rollout{
+		MaxFailures: table.integer("max_failures"), VerifyTimeout: table.duration("verify_timeout"),
+		Before: b.script("before", table.get("before")), After: b.script("after", table.get("after")),
+	}
+	for _, size := range table.list("batches") {
+		number, percent := strings.CutSuffix(asText(size), "%")
+		batch := provision.Batch{Percent: percent}
+		batch.Size, _ = strconv.Atoi(number) // checked against the schema
+		rollout.Batches = append(rollout.Batches, batch)
+	}
+	if batches := table.get("batches"); batches != nil && len(batches.items) == 0 {
+		b.mistakes.add(batches.at, "batches is empty; give it a size, such as [1]")
+	}
+	b.Provision.Rollout, b.Verify = rollout, b.verification(table)
+}
+
+func (b *builder) verification(table *node) *query.Suite {
+	if len(b.Tests.Names()) < len(b.root.get("test").names()) { // those mistakes come first
+		return nil
+	}
+	at := table.get("verify").at
+	if table.boolean("verify") {
+		suite := b.Tests.HostTests()
+		if len(suite.Names()) == 0 {
+			b.mistakes.add(at, "verify = true, and [test] has no test that concerns one host")
+		}
+		return suite
+	}
+	names := table.texts("verify")
+	if len(names) == 0 {
+		return nil
+	}
+	suite, err := b.Tests.Only(names)
+	if err != nil {
+		b.mistakes.add(at, "verify: %w", err)
+	}
+	return suite
+}

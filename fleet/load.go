@@ -1,0 +1,147 @@
+package fleet
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"math"
+	"os"
+	"runtime/metrics"
+	"slices"
+	"time"
+
+	"github.com/sub/sub/fleet/internal/config"
+	"github.com/sub/sub/internal/mask"
+)
+
+// DefaultFile is the file that the command line reads unless another is named.
+const DefaultFile = "sub.toml"
+
+// LoadOptions says where a file comes from, and what it may do.
+type LoadOptions struct {
+	// Vars win over the file's and the hosts' own, as --var does.
+	Vars map[string]string
+	// FS, if set, holds the file, which must be TOML, and all that it names. No
+	// path may leave the file's folder. Local commands start in the working directory.
+	FS fs.FS
+	// Values, if set, stands in for the file's text: maps, slices, strings,
+	// numbers and booleans, under the keys that Keys lists. A nil value is an
+	// absent key. The path given to Load then only says where relative paths start.
+	Values map[string]any
+	// Confined is for a file that is not trusted with this machine. It must be
+	// TOML or Values, may use no key whose Reach is Machine, and reads no path
+	// outside its own folder; Values without an FS read none at all. Its fleet
+	// uses no environment, agent, ssh config, known_hosts file or git.
+	Confined bool
+	// Secrets names those that steps may list without an entry in [secrets].
+	// Options.Secrets gives their values.
+	Secrets []string
+}
+
+// File is a checked file. It does not change; to see an edit, load it again.
+type File struct {
+	config   *config.File
+	vars     map[string]string
+	confined bool
+	onDisk   bool // whether its text is at its path
+}
+
+// Load reads and checks a TOML or CUE file, and runs nothing in it. Any error is an *InputError.
+func Load(path string, options LoadOptions) (*File, error) {
+	file := &File{vars: maps.Clone(options.Vars), confined: options.Confined, onDisk: options.FS == nil && options.Values == nil}
+	overrides, err := file.overrides()
+	if err != nil {
+		return nil, err
+	}
+	if path == DefaultFile && file.onDisk {
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			return nil, badInput("there is no %s here; name a file with -f, or write one with: sub init", DefaultFile)
+		}
+	}
+	load := func() (err error) {
+		file.config, err = config.Load(path, config.Options{
+			Overrides: overrides, FS: options.FS, Values: options.Values, Confined: options.Confined, Supplied: options.Secrets,
+		})
+		return err
+	}
+	if file.onDisk {
+		err = bounded(path, load)
+	} else { // not CUE, so its size bounds the work
+		err = load()
+	}
+	if err != nil {
+		return nil, inputError(err)
+	}
+	return file, nil
+}
+
+func (f *File) overrides() ([]config.Override, error) {
+	var overrides []config.Override
+	for _, name := range slices.Sorted(maps.Keys(f.vars)) {
+		override := config.Override{Name: name, Text: f.vars[name]}
+		if err := override.Check(); err != nil {
+			return nil, badInput("--var: %w", err)
+		}
+		overrides = append(overrides, override)
+	}
+	return overrides, nil
+}
+
+const (
+	loadTime   = time.Minute
+	loadMemory = 1 << 30
+)
+
+// bounded gives up on a load, since CUE can compute for ever.
+func bounded(path string, load func() error) error {
+	loaded := make(chan error, 1)
+	go func() { loaded <- load() }()
+	heap, least := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, uint64(math.MaxUint64)
+	for began := time.Now(); time.Since(began) < loadTime; {
+		select {
+		case err := <-loaded:
+			return err
+		case <-time.After(time.Second / 10):
+		}
+		metrics.Read(heap)
+		least = min(least, heap[0].Value.Uint64())
+		if heap[0].Value.Uint64()-least > loadMemory {
+			break
+		}
+	}
+	return config.Error{{Position: config.Position{File: path}, Err: ErrRunaway}}
+}
+
+// Generation returns the file's gen, or "" if it has no [provision] table.
+func (f *File) Generation() string {
+	if f.config.Provision == nil {
+		return ""
+	}
+	return f.config.Provision.Generation
+}
+
+// Steps returns the names of the steps, in order.
+func (f *File) Steps() (names []string) {
+	if f.config.Provision != nil {
+		for _, step := range f.config.Provision.Steps {
+			names = append(names, step.Name)
+		}
+	}
+	return names
+}
+
+// Facts returns the names of the facts, in order.
+func (f *File) Facts() []string { return f.config.FactNames() }
+
+// Tests returns the names of the tests, in order.
+func (f *File) Tests() []string { return f.config.Tests.Names() }
+
+// masker hides the given secrets, and those in the environment, which any local
+// command may print.
+func (f *File) masker(known ...map[string]string) masker {
+	secrets := f.config.SecretsAtHand()
+	for _, values := range known {
+		secrets = slices.AppendSeq(secrets, maps.Values(values))
+	}
+	return masker{mask.New(secrets)}
+}

@@ -1,0 +1,104 @@
+package fleet
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/mask"
+	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/provision"
+	"github.com/sub/sub/remote"
+)
+
+// masker makes copies of errors and results that hold no secret.
+type masker struct{ mask.Masker }
+
+// maskedError stands in for an error whose text held a secret.
+type maskedError struct {
+	text   string
+	causes []error
+	is     func(target error) bool // a function, so that no format prints the original
+}
+
+func (e *maskedError) Error() string        { return e.text }
+func (e *maskedError) Unwrap() []error      { return e.causes }
+func (e *maskedError) Is(target error) bool { return e.is(target) }
+
+func causesOf(err error) []error {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		return joined.Unwrap()
+	} else if cause := errors.Unwrap(err); cause != nil {
+		return []error{cause}
+	}
+	return nil
+}
+
+func (m masker) leaks(err error) bool {
+	return err != nil && (m.Text(err.Error()) != err.Error() || slices.ContainsFunc(causesOf(err), m.leaks))
+}
+
+// err masks an error and all its causes. errors.Is works as before, and so does
+// errors.As for this module's types.
+func (m masker) err(err error) error {
+	if m.Empty() || !m.leaks(err) {
+		return err
+	}
+	causes := []error{m.typedCopy(err)}
+	if causes[0] == nil {
+		causes = lists.Map(causesOf(err), m.err)
+	}
+	return &maskedError{m.Text(err.Error()), causes, func(target error) bool { return errors.Is(err, target) }}
+}
+
+// typedCopy is nil for a type that callers have no need to look into.
+func (m masker) typedCopy(err error) error {
+	switch err := err.(type) { //nolint:errorlint // one link of the chain at a time
+	case *InputError:
+		return &InputError{Err: m.err(err.Err), Mistakes: lists.Map(err.Mistakes, func(mistake Mistake) Mistake {
+			mistake.Message = m.Text(mistake.Message)
+			return mistake
+		})}
+	case *provision.Problem:
+		safe := *err
+		safe.Message, safe.Detail, safe.Err = m.Text(err.Message), m.Text(err.Detail), m.err(err.Err)
+		return &safe
+	case *provision.SpecError:
+		return &provision.SpecError{Step: err.Step, File: err.File, Err: m.err(err.Err)}
+	case *inventory.StageError:
+		return &inventory.StageError{Index: err.Index, Type: err.Type, Err: m.err(err.Err)}
+	case *remote.Error:
+		safe := *err
+		safe.Message, safe.Detail = m.Text(err.Message), m.Text(err.Detail)
+		return &safe
+	}
+	return nil
+}
+
+// each masks a list, and keeps a nil one nil.
+func each[Item any](items []Item, masked func(Item) Item) []Item {
+	if items == nil {
+		return nil
+	}
+	return lists.Map(items, masked)
+}
+
+func (m masker) result(r provision.Result) provision.Result {
+	r.Err, r.Note, r.Warnings = m.err(r.Err), m.Text(r.Note), each(r.Warnings, m.Text)
+	r.Steps = each(r.Steps, func(step provision.StepResult) provision.StepResult {
+		step.Files = each(step.Files, func(file provision.FileChange) provision.FileChange {
+			file.Dest, file.Summary, file.Diff = m.Text(file.Dest), m.Text(file.Summary), m.Text(file.Diff)
+			return file
+		})
+		return step
+	})
+	return r
+}
+
+func (m masker) filtering(filter inventory.Filtering) inventory.Filtering {
+	filter.Dropped = each(filter.Dropped, func(host inventory.Dropped) inventory.Dropped {
+		host.Why = m.Text(host.Why)
+		return host
+	})
+	return filter
+}

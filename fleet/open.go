@@ -1,0 +1,227 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/provision"
+	"github.com/sub/sub/remote"
+)
+
+// Fleet is a file whose vars have been read, and whose hosts have been found. It
+// reads each source once; to see a change in one, or in the hosts, open the file again.
+type Fleet struct {
+	file    *File
+	options Options
+	scope   inventory.Scope
+	dialer  *remote.Dialer
+
+	found *inventory.Inventory
+	// all is every host, and chosen those to act on. Both have all their vars.
+	all, chosen []inventory.Host
+
+	commit  func() *Commit // waits for git
+	secrets secretStore
+	masking atomic.Pointer[masker] // grows when the secrets are read
+
+	compiling sync.Mutex
+	programs  map[programKind]*provision.Program
+
+	lifetime context.Context
+	end      context.CancelFunc
+}
+
+// Open reads the file's vars, and finds its hosts. That runs its local commands
+// and filters, and changes no host. The context is only for this call. Close the Fleet.
+func (f *File) Open(ctx context.Context, options Options) (*Fleet, error) {
+	options.Secrets = maps.Clone(options.Secrets)
+	fleet := &Fleet{file: f, options: options, programs: map[programKind]*provision.Program{}}
+	fleet.lifetime, fleet.end = context.WithCancel(context.Background())
+	fleet.secrets.turn = make(chan struct{}, 1)
+	fleet.masking.Store(new(f.masker(options.Secrets)))
+	if err := fleet.verdict(ctx, fleet.open(ctx)); err != nil {
+		_ = fleet.Close() // it cannot fail
+		return nil, err
+	}
+	return fleet, nil
+}
+
+func (f *Fleet) open(ctx context.Context) (err error) {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	ctx, cancel := f.untilStopped(ctx)
+	defer cancel()
+	f.startReadingCommit()
+	if f.options.For != nil {
+		if err := f.options.For.check(f); err != nil {
+			return err
+		}
+	}
+	if err := f.options.Validate(); err != nil {
+		return err
+	}
+	limit, err := f.limitPatterns()
+	if err != nil {
+		return err
+	}
+	if f.scope, err = f.file.config.Scope(ctx); err != nil {
+		return inputError(err)
+	}
+	if f.options.For != nil {
+		if _, err := f.readSecrets(ctx, f.options.For.secrecy()); err != nil {
+			return err
+		}
+	}
+	f.warnOfUnfitVariables(f.scope.Vars().Env())
+	given, hostKeys, _ := f.options.givenHosts() // Validate has accepted them
+	var names atomic.Pointer[[]inventory.Host]
+	if err := f.makeDialer(hostKeys, &names); err != nil {
+		return err
+	}
+	if err := f.findHosts(ctx, given, limit); err != nil {
+		return err
+	}
+	names.Store(&f.all)
+	return nil
+}
+
+// Close ends the fleet's connections, and cancels its operations. It returns nil.
+func (f *Fleet) Close() error {
+	f.end()
+	if f.dialer != nil {
+		f.dialer.Close()
+	}
+	return nil
+}
+
+// startReadingCommit asks git now, since a later checkout may not be this file's.
+func (f *Fleet) startReadingCommit() {
+	read := sync.OnceValues(func() (*Commit, error) { return f.file.commit(f.lifetime, f.options.Commit) })
+	f.commit = sync.OnceValue(func() *Commit {
+		commit, err := read()
+		if err != nil {
+			f.warn("the checkout's commit is unknown, so an old checkout would go unnoticed: " + err.Error())
+		}
+		return commit
+	})
+	switch f.options.For.(type) {
+	case nil, StepOptions, AdoptOptions:
+		if f.file.config.Provision != nil {
+			go func() { _, _ = read() }() // commit takes up the result
+		}
+	}
+}
+
+// makeDialer needs the hosts, once they are known, to name them to OnNewKey.
+func (f *Fleet) makeDialer(hostKeys map[remote.Target]string, hosts *atomic.Pointer[[]inventory.Host]) (err error) {
+	ssh, o := f.file.config.SSH, f.options
+	options := remote.Options{
+		Flags: ssh.Flags, Dir: f.file.config.Dir, Timeout: ssh.Timeout, OpenSSH: ssh.OpenSSH, Sudo: ssh.Sudo, Warn: f.warn,
+		AcceptNew: o.AcceptNew, Keys: o.PrivateKeys, KnownHosts: o.KnownHosts, HostKeys: hostKeys,
+		Confined: f.file.confined, AllowAddress: o.AllowAddress,
+	}
+	if o.Prompt != nil {
+		options.Askpass = o.Askpass
+		options.Prompt = func(question string) (string, error) { return o.Prompt(f.masker().Text(question)) }
+	}
+	if o.OnNewKey != nil {
+		options.OnNewKey = func(target remote.Target, key string) {
+			for _, name := range namesOf(target, hosts.Load()) {
+				o.OnNewKey(name, key)
+			}
+		}
+	}
+	if options.SudoPassword, err = f.sudoPassword(); err != nil {
+		return err
+	}
+	if f.dialer, err = remote.NewDialer(options); err != nil {
+		return inputError(err)
+	}
+	return nil
+}
+
+func namesOf(target remote.Target, hosts *[]inventory.Host) (names []string) {
+	for i := 0; hosts != nil && i < len(*hosts); i++ {
+		if host := (*hosts)[i]; host.Target == target {
+			names = append(names, host.Name)
+		}
+	}
+	if names == nil {
+		return []string{target.String()}
+	}
+	return names
+}
+
+func (f *Fleet) sudoPassword() (string, error) {
+	switch {
+	case f.options.SudoPassword != "":
+		return f.options.SudoPassword, nil
+	case f.options.AskSudoPassword:
+		return f.options.Prompt("sudo password: ")
+	case f.file.confined:
+		return "", nil
+	}
+	return os.Getenv("SUB_SUDO_PASSWORD"), nil
+}
+
+func (f *Fleet) masker() masker { return *f.masking.Load() }
+func (f *Fleet) parallel() int  { return cmp.Or(f.options.Parallel, f.file.config.SSH.Parallel) }
+func (f *Fleet) stopped() bool  { return parallel.Closed(f.options.Stop) }
+
+func (f *Fleet) warn(message string) {
+	if f.options.Warn != nil {
+		f.options.Warn(f.masker().Text(message))
+	}
+}
+
+func (f *Fleet) warnOfUnfitVariables(env map[string]string) {
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if err := remote.CheckVariable(name, env[name]); err != nil {
+			f.warn(err.Error() + ", so only templates get it")
+		}
+	}
+}
+
+// untilStopped returns a context that Stop ends too, for work that changes nothing.
+func (f *Fleet) untilStopped(ctx context.Context) (context.Context, context.CancelFunc) {
+	return parallel.Until(ctx, f.options.Stop, ErrInterrupted)
+}
+
+// verdict is the error that leaves the package. A call that was cut short says
+// so, whatever else that made go wrong.
+func (f *Fleet) verdict(ctx context.Context, err error) error {
+	switch {
+	case ctx.Err() != nil:
+		return cancellation(ctx)
+	case f.stopped():
+		return ErrInterrupted
+	}
+	return f.masker().err(err)
+}
+
+// operate does what every operation begins and ends with. The work is given the
+// secrets, and masks its own report.
+func operate[Report any](ctx context.Context, f *Fleet, operation Operation, work func(context.Context, map[string]string) (*Report, error)) (*Report, error) {
+	if f.lifetime.Err() != nil {
+		return nil, errClosed
+	}
+	ctx, cancel := parallel.Until(ctx, f.lifetime.Done(), errClosed)
+	defer cancel()
+	if err := cmp.Or(ctx.Err(), operation.check(f)); err != nil {
+		return nil, f.verdict(ctx, err)
+	}
+	secrets, err := f.readSecrets(ctx, operation.secrecy())
+	if err != nil {
+		return nil, f.verdict(ctx, err)
+	}
+	report, err := work(ctx, secrets)
+	return report, f.verdict(ctx, err)
+}

@@ -1,0 +1,95 @@
+package fleet
+
+import (
+	"net/netip"
+	"time"
+)
+
+// Options says which hosts a fleet has, how to reach them, and whom to tell of
+// progress. With the zero value, that is all as the file and ssh's config say.
+type Options struct {
+	// For, if set, is the operation that is to follow. Open then checks it, and
+	// reads the secrets that it needs, before it runs a generator or a filter.
+	// Otherwise each operation does so itself. Any operation may follow either way.
+	For Operation
+
+	// Hosts, if not nil, replaces the file's [[collect]], and is the whole fleet.
+	Hosts []Host
+	// HostPatterns, if not nil, replaces [[collect]] as -H does. These hosts are
+	// not the whole fleet, so no template may read .hosts.
+	HostPatterns []string
+	// Limit, if not nil, chooses the hosts to act on as --limit does: names, globs
+	// or @file. An empty one is an error, and never means every host.
+	Limit []string
+	// Parallel, if not zero, replaces ssh.parallel.
+	Parallel int
+
+	// Secrets win over the file's sources, which are then not read. See LoadOptions.Secrets.
+	Secrets map[string]string
+	// SudoPassword is $SUB_SUDO_PASSWORD if empty, unless the file is confined.
+	// With AskSudoPassword, Prompt is asked for it instead.
+	SudoPassword    string
+	AskSudoPassword bool
+	// PrivateKeys are in PEM form, without a passphrase, and are offered first.
+	PrivateKeys [][]byte
+	// KnownHosts holds known_hosts lines.
+	KnownHosts []byte
+	// AcceptNew accepts the keys of unknown hosts. A changed key always fails.
+	AcceptNew bool
+	// OnNewKey, if set, is given each key that is so accepted, in the form of
+	// Host.HostKey, and known_hosts is not written. The host is its name in the
+	// fleet or, for a jump host or during Open, its address.
+	OnNewKey func(host, key string)
+	// AllowAddress, if set, is asked about each IP address before it is dialled.
+	AllowAddress func(netip.Addr) bool
+
+	// Operator goes into the ledger. It is user@machine if empty, or "sub" for a confined file.
+	Operator string
+	// Commit, if set, replaces the git commit that the file's folder is checked out
+	// at. A file that is confined or in an fs.FS has no other.
+	Commit *Commit
+
+	// Stop, once closed, lets running steps finish and starts nothing new.
+	Stop <-chan struct{}
+	// Events and Warn, if set, are called from many goroutines.
+	Events func(Event)
+	Warn   func(message string)
+	// StreamOutput makes steps raise StepOutput.
+	StreamOutput bool
+	// Prompt asks the operator for a password or passphrase. Without it, nothing is asked.
+	Prompt func(question string) (string, error)
+	// Askpass is a program that calls remote.AnswerAskpass first thing. With it,
+	// the system's ssh puts its questions to Prompt too.
+	Askpass string
+}
+
+// Commit is the version of a file. The ledger records it, and a host refuses a
+// file that is older than the one that last changed it.
+type Commit struct {
+	Hash string
+	Time time.Time
+}
+
+// Operation is the options of one of a Fleet's operations, such as StepOptions.
+type Operation interface {
+	// check finds the mistakes that need no source or host.
+	check(*Fleet) error
+	secrecy() secrecy
+}
+
+// Validate returns an *InputError for options that no file could be opened with.
+// Open calls it too.
+func (o Options) Validate() error {
+	switch {
+	case o.Parallel < 0:
+		return badInput("--parallel must be a number above 0")
+	case o.Hosts != nil && o.HostPatterns != nil:
+		return badInput("Hosts and HostPatterns both replace the inventory; give only one")
+	case o.AskSudoPassword && o.Prompt == nil:
+		return badInput("--ask-sudo-pass needs a terminal; without one, set SUB_SUDO_PASSWORD")
+	}
+	if _, _, err := o.givenHosts(); err != nil {
+		return err
+	}
+	return o.checkHostPatterns()
+}

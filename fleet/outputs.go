@@ -1,0 +1,108 @@
+package fleet
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/plaintext"
+)
+
+// OutputReport is what the hosts printed, for Exec, or have in a log. The text is
+// kept in a temporary file until Close.
+type OutputReport struct {
+	Hosts []Output
+
+	spool   *spool
+	advisor advisor
+}
+
+// Output is what one host printed.
+type Output struct {
+	Host string
+	// Step is set for a log, and Status is the exit status of a script.
+	Step   string
+	Status int
+	// Open returns the text, masked. It is nil if there is none.
+	Open func() io.Reader
+	// Variant is the same for the hosts whose text is.
+	Variant int
+	// Note says why there is no text, where that is no error.
+	Note string
+	Err  error
+}
+
+// Close frees the text. It may be called on a nil report.
+func (r *OutputReport) Close() error {
+	if r == nil {
+		return nil
+	}
+	return r.spool.close()
+}
+
+// Troubles groups the hosts that have an Err by its cause.
+func (r *OutputReport) Troubles() []Trouble {
+	return r.advisor.troubles(lists.Map(r.Hosts, func(output Output) mishap { return mishap{host: output.Host, err: output.Err} }))
+}
+
+// MarshalJSON is WriteJSON, in memory.
+func (r OutputReport) MarshalJSON() ([]byte, error) {
+	var document bytes.Buffer
+	err := r.WriteJSON(&document)
+	return document.Bytes(), err
+}
+
+// WriteJSON writes the JSON of sub exec and sub logs piece by piece, since it may
+// not fit in memory.
+func (r *OutputReport) WriteJSON(to io.Writer) error {
+	type outputJSON struct {
+		Name   string `json:"name"`
+		Step   string `json:"step,omitempty"`
+		Status *int   `json:"exit,omitempty"`
+		Note   string `json:"note,omitempty"`
+		Error  string `json:"error"`
+	}
+	if to == nil {
+		return badInput("there is nowhere to write the JSON")
+	}
+	document := bufio.NewWriter(to) // Flush returns its first error
+	fmt.Fprint(document, `{"hosts": [`)
+	for i, output := range r.Hosts {
+		entry := outputJSON{Name: output.Host, Step: output.Step, Note: output.Note, Error: plaintext.Describe(output.Err, false)}
+		if output.Step == "" && output.Open != nil && output.Err == nil {
+			entry.Status = &output.Status
+		}
+		fmt.Fprint(document, strings.Repeat(",", min(i, 1)), "\n  ", strings.TrimSuffix(plaintext.CompactJSON(entry), "}"), `,"output":"`)
+		if output.Open != nil {
+			text := &jsonStringWriter{to: document}
+			if _, err := io.Copy(text, output.Open()); err != nil {
+				return fmt.Errorf("cannot read back the output of %s: %w", output.Host, err)
+			}
+			text.pass(len(text.partial))
+		}
+		fmt.Fprint(document, `"}`)
+	}
+	fmt.Fprint(document, "\n]}\n")
+	return document.Flush()
+}
+
+// jsonStringWriter writes a stream as the inside of one JSON string.
+type jsonStringWriter struct {
+	to      *bufio.Writer
+	partial []byte // a character that may not be whole yet
+}
+
+func (w *jsonStringWriter) Write(p []byte) (int, error) {
+	w.partial = append(w.partial, p...)
+	w.pass(plaintext.CharacterStart(w.partial, len(w.partial)-1))
+	return len(p), nil
+}
+
+func (w *jsonStringWriter) pass(count int) {
+	quoted := plaintext.CompactJSON(string(w.partial[:count]))
+	fmt.Fprint(w.to, quoted[1:len(quoted)-1])
+	w.partial = append(w.partial[:0], w.partial[count:]...)
+}

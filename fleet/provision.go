@@ -1,0 +1,157 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision"
+)
+
+// StepOptions says which steps may run, and where.
+type StepOptions struct {
+	// Through, if set, is the last step to run.
+	Through string
+	// Claim builds blank hosts, even if the file has claim = false.
+	Claim bool
+	// Allow goes on where a host would be refused for one of these reasons: "ahead", "out-of-order".
+	Allow []string
+	// NoDiffs keeps Plan from comparing files, which is quicker.
+	NoDiffs bool
+	// Withhold, if set, is asked before a once-step starts, from many goroutines;
+	// if it says so, the host fails there instead. The version changes when the
+	// step or its inputs do. It lets a loop leave a failed step alone.
+	Withhold func(host, step, version string) bool
+}
+
+func (StepOptions) secrecy() secrecy { return allSecrets }
+
+func (o StepOptions) check(f *Fleet) error {
+	for _, reason := range splitList(o.Allow) {
+		if reason := lockfile.Reason(reason); reason != lockfile.Ahead && reason != lockfile.OutOfOrder {
+			return badInput("--allow takes ahead or out-of-order, not %q", reason)
+		}
+	}
+	program, err := f.program(programKind{claim: o.Claim})
+	if err != nil {
+		return err
+	}
+	return checkThrough(program, o.Through)
+}
+
+func (f *Fleet) runSteps(o StepOptions, secrets map[string]string, verify verifier, work func(*provision.Engine) []provision.Result) (*Report, error) {
+	allows := func(reason lockfile.Reason) bool { return slices.Contains(splitList(o.Allow), string(reason)) }
+	report, err := f.runEngine(programKind{claim: o.Claim}, provision.Options{
+		Inputs: provision.Inputs{Secrets: secrets}, Through: o.Through, Diff: !o.NoDiffs, Verify: verify, Withhold: o.Withhold,
+		AllowAhead: allows(lockfile.Ahead), AllowOutOfOrder: allows(lockfile.OutOfOrder),
+	}, work)
+	if err == nil {
+		report.advisor.stepFlags = o.flags()
+	}
+	return report, err
+}
+
+// Plan reports what Provision would do. It runs only probes, and writes nothing.
+// A host that is pending is no error.
+func (f *Fleet) Plan(ctx context.Context, options StepOptions) (*Report, error) {
+	return f.plan(ctx, options, (*Report).judge)
+}
+
+// Status is a Plan without diffs, for which it is no error if every host is of another generation.
+func (f *Fleet) Status(ctx context.Context) (*Report, error) {
+	return f.plan(ctx, StepOptions{NoDiffs: true}, (*Report).checkHosts)
+}
+
+func (f *Fleet) plan(ctx context.Context, options StepOptions, judge func(*Report) error) (*Report, error) {
+	return operate(ctx, f, options, func(ctx context.Context, secrets map[string]string) (*Report, error) {
+		report, err := f.runSteps(options, secrets, nil, func(e *provision.Engine) []provision.Result { return e.Plan(ctx) })
+		if err != nil {
+			return nil, err
+		}
+		return report, judge(report)
+	})
+}
+
+// Provision runs the steps that are pending, under the file's rollout if it has one.
+func (f *Fleet) Provision(ctx context.Context, options StepOptions) (*Report, error) {
+	options.NoDiffs = true
+	return operate(ctx, f, options, func(ctx context.Context, secrets map[string]string) (*Report, error) {
+		report, err := f.runSteps(options, secrets, f.batchVerifier(), func(e *provision.Engine) []provision.Result { return e.Provision(ctx) })
+		if err != nil {
+			return nil, err
+		}
+		if report.anyHost(func(host provision.Result) bool { return host.Status == provision.Running }) {
+			report.Notes = append(report.Notes, "steps that are running go on, and their hosts record how they end; to pick them up: "+f.masker().Text(report.advisor.again()))
+		}
+		if report.anyHost(func(host provision.Result) bool { return host.Reason == lockfile.Unclaimed }) {
+			report.Notes = append(report.Notes, "blank hosts were left alone, since the file has claim = false; to build them, add --claim")
+		}
+		return report, report.judge()
+	})
+}
+
+// AdoptOptions says what Adopt takes over.
+type AdoptOptions struct {
+	// Through, if set, is the last step to lock.
+	Through string
+	// From, if set, is the generation whose ledgers are replaced. Otherwise blank hosts are adopted.
+	From string
+	// Force adopts without testing.
+	Force bool
+}
+
+func (AdoptOptions) secrecy() secrecy { return allSecrets }
+
+func (o AdoptOptions) check(f *Fleet) error {
+	if o.From != "" && !lockfile.ValidName(o.From) {
+		return badInput("--from-gen takes the name of a generation")
+	}
+	return StepOptions{Through: o.Through}.check(f)
+}
+
+// Adopt locks once-steps without running them, on the hosts where the file's tests pass.
+func (f *Fleet) Adopt(ctx context.Context, options AdoptOptions) (*Report, error) {
+	return operate(ctx, f, options, func(ctx context.Context, secrets map[string]string) (*Report, error) {
+		var verify verifier
+		if !options.Force {
+			verify = f.adoptionVerifier()
+		}
+		steps := StepOptions{Through: options.Through, NoDiffs: true}
+		report, err := f.runSteps(steps, secrets, verify, func(e *provision.Engine) []provision.Result { return e.Adopt(ctx, options.From) })
+		if err != nil {
+			return nil, err
+		}
+		if err := report.judge(); err != nil || report.anyHost(func(host provision.Result) bool { return host.Status != provision.Skipped }) {
+			return report, err
+		}
+		return report, fmt.Errorf("no host is of generation %s; blank hosts are adopted without --from-gen", options.From)
+	})
+}
+
+// ResolveOptions says how Resolve settles a step.
+type ResolveOptions struct{ Resolution provision.Resolution }
+
+func (ResolveOptions) secrecy() secrecy { return secretsToMask }
+
+func (o ResolveOptions) check(f *Fleet) error {
+	if !slices.Contains([]provision.Resolution{provision.Retry, provision.Done, provision.Stop}, o.Resolution) {
+		return badInput("the resolution must be one of Retry, Done and Stop")
+	}
+	_, err := f.program(programKind{stepless: true})
+	return err
+}
+
+// Resolve settles interrupted steps, or stops running ones. It needs none of the
+// steps' files or secrets.
+func (f *Fleet) Resolve(ctx context.Context, options ResolveOptions) (*Report, error) {
+	return operate(ctx, f, options, func(ctx context.Context, _ map[string]string) (*Report, error) {
+		report, err := f.runEngine(programKind{stepless: true}, provision.Options{}, func(e *provision.Engine) []provision.Result {
+			return e.Resolve(ctx, options.Resolution)
+		})
+		if err != nil {
+			return nil, err
+		}
+		return report, report.judge()
+	})
+}

@@ -1,0 +1,80 @@
+package fleet
+
+import (
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/plaintext"
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision"
+)
+
+// Report is what Plan, Status, Provision, Adopt or Resolve found or did.
+type Report struct {
+	// Generation is the file's.
+	Generation string
+	// Through is the last step that the run was for, or "" for all.
+	Through string
+	Hosts   []provision.Result
+	// Notes say what the run as a whole left undone.
+	Notes []string
+
+	advisor advisor
+}
+
+func (r *Report) mishapOf(host provision.Result) mishap {
+	about := mishap{host: host.Host, err: host.Err, reason: host.Reason, gen: r.Generation}
+	if host.Generation != r.Generation {
+		about.otherGen = host.Generation
+	}
+	return about
+}
+
+// Troubles groups the hosts that failed or were refused by their cause.
+func (r *Report) Troubles() []Trouble { return r.advisor.troubles(lists.Map(r.Hosts, r.mishapOf)) }
+
+type hostJSON struct {
+	Name     string           `json:"name"`
+	Gen      string           `json:"gen"`
+	Status   provision.Status `json:"status"`
+	Reason   lockfile.Reason  `json:"reason"`
+	Error    string           `json:"error"`
+	Hints    []string         `json:"hints,omitempty"`
+	Note     string           `json:"note,omitempty"`
+	Warnings []string         `json:"warnings,omitempty"`
+	Marked   bool             `json:"marked,omitempty"`
+	Steps    []stepJSON       `json:"steps"`
+}
+
+type stepJSON struct {
+	Name   string               `json:"name"`
+	Status provision.StepStatus `json:"status"`
+	Why    lockfile.Need        `json:"why,omitempty"`
+	Files  []fileJSON           `json:"files,omitempty"`
+}
+
+type fileJSON struct {
+	Dest   string `json:"dest"`
+	Change string `json:"change"`
+	Diff   string `json:"diff,omitempty"`
+}
+
+// MarshalJSON gives the JSON of sub plan, status, provision, adopt and resolve.
+func (r Report) MarshalJSON() ([]byte, error) {
+	return marshal(map[string][]hostJSON{"hosts": lists.Map(r.Hosts, r.hostJSON)})
+}
+
+func (r *Report) hostJSON(host provision.Result) hostJSON {
+	return hostJSON{
+		Name: host.Host, Gen: host.Generation, Status: host.Status, Reason: host.Reason,
+		Error: plaintext.Describe(host.Err, host.Reason == lockfile.Edited), Hints: r.advisor.hints(host.Err, []mishap{r.mishapOf(host)}),
+		Note: host.Note, Warnings: host.Warnings, Marked: host.Marked,
+		Steps: lists.Map(host.Steps, func(step provision.StepResult) stepJSON {
+			return stepJSON{step.Name, step.Status, step.Need, lists.Map(step.Files, func(file provision.FileChange) fileJSON {
+				return fileJSON{file.Dest, file.Summary, file.Diff}
+			})}
+		}),
+	}
+}
+
+func marshal[Document any](document Document) ([]byte, error) {
+	return []byte(plaintext.CompactJSON(document)), nil
+}

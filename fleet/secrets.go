@@ -1,0 +1,47 @@
+package fleet
+
+import "context"
+
+// secrecy is what an operation needs of the secrets.
+type secrecy int
+
+const (
+	secretsToMask secrecy = iota // a host may print one; but one that is missing stops nothing
+	allSecrets
+)
+
+// secretStore holds the secrets from when an operation first needs them.
+type secretStore struct {
+	turn    chan struct{} // a lock that a cancelled call need not wait for
+	values  map[string]string
+	missing error
+	warned  bool
+}
+
+func (f *Fleet) readSecrets(ctx context.Context, need secrecy) (map[string]string, error) {
+	ctx, cancel := f.untilStopped(ctx)
+	defer cancel()
+	store := &f.secrets
+	select {
+	case store.turn <- struct{}{}:
+		defer func() { <-store.turn }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	if store.values == nil {
+		values, missing := f.file.config.Secrets(ctx, f.scope.Vars(), f.options.Secrets)
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		store.values, store.missing = values, missing
+		f.masking.Store(new(f.file.masker(f.options.Secrets, values)))
+		f.warnOfUnfitVariables(values)
+	}
+	if store.missing != nil && need == allSecrets {
+		return nil, inputError(store.missing)
+	} else if store.missing != nil && !store.warned {
+		store.warned = true
+		f.warn(store.missing.Error() + "\nsuch a secret cannot be masked, should a host print it")
+	}
+	return store.values, nil
+}

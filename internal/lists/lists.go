@@ -1,0 +1,31 @@
+// Package lists maps and groups slices.
+package lists
+
+// Map returns what each item becomes. The result is never nil.
+func Map[From, To any](items []From, each func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = each(item)
+	}
+	return converted
+}
+
+// Group is some items that have something in common.
+type Group[Item any] struct {
+	Key   string
+	Items []Item
+}
+
+// GroupBy keeps the groups in the order in which they first appear.
+func GroupBy[Item any](items []Item, key func(Item) string) []Group[Item] {
+	var groups []Group[Item]
+	positions := map[string]int{}
+	for _, item := range items {
+		shared := key(item)
+		if _, seen := positions[shared]; !seen {
+			positions[shared], groups = len(groups), append(groups, Group[Item]{Key: shared})
+		}
+		groups[positions[shared]].Items = append(groups[positions[shared]].Items, item)
+	}
+	return groups
+}

@@ -1,0 +1,80 @@
+package mask
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sub/sub/internal/plaintext"
+)
+
+func TestMask(t *testing.T) {
+	for name, test := range map[string]struct {
+		secrets    []string
+		text, want string
+	}{
+		"within a line":        {[]string{"hunter2"}, "pw=hunter2;", "pw=***;"},
+		"overlapping secrets":  {[]string{"abcd", "cdef"}, "xabcdefx", "x***x"},
+		"overlapping itself":   {[]string{"abab"}, "ababab", "***"},
+		"wrapped by a program": {[]string{"hunter2"}, "hunt\r\ner2\n", "***\r\n***\n"},
+		"one of its lines":     {[]string{"first line\nsecond line"}, "+second line", "+***"},
+		"a short line of it":   {[]string{"{\n\"key\": 1\n}"}, "{}", "{}"},
+		"as JSON writes it":    {[]string{`a"b<c`}, `"a\"b\u003cc"`, `"***"`},
+		"as Go writes it":      {[]string{"a\tb<c"}, `"a\tb<c"`, `"***"`},
+		"as set -x writes it":  {[]string{"it's mine"}, `+ PW='it'\''s mine'`, "+ PW='***'"},
+		"as bash escapes it":   {[]string{"pass£word"}, `+ test $'pass\302\243word'`, "+ test $'***'"},
+		"a blank secret":       {[]string{" \n"}, "a b\n", "a b\n"},
+	} {
+		assert.Equal(t, test.want, New(test.secrets).Text(test.text), name)
+	}
+}
+
+func TestAColourDoesNotSplitASecret(t *testing.T) {
+	const painted = "\x1b[1;31mhunt\x1b(B\x1b[m\x1b[Ker2\x1b[0m \x1b["
+	assert.Equal(t, `*** \x1b[`, plaintext.Clean(New([]string{"hunter2"}).Text(painted)))
+	for size := range len(painted) {
+		stream := Stream{Masker: New([]string{"hunter2"})}
+		var shown []byte
+		for piece := range slices.Chunk([]byte(painted), 1+size) {
+			shown = append(shown, stream.Feed(piece, false)...)
+		}
+		assert.Equal(t, "\x1b[1;31m***\x1b[0m \x1b[", string(append(shown, stream.Feed(nil, true)...)), size)
+	}
+}
+
+func TestMaskValue(t *testing.T) {
+	value := map[string]any{"a 4242": []any{"4242", 4242, 7, true}, "rows": []string{"x4242"}}
+	want := map[string]any{"a ***": []any{"***", "***", 7, true}, "rows": []string{"x***"}}
+	assert.Equal(t, want, New([]string{"4242"}).Value(value))
+}
+
+func TestMaskingDoesNotDependOnHowTheTextArrives(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	word := func(length int) string {
+		letters := make([]byte, length)
+		for i := range letters {
+			letters[i] = "abc"[random.IntN(3)]
+		}
+		return string(letters)
+	}
+	for range 2000 {
+		secrets := []string{word(2 + random.IntN(6)), word(5)}
+		text := word(10) + secrets[0] + word(random.IntN(20)) + secrets[1] + word(random.IntN(3))
+		stream := Stream{Masker: New(secrets)}
+		var shown []byte
+		for piece := range slices.Chunk([]byte(text), 1+random.IntN(5)) {
+			shown = append(shown, stream.Feed(piece, false)...)
+		}
+		shown = append(shown, stream.Feed(nil, true)...)
+		require.Equal(t, stream.Text(text), string(shown), "%q in %q", secrets, text)
+		require.NotContains(t, string(shown), secrets[0])
+	}
+}
+
+func TestALiveLineIsNotHeldForItsLastLetter(t *testing.T) {
+	stream := Stream{Masker: New([]string{"golden-key"})}
+	assert.Equal(t, "compiling\n", string(stream.Feed([]byte("compiling\n"), false)))
+}
