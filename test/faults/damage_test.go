@@ -12,30 +12,28 @@ import (
 	"github.com/sub/sub/provision"
 )
 
-func (h *host) remove(name string) { require.NoError(h.t, os.RemoveAll(h.path(name))) }
-
 func TestDamageIsNeverReadAsNotDone(t *testing.T) {
 	swap := func(name string, put func(path string) error) func(*host) {
 		return func(h *host) {
-			h.remove(name)
-			require.NoError(h.t, put(h.path(name)))
+			h.Remove(name)
+			require.NoError(h.t, put(h.Path(name)))
 		}
 	}
 	dangle := func(path string) error { return os.Symlink("nowhere", path) }
 	eachShell(t, func(t *testing.T, sh shell) {
 		for message, harm := range map[string]func(*host){
-			"locks/b is empty":                   func(h *host) { h.write("ledger/locks/b", "") },
-			"locks/a is cut short":               func(h *host) { h.write("ledger/locks/a", strings.TrimSuffix(h.read("ledger/locks/a"), "an\n")) },
-			"locks/a has no valid checksum":      func(h *host) { h.write("ledger/locks/a", strings.Repeat("\x00", 300)) },
+			"locks/b is empty":                   func(h *host) { h.Write("ledger/locks/b", "") },
+			"locks/a is cut short":               func(h *host) { h.Write("ledger/locks/a", strings.TrimSuffix(h.Read("ledger/locks/a"), "an\n")) },
+			"locks/a has no valid checksum":      func(h *host) { h.Write("ledger/locks/a", strings.Repeat("\x00", 300)) },
 			"locks/a cannot be read":             swap("ledger/locks/a", dangle),
 			"locks cannot be read":               swap("ledger/locks", dangle),
 			"turns cannot be read":               swap("ledger/turns", func(path string) error { return os.WriteFile(path, nil, 0o700) }),
-			"locks/ is missing":                  func(h *host) { h.remove("ledger/locks") },
-			"turns/1 is missing":                 func(h *host) { h.remove("ledger/turns") },
-			"turns/1 does not say who wrote it":  func(h *host) { h.write("ledger/turns/1", "") },
-			"there are locks, and no generation": func(h *host) { h.remove("ledger/generation") },
-			"generation does not hold a name":    func(h *host) { h.write("ledger/generation", "") },
-			"it is in format 2":                  func(h *host) { h.write("ledger/format", "2\n") },
+			"locks/ is missing":                  func(h *host) { h.Remove("ledger/locks") },
+			"turns/1 is missing":                 func(h *host) { h.Remove("ledger/turns") },
+			"turns/1 does not say who wrote it":  func(h *host) { h.Write("ledger/turns/1", "") },
+			"there are locks, and no generation": func(h *host) { h.Remove("ledger/generation") },
+			"generation does not hold a name":    func(h *host) { h.Write("ledger/generation", "") },
+			"it is in format 2":                  func(h *host) { h.Write("ledger/format", "2\n") },
 		} {
 			t.Run(message, func(t *testing.T) {
 				h := newHost(t, sh)
@@ -45,7 +43,7 @@ func TestDamageIsNeverReadAsNotDone(t *testing.T) {
 				for _, work := range []command{build, resolve(provision.Retry), adopt("")} {
 					assert.ErrorContains(t, h.run(work, a, b, once("c", "")).expect("refused damaged:").Err, message)
 				}
-				assert.NotContains(t, h.read("rig/trace"), "before", "nothing is written")
+				assert.NotContains(t, h.Read("rig/trace"), "before", "nothing is written")
 			})
 		}
 	})
@@ -54,11 +52,11 @@ func TestDamageIsNeverReadAsNotDone(t *testing.T) {
 func TestAdoptRebuildsADamagedLedgerAndNoNewerOne(t *testing.T) {
 	eachHost(t, func(t *testing.T, h *host) {
 		h.run(build, a, b).expect("changed: a=ran b=ran")
-		h.write("ledger/locks/a", "")
+		h.Write("ledger/locks/a", "")
 		h.run(adopt("g1"), a, b).expect("changed: a=done b=done")
-		h.write("ledger/format", "2\n")
+		h.Write("ledger/format", "2\n")
 		h.run(adopt("g1"), a, b).expect("refused damaged:")
-		assert.Equal(t, "2\n", h.read("ledger/format"))
+		assert.Equal(t, "2\n", h.Read("ledger/format"))
 	})
 }
 
@@ -66,7 +64,7 @@ func TestDamageNamesTheFurthestStepThatFinished(t *testing.T) {
 	eachHost(t, func(t *testing.T, h *host) {
 		steps := []provision.Step{a, b, once("c", "echo why; false")}
 		h.run(build, steps...).expect("failed: a=ran b=ran c=failed")
-		h.remove("ledger/locks")
+		h.Remove("ledger/locks")
 		var problem *provision.Problem
 		require.ErrorAs(t, h.run(build, steps...).expect("refused damaged:").Err, &problem)
 		assert.Equal(t, "b", problem.Step, "adopt is to lock the steps up to it")
@@ -77,9 +75,9 @@ func TestDamageNamesTheFurthestStepThatFinished(t *testing.T) {
 func TestUnknownKeysAndFilesAreIgnored(t *testing.T) {
 	eachHost(t, func(_ *testing.T, h *host) {
 		h.run(build, a).expect("changed: a=ran")
-		h.write("ledger/locks/a", "colour=red\n"+h.read("ledger/locks/a")+"size=3\n")
+		h.Write("ledger/locks/a", "colour=red\n"+h.Read("ledger/locks/a")+"size=3\n")
 		for _, name := range []string{"notes", "locks/.a.swp", "locks/a~", "turns/1.bak", "turns/notes"} {
-			h.write("ledger/"+name, "anything")
+			h.Write("ledger/"+name, "anything")
 		}
 		h.run(build, a, b).expect("changed: a=done b=ran")
 	})
@@ -88,7 +86,7 @@ func TestUnknownKeysAndFilesAreIgnored(t *testing.T) {
 func TestDeletingALockAsksForTheStepAgain(t *testing.T) {
 	eachHost(t, func(_ *testing.T, h *host) {
 		h.run(build, a, b).expect("changed: a=ran b=ran")
-		h.remove("ledger/locks/b")
+		h.Remove("ledger/locks/b")
 		h.run(build, a, b).expect("changed: a=done b=ran")
 	})
 }
@@ -97,7 +95,7 @@ func TestDeletingALockAsksForTheStepAgain(t *testing.T) {
 func TestATurnLivesOnlyWithItsOwnProcess(t *testing.T) {
 	eachHost(t, func(t *testing.T, h *host) {
 		h.run(build, a).expect("changed: a=ran")
-		boot := strings.Fields(h.read("ledger/turns/1"))[1]
+		boot := strings.Fields(h.Read("ledger/turns/1"))[1]
 		stat, err := os.ReadFile("/proc/self/stat")
 		require.NoError(t, err)
 		start := strings.Fields(string(stat[strings.LastIndex(string(stat), ") "):]))[20]
@@ -106,7 +104,7 @@ func TestATurnLivesOnlyWithItsOwnProcess(t *testing.T) {
 			{boot, start + "1", "ok: a=done"},
 			{"0" + boot, start, "ok: a=done"},
 		} {
-			h.write("ledger/turns/2", fmt.Sprintln("runner", tc.boot, os.Getpid(), tc.start, "bob 2026-01-01T00:00:00Z run"))
+			h.Write("ledger/turns/2", fmt.Sprintln("runner", tc.boot, os.Getpid(), tc.start, "bob 2026-01-01T00:00:00Z run"))
 			h.run(plan, a).expect(tc.want)
 		}
 	})

@@ -2,7 +2,6 @@ package faults
 
 import (
 	"fmt"
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,15 +10,16 @@ import (
 	"github.com/sub/sub/internal/lab"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
+	"github.com/sub/sub/test/internal/harness"
 )
 
 // newSmallHost starts a real sshd, whose ledger has a small disk to itself.
 func newSmallHost(t *testing.T, sh shell) *host {
-	l := lab.New(t)
-	server := l.Start(lab.Options{Isolated: true, Prepare: fmt.Sprintf("mount --bind %s /bin/sh\nmount -t tmpfs -o size=256k,nr_inodes=100 small /srv", sh.program)})
+	op := harness.NewOperator(t)
+	server := op.SSHD(lab.Options{Isolated: true, Prepare: fmt.Sprintf("mount --bind %s /bin/sh\nmount -t tmpfs -o size=256k,nr_inodes=100 small /srv", sh.program)})
 	target, err := inventory.ParseHost("root@" + server.Address)
 	require.NoError(t, err)
-	return &host{t: t, home: server.Path("/root"), ledger: "/srv/sub", target: target, flags: l.Flags(), silence: patience}
+	return &host{Folder: harness.FolderAt(t, server.Path("/root")), t: t, ledger: "/srv/sub", target: target, flags: op.Flags, silence: harness.Patience}
 }
 
 // shell runs a script as a step of a second ledger, which is on another disk.
@@ -27,12 +27,12 @@ func (h *host) shell(script string) {
 	other := *h
 	other.ledger = "~/other"
 	other.run(build, provision.Step{Name: "s", Script: script}).expect("changed: s=ran")
-	require.NoError(h.t, os.RemoveAll(h.path("other")))
+	h.Remove("other")
 }
 
 func TestADiskThatTakesNoWritesIsNamed(t *testing.T) {
 	eachShell(t, func(t *testing.T, sh shell) {
-		for _, tc := range []struct{ name, harm, mend, message string }{
+		for _, tc := range []struct{ name, harm, fix, message string }{
 			{"full", "cat /dev/zero >/srv/fill || :", "rm /srv/fill", "the disk is full"},
 			{"no inodes", "touch /srv/fill{1..100} || :", "rm /srv/fill*", "the disk is full"},
 			{"read-only", "mount --bind -o ro /srv /srv", "umount /srv", "read-only"},
@@ -41,19 +41,19 @@ func TestADiskThatTakesNoWritesIsNamed(t *testing.T) {
 				h := newSmallHost(t, sh)
 				h.shell(tc.harm)
 				assert.ErrorContains(t, h.run(build, a).expect("failed: a=pending").Err, tc.message, "on a blank host")
-				h.shell(tc.mend)
+				h.shell(tc.fix)
 				h.run(build, a).expect("changed: a=ran")
 
 				h.shell(tc.harm)
 				h.run(build, a).expect("ok: a=done")
 				assert.ErrorContains(t, h.run(build, a, b).expect("failed: a=done b=pending").Err, tc.message, "before a step")
-				h.shell(tc.mend)
+				h.shell(tc.fix)
 
 				steps := []provision.Step{a, once("b", tc.harm), once("c", "")}
 				assert.ErrorContains(t, h.run(build, steps...).expect("failed: a=done b=interrupted c=pending").Err, tc.message, "after a step")
 				h.settled("g1")
 				assert.ErrorContains(t, h.run(resolve(provision.Done)).expect("failed:").Err, tc.message)
-				h.shell(tc.mend)
+				h.shell(tc.fix)
 				h.run(build, steps...).expect("refused interrupted: a=done b=interrupted c=pending")
 				h.run(resolve(provision.Done)).expect("changed:")
 				h.run(build, steps...).expect("changed: a=done b=done c=ran")

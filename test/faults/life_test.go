@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/provision"
+	"github.com/sub/sub/test/internal/harness"
 )
 
 var slow = once("a", gate)
@@ -22,14 +23,14 @@ func TestOutputGoesOnAcrossAReconnect(t *testing.T) {
 	eachHost(t, func(t *testing.T, h *host) {
 		o := h.operator(once("a", "echo before\n"+gate+"seq 300000"), b)
 		o.Follow = true
-		o.start(build).untilHeard(&o.output, "before\n")
+		o.start(build).awaitText(&o.output, "before\n")
 		h.server.Cut()
-		o.untilHeard(&o.notices, "waiting: this run has been running step a")
-		h.write("go", "")
+		o.awaitText(&o.notices, "waiting: this run has been running step a")
+		h.Touch("go")
 		o.expect("changed: a=ran b=ran")
 		assert.Equal(t, "a b", h.journal())
 		assert.Equal(t, "<a><b>", o.events.String())
-		assert.Equal(t, len(h.read("ledger/logs/a.log")), o.output.Len())
+		assert.Equal(t, len(h.Read("ledger/logs/a.log")), o.output.Len())
 		assert.True(t, strings.HasSuffix(o.output.String(), "\n299999\n300000\n"))
 	})
 }
@@ -38,11 +39,11 @@ func TestAHostThatStaysAwayIsNotBlamed(t *testing.T) {
 	eachHost(t, func(t *testing.T, h *host) {
 		o := h.operator(slow, b)
 		o.Reconnect = 100 * time.Millisecond
-		o.start(build).untilHeard(&o.events, "<a")
+		o.start(build).awaitText(&o.events, "<a")
 		h.server.Stop()
 		assert.ErrorContains(t, o.expect("unreachable: a=running b=pending").Err, "the host records how it ends")
-		h.write("go", "")
-		h.until("the turn to close", func() bool { return strings.HasSuffix(h.read("ledger/turns/1"), "end a ok\nclosed\n") })
+		h.Touch("go")
+		harness.Await(h.t, "the turn to close", func() bool { return strings.HasSuffix(h.Read("ledger/turns/1"), "end a ok\nclosed\n") })
 		assert.Equal(t, "a", h.journal())
 	})
 }
@@ -50,29 +51,29 @@ func TestAHostThatStaysAwayIsNotBlamed(t *testing.T) {
 func TestTheFirstCtrlCWaitsAndStartsNothing(t *testing.T) {
 	eachHost(t, func(t *testing.T, h *host) {
 		o := h.run(build, slow, b)
-		h.untilJournal("a")
+		h.awaitJournal("a")
 		close(o.stop)
 		h.server.Cut() // even for a host that has to be found again
-		o.untilHeard(&o.notices, "waiting")
-		h.write("go", "")
+		o.awaitText(&o.notices, "waiting")
+		h.Touch("go")
 		o.expect("pending: a=ran b=pending")
 		assert.Equal(t, "a", h.journal())
-		assert.False(t, h.has("ledger/turns/2"))
+		assert.False(t, h.Has("ledger/turns/2"))
 	})
 }
 
 func TestTheSecondCtrlCLeavesAStepToAttachTo(t *testing.T) {
 	eachHost(t, func(t *testing.T, h *host) {
 		first := h.run(build, slow, b)
-		h.untilJournal("a")
+		h.awaitJournal("a")
 		close(first.stop)
 		first.leave()
 		first.expect("running: a=running b=pending")
 
 		assert.Contains(t, h.run(resolve(provision.Retry)).expect("running:").Note, "nothing to settle")
 		second := h.run(build, slow, b)
-		second.untilHeard(&second.notices, "waiting: ann has been running step a since")
-		h.write("go", "")
+		second.awaitText(&second.notices, "waiting: ann has been running step a since")
+		h.Touch("go")
 		second.expect("changed: a=done b=ran")
 		assert.Equal(t, "a b", h.journal())
 	})
@@ -82,10 +83,10 @@ func TestAFailureIsSharedByThoseWhoWaited(t *testing.T) {
 	eachHost(t, func(t *testing.T, h *host) {
 		broken := once("a", gate+"echo why; exit 3")
 		first := h.run(build, broken, b)
-		h.untilJournal("a")
+		h.awaitJournal("a")
 		second := h.run(build, broken, b)
-		second.untilHeard(&second.notices, "waiting")
-		h.write("go", "")
+		second.awaitText(&second.notices, "waiting")
+		h.Touch("go")
 		assert.ErrorContains(t, first.expect("failed: a=failed b=pending").Err, "status 3\nwhy")
 		assert.ErrorContains(t, second.expect("failed: a=failed b=pending").Err, "status 3 in the run of ann\nwhy")
 		assert.Equal(t, "a", h.journal())
@@ -132,20 +133,20 @@ func TestRetriesAreCountedAcrossAReconnect(t *testing.T) {
 		step.Retries = 2
 		o := h.operator(step)
 		o.Events = func(event provision.Event) {
-			if strings.Contains(event.Text, "try 3 of 3") { // the word for this one never arrives
+			if strings.Contains(event.Text, "try 3 of 3") { // the start command for this one never arrives
 				h.server.Cut()
 			}
 		}
-		o.start(build).untilJournal("a")
+		o.start(build).awaitJournal("a")
 		h.server.Cut()
-		h.write("go", "")
+		h.Touch("go")
 		assert.ErrorContains(t, o.expect("failed: a=failed").Err, "try 3 of 3")
 		assert.Equal(t, "a a a", h.journal())
 	})
 }
 
 func (h *host) pid(file string) int {
-	pid, err := strconv.Atoi(strings.TrimSpace(h.read(file)))
+	pid, err := strconv.Atoi(strings.TrimSpace(h.Read(file)))
 	require.NoError(h.t, err)
 	return pid
 }
@@ -161,8 +162,8 @@ func TestATimeoutEndsTheWholeGroup(t *testing.T) {
 		step := once("a", "trap '' TERM\n(echo $BASHPID >child\n"+gate+") &\ntrap 'exit 0' TERM\nwait")
 		step.Timeout = time.Second / 2
 		assert.ErrorContains(t, h.run(build, step).expect("failed: a=failed").Err, "timed out after 500ms")
-		if h.read("child") != "" {
-			h.until("the child to end", func() bool { return !h.lives(h.pid("child")) })
+		if h.Read("child") != "" {
+			harness.Await(h.t, "the child to end", func() bool { return !h.lives(h.pid("child")) })
 		}
 
 		step = slow
@@ -174,7 +175,7 @@ func TestATimeoutEndsTheWholeGroup(t *testing.T) {
 func TestATimerHoldsNoConnection(t *testing.T) {
 	eachHost(t, func(_ *testing.T, h *host) {
 		step := once("a", "kill -KILL $PPID")
-		step.Timeout = 2 * patience
+		step.Timeout = 2 * harness.Patience
 		h.run(build, step).expect("refused interrupted: a=interrupted")
 	})
 }
@@ -184,21 +185,21 @@ func TestATimeoutOutlivesTheRunner(t *testing.T) {
 		step := once("a", "kill -KILL $PPID\n"+gate)
 		step.Timeout = 2 * time.Second
 		assert.Error(t, h.run(build, step).wait().Err)
-		assert.False(t, h.has("ledger/locks/a"))
+		assert.False(t, h.Has("ledger/locks/a"))
 	})
 }
 
 func TestADaemonLivesOnAndHoldsNothing(t *testing.T) {
 	eachHost(t, func(t *testing.T, h *host) {
 		step := once("a", "("+gate+"echo still here) &\necho $! >daemon")
-		step.Timeout = patience
+		step.Timeout = harness.Patience
 		o := h.operator(step, b)
 		o.Follow = true
 		o.start(build).expect("changed: a=ran b=ran")
 		h.run(plan, step, b).expect("ok: a=done b=done")
 		assert.True(t, h.lives(h.pid("daemon")))
-		h.write("go", "")
-		h.until("the daemon to write", func() bool { return h.read("ledger/logs/a.log") == "still here\n" })
+		h.Touch("go")
+		harness.Await(h.t, "the daemon to write", func() bool { return h.Read("ledger/logs/a.log") == "still here\n" })
 	})
 }
 
@@ -214,14 +215,14 @@ func TestTheWatchdogEndsAHalfOpenTurn(t *testing.T) {
 			}
 		}
 		frozen.start(build)
-		h.until("a to be locked", func() bool {
+		harness.Await(h.t, "a to be locked", func() bool {
 			if len(frozen.ended) > 0 { // on a busy machine, the short timeout may not allow a login
 				require.Equal(t, provision.Unreachable, frozen.wait().Status)
 				frozen.start(build)
 			}
-			return h.has("ledger/locks/a")
+			return h.Has("ledger/locks/a")
 		})
-		h.silence = patience
+		h.silence = harness.Patience
 		h.run(build, frozen.steps...).expect("changed: a=done b=ran")
 		close(thaw)
 		frozen.expect("changed: a=ran b=done")
@@ -232,10 +233,10 @@ func TestTheWatchdogEndsAHalfOpenTurn(t *testing.T) {
 func TestTheWatchdogSparesALongStep(t *testing.T) {
 	eachHost(t, func(t *testing.T, h *host) {
 		o := h.run(build, once("a", "echo $PPID >runner\n"+gate), b)
-		h.until("the step", func() bool { return h.read("runner") != "" })
+		harness.Await(h.t, "the step", func() bool { return h.Read("runner") != "" })
 		require.NoError(t, syscall.Kill(h.pid("runner"), syscall.SIGALRM))
 		require.NoError(t, syscall.Kill(h.pid("runner"), syscall.SIGHUP))
-		h.write("go", "")
+		h.Touch("go")
 		o.expect("changed: a=ran b=ran")
 		assert.Equal(t, 1, h.server.Logins())
 	})
@@ -245,7 +246,7 @@ func TestAStoppedStepHasNoResultWhateverItExitsWith(t *testing.T) {
 	eachHost(t, func(t *testing.T, h *host) {
 		step := once("a", "trap 'exit 0' TERM\necho ready >>journal\n"+gate)
 		o := h.run(build, step, b)
-		h.untilJournal("a ready")
+		h.awaitJournal("a ready")
 		h.run(resolve(provision.Stop)).expect("changed:")
 		o.expect("refused interrupted: a=interrupted b=pending")
 		h.settled("g1")
@@ -264,17 +265,17 @@ func TestAStepInheritsNothingOfTheRunner(t *testing.T) {
 		step := once("a", signals+" >signals\numask >umask\npwd >pwd\nenv >env\nls /proc/self/fd >fds\n"+
 			`read -r pid _ _ _ group session _ </proc/$$/stat; [ $pid = $group ]; [ $pid = $session ]`+"\n"+
 			`[ /dev/stdin -ef /dev/null ]; [ /dev/stdout -ef ledger/logs/a.log ]; [ /dev/stderr -ef /dev/stdout ]`)
-		step.Timeout = patience
+		step.Timeout = harness.Patience
 		o := h.operator(step)
 		o.Follow = true
 		o.start(build).expect("changed: a=ran")
 
 		ours, err := exec.CommandContext(t.Context(), "/bin/sh", "-c", "exec "+signals).Output()
 		require.NoError(t, err)
-		assert.Equal(t, string(ours), h.read("signals"))
-		assert.Equal(t, "0022\n", h.read("umask"))
-		assert.Equal(t, h.home+"\n", h.read("pwd"))
-		assert.Equal(t, "0\n1\n2\n3\n", h.read("fds"), "the last is ls's own")
-		assert.NotRegexp(t, `(?m)^[a-z]`, h.read("env"), "the runner's variables are in lower case")
+		assert.Equal(t, string(ours), h.Read("signals"))
+		assert.Equal(t, "0022\n", h.Read("umask"))
+		assert.Equal(t, h.Dir+"\n", h.Read("pwd"))
+		assert.Equal(t, "0\n1\n2\n3\n", h.Read("fds"), "the last is ls's own")
+		assert.NotRegexp(t, `(?m)^[a-z]`, h.Read("env"), "the runner's variables are in lower case")
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
+	"github.com/sub/sub/test/internal/harness"
 )
 
 // once is a step that writes its name in the journal, and then runs its script.
@@ -32,19 +33,19 @@ type operator struct {
 	leave context.CancelFunc // the second
 	ended chan provision.Result
 
-	guard                   sync.Mutex
+	mutex                   sync.Mutex
 	events, output, notices strings.Builder
 }
 
 func (h *host) operator(steps ...provision.Step) *operator {
 	o := &operator{host: h, generation: "g1", steps: steps, stop: make(chan struct{}), ended: make(chan provision.Result, 1)}
-	o.Options = provision.Options{Parallel: 1, Reconnect: patience, Operator: "ann", Stop: o.stop, Events: o.hear}
+	o.Options = provision.Options{Parallel: 1, Reconnect: harness.Patience, Operator: "ann", Stop: o.stop, Events: o.record}
 	return o
 }
 
-func (o *operator) hear(event provision.Event) {
-	o.guard.Lock()
-	defer o.guard.Unlock()
+func (o *operator) record(event provision.Event) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
 	switch event.Kind {
 	case provision.StepBegan:
 		fmt.Fprintf(&o.events, "<%s", event.Step)
@@ -57,11 +58,11 @@ func (o *operator) hear(event provision.Event) {
 	}
 }
 
-func (o *operator) untilHeard(in *strings.Builder, text string) {
+func (o *operator) awaitText(in *strings.Builder, text string) {
 	o.t.Helper()
-	o.until("the operator to hear "+text, func() bool {
-		o.guard.Lock()
-		defer o.guard.Unlock()
+	harness.Await(o.t, "the event "+text, func() bool {
+		o.mutex.Lock()
+		defer o.mutex.Unlock()
 		return strings.Contains(in.String(), text)
 	})
 }
@@ -97,31 +98,31 @@ func (o *operator) start(work command) *operator {
 	return o
 }
 
-// outcome is a result, with its gist as in "refused interrupted: a=done b=interrupted".
+// outcome is a result, with its summary as in "refused interrupted: a=done b=interrupted".
 type outcome struct {
 	provision.Result
-	gist string
+	summary string
 }
 
 func (o *operator) wait() outcome {
 	o.t.Helper()
 	select {
 	case result := <-o.ended:
-		gist := strings.TrimSpace(fmt.Sprint(result.Status, " ", result.Reason)) + ":"
+		summary := strings.TrimSpace(fmt.Sprint(result.Status, " ", result.Reason)) + ":"
 		for _, step := range result.Steps {
-			gist += fmt.Sprint(" ", step.Name, "=", step.Status)
+			summary += fmt.Sprint(" ", step.Name, "=", step.Status)
 		}
-		return outcome{result, gist}
-	case <-time.After(patience):
+		return outcome{result, summary}
+	case <-time.After(harness.Patience):
 		require.FailNow(o.t, "the run does not end")
 		return outcome{}
 	}
 }
 
-func (o *operator) expect(gist string) outcome {
+func (o *operator) expect(summary string) outcome {
 	o.t.Helper()
 	got := o.wait()
-	require.Equal(o.t, gist, got.gist, "error: %v", got.Err)
+	require.Equal(o.t, summary, got.summary, "error: %v", got.Err)
 	return got
 }
 
@@ -132,7 +133,7 @@ func (h *host) run(work command, steps ...provision.Step) *operator {
 
 // settled returns the plan once no turn is alive.
 func (h *host) settled(generation string, steps ...provision.Step) (found outcome) {
-	h.until("the turn to end", func() bool {
+	harness.Await(h.t, "the turn to end", func() bool {
 		o := h.operator(steps...)
 		o.generation = generation
 		found = o.start(plan).wait()

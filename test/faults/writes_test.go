@@ -27,9 +27,9 @@ type trial struct {
 func (tr trial) sweep(t *testing.T, sh shell, fault string) []string {
 	h := newHost(t, sh)
 	tr.arrange(h)
-	require.NoError(t, os.MkdirAll(h.path("ledger"), 0o755))
-	start, journal := t.TempDir(), h.read("journal")
-	require.NoError(t, os.CopyFS(start, os.DirFS(h.path("ledger"))))
+	require.NoError(t, os.MkdirAll(h.Path("ledger"), 0o755))
+	start, journal := t.TempDir(), h.Read("journal")
+	require.NoError(t, os.CopyFS(start, os.DirFS(h.Path("ledger"))))
 	h.arm(0, "")
 	require.NoError(t, tr.act(h).wait().Err)
 
@@ -40,14 +40,14 @@ func (tr trial) sweep(t *testing.T, sh shell, fault string) []string {
 		}
 		t.Run(fmt.Sprintf("%d %.24s", i+1, point), func(t *testing.T) {
 			h := newHost(t, sh)
-			require.NoError(t, os.CopyFS(h.path("ledger"), os.DirFS(start)))
-			h.write("journal", journal)
+			require.NoError(t, os.CopyFS(h.Path("ledger"), os.DirFS(start)))
+			h.Write("journal", journal)
 			h.arm(i+1, fault)
 			o := tr.act(h)
 			if fault == "pause" {
-				h.until("the pause", func() bool { return h.has("rig/paused") })
+				h.AwaitFile("rig/paused")
 				h.server.Cut()
-				require.NoError(t, os.Remove(h.path("rig/paused")))
+				h.Remove("rig/paused")
 			}
 			got := o.wait()
 			require.True(t, h.struck(), "the point was never reached")
@@ -67,13 +67,13 @@ func strikes(fault, point string) bool {
 	case "fail":
 		return strings.HasPrefix(point, "before")
 	}
-	// A link that is cut during the first survey was never worth waiting for.
+	// A link that is cut during the first reading of the ledger was never worth waiting for.
 	return strings.HasPrefix(point, "reply") && !strings.HasPrefix(point, "reply ready") &&
 		!strings.HasPrefix(point, "reply names") && !strings.HasPrefix(point, "reply surveyed")
 }
 
-// hasty starts an operator that does not reconnect, and so leaves the wreck as it is.
-func hasty(h *host, generation string, work command, steps ...provision.Step) *operator {
+// withoutReconnect starts an operator that does not reconnect, and so leaves the ledger as the fault did.
+func withoutReconnect(h *host, generation string, work command, steps ...provision.Step) *operator {
 	o := h.operator(steps...)
 	o.Reconnect, o.generation = 0, generation
 	return o.start(work)
@@ -91,7 +91,7 @@ func eachFault(t *testing.T, tr trial, states ...string) {
 func TestProvisionStoppedAtEachWrite(t *testing.T) {
 	eachFault(t, trial{
 		arrange: func(*host) {},
-		act:     func(h *host) *operator { return hasty(h, "g1", build, a, b) },
+		act:     func(h *host) *operator { return withoutReconnect(h, "g1", build, a, b) },
 		check: func(t *testing.T, h *host, got outcome) string {
 			next := h.settled("g1", a, b)
 			ran := strings.Fields(h.journal())
@@ -107,17 +107,17 @@ func TestProvisionStoppedAtEachWrite(t *testing.T) {
 				}
 			}
 			if at := slices.IndexFunc(next.Steps, func(s provision.StepResult) bool { return s.Status == provision.StepInterrupted }); at >= 0 {
-				h.run(build, a, b).expect(next.gist)
-				word := provision.Retry
+				h.run(build, a, b).expect(next.summary)
+				resolution := provision.Retry
 				if slices.Contains(ran, next.Steps[at].Name) {
-					word = provision.Done
+					resolution = provision.Done
 				}
-				h.run(resolve(word)).expect("changed:")
+				h.run(resolve(resolution)).expect("changed:")
 			}
 			require.NoError(t, h.run(build, a, b).wait().Err)
 			assert.Equal(t, "a b", h.journal())
-			assert.True(t, h.has("ledger/locks/a") && h.has("ledger/locks/b"))
-			return strings.ReplaceAll(next.gist, "=failed", "=pending") // it could not record its process
+			assert.True(t, h.Has("ledger/locks/a") && h.Has("ledger/locks/b"))
+			return strings.ReplaceAll(next.summary, "=failed", "=pending") // it could not record its process
 		},
 	},
 		"ok: a=done b=done", "pending: a=done b=pending", "pending: a=pending b=pending",
@@ -129,16 +129,16 @@ func TestARepeatableStepStoppedAtEachWrite(t *testing.T) {
 	old.Repeatable, changed.Repeatable = true, true
 	eachFault(t, trial{
 		arrange: func(h *host) { h.run(build, old).expect("changed: conf=ran") },
-		act:     func(h *host) *operator { return hasty(h, "g1", build, changed) },
+		act:     func(h *host) *operator { return withoutReconnect(h, "g1", build, changed) },
 		check: func(t *testing.T, h *host, _ outcome) string {
 			if before := h.settled("g1", old); before.Status == provision.OK {
-				assert.Equal(t, "ok: conf=done", before.gist)
-				assert.False(t, h.has("conf"), "the old lock has outlived the new version's start")
+				assert.Equal(t, "ok: conf=done", before.summary)
+				assert.False(t, h.Has("conf"), "the old lock has outlived the new version's start")
 			}
 			next := h.run(build, changed).wait()
-			assert.Equal(t, "new\n", h.read("conf"))
+			assert.Equal(t, "new\n", h.Read("conf"))
 			h.run(plan, changed).expect("ok: conf=done")
-			return next.gist
+			return next.summary
 		},
 	}, "changed: conf=ran", "ok: conf=done")
 }
@@ -148,14 +148,14 @@ func TestHalfALockIsNoDamageAfterASecondKill(t *testing.T) {
 	conf.Repeatable = true
 	eachHost(t, func(t *testing.T, h *host) {
 		killAt := func(point string) {
-			h.write("rig/tripwire.sh", h.read("rig/tripwire.sh")+fmt.Sprintf("point() { case $* in %s) kill -KILL $$ ;; esac; }\n", point))
-			assert.Error(t, hasty(h, "g1", build, conf).wait().Err)
+			h.Write("rig/tripwire.sh", h.Read("rig/tripwire.sh")+fmt.Sprintf("point() { case $* in %s) kill -KILL $$ ;; esac; }\n", point))
+			assert.Error(t, withoutReconnect(h, "g1", build, conf).wait().Err)
 			h.settled("g1")
 		}
 		killAt("before*how=ran")
 		killAt("after?ln*")
-		require.True(t, h.has("ledger/turns/2") && h.has("ledger/locks/conf"))
-		h.write("rig/tripwire.sh", "")
+		require.True(t, h.Has("ledger/turns/2") && h.Has("ledger/locks/conf"))
+		h.Write("rig/tripwire.sh", "")
 		h.run(build, conf).expect("changed: conf=ran")
 	})
 }
@@ -163,19 +163,19 @@ func TestHalfALockIsNoDamageAfterASecondKill(t *testing.T) {
 func TestResolveStoppedAtEachWrite(t *testing.T) {
 	const unsettled = "refused interrupted: a=interrupted"
 	dies := once("a", "kill -KILL $$")
-	for word, after := range map[provision.Resolution]string{provision.Done: "ok: a=done", provision.Retry: "pending: a=pending"} {
+	for resolution, after := range map[provision.Resolution]string{provision.Done: "ok: a=done", provision.Retry: "pending: a=pending"} {
 		t.Run(after, func(t *testing.T) {
 			eachFault(t, trial{
 				arrange: func(h *host) { h.run(build, dies).expect(unsettled) },
-				act:     func(h *host) *operator { return hasty(h, "g1", resolve(word)) },
+				act:     func(h *host) *operator { return withoutReconnect(h, "g1", resolve(resolution)) },
 				check: func(t *testing.T, h *host, got outcome) string {
 					next := h.settled("g1", dies)
 					if got.Err != nil {
-						require.NoError(t, h.run(resolve(word)).wait().Err)
+						require.NoError(t, h.run(resolve(resolution)).wait().Err)
 					}
 					h.run(plan, dies).expect(after)
 					assert.Equal(t, "a", h.journal())
-					return next.gist
+					return next.summary
 				},
 			}, after, unsettled)
 		})
@@ -186,19 +186,19 @@ func TestAdoptStoppedAtEachWrite(t *testing.T) {
 	squashed := once("all", "")
 	eachFault(t, trial{
 		arrange: func(h *host) { h.run(build, a, b).expect("changed: a=ran b=ran") },
-		act:     func(h *host) *operator { return hasty(h, "g2", adopt("g1"), squashed) },
+		act:     func(h *host) *operator { return withoutReconnect(h, "g2", adopt("g1"), squashed) },
 		check: func(t *testing.T, h *host, got outcome) string {
 			next := h.settled("g2", squashed)
 			old := h.run(plan, a, b).wait()
-			assert.Equal(t, next.Reason == lockfile.OtherGeneration, old.Status == provision.OK, old.gist)
+			assert.Equal(t, next.Reason == lockfile.OtherGeneration, old.Status == provision.OK, old.summary)
 			assert.NotEqual(t, provision.Pending, old.Status)
 			if got.Err != nil {
-				require.NoError(t, hasty(h, "g2", adopt("g1"), squashed).wait().Err)
+				require.NoError(t, withoutReconnect(h, "g2", adopt("g1"), squashed).wait().Err)
 			}
-			hasty(h, "g2", build, squashed).expect("ok: all=done")
+			withoutReconnect(h, "g2", build, squashed).expect("ok: all=done")
 			assert.Equal(t, "a b", h.journal())
-			assert.True(t, h.has("ledger/old/2/locks/b"), "the old ledger is kept")
-			return strings.Split(next.gist, ":")[0]
+			assert.True(t, h.Has("ledger/old/2/locks/b"), "the old ledger is kept")
+			return strings.Split(next.summary, ":")[0]
 		},
 	}, "ok", "refused interrupted", "skipped other-generation")
 }
@@ -219,8 +219,8 @@ func TestALinkCutAtEachReplyLosesNothing(t *testing.T) {
 					assert.Equal(t, "a b", h.journal())
 					assert.Equal(t, "<a><b>", o.events.String())
 					assert.Equal(t, "one\ntwo\n", o.output.String())
-					assert.NotContains(t, h.read("ledger/locks/a")+h.read("ledger/locks/b")+h.read("ledger/turns/1"), "started\n", "a reply that failed went elsewhere")
-					return got.gist
+					assert.NotContains(t, h.Read("ledger/locks/a")+h.Read("ledger/locks/b")+h.Read("ledger/turns/1"), "started\n", "a reply that failed went elsewhere")
+					return got.summary
 				},
 			}.sweep(t, sh, "pause")
 			assert.Equal(t, []string{"changed: a=ran b=ran"}, states)
@@ -231,7 +231,7 @@ func TestALinkCutAtEachReplyLosesNothing(t *testing.T) {
 			states := trial{
 				arrange: func(h *host) { h.run(build, once("a", "exit 137")).wait() },
 				act:     func(h *host) *operator { return h.run(resolve(provision.Done)) },
-				check:   func(_ *testing.T, _ *host, got outcome) string { return got.gist + " " + got.Note },
+				check:   func(_ *testing.T, _ *host, got outcome) string { return got.summary + " " + got.Note },
 			}.sweep(t, sh, "pause")
 			assert.Equal(t, []string{"changed: step a is locked as done"}, states)
 		})
@@ -246,7 +246,7 @@ func TestTheOrderOfFlushes(t *testing.T) {
 		rest := all
 		for _, next := range []string{
 			"after printf runner", "after sync\n", "after ln", "after mv",
-			"begin a", "after sync turns/1 locks turns " + h.path("ledger"), "reply started", " pid ", "after sync\n", "how=ran",
+			"begin a", "after sync turns/1 locks turns " + h.Path("ledger"), "reply started", " pid ", "after sync\n", "how=ran",
 			"begin b", "after sync turns/1 locks locks/a\n", "end a ok", "reply started", " pid ", "after sync\n", "how=ran",
 			"after sync turns/1 locks locks/b\n", "end b ok", "reply closed",
 		} {
@@ -257,6 +257,6 @@ func TestTheOrderOfFlushes(t *testing.T) {
 
 		h.arm(0, "")
 		h.run(build, a, b).expect("ok: a=done b=done")
-		assert.NotContains(t, h.read("rig/trace"), "before", "a run with nothing to do writes nothing")
+		assert.NotContains(t, h.Read("rig/trace"), "before", "a run with nothing to do writes nothing")
 	})
 }

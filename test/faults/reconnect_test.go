@@ -1,15 +1,14 @@
 package faults
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/provision"
+	"github.com/sub/sub/test/internal/harness"
 )
 
 // cutBeforeTheLink starts a run of a and b, and cuts it off while its runner is
@@ -23,22 +22,22 @@ func cutBeforeTheLink(t *testing.T, sh shell, meanwhile func(h *host, resumeRunn
 	o, reconnect := h.operator(a, b), make(chan struct{})
 	defer close(reconnect)
 	o.Events = func(event provision.Event) {
-		if o.hear(event); event.Kind == provision.Notice {
+		if o.record(event); event.Kind == provision.Notice {
 			<-reconnect
 		}
 	}
 	o.start(build)
-	h.until("the pause", func() bool { return h.has("rig/paused") })
+	h.AwaitFile("rig/paused")
 	h.server.Cut()
-	meanwhile(h, func() { require.NoError(t, os.Remove(h.path("rig/paused"))) })
+	meanwhile(h, func() { h.Remove("rig/paused") })
 	return h, o
 }
 
-func TestAWordThatIsCutOffCannotStartAStepLater(t *testing.T) {
+func TestAStartCommandThatIsCutOffCannotStartAStepLater(t *testing.T) {
 	eachShell(t, func(t *testing.T, sh shell) {
 		h, o := cutBeforeTheLink(t, sh, func(*host, func()) {})
 		o.expect("changed: a=ran b=ran")
-		assert.NotContains(t, h.read("ledger/turns/1"), "begin", "the turn that it asked for was spent on nothing")
+		assert.NotContains(t, h.Read("ledger/turns/1"), "begin", "the turn that it asked for was spent on nothing")
 		assert.Equal(t, "a b", h.journal())
 		assert.Equal(t, "<a><b>", o.events.String())
 	})
@@ -60,7 +59,7 @@ func TestARunThatWasCutOffKnowsItsOwnTurn(t *testing.T) {
 	eachShell(t, func(t *testing.T, sh shell) {
 		h, o := cutBeforeTheLink(t, sh, func(h *host, resumeRunner func()) {
 			resumeRunner()
-			h.until("the turn to close", func() bool { return strings.HasSuffix(h.read("ledger/turns/1"), "closed\n") })
+			harness.Await(h.t, "the turn to close", func() bool { return strings.HasSuffix(h.Read("ledger/turns/1"), "closed\n") })
 		})
 		o.expect("changed: a=ran b=ran")
 		assert.Equal(t, "a b", h.journal())

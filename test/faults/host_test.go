@@ -16,9 +16,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/internal/lab"
-	"github.com/sub/sub/internal/sshtest"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/remote"
+	"github.com/sub/sub/test/internal/harness"
 )
 
 var systemPath = os.Getenv("PATH")
@@ -48,17 +48,14 @@ func eachShell(t *testing.T, test func(*testing.T, shell)) {
 	t.Parallel()
 	lab.NeedLinux(t)
 	lab.Need(t, "bash")
-	for _, name := range []string{"dash", "bash", "busybox"} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			sh := shell{lab.Need(t, name), systemPath}
-			if name == "busybox" {
-				sh.tools = t.TempDir()
-				require.NoError(t, exec.CommandContext(t.Context(), sh.program, "--install", "-s", sh.tools).Run())
-			}
-			test(t, sh)
-		})
-	}
+	harness.EachShell(t, func(t *testing.T, name harness.Shell) {
+		sh := shell{lab.Need(t, string(name)), systemPath}
+		if name == harness.BusyBox {
+			sh.tools = t.TempDir()
+			require.NoError(t, exec.CommandContext(t.Context(), sh.program, "--install", "-s", sh.tools).Run())
+		}
+		test(t, sh)
+	})
 }
 
 // eachHost runs a test on a blank host of each shell.
@@ -66,33 +63,32 @@ func eachHost(t *testing.T, test func(*testing.T, *host)) {
 	eachShell(t, func(t *testing.T, sh shell) { test(t, newHost(t, sh)) })
 }
 
-// host is a server, whose files are seen from outside under home.
+// host is a server. Its Folder is the home of the account that runs steps.
 type host struct {
+	harness.Folder
 	t       *testing.T
-	home    string
-	ledger  string // as the host spells it
+	ledger  string // its path on the host
 	target  inventory.Host
 	flags   []string
 	silence time.Duration
-	server  *sshtest.Host
+	server  *harness.InProcessHost
 }
 
 func newHost(t *testing.T, sh shell) *host {
-	fleet, err := sshtest.Start(lab.Dir(t), "host")
-	require.NoError(t, err)
-	server := fleet.Hosts[0]
-	h := &host{t: t, home: server.Home, ledger: "~/ledger", flags: fleet.Flags(), silence: patience, server: server}
+	op := harness.NewOperator(t)
+	server := op.InProcess(1)[0]
+	h := &host{Folder: server.Folder, t: t, ledger: "~/ledger", flags: op.Flags, silence: harness.Patience, server: server}
 	t.Cleanup(func() {
-		h.write("go", "") // lets any step end
-		_ = os.Remove(h.path("rig/paused"))
-		fleet.Close()
+		h.Touch("go") // lets any step end
+		_ = os.Remove(h.Path("rig/paused"))
 	})
+	var err error
 	h.target, err = inventory.ParseHost(server.Address)
 	require.NoError(t, err)
 	tripwire, err := os.ReadFile("testdata/tripwire.sh")
 	require.NoError(t, err)
-	h.write("rig/tripwire.sh", string(tripwire))
-	h.write("rig/shell", sh.program+" "+sh.tools+"\n")
+	h.Write("rig/tripwire.sh", string(tripwire))
+	h.Write("rig/shell", sh.program+" "+sh.tools+"\n")
 	h.arm(0, "")
 	return h
 }
@@ -105,51 +101,24 @@ func (h *host) dialer() *remote.Dialer {
 	return dialer
 }
 
-func (h *host) path(name string) string { return filepath.Join(h.home, name) }
-func (h *host) write(name, text string) { lab.Write(h.t, h.path(name), text) }
-
-// read returns "" for a file that is not there.
-func (h *host) read(name string) string {
-	text, err := os.ReadFile(h.path(name))
-	if !os.IsNotExist(err) {
-		require.NoError(h.t, err)
-	}
-	return string(text)
-}
-
-func (h *host) has(name string) bool {
-	_, err := os.Lstat(h.path(name))
-	return err == nil
-}
-
 // journal returns the words that steps have appended to ~/journal.
-func (h *host) journal() string { return strings.Join(strings.Fields(h.read("journal")), " ") }
+func (h *host) journal() string { return h.Words("journal") }
 
 // arm has a fault strike at the given point, counted from now and from 1.
 func (h *host) arm(point int, fault string) {
-	h.write("rig/trace", "")
-	h.write("rig/fuse", fmt.Sprintln(point, fault))
+	h.Write("rig/trace", "")
+	h.Write("rig/fuse", fmt.Sprintln(point, fault))
 }
 
-func (h *host) struck() bool { return strings.HasPrefix(h.read("rig/fuse"), "0 ") }
+func (h *host) struck() bool { return strings.HasPrefix(h.Read("rig/fuse"), "0 ") }
 
 // trace returns the points passed since arm.
 func (h *host) trace() []string {
-	text := strings.ReplaceAll(h.read("rig/trace"), h.home+"/ledger/", "")
+	text := strings.ReplaceAll(h.Read("rig/trace"), h.Dir+"/ledger/", "")
 	return strings.Split(strings.TrimSuffix(text, "\x00"), "\x00")
 }
 
-// patience bounds every wait. Only a test that is failing uses it up.
-const patience = 2 * time.Minute
-
-func (h *host) until(what string, holds func() bool) {
+func (h *host) awaitJournal(want string) {
 	h.t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(5 * time.Millisecond) {
-		require.True(h.t, time.Now().Before(deadline), "still waiting for %s", what)
-	}
-}
-
-func (h *host) untilJournal(want string) {
-	h.t.Helper()
-	h.until("the journal to say "+want, func() bool { return h.journal() == want })
+	harness.Await(h.t, "the journal to say "+want, func() bool { return h.journal() == want })
 }
