@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -12,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sub/sub/internal/lab"
+	"github.com/sub/sub/test/internal/harness"
 )
 
 func randomBytes(size int) string {
@@ -27,36 +26,35 @@ func TestAnyBytesAndAnyNamesArriveWhole(t *testing.T) {
 		"日本語/tab\there.conf": "\x00\x00\x001", "two  spaces ": "x\n\n", strings.Repeat("n", 255): "long",
 		"inline": randomBytes(100_000), "streamed": randomBytes(3_000_001), "streamed too": randomBytes(200_000),
 	}
-	for shell, prepare := range shells {
-		t.Run(shell, func(t *testing.T) {
-			s := newSite(t, prepare)
-			for name, content := range files {
-				s.write("tree/"+name, content)
-			}
-			s.describe(`cmds = [{ name = "put", repeatable = true, files = [{ src = "tree", dest = "/srv/new/tree", mode = "2750", owner = "daemon", group = 7 }] }]`)
-			s.start("provision").exits(0)
-			for name, content := range files {
-				require.True(t, content == s.read("/srv/new/tree/"+name), name) //nolint:testifylint // Equal would print megabytes
-			}
-			for path, want := range map[string][3]uint32{"tree/streamed": {0o2750, 1, 7}, "tree/日本語": {0o755, 1, 7}, "": {0o755, 0, 0}} {
-				var status syscall.Stat_t
-				require.NoError(t, syscall.Stat(s.Path("/srv/new/"+path), &status))
-				assert.Equal(t, want, [3]uint32{uint32(status.Mode) & 0o7777, status.Uid, status.Gid}, path) //nolint:unconvert // it is shorter on macOS
-			}
-			assert.Contains(t, s.start("provision").exits(0), "1 ok", "each file reads back as it was written")
+	harness.EachShell(t, func(t *testing.T, shell harness.Shell) {
+		op := harness.NewOperator(t)
+		host := op.Isolated(shell)
+		for name, content := range files {
+			op.Write("tree/"+name, content)
+		}
+		op.Steps(`cmds = [{ name = "put", repeatable = true, files = [{ src = "tree", dest = "/srv/new/tree", mode = "2750", owner = "daemon", group = 7 }] }]`)
+		op.Sub(0, "provision")
+		for name, content := range files {
+			require.True(t, content == host.Read("/srv/new/tree/"+name), name) //nolint:testifylint // Equal would print megabytes
+		}
+		for path, want := range map[string][3]uint32{"tree/streamed": {0o2750, 1, 7}, "tree/日本語": {0o755, 1, 7}, "": {0o755, 0, 0}} {
+			var status syscall.Stat_t
+			require.NoError(t, syscall.Stat(host.Path("/srv/new/"+path), &status))
+			assert.Equal(t, want, [3]uint32{uint32(status.Mode) & 0o7777, status.Uid, status.Gid}, path) //nolint:unconvert // it is shorter on macOS
+		}
+		assert.Contains(t, op.Sub(0, "provision"), "1 ok", "each file reads back as it was written")
 
-			require.NoError(t, os.Chown(s.Path("/srv/new/tree/-n"), 0, 7))
-			assert.Contains(t, s.start("plan").exits(0), "owner root to daemon")
+		require.NoError(t, os.Chown(host.Path("/srv/new/tree/-n"), 0, 7))
+		assert.Contains(t, op.Sub(0, "plan"), "owner root to daemon")
 
-			// An exported script carries the same bytes.
-			require.NoError(t, os.RemoveAll(s.Path("/var/lib/sub")))
-			require.NoError(t, os.RemoveAll(s.Path("/srv/new")))
-			require.NoError(t, os.Remove(filepath.Join(s.dir, "tree/streamed")))
-			lab.Write(t, s.Path("/tmp/bake.sh"), s.start("export").exits(0))
-			s.start("exec", "--", "sh /tmp/bake.sh").exits(0)
-			assert.Contains(t, s.start("provision").exits(0), "1 ok")
-		})
-	}
+		// An exported script carries the same bytes.
+		host.Remove("/var/lib/sub")
+		host.Remove("/srv/new")
+		op.Remove("tree/streamed")
+		host.Write("/tmp/export.sh", op.Sub(0, "export"))
+		op.Sub(0, "exec", "--", "sh /tmp/export.sh")
+		assert.Contains(t, op.Sub(0, "provision"), "1 ok")
+	})
 }
 
 const putBig = `cmds = [{ name = "put", repeatable = true, files = [{ src = "big", dest = "/srv/big" }] }]`
@@ -70,96 +68,96 @@ cat >/run/slow <<'END'
 END
 chmod +x /run/slow; mount --bind /run/slow /usr/bin/head`
 
-func (s *site) stallUpload() *run {
-	s.write("big", "old")
-	s.describe(putBig)
-	s.start("provision").exits(0)
-	s.write("big", randomBytes(1_000_000))
-	upload := s.start("provision")
-	s.await(func() bool {
-		names := s.list("/srv")
-		return len(names) == 2 && len(s.read("/srv/"+names[0])) >= 500_000
+func stallUpload(t *testing.T, op *harness.Operator, host *harness.SSHDHost) *harness.Run {
+	t.Helper()
+	op.Write("big", "old")
+	op.Steps(putBig)
+	op.Sub(0, "provision")
+	op.Write("big", randomBytes(1_000_000))
+	upload := op.Start("provision")
+	harness.Await(t, "half of the upload", func() bool {
+		names := host.List("/srv")
+		return len(names) == 2 && len(host.Read("/srv/"+names[0])) >= 500_000
 	})
 	return upload
 }
 
-func TestACutUploadLeavesTheOldFileAndNoLitter(t *testing.T) {
-	s := newSite(t, slowHead)
-	upload := s.stallUpload()
-	staged, err := os.Stat(s.Path("/srv/" + s.list("/srv")[0]))
+func TestACutUploadLeavesTheOldFileAndNothingStaged(t *testing.T) {
+	op, host := newHost(t, slowHead)
+	upload := stallUpload(t, op, host)
+	staged, err := os.Stat(host.Path("/srv/" + host.List("/srv")[0]))
 	require.NoError(t, err)
 	assert.Equal(t, os.FileMode(0o600), staged.Mode(), "it is staged privately")
-	upload.kill()
-	s.Restart()
-	assert.Equal(t, "old", s.read("/srv/big"))
+	upload.Kill()
+	host.Restart()
+	assert.Equal(t, "old", host.Read("/srv/big"))
 
 	// Even a run that has nothing else to do clears up.
-	s.write("big", "old")
-	assert.Contains(t, s.start("provision").exits(0), "1 ok")
-	assert.Equal(t, []string{"big"}, s.list("/srv"))
+	op.Write("big", "old")
+	assert.Contains(t, op.Sub(0, "provision"), "1 ok")
+	assert.Equal(t, []string{"big"}, host.List("/srv"))
 }
 
 func TestAnUploadGoesOnAfterAPowerCut(t *testing.T) {
-	s := newSite(t, slowHead)
-	upload := s.stallUpload()
-	s.Stop()
-	lab.Write(t, s.Path("/tmp/go"), "")
-	s.Boot()
-	upload.exits(0)
-	assert.Len(t, s.read("/srv/big"), 1_000_000)
-	assert.Equal(t, []string{"big"}, s.list("/srv"))
+	op, host := newHost(t, slowHead)
+	upload := stallUpload(t, op, host)
+	host.Stop()
+	host.Touch("/tmp/go")
+	host.Boot()
+	upload.Exits(0)
+	assert.Len(t, host.Read("/srv/big"), 1_000_000)
+	assert.Equal(t, []string{"big"}, host.List("/srv"))
 }
 
 func TestAFullDiskIsNamedAndReplacesNothing(t *testing.T) {
-	for shell, prepare := range shells {
-		t.Run(shell, func(t *testing.T) {
-			s := newSite(t, "mount -t tmpfs -o size=64k small /srv; echo old >/srv/big\n"+prepare)
-			s.describe(putBig)
-			for _, size := range []int{100_000, 20_000_000} {
-				s.write("big", randomBytes(size))
-				assert.Contains(t, s.start("provision").exits(1), "the disk is full")
-				assert.Contains(t, s.start("exec", "--", "ls -A /srv; cat /srv/big").exits(0), "\nbig\nold\n")
-			}
-		})
-	}
+	harness.EachShell(t, func(t *testing.T, shell harness.Shell) {
+		op := harness.NewOperator(t)
+		op.Isolated(shell, "mount -t tmpfs -o size=64k small /srv; echo old >/srv/big")
+		op.Steps(putBig)
+		for _, size := range []int{100_000, 20_000_000} {
+			op.Write("big", randomBytes(size))
+			assert.Contains(t, op.Sub(1, "provision"), "the disk is full")
+			assert.Contains(t, op.Sub(0, "exec", "--", "ls -A /srv; cat /srv/big"), "\nbig\nold\n")
+		}
+	})
 }
 
 func TestASourceThatChangesInMidRunIsNotInstalled(t *testing.T) {
 	for name, size := range map[string]int{"inline": 100_000, "streamed": 500_000, "shorter": 400_000} {
 		t.Run(name, func(t *testing.T) {
-			s := newSite(t, "")
-			s.write("big", strings.Repeat("a", map[bool]int{true: 500_000, false: size}[name == "shorter"]))
-			s.describe(`cmds = [
+			op, host := newHost(t)
+			op.Write("big", strings.Repeat("a", map[bool]int{true: 500_000, false: size}[name == "shorter"]))
+			op.Steps(`cmds = [
 				{ name = "wait", cmd = "touch /tmp/waiting; until [ -e /tmp/go ]; do sleep 0.05; done" },
 				{ name = "put", files = [{ src = "big", dest = "/srv/big" }] }]`)
-			provision := s.start("provision")
-			s.await(func() bool { return len(s.list("/tmp")) > 0 })
-			s.write("big", strings.Repeat("b", size))
-			lab.Write(t, s.Path("/tmp/go"), "")
-			assert.Contains(t, provision.exits(1), "changed on this machine")
-			s.await(func() bool { return len(s.list("/srv")) == 0 })
-			assert.Equal(t, []string{"wait"}, s.list("/var/lib/sub/locks"))
+			provision := op.Start("provision")
+			host.AwaitFile("/tmp/waiting")
+			op.Write("big", strings.Repeat("b", size))
+			host.Touch("/tmp/go")
+			assert.Contains(t, provision.Exits(1), "changed on this machine")
+			harness.Await(t, "the staged file to go", func() bool { return len(host.List("/srv")) == 0 })
+			assert.Equal(t, []string{"wait"}, host.List("/var/lib/sub/locks"))
 		})
 	}
 }
 
 func TestAnUnknownOwnerReplacesNothing(t *testing.T) {
-	s := newSite(t, "")
-	s.write("new", "new")
-	lab.Write(t, s.Path("/srv/first"), "old")
-	s.describe(`cmds = [{ name = "put", files = [{ src = "new", dest = "/srv/first" }, { src = "new", dest = "/srv/second", owner = "nobody-here" }] }]`)
-	assert.Contains(t, s.start("provision").exits(1), "nobody-here")
-	assert.Equal(t, "old", s.read("/srv/first"))
-	assert.Equal(t, []string{"first"}, s.list("/srv"))
+	op, host := newHost(t)
+	op.Write("new", "new")
+	host.Write("/srv/first", "old")
+	op.Steps(`cmds = [{ name = "put", files = [{ src = "new", dest = "/srv/first" }, { src = "new", dest = "/srv/second", owner = "nobody-here" }] }]`)
+	assert.Contains(t, op.Sub(1, "provision"), "nobody-here")
+	assert.Equal(t, "old", host.Read("/srv/first"))
+	assert.Equal(t, []string{"first"}, host.List("/srv"))
 }
 
 func TestAFolderGetsItsOwnerWhateverWentBefore(t *testing.T) {
-	s := newSite(t, "")
-	s.write("site/deep/page", "page")
+	op, _ := newHost(t)
+	op.Write("site/deep/page", "page")
 	const steps = `cmds = [{ name = "put", files = [{ src = "site/deep/page", dest = "/srv/site/extra" }, { src = "site", dest = "/srv/site", owner = "%s" }] }]`
-	s.describe(fmt.Sprintf(steps, "mistyped"))
-	s.start("provision").exits(1)
-	s.describe(fmt.Sprintf(steps, "daemon"))
-	s.start("provision").exits(0)
-	assert.Contains(t, s.start("exec", "--", "stat -c %U /srv/site /srv/site/deep").exits(0), "\ndaemon\ndaemon\n")
+	op.Steps(fmt.Sprintf(steps, "mistyped"))
+	op.Sub(1, "provision")
+	op.Steps(fmt.Sprintf(steps, "daemon"))
+	op.Sub(0, "provision")
+	assert.Contains(t, op.Sub(0, "exec", "--", "stat -c %U /srv/site /srv/site/deep"), "\ndaemon\ndaemon\n")
 }
