@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/sub/sub/test/internal/harness"
 )
 
 func TestBatchSizes(t *testing.T) {
@@ -22,14 +24,14 @@ func TestBatchSizes(t *testing.T) {
 		"a share is of those with work": {`batches = ["50%"]`, 2, []int{2, 2}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s, _ := builtIn(t, 6)
+			s, _ := inProcess(t, 6)
 			s.rollout = c.batches
-			s.write()
+			s.describe()
 			if c.done > 0 {
-				s.run(0, "provision", "-f", "plain.toml", "--limit", strings.Join(s.hosts[:c.done], ","))
-				s.set("diary")
+				s.Statuses(0, "provision", "-f", "plain.toml", "--limit", strings.Join(s.Hosts[:c.done], ","))
+				s.Touch("diary")
 			}
-			require.Equal(t, strings.TrimSpace(strings.Repeat("ok ", c.done)+strings.Repeat("changed ", 6-c.done)), s.run(0, "provision"))
+			require.Equal(t, strings.TrimSpace(strings.Repeat("ok ", c.done)+strings.Repeat("changed ", 6-c.done)), s.Statuses(0, "provision"))
 			var sizes []int
 			for _, batch := range regexp.MustCompile(`(?:(?:out|step)-\d )+`).FindAllString(s.diary(), -1) {
 				sizes = append(sizes, strings.Count(batch, "out"))
@@ -40,11 +42,11 @@ func TestBatchSizes(t *testing.T) {
 }
 
 func TestNothingToDoRunsNoHook(t *testing.T) {
-	s, hosts := builtIn(t, 2)
-	s.write()
-	s.run(0, "provision")
+	s, hosts := inProcess(t, 2)
+	s.describe()
+	s.Statuses(0, "provision")
 	logins := hosts[0].Logins()
-	assert.Equal(t, "ok ok", s.run(0, "provision"))
+	assert.Equal(t, "ok ok", s.Statuses(0, "provision"))
 	assert.Equal(t, "out-1 step-1 in-1 out-2 step-2 in-2", s.diary())
 	assert.Equal(t, logins+1, hosts[0].Logins())
 }
@@ -57,22 +59,22 @@ func TestAFailedHostKeepsItsMarkAndGoesFirst(t *testing.T) {
 		"after":  {"fail-in-2", "in went wrong on 2", "out-2 step-2 in-2", "out-2 in-2"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s, hosts := builtIn(t, 3)
+			s, hosts := inProcess(t, 3)
 			s.rollout = "verify = true\nverify_timeout = '100ms'"
-			s.write()
-			s.set(c.trouble)
-			first := s.start("provision", "--limit", s.hosts[1]+","+s.hosts[2])
-			assert.Equal(t, "failed not-started", first.finish(1))
-			assert.Contains(t, first.stdout.String(), c.message)
+			s.describe()
+			s.Touch(c.trouble)
+			first := s.StartJSON("provision", "--limit", s.Hosts[1]+","+s.Hosts[2])
+			assert.Equal(t, "failed not-started", first.Statuses(1))
+			assert.Contains(t, first.Stdout(), c.message)
 			assert.Equal(t, c.first, s.diary())
 			assert.True(t, marked(hosts[1]))
 
 			s.awaitDeadMark()
-			assert.Equal(t, "not-started failed not-started", s.run(1, "provision"))
+			assert.Equal(t, "not-started failed not-started", s.Statuses(1, "provision"))
 			s.awaitDeadMark()
-			s.clear(c.trouble)
-			s.set("diary")
-			assert.Equal(t, "changed changed changed", s.run(0, "provision"))
+			s.Remove(c.trouble)
+			s.Touch("diary")
+			assert.Equal(t, "changed changed changed", s.Statuses(0, "provision"))
 			assert.Equal(t, c.second+" out-1 step-1 in-1 out-3 step-3 in-3", s.diary())
 			assert.False(t, marked(hosts[1]))
 		})
@@ -80,12 +82,12 @@ func TestAFailedHostKeepsItsMarkAndGoesFirst(t *testing.T) {
 }
 
 func TestOneBudgetForEveryKindOfFailure(t *testing.T) {
-	s, hosts := builtIn(t, 5)
+	s, hosts := inProcess(t, 5)
 	s.rollout = "max_failures = 2"
-	s.write()
+	s.describe()
 	hosts[4].Stop()
-	s.set("fail-out-1", "fail-step-3")
-	assert.Equal(t, "failed changed failed not-started unreachable", s.run(1, "provision"))
+	s.Touch("fail-out-1", "fail-step-3")
+	assert.Equal(t, "failed changed failed not-started unreachable", s.Statuses(1, "provision"))
 }
 
 func TestVerifyFailsAHostOrItsBatch(t *testing.T) {
@@ -94,38 +96,38 @@ func TestVerifyFailsAHostOrItsBatch(t *testing.T) {
 		`["quorum"]`: "failed failed failed not-started",
 	} {
 		t.Run(verify, func(t *testing.T) {
-			s, _ := builtIn(t, 4)
+			s, _ := inProcess(t, 4)
 			s.rollout = "batches = [3]\nverify_timeout = '100ms'\nverify = " + verify
-			s.write()
-			s.set("sick-1", "sick-2")
-			assert.Equal(t, want, s.run(1, "provision"))
+			s.describe()
+			s.Touch("sick-1", "sick-2")
+			assert.Equal(t, want, s.Statuses(1, "provision"))
 			assert.Equal(t, strings.Count(want, "changed"), strings.Count(s.diary(), "in-"))
 		})
 	}
 }
 
 func TestVerifyWaitsForGreen(t *testing.T) {
-	s, hosts := builtIn(t, 1)
+	s, hosts := inProcess(t, 1)
 	s.rollout = "verify = true\nverify_timeout = '2m'"
-	s.write()
-	s.set("sick-1")
-	run := s.start("provision")
+	s.describe()
+	s.Touch("sick-1")
+	run := s.StartJSON("provision")
 	// One login reads, one marks and one runs the step; the rest verify.
-	require.Eventually(t, func() bool { return hosts[0].Logins() >= 5 }, patience, tick)
+	harness.Await(t, "a second try", func() bool { return hosts[0].Logins() >= 5 })
 	assert.Equal(t, "out-1 step-1", s.diary())
-	s.clear("sick-1")
-	assert.Equal(t, "changed", run.finish(0))
+	s.Remove("sick-1")
+	assert.Equal(t, "changed", run.Statuses(0))
 }
 
 func TestABadRolloutTouchesNoHost(t *testing.T) {
 	for _, line := range []string{"batches = [0]", `batches = ["0%"]`, `batches = ["101%"]`, `verify = ["wel"]`, "max_failures = -1"} {
 		t.Run(line, func(t *testing.T) {
-			s, hosts := builtIn(t, 1)
+			s, hosts := inProcess(t, 1)
 			s.rollout = line
-			s.write()
-			run := s.start("provision")
-			require.EqualError(t, run.Wait(), "exit status 2")
-			assert.Contains(t, run.said(), "sub.toml:")
+			s.describe()
+			run := s.StartJSON("provision")
+			run.Exits(2)
+			assert.Contains(t, run.Stderr(), "sub.toml:")
 			assert.Zero(t, hosts[0].Logins())
 		})
 	}
