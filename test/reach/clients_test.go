@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/internal/lab"
 )
@@ -63,8 +62,8 @@ func TestAcceptNewRecordsWholeLines(t *testing.T) {
 		w.requireTrouble(client, "^the host's key is not in known_hosts\nssh-ed25519 SHA256:")
 		w.requireFact(client, "reached", "--accept-new")
 		w.requireFact(client, "reached")
-		assert.Regexp(t, `^(\S+ ssh-ed25519 \S+\n){7}$`, w.read(w.KnownHosts))
-		assert.Equal(t, 2, strings.Count(w.read(w.KnownHosts), "|1|"))
+		assert.Regexp(t, `^(\S+ ssh-ed25519 \S+\n){7}$`, w.Read("known_hosts"))
+		assert.Equal(t, 2, strings.Count(w.Read("known_hosts"), "|1|"))
 		w.run("ssh", "-F", w.sshConfig(), "web0", "true")
 	})
 }
@@ -93,7 +92,7 @@ func TestAControlMasterThatPersistsIsUsedAgain(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	host := w.fleet(1, w.Start(lab.Options{}))
-	w.option("ControlMaster auto\nControlPersist 2m\nControlPath %s/master", w.Dir)
+	w.option("ControlMaster auto\nControlPersist 2m\nControlPath %s/master", w.op.Dir)
 	w.requireFact("openssh", "reached")
 	w.requireFact("openssh", "reached")
 	w.run("ssh", "-F", w.sshConfig(), "-O", "exit", "web0")
@@ -104,8 +103,8 @@ func TestNoOtherSessionDependsOnARun(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.fleet(1, w.Start(lab.Options{}))
-	w.option("ControlMaster auto\nControlPath %s/master", w.Dir)
-	w.facts = fmt.Sprintf("fact = 'test -e %s/master || echo no master'", w.Dir)
+	w.option("ControlMaster auto\nControlPath %s/master", w.op.Dir)
+	w.facts = fmt.Sprintf("fact = 'test -e %s/master || echo no master'", w.op.Dir)
 	w.requireFact("openssh", "no master")
 }
 
@@ -114,7 +113,7 @@ func TestAnOpenMasterToAJumpHostIsBorrowed(t *testing.T) {
 	w := newWorld(t)
 	w.fleet(2, w.Start(lab.Options{}))
 	gate := w.server("gate")
-	w.add("Host gate\nControlMaster auto\nControlPersist 2m\nControlPath %s/%%%%%%p\nHost web*\nProxyJump gate", w.Dir)
+	w.add("Host gate\nControlMaster auto\nControlPersist 2m\nControlPath %s/%%%%%%p\nHost web*\nProxyJump gate", w.op.Dir)
 	w.run("ssh", "-F", w.sshConfig(), "gate", "true")
 	w.requireFact("openssh", "reached")
 	w.run("ssh", "-F", w.sshConfig(), "-O", "exit", "gate")
@@ -125,7 +124,7 @@ func TestTheLocaleStaysAtHome(t *testing.T) {
 	withEachClient(t, func(_ *testing.T, w *world, client string) {
 		w.fleet(1, w.Start(lab.Options{Config: "AcceptEnv L*"}))
 		w.option("SendEnv LANG LC_* L*")
-		w.env = append(w.env, "LANG=ja_JP.UTF-8", "LC_TIME=ja_JP.UTF-8", "LAB=sent")
+		w.op.Env = append(w.op.Env, "LANG=ja_JP.UTF-8", "LC_TIME=ja_JP.UTF-8", "LAB=sent")
 		w.facts = `fact = "echo $LANG$LC_TIME$LAB"`
 		w.requireFact(client, "sent")
 	})
@@ -135,7 +134,7 @@ func TestTheNamedKeyGoesBeforeAnAgentsMany(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.fleet(1, w.Start(lab.Options{}))
-	w.env = append(w.env, "SSH_AUTH_SOCK="+w.agent(w.strangeKeys(8)...))
+	w.op.Env = append(w.op.Env, "SSH_AUTH_SOCK="+w.agent(w.strangeKeys(8)...))
 	w.requireFact("builtin", "reached")
 }
 
@@ -143,15 +142,13 @@ func TestWithoutSSHOnPath(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.hosts = []string{w.Start(lab.Options{}).Address}
-	w.env = append(w.env, "PATH="+os.DevNull)
+	w.op.Env = append(w.op.Env, "PATH="+os.DevNull)
 	w.settings = fmt.Sprintf("identity = \"id\"\nopts = [\"-o UserKnownHostsFile=known_hosts\", \"-F %s\"]", w.sshConfig())
 	answers, remarks := w.query("builtin")
 	assert.Equal(t, "reached", answers[0].Facts["fact"])
 	assert.Contains(t, remarks, "ssh_config is not read")
 
-	output, err := w.subCommand("openssh", "query").CombinedOutput()
-	require.EqualError(t, err, "exit status 2")
-	assert.Contains(t, string(output), "needs ssh on PATH")
+	assert.Contains(t, w.using("openssh").Sub(2, "query"), "needs ssh on PATH")
 }
 
 func TestAnIgnoredOptionGivesOneWarning(t *testing.T) {
@@ -170,8 +167,6 @@ func TestAMissingProxyCommandDoesNotMeanThatTheHostIsDown(t *testing.T) {
 	withEachClient(t, func(t *testing.T, w *world, client string) {
 		w.hosts, w.steps = []string{"db"}, "[[collect]]\ntype = 'fil/ssh'"
 		w.option("ProxyCommand no-such-program %%h")
-		output, err := w.subCommand(client, "collect").CombinedOutput()
-		require.Error(t, err)
-		assert.Contains(t, string(output), "could not probe db: ProxyCommand cannot be run")
+		assert.Contains(t, w.using(client).Sub(1, "collect"), "could not probe db: ProxyCommand cannot be run")
 	})
 }

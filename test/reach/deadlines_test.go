@@ -15,37 +15,18 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/sub/sub/internal/lab"
+	"github.com/sub/sub/test/internal/harness"
 )
-
-// listen serves each connection, and closes it when serve returns.
-func (w *world) listen(network, address string, serve func(net.Conn)) net.Addr {
-	listener, err := new(net.ListenConfig).Listen(w.t.Context(), network, address)
-	require.NoError(w.t, err)
-	w.t.Cleanup(func() { _ = listener.Close() })
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go func() {
-				defer conn.Close()
-				serve(conn)
-			}()
-		}
-	}()
-	return listener.Addr()
-}
 
 // mock makes the inventory one host, known by the lab's key.
 func (w *world) mock(serve func(net.Conn)) {
-	w.hosts = []string{w.listen("tcp", "127.0.0.1:0", serve).String()}
+	w.hosts = []string{harness.Serve(w.t, "tcp", "127.0.0.1:0", serve)}
 	w.know("* " + w.HostKey)
 }
 
 // mockLogin makes the inventory a host that does something else when offered a key.
 func (w *world) mockLogin(instead func(net.Conn)) {
-	key, err := ssh.ParsePrivateKey([]byte(w.read(w.path("host_key"))))
+	key, err := ssh.ParsePrivateKey([]byte(w.Read("host_key")))
 	require.NoError(w.t, err)
 	w.mock(func(conn net.Conn) {
 		config := &ssh.ServerConfig{PublicKeyCallback: func(ssh.ConnMetadata, ssh.PublicKey) (*ssh.Permissions, error) {
@@ -62,11 +43,11 @@ func (w *world) hang(net.Conn) { <-w.t.Context().Done() }
 // requireTimeout allows more time when a busy machine ran out in an earlier phase.
 func (w *world) requireTimeout(client, pattern string) {
 	w.t.Helper()
-	var answers []answer
+	var answers []harness.HostReport
 	for _, timeout := range []string{"2s", "8s", "30s"} {
 		w.settings = fmt.Sprintf("timeout = %q\nreconnect = \"1s\"", timeout)
-		_ = os.Remove(w.path("frozen"))
-		if answers, _ = w.query(client); regexp.MustCompile(fmt.Sprintf(pattern, timeout)).MatchString(answers[0].trouble()) {
+		_ = os.Remove(w.Path("frozen"))
+		if answers, _ = w.query(client); regexp.MustCompile(fmt.Sprintf(pattern, timeout)).MatchString(trouble(answers[0])) {
 			return
 		}
 	}
@@ -115,28 +96,10 @@ func TestEveryPhaseHasADeadline(t *testing.T) {
 
 // freezingLink passes nothing on from the host once its fact has begun.
 func (w *world) freezingLink() {
-	host, frozen := w.Start(lab.Options{}), w.path("frozen")
-	w.facts = fmt.Sprintf("fact = { cmd = 'touch %s', timeout = '10m' }", frozen)
-	w.mock(func(near net.Conn) {
-		far, err := new(net.Dialer).DialContext(w.t.Context(), "tcp", host.Address)
-		if err != nil {
-			return
-		}
-		defer far.Close()
-		go io.Copy(far, near) //nolint:errcheck // the other direction ends the relay
-		for chunk := make([]byte, 1<<16); err == nil; {
-			var n int
-			if n, err = far.Read(chunk); exists(frozen) {
-				w.hang(near)
-			}
-			_, _ = near.Write(chunk[:n])
-		}
-	})
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
+	w.facts = fmt.Sprintf("fact = { cmd = 'touch %s', timeout = '10m' }", w.Path("frozen"))
+	link := harness.Link{Silent: func() bool { return w.Has("frozen") }}
+	w.hosts = []string{harness.NewRelay(w.t, w.Start(lab.Options{}).Address, link).Address}
+	w.know("* " + w.HostKey)
 }
 
 func TestALoginCutShortIsNoRefusal(t *testing.T) {
@@ -160,11 +123,11 @@ func (a stuckAgent) Sign(ssh.PublicKey, []byte) (*ssh.Signature, error) {
 func TestAnAgentThatNeverSigns(t *testing.T) {
 	withEachClient(t, func(t *testing.T, w *world, client string) {
 		w.fleet(1, w.Start(lab.Options{}))
-		key, err := ssh.ParseRawPrivateKey([]byte(w.read(w.Identity)))
+		key, err := ssh.ParseRawPrivateKey([]byte(w.Read("id")))
 		require.NoError(t, err)
 		keys := agent.NewKeyring()
 		require.NoError(t, keys.Add(agent.AddedKey{PrivateKey: key}))
-		w.option("IdentityAgent %s", w.listen("unix", w.path("stuck"), func(conn net.Conn) { _ = agent.ServeAgent(stuckAgent{keys, w}, conn) }))
+		w.option("IdentityAgent %s", harness.Serve(t, "unix", w.Path("stuck"), func(conn net.Conn) { _ = agent.ServeAgent(stuckAgent{keys, w}, conn) }))
 		w.requireTimeout(client, `^login as \S+: no answer in %s`)
 	})
 }
@@ -173,13 +136,11 @@ func TestAKilledRunLeavesNoConnectionToAJumpHost(t *testing.T) {
 	withEachClient(t, func(t *testing.T, w *world, client string) {
 		w.fleet(1, w.Start(lab.Options{}))
 		gate := w.server("gate", "LogLevel VERBOSE")
-		w.settings, w.facts = `jump = "gate"`, fmt.Sprintf("fact = 'touch %s; sleep 100'", w.path("begun"))
-		cmd := w.subCommand(client, "query")
-		require.NoError(t, cmd.Start())
-		require.Eventually(t, func() bool { return exists(w.path("begun")) }, patience, 10*time.Millisecond)
-		require.NoError(t, cmd.Process.Kill())
-		require.Error(t, cmd.Wait())
+		w.settings, w.facts = `jump = "gate"`, fmt.Sprintf("fact = 'touch %s; sleep 100'", w.Path("begun"))
+		run := w.using(client).Start("query")
+		w.AwaitFile("begun")
+		run.Kill()
 		ended := regexp.MustCompile(`Connection closed by|Disconnected from|Connection reset|Read error`)
-		assert.Eventually(t, func() bool { return ended.MatchString(gate.Log()) }, patience/4, 10*time.Millisecond)
+		assert.Eventually(t, func() bool { return ended.MatchString(gate.Log()) }, harness.Patience/4, 10*time.Millisecond)
 	})
 }

@@ -1,7 +1,6 @@
 package reach
 
 import (
-	"cmp"
 	"fmt"
 	"net"
 	"os/user"
@@ -54,15 +53,15 @@ func TestSSHAndSubAgree(t *testing.T) {
 
 // compare gives ssh and each client the same known_hosts to start from.
 func (w *world) compare(want verdict) {
-	known := w.read(w.KnownHosts)
+	known := w.Read("known_hosts")
 	script := regexp.MustCompile(`^fact = .(.*).$`).FindStringSubmatch(w.facts)[1]
-	output, err := w.command("ssh", "-F", w.sshConfig(), "-o", "StrictHostKeyChecking="+w.strictness(), w.hosts[0], script).CombinedOutput()
+	output, err := w.op.Command(w.t.Context(), "ssh", "-F", w.sshConfig(), "-o", "StrictHostKeyChecking="+w.strictness(), w.hosts[0], script).CombinedOutput()
 	require.Regexp(w.t, want.sshSays, string(output), "ssh should say: %s", want.name)
 	require.Equal(w.t, want == reached, err == nil, "ssh: %v\n%s", err, output)
 	for _, client := range clients {
 		lab.Write(w.t, w.KnownHosts, known)
 		answers, _ := w.query(client)
-		assert.Regexp(w.t, want.subSays, cmp.Or(answers[0].Error, answers[0].Errors["fact"], answers[0].Facts["fact"]), "%s should say: %s", client, want.name)
+		assert.Regexp(w.t, want.subSays, outcome(answers[0]), "%s should say: %s", client, want.name)
 	}
 }
 
@@ -110,8 +109,8 @@ var configs = []setUp{
 		w.hosts[0] = "LocalHost"
 	}},
 	{"Include", reached, func(w *world) {
-		w.write("conf.d/1", fmt.Sprintf("Host db\nHostName 127.0.0.1\nPort %d\n", w.Start(lab.Options{}).Port))
-		w.add("Include %s/conf.d/*", w.Dir)
+		w.Write("conf.d/1", fmt.Sprintf("Host db\nHostName 127.0.0.1\nPort %d\n", w.Start(lab.Options{}).Port))
+		w.add("Include %s/conf.d/*", w.op.Dir)
 	}},
 	{"Match", reached, func(w *world) {
 		w.add("Match originalhost db\nHostName 127.0.0.1\nMatch exec false\nUser stranger")
@@ -122,14 +121,14 @@ var configs = []setUp{
 	}},
 	{"tokens", reached, func(w *world) {
 		w.authorize(w.key(fmt.Sprintf("db-127.0.0.1-%d-%s-%%", w.server("db").Port, w.me())))
-		w.env = append(w.env, "KEYS="+w.Dir)
+		w.op.Env = append(w.op.Env, "KEYS="+w.op.Dir)
 		w.identity = "${KEYS}/%n-%h-%p-%r-%%"
 	}},
 	{"spaces in paths", reached, func(w *world) {
-		w.option("UserKnownHostsFile %q", w.write("my files/known hosts", knownAs(w.server("db"))+" "+w.HostKey+"\n"))
+		w.option("UserKnownHostsFile %q", w.Write("my files/known hosts", knownAs(w.server("db"))+" "+w.HostKey+"\n"))
 		w.know()
 		w.authorize(w.key("my files/my key"))
-		w.identity = w.path("my files/my key")
+		w.identity = w.Path("my files/my key")
 	}},
 	{"IPv6", reached, func(w *world) {
 		port := w.serverOnIPv6()
@@ -152,23 +151,23 @@ var configs = []setUp{
 	}},
 	{"a ControlMaster", reached, func(w *world) {
 		w.server("db")
-		w.option("ControlMaster auto\nControlPath %s/master", w.Dir)
+		w.option("ControlMaster auto\nControlPath %s/master", w.op.Dir)
 	}},
 	{"SetEnv and SendEnv", reached, func(w *world) {
 		w.server("db", "AcceptEnv SET SENT")
 		w.option("SetEnv SET=rea\nSendEnv SEN?")
-		w.env = append(w.env, "SENT=ched")
+		w.op.Env = append(w.op.Env, "SENT=ched")
 		w.facts = `fact = "echo $SET$SENT"`
 	}},
 	{"agent forwarding", reached, func(w *world) {
 		w.server("db")
-		w.env = append(w.env, "SSH_AUTH_SOCK="+w.agent(w.Identity))
+		w.op.Env = append(w.op.Env, "SSH_AUTH_SOCK="+w.agent(w.Identity))
 		w.option("ForwardAgent yes")
 		w.facts = `fact = "ssh-add -l >/dev/null && echo reached"`
 	}},
 	{"no agent forwarding unasked", reached, func(w *world) {
 		w.server("db")
-		w.env = append(w.env, "SSH_AUTH_SOCK="+w.agent(w.Identity))
+		w.op.Env = append(w.op.Env, "SSH_AUTH_SOCK="+w.agent(w.Identity))
 		w.facts = `fact = "echo reached$SSH_AUTH_SOCK"`
 	}},
 }
@@ -221,7 +220,7 @@ var jumps = []setUp{
 	{"ProxyCommand", reached, func(w *world) {
 		w.server("db")
 		w.server("gate")
-		w.add("Host db\nProxyCommand ssh -F %s -W %%h:%%p gate", w.path("ssh_config"))
+		w.add("Host db\nProxyCommand ssh -F %s -W %%h:%%p gate", w.Path("ssh_config"))
 	}},
 	{"a ProxyCommand that fails", noRoute, func(w *world) {
 		w.server("db")

@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/internal/lab"
+	"github.com/sub/sub/test/internal/harness"
 )
 
 func TestAwkwardHosts(t *testing.T) {
@@ -33,7 +33,7 @@ busybox mount --bind /run/bin /usr/bin`
 			t.Parallel()
 			lab.Need(t, c.needs)
 			w := newWorld(t)
-			host := w.machine(1, lab.Options{Prepare: account(c.shell) + strings.ReplaceAll(c.prepare, "LAB", w.Dir), Config: c.config, Server: c.server})
+			host := w.machine(1, lab.Options{Prepare: account(c.shell) + strings.ReplaceAll(c.prepare, "LAB", w.op.Dir), Config: c.config, Server: c.server})
 			w.facts = fmt.Sprintf("a_failure = 'echo mine >&2; exit 3'\nfact = %q", "cat <<'END'\n"+text+"\nEND")
 			for _, client := range clients {
 				answers, _ := w.query(client)
@@ -45,10 +45,9 @@ busybox mount --bind /run/bin /usr/bin`
 gen = "one"
 state_dir = "~/.sub-%s"
 cmds = [{ name = "copy", files = [{ src = "text", dest = "/home/ops/sent-%[1]s" }], cmd = "cp sent-%[1]s %[1]s" }]`, client)
-				w.write("text", text)
-				output, err := w.subCommand(client, "provision").CombinedOutput()
-				require.NoError(t, err, "%s", output)
-				assert.Equal(t, text, w.read(host.Path("/home/ops/"+client)))
+				w.Write("text", text)
+				w.using(client).Sub(0, "provision")
+				assert.Equal(t, text, harness.FolderAt(t, host.Path("/home/ops")).Read(client))
 			}
 		})
 	}

@@ -24,7 +24,7 @@ func knowing(lines ...string) func(*world) {
 func with(options string, arrange func(*world)) func(*world) {
 	return func(w *world) {
 		arrange(w)
-		w.option("%s", strings.ReplaceAll(options, "DIR", w.Dir))
+		w.option("%s", strings.ReplaceAll(options, "DIR", w.op.Dir))
 	}
 }
 
@@ -39,7 +39,7 @@ func hashed(arrange func(*world)) func(*world) {
 func knownOnlyBy(keygen ...string) func(*world) {
 	return func(w *world) {
 		key := w.keygen("second", keygen...)
-		w.know(knownAs(w.server("db", "HostKey "+w.path("second"))) + " " + key)
+		w.know(knownAs(w.server("db", "HostKey "+w.Path("second"))) + " " + key)
 	}
 }
 
@@ -89,7 +89,7 @@ func certified(flags string, lines ...string) func(*world) {
 	return func(w *world) {
 		ca := w.key("ca")
 		w.certify("host_key", strings.Fields(flags)...)
-		db := w.server("db", "HostCertificate "+w.path("host_key-cert.pub"))
+		db := w.server("db", "HostCertificate "+w.Path("host_key-cert.pub"))
 		w.know(strings.NewReplacer("CA", ca, "HOST", knownAs(db), "KEY", w.HostKey, "OTHER", w.key("other")).Replace(strings.Join(lines, "\n")))
 	}
 }
@@ -112,7 +112,7 @@ func loginBy(keygen ...string) func(*world) {
 	return func(w *world) {
 		w.server("db")
 		w.authorize(w.keygen("mine", keygen...))
-		w.identity = w.path("mine")
+		w.identity = w.Path("mine")
 	}
 }
 
@@ -121,10 +121,10 @@ func loginBy(keygen ...string) func(*world) {
 func userCertificate(name string, flags ...string) func(*world) {
 	return func(w *world) {
 		w.key("ca")
-		w.server("db", "TrustedUserCAKeys "+w.path("ca.pub"))
+		w.server("db", "TrustedUserCAKeys "+w.Path("ca.pub"))
 		w.authorize()
 		w.certify("id", append([]string{"-n", w.me()}, flags...)...)
-		require.NoError(w.t, os.Rename(w.path("id-cert.pub"), w.path(name)))
+		require.NoError(w.t, os.Rename(w.Path("id-cert.pub"), w.Path(name)))
 	}
 }
 
@@ -132,7 +132,7 @@ func userCertificate(name string, flags ...string) func(*world) {
 func inAgent(others int, arrange func(*world)) func(*world) {
 	return func(w *world) {
 		arrange(w)
-		w.env = append(w.env, "SSH_AUTH_SOCK="+w.agent(append(w.strangeKeys(others), w.identity)...))
+		w.op.Env = append(w.op.Env, "SSH_AUTH_SOCK="+w.agent(append(w.strangeKeys(others), w.identity)...))
 		require.NoError(w.t, os.Remove(w.identity))
 		w.identity = ""
 	}
@@ -159,18 +159,18 @@ var logins = []setUp{
 	{"a key of a type not allowed", refused, with("PubkeyAcceptedAlgorithms rsa-sha2-512", plain)},
 	{"two keys required", reached, func(w *world) {
 		w.server("db", "AuthenticationMethods publickey,publickey")
-		w.authorize(w.key("second"), w.read(w.Identity+".pub"))
-		w.option("IdentityFile %s", w.path("second"))
+		w.authorize(w.key("second"), w.Read("id.pub"))
+		w.option("IdentityFile %s", w.Path("second"))
 	}},
 	{"an encrypted key", locked, func(w *world) { plain(w); w.lockKey() }},
 	{"an encrypted key, then a plain one", reached, func(w *world) {
 		plain(w)
-		w.authorize(w.keygen("locked", "-t", "ed25519", "-a", "1", "-N", passphrase), w.read(w.Identity+".pub"))
-		w.option("IdentityFile %s", w.path("locked"))
+		w.authorize(w.keygen("locked", "-t", "ed25519", "-a", "1", "-N", passphrase), w.Read("id.pub"))
+		w.option("IdentityFile %s", w.Path("locked"))
 	}},
 	{"an encrypted key that the agent holds", reached, func(w *world) {
 		plain(w)
-		w.env = append(w.env, "SSH_AUTH_SOCK="+w.agent(w.Identity))
+		w.op.Env = append(w.op.Env, "SSH_AUTH_SOCK="+w.agent(w.Identity))
 		w.run("ssh-keygen", "-p", "-a", "1", "-N", passphrase, "-f", w.Identity)
 	}},
 	{"a certificate beside its key", reached, userCertificate("id-cert.pub")},
@@ -192,12 +192,12 @@ var logins = []setUp{
 	}},
 	{"IdentityAgent in a variable", reached, func(w *world) {
 		plain(w)
-		w.env = append(w.env, "MINE="+w.agent(w.Identity))
+		w.op.Env = append(w.op.Env, "MINE="+w.agent(w.Identity))
 		w.option("IdentityAgent $MINE")
 		w.identity = ""
 	}},
-	{"a dead agent", reached, func(w *world) { plain(w); w.env = append(w.env, "SSH_AUTH_SOCK="+w.path("gone")) }},
-	{"a banner", reached, func(w *world) { w.server("db", "Banner "+w.write("banner", "Permission denied (to most)\n")) }},
+	{"a dead agent", reached, func(w *world) { plain(w); w.op.Env = append(w.op.Env, "SSH_AUTH_SOCK="+w.Path("gone")) }},
+	{"a banner", reached, func(w *world) { w.server("db", "Banner "+w.Write("banner", "Permission denied (to most)\n")) }},
 }
 
 const passphrase = "open sesame"
@@ -205,7 +205,7 @@ const passphrase = "open sesame"
 // lockKey makes an encrypted key the only one.
 func (w *world) lockKey(keygen ...string) {
 	w.authorize(w.keygen("locked", append([]string{"-t", "ed25519", "-a", "1", "-N", passphrase}, keygen...)...))
-	w.identity = w.path("locked")
+	w.identity = w.Path("locked")
 }
 
 func serving(config ...string) func(*world) {
@@ -214,7 +214,7 @@ func serving(config ...string) func(*world) {
 
 func onlySHA1(w *world) {
 	key := w.keygen("rsa", "-t", "rsa", "-b", "2048")
-	db := w.alias("db", w.Start(lab.Options{Config: "HostKeyAlgorithms ssh-rsa\nHostKey " + w.path("rsa")}))
+	db := w.alias("db", w.Start(lab.Options{Config: "HostKeyAlgorithms ssh-rsa\nHostKey " + w.Path("rsa")}))
 	w.know(knownAs(db) + " " + key)
 }
 

@@ -19,8 +19,7 @@ var question = regexp.MustCompile(`(?i)[^\r\n]*(passphrase for|password for|'s p
 // converse runs a query on a terminal, and types one reply to each question.
 func (w *world) converse(client string, replies []string, flags ...string) (screen string, status int) {
 	w.t.Helper()
-	cmd := w.subCommand(client, append([]string{"query"}, flags...)...)
-	cmd.Env = append(cmd.Env, "TERM=dumb")
+	cmd := w.using(client).With("TERM=dumb").Command(w.t.Context(), lab.Sub(w.t), append([]string{"query"}, flags...)...)
 	terminal, err := pty.Start(cmd)
 	require.NoError(w.t, err)
 	defer terminal.Close()
@@ -63,10 +62,10 @@ func TestAProxyCommandsQuestionIsAskedOnce(t *testing.T) {
 	withEachClient(t, func(_ *testing.T, w *world, client string) {
 		w.fleet(3, w.Start(lab.Options{}))
 		w.server("gate")
-		w.add("Host web*\nIdentityFile %s\nProxyCommand ssh -F %s -W %%h:%%p gate", w.identity, w.path("ssh_config"))
+		w.add("Host web*\nIdentityFile %s\nProxyCommand ssh -F %s -W %%h:%%p gate", w.identity, w.Path("ssh_config"))
 		w.identity = ""
-		w.authorize(w.keygen("locked", "-t", "ed25519", "-a", "1", "-N", passphrase), w.read(w.Identity+".pub"))
-		w.add("Host gate\nIdentityFile %s", w.path("locked"))
+		w.authorize(w.keygen("locked", "-t", "ed25519", "-a", "1", "-N", passphrase), w.Read("id.pub"))
+		w.add("Host gate\nIdentityFile %s", w.Path("locked"))
 		w.requireReachedAfter(client, passphrase)
 	})
 }
@@ -123,7 +122,7 @@ func TestAKeyThatTheServerRefusesIsNotUnlocked(t *testing.T) {
 	withEachClient(t, func(_ *testing.T, w *world, client string) {
 		w.fleet(1, w.Start(lab.Options{}))
 		w.keygen("locked", "-t", "ed25519", "-a", "1", "-N", passphrase)
-		w.option("IdentityFile %s", w.path("locked"))
+		w.option("IdentityFile %s", w.Path("locked"))
 		w.requireReachedAfter(client)
 	})
 }
@@ -141,11 +140,11 @@ func TestSSHAskpassStandsInForATerminal(t *testing.T) {
 	withEachClient(t, func(t *testing.T, w *world, client string) {
 		w.fleet(2, w.Start(lab.Options{}))
 		w.lockKey()
-		program := w.write("askpass", "#!/bin/sh\necho asked >>"+w.path("asked")+"\necho "+passphrase+"\n")
+		program := w.Write("askpass", "#!/bin/sh\necho asked >>"+w.Path("asked")+"\necho "+passphrase+"\n")
 		require.NoError(t, os.Chmod(program, 0o755))
-		w.env = append(w.env, "SSH_ASKPASS="+program, "SSH_ASKPASS_REQUIRE=force")
+		w.op.Env = append(w.op.Env, "SSH_ASKPASS="+program, "SSH_ASKPASS_REQUIRE=force")
 		w.requireFact(client, "reached")
-		assert.Equal(t, "asked\n", w.read(w.path("asked")))
+		assert.Equal(t, "asked\n", w.Read("asked"))
 	})
 }
 

@@ -34,10 +34,10 @@ func TestSudo(t *testing.T) {
 			w := newWorld(t)
 			host := w.machine(1, lab.Options{Prepare: account("/bin/sh") + c.prepare})
 			w.facts, w.settings = whoAsRoot, `sudo_command = "`+c.command+`"`
-			w.env = append(w.env, "SUB_SUDO_PASSWORD="+c.password)
+			w.op.Env = append(w.op.Env, "SUB_SUDO_PASSWORD="+c.password)
 			for _, client := range clients {
 				answers, _ := w.query(client)
-				assert.Regexp(t, c.want, answers[0].Error+answers[0].Errors["fact"]+answers[0].Facts["fact"], client)
+				assert.Regexp(t, c.want, outcome(answers[0]), client)
 			}
 			assert.NoFileExists(t, host.Path("/tmp/leaked"))
 		})
@@ -62,7 +62,7 @@ func TestTheGenerationIsReadInTheHomeOfTheAccountThatProvisions(t *testing.T) {
 		w.settings, w.facts = `user = "root"`, `fact = "id -un"`
 		w.steps = "[provision]\ngen = 'g1'\nstate_dir = '~/ledger'\nopts = ['-l ops']"
 		answers, _ := w.query(client)
-		assert.Equal(t, []string{"root", "g1"}, []string{answers[0].Facts["fact"], answers[0].Gen})
+		assert.Equal(t, []string{"root", "g1"}, []string{outcome(answers[0]), answers[0].Gen})
 	})
 }
 

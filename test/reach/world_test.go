@@ -2,36 +2,30 @@
 package reach
 
 import (
-	"bytes"
-	"context"
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/internal/lab"
+	"github.com/sub/sub/test/internal/harness"
 )
-
-// patience bounds every wait. Nothing should come near it.
-const patience = 2 * time.Minute
 
 var clients = []string{"builtin", "openssh"}
 
-func TestMain(m *testing.M) { os.Exit(lab.BuildOnce(m)) }
+func TestMain(m *testing.M) { harness.Main(m) }
 
 // world is an operator's machine and the hosts in its reach. The fields start
 // out so that hosts are let in, and a test changes what it is about.
 type world struct {
 	*lab.Lab
-	t *testing.T
+	harness.Folder // the lab's
+	t              *testing.T
+	op             *harness.Operator
 
 	hosts    []string // the inventory
 	config   string   // the start of ssh's config
@@ -39,15 +33,15 @@ type world struct {
 	settings string   // more lines for [ssh]
 	facts    string   // the lines of [query]
 	steps    string   // the rest of the file
-	env      []string
 }
 
 func newWorld(t *testing.T) *world {
 	t.Helper()
 	lab.Need(t, "ssh")
 	l := lab.New(t)
-	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + l.Dir, "TMPDIR=" + l.Dir}
-	return &world{Lab: l, t: t, identity: l.Identity, facts: `fact = "echo reached"`, env: env}
+	op := harness.OperatorAt(t, l.Dir)
+	op.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + l.Dir, "TMPDIR=" + l.Dir}
+	return &world{Lab: l, Folder: op.Folder, t: t, op: op, identity: l.Identity, facts: `fact = "echo reached"`}
 }
 
 // withEachClient runs the test twice, in a new world each time.
@@ -59,16 +53,6 @@ func withEachClient(t *testing.T, test func(t *testing.T, w *world, client strin
 			test(t, newWorld(t), client)
 		})
 	}
-}
-
-func (w *world) path(name string) string { return filepath.Join(w.Dir, name) }
-
-func (w *world) write(name, content string) string { return lab.Write(w.t, w.path(name), content) }
-
-func (w *world) read(path string) string {
-	text, err := os.ReadFile(path)
-	require.NoError(w.t, err)
-	return string(text)
 }
 
 // add puts lines in ssh's config. The first to set an option wins.
@@ -102,12 +86,12 @@ func (w *world) know(lines ...string) { lab.Write(w.t, w.KnownHosts, strings.Joi
 func knownAs(host *lab.Host) string { return fmt.Sprintf("[127.0.0.1]:%d", host.Port) }
 
 // key makes a key that nobody knows, and returns its public line.
-func (w *world) key(name string) string { return lab.Key(w.t, w.path(name)) }
+func (w *world) key(name string) string { return lab.Key(w.t, w.Path(name)) }
 
 // keygen makes a key with these flags of ssh-keygen, and returns its public line.
 func (w *world) keygen(name string, flags ...string) string {
 	w.run("ssh-keygen", append([]string{"-q", "-N", "", "-C", "", "-f", name}, flags...)...)
-	return strings.TrimSpace(w.read(w.path(name + ".pub")))
+	return strings.TrimSpace(w.Read(name + ".pub"))
 }
 
 // certify signs name.pub with the key "ca", into name-cert.pub.
@@ -121,32 +105,17 @@ func (w *world) authorize(keys ...string) {
 
 // agent starts an agent that holds the keys, and returns its socket.
 func (w *world) agent(keys ...string) string {
-	socket := w.path("agent")
-	agent := w.command(lab.Need(w.t, "ssh-agent"), "-D", "-a", socket)
-	require.NoError(w.t, agent.Start())
-	w.t.Cleanup(func() { _ = agent.Wait() }) // the test's context has killed it
-	add := func() bool {
-		load := w.command("ssh-add", keys...)
-		load.Env = append(load.Env, "SSH_AUTH_SOCK="+socket)
-		return load.Run() == nil
-	}
-	require.Eventually(w.t, add, patience, 10*time.Millisecond)
+	socket := w.Path("agent")
+	w.op.StartProgram(lab.Need(w.t, "ssh-agent"), "-D", "-a", socket)
+	harness.Await(w.t, "the agent to take the keys", func() bool {
+		return w.op.With("SSH_AUTH_SOCK="+socket).StartProgram("ssh-add", keys...).Wait().Success()
+	})
 	return socket
-}
-
-// command prepares a program that has no terminal.
-func (w *world) command(program string, args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(w.t.Context(), patience)
-	w.t.Cleanup(cancel)
-	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr, cmd.WaitDelay = w.Dir, w.env, &syscall.SysProcAttr{Setsid: true}, time.Second
-	return cmd
 }
 
 func (w *world) run(program string, args ...string) {
 	w.t.Helper()
-	output, err := w.command(lab.Need(w.t, program), args...).CombinedOutput()
-	require.NoError(w.t, err, "%s", output)
+	w.op.StartProgram(lab.Need(w.t, program), args...).Exits(0)
 }
 
 func (w *world) sshConfig() string {
@@ -154,11 +123,11 @@ func (w *world) sshConfig() string {
 	if w.identity != "" {
 		identity = w.identity
 	}
-	return w.write("ssh_config", fmt.Sprintf("%sHost *\nIdentityFile %q\nUserKnownHostsFile %s\nGlobalKnownHostsFile /dev/null\n", w.config, identity, w.KnownHosts))
+	return w.Write("ssh_config", fmt.Sprintf("%sHost *\nIdentityFile %q\nUserKnownHostsFile %s\nGlobalKnownHostsFile /dev/null\n", w.config, identity, w.KnownHosts))
 }
 
-// subCommand writes the files, and prepares a run of sub.
-func (w *world) subCommand(client string, args ...string) *exec.Cmd {
+// using writes the files for a client, and returns the operator who runs them.
+func (w *world) using(client string) *harness.Operator {
 	hosts, err := json.Marshal(w.hosts)
 	require.NoError(w.t, err)
 	settings := w.settings
@@ -167,36 +136,32 @@ func (w *world) subCommand(client string, args ...string) *exec.Cmd {
 			settings += "\n" + key + " = " + value
 		}
 	}
-	w.write("sub.toml", fmt.Sprintf("[ssh]\nclient = %q\n%s\n[[collect]]\ntype = \"gen/list\"\nhosts = %s\n[query]\n%s\n%s", client, settings, hosts, w.facts, w.steps))
-	return w.command(lab.Sub(w.t), args...)
-}
-
-type answer struct {
-	Name, Gen, Error string
-	Facts            map[string]string
-	Errors           map[string]string
+	w.Write("sub.toml", fmt.Sprintf("[ssh]\nclient = %q\n%s\n[[collect]]\ntype = \"gen/list\"\nhosts = %s\n[query]\n%s\n%s", client, settings, hosts, w.facts, w.steps))
+	return w.op
 }
 
 // trouble returns the line of the error that hosts with the same trouble share.
-func (a answer) trouble() string {
-	line, _, _ := strings.Cut(a.Error, "\n")
+func trouble(host harness.HostReport) string {
+	line, _, _ := strings.Cut(host.Error, "\n")
 	return line
 }
 
+// outcome returns a host's error, its fact's error and its fact, of which one is expected.
+func outcome(host harness.HostReport) string {
+	fact, _ := host.Facts["fact"].(string)
+	return host.Error + host.Errors["fact"] + fact
+}
+
 // query returns each host's answer, and what sub printed beside them.
-func (w *world) query(client string, flags ...string) (answers []answer, remarks string) {
+func (w *world) query(client string, flags ...string) (answers []harness.HostReport, remarks string) {
 	w.t.Helper()
-	var stdout, stderr bytes.Buffer
-	cmd := w.subCommand(client, append([]string{"query", "--format", "json"}, flags...)...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	err := cmd.Run()
-	var result struct{ Hosts []answer }
-	require.NoError(w.t, json.Unmarshal(stdout.Bytes(), &result), "%v\n%s", err, &stderr)
+	run := w.using(client).StartJSON(append([]string{"query"}, flags...)...)
+	result := run.Report()
 	require.Len(w.t, result.Hosts, len(w.hosts))
 	if result.Hosts[0].Error != "" {
 		w.t.Logf("%s: %s", client, result.Hosts[0].Error)
 	}
-	return result.Hosts, stderr.String()
+	return result.Hosts, run.Stderr()
 }
 
 // requireFact requires that every host gives this value.
@@ -209,12 +174,12 @@ func (w *world) requireFact(client, want string, flags ...string) {
 }
 
 // requireTrouble requires that every host fails with the same words, and returns the first's.
-func (w *world) requireTrouble(client, pattern string) answer {
+func (w *world) requireTrouble(client, pattern string) harness.HostReport {
 	w.t.Helper()
 	answers, _ := w.query(client)
 	for _, got := range answers {
 		require.Regexp(w.t, pattern, got.Error, got.Name)
-		require.Equal(w.t, answers[0].trouble(), got.trouble())
+		require.Equal(w.t, trouble(answers[0]), trouble(got))
 	}
 	return answers[0]
 }
