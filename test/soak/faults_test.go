@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -13,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Each fault reports whether it found a victim. Only those that did are counted.
+// Each fault reports whether it found something to hit. Only those that did are counted.
 var faults = []struct {
 	name   string
 	strike func(*round, *rand.Rand) bool
@@ -23,7 +22,7 @@ var faults = []struct {
 		return process != nil && process.Kill() == nil
 	}},
 	{"link cut", func(r *round, random *rand.Rand) bool {
-		return r.operators[random.IntN(len(r.operators))].link.cut()
+		return r.operators[random.IntN(len(r.operators))].link.Cut()
 	}},
 	{"runner killed", func(r *round, random *rand.Rand) bool {
 		words := strings.Fields(r.lastTurn())
@@ -43,10 +42,8 @@ var faults = []struct {
 func anySignal(random *rand.Rand) string { return []string{"KILL", "TERM"}[random.IntN(2)] }
 
 func (r *round) lastTurn() string {
-	turns := r.host.Path(r.ledger + "/turns")
-	all, _ := os.ReadDir(turns) // none, before the claim
-	text, _ := os.ReadFile(filepath.Join(turns, fmt.Sprint(len(all))))
-	return string(text)
+	turns := r.ledger + "/turns/"
+	return r.host.Read(fmt.Sprint(turns, len(r.host.List(turns))))
 }
 
 // killer runs inside the host, where no other process can be hit by mistake.
@@ -61,7 +58,7 @@ const killer = `
 done) <>/srv/orders 1<>/srv/answers 2>/dev/null &
 `
 
-func (s *site) hireKiller() {
+func (s *site) startKiller() {
 	open := func(name string) *os.File {
 		require.NoError(s.t, syscall.Mkfifo(s.host.Path(name), 0o600))
 		pipe, err := os.OpenFile(s.host.Path(name), os.O_RDWR, 0)

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// A journal is the soak's own witness, and owes nothing to the ledger. Each
+// A journal records what really ran, independently of the ledger. Each
 // line is "EVENT STEP PID". Steps append start, and then finish or fail; the
 // operator appends asked before a resolve --retry.
 type journal string

@@ -3,12 +3,10 @@ package soak
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,27 +15,28 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sub/sub/internal/lab"
+	"github.com/sub/sub/test/internal/harness"
 )
 
-const stepsInARound = 12
+const (
+	stepsInARound = 12
+	roundTimeout  = 10 * time.Minute
+)
 
-// round is the building of one blank ledger by racing operators, under fire.
+// round is the building of one blank ledger by racing operators, while faults strike.
 type round struct {
 	*site
-	file, ledger, journal string
+	ledger, journal string
 
-	// calm is held for a fault, and for a resolve: the operator's word must
-	// concern the attempt that they looked at.
-	calm        sync.Mutex
-	settlements atomic.Int64
+	// faultOrResolve keeps the two apart, so that a resolve concerns
+	// the attempt that the operator looked at.
+	faultOrResolve sync.Mutex
+	settlements    atomic.Int64
 }
 
 func (s *site) newRound(number int) *round {
 	r := &round{site: s, ledger: fmt.Sprint("/var/lib/sub", number), journal: fmt.Sprint("/srv/journal", number)}
-	opts, err := json.Marshal(s.lab.Flags())
-	require.NoError(s.t, err)
-	file := fmt.Sprintf("[ssh]\nuser = 'root'\nopts = %s\n[provision]\ngen = 'soak'\nstate_dir = %q\n", opts, r.ledger)
+	file := s.shared.SSHTable() + fmt.Sprintf("[provision]\ngen = 'soak'\nstate_dir = %q\n", r.ledger)
 	for i := range stepsInARound {
 		keys, trip := "", ""
 		switch i % 4 {
@@ -58,14 +57,14 @@ tell finish
 '''
 `, i, keys, r.journal, i%7, trip)
 	}
-	r.file = lab.Write(s.t, filepath.Join(s.lab.Dir, "sub.toml"), file)
-	lab.Write(s.t, s.host.Path(r.journal), "")
+	s.shared.Write("sub.toml", file)
+	s.host.Touch(r.journal)
 	return r
 }
 
 // play returns when every operator has been told that the host is built.
 func (r *round) play(random *rand.Rand, quota int) {
-	ctx, cancel := context.WithTimeout(r.t.Context(), 10*time.Minute)
+	ctx, cancel := context.WithTimeout(r.t.Context(), roundTimeout)
 	var racing sync.WaitGroup
 	defer racing.Wait()
 	defer cancel()
@@ -86,8 +85,8 @@ func (r *round) play(random *rand.Rand, quota int) {
 		}
 		time.Sleep(time.Duration(random.IntN(80)) * time.Millisecond)
 		for try := 0; try < 20 && !built.Load(); try++ {
-			r.calm.Lock()
-			hit := func() bool { defer r.calm.Unlock(); return fault.strike(r, random) }()
+			r.faultOrResolve.Lock()
+			hit := func() bool { defer r.faultOrResolve.Unlock(); return fault.strike(r, random) }()
 			if hit {
 				r.struck++
 				r.tally.add(fault.name, 1)
@@ -115,23 +114,18 @@ func (r *round) provision(ctx context.Context, op *operator, verbose bool) bool 
 	if !run.ProcessState.Exited() {
 		return false
 	}
-	var report struct {
-		Hosts []struct {
-			Status, Reason, Error string
-			Steps                 []struct{ Name, Status string }
-		}
-	}
-	if !assert.NoError(r.t, json.Unmarshal(stdout.Bytes(), &report)) || !assert.Len(r.t, report.Hosts, 1) {
+	report, err := harness.ParseReport(stdout.Bytes())
+	if !assert.NoError(r.t, err) || !assert.Len(r.t, report.Hosts, 1) {
 		return false
 	}
-	host, witness := report.Hosts[0], r.read()
+	host, recorded := report.Hosts[0], r.read()
 	assert.Contains(r.t, []string{"", "interrupted"}, host.Reason, host.Error)
 	if host.Status == "failed" {
 		assert.Contains(r.t, host.Error, "exited with status 1", "only the steps that are meant to may fail")
 	}
 	for _, step := range host.Steps {
 		if step.Status == "ran" || step.Status == "done" {
-			assert.True(r.t, witness.finished(step.Name), "%s is reported as %s:\n%s", step.Name, step.Status, witness)
+			assert.True(r.t, recorded.finished(step.Name), "%s is reported as %s:\n%s", step.Name, step.Status, recorded)
 		} else if step.Status == "interrupted" && host.Reason == "interrupted" {
 			r.settle(ctx, op, step.Name, settlements)
 		}
@@ -141,15 +135,15 @@ func (r *round) provision(ctx context.Context, op *operator, verbose bool) bool 
 
 // settle does as an operator would: it looks at the host, and says what it saw.
 func (r *round) settle(ctx context.Context, op *operator, step string, settlements int64) {
-	r.calm.Lock()
-	defer r.calm.Unlock()
+	r.faultOrResolve.Lock()
+	defer r.faultOrResolve.Unlock()
 	if r.settlements.Load() != settlements {
 		return // what the run saw may be out of date
 	}
 	defer r.settlements.Add(1)
-	word := "--done"
+	flag := "--done"
 	if !r.read().finished(step) {
-		word = "--retry"
+		flag = "--retry"
 		file, err := os.OpenFile(r.host.Path(r.journal), os.O_WRONLY|os.O_APPEND, 0)
 		if !assert.NoError(r.t, err) {
 			return
@@ -157,35 +151,26 @@ func (r *round) settle(ctx context.Context, op *operator, step string, settlemen
 		defer file.Close()
 		fmt.Fprintln(file, "asked", step)
 	}
-	said, err := r.command(ctx, op, "resolve", word).CombinedOutput()
+	said, err := r.command(ctx, op, "resolve", flag).CombinedOutput()
 	assert.NoError(r.t, err, "%s", said)
-	r.tally.add("resolve "+word, 1)
+	r.tally.add("resolve "+flag, 1)
 }
 
 func (r *round) command(ctx context.Context, op *operator, args ...string) *exec.Cmd {
-	return exec.CommandContext(ctx, r.sub, append(args, "-f", r.file, "-H", op.link.Addr().String(), "--format", "json")...)
+	return r.shared.Command(ctx, r.shared.Binary, append(args, "-H", op.link.Address, "--format", "json")...)
 }
 
-func (r *round) read() journal {
-	text, err := os.ReadFile(r.host.Path(r.journal))
-	assert.NoError(r.t, err)
-	return journal(text)
-}
+func (r *round) read() journal { return journal(r.host.Read(r.journal)) }
 
 func (r *round) judge() {
-	entries, err := os.ReadDir(r.host.Path(r.ledger + "/locks"))
-	require.NoError(r.t, err)
-	var locks []string
-	for _, entry := range entries {
-		locks = append(locks, entry.Name())
-	}
-	witness := r.read()
-	found := witness.judge(locks)
+	locks := r.host.List(r.ledger + "/locks")
+	recorded := r.read()
+	found := recorded.judge(locks)
 	r.tally.add("rounds", 1)
-	r.tally.add("steps started", strings.Count(string(witness), "start "))
+	r.tally.add("steps started", strings.Count(string(recorded), "start "))
 	r.tally.add("steps run twice unasked", len(found.twice))
 	r.tally.add("overlapping steps", len(found.overlaps))
 	r.tally.add("locks for steps that did not finish", len(found.falseLocks))
-	assert.Zero(r.t, found, "%s", witness)
+	assert.Zero(r.t, found, "%s", recorded)
 	assert.Len(r.t, locks, stepsInARound)
 }

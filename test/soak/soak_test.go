@@ -17,16 +17,18 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/internal/lab"
+	"github.com/sub/sub/test/internal/harness"
 )
 
 const operatorsOnAHost = 3
 
+func TestMain(m *testing.M) { harness.Main(m) }
+
 // site is one host, and the operators who race on it.
 type site struct {
 	t               *testing.T
-	sub             string
-	lab             *lab.Lab
-	host            *lab.Host
+	shared          *harness.Operator // the folder and keys of all the operators
+	host            *harness.SSHDHost
 	operators       []*operator
 	orders, answers *os.File
 	tally           *tally
@@ -34,7 +36,7 @@ type site struct {
 }
 
 type operator struct {
-	link    *relay
+	link    *harness.Relay
 	process atomic.Pointer[os.Process]
 }
 
@@ -49,17 +51,14 @@ func (t *tally) add(what string, count int) {
 	t.counts[what] += count
 }
 
-func newSite(t *testing.T, sub, shell string, counts *tally) *site {
-	s := &site{t: t, sub: sub, lab: lab.New(t), tally: counts}
-	s.host = s.lab.Start(lab.Options{Isolated: true, Prepare: fmt.Sprintf("mount --bind %s /bin/sh", lab.Need(t, shell))})
-	s.hireKiller()
-	known := ""
+func newSite(t *testing.T, shell harness.Shell, counts *tally) *site {
+	s := &site{t: t, shared: harness.NewOperator(t), tally: counts}
+	s.shared.Binary, s.shared.Timeout, s.shared.SSH = lab.Sub(t), roundTimeout, "user = 'root'"
+	s.host = s.shared.SSHD(lab.Options{Isolated: true, Prepare: shell.Bind(t)})
+	s.startKiller()
 	for range operatorsOnAHost {
-		op := &operator{link: newRelay(t, s.host.Address)}
-		s.operators = append(s.operators, op)
-		known += fmt.Sprintf("[127.0.0.1]%s %s\n", op.link.Addr().String()[len("127.0.0.1"):], s.lab.HostKey)
+		s.operators = append(s.operators, &operator{link: s.shared.Relay(s.host.Address, harness.Link{})})
 	}
-	lab.Write(t, s.lab.KnownHosts, known)
 	return s
 }
 
@@ -71,13 +70,13 @@ func TestSoak(t *testing.T) {
 	require.NoError(t, err)
 	t.Log("SOAK_SEED", seed)
 
-	sub, counts := lab.Sub(t), &tally{counts: map[string]int{}}
+	counts := &tally{counts: map[string]int{}}
 	var hosts sync.WaitGroup
-	for i, shell := range []string{"dash", "bash", "busybox"} {
+	for i, shell := range harness.Shells {
 		// Not t.Parallel, which would leave a host waiting on a machine with two cores.
 		hosts.Go(func() {
-			t.Run(shell, func(t *testing.T) {
-				s, random := newSite(t, sub, shell, counts), rand.New(rand.NewPCG(seed, uint64(i)))
+			t.Run(string(shell), func(t *testing.T) {
+				s, random := newSite(t, shell, counts), rand.New(rand.NewPCG(seed, uint64(i)))
 				for number := 1; s.struck < faultsOnAHost && !t.Failed(); number++ {
 					r := s.newRound(number)
 					r.play(random, faultsOnAHost)
