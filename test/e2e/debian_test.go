@@ -17,13 +17,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/internal/lab"
+	"github.com/sub/sub/test/internal/harness"
 )
 
 const (
-	suite    = "bookworm"
-	patience = 2 * time.Minute
-	tick     = 20 * time.Millisecond
+	suite = "bookworm"
+	tick  = 20 * time.Millisecond
 )
+
+func TestMain(m *testing.M) { harness.Main(m) }
 
 // baseRoot returns a minimal Debian, which is kept between runs and never written to.
 func baseRoot(t *testing.T) string {
@@ -98,7 +100,7 @@ func serve(t *testing.T, server *exec.Cmd, address string) {
 	server.Stdout, server.Stderr = log, log
 	require.NoError(t, server.Start())
 	t.Cleanup(func() { _ = server.Wait() })
-	for deadline := time.Now().Add(patience); ; time.Sleep(tick) {
+	for deadline := time.Now().Add(harness.Patience); ; time.Sleep(tick) {
 		if conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", address); err == nil {
 			require.NoError(t, conn.Close())
 			return

@@ -15,14 +15,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/internal/lab"
+	"github.com/sub/sub/test/internal/harness"
 )
 
 func TestNginx(t *testing.T) {
 	hosts := newFleet(t)
 	hosts.boot("www1.example.org")
 	e, port := hosts.checkOut("nginx"), lab.FreePort(t)
-	e.edit("sub.toml", `"0.0.0.0"`, `"127.0.0.1"`)
-	e.edit("sub.toml", "https_port = 443", fmt.Sprint("https_port = ", port))
+	e.Edit("sub.toml", `"0.0.0.0"`, `"127.0.0.1"`)
+	e.Edit("sub.toml", "https_port = 443", fmt.Sprint("https_port = ", port))
 	requireServed := func(certificate string) {
 		t.Helper()
 		roots := x509.NewCertPool()
@@ -34,38 +35,38 @@ func TestNginx(t *testing.T) {
 			page, err := fetch(client, fmt.Sprint("https://127.0.0.1:", port))
 			require.NoError(t, err)
 			require.Contains(t, page, "Served by www1.example.org.")
-		}, patience, tick)
+		}, harness.Patience, tick)
 	}
 
 	first := e.newCertificate()
 	require.Equal(t, []string{"changed install site tls config running"}, e.provision(0))
 	requireServed(first)
-	e.sub(0, "test")
+	e.Sub(0, "test")
 	e.requireSettled()
 
 	t.Log("a config that nginx rejects never replaces the good one")
-	e.edit("nginx.conf.tmpl", "server_tokens", "server_tokes")
-	require.Contains(t, e.sub(0, "plan"), "server_tokes")
-	require.Contains(t, e.sub(1, "provision"), `unknown directive "server_tokes"`)
-	e.sub(0, "exec", "--sudo", "--", "nginx -t")
-	e.edit("nginx.conf.tmpl", "server_tokes", "server_tokens")
+	e.Edit("nginx.conf.tmpl", "server_tokens", "server_tokes")
+	require.Contains(t, e.Sub(0, "plan"), "server_tokes")
+	require.Contains(t, e.Sub(1, "provision"), `unknown directive "server_tokes"`)
+	e.Sub(0, "exec", "--sudo", "--", "nginx -t")
+	e.Edit("nginx.conf.tmpl", "server_tokes", "server_tokens")
 	require.Equal(t, []string{"changed config"}, e.provision(0))
 
 	t.Log("a new certificate is taken only with its own key, which is never shown")
-	oldKey := e.read("tls/key.pem")
+	oldKey := e.Read("tls/key.pem")
 	second := e.newCertificate()
-	newKey := e.read("tls/key.pem")
-	e.write("tls/key.pem", oldKey)
+	newKey := e.Read("tls/key.pem")
+	e.Write("tls/key.pem", oldKey)
 	require.Equal(t, []string{"failed tls"}, e.provision(1))
 	requireServed(first)
-	e.write("tls/key.pem", newKey)
-	require.NotContains(t, e.sub(0, "plan"), strings.Split(newKey, "\n")[1])
+	e.Write("tls/key.pem", newKey)
+	require.NotContains(t, e.Sub(0, "plan"), strings.Split(newKey, "\n")[1])
 	require.Equal(t, []string{"changed tls"}, e.provision(0))
 	requireServed(second)
 
-	t.Log("drift is found and mended")
-	e.sub(0, "exec", "--sudo", "--", "service nginx stop; echo scribble >/srv/www/index.html")
-	e.sub(1, "test")
+	t.Log("drift is found and fixed")
+	e.Sub(0, "exec", "--sudo", "--", "service nginx stop; echo scribble >/srv/www/index.html")
+	e.Sub(1, "test")
 	require.Equal(t, []string{"changed site running"}, e.provision(0))
 	requireServed(second)
 	e.requireSettled()
@@ -74,10 +75,10 @@ func TestNginx(t *testing.T) {
 // newCertificate does as the example's README says.
 func (e *example) newCertificate() string {
 	e.t.Helper()
-	e.write("tls/cert.pem", "")
-	e.run(0, lab.Need(e.t, "openssl"), strings.Fields(`req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 90
-		-subj /CN=www.example.org -addext subjectAltName=DNS:www.example.org -keyout tls/key.pem -out tls/cert.pem`)...)
-	return e.read("tls/cert.pem")
+	e.Write("tls/cert.pem", "")
+	e.StartProgram(lab.Need(e.t, "openssl"), strings.Fields(`req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 90
+		-subj /CN=www.example.org -addext subjectAltName=DNS:www.example.org -keyout tls/key.pem -out tls/cert.pem`)...).Exits(0)
+	return e.Read("tls/cert.pem")
 }
 
 // fetch takes any status but 200 for an error.

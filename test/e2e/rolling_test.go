@@ -5,8 +5,6 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/internal/lab"
+	"github.com/sub/sub/test/internal/harness"
 )
 
 func TestRolling(t *testing.T) {
@@ -27,9 +26,9 @@ func TestRolling(t *testing.T) {
 		name, port := fmt.Sprintf("web%d.example.org", i+1), lab.FreePort(t)
 		hosts.boot(name)
 		names, rows = append(names, name), append(rows, fmt.Sprintf("%s,127.0.0.1,%d\n", name, port))
-		e.edit("haproxy.cfg", name+":8080", fmt.Sprint("127.0.0.1:", port))
+		e.Edit("haproxy.cfg", name+":8080", fmt.Sprint("127.0.0.1:", port))
 	}
-	list := func(rows []string) { e.write("hosts.csv", "host,listen,http_port\n"+strings.Join(rows, "")) }
+	list := func(rows []string) { e.Write("hosts.csv", "host,listen,http_port\n"+strings.Join(rows, "")) }
 	thrice := func(outcome string) []string { return slices.Repeat([]string{outcome}, 3) }
 	url := e.startBalancer()
 
@@ -39,31 +38,31 @@ func TestRolling(t *testing.T) {
 	visitors.requirePages("release v1")
 
 	t.Log("a release, which restarts every server")
-	e.edit("web-1.toml", `release = "v1"`, `release = "v2"`)
+	e.Edit("web-1.toml", `release = "v1"`, `release = "v2"`)
 	require.Equal(t, thrice("changed release"), e.provision(0, "-f", "web-1.toml"))
 	visitors.requirePages("release v2")
 
 	t.Log("generation 2 comes up beside generation 1, which then leaves")
 	list(rows)
-	e.sub(1, "test", "-f", "web-2.toml", "enough_to_retire_web_1")
+	e.Sub(1, "test", "-f", "web-2.toml", "enough_to_retire_web_1")
 	require.Equal(t, slices.Concat(thrice("ok"), thrice("skipped")), e.provision(0, "-f", "web-1.toml"))
 	require.Equal(t, slices.Concat(thrice("skipped"), thrice("changed install release")), e.provision(0, "-f", "web-2.toml"))
-	e.sub(0, "status", "-f", "web-2.toml")
-	e.sub(0, "test", "-f", "web-2.toml")
+	e.Sub(0, "status", "-f", "web-2.toml")
+	e.Sub(0, "test", "-f", "web-2.toml")
 	for _, name := range names[:3] {
-		e.run(0, "./balancer.sh", "out", name)
-		e.sub(0, "exec", "-f", "web-1.toml", "--limit", name, "--sudo", "--", "service nginx stop")
+		e.StartProgram("./balancer.sh", "out", name).Exits(0)
+		e.Sub(0, "exec", "-f", "web-1.toml", "--limit", name, "--sudo", "--", "service nginx stop")
 	}
 	list(rows[3:])
 	visitors.requirePages("release v2")
 
 	t.Log("a broken release stops at the canary, however often it is pushed")
-	e.edit("web-2.toml", `release = "v2"`, `release = "v3"`)
+	e.Edit("web-2.toml", `release = "v2"`, `release = "v3"`)
 	require.Equal(t, []string{"failed release", "not-started", "not-started"}, e.provision(1, "-f", "web-2.toml"))
-	require.Contains(t, e.sub(1, "provision", "-f", "web-2.toml"), "serves_the_release")
-	e.sub(0, "status", "-f", "web-2.toml")
+	require.Contains(t, e.Sub(1, "provision", "-f", "web-2.toml"), "serves_the_release")
+	e.Sub(0, "status", "-f", "web-2.toml")
 	visitors.requirePages("release v2")
-	e.edit("web-2.toml", `release = "v3"`, `release = "v2"`)
+	e.Edit("web-2.toml", `release = "v3"`, `release = "v2"`)
 	require.Equal(t, []string{"changed release", "ok", "ok"}, e.provision(0, "-f", "web-2.toml"))
 	visitors.requirePages("release v2")
 
@@ -72,8 +71,8 @@ func TestRolling(t *testing.T) {
 	require.Empty(t, failures)
 
 	t.Log("the count can fail: a server that stops without being drained is noticed")
-	e.sub(0, "exec", "-f", "web-2.toml", "--limit", names[3], "--sudo", "--", "service lighttpd stop")
-	require.Eventually(t, func() bool { _, failures := visitors.count(); return len(failures) > 0 }, patience, tick)
+	e.Sub(0, "exec", "-f", "web-2.toml", "--limit", names[3], "--sudo", "--", "service lighttpd stop")
+	require.Eventually(t, func() bool { _, failures := visitors.count(); return len(failures) > 0 }, harness.Patience, tick)
 }
 
 // startBalancer returns the URL that it serves.
@@ -82,9 +81,9 @@ func (e *example) startBalancer() string {
 	t.Helper()
 	lab.Need(t, "socat")
 	address := fmt.Sprint("127.0.0.1:", lab.FreePort(t))
-	t.Setenv("HAPROXY_BIND", address)
-	t.Setenv("HAPROXY_SOCKET", filepath.Join(e.dir, "haproxy.sock"))
-	serve(t, exec.CommandContext(t.Context(), lab.Need(t, "haproxy"), "-db", "-f", filepath.Join(e.dir, "haproxy.cfg")), address)
+	e.Env = append(e.Env, "HAPROXY_BIND="+address)
+	e.Env = append(e.Env, "HAPROXY_SOCKET="+e.Path("haproxy.sock"))
+	serve(t, e.Command(t.Context(), lab.Need(t, "haproxy"), "-db", "-f", e.Path("haproxy.cfg")), address)
 	return "http://" + address
 }
 
@@ -134,7 +133,7 @@ func (v *traffic) count() (requests int, failures []error) {
 func (v *traffic) requirePages(release string) {
 	v.t.Helper()
 	before, _ := v.count()
-	require.Eventually(v.t, func() bool { now, _ := v.count(); return now >= before+120 }, patience, tick)
+	require.Eventually(v.t, func() bool { now, _ := v.count(); return now >= before+120 }, harness.Patience, tick)
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
 	require.Empty(v.t, v.failures)
