@@ -15,6 +15,7 @@ import (
 
 	"github.com/sub/sub/internal/lab"
 	"github.com/sub/sub/internal/sshtest"
+	"github.com/sub/sub/test/internal/harness"
 )
 
 const fleetSize = 10_000
@@ -31,7 +32,7 @@ func addresses(port string) []string {
 func TestMain(m *testing.M) {
 	dir := os.Getenv("BENCH_FLEET_DIR")
 	if dir == "" {
-		os.Exit(m.Run())
+		harness.Main(m)
 	}
 	fleet, err := sshtest.Start(dir, addresses(os.Getenv("BENCH_FLEET_PORT"))...)
 	if err != nil {

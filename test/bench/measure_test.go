@@ -3,21 +3,14 @@
 package bench
 
 import (
-	"encoding/json"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/require"
-
-	"github.com/sub/sub/internal/lab"
-	"github.com/sub/sub/remote"
+	"github.com/sub/sub/test/internal/harness"
 )
 
 type cost struct {
@@ -28,20 +21,14 @@ type cost struct {
 
 func measure(b *testing.B, dir string, args ...string) cost {
 	b.Helper()
-	command := exec.CommandContext(b.Context(), args[0], args[1:]...)
-	command.Dir = dir
-	// A file, since Ansible's ssh masters would hold a pipe open.
-	log, err := os.Create(filepath.Join(b.TempDir(), "log"))
-	require.NoError(b, err)
-	defer log.Close()
-	command.Stdout, command.Stderr = log, log
+	op := harness.OperatorAt(b, dir)
+	op.Timeout = 30 * time.Minute
 	began := time.Now()
-	err = command.Run()
+	run := op.StartProgram(args[0], args[1:]...)
+	state := run.Wait()
 	wall := time.Since(began)
-	output, _ := os.ReadFile(log.Name())
-	require.NoError(b, err, "%s", output[max(len(output)-2000, 0):])
-	usage, _ := command.ProcessState.SysUsage().(*syscall.Rusage)
-	return cost{wall, command.ProcessState.UserTime() + command.ProcessState.SystemTime(), float64(usage.Maxrss) / 1024, string(output)}
+	usage, _ := state.SysUsage().(*syscall.Rusage)
+	return cost{wall, state.UserTime() + state.SystemTime(), float64(usage.Maxrss) / 1024, run.Exits(0)}
 }
 
 func median(figures []float64) float64 { return slices.Sorted(slices.Values(figures))[len(figures)/2] }
@@ -57,11 +44,10 @@ func atMost(b *testing.B, unit string, figure, bar float64) {
 // describe writes a sub.toml, and returns its folder. The text goes on from the keys of [provision].
 func describe(b *testing.B, dir string, flags, hosts []string, text string) string {
 	b.Helper()
-	options, err := json.Marshal(remote.Quote(flags...))
-	require.NoError(b, err)
-	lab.Write(b, filepath.Join(dir, "hosts"), strings.Join(hosts, "\n"))
-	lab.Write(b, filepath.Join(dir, "sub.toml"),
-		fmt.Sprintf("ssh.opts = [%s]\ncollect = [{ type = 'gen/file', path = 'hosts' }]\n[provision]\ngen = 'g'\n%s", options, text))
+	op := harness.OperatorAt(b, dir)
+	op.Flags = flags
+	op.Write("hosts", strings.Join(hosts, "\n"))
+	op.Describe("[[collect]]\ntype = 'gen/file'\npath = 'hosts'\n[provision]\ngen = 'g'\n" + text)
 	return dir
 }
 

@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -18,6 +16,7 @@ import (
 
 	"github.com/sub/sub/internal/lab"
 	"github.com/sub/sub/remote"
+	"github.com/sub/sub/test/internal/harness"
 )
 
 func BenchmarkLargeUpload(b *testing.B) {
@@ -62,13 +61,13 @@ func BenchmarkManySmallFiles(b *testing.B) {
 		lab.Write(b, fmt.Sprintf("%s/site/%d/%d.html", dir, i%40, i), strings.Repeat(fmt.Sprintf("line %4d\n", i), 200))
 	}
 	provision := func(delay time.Duration) (cost, float64) {
-		address, sent := relay(b, host.Address, delay/2)
+		relay := harness.NewRelay(b, host.Address, harness.Link{Delay: delay / 2})
 		flags := append(l.Flags(), "-o", fmt.Sprintf("HostKeyAlias=[127.0.0.1]:%d", host.Port))
-		describe(b, dir, flags, []string{address}, fmt.Sprintf(
+		describe(b, dir, flags, []string{relay.Address}, fmt.Sprintf(
 			"state_dir = '%s/to/ledger'\ncmds = [{ name = 'put', repeatable = true, files = [{ src = 'site', dest = '%[1]s/to/site' }] }]", target))
 		took := measure(b, dir, lab.Sub(b), "provision")
 		require.Contains(b, took.output, "1 changed")
-		return took, float64(sent.Load()) / 1024
+		return took, float64(relay.Sent()) / 1024
 	}
 	near, whole := provision(0)
 	require.NoError(b, os.RemoveAll(target+"/to"))
@@ -80,46 +79,4 @@ func BenchmarkManySmallFiles(b *testing.B) {
 	atMost(b, "round-trips", float64(far.wall-near.wall)/float64(roundTrip), files/50)
 	b.ReportMetric(whole, "KiB-sent-for-all")
 	atMost(b, "KiB-sent-for-one", part, whole/5)
-}
-
-// relay delays each direction, and counts the bytes that go to the host.
-func relay(b *testing.B, to string, delay time.Duration) (string, *atomic.Int64) {
-	b.Helper()
-	listener, err := new(net.ListenConfig).Listen(b.Context(), "tcp", "127.0.0.1:0")
-	require.NoError(b, err)
-	b.Cleanup(func() { _ = listener.Close() })
-	sent := new(atomic.Int64)
-	go func() {
-		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
-			if far, err := new(net.Dialer).DialContext(b.Context(), "tcp", to); err == nil {
-				go carry(far, near, delay, sent)
-				go carry(near, far, delay, new(atomic.Int64))
-			}
-		}
-	}()
-	return listener.Addr().String(), sent
-}
-
-func carry(to, from net.Conn, delay time.Duration, count *atomic.Int64) {
-	type packet struct {
-		data []byte
-		due  time.Time
-	}
-	underWay := make(chan packet, 1<<14)
-	defer close(underWay)
-	go func() {
-		defer to.Close()
-		for p := range underWay {
-			time.Sleep(time.Until(p.due))
-			_, _ = to.Write(p.data)
-		}
-	}()
-	for buffer := make([]byte, 64<<10); ; {
-		n, err := from.Read(buffer)
-		if err != nil {
-			return
-		}
-		count.Add(int64(n))
-		underWay <- packet{append([]byte{}, buffer[:n]...), time.Now().Add(delay)}
-	}
 }
