@@ -15,7 +15,12 @@
 package harness
 
 import (
+	"io/fs"
 	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -29,6 +34,18 @@ const Patience = 2 * time.Minute
 
 // Main builds sub once, runs a package's tests, and exits.
 func Main(m *testing.M) { os.Exit(lab.BuildOnce(m)) }
+
+// dependOnSources lists every folder of the tree. "go test" does not know what
+// sub is built from, and reuses a result until something that the test read changes.
+var dependOnSources = sync.OnceFunc(func() {
+	_, thisFile, _, _ := runtime.Caller(0)
+	_ = fs.WalkDir(os.DirFS(filepath.Join(thisFile, "../../../..")), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && path != "." && strings.HasPrefix(entry.Name(), ".") {
+			return fs.SkipDir
+		}
+		return nil
+	})
+})
 
 // Await returns once the condition holds. It asks in the caller's goroutine,
 // so the condition may itself fail the test.

@@ -43,6 +43,7 @@ func NewOperator(t testing.TB) *Operator {
 
 // OperatorAt is NewOperator in a folder of the caller's choice.
 func OperatorAt(t testing.TB, dir string) *Operator {
+	dependOnSources()
 	env := append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
 	// Under a git hook these would lead git out of the operator's folder.
 	env = slices.DeleteFunc(env, func(setting string) bool {
