@@ -81,11 +81,24 @@ func (s *step) addTree(walk treeWalk, name, dest string) error {
 	walk.above = append(slices.Clip(walk.above), info)
 	for _, entry := range entries {
 		below := strings.TrimSuffix(dest, "/") + "/" + entry.Name()
-		if err := s.addTree(walk, filepath.Join(name, entry.Name()), below); err != nil {
+		if err := s.addTree(walk, joinSource(name, entry.Name()), below); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// joinSource is filepath.Join that neither loses nor makes a leading ~/, which
+// stands for the home folder.
+func joinSource(dir, entry string) string {
+	if rest, inHome := strings.CutPrefix(dir, "~/"); inHome {
+		return "~/" + filepath.Join(rest, entry)
+	}
+	name := filepath.Join(dir, entry)
+	if strings.HasPrefix(name, "~/") {
+		return "./" + name
+	}
+	return name
 }
 
 // withoutPath is for a message that names the path as the user wrote it.
