@@ -58,7 +58,7 @@ func explainFailure(h *hostRun, failure lockfile.Failure) *Problem {
 		problem.Message = fmt.Sprintf("step %s timed out after %s", name, h.bound.steps[index].Timeout)
 	case failure.TimedOut:
 		problem.Message = fmt.Sprintf("step %s timed out", name)
-	case why.NotInstalled != "":
+	case why.NotInstalled != "" && strings.HasSuffix(problem.Detail, why.LogLine()): // an older sub leaves an earlier attempt's reason
 		problem.Message = fmt.Sprintf("step %s: %s", name, why.NotInstalled)
 		problem.Detail = strings.TrimSpace(strings.TrimSuffix(problem.Detail, why.LogLine()))
 	default:

@@ -56,12 +56,14 @@ func (c *logCopier) copy() error {
 	}
 	exists, err := h.conn.runner.CopyLog(c.step, c.copied, c)
 	switch {
-	case err != nil || exists:
+	case err != nil:
+		return err
+	case exists:
 		h.report.set(OK, "")
 	case state.Locks[c.step].Adopted:
 		h.report.set(Pending, fmt.Sprintf("step %s was adopted here, so it has no log", c.step))
 	default:
 		h.report.set(Pending, fmt.Sprintf("step %s has no log here", c.step))
 	}
-	return err
+	return nil
 }

@@ -142,7 +142,9 @@ func (t *stepTurn) awaitEnd() (runner.End, error) {
 		h.attempts.failed("not recorded")
 		return end, problem
 	}
-	if err := h.log.finish(h.conn.runner); err != nil {
+	// A log that cannot be read must not hide a failure: ending the turn would
+	// then report the step as a success.
+	if err := h.log.finish(h.conn.runner); err != nil && (end.Failure == nil || !hostAnswered(err)) {
 		return end, err
 	}
 	if end.Failure == nil {
