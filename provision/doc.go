@@ -18,4 +18,10 @@
 // lockfile.Decide judge it, and acts: converge.go, plan.go, adopt.go, resolve.go
 // and logs.go. It is called again from its start after a lost connection or a
 // lost turn, so it must go by what the host has recorded.
+//
+// To follow a step, read converge.go, then turn.go, which starts it, and
+// run_step in internal/runner/shell/step.sh, which writes its lock. attempts.go
+// reports it, and recover.go does so after a lost connection. A rollout
+// (rollout.go, batch.go) calls converge for each host while lease.go keeps that
+// host marked. docs/architecture.md draws the sequence.
 package provision

@@ -3,7 +3,7 @@
 //
 // # Framing
 //
-// The host's login shell is the runner. A request is a call of a shell function,
+// The runner is the sh that a login starts. A request is a call of a shell function,
 // in braces, so that one that is cut short does not run. The function answers by
 // calling say, which prints a random marker, a word for the kind of reply, and
 // NAME=VALUE fields. What it printed before the marker is the reply's body.
@@ -29,7 +29,11 @@
 //	Describe       describe PATH...           described kinds=: hashes, modes and owners
 //	Inspect        list_written, describe     listed: what steps have installed; described
 //
-// Probe is remote's Batch.
+// A glance saves work by taking a turn whose runner is gone to be over. If that
+// turn was never closed, its step may be running, so a full survey follows. A
+// survey is also repeated if a turn began during it ("overtaken").
+//
+// Probe uses none of these functions: it is [remote.Shell.Batch].
 //
 // # A turn of steps (turn.sh, stage.sh, step.sh)
 //
