@@ -83,7 +83,7 @@ func (c *connection) keepTrying(operation func() error) error {
 // passingLoss returns err if it is a failure of the connection that is worth waiting out.
 func (c *connection) passingLoss(err error) *remote.Error {
 	loss, ok := errors.AsType[*remote.Error](err)
-	if !ok || !c.answered || asProblem(err) != nil {
+	if explained := asProblem(err) != nil; !ok || !c.answered || explained {
 		return nil
 	}
 	// pam_nologin refuses logins until a boot is complete.
