@@ -83,8 +83,8 @@ func (c *connection) keepTrying(operation func() error) error {
 // passingLoss returns err if it is a failure of the connection that is worth waiting out.
 func (c *connection) passingLoss(err error) *remote.Error {
 	loss, ok := errors.AsType[*remote.Error](err)
-	if explained := asProblem(err) != nil; !ok || !c.answered || explained {
-		return nil
+	if !ok || !c.answered || asProblem(err) != nil {
+		return nil //nolint:nilerr // the result is a loss to wait out, not a failure of this function
 	}
 	// pam_nologin refuses logins until a boot is complete.
 	if booting := c.reboot != nil && loss.Cause == remote.LoginRefused && loss.Jump == ""; booting || remote.Temporary(loss) {
