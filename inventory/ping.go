@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"runtime"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
 
@@ -49,10 +50,10 @@ func (f IfPing) dropReasons(ctx context.Context, options Options, hosts []Host) 
 	if err != nil {
 		return nil, err
 	}
-	timeout, tries := cmp.Or(f.Timeout, time.Second), cmp.Or(f.Count, 2)
+	sweep := &pingSweep{timeout: cmp.Or(f.Timeout, time.Second), tries: cmp.Or(f.Count, 2)}
 	parallel.Each(probesAtOnce, slices.Concat(byHost...), func(probe *pingProbe) {
-		for try := 0; try < tries && !probe.answered && probe.err == nil && ctx.Err() == nil; try++ {
-			probe.answered, probe.err = ping(ctx, probe.address, timeout)
+		if probe.err = ctx.Err(); probe.err == nil {
+			probe.answered, probe.err = sweep.ping(ctx, probe.address)
 		}
 	})
 
@@ -61,7 +62,7 @@ func (f IfPing) dropReasons(ctx context.Context, options Options, hosts []Host) 
 		switch {
 		case slices.ContainsFunc(probes, func(probe *pingProbe) bool { return probe.answered }):
 		case slices.ContainsFunc(probes, func(probe *pingProbe) bool { return probe.err == nil }):
-			reasons[i] = fmt.Sprintf("no answer to %d pings", tries)
+			reasons[i] = fmt.Sprintf("no answer to %d pings", sweep.tries)
 		default:
 			return nil, fmt.Errorf("could not probe %s: %w", hosts[i].Name, probes[0].err)
 		}
@@ -71,26 +72,40 @@ func (f IfPing) dropReasons(ctx context.Context, options Options, hosts []Host) 
 
 var errNoPingSocket = errors.New("cannot open an ICMP socket")
 
-// ping sends one echo request, and reports whether it was answered in time. It
-// tries an unprivileged socket, which some systems turn off even for root, then
-// a raw one, and then the system's ping.
-func ping(ctx context.Context, address netip.Addr, timeout time.Duration) (bool, error) {
+// A pingSweep pings many addresses at once, each from a socket of its own.
+type pingSweep struct {
+	timeout time.Duration // for each try
+	tries   int
+	// starting is held from opening a socket to its first request. A new raw socket
+	// gets every reply to this machine until its filter is set, so in a burst it
+	// would fill up with those of the others, and lose its own.
+	starting sync.Mutex
+}
+
+// ping reports whether an address answers. It uses an unprivileged socket, which
+// some systems turn off even for root, else a raw one, else the system's ping.
+func (s *pingSweep) ping(ctx context.Context, address netip.Addr) (answered bool, err error) {
 	for _, raw := range []bool{false, true} {
-		if answered, err := socketPing(ctx, address, timeout, raw); !errors.Is(err, errNoPingSocket) {
+		if answered, err := s.socketPing(ctx, address, raw); !errors.Is(err, errNoPingSocket) {
 			return answered, err
 		}
 	}
-	return systemPing(ctx, address, timeout)
+	for try := 0; try < s.tries && !answered && err == nil; try++ {
+		answered, err = systemPing(ctx, address, s.timeout)
+	}
+	return answered, err
 }
 
-func socketPing(ctx context.Context, address netip.Addr, timeout time.Duration, raw bool) (answered bool, err error) {
+func (s *pingSweep) socketPing(ctx context.Context, address netip.Addr, raw bool) (answered bool, err error) {
 	destination := &net.IPAddr{IP: address.AsSlice(), Zone: address.Zone()}
 	pinger := probing.New("")
 	pinger.SetIPAddr(destination)
 	pinger.SetPrivileged(raw)
 	pinger.SetLogger(stopWhenDenied{})
-	// One request. A Count of 1 would end the wait at a reply from any source.
-	pinger.Timeout, pinger.Interval = timeout, math.MaxInt64
+	pinger.Count, pinger.Interval = s.tries, s.timeout
+	if total := s.timeout * time.Duration(s.tries); total > 0 && total/s.timeout == time.Duration(s.tries) { // else it overflowed
+		pinger.Timeout = total
+	}
 	opened := false
 	pinger.OnSetup = func() { opened = true }
 	// pro-bing matches a reply by its payload, which another machine may echo.
@@ -101,14 +116,23 @@ func socketPing(ctx context.Context, address netip.Addr, timeout time.Duration, 
 		}
 	}
 	pinger.OnDuplicateRecv = pinger.OnRecv
+	var sendErr error // Run returns only the first request's
+	pinger.OnSendError = func(_ *probing.Packet, err error) { sendErr = err }
 
-	switch err = pinger.RunWithContext(ctx); {
+	s.starting.Lock()
+	started := sync.OnceFunc(s.starting.Unlock)
+	defer started()
+	pinger.OnSend = func(*probing.Packet) { started() }
+	err = pinger.RunWithContext(ctx)
+	switch err = cmp.Or(err, sendErr); {
 	case !opened:
 		return false, errNoPingSocket
+	case answered:
+		return true, nil
 	case errors.Is(err, syscall.EHOSTUNREACH), errors.Is(err, syscall.EHOSTDOWN), errors.Is(err, syscall.EACCES):
 		return false, nil // the kernel knows that no host can answer there
 	}
-	return answered, err
+	return false, err
 }
 
 // stopWhenDenied is a silent logger that ends the pinger when Linux denies a
