@@ -16,6 +16,7 @@ import (
 
 // Options says how to gather facts.
 type Options struct {
+	// Dialer is needed: without one, each host has an Err.
 	Dialer   *remote.Dialer
 	Parallel int
 	// StateDir is the ledger, from which a host's generation is read. It may

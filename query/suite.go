@@ -9,7 +9,7 @@ import (
 	"github.com/sub/sub/internal/suggest"
 )
 
-// Suite is a set of facts, and tests over them.
+// Suite is a set of facts, and tests over them. Its zero value has no facts.
 type Suite struct {
 	facts  []Fact
 	schema *expr.Schema
@@ -26,13 +26,18 @@ func NewSuite(facts []Fact) *Suite {
 	text := reflect.TypeFor[string]()
 	fields := map[string]reflect.Type{"name": text, "gen": text, "vars": reflect.TypeFor[map[string]any]()}
 	for _, fact := range facts {
-		fields[fact.Name] = fact.Type.goType()
+		if !Reserved(fact.Name) {
+			fields[fact.Name] = fact.Type.goType()
+		}
 	}
 	return &Suite{facts: facts, schema: expr.NewSchema(fields, true)}
 }
 
 // Add checks a test's names and types, and appends it.
 func (s *Suite) Add(name, expression string) error {
+	if s.schema == nil {
+		*s = *NewSuite(nil)
+	}
 	program, err := s.schema.Compile(expression)
 	if err == nil {
 		s.tests = append(s.tests, test{name, expression, program})
