@@ -19,7 +19,7 @@ func (c *cli) newWatch() *cobra.Command {
 gets SIGTERM. It outlasts a bad edit and a failed generator, and does not try a
 failed once-step again until that step changes.`,
 		Example: `  sub watch --metrics 127.0.0.1:9464    # report drift
-  sub watch --apply --interval 10m      # and mend it`,
+  sub watch --apply --interval 10m      # and fix it`,
 		PreRunE: func(*cobra.Command, []string) error {
 			if options.Interval <= 0 {
 				return errors.New("--interval must be above zero")

@@ -111,7 +111,7 @@ func (a advisor) adviseOnConnection(failure *remote.Error, about []mishap) []str
 	}
 	switch failure.Cause {
 	case remote.BadConfig:
-		return []string{"mend ssh's config, or opts in [ssh]"}
+		return []string{"fix ssh's config, or opts in [ssh]"}
 	case remote.NoAgreement:
 		return hints
 	case remote.UnknownKey:
@@ -160,7 +160,7 @@ func (a advisor) adviseOnProblem(problem *provision.Problem, about []mishap) []s
 	case provision.StepKilled:
 		return []string{logs, "it is safe to run again: " + again}
 	case provision.StepUnrecorded:
-		return []string{"mend the disk; then, if the step succeeded: " + a.command("resolve --done", about), "or, to run it again: " + a.command("resolve --retry", about)}
+		return []string{"fix the disk; then, if the step succeeded: " + a.command("resolve --done", about), "or, to run it again: " + a.command("resolve --retry", about)}
 	case provision.StepUnseen:
 		return []string{"once the host is back, this picks up where it was: " + again}
 	case provision.NewerLedger:
@@ -174,7 +174,7 @@ func (a advisor) adviseOnProblem(problem *provision.Problem, about []mishap) []s
 	case provision.RebootFailed:
 		return []string{"check the host, reboot_command and reboot_timeout; the reboot is still owed, and this goes on from there: " + again}
 	case provision.HookFailed, provision.VerifyFailed:
-		return []string{"mend the cause and run again; marked hosts go first: " + a.again()}
+		return []string{"fix the cause and run again; marked hosts go first: " + a.again()}
 	case provision.Unverified:
 		return []string{"a host is adopted once the file has tests and they pass there; to do without, run again with --force"}
 	case provision.Refusal:

@@ -82,15 +82,10 @@ func (f *Fleet) open(ctx context.Context) (err error) {
 	}
 	f.warnOfUnfitVariables(f.scope.Vars().Env())
 	given, hostKeys, _ := f.options.givenHosts() // Validate has accepted them
-	var names atomic.Pointer[[]inventory.Host]
-	if err := f.makeDialer(hostKeys, &names); err != nil {
+	if err := f.makeDialer(hostKeys); err != nil {
 		return err
 	}
-	if err := f.findHosts(ctx, given, limit); err != nil {
-		return err
-	}
-	names.Store(&f.all)
-	return nil
+	return f.findHosts(ctx, given, limit)
 }
 
 // Close ends the fleet's connections, and cancels its operations. It returns nil.
@@ -120,8 +115,7 @@ func (f *Fleet) startReadingCommit() {
 	}
 }
 
-// makeDialer needs the hosts, once they are known, to name them to OnNewKey.
-func (f *Fleet) makeDialer(hostKeys map[remote.Target]string, hosts *atomic.Pointer[[]inventory.Host]) (err error) {
+func (f *Fleet) makeDialer(hostKeys map[remote.Target]string) (err error) {
 	ssh, o := f.file.config.SSH, f.options
 	options := remote.Options{
 		Flags: ssh.Flags, Dir: f.file.config.Dir, Timeout: ssh.Timeout, OpenSSH: ssh.OpenSSH, Sudo: ssh.Sudo, Warn: f.warn,
@@ -134,7 +128,7 @@ func (f *Fleet) makeDialer(hostKeys map[remote.Target]string, hosts *atomic.Poin
 	}
 	if o.OnNewKey != nil {
 		options.OnNewKey = func(target remote.Target, key string) {
-			for _, name := range namesOf(target, hosts.Load()) {
+			for _, name := range f.namesOf(target) {
 				o.OnNewKey(name, key)
 			}
 		}
@@ -148,9 +142,9 @@ func (f *Fleet) makeDialer(hostKeys map[remote.Target]string, hosts *atomic.Poin
 	return nil
 }
 
-func namesOf(target remote.Target, hosts *[]inventory.Host) (names []string) {
-	for i := 0; hosts != nil && i < len(*hosts); i++ {
-		if host := (*hosts)[i]; host.Target == target {
+func (f *Fleet) namesOf(target remote.Target) (names []string) {
+	for _, host := range f.all {
+		if host.Target == target {
 			names = append(names, host.Name)
 		}
 	}

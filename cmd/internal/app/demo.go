@@ -71,7 +71,7 @@ func (a *App) Demo(ctx context.Context, command func(ctx context.Context, dir st
 		table += host.Name + "," + host.Address + "\n"
 	}
 	t.write("hosts.csv", table)
-	flags, _ := json.Marshal(remote.Quote(hosts.Flags()...)) // as TOML, too, spells a string
+	flags, _ := json.Marshal(remote.Quote(hosts.Flags()...)) // a JSON string is a TOML one too
 	t.preamble = fmt.Sprintf("[ssh]\nopts = [%s]\n[[collect]]\ntype = 'gen/file'\npath = 'hosts.csv'\n", flags)
 	t.show()
 	if t.err != nil {

@@ -1,0 +1,28 @@
+package fleet_test
+
+import (
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sub/sub/fleet"
+	"github.com/sub/sub/internal/lab"
+)
+
+func TestAgainstAcceptsARepeatableStepOfOnlyFiles(t *testing.T) {
+	git, dir := lab.Need(t, "git"), t.TempDir()
+	lab.Write(t, filepath.Join(dir, "page"), "not in git")
+	path := lab.Write(t, filepath.Join(dir, "sub.toml"), header+"cmds = [{ name = 's', repeatable = true, files = [{ src = 'page', dest = 'page' }] }]")
+	for _, args := range [][]string{{"init"}, {"add", "sub.toml"}, {"-c", "user.name=t", "-c", "user.email=t@example.org", "commit", "-m", "one"}} {
+		output, err := exec.CommandContext(t.Context(), git, append([]string{"-C", dir}, args...)...).CombinedOutput()
+		require.NoError(t, err, "%s", output)
+	}
+	file, err := fleet.Load(path, fleet.LoadOptions{})
+	require.NoError(t, err)
+	report, err := file.Check(t.Context(), fleet.CheckOptions{Against: "HEAD"})
+	assert.NoError(t, err)
+	assert.Empty(t, report.Notes, "the history was compared")
+}
