@@ -23,6 +23,9 @@ type CheckReport struct{ Warnings, Notes []string }
 // Check finds the mistakes that Load leaves: in shell syntax, in templates, and
 // in the steps' files. It runs nothing in the file. The report is never nil.
 func (f *File) Check(ctx context.Context, options CheckOptions) (*CheckReport, error) {
+	if err := f.checkLoaded(); err != nil {
+		return &CheckReport{}, err
+	}
 	m := f.masker()
 	warnings, err := f.config.Lint()
 	report := &CheckReport{Warnings: lists.Map(warnings, func(warning config.Mistake) string { return m.Text(warning.Error()) })}

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -20,6 +21,9 @@ type ExportOptions struct {
 // Provision does. It reads the vars, and no secret. For a step that needs an
 // operator, it writes nothing and returns an *InputError.
 func (f *File) Export(ctx context.Context, to io.Writer, options ExportOptions) error {
+	if err := cmp.Or(f.checkLoaded(), options.Commit.check()); err != nil {
+		return err
+	}
 	err := f.export(ctx, to, options)
 	if ctx.Err() != nil {
 		return cancellation(ctx)
@@ -43,7 +47,7 @@ func (f *File) export(ctx context.Context, to io.Writer, options ExportOptions) 
 		return inputError(err)
 	}
 	script := provision.ExportOptions{Vars: scope.Vars(), Through: options.Through}
-	if commit, _ := f.commit(ctx, options.Commit); commit != nil { // the script works without one
+	if commit := cmp.Or(options.Commit, f.commit); commit != nil { // the script works without one
 		script.Commit, script.Committed = commit.Hash, commit.Time
 	}
 	if ctx.Err() != nil {

@@ -29,13 +29,12 @@ func inWorkingTree(dir string) bool {
 	return err == nil || dir != filepath.Dir(dir) && inWorkingTree(filepath.Dir(dir))
 }
 
-// commit returns the given one, or else the one that the file's folder is checked
-// out at. It is nil if there is neither.
-func (f *File) commit(ctx context.Context, given *Commit) (commit *Commit, err error) {
-	if given != nil || f.config.FS != nil || !inWorkingTree(f.config.Dir) { // a confined file has an FS
-		return given, nil
+// readCommit returns the one that the file's folder is checked out at, if there is one.
+func (f *File) readCommit() (commit *Commit, err error) {
+	if f.config.Provision == nil || f.config.FS != nil || !inWorkingTree(f.config.Dir) { // a confined file has an FS
+		return nil, nil
 	}
-	line, err := git(ctx, f.config.Dir, nil, "log", "-1", "--no-show-signature", "--ignore-missing", "--format=%H %ct", "HEAD", "--")
+	line, err := git(context.Background(), f.config.Dir, nil, "log", "-1", "--no-show-signature", "--ignore-missing", "--format=%H %ct", "HEAD", "--")
 	var hash string
 	var seconds int64
 	if fields, _ := fmt.Sscan(line, &hash, &seconds); fields == 2 { // else nothing has been committed yet

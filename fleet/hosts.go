@@ -196,6 +196,9 @@ type HostsReport struct {
 
 // Hosts returns what Open found. It reads no secret and touches no host.
 func (f *Fleet) Hosts() *HostsReport {
+	if f == nil || f.file == nil {
+		return &HostsReport{}
+	}
 	m, chosen := f.masker(), among(f.chosen)
 	report := &HostsReport{Filters: each(f.found.Filters, m.filtering)}
 	for _, host := range f.found.Hosts {

@@ -44,6 +44,9 @@ type File struct {
 	vars     map[string]string
 	confined bool
 	onDisk   bool // whether its text is at its path
+	// commit is read with the text, which a later commit must not vouch for.
+	commit    *Commit
+	commitErr error
 }
 
 // Load reads and checks a TOML or CUE file, and runs nothing in it. Any error is an *InputError.
@@ -72,7 +75,16 @@ func Load(path string, options LoadOptions) (*File, error) {
 	if err != nil {
 		return nil, inputError(err)
 	}
+	file.commit, file.commitErr = file.readCommit()
 	return file, nil
+}
+
+// checkLoaded refuses a File that did not come from Load.
+func (f *File) checkLoaded() error {
+	if f == nil || f.config == nil {
+		return badInput("the file has not been loaded")
+	}
+	return nil
 }
 
 func (f *File) overrides() ([]config.Override, error) {
@@ -114,7 +126,7 @@ func bounded(path string, load func() error) error {
 
 // Generation returns the file's gen, or "" if it has no [provision] table.
 func (f *File) Generation() string {
-	if f.config.Provision == nil {
+	if f.checkLoaded() != nil || f.config.Provision == nil {
 		return ""
 	}
 	return f.config.Provision.Generation
@@ -122,7 +134,7 @@ func (f *File) Generation() string {
 
 // Steps returns the names of the steps, in order.
 func (f *File) Steps() (names []string) {
-	if f.config.Provision != nil {
+	if f.Generation() != "" {
 		for _, step := range f.config.Provision.Steps {
 			names = append(names, step.Name)
 		}
@@ -131,10 +143,20 @@ func (f *File) Steps() (names []string) {
 }
 
 // Facts returns the names of the facts, in order.
-func (f *File) Facts() []string { return f.config.FactNames() }
+func (f *File) Facts() []string {
+	if f.checkLoaded() != nil {
+		return nil
+	}
+	return f.config.FactNames()
+}
 
 // Tests returns the names of the tests, in order.
-func (f *File) Tests() []string { return f.config.Tests.Names() }
+func (f *File) Tests() []string {
+	if f.checkLoaded() != nil {
+		return nil
+	}
+	return f.config.Tests.Names()
+}
 
 // masker hides the given secrets, and those in the environment, which any local
 // command may print.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"os"
+	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -27,7 +28,7 @@ type Fleet struct {
 	// all is every host, and chosen those to act on. Both have all their vars.
 	all, chosen []inventory.Host
 
-	commit  func() *Commit // waits for git
+	commit  func() *Commit
 	secrets secretStore
 	masking atomic.Pointer[masker] // grows when the secrets are read
 
@@ -41,6 +42,9 @@ type Fleet struct {
 // Open reads the file's vars, and finds its hosts. That runs its local commands
 // and filters, and changes no host. The context is only for this call. Close the Fleet.
 func (f *File) Open(ctx context.Context, options Options) (*Fleet, error) {
+	if err := f.checkLoaded(); err != nil {
+		return nil, err
+	}
 	options.Secrets = maps.Clone(options.Secrets)
 	fleet := &Fleet{file: f, options: options, programs: map[programKind]*provision.Program{}}
 	fleet.lifetime, fleet.end = context.WithCancel(context.Background())
@@ -59,7 +63,10 @@ func (f *Fleet) open(ctx context.Context) (err error) {
 	}
 	ctx, cancel := f.untilStopped(ctx)
 	defer cancel()
-	f.startReadingCommit()
+	f.commit = sync.OnceValue(f.chooseCommit)
+	if operation := reflect.ValueOf(f.options.For); operation.Kind() == reflect.Pointer && operation.IsNil() {
+		return badInput("the operation in For is a nil pointer")
+	}
 	if f.options.For != nil {
 		if err := f.options.For.check(f); err != nil {
 			return err
@@ -90,6 +97,9 @@ func (f *Fleet) open(ctx context.Context) (err error) {
 
 // Close ends the fleet's connections, and cancels its operations. It returns nil.
 func (f *Fleet) Close() error {
+	if f == nil || f.file == nil {
+		return nil
+	}
 	f.end()
 	if f.dialer != nil {
 		f.dialer.Close()
@@ -97,22 +107,12 @@ func (f *Fleet) Close() error {
 	return nil
 }
 
-// startReadingCommit asks git now, since a later checkout may not be this file's.
-func (f *Fleet) startReadingCommit() {
-	read := sync.OnceValues(func() (*Commit, error) { return f.file.commit(f.lifetime, f.options.Commit) })
-	f.commit = sync.OnceValue(func() *Commit {
-		commit, err := read()
-		if err != nil {
-			f.warn("the checkout's commit is unknown, so an old checkout would go unnoticed: " + err.Error())
-		}
-		return commit
-	})
-	switch f.options.For.(type) {
-	case nil, StepOptions, AdoptOptions:
-		if f.file.config.Provision != nil {
-			go func() { _, _ = read() }() // commit takes up the result
-		}
+// chooseCommit is for the operations that record one.
+func (f *Fleet) chooseCommit() *Commit {
+	if f.options.Commit == nil && f.file.commitErr != nil {
+		f.warn("the checkout's commit is unknown, so an old checkout would go unnoticed: " + f.file.commitErr.Error())
 	}
+	return cmp.Or(f.options.Commit, f.file.commit)
 }
 
 func (f *Fleet) makeDialer(hostKeys map[remote.Target]string) (err error) {
@@ -204,7 +204,9 @@ func (f *Fleet) verdict(ctx context.Context, err error) error {
 // operate does what every operation begins and ends with. The work is given the
 // secrets, and masks its own report.
 func operate[Report any](ctx context.Context, f *Fleet, operation Operation, work func(context.Context, map[string]string) (*Report, error)) (*Report, error) {
-	if f.lifetime.Err() != nil {
+	if f == nil || f.file == nil {
+		return nil, badInput("the fleet has not been opened")
+	} else if f.lifetime.Err() != nil {
 		return nil, errClosed
 	}
 	ctx, cancel := parallel.Until(ctx, f.lifetime.Done(), errClosed)

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"net/netip"
 	"time"
 )
@@ -45,8 +46,8 @@ type Options struct {
 
 	// Operator goes into the ledger. It is user@machine if empty, or "sub" for a confined file.
 	Operator string
-	// Commit, if set, replaces the git commit that the file's folder is checked out
-	// at. A file that is confined or in an fs.FS has no other.
+	// Commit, if set, replaces the git commit that the file's folder was checked out
+	// at during Load. A file that is confined or in an fs.FS has no other.
 	Commit *Commit
 
 	// Stop, once closed, lets running steps finish and starts nothing new.
@@ -70,6 +71,14 @@ type Commit struct {
 	Time time.Time
 }
 
+// check refuses half a commit, which would guard nothing.
+func (c *Commit) check() error {
+	if c != nil && (c.Hash == "" || c.Time.IsZero()) {
+		return badInput("a Commit needs both its Hash and its Time")
+	}
+	return nil
+}
+
 // Operation is the options of one of a Fleet's operations, such as StepOptions.
 type Operation interface {
 	// check finds the mistakes that need no source or host.
@@ -91,5 +100,5 @@ func (o Options) Validate() error {
 	if _, _, err := o.givenHosts(); err != nil {
 		return err
 	}
-	return o.checkHostPatterns()
+	return cmp.Or(o.Commit.check(), o.checkHostPatterns())
 }

@@ -45,6 +45,9 @@ func (r *OutputReport) Close() error {
 
 // Troubles groups the hosts that have an Err by its cause.
 func (r *OutputReport) Troubles() []Trouble {
+	if r == nil {
+		return nil
+	}
 	return r.advisor.troubles(lists.Map(r.Hosts, func(output Output) mishap { return mishap{host: output.Host, err: output.Err} }))
 }
 

@@ -115,6 +115,9 @@ func (a Answers) Failures() []error {
 
 // Troubles groups the hosts' failures by their cause.
 func (r *QueryReport) Troubles() []Trouble {
+	if r == nil {
+		return nil
+	}
 	var all []mishap
 	for _, answers := range r.Hosts {
 		for _, err := range answers.Failures() {

@@ -29,7 +29,12 @@ func (r *Report) mishapOf(host provision.Result) mishap {
 }
 
 // Troubles groups the hosts that failed or were refused by their cause.
-func (r *Report) Troubles() []Trouble { return r.advisor.troubles(lists.Map(r.Hosts, r.mishapOf)) }
+func (r *Report) Troubles() []Trouble {
+	if r == nil {
+		return nil
+	}
+	return r.advisor.troubles(lists.Map(r.Hosts, r.mishapOf))
+}
 
 type hostJSON struct {
 	Name     string           `json:"name"`

@@ -28,7 +28,7 @@ func (f *Fleet) readSecrets(ctx context.Context, need secrecy) (map[string]strin
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	if store.values == nil {
+	if store.values == nil || store.missing != nil && need == allSecrets {
 		values, missing := f.file.config.Secrets(ctx, f.scope.Vars(), f.options.Secrets)
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)

@@ -149,6 +149,9 @@ func (r *TestReport) Failed() (count int) {
 
 // Troubles groups the hosts that did not answer by their cause.
 func (r *TestReport) Troubles() []Trouble {
+	if r == nil {
+		return nil
+	}
 	var all []mishap
 	seen := map[string]bool{}
 	for _, result := range r.Results {

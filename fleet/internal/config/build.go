@@ -3,10 +3,12 @@ package config
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/shell"
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/query"
@@ -68,7 +70,16 @@ func splitWords(text string, env func(string) string) ([]string, error) {
 	if len(text) > longestWords {
 		return nil, fmt.Errorf("it is longer than the limit of %d bytes", longestWords)
 	}
-	return shell.Fields(text, env)
+	var words []*syntax.Word
+	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(text)) {
+		if err != nil {
+			return nil, err
+		}
+		words = append(words, word)
+	}
+	// Without ProcSubst, the library panics at <(…).
+	refuse := func(*syntax.ProcSubst) (string, error) { return "", errors.New("it holds a process substitution") }
+	return expand.Fields(&expand.Config{Env: expand.FuncEnviron(env), ProcSubst: refuse}, words...)
 }
 
 // options reads a list such as ["-l deploy", "-o", "ConnectTimeout=5"].
@@ -78,7 +89,7 @@ func (b *builder) options(list *node) remote.Flags {
 	}
 	var args []string
 	for _, item := range list.items {
-		words, err := splitWords(valueOf[string](item), nil)
+		words, err := splitWords(valueOf[string](item), os.Getenv)
 		if err != nil {
 			b.mistakes.add(item.at, "opts: %s cannot be split as a shell would: %w", item.describe(), err)
 		}
