@@ -54,8 +54,12 @@ type askpassRequest struct{ Caller, Question string }
 // askpassEnv returns the environment that makes a child's ssh ask the operator
 // through this process, which stops the clock and clears the screen for them.
 func (s *shared) askpassEnv(caller askpassCaller) []string {
+	var unserved []string
+	if caller.hop.unattended {
+		unserved = []string{"SSH_ASKPASS=false", "SSH_ASKPASS_REQUIRE=force"}
+	}
 	if s.options.Prompt == nil || s.options.Askpass == "" {
-		return nil
+		return unserved
 	}
 	s.listen.Do(func() {
 		var err error
@@ -64,7 +68,7 @@ func (s *shared) askpassEnv(caller askpassCaller) []string {
 		}
 	})
 	if s.askpass == nil {
-		return nil
+		return unserved
 	}
 	return s.askpass.expect(caller, s.options.Askpass)
 }
@@ -121,18 +125,19 @@ func (s *askpassServer) serve(conn net.Conn) {
 	defer caller.limit.pause()()
 	var answer string
 	var err error
+	prompter := s.prompter.forHop(caller.hop)
 	switch question := request.Question; {
 	case strings.HasPrefix(question, "Enter passphrase"):
 		answer, err = s.passphrase(question, caller.hop)
 	case strings.HasPrefix(question, "Enter PIN"):
-		answer, err = s.prompter.askOnce(question)
+		answer, err = prompter.askOnce(question)
 	case asksForPassword(question) && caller.asksForItself(question):
-		answer, err = s.prompter.password(caller.hop.Get("user"), caller.jump)
+		answer, err = prompter.password(caller.hop.Get("user"), caller.jump)
 	case asksForPassword(question) || strings.Contains(question, "(yes/no"):
 		// An ssh that asks again was refused, and the same answer would lock the account.
-		answer, err = s.prompter.once(fmt.Sprint(question, s.countTry(request)), func() (string, error) { return s.prompter.ask(question) })
+		answer, err = prompter.once(fmt.Sprint(question, s.countTry(request)), func() (string, error) { return prompter.ask(question) })
 	default:
-		answer, err = s.prompter.ask(question)
+		answer, err = prompter.ask(question)
 	}
 	if err == nil {
 		_ = json.NewEncoder(conn).Encode(answer) // ssh takes no answer for a refusal
@@ -149,7 +154,7 @@ func (s *askpassServer) countTry(request askpassRequest) int {
 // passphrase checks the answer against the key, where it can read that, because
 // each ssh has one try, and every host would fail for one typo.
 func (s *askpassServer) passphrase(question string, hop *settings) (string, error) {
-	return s.prompter.once(question, func() (answer string, err error) {
+	return s.prompter.forHop(hop).once(question, func() (answer string, err error) {
 		path := strings.TrimSuffix(strings.TrimPrefix(question, "Enter passphrase for key '"), "': ")
 		key, _ := os.ReadFile(hop.Path(path)) // then any answer passes
 		for range passphraseTries {

@@ -24,7 +24,7 @@ func TestAProxyCommandIsNotGivenTheFleetsPassword(t *testing.T) {
 	defer limit.stop()
 	resolved, err := new(sshconfig.Resolver).Resolve(sshconfig.Target{User: "ops", Host: "db"}, flagsOf(t, "-o", "ProxyCommand ssh -W %h:%p gate").parsed)
 	require.NoError(t, err)
-	hop := &settings{resolved}
+	hop := &settings{Settings: resolved}
 	for _, variable := range server.expect(askpassCaller{limit: limit, hop: hop}, "sub") {
 		name, value, _ := strings.Cut(variable, "=")
 		t.Setenv(name, value)

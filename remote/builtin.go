@@ -68,7 +68,7 @@ func (c *builtin) connect(limit *deadline, hop *settings, through jump, jumpName
 	if err != nil {
 		return nil, err
 	}
-	auth := &login{settings: hop, jump: jumpName, prompter: c.prompter, deadline: limit}
+	auth := &login{settings: hop, jump: jumpName, prompter: c.prompter.forHop(hop), deadline: limit}
 	auth.keys, auth.notes = c.keyring.identities(hop)
 	check := c.hostKeys.CheckFor(hop.Settings)
 

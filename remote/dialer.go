@@ -23,7 +23,8 @@ import (
 // keys and answers among them. A nil or zero Dialer opens none: use NewDialer.
 type Dialer struct {
 	*shared
-	flags sshconfig.Flags
+	flags      sshconfig.Flags
+	unattended bool
 }
 
 var (
@@ -95,7 +96,7 @@ func NewDialer(options Options) (*Dialer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Dialer{common, options.Flags.parsed}, nil
+	return &Dialer{shared: common, flags: options.Flags.parsed}, nil
 }
 
 // With returns a Dialer whose flags win over d's. Closing either closes both.
@@ -103,7 +104,17 @@ func (d *Dialer) With(flags Flags) *Dialer {
 	if d.isZero() {
 		return d
 	}
-	return &Dialer{d.shared, flags.parsed.Then(d.flags)}
+	return &Dialer{d.shared, flags.parsed.Then(d.flags), d.unattended}
+}
+
+// Unattended returns a Dialer that logs in afresh, never through a ControlMaster,
+// and fails rather than ask the operator something new or use a security key.
+// It shares d's jump hosts and remembered answers. Closing either closes both.
+func (d *Dialer) Unattended() *Dialer {
+	if d.isZero() {
+		return d
+	}
+	return &Dialer{d.shared, d.flags, true}
 }
 
 // Close ends the connections to jump hosts and agents.

@@ -28,11 +28,18 @@ type jumpAttempt struct {
 	retry  time.Time // until then, every host behind it is given the same temporary failure
 }
 
-// stale reports whether the attempt is over and worth making again.
-func (a *jumpAttempt) stale() bool {
+func (a *jumpAttempt) over() bool {
 	select {
 	case <-a.done:
+		return true
 	default:
+		return false
+	}
+}
+
+// stale reports whether the attempt is over and worth making again.
+func (a *jumpAttempt) stale() bool {
+	if !a.over() {
 		return false
 	}
 	if a.err != nil {
@@ -51,6 +58,9 @@ func (s *shared) jumpFor(ctx context.Context, route []*settings) (jump, error) {
 		key += fmt.Sprintln(hop.Target.Host, hop.Get("user"), hop.Address(), hop.Flags.First("-F"), s.options.HostKeys[Target(hop.Target)])
 	}
 	hop := route[len(route)-1]
+	if hop.unattended && !s.client.jumps().connected(key) {
+		key += "unattended" // its failure is not that of a login that may ask
+	}
 	attempt := s.client.jumps().attempt(key, func(ctx context.Context) (jump, error) {
 		through, err := s.jumpFor(ctx, route[:len(route)-1])
 		if err != nil {
@@ -66,6 +76,13 @@ func (s *shared) jumpFor(ctx context.Context, route []*settings) (jump, error) {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
+}
+
+func (p *jumpPool) connected(key string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	known := p.attempts[key]
+	return known != nil && known.over() && known.err == nil && known.jump.alive()
 }
 
 func (p *jumpPool) attempt(key string, connect func(context.Context) (jump, error)) *jumpAttempt {

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -40,7 +41,7 @@ type keyring struct {
 type identity struct {
 	label  string
 	public ssh.PublicKey
-	signer func() (ssh.Signer, error)
+	signer func(unattended bool) (ssh.Signer, error)
 }
 
 type keyFile struct {
@@ -119,8 +120,8 @@ func agentLabel(key ssh.PublicKey) string {
 	return fmt.Sprintf("%.15s (agent)", ssh.FingerprintSHA256(key))
 }
 
-func ready(signer ssh.Signer) func() (ssh.Signer, error) {
-	return func() (ssh.Signer, error) { return signer, nil }
+func ready(signer ssh.Signer) func(bool) (ssh.Signer, error) {
+	return func(bool) (ssh.Signer, error) { return signer, nil }
 }
 
 func (k *keyring) file(path string) *keyFile {
@@ -189,7 +190,17 @@ func (k *keyring) read(path string) *keyFile {
 	if locked.PublicKey != nil {
 		file.public = locked.PublicKey
 	}
-	file.signer = sync.OnceValues(func() (ssh.Signer, error) { return k.unlock(file.label, text) })
+	var asked atomic.Bool
+	unlock := sync.OnceValues(func() (ssh.Signer, error) {
+		defer asked.Store(true)
+		return k.unlock(file.label, text)
+	})
+	file.signer = func(unattended bool) (ssh.Signer, error) {
+		if unattended && !asked.Load() {
+			return nil, fmt.Errorf("the key %s %w", file.label, errLocked)
+		}
+		return unlock()
+	}
 	return file
 }
 

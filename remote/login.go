@@ -72,6 +72,10 @@ func (l *login) nextKey() ssh.Signer {
 			}
 			key.public = signer.PublicKey()
 		}
+		if l.unattended && needsTouch(key.public.Type()) {
+			l.notes = append(l.notes, key.label+": a security key would wait for a touch")
+			continue
+		}
 		if algorithms := l.signatureAlgorithms(key.public); len(algorithms) > 0 {
 			l.offered = append(l.offered, key.label)
 			return lazySigner{key, algorithms, l}
@@ -79,6 +83,11 @@ func (l *login) nextKey() ssh.Signer {
 		l.notes = append(l.notes, key.label+": not among PubkeyAcceptedAlgorithms")
 	}
 	return nil
+}
+
+// needsTouch reports whether a type of key, or of signature, is a security key's.
+func needsTouch(algorithm string) bool {
+	return strings.HasPrefix(strings.TrimPrefix(algorithm, "webauthn-"), "sk-")
 }
 
 func (l *login) signatureAlgorithms(key ssh.PublicKey) []string {
@@ -103,7 +112,7 @@ func (l *login) signatureAlgorithms(key ssh.PublicKey) []string {
 
 func (l *login) open(key identity) (ssh.Signer, error) {
 	defer l.deadline.pause()()
-	signer, err := key.signer()
+	signer, err := key.signer(l.unattended)
 	if err != nil {
 		l.locked = err
 	}

@@ -87,7 +87,7 @@ func FuzzRoute(f *testing.F) {
 		if err != nil {
 			return
 		}
-		dialer := &Dialer{&shared{resolver: new(sshconfig.Resolver)}, flags.parsed}
+		dialer := &Dialer{shared: &shared{resolver: new(sshconfig.Resolver)}, flags: flags.parsed}
 		if route, err := dialer.route(Target{Host: host}); err == nil {
 			assert.Equal(t, host, route[len(route)-1].Target.Host)
 		}

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"os"
@@ -75,8 +76,12 @@ func (c *openSSH) overrides(hop *settings) []string {
 	if hop.All("sessiontype") != nil { // an older ssh knows none of the three
 		options = append(options, "SessionType=default", "StdinNull=no", "ForkAfterAuthentication=no")
 	}
-	if c.options.Prompt == nil {
+	if c.options.Prompt == nil || hop.unattended && c.options.Askpass == "" {
 		options = append(options, "BatchMode=yes")
+	}
+	if accepted := cmp.Or(hop.Get("pubkeyacceptedalgorithms"), hop.Get("pubkeyacceptedkeytypes")); hop.unattended && accepted != "" {
+		untouched := slices.DeleteFunc(strings.Split(accepted, ","), needsTouch)
+		options = append(options, "PubkeyAcceptedKeyTypes="+strings.Join(untouched, ",")) // the name that every ssh knows
 	}
 	return options
 }
@@ -100,7 +105,11 @@ func (c *openSSH) prepare(limit *deadline, hop *settings, through jump, jumpName
 	for _, option := range options {
 		args = append(args, "-o", option)
 	}
-	args = append(slices.Concat(args, hop.Flags.Args()), "--", hop.Target.Host)
+	args = append(args, hop.Flags.Args()...)
+	if hop.unattended && jumpName == "" {
+		args = append(args, "-S", "none") // last, to win over the flags
+	}
+	args = append(args, "--", hop.Target.Host)
 	if jumpName == "" {
 		args = append(args, shellCommand)
 	}

@@ -9,6 +9,8 @@ import (
 
 var errNoTerminal = errors.New("there is no terminal to ask on")
 
+var errUnattended = errors.New("the login needs an answer from the operator")
+
 const passphraseTries = 3
 
 // prompter puts one question to the operator at a time.
@@ -17,6 +19,17 @@ type prompter struct {
 
 	mu      sync.Mutex
 	answers parallel.Memo[func() (string, error)]
+	given   sync.Map // the questions that have been answered
+
+	attended *prompter // if set, this one only repeats its answers
+}
+
+// forHop returns the prompter for a login to hop.
+func (p *prompter) forHop(hop *settings) *prompter {
+	if hop.unattended && p.prompt != nil {
+		return &prompter{prompt: func(string) (string, error) { return "", errUnattended }, attended: p}
+	}
+	return p
 }
 
 func (p *prompter) ask(question string) (string, error) {
@@ -34,6 +47,13 @@ func (p *prompter) askOnce(question string) (string, error) {
 }
 
 func (p *prompter) once(question string, ask func() (string, error)) (string, error) {
+	if p.attended != nil {
+		if _, given := p.attended.given.Load(question); !given {
+			return "", errUnattended
+		}
+		return p.attended.once(question, ask)
+	}
+	defer p.given.Store(question, true)
 	return p.answers.Get(question, func() func() (string, error) { return sync.OnceValues(ask) })()
 }
 

@@ -9,12 +9,15 @@ import (
 )
 
 // settings is ssh's config for one hop: the target, or a jump host on the way.
-type settings struct{ *sshconfig.Settings }
+type settings struct {
+	*sshconfig.Settings
+	unattended bool // see Dialer.Unattended
+}
 
 // resolve returns the settings of the target alone.
 func (d *Dialer) resolve(target Target) (*settings, error) {
 	host, err := d.resolver.Resolve(sshconfig.Target(target), d.flags)
-	return &settings{host}, badConfig(err)
+	return &settings{host, d.unattended}, badConfig(err)
 }
 
 // route returns the settings of each jump host in order, and then the target's.
@@ -22,7 +25,7 @@ func (d *Dialer) route(target Target) ([]*settings, error) {
 	hops, err := d.resolver.Route(sshconfig.Target(target), d.flags)
 	route := make([]*settings, len(hops))
 	for i, hop := range hops {
-		route[i] = &settings{hop}
+		route[i] = &settings{hop, d.unattended}
 	}
 	return route, badConfig(err)
 }
