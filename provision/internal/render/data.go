@@ -45,13 +45,14 @@ func (d Data) tree() map[string]any {
 }
 
 func hostTree(host inventory.Host) map[string]any {
-	vars := host.Vars
+	vars := make(map[string]any, len(host.Vars))
 	for name, value := range host.Vars {
 		if number, ok := value.(float64); ok {
-			vars = vars.Under(inventory.Vars{name: decimal(number)})
+			value = decimal(number)
 		}
+		vars[name] = printedWhole(value)
 	}
-	return map[string]any{"name": host.Name, "address": host.Target.Host, "vars": map[string]any(vars)}
+	return map[string]any{"name": host.Name, "address": host.Target.Host, "vars": vars}
 }
 
 // decimal prints as it does in the environment, never as 1e-05.

@@ -1,11 +1,11 @@
 package render
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"text/template"
@@ -22,18 +22,22 @@ var helpers = sync.OnceValue(func() template.FuncMap {
 	chosen := template.FuncMap{
 		"keys":       func(m map[string]any) []string { return slices.Sorted(maps.Keys(m)) },
 		"shellquote": func(value any) string { return remote.Quote(fmt.Sprint(value)) },
-		"print":      fmt.Sprint, "printf": fmt.Sprintf, "println": fmt.Sprintln,
+		"print":      fmt.Sprint, "printf": printf, "println": fmt.Sprintln,
 		"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
+		"b64dec": b64dec, "fromJson": fromJSON, "toJson": toJSON(""), "toPrettyJson": toJSON("  "),
+		"until": until, "untilStep": untilStep,
 	}
 	for name := range strings.FieldsSeq(`
-		upper lower title trim trimAll trimPrefix trimSuffix trunc substr repeat replace contains hasPrefix hasSuffix
+		upper lower title trim trimAll trimPrefix trimSuffix trunc substr contains hasPrefix hasSuffix
 		quote squote cat indent nindent split splitList splitn join sortAlpha toString toStrings
-		regexMatch regexFind regexFindAll regexReplaceAll regexSplit regexQuoteMeta base dir ext
-		b64enc b64dec sha1sum sha256sum toJson toPrettyJson fromJson
-		fail until untilStep
-		first last rest initial append prepend concat reverse uniq without has compact get hasKey pluck`) {
+		regexQuoteMeta base dir ext
+		b64enc sha1sum sha256sum fail
+		first last rest initial append prepend concat reverse uniq compact get hasKey pluck`) {
 		chosen[name] = all[name]
 	}
+	guardText(chosen)
+	guardPatterns(chosen)
+	guardLists(chosen, all)
 	for name, helper := range chosen {
 		chosen[name] = checked(helper, mustBeSet)
 	}
@@ -41,14 +45,21 @@ var helpers = sync.OnceValue(func() template.FuncMap {
 		if _, isText := arg.(string); isText {
 			return mustBeWhole(arg)
 		}
-		return mustBeSet(arg)
+		return mustFitInt(arg)
 	})
+	maps.Copy(all, arithmetic)
 	for name := range strings.FieldsSeq("atoi add add1 sub mul div mod max min") {
 		chosen[name] = checked(all[name], mustBeWhole)
 	}
-	chosen["float64"] = checked(all["float64"], mustBeNumber)
-	for _, name := range []string{"default", "empty", "coalesce", "ternary", "list", "dict"} { // for what may be missing
+	chosen["float64"] = checked(func(arg any) any { return printedWhole(toFloat(arg)) }, mustBeNumber)
+	for _, name := range []string{"default", "empty", "coalesce", "ternary", "list"} { // for what may be missing
 		chosen[name] = all[name]
+	}
+	chosen["dict"] = func(pairs ...any) (map[string]any, error) {
+		if len(pairs)%2 != 0 {
+			return nil, errors.New("the last key has no value")
+		}
+		return all["dict"].(func(...any) map[string]any)(pairs...), nil
 	}
 	return chosen
 })
@@ -61,27 +72,8 @@ func mustBeSet(arg any) error {
 	return nil
 }
 
-func mustBeWhole(arg any) error {
-	switch arg.(type) {
-	case string, decimal, float64:
-		if _, err := strconv.Atoi(fmt.Sprint(arg)); err != nil {
-			return fmt.Errorf("%.40q is not a whole number", fmt.Sprint(arg))
-		}
-	}
-	return mustBeSet(arg)
-}
-
-func mustBeNumber(arg any) error {
-	if text, isText := arg.(string); isText {
-		if _, err := strconv.ParseFloat(text, 64); err != nil {
-			return fmt.Errorf("%.40q is not a number", text)
-		}
-	}
-	return mustBeSet(arg)
-}
-
 // checked wraps a helper so that it fails on an argument that it would quietly turn into
-// "", 0 or "<nil>".
+// "", 0 or "<nil>", and on a result that is too large to go on with.
 func checked(helper any, check func(arg any) error) any {
 	function := reflect.ValueOf(helper)
 	return reflect.MakeFunc(function.Type(), func(args []reflect.Value) []reflect.Value {
@@ -97,6 +89,12 @@ func checked(helper any, check func(arg any) error) any {
 				panic(err) // text/template makes an error of it
 			}
 		}
-		return function.Call(args)
+		results := function.Call(args)
+		if result := results[0]; result.Kind() == reflect.String {
+			limitText(float64(result.Len()))
+		} else if result.Kind() == reflect.Slice {
+			limitList(float64(result.Len()))
+		}
+		return results
 	}).Interface()
 }

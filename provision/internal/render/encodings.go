@@ -1,0 +1,51 @@
+package render
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+func b64dec(text string) (string, error) {
+	decoded, err := base64.StdEncoding.DecodeString(text)
+	return string(decoded), err
+}
+
+func fromJSON(text string) (any, error) {
+	// The decoder's own words quote the text, which may be a secret.
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok {
+		return nil, fmt.Errorf("the text is not JSON: it is invalid at byte %d of %d", syntax.Offset, len(text))
+	}
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	var value any
+	err := decoder.Decode(&value)
+	return printedWhole(value), err
+}
+
+func toJSON(indentation string) func(value any) (string, error) {
+	return func(value any) (string, error) {
+		var text strings.Builder
+		encoder := json.NewEncoder(&text)
+		encoder.SetIndent("", indentation)
+		err := encoder.Encode(value)
+		if err == nil && strings.Contains(strings.ReplaceAll(text.String(), `\\`, ""), `\ufffd`) { // only bad bytes are written so
+			err = errors.New("JSON cannot hold text that is not UTF-8")
+		}
+		return strings.TrimSuffix(text.String(), "\n"), err
+	}
+}
+
+// complaint is how fmt reports, within its result, a verb that does not suit.
+var complaint = regexp.MustCompile(`%!.?\(`)
+
+func printf(format string, args ...any) (string, error) {
+	text := fmt.Sprintf(format, args...)
+	if complaint.MatchString(text) && !complaint.MatchString(format+fmt.Sprint(args...)) {
+		return "", fmt.Errorf("the format %s does not suit the number or the types of its values", describe(format))
+	}
+	return text, nil
+}

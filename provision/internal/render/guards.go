@@ -1,0 +1,163 @@
+package render
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"strings"
+	"text/template"
+	"unicode/utf8"
+)
+
+// The guards stop a helper before it exhausts memory or gives a wrong answer. They
+// panic, as Sprig's helpers do, and text/template makes an error of that.
+
+// listLimit is how many items fit in the memory of the largest result.
+const listLimit = renderedLimit / 16
+
+// limitText takes a float, so that working out a size cannot overflow.
+func limitText(size float64) {
+	if size > renderedLimit {
+		panic(fmt.Errorf("the text would be larger than the limit of %d MiB", renderedLimit>>20))
+	}
+}
+
+func limitList(items float64) {
+	if items > listLimit {
+		panic(fmt.Errorf("the list would be larger than the limit of %d MiB, or %d items", renderedLimit>>20, listLimit))
+	}
+}
+
+// guard replaces a helper with one that is made from it.
+func guard[Helper any](helpers template.FuncMap, name string, wrap func(Helper) Helper) {
+	helpers[name] = wrap(helpers[name].(Helper))
+}
+
+func limitGrowth(text string, places, each int) {
+	limitText(float64(len(text)) + float64(places)*float64(each))
+}
+
+func wholeCharacters(text, part string) string {
+	if !utf8.ValidString(part) && utf8.ValidString(text) {
+		panic(errors.New("it counts bytes, and would cut a character in two"))
+	}
+	return part
+}
+
+func guardText(helpers template.FuncMap) {
+	helpers["repeat"] = func(count int, text string) string {
+		limitGrowth("", count, len(text))
+		return strings.Repeat(text, count)
+	}
+	helpers["replace"] = func(old, with, text string) string {
+		limitGrowth(text, strings.Count(text, old), len(with)-len(old))
+		return strings.ReplaceAll(text, old, with)
+	}
+	for _, name := range []string{"indent", "nindent"} {
+		guard(helpers, name, func(indent func(int, string) string) func(int, string) string {
+			return func(spaces int, text string) string {
+				limitGrowth(text, 1+strings.Count(text, "\n"), spaces)
+				return indent(spaces, text)
+			}
+		})
+	}
+	guard(helpers, "trunc", func(trunc func(int, string) string) func(int, string) string {
+		return func(size int, text string) string { return wholeCharacters(text, trunc(size, text)) }
+	})
+	guard(helpers, "substr", func(substr func(int, int, string) string) func(int, int, string) string {
+		return func(start, end int, text string) string { return wholeCharacters(text, substr(start, end, text)) }
+	})
+	guard(helpers, "split", limitParts[map[string]string])
+	guard(helpers, "splitList", limitParts[[]string])
+	guard(helpers, "splitn", func(split func(string, int, string) map[string]string) func(string, int, string) map[string]string {
+		return func(separator string, most int, text string) map[string]string {
+			if most < 0 || most > listLimit {
+				limitList(float64(strings.Count(text, separator)))
+			}
+			return split(separator, most, text)
+		}
+	})
+}
+
+func limitParts[Parts any](split func(string, string) Parts) func(string, string) Parts {
+	return func(separator, text string) Parts {
+		limitList(float64(strings.Count(text, separator)))
+		return split(separator, text)
+	}
+}
+
+func compile(pattern string) *regexp.Regexp {
+	compiled, err := regexp.Compile(pattern)
+	if mistake, ok := errors.AsType[*syntax.Error](err); ok { // which quotes only a part
+		panic(fmt.Errorf("%s is not a valid regexp: %s", describe(pattern), mistake.Code))
+	}
+	return compiled
+}
+
+// atMost lets a list grow just past its limit, where it is refused.
+func atMost(count int) int {
+	if count < 0 {
+		return listLimit + 1
+	}
+	return min(count, listLimit+1)
+}
+
+func guardPatterns(helpers template.FuncMap) {
+	helpers["regexMatch"] = func(pattern, text string) bool { return compile(pattern).MatchString(text) }
+	helpers["regexFind"] = func(pattern, text string) string { return compile(pattern).FindString(text) }
+	helpers["regexFindAll"] = func(pattern, text string, most int) []string {
+		return compile(pattern).FindAllString(text, atMost(most))
+	}
+	helpers["regexSplit"] = func(pattern, text string, most int) []string { return compile(pattern).Split(text, atMost(most)) }
+	helpers["regexReplaceAll"] = func(pattern, text, with string) string {
+		compiled, size := compile(pattern), float64(len(text))
+		groups := float64(strings.Count(with, "$")) // each is at most the whole match
+		compiled.ReplaceAllStringFunc(text, func(match string) string {
+			size += float64(len(with)) + (groups-1)*float64(len(match))
+			return ""
+		})
+		limitText(size)
+		return compiled.ReplaceAllString(text, with)
+	}
+}
+
+// same does not mind how a number prints.
+func same(a, b any) bool {
+	if number, ok := a.(decimal); ok {
+		a = float64(number)
+	}
+	if number, ok := b.(decimal); ok {
+		b = float64(number)
+	}
+	return reflect.DeepEqual(a, b)
+}
+
+func guardLists(helpers, sprig template.FuncMap) {
+	items := sprig["concat"].(func(...any) any)
+	itemsOf := func(list any) []any {
+		if reflect.ValueOf(list).Kind() != reflect.Slice {
+			panic(fmt.Errorf("%s is not a list", describe(list)))
+		}
+		return append([]any{}, items(list).([]any)...)
+	}
+	has := func(wanted, list any) bool {
+		return slices.ContainsFunc(itemsOf(list), func(item any) bool { return same(item, wanted) })
+	}
+	helpers["has"] = has
+	helpers["without"] = func(list any, unwanted ...any) []any {
+		return slices.DeleteFunc(itemsOf(list), func(item any) bool { return has(item, unwanted) })
+	}
+	guard(helpers, "join", func(join func(string, any) string) func(string, any) string {
+		return func(separator string, list any) string {
+			if value := reflect.ValueOf(list); value.Kind() == reflect.Slice {
+				limitGrowth("", value.Len()-1, len(separator))
+			} else if value.Kind() == reflect.Map {
+				panic(errors.New("a map is not a list"))
+			}
+			return join(separator, list)
+		}
+	})
+}
