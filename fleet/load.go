@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sub/sub/fleet/internal/config"
+	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/mask"
 )
 
@@ -165,5 +166,9 @@ func (f *File) masker(known ...map[string]string) masker {
 	for _, values := range known {
 		secrets = slices.AppendSeq(secrets, maps.Values(values))
 	}
-	return masker{mask.New(secrets)}
+	m := masker{mask.New(secrets)}
+	if !f.confined {
+		m.addUnlisted(os.Getenv(local.SudoPasswordVariable))
+	}
+	return m
 }

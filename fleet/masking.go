@@ -6,6 +6,7 @@ import (
 
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/mask"
+	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
 	"github.com/sub/sub/remote"
@@ -13,6 +14,29 @@ import (
 
 // masker makes copies of errors and results that hold no secret.
 type masker struct{ mask.Masker }
+
+// shortestUnlisted keeps a value such as "no" or 22 from being masked in every word and address.
+const shortestUnlisted = 4
+
+// addUnlisted learns a secret that the file does not list, or each text and number within one.
+func (m masker) addUnlisted(value any) {
+	switch value := value.(type) {
+	case []any:
+		for _, each := range value {
+			m.addUnlisted(each)
+		}
+	case map[string]any:
+		for _, each := range value {
+			m.addUnlisted(each)
+		}
+	case string:
+		if len(value) >= shortestUnlisted {
+			m.Add(value)
+		}
+	case int, float64:
+		m.addUnlisted(plaintext.CompactJSON(value))
+	}
+}
 
 // maskedError stands in for an error whose text held a secret.
 type maskedError struct {
@@ -35,7 +59,7 @@ func causesOf(err error) []error {
 }
 
 func (m masker) leaks(err error) bool {
-	return err != nil && (m.Text(err.Error()) != err.Error() || slices.ContainsFunc(causesOf(err), m.leaks))
+	return err != nil && (m.Message(err.Error()) != err.Error() || slices.ContainsFunc(causesOf(err), m.leaks))
 }
 
 // err masks an error and all its causes. errors.Is works as before, and so does
@@ -48,7 +72,7 @@ func (m masker) err(err error) error {
 	if causes[0] == nil {
 		causes = lists.Map(causesOf(err), m.err)
 	}
-	return &maskedError{m.Text(err.Error()), causes, func(target error) bool { return errors.Is(err, target) }}
+	return &maskedError{m.Message(err.Error()), causes, func(target error) bool { return errors.Is(err, target) }}
 }
 
 // typedCopy is nil for a type that callers have no need to look into.
@@ -56,12 +80,12 @@ func (m masker) typedCopy(err error) error {
 	switch err := err.(type) { //nolint:errorlint // one link of the chain at a time
 	case *InputError:
 		return &InputError{Err: m.err(err.Err), Mistakes: lists.Map(err.Mistakes, func(mistake Mistake) Mistake {
-			mistake.Message = m.Text(mistake.Message)
+			mistake.Message = m.Message(mistake.Message)
 			return mistake
 		})}
 	case *provision.Problem:
 		safe := *err
-		safe.Message, safe.Detail, safe.Err = m.Text(err.Message), m.Text(err.Detail), m.err(err.Err)
+		safe.Message, safe.Detail, safe.Err = m.Message(err.Message), m.Message(err.Detail), m.err(err.Err)
 		return &safe
 	case *provision.SpecError:
 		return &provision.SpecError{Step: err.Step, File: err.File, Err: m.err(err.Err)}
@@ -69,7 +93,7 @@ func (m masker) typedCopy(err error) error {
 		return &inventory.StageError{Index: err.Index, Type: err.Type, Err: m.err(err.Err)}
 	case *remote.Error:
 		safe := *err
-		safe.Message, safe.Detail = m.Text(err.Message), m.Text(err.Detail)
+		safe.Message, safe.Detail = m.Message(err.Message), m.Message(err.Detail)
 		return &safe
 	}
 	return nil
@@ -84,7 +108,7 @@ func each[Item any](items []Item, masked func(Item) Item) []Item {
 }
 
 func (m masker) result(r provision.Result) provision.Result {
-	r.Err, r.Note, r.Warnings = m.err(r.Err), m.Text(r.Note), each(r.Warnings, m.Text)
+	r.Err, r.Note, r.Warnings = m.err(r.Err), m.Message(r.Note), each(r.Warnings, m.Message)
 	r.Steps = each(r.Steps, func(step provision.StepResult) provision.StepResult {
 		step.Files = each(step.Files, func(file provision.FileChange) provision.FileChange {
 			file.Dest, file.Summary, file.Diff = m.Text(file.Dest), m.Text(file.Summary), m.Text(file.Diff)
@@ -97,7 +121,7 @@ func (m masker) result(r provision.Result) provision.Result {
 
 func (m masker) filtering(filter inventory.Filtering) inventory.Filtering {
 	filter.Dropped = each(filter.Dropped, func(host inventory.Dropped) inventory.Dropped {
-		host.Why = m.Text(host.Why)
+		host.Why = m.Message(host.Why)
 		return host
 	})
 	return filter

@@ -8,8 +8,8 @@ import (
 	"reflect"
 	"slices"
 	"sync"
-	"sync/atomic"
 
+	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
@@ -30,7 +30,7 @@ type Fleet struct {
 
 	commit  func() *Commit
 	secrets secretStore
-	masking atomic.Pointer[masker] // grows when the secrets are read
+	masking masker // learns each secret as it is read
 
 	compiling sync.Mutex
 	programs  map[programKind]*provision.Program
@@ -49,7 +49,8 @@ func (f *File) Open(ctx context.Context, options Options) (*Fleet, error) {
 	fleet := &Fleet{file: f, options: options, programs: map[programKind]*provision.Program{}}
 	fleet.lifetime, fleet.end = context.WithCancel(context.Background())
 	fleet.secrets.turn = make(chan struct{}, 1)
-	fleet.masking.Store(new(f.masker(options.Secrets)))
+	fleet.masking = f.masker(options.Secrets)
+	fleet.masking.addUnlisted(options.SudoPassword)
 	if err := fleet.verdict(ctx, fleet.open(ctx)); err != nil {
 		_ = fleet.Close() // it cannot fail
 		return nil, err
@@ -136,6 +137,7 @@ func (f *Fleet) makeDialer(hostKeys map[remote.Target]string) (err error) {
 	if options.SudoPassword, err = f.sudoPassword(); err != nil {
 		return err
 	}
+	f.masking.addUnlisted(options.SudoPassword)
 	if f.dialer, err = remote.NewDialer(options); err != nil {
 		return inputError(err)
 	}
@@ -163,16 +165,16 @@ func (f *Fleet) sudoPassword() (string, error) {
 	case f.file.confined:
 		return "", nil
 	}
-	return os.Getenv("SUB_SUDO_PASSWORD"), nil
+	return os.Getenv(local.SudoPasswordVariable), nil
 }
 
-func (f *Fleet) masker() masker { return *f.masking.Load() }
+func (f *Fleet) masker() masker { return f.masking }
 func (f *Fleet) parallel() int  { return cmp.Or(f.options.Parallel, f.file.config.SSH.Parallel) }
 func (f *Fleet) stopped() bool  { return parallel.Closed(f.options.Stop) }
 
 func (f *Fleet) warn(message string) {
 	if f.options.Warn != nil {
-		f.options.Warn(f.masker().Text(message))
+		f.options.Warn(f.masker().Message(message))
 	}
 }
 

@@ -1,6 +1,10 @@
 package fleet
 
-import "context"
+import (
+	"context"
+	"maps"
+	"slices"
+)
 
 // secrecy is what an operation needs of the secrets.
 type secrecy int
@@ -34,7 +38,7 @@ func (f *Fleet) readSecrets(ctx context.Context, need secrecy) (map[string]strin
 			return nil, context.Cause(ctx)
 		}
 		store.values, store.missing = values, missing
-		f.masking.Store(new(f.file.masker(f.options.Secrets, values)))
+		f.masking.Add(slices.Collect(maps.Values(values))...)
 		f.warnOfUnfitVariables(values)
 	}
 	if store.missing != nil && need == allSecrets {

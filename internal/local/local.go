@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"sync"
 	"syscall"
@@ -99,7 +98,7 @@ func (c Command) Output(ctx context.Context) (Output, error) {
 	stderr := buffer.NewTail(16 << 10)
 
 	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
-	cmd.Dir, cmd.Env = c.Dir, append(os.Environ(), c.Env...)
+	cmd.Dir, cmd.Env = c.Dir, c.environ()
 	var tty *terminal
 	if !c.Interactive {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

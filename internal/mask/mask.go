@@ -10,13 +10,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
 )
 
 const (
-	masked = "***"
+	// Masked stands in for a secret.
+	Masked = "***"
 	// shortestPiece is the least of a secret that is worth hiding by itself.
 	shortestPiece = 4
 	// longestWait is how many line breaks are held for the rest of a secret.
@@ -25,32 +27,55 @@ const (
 
 // Masker hides secrets. It looks through line breaks and colours, so it does not
 // matter where a secret's own lines end, or how a program has wrapped or painted it.
-type Masker struct {
-	patterns [][]byte
+// It is safe for concurrent use, and its copies, streams and readers all learn what is added.
+type Masker struct{ *known }
+
+type known struct {
+	mu   sync.RWMutex
+	list [][]byte // only ever appended to
+	has  map[string]bool
 }
 
-// New returns a Masker of the secrets, in each form that a program may print them.
+// New returns a Masker of the secrets.
 func New(secrets []string) Masker {
-	var forms []string
+	m := Masker{&known{has: map[string]bool{}}}
+	m.Add(secrets...)
+	return m
+}
+
+// Add hides more secrets from now on, in each form that a program may print them.
+func (m Masker) Add(secrets ...string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	for _, secret := range secrets {
-		inJSON, _ := json.Marshal(secret) // a string always can be
-		quoted := strconv.Quote(secret)
-		forms = append(forms, secret, strings.TrimSpace(secret), quoted[1:len(quoted)-1], string(inJSON[1:len(inJSON)-1]))
-		forms = append(forms, strings.ReplaceAll(secret, "'", `'\''`), inBashEscapes(secret)) // as set -x has it
-		for line := range strings.Lines(secret) {                                             // a log's end may hold only some of them
-			if line = strings.TrimSpace(line); len(line) >= shortestPiece {
-				forms = append(forms, line)
+		for _, form := range formsOf(secret) {
+			if pattern, _ := bare([]byte(form)); len(bytes.TrimSpace(pattern)) > 0 && !m.has[string(pattern)] {
+				m.list, m.has[string(pattern)] = append(m.list, pattern), true
 			}
 		}
 	}
-	slices.Sort(forms)
-	var m Masker
-	for _, form := range slices.Compact(forms) {
-		if pattern, _ := bare([]byte(form)); len(bytes.TrimSpace(pattern)) > 0 {
-			m.patterns = append(m.patterns, pattern)
+}
+
+func (m Masker) patterns() [][]byte {
+	if m.known == nil {
+		return nil
+	}
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.list
+}
+
+func formsOf(secret string) []string {
+	inJSON, _ := json.Marshal(secret) // a string always can be
+	quoted := strconv.Quote(secret)
+	forms := []string{secret, strings.TrimSpace(secret), quoted[1 : len(quoted)-1], string(inJSON[1 : len(inJSON)-1])}
+	forms = append(forms, strings.ReplaceAll(secret, "'", `'\''`), inBashEscapes(secret)) // as set -x has it
+	for line := range strings.Lines(secret) {                                             // a log's end may hold only some of them
+		if line = strings.TrimSpace(line); len(line) >= shortestPiece {
+			forms = append(forms, line)
 		}
 	}
-	return m
+	return forms
 }
 
 // inBashEscapes writes text as bash does within $'…', in the C locale.
@@ -92,13 +117,13 @@ func bare(text []byte) (joined []byte, origins []int) {
 	return joined, origins
 }
 
-// Empty reports whether there is nothing to hide.
-func (m Masker) Empty() bool { return len(m.patterns) == 0 }
+// Empty reports whether there is nothing to hide so far.
+func (m Masker) Empty() bool { return len(m.patterns()) == 0 }
 
 // Text masks a whole text.
 func (m Masker) Text(text string) string {
 	holds := func(pattern []byte) bool { return strings.Contains(text, string(pattern)) }
-	if m.Empty() || !strings.ContainsAny(text, "\n\r\x1b") && !slices.ContainsFunc(m.patterns, holds) {
+	if m.Empty() || !strings.ContainsAny(text, "\n\r\x1b") && !slices.ContainsFunc(m.patterns(), holds) {
 		return text
 	}
 	stream := Stream{Masker: m}
@@ -117,7 +142,8 @@ type Stream struct {
 
 // Feed returns what can safely be shown so far; with last, all that is left.
 func (s *Stream) Feed(piece []byte, last bool) []byte {
-	if len(s.patterns) == 0 {
+	patterns := s.patterns()
+	if len(patterns) == 0 {
 		return piece
 	}
 	piece, s.colour = append(s.colour, piece...), nil
@@ -131,7 +157,7 @@ func (s *Stream) Feed(piece []byte, last bool) []byte {
 		secret[i] = true
 	}
 	cut, keep := len(text), len(text)
-	for _, pattern := range s.patterns {
+	for _, pattern := range patterns {
 		for from, marked := 0, 0; ; from++ {
 			at := bytes.Index(joined[from:], pattern)
 			if at < 0 {
@@ -156,7 +182,7 @@ func (s *Stream) Feed(piece []byte, last bool) []byte {
 		if b := text[s.shown]; !secret[s.shown] || isBreak(b) {
 			shown, s.inMask = append(shown, b), false
 		} else if !s.inMask {
-			shown, s.inMask = append(shown, masked...), true
+			shown, s.inMask = append(shown, Masked...), true
 		}
 	}
 	s.held, s.hidden, s.shown = slices.Clone(text[keep:]), 0, cut-keep
@@ -204,9 +230,6 @@ func (m Masker) Value(value any) any {
 
 // Reader masks what is read from source.
 func (m Masker) Reader(source io.Reader) io.Reader {
-	if m.Empty() {
-		return source
-	}
 	return &reader{source: source, stream: Stream{Masker: m}}
 }
 

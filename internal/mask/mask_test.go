@@ -1,8 +1,12 @@
 package mask
 
 import (
+	"fmt"
+	"io"
 	"math/rand/v2"
 	"slices"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -77,4 +81,36 @@ func TestMaskingDoesNotDependOnHowTheTextArrives(t *testing.T) {
 func TestALiveLineIsNotHeldForItsLastLetter(t *testing.T) {
 	stream := Stream{Masker: New([]string{"golden-key"})}
 	assert.Equal(t, "compiling\n", string(stream.Feed([]byte("compiling\n"), false)))
+}
+
+func TestWhatWasMadeEarlierLearnsASecret(t *testing.T) {
+	m := New(nil)
+	text, stream, reader := m.Text, Stream{Masker: m}, m.Reader(strings.NewReader("a late-7-key"))
+	assert.Equal(t, "a ", string(stream.Feed([]byte("a "), false)))
+	var adding sync.WaitGroup
+	for i := range 16 {
+		adding.Go(func() {
+			secret := fmt.Sprintf("late-%d-key", i)
+			m.Add(secret)
+			assert.Equal(t, Masked, text(secret))
+		})
+	}
+	adding.Wait()
+	assert.Empty(t, stream.Feed([]byte("late-"), false))
+	assert.Equal(t, Masked, string(stream.Feed([]byte("3-key"), true)))
+	read, err := io.ReadAll(reader)
+	require.NoError(t, err)
+	assert.Equal(t, "a ***", string(read))
+}
+
+func TestAMessageShowsNothingOfASecretThatWasCut(t *testing.T) {
+	m := New([]string{"0123456789abcdefghij"})
+	for text, want := range map[string]string{
+		`port "0123456789ab" is bad`:   `port "***" is bad`,
+		`not ["x","0123456789`:         `not ["x","***`,
+		"failed\n89abcdefghij and on":  "failed\n*** and on",
+		"0123456789 is another number": "0123456789 is another number",
+	} {
+		assert.Equal(t, want, m.Message(text))
+	}
 }
