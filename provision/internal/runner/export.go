@@ -83,7 +83,7 @@ func (s ScriptStep) write(line func(string), history lockfile.Step) error {
 		line(`[ -z "$stage_failed" ] || die "cannot stage the files of $e_step"`)
 	}
 	delete(s.Env, "SUB_HOST")
-	line(s.call(`"$start"`, remote.Quote(s.lockFields()+" started=")+`"$now"`, remote.Quote(s.Env.Export()+` SUB_HOST="$(uname -n)"`), false))
+	line(s.call(`"$start"`, remote.Quote(s.lockFields()+" started=")+`"$now"`, ` SUB_HOST="$(uname -n)"`, false))
 	line(fmt.Sprintf("attempt_ended %d && break\nstart=new\ndone; fi", s.Retries))
 	return nil
 }

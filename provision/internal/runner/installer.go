@@ -51,7 +51,7 @@ func (s Staging) installer(files []stagedFile) string {
 		line("mv", "-f", file.path, file.Dest)
 	}
 	line("written", s.Step, s.record())
-	return script.String() + `exec "$@"`
+	return script.String()
 }
 
 // record returns the step's part of Installed.

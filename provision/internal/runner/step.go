@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"io"
 	"strconv"
 	"strings"
@@ -43,7 +44,7 @@ func (r *Runner) Start(command StartCommand) error {
 	if command.Again {
 		kind = "again"
 	}
-	request := command.call(kind, remote.Quote(command.lockFields()), remote.Quote(command.Env.Export()), command.Follow)
+	request := command.call(kind, remote.Quote(command.lockFields()), "", command.Follow)
 	if command.BeginTurn != nil {
 		request = command.BeginTurn.begin() + " && " + request
 	}
@@ -55,8 +56,9 @@ func (r *Runner) Start(command StartCommand) error {
 
 func (s Step) lockFields() string { return strings.Join(s.Lock.Fields(), " ") }
 
-// call formats run_step. The arguments are shell words already.
-func (s Step) call(kind, fields, exports string, follow bool) string {
+// call formats run_step. kind and fields are shell words already, and moreExports
+// is shell text that the host adds to the step's export command.
+func (s Step) call(kind, fields, moreExports string, follow bool) string {
 	following := "0"
 	if follow {
 		following = "1"
@@ -65,12 +67,16 @@ func (s Step) call(kind, fields, exports string, follow bool) string {
 	if len(s.Interpreter) > 0 {
 		command = remote.Quote(s.Interpreter...)
 	}
+	env, giveVars := hideVars(s.Env)
+	exports, prelude := remote.Quote(env.Export()+moreExports), ""
 	if s.HasFiles {
-		command = `/bin/sh "$scratch/install" ` + command
+		prelude = cmp.Or(giveVars, "give_vars() { :; }") + `; . "$0"; give_vars`
+	} else if giveVars != "" {
+		prelude = giveVars + "; give_vars"
 	}
 	timeout := strconv.FormatFloat(s.Timeout.Seconds(), 'f', -1, 64)
 	return strings.Join([]string{
-		"run_step", s.Name, kind, fields, remote.Quote(s.Script), timeout, following, exports, command, `"$ledger/scripts/` + s.Name + `"`,
+		"run_step", s.Name, kind, fields, remote.Quote(s.Script), timeout, following, exports, remote.Quote(prelude), command, `"$ledger/scripts/` + s.Name + `"`,
 	}, " ")
 }
 

@@ -23,7 +23,7 @@ validate() {
 	/*) ;;
 	*) set -- "$PWD/$1" "$2" "$3" ;;
 	esac
-	(export SUB_FILE="$1" && strict "$3") || refuse "validate rejected the new $2 (exit status $?); no file was replaced"
+	(give_vars && export SUB_FILE="$1" && strict "$3") || refuse "validate rejected the new $2 (exit status $?); no file was replaced"
 }
 
 # keep DEST saves a file that sub did not write.

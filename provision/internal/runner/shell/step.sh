@@ -87,18 +87,26 @@ begin_step() {
 	return 1
 }
 
-# launch EXPORTS COMMAND... is the step's own process. It records itself before
+# launch EXPORTS PRELUDE COMMAND... is the step's own process. It records itself before
 # it looks for the runner, so no step ever runs that a reader cannot find.
+# A PRELUDE is shell that runs in the new session, before COMMAND takes its place.
 launch() {
 	inspect self && note pid "$p_pid" "$p_start" && runner_lives || exit 125
 	cd "${HOME:-/}" 2>/dev/null || cd / || exit 125
 	umask 022
 	unset OLDPWD
-	eval "shift && $1" || exit 125
-	exec "$@"
+	eval "$1" || exit 125
+	l_prelude=$2 program=$3
+	shift 3
+	case $program in
+	*/*) ;;
+	*) which_program "$program" ;;
+	esac
+	[ -n "$l_prelude" ] || exec "$setsid" "$program" "$@"
+	exec "$setsid" /bin/sh -c "$l_prelude"'; exec "$@"' "$scratch/install" "$program" "$@"
 }
 
-# run_step NAME KIND FIELDS SCRIPT TIMEOUT FOLLOW EXPORTS COMMAND...
+# run_step NAME KIND FIELDS SCRIPT TIMEOUT FOLLOW EXPORTS PRELUDE COMMAND...
 # KIND is "new", or "again" for a step that has a lock to give up.
 run_step() {
 	busy
@@ -128,7 +136,7 @@ run_step() {
 	# In the foreground: "&" would leave INT and QUIT ignored in the step.
 	# Two commands in the braces: with one, dash drops the inner redirections.
 	{
-		(launch "$step_exports" "$setsid" "$@") </dev/null >>"$ledger/logs/$step.log" 2>&1
+		(launch "$step_exports" "$@") </dev/null >>"$ledger/logs/$step.log" 2>&1
 		status=$?
 	} 2>/dev/null
 	[ -z "$timer" ] || { kill "$timer" 2>/dev/null; reap "$timer"; }
