@@ -18,7 +18,8 @@ func (c *cli) newProvision() *cobra.Command {
 repeatable steps that have changed or drifted.
 
 A step outlives the connection, and the host records how it ends. The first
-Ctrl-C starts nothing new and waits; the second leaves the steps running.`,
+Ctrl-C starts nothing new and waits; the second leaves the steps running,
+and kills any hook.`,
 		Example: `  sub provision
   sub provision -v --limit 'db*'          # with the steps' output
   sub provision -H 192.0.2.7 --accept-new # a machine that was just built`,

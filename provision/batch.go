@@ -111,6 +111,8 @@ func (o rollout) runHook(ctx context.Context, m *member, name, script string) bo
 	if failure, ok := errors.AsType[*local.Error](err); ok && ctx.Err() == nil {
 		said := strings.TrimSpace(string(output.Stdout[max(len(output.Stdout)-16<<10, 0):]) + "\n" + output.Stderr)
 		m.result.Status, m.result.Err = Failed, &Problem{Fault: HookFailed, Message: "the " + name + " hook " + failure.Unwrap().Error(), Detail: said}
+	} else if err != nil {
+		m.result.Warnings = append(m.result.Warnings, "the "+name+" hook was killed with the run, and may have done part of its work")
 	}
 	return err == nil
 }

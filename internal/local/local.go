@@ -18,7 +18,8 @@ const OutputLimit = 64 << 20
 
 var errTooMuch = fmt.Errorf("printed more than the limit of %d MiB", OutputLimit>>20)
 
-// Command is a program to run and wait for.
+// Command is a program to run and wait for. If it is cancelled or this process
+// ends first, it is killed with all that it has started.
 type Command struct {
 	Args    []string
 	Dir     string
@@ -26,7 +27,7 @@ type Command struct {
 	Timeout time.Duration
 	// Interactive leaves the command in the terminal's process group, so that it
 	// can ask for a passphrase. Any other gets a group of its own, which Ctrl-C
-	// does not reach and a timeout ends whole.
+	// does not reach.
 	Interactive bool
 	// MayAsk lends such a group the terminal if it wants it. Otherwise that fails it.
 	MayAsk bool
@@ -99,10 +100,10 @@ func (c Command) Output(ctx context.Context) (Output, error) {
 
 	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
 	cmd.Dir, cmd.Env = c.Dir, c.environ()
+	cmd.Cancel = func() error { return kill(cmd) }
 	var tty *terminal
 	if !c.Interactive {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 		tty = openTerminal()
 	}
 	enough := ctx.Done()

@@ -15,7 +15,7 @@ const stragglerGrace = time.Second
 
 // Run is cmd.Run for a command that may leave a child, such as an agent,
 // holding its output for ever. Unlike exec's WaitDelay, it loses nothing that
-// the command wrote, however busy this machine is.
+// the command wrote, however busy this machine is. The command dies with this process.
 func Run(cmd *exec.Cmd, stdout, stderr io.Writer) error {
 	return run(cmd, stdout, stderr, func() {}, nil)
 }
@@ -30,10 +30,11 @@ func run(cmd *exec.Cmd, stdout, stderr io.Writer, started func(), enough <-chan 
 	cmd.Stdout, cmd.Stderr = toStdout, toStderr
 	err := errors.Join(err1, err2)
 	if err == nil {
-		err = cmd.Start()
+		err = commands.start(cmd)
 	}
 	_, _ = toStdout.Close(), toStderr.Close()
 	if err != nil {
+		commands.release(cmd)
 		return err
 	}
 	started()
@@ -53,6 +54,7 @@ func run(cmd *exec.Cmd, stdout, stderr io.Writer, started func(), enough <-chan 
 		}
 	}
 	err = cmd.Wait()
+	commands.release(cmd)
 	giveUp := time.Now().Add(stragglerGrace)
 	_, _ = fromStdout.SetReadDeadline(giveUp), fromStderr.SetReadDeadline(giveUp) // every pipe can have one
 	readers.Wait()

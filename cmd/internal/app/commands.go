@@ -101,7 +101,7 @@ func announcingStop[Options, Report any](a *App, call operation[Options, Report]
 		running, cancel := context.WithCancel(context.WithoutCancel(ctx))
 		defer cancel()
 		parallel.OnClose(running, a.Stop, func() {
-			a.Printer.Note("\ninterrupted: nothing new starts, and what is running is waited for; Ctrl-C again leaves it running")
+			a.Printer.Note("\ninterrupted: nothing new starts, and what is running is waited for; Ctrl-C again leaves steps running, and kills hooks")
 		})
 		return call(f, ctx, options)
 	}
