@@ -62,16 +62,18 @@ func Gather(ctx context.Context, hosts []inventory.Host, facts []Fact, options O
 	})
 }
 
-// generationFact tells a blank host from one whose ledger this account cannot see.
+// generationFact tells a blank host from one whose ledger is damaged, behind a
+// broken link, or hidden from this account.
 func (o Options) generationFact() Fact {
 	dir := remote.Quote(cmp.Or(o.StateDir, lockfile.DefaultDir))
 	below, inHome := strings.CutPrefix(o.StateDir, "~/")
 	if inHome {
-		dir = `"$HOME"/` + remote.Quote(below)
+		dir = `"${HOME:?}"/` + remote.Quote(below)
 	}
 	return Fact{Name: "gen", Sudo: inHome && o.StateSudo, Script: `dir=` + dir + `
-if [ -e "$dir/generation" ]; then read -r name <"$dir/generation" || [ -r "$dir/generation" ] && printf '=%s' "$name"; exit; fi
-while [ ! -e "$dir/" ] && [ "$dir" != "${dir%/*}" ]; do dir=${dir%/*}; done
+if [ -e "$dir/generation" ] || [ -L "$dir/generation" ]; then read -r name <"$dir/generation" || [ -r "$dir/generation" ] && printf '=%s' "$name"; exit; fi
+for lock in "$dir"/locks/*; do [ ! -e "$lock" ] || { echo 'the ledger has locks, and no generation' >&2; exit 1; }; done
+while [ ! -e "$dir/" ] && [ ! -L "$dir" ] && [ "$dir" != "${dir%/*}" ]; do dir=${dir%/*}; done
 [ -x "$dir/" ] || { printf '%s cannot be read\n' "$dir" >&2; exit 1; }`}
 }
 

@@ -105,15 +105,19 @@ func TestAFactsStrayProcessCannotWriteIntoTheNext(t *testing.T) {
 }
 
 func TestGenerations(t *testing.T) {
-	fleet, hosts, options := startHosts(t, "blank", "built", "damaged", "off")
+	fleet, hosts, options := startHosts(t, "blank", "built", "damaged", "off", "nameless", "unmounted")
 	lab.Write(t, filepath.Join(fleet.Hosts[1].Home, "ledger", "generation"), "web-1\n")
 	lab.Write(t, filepath.Join(fleet.Hosts[2].Home, "ledger", "generation"), "")
 	fleet.Hosts[3].Stop()
+	lab.Write(t, filepath.Join(fleet.Hosts[4].Home, "ledger", "locks", "install"), "")
+	require.NoError(t, os.Symlink("data/ledger", filepath.Join(fleet.Hosts[5].Home, "ledger")))
 	answers := Gather(t.Context(), hosts, nil, options)
 	assert.Equal(t, Answers{Host: hosts[0], Facts: map[string]any{}, Errors: map[string]error{}}, answers[0])
 	assert.Equal(t, "web-1", answers[1].Generation)
 	assert.Error(t, answers[2].Errors["gen"])
 	assert.Error(t, answers[3].Err)
+	assert.ErrorContains(t, answers[4].Errors["gen"], "locks, and no generation")
+	assert.ErrorContains(t, answers[5].Errors["gen"], "cannot be read")
 }
 
 var sampleFacts = []Fact{{Name: "cores", Type: Int}, {Name: "role"}, {Name: "data", Type: JSON}, {Name: "disk-used", Type: Int}}
