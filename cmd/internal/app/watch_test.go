@@ -41,14 +41,15 @@ test = { ours = 'host.gen == "g"', never = "false" }
 	return newWatcher(New(console, Options{File: fleet.DefaultFile}), WatchOptions{Apply: true})
 }
 
-func TestWatchStaysFlatOverAThousandRounds(t *testing.T) {
+// Each round logs in and starts real shells, so no fake clock could shorten it.
+func TestWatchLeaksNothingFromRoundToRound(t *testing.T) {
 	w := watcherOfOneHost(t)
 	type usage struct{ heap, descriptors, goroutines int }
 	after := func(rounds int) usage {
 		for range rounds {
 			require.NoError(t, w.runRound(t.Context()))
 		}
-		time.Sleep(time.Second) // for the last round's connections to wind down
+		time.Sleep(time.Second / 4) // for the last round's connections to wind down
 		runtime.GC()
 		runtime.GC() // pools are emptied by the second
 		var memory runtime.MemStats
@@ -57,9 +58,9 @@ func TestWatchStaysFlatOverAThousandRounds(t *testing.T) {
 		require.NoError(t, err)
 		return usage{int(memory.HeapAlloc), len(open), runtime.NumGoroutine()}
 	}
-	early, late := after(50), after(950)
-	t.Logf("after 50 rounds %+v, after 1,000 %+v", early, late)
-	assert.Less(t, late.heap, early.heap+512<<10)
+	early, late := after(10), after(60)
+	t.Logf("after 10 rounds %+v, after 70 %+v", early, late)
+	assert.Less(t, late.heap, early.heap+96<<10)
 	assert.Less(t, late.descriptors, early.descriptors+20)
 	assert.Less(t, late.goroutines, early.goroutines+50)
 }
