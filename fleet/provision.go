@@ -19,10 +19,8 @@ type StepOptions struct {
 	Allow []string
 	// NoDiffs keeps Plan from comparing files, which is quicker.
 	NoDiffs bool
-	// Withhold, if set, is asked before a once-step starts, from many goroutines;
-	// if it says so, the host fails there instead. The version changes when the
-	// step or its inputs do. It lets a loop leave a failed step alone.
-	Withhold func(host, step, version string) bool
+	// Memory, if set, is heeded and updated by Provision. A loop needs one.
+	Memory *Memory
 }
 
 func (StepOptions) secrecy() secrecy { return allSecrets }
@@ -40,12 +38,11 @@ func (o StepOptions) check(f *Fleet) error {
 	return checkThrough(program, o.Through)
 }
 
-func (f *Fleet) runSteps(o StepOptions, secrets map[string]string, verify verifier, work func(*provision.Engine) []provision.Result) (*Report, error) {
+func (f *Fleet) runSteps(o StepOptions, secrets map[string]string, options provision.Options, work func(*provision.Engine) []provision.Result) (*Report, error) {
 	allows := func(reason lockfile.Reason) bool { return slices.Contains(splitList(o.Allow), string(reason)) }
-	report, err := f.runEngine(programKind{claim: o.Claim}, provision.Options{
-		Inputs: provision.Inputs{Secrets: secrets}, Through: o.Through, Diff: !o.NoDiffs, Verify: verify, Withhold: o.Withhold,
-		AllowAhead: allows(lockfile.Ahead), AllowOutOfOrder: allows(lockfile.OutOfOrder),
-	}, work)
+	options.Secrets, options.Through, options.Diff = secrets, o.Through, !o.NoDiffs
+	options.AllowAhead, options.AllowOutOfOrder = allows(lockfile.Ahead), allows(lockfile.OutOfOrder)
+	report, err := f.runEngine(programKind{claim: o.Claim}, options, work)
 	if err == nil {
 		report.advisor.stepFlags = o.flags()
 	}
@@ -65,7 +62,7 @@ func (f *Fleet) Status(ctx context.Context) (*Report, error) {
 
 func (f *Fleet) plan(ctx context.Context, options StepOptions, judge func(*Report) error) (*Report, error) {
 	return operate(ctx, f, options, func(ctx context.Context, secrets map[string]string) (*Report, error) {
-		report, err := f.runSteps(options, secrets, nil, func(e *provision.Engine) []provision.Result { return e.Plan(ctx) })
+		report, err := f.runSteps(options, secrets, provision.Options{}, func(e *provision.Engine) []provision.Result { return e.Plan(ctx) })
 		if err != nil {
 			return nil, err
 		}
@@ -77,7 +74,15 @@ func (f *Fleet) plan(ctx context.Context, options StepOptions, judge func(*Repor
 func (f *Fleet) Provision(ctx context.Context, options StepOptions) (*Report, error) {
 	options.NoDiffs = true
 	return operate(ctx, f, options, func(ctx context.Context, secrets map[string]string) (*Report, error) {
-		report, err := f.runSteps(options, secrets, f.batchVerifier(), func(e *provision.Engine) []provision.Result { return e.Provision(ctx) })
+		past := f.recall(options.Memory)
+		guards := provision.Options{Verify: f.batchVerifier(), Withhold: past.withhold, Missing: past.missing(among(f.chosen))}
+		report, err := f.runSteps(options, secrets, guards, func(e *provision.Engine) []provision.Result {
+			results := e.Provision(ctx)
+			for _, result := range results {
+				past.learn(result)
+			}
+			return results
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -118,7 +123,7 @@ func (f *Fleet) Adopt(ctx context.Context, options AdoptOptions) (*Report, error
 			verify = f.adoptionVerifier()
 		}
 		steps := StepOptions{Through: options.Through, NoDiffs: true}
-		report, err := f.runSteps(steps, secrets, verify, func(e *provision.Engine) []provision.Result { return e.Adopt(ctx, options.From) })
+		report, err := f.runSteps(steps, secrets, provision.Options{Verify: verify}, func(e *provision.Engine) []provision.Result { return e.Adopt(ctx, options.From) })
 		if err != nil {
 			return nil, err
 		}

@@ -35,7 +35,12 @@ type Options struct {
 	Verify func(ctx context.Context, hosts []inventory.Host) []error
 	// Withhold, if set, is asked before a once-step starts; if it says so, the
 	// host fails there instead. The version changes when the step or its inputs do.
+	// It may be asked more than once. If no other step comes first, nothing is
+	// written to the host, and no hook runs for it.
 	Withhold func(host, step, version string) bool
+	// Missing names hosts that an earlier rollout left marked, and that are not
+	// among this engine's. A rollout then starts no batch, and adds a result for each.
+	Missing []string
 	// Stop, once closed, lets running steps finish and starts nothing new. To
 	// leave at once, cancel the context.
 	Stop <-chan struct{}

@@ -26,6 +26,16 @@ func withheld(h *hostRun, index int) *Problem {
 	return &Problem{Fault: StepExited, Step: s.Name, Message: fmt.Sprintf("step %s failed before, and is not tried again until it changes", s.Name)}
 }
 
+// withheldFirst fails a host on which not even the first pending step may start.
+func withheldFirst(h *hostRun, pending []int) error {
+	if len(pending) > 0 {
+		if problem := withheld(h, pending[0]); problem != nil {
+			return problem
+		}
+	}
+	return nil
+}
+
 // sharedFailure fails the host if a step did in a turn that this run waited for.
 // Otherwise ten operators who raced would try a broken step ten times.
 func sharedFailure(h *hostRun, turn lockfile.Turn) *Problem {

@@ -93,8 +93,9 @@ const (
 	RebootFailed
 	HookFailed
 	VerifyFailed
-	Unverified // adopt's tests did not pass
-	HostFault  // anything else that the host could not do
+	Unverified  // adopt's tests did not pass
+	HostFault   // anything else that the host could not do
+	HostMissing // see Options.Missing
 )
 
 // Problem is why a host failed or was refused.

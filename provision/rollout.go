@@ -58,6 +58,12 @@ func (o rollout) perform(ctx context.Context) []Result {
 	for i, m := range members {
 		results[i] = m.result
 	}
+	for _, name := range o.run.options.Missing {
+		results = append(results, Result{Host: name, Status: Unreachable, Marked: true, Err: &Problem{
+			Fault: HostMissing, Message: "a rollout left this host marked, and it is now missing from the inventory; no batch starts until it is back",
+			Detail: "mend the host; or, if it is gone for good, restart sub watch or clear the program's memory of it",
+		}})
+	}
 	return results
 }
 
@@ -66,10 +72,15 @@ func (o rollout) readMember(ctx context.Context, bound *binding) *member {
 	defer h.close()
 	h.perform(func() error {
 		state, err := dryRun(h)
-		if err != nil || h.report.Status != OK || !state.Litter {
+		switch {
+		case err != nil:
 			return err
+		case h.report.Status == OK && state.Litter:
+			return runTurn(h, state, nil) // clearing up needs no batch
+		case h.report.Status == Pending && state.decision.Reboot == "":
+			return withheldFirst(h, h.pending(state)) // a mark's turn would hide the failure
 		}
-		return runTurn(h, state, nil) // clearing up needs no batch
+		return nil
 	})
 	return &member{bound: bound, result: h.report.Result}
 }
@@ -86,6 +97,8 @@ func (o rollout) reasonToHalt(ctx context.Context, members []*member) string {
 	switch budget := o.policy.MaxFailures; {
 	case o.run.stopped() || ctx.Err() != nil:
 		return "the run was interrupted"
+	case len(o.run.options.Missing) > 0:
+		return "the rollout stopped: a marked host is missing: " + nameSome(o.run.options.Missing)
 	case failures > budget:
 		return fmt.Sprintf("the rollout stopped: %d failed, and max_failures is %d", failures, budget)
 	}

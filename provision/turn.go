@@ -23,10 +23,8 @@ func runTurn(h *hostRun, state reading, pending []int) error {
 	if h.stop.requested() {
 		return errStopped
 	}
-	if len(pending) > 0 {
-		if problem := withheld(h, pending[0]); problem != nil { // no turn for nothing
-			return problem
-		}
+	if err := withheldFirst(h, pending); err != nil { // no turn for nothing
+		return err
 	}
 	t := &stepTurn{host: h, request: h.claimingTurn(state)}
 	// Otherwise the request goes with the first start command.

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/sub/sub/cmd/internal/report"
@@ -35,10 +34,7 @@ type watcher struct {
 	metrics *metrics
 	// sudoPassword is asked for once, before the first round.
 	sudoPassword string
-
-	mu sync.Mutex
-	// tried and failed hold a step's name and version, by host.
-	tried, failed map[string][2]string
+	memory       fleet.Memory
 }
 
 // round is what one round found.
@@ -95,7 +91,7 @@ func (w *watcher) prepare() (err error) {
 }
 
 func newWatcher(a *App, options WatchOptions) *watcher {
-	w := &watcher{WatchOptions: options, metrics: newMetrics(), failed: map[string][2]string{}}
+	w := &watcher{WatchOptions: options, metrics: newMetrics()}
 	safe := &slog.HandlerOptions{ReplaceAttr: func(_ []string, attribute slog.Attr) slog.Attr {
 		if attribute.Value.Kind() == slog.KindString {
 			attribute.Value = slog.StringValue(plaintext.Clean(attribute.Value.String()))
@@ -187,29 +183,12 @@ func (w *watcher) runSteps(ctx context.Context, hosts *fleet.Fleet) ([]provision
 	if w.Apply {
 		call = hosts.Provision
 	}
-	w.tried = map[string][2]string{}
-	run, err := call(ctx, fleet.StepOptions{NoDiffs: true, Withhold: w.withhold})
+	run, err := call(ctx, fleet.StepOptions{NoDiffs: true, Memory: &w.memory})
 	if run == nil {
 		return nil, err
-	}
-	for _, result := range run.Hosts {
-		problem, ok := errors.AsType[*provision.Problem](result.Err)
-		if tried := w.tried[result.Host]; ok && problem.Fault == provision.StepExited && problem.Step == tried[0] {
-			w.failed[result.Host] = tried
-		} else if result.Status == provision.OK || result.Status == provision.Changed {
-			delete(w.failed, result.Host)
-		}
 	}
 	if errors.Is(err, fleet.ErrFailed) {
 		err = nil
 	}
 	return run.Hosts, err
-}
-
-// withhold keeps a once-step that failed from being tried every round.
-func (w *watcher) withhold(host, step, version string) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.tried[host] = [2]string{step, version}
-	return w.failed[host] == w.tried[host]
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/sub/sub/inventory"
 )
 
 // script is a piece of shell in the file, kept for Lint.
@@ -65,7 +67,23 @@ func (f *File) Lint() (warnings []Mistake, err error) {
 				"%s runs in %s without -e, so it is locked as done even if a command fails halfway; add set -e", s.what, interpreter[0])})
 		}
 	}
-	return warnings, mistakes.sorted().orNil()
+	return append(warnings, f.lintRolloutFilters()...), mistakes.sorted().orNil()
+}
+
+// lintRolloutFilters warns of each filter that hides the hosts that a rollout breaks.
+func (f *File) lintRolloutFilters() (warnings []Mistake) {
+	if f.Provision == nil || f.Provision.Rollout == nil {
+		return nil
+	}
+	for i, stage := range f.Collect {
+		switch stage.(type) {
+		case inventory.IfPing, inventory.IfPort, inventory.IfSSH:
+			warnings = append(warnings, Mistake{f.root.list("collect")[i].at, fmt.Errorf(
+				"%s drops a host that the rollout has made unreachable, so the next run would go on to break another; "+
+					"remove the filter, and allow for hosts that are down with max_failures or --limit", stage.Type())})
+		}
+	}
+	return warnings
 }
 
 // interpreter returns what a step names to run it, if it does, less any env.

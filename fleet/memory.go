@@ -1,0 +1,94 @@
+package fleet
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/sub/sub/provision"
+)
+
+// Memory is what a loop carries from one Provision to the next, so that trying
+// again does no harm. A once-step that failed is left alone until it or its inputs
+// change, and no batch starts while a host that was left marked is missing.
+//
+// The zero value is empty, and it can be stored as JSON. Calls that share one must not overlap.
+type Memory struct {
+	// Hosts holds, by name, only those with something to remember. Delete one to forget it.
+	Hosts map[string]HostMemory `json:"hosts,omitempty"`
+}
+
+// HostMemory is how a host was left.
+type HostMemory struct {
+	// Generation is the file's. A file of another pays this no heed.
+	Generation string `json:"gen"`
+	Marked     bool   `json:"marked,omitempty"`
+	// Failed holds the version of each once-step that failed, by its name.
+	Failed map[string]string `json:"failed,omitempty"`
+}
+
+// recollection is one run's use of a Memory.
+type recollection struct {
+	memory     *Memory
+	generation string
+
+	mu    sync.Mutex
+	asked map[hostStep]string // versions
+}
+
+type hostStep struct{ host, step string }
+
+func (f *Fleet) recall(memory *Memory) *recollection {
+	if memory == nil {
+		memory = &Memory{}
+	}
+	if memory.Hosts == nil {
+		memory.Hosts = map[string]HostMemory{}
+	}
+	return &recollection{memory: memory, generation: f.file.Generation(), asked: map[hostStep]string{}}
+}
+
+func (r *recollection) of(host string) HostMemory {
+	if known := r.memory.Hosts[host]; known.Generation == r.generation {
+		return known
+	}
+	return HostMemory{Generation: r.generation}
+}
+
+func (r *recollection) withhold(host, step, version string) bool {
+	version = fmt.Sprintf("%.16x", sha256.Sum256([]byte(version)))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.asked[hostStep{host, step}] = version
+	return r.of(host).Failed[step] == version
+}
+
+// missing returns the hosts that were left marked, and are not present.
+func (r *recollection) missing(present func(name string) bool) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.memory.Hosts)), func(name string) bool { return !r.of(name).Marked || present(name) })
+}
+
+func (r *recollection) learn(result provision.Result) {
+	known := r.of(result.Host)
+	switch result.Status {
+	case provision.OK, provision.Changed, provision.Skipped:
+		known.Failed, known.Marked = nil, result.Marked && result.Status != provision.Skipped
+	default:
+		known.Marked = result.Marked || known.Marked && len(result.Steps) == 0 // an unread ledger says nothing
+	}
+	if problem, ok := errors.AsType[*provision.Problem](result.Err); ok && problem.Fault == provision.StepExited {
+		if version, once := r.asked[hostStep{result.Host, problem.Step}]; once {
+			failed := map[string]string{}
+			maps.Copy(failed, known.Failed)
+			failed[problem.Step], known.Failed = version, failed
+		}
+	}
+	if known.Marked || len(known.Failed) > 0 {
+		r.memory.Hosts[result.Host] = known
+	} else if r.memory.Hosts[result.Host].Generation == r.generation {
+		delete(r.memory.Hosts, result.Host)
+	}
+}
