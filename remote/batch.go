@@ -212,7 +212,8 @@ func (s *Shell) nextStderr() (string, error) {
 // Run runs a script in bash (or sh), without limits, and returns its exit
 // status. Both of its streams go to output, or nowhere if that is nil.
 func (s *Shell) Run(script string, env Env, output io.Writer) (int, error) {
-	request := fmt.Sprintf(`(%s; %s; exec "$@" -c %s) </dev/null 2>&1; say exited $?`, defaultShell, env.Export(), Quote(script))
+	// The shell is found before the vars are set, since one may be PATH.
+	request := fmt.Sprintf(`(%s; set -- "$(command -v "$1")" ${2-} -c %s "$1"; %s; exec "$@") </dev/null 2>&1; say exited $?`, defaultShell, Quote(script), env.Export())
 	if err := s.Send(request); err != nil {
 		return 0, err
 	}

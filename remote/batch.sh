@@ -4,8 +4,8 @@
 
 # Each command gets a process group, so that it can be ended whole. Bash makes
 # one without another exec; dash and BusyBox need setsid.
-if [ -z "${BASH_VERSION-}" ] && command -v setsid >/dev/null; then
-	_setsid=setsid
+if [ -z "${BASH_VERSION-}" ] && _setsid=$(command -v setsid); then
+	: # by its path, since a command's vars may include PATH
 else
 	_setsid=
 	set -m 2>/dev/null
@@ -31,7 +31,7 @@ _start() {
 	else
 		# Not as an argument, where "pgrep -f" would find itself.
 		# shellcheck disable=SC2016
-		(eval "$1" && export _script="$2" && exec $_setsid sh -c 'eval "unset _script; $_script"') </dev/null 3<&- &
+		(eval "$1" && export _script="$2" && exec $_setsid /bin/sh -c 'eval "unset _script; $_script"' sh) </dev/null 3<&- &
 	fi
 }
 
