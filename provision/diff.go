@@ -15,7 +15,8 @@ const (
 )
 
 // fileChanges says what a pending step would do to the host's files.
-func fileChanges(host fileReader, bound *binding, s *step) ([]FileChange, error) {
+func fileChanges(h *hostRun, s *step) ([]FileChange, error) {
+	host, bound := h.conn.runner, h.bound
 	if len(s.uploads) == 0 {
 		return nil, nil
 	}
@@ -23,6 +24,7 @@ func fileChanges(host fileReader, bound *binding, s *step) ([]FileChange, error)
 	if err != nil {
 		return nil, err
 	}
+	warnOfUnasked(h, s, found)
 	var changes []FileChange
 	for _, u := range s.uploads {
 		file := found[u.Dest]
@@ -30,7 +32,7 @@ func fileChanges(host fileReader, bound *binding, s *step) ([]FileChange, error)
 		switch {
 		case change.Summary == "":
 			continue
-		case file.Hash == bound.content(u).hash || file.Exists && !file.Plain || len(changes) >= diffsPerStep:
+		case file.Doubt != "" || file.Hash == bound.content(u).hash || file.Exists && !file.Plain || len(changes) >= diffsPerStep:
 		case installed.Secret(u.Dest) || len(s.Secrets) > 0 && (u.Template || file.Exists):
 			change.Summary += " (not shown: it may hold secrets)"
 		default:

@@ -30,6 +30,11 @@ func findDrift(h *hostRun, state reading) (reading, error) {
 	if err != nil {
 		return state, err
 	}
+	for _, u := range uploads {
+		if found[u.Dest].Doubt != "" {
+			return state, cannotCompare(u, found[u.Dest])
+		}
+	}
 	history := h.history
 	history.Steps = slices.Clone(history.Steps)
 	var probed []*lockfile.Step
@@ -62,9 +67,15 @@ func findDrift(h *hostRun, state reading) (reading, error) {
 	return state, nil
 }
 
+func cannotCompare(u *upload, file runner.FileInfo) error {
+	return &Problem{Fault: HostFault, Message: "cannot tell whether " + u.Dest + " has changed", Detail: file.Doubt}
+}
+
 // difference says how a host's file differs from what it should be, or "".
 func (b *binding) difference(u *upload, file runner.FileInfo) string {
 	switch {
+	case file.Doubt != "":
+		return "cannot be compared: " + file.Doubt
 	case !file.Exists:
 		return "new file"
 	case !file.Plain:

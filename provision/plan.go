@@ -48,7 +48,7 @@ func dryRun(h *hostRun) (reading, error) {
 		return state, nil
 	}
 	for _, index := range pending {
-		if h.report.Steps[index].Files, err = fileChanges(h.conn.runner, h.bound, h.bound.steps[index]); err != nil {
+		if h.report.Steps[index].Files, err = fileChanges(h, h.bound.steps[index]); err != nil {
 			return state, err
 		}
 	}

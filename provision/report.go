@@ -16,6 +16,7 @@ type hostReport struct {
 
 	ran     map[int]bool          // the steps that succeeded in this run, by index
 	needs   map[int]lockfile.Need // why each had to run, for once it has
+	lasting []string              // the warnings that outlast a reading of the ledger
 	changed bool                  // whether this run has changed the host
 }
 
@@ -33,6 +34,13 @@ func (r *hostReport) emit(event Event) {
 
 func (r *hostReport) notice(text string) { r.emit(Event{Kind: Notice, Text: text}) }
 
+// warn adds a warning that no later reading of the ledger takes back.
+func (r *hostReport) warn(text string) {
+	if !slices.Contains(r.lasting, text) {
+		r.lasting, r.Warnings = append(r.lasting, text), append(r.Warnings, text)
+	}
+}
+
 func (r *hostReport) set(status Status, note string) { r.Status, r.Note = status, note }
 
 // setStep does nothing for a step that is not in the file.
@@ -44,7 +52,7 @@ func (r *hostReport) setStep(name string, status StepStatus) {
 
 // update shows the steps as a reading of the ledger has them.
 func (r *hostReport) update(ledger *lockfile.Ledger, decision lockfile.Decision) {
-	r.Generation, r.Marked, r.Steps, r.Warnings = ledger.Generation, ledger.Mark != nil, nil, nil
+	r.Generation, r.Marked, r.Steps, r.Warnings = ledger.Generation, ledger.Mark != nil, nil, slices.Clone(r.lasting)
 	if decision.Reason == lockfile.OtherGeneration || decision.Reason == lockfile.Damaged {
 		return
 	}

@@ -29,6 +29,8 @@ type upload struct {
 	source   content
 	validate string
 	template *render.Template
+	// modeGiven is false if Mode is a default.
+	modeGiven bool
 }
 
 func (s *step) addFile(index int, file File) error {
@@ -115,7 +117,7 @@ func (s *step) addUpload(walk treeWalk, name, dest string, info fs.FileInfo) err
 	file := walk.file
 	u := &upload{
 		File:  lockfile.File{Dest: dest, Mode: 0o644, Owner: file.Owner, Group: file.Group, Template: file.Template},
-		index: walk.index, path: name, validate: file.Validate,
+		index: walk.index, path: name, validate: file.Validate, modeGiven: file.Mode != "",
 	}
 	switch {
 	case file.Mode != "":
@@ -137,7 +139,7 @@ func (s *step) addUpload(walk treeWalk, name, dest string, info fs.FileInfo) err
 		}
 	}
 	if len(walk.above) == 0 {
-		s.folders = append(s.folders, runner.Folder{Path: parentOf(dest)})
+		s.folders = append(s.folders, runner.Folder{Path: parentOf(dest), Owner: ownership(file.Owner, file.Group), Parent: true})
 	}
 	s.uploads = append(s.uploads, u)
 	return nil

@@ -77,7 +77,7 @@ func stallUpload(t *testing.T, op *harness.Operator, host *harness.SSHDHost) *ha
 	upload := op.Start("provision")
 	harness.Await(t, "half of the upload", func() bool {
 		names := host.List("/srv")
-		return len(names) == 2 && len(host.Read("/srv/"+names[0])) >= 500_000
+		return len(names) == 2 && len(host.Read("/srv/"+names[0]+"/big")) >= 500_000
 	})
 	return upload
 }
@@ -87,7 +87,7 @@ func TestACutUploadLeavesTheOldFileAndNothingStaged(t *testing.T) {
 	upload := stallUpload(t, op, host)
 	staged, err := os.Stat(host.Path("/srv/" + host.List("/srv")[0]))
 	require.NoError(t, err)
-	assert.Equal(t, os.FileMode(0o600), staged.Mode(), "it is staged privately")
+	assert.Equal(t, os.ModeDir|0o700, staged.Mode(), "it is staged privately")
 	upload.Kill()
 	host.Restart()
 	assert.Equal(t, "old", host.Read("/srv/big"))

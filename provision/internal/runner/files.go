@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"cmp"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +19,10 @@ type FileInfo struct {
 	Hash         string
 	Mode         uint32
 	Owner, Group Account
+	// NewOwner and NewGroup are whose a file that the account made there would be.
+	NewOwner, NewGroup Account
+	// Doubt, if set, is why the host could not tell what it has.
+	Doubt string
 }
 
 // Account is a user or a group.
@@ -24,6 +30,14 @@ type Account struct{ ID, Name string }
 
 // Is reports whether the text is the account's name or its number.
 func (a Account) Is(text string) bool { return text == a.ID || text == a.Name }
+
+// String is the name, or the number of an account that has none.
+func (a Account) String() string {
+	if a.Name == "UNKNOWN" {
+		return a.ID
+	}
+	return a.Name
+}
 
 // Installed is the ledger's record of the files that steps have put in place.
 type Installed map[string]bool // by line
@@ -70,6 +84,10 @@ func (r *Runner) Inspect(paths []string) (map[string]FileInfo, Installed, error)
 		installed[line] = true
 	}
 	found, err := r.receiveDescriptions(paths)
+	if err == nil && listing.kind != "listed" { // it would pass for a record without secrets
+		lines := strings.Split(strings.TrimSpace(listing.body), "\n")
+		err = &Error{Message: "cannot read the record of installed files in " + r.stateDir, Detail: lines[len(lines)-1]}
+	}
 	return found, installed, err
 }
 
@@ -92,30 +110,42 @@ func (r *Runner) receiveDescriptions(paths []string) (map[string]FileInfo, error
 		if len(kinds) != len(chunk) {
 			return nil, got.unexpected()
 		}
-		for i, path := range chunk {
-			found[path] = FileInfo{Exists: kinds[i] != '-', Plain: kinds[i] == 'f'}
-		}
-		parseDescriptions(got.body, found)
+		parseDescriptions(chunk, kinds, got.body, found)
 	}
 	return found, nil
 }
 
 // parseDescriptions reads the lines of sha256sum and stat.
-func parseDescriptions(body string, found map[string]FileInfo) {
+func parseDescriptions(paths []string, kinds, body string, found map[string]FileInfo) {
+	hashes, statuses, complaint := map[string]string{}, map[string]FileInfo{}, ""
 	for line := range strings.SplitSeq(body, "\n") {
-		if fields := strings.SplitN(line, "\t", 7); len(fields) == 7 && fields[0] == "stat" {
-			octal, owner, group, path := fields[1], Account{fields[2], fields[3]}, Account{fields[4], fields[5]}, fields[6]
-			mode, _ := strconv.ParseUint(octal, 8, 32) // nonsense reads as a mode that differs
-			file := found[path]
-			file.Mode, file.Owner, file.Group = uint32(mode), owner, group
-			found[path] = file
-		} else if hash, path, ok := strings.Cut(line, "  "); ok {
-			if plain, escaped := strings.CutPrefix(hash, `\`); escaped {
-				hash, path = plain, strings.ReplaceAll(path, `\\`, `\`)
+		if said, failed := strings.CutPrefix(line, "failed\t"); failed {
+			complaint = cmp.Or(complaint, said)
+		} else if fields := strings.SplitN(line, "\t", 7); len(fields) == 7 && fields[0] == "stat" {
+			if mode, err := strconv.ParseUint(fields[1], 8, 32); err == nil {
+				statuses[fields[6]] = FileInfo{Mode: uint32(mode), Owner: Account{fields[2], fields[3]}, Group: Account{fields[4], fields[5]}}
 			}
-			file := found[path]
-			file.Hash = hash
-			found[path] = file
+		} else if hash, name, ok := strings.Cut(line, "  "); ok {
+			if plain, escaped := strings.CutPrefix(hash, `\`); escaped {
+				hash, name = plain, strings.ReplaceAll(name, `\\`, `\`)
+			}
+			hashes[name] = hash
 		}
+	}
+	self := statuses["/proc/self/."]
+	for i, name := range paths {
+		file, stated := statuses[name]
+		folder, _ := path.Split(name)
+		file.Exists, file.Plain, file.Hash = kinds[i] == 'f' || kinds[i] == 'o', kinds[i] == 'f', hashes[name]
+		file.NewOwner, file.NewGroup = self.Owner, cmp.Or(statuses[folder+"."].Group, self.Group)
+		switch {
+		case kinds[i] == 'x':
+			file.Doubt = "the account may not enter a folder above it"
+		case file.Plain && file.Hash == "":
+			file.Doubt = cmp.Or(complaint, "sha256sum gave no answer")
+		case file.Plain && !stated:
+			file.Doubt = cmp.Or(complaint, "stat gave no answer")
+		}
+		found[name] = file
 	}
 }

@@ -5,13 +5,12 @@ import (
 	"cmp"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
-	"maps"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/sub/sub/internal/lists"
 )
 
 // inlineLimit is the largest file that travels inside requests, which costs no
@@ -26,12 +25,6 @@ type Staging struct {
 	Files      []File
 	// Streaming, if set, is called as the host is ready for each large file.
 	Streaming func()
-}
-
-// Folder is one that a step's files need.
-type Folder struct {
-	Path  string
-	Owner string // as chown takes it; empty for a mere parent
 }
 
 // File is one file to install.
@@ -49,13 +42,6 @@ type File struct {
 	SaveOld bool
 	// Open gives exactly Size bytes, or else an error.
 	Open func() (io.ReadCloser, error)
-}
-
-// stagedFile is a File that is sent.
-type stagedFile struct {
-	File
-	prefix string // of every file that is staged in the same folder
-	path   string // its private name, beside its destination
 }
 
 // Stage sends the files to beside their destinations, within a turn. The next
@@ -137,32 +123,21 @@ func (n *failureNoter) Read(p []byte) (int, error) {
 	return count, err
 }
 
-// staged names the files to send. A name keeps its extension, which some validators go by.
-func (s Staging) staged(token string) (files []stagedFile) {
-	for _, file := range s.Files {
-		if file.UpToDate {
-			continue
-		}
-		extension := path.Ext(file.Dest)
-		if len(extension) > 16 {
-			extension = ""
-		}
-		prefix := file.Dest[:strings.LastIndexByte(file.Dest, '/')+1] + ".sub-" + token + "-"
-		files = append(files, stagedFile{file, prefix, fmt.Sprint(prefix, len(files), extension)})
-	}
-	return files
-}
-
 // write makes the requests. Large files go to stream, if there is one.
 func (s Staging) write(token string, request func(string), stream func(size int64, source io.Reader) error) error {
 	try := func(function string, args ...string) { request(call("stage_try "+function, args...)) }
-	files, prefixes := s.staged(token), map[string]bool{}
-	for _, file := range files {
-		prefixes[file.prefix] = true
+	batches := s.batches(token)
+	try("stage_in", lists.Map(batches, func(b batch) string { return b.prefix })...)
+	for _, words := range folderRequests(s.Folders) {
+		try(words[0], words[1:]...)
 	}
-	try("stage_in", slices.Sorted(maps.Keys(prefixes))...)
-	for _, args := range foldersByOwner(s.Folders) {
-		try("make_folders", args...)
+	for some := range slices.Chunk(batches, pathsPerCall) {
+		try("make_private", lists.Map(some, batch.private)...)
+	}
+	var files []stagedFile
+	for _, b := range batches {
+		try("inherit", append([]string{b.private()}, lists.Map(b.files, stagedFile.dest)...)...)
+		files = append(files, b.files...)
 	}
 
 	var hashes strings.Builder
@@ -190,24 +165,8 @@ func (s Staging) write(token string, request func(string), stream func(size int6
 	if hashes.Len() > 0 {
 		try("verify", hashes.String())
 	}
-	try("write_installer", s.installer(files))
+	try("write_installer", s.installer(batches, files))
 	return nil
-}
-
-// foldersByOwner returns lists of an owner and some of its folders. Parents come
-// first, so that none is made in passing, without its owner.
-func foldersByOwner(folders []Folder) (lists [][]string) {
-	owners := map[string]string{}
-	for _, f := range folders {
-		owners[f.Path] = cmp.Or(owners[f.Path], f.Owner)
-	}
-	for _, path := range slices.Sorted(maps.Keys(owners)) {
-		if last := len(lists) - 1; last < 0 || lists[last][0] != owners[path] || len(lists[last]) > pathsPerCall {
-			lists = append(lists, []string{owners[path]})
-		}
-		lists[len(lists)-1] = append(lists[len(lists)-1], path)
-	}
-	return lists
 }
 
 // writeInline sends small pieces, each of which tells the watchdog that the

@@ -1,44 +1,155 @@
-# shellcheck shell=sh
-# Puts staged files in place, as the first part of a step. It sets no variable,
-# because the step's own are in the environment. $0 is in the runner's scratch
-# folder, two below the ledger.
+# shellcheck shell=sh disable=SC2154
+# Puts staged files in place, as the first part of a step. $0 is in the runner's
+# scratch folder, two below the ledger. A FOLDER ends in a slash. Whatever can be
+# known to fail does so before the first file is replaced.
 
 set -e
 
 # refuse REASON fails the step before its script, and says why in its log and beside it.
 refuse() {
+	set -- "$1; no file was replaced"
 	printf 'sub: %s\n' "$1"
 	printf %s "$1" >"${0%/tmp/*}/logs/$SUB_STEP.why"
 	exit 1
 }
 
-# replaceable DEST refuses what mv would move a file into, not over.
+# must WHAT COMMAND... refuses if the command fails. What it said is in the log.
+must() {
+	i_what=$1
+	shift
+	"$@" || refuse "cannot $i_what"
+}
+
+# replaceable DEST... refuses what no file can be renamed over.
 replaceable() {
-	[ ! -d "$1" ] || refuse "$1 is a folder"
+	for i_dest; do
+		shift
+		[ ! -d "$i_dest" ] || refuse "$i_dest is a folder"
+		[ -e "$i_dest" ] || [ -L "$i_dest" ] || continue
+		set -- "$@" "$i_dest"
+	done
+	[ $# != 0 ] || return 0
+	[ -n "${i_mounts-}" ] || i_mounts=$(cat /proc/self/mountinfo) || refuse "cannot read the list of mounts"
+	i_home=$PWD
+	for i_dest; do
+		cd -P "${i_dest%/*}/"
+		as_mount_point "${PWD%/}/${i_dest##*/}"
+		cd "$i_home"
+		case $i_mounts in
+		*" $i_point r"[ow][\ ,]*) refuse "$i_dest is a mount point, so nothing can be renamed over it (upload beside it, and copy that in cmd)" ;;
+		esac
+	done
+	unset OLDPWD
+	pinned "$@" || return 0
+	for i_dest; do
+		! pinned "$i_dest" || refuse "$i_dest is immutable or append-only, or is another account's in a sticky folder"
+	done
 }
 
-# validate STAGED DEST SCRIPT
-validate() {
-	case $1 in
-	/*) ;;
-	*) set -- "$PWD/$1" "$2" "$3" ;;
+# as_mount_point PATH sets i_point to the path as the kernel's list spells it.
+as_mount_point() {
+	i_point='' i_rest=$1
+	while i_plain=${i_rest%%[\ \	\\]*} && [ "$i_plain" != "$i_rest" ]; do
+		i_rest=${i_rest#"$i_plain"}
+		case $i_rest in
+		' '*) i_point=$i_point$i_plain\\040 ;;
+		\\*) i_point=$i_point$i_plain\\134 ;;
+		*) i_point=$i_point$i_plain\\011 ;;
+		esac
+		i_rest=${i_rest#?}
+	done
+	i_point=$i_point$i_rest
+}
+
+# pinned FILE... is true if the kernel would not let one go. rmdir removes no
+# file, but is refused for that reason before it is for the file's kind.
+pinned() {
+	case $(LC_ALL=C rmdir "$@" 2>&1) in
+	*': Operation not permitted'*) ;;
+	*) return 1 ;;
 	esac
-	(give_vars && export SUB_FILE="$1" && strict "$3") || refuse "validate rejected the new $2 (exit status $?); no file was replaced"
 }
 
-# keep DEST saves a file that sub did not write.
+# validate STAGED BESIDE DEST SCRIPT shows the file to the script beside its
+# destination, where a relative path in it means what it will later.
+validate() {
+	case $2 in
+	/*) ;;
+	*) set -- "$1" "$PWD/$2" "$3" "$4" ;;
+	esac
+	must "validate $3" mv -f "$1" "$2"
+	(give_vars && export SUB_FILE="$2" && strict "$4") || refuse "validate rejected the new $3 (exit status $?)"
+	must "validate $3" mv -f "$2" "$1"
+}
+
+# write_out FILE... flushes each file, which unlike a plain sync reports a write
+# that was lost. Many are quicker if their file system is flushed first.
+write_out() {
+	[ $# != 0 ] || return 0
+	{ [ $# -le 8 ] || sync -f "$1"; } && sync "$@"
+}
+
+# keep FOLDER NAME... saves files that sub did not write.
 keep() {
-	[ -e "$1" ] || [ -L "$1" ] || return 0
-	set -- "$1" "${0%/tmp/*}/originals/$(this_turn)/$1"
-	# The first is the original: what a retry finds there is its own work.
-	[ ! -e "$2" ] && [ ! -L "$2" ] || return 0
-	(umask 077 && mkdir -p "${2%/*}")
-	cp -pPR "$1" "${2%/*}/.sub-part"
-	mv -f "${2%/*}/.sub-part" "$2"
+	i_from=$1 i_to=${0%/tmp/*}/originals/$this_turn/$1 i_part=${0%/*}/original
+	shift
+	for i_name; do
+		shift
+		[ -e "$i_from$i_name" ] || [ -L "$i_from$i_name" ] || continue
+		# The first is the original: what a retry finds there is its own work.
+		[ -e "$i_to$i_name" ] || [ -L "$i_to$i_name" ] || set -- "$@" "$i_from$i_name"
+	done
+	[ $# != 0 ] || return 0
+	i_kept=1
+	umask 077
+	mkdir -p "$i_to" "$i_part" && cp -fpPR "$@" "$i_part/" || return
+	umask 022
+	for i_name; do
+		shift
+		set -- "$@" "$i_part/${i_name##*/}"
+	done
+	write_out_plain "$@" && mv -f "$@" "$i_to"
 }
 
-# written STEP LINES records what is in place, so that it is not saved in turn.
+write_out_plain() {
+	for i_name; do
+		shift
+		[ ! -f "$i_name" ] || [ -L "$i_name" ] || set -- "$@" "$i_name"
+	done
+	write_out "$@"
+}
+
+# prepare_record LINES notes what is about to be in place, so that it is not saved
+# in turn. It also flushes the names of the files that were kept.
+prepare_record() {
+	umask 077
+	{ [ -d "${0%/tmp/*}/files" ] || mkdir "${0%/tmp/*}/files"; } && printf %s "$1" >"${0%/*}/written" || return
+	umask 022
+	[ -z "${i_kept-}" ] || sync -f "$0"
+}
+
+# put FOLDER STAGED... renames files into the folder. A new one then gets the
+# SELinux label that goes with its path, if it can.
+put() {
+	i_to=$1 i_new=''
+	shift
+	for i_name; do
+		[ -f "$i_to${i_name##*/}" ] && [ ! -L "$i_to${i_name##*/}" ] && i_new=$i_new- || i_new=$i_new+
+	done
+	mv -f "$@" "$i_to"
+	command -v restorecon >/dev/null || return 0
+	for i_name; do
+		shift
+		case $i_new in +*) set -- "$@" "$i_to${i_name##*/}" ;; esac
+		i_new=${i_new#?}
+	done
+	[ $# = 0 ] || restorecon "$@" || :
+}
+
+# tidy DIR... cannot fail the step: its files are in place.
+tidy() { rmdir "$@" || :; }
+
 written() {
-	(umask 077 && mkdir -p "${0%/tmp/*}/files" && printf %s "$2" >"${0%/tmp/*}/files/$1")
+	mv -f "${0%/*}/written" "${0%/tmp/*}/files/$SUB_STEP"
 	rm -f "${0%/*}/staged"
 }

@@ -63,6 +63,7 @@ list_finished() {
 }
 
 # describe PATH... gives the kind of each, then hashes and owners of the plain files.
+# /proc/self/. and the setgid folders tell whose a new file would be.
 describe() {
 	d_kinds=
 	for d_path; do
@@ -73,18 +74,29 @@ describe() {
 		elif [ -e "$d_path" ] || [ -L "$d_path" ]; then
 			d_kinds=${d_kinds}o
 		else
-			d_kinds=${d_kinds}-
+			until [ -e "${d_path%/*}/" ] || [ "$d_path" = "${d_path%/*}" ]; do d_path=${d_path%/*}; done
+			if [ -d "${d_path%/*}/" ] && [ ! -x "${d_path%/*}/" ]; then d_kinds=${d_kinds}x; else d_kinds=${d_kinds}-; fi
 		fi
 	done
 	if [ $# != 0 ]; then
-		sha256sum "$@"
-		stat -c 'stat	%a	%u	%U	%g	%G	%n' "$@"
-	fi 2>/dev/null
+		ask sha256sum "$@"
+		for d_path; do
+			[ ! -g "${d_path%/*}/" ] || set -- "$@" "${d_path%/*}/."
+		done
+		ask stat -c 'stat	%a	%u	%U	%g	%G	%n' "$@" /proc/self/.
+	fi
 	say described "kinds=$d_kinds"
+}
+
+# ask COMMAND... follows the output of a command that fails with its complaint.
+ask() {
+	"$@" 2>/dev/null && return
+	d_said=$("$@" 2>&1 >/dev/null)
+	printf '\nfailed\t%s\n' "${d_said%%"$nl"*}"
 }
 
 # The hash and the path of each file that a step has put in place.
 list_written() {
-	cat "$ledger"/files/* 2>/dev/null
-	say listed
+	set -- "$ledger"/files/*
+	if [ ! -e "$1" ] || cat "$@" 2>&1; then say listed; else say trouble; fi
 }

@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2034
-# Stages a step's files beside their destinations. Requests are sent without
-# waiting, so after a failure the rest do nothing, and "staged" reports it.
+# Stages a step's files in private folders beside their destinations. Requests are
+# sent without waiting, so after a failure the rest do nothing, and "staged" reports it.
 
 stage_failed=
 
@@ -37,14 +37,59 @@ make_folders() {
 	}
 }
 
-# create PATH makes an empty, private file, and follows no link that is in its way.
+# make_parent DIR OWNER... makes a folder that is missing. If the one above it
+# belongs to one of the OWNERs, so does this one.
+make_parent() {
+	[ ! -d "$1" ] || return 0
+	f_parent=$1
+	shift
+	f_above=$(stat -L -c ':%u:%U:' "${f_parent%/*}/") || return
+	for f_heir; do
+		case $f_above in
+		*":${f_heir%%:*}:"*)
+			make_folders "$f_heir" "$f_parent"
+			return
+			;;
+		esac
+	done
+	make_folders '' "$f_parent"
+}
+
+# make_private DIR... makes folders that only this account can enter. A default ACL
+# overrules the umask. Otherwise chmod is left out: it can cost a folder its setgid.
+make_private() {
+	LC_ALL=C mkdir "$@" || return
+	f_modes=$(stat -c %a "$@") || return
+	for f_mode in $f_modes; do
+		case $f_mode in
+		*700) ;;
+		*)
+			chmod u+rwx,go-rwx "$@"
+			return
+			;;
+		esac
+	done
+}
+
+# inherit DIR DEST... starts files in DIR with the ACL, label and extended attributes
+# of those that they replace, if cp can. It comes before their contents, so that no
+# cp can harm those, and so that writing them drops a capability, as it should.
+inherit() {
+	f_dir=$1
+	shift
+	for f_dest; do
+		shift
+		[ ! -f "$f_dest" ] || [ -L "$f_dest" ] || set -- "$@" "$f_dest"
+	done
+	[ $# != 0 ] || return 0
+	cp --attributes-only --preserve=all --no-preserve=ownership,timestamps,links "$@" "$f_dir/" 2>/dev/null || :
+}
+
+# create PATH makes an empty file. One that inherit made may be read-only.
 create() {
 	staged_file=$1
-	set -C
+	[ ! -e "$1" ] || [ -w "$1" ] || chmod 600 "$1" || return
 	printf '' >"$1"
-	set -- $?
-	set +C
-	return "$1"
 }
 
 # append FORMAT adds the bytes that printf makes of it.
@@ -90,7 +135,8 @@ verify() {
 
 # verify_size PATH SIZE
 verify_size() {
-	[ "$(wc -c <"$1")" -eq "$2" ] || {
+	f_size=$(wc -c <"$1") || return
+	[ "$f_size" -eq "$2" ] || {
 		printf '%s did not arrive whole\n' "$1"
 		return 1
 	}
@@ -98,7 +144,7 @@ verify_size() {
 
 # write_installer TEXT saves what runs in the step's process before its script.
 write_installer() {
-	printf '%s\n' "strict() { $strict -c \"\$1\"; }" "this_turn() { printf $turn; }" "$1" >"$scratch/install"
+	printf '%s\n' "strict() { $strict -c \"\$1\"; }" "this_turn=$turn" "$1" >"$scratch/install"
 }
 
 staged() {

@@ -151,7 +151,7 @@ unstage() {
 	[ -s "$1/staged" ] || return 0
 	while IFS= read -r u_prefix; do
 		case $u_prefix in
-		*/.sub-*-) rm -f "$u_prefix"* ;;
+		*/.sub-*-) rm -rf "$u_prefix"* ;;
 		esac
 	done <"$1/staged"
 	rm -f "$1/staged"

@@ -1,0 +1,88 @@
+package runner
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+)
+
+// Folder is one that a step's files need.
+type Folder struct {
+	Path string
+	// Owner is that of the files, as chown takes it, or empty.
+	Owner string
+	// Parent is whether it only holds a destination. Like the folders above it, it
+	// is then given to Owner only if it is made inside a folder of Owner's.
+	Parent bool
+}
+
+// folderRequests returns calls of make_folders and make_parent. Parents come
+// first, so that none is made in passing, without its owner.
+func folderRequests(folders []Folder) (requests [][]string) {
+	needed, owners, heirs := map[string]bool{}, map[string]string{}, map[string][]string{}
+	for _, f := range folders {
+		needed[f.Path] = true
+		if !f.Parent {
+			owners[f.Path] = cmp.Or(owners[f.Path], f.Owner)
+		}
+		if f.Owner == "" || f.Owner[0] == ':' {
+			continue
+		}
+		for dir := f.Path; strings.Contains(dir, "/") && !slices.Contains(heirs[dir], f.Owner); {
+			needed[dir], heirs[dir] = true, append(heirs[dir], f.Owner)
+			dir = dir[:strings.LastIndexByte(dir, '/')]
+		}
+	}
+	for _, dir := range slices.Sorted(maps.Keys(needed)) {
+		owner, last := owners[dir], len(requests)-1
+		switch {
+		case owner == "" && len(heirs[dir]) > 0:
+			requests = append(requests, append([]string{"make_parent", dir}, heirs[dir]...))
+		case last >= 0 && requests[last][0] == "make_folders" && requests[last][1] == owner && len(requests[last]) <= pathsPerCall:
+			requests[last] = append(requests[last], dir)
+		default:
+			requests = append(requests, []string{"make_folders", owner, dir})
+		}
+	}
+	return requests
+}
+
+// batch is files that go to the same folder. They are staged under their own names
+// in a private folder inside it, so that one command can serve them all.
+type batch struct {
+	folder string // with its last slash
+	prefix string // of all that is staged for it
+	files  []stagedFile
+}
+
+func (b batch) private() string { return b.prefix + "new" }
+
+// stagedFile is a File that is sent.
+type stagedFile struct {
+	File
+	path string
+}
+
+func (f stagedFile) dest() string   { return f.Dest }
+func (f stagedFile) staged() string { return f.path }
+
+// batches sorts the files that are to be sent.
+func (s Staging) batches(token string) (batches []batch) {
+	filling := map[string]int{} // by folder
+	for _, file := range s.Files {
+		if file.UpToDate {
+			continue
+		}
+		folder, name := path.Split(file.Dest)
+		n, begun := filling[folder]
+		if !begun || len(batches[n].files) == pathsPerCall {
+			n, filling[folder] = len(batches), len(batches)
+			batches = append(batches, batch{folder: folder, prefix: fmt.Sprintf("%s.sub-%s-%d-", folder, token, n)})
+		}
+		batches[n].files = append(batches[n].files, stagedFile{file, batches[n].private() + "/" + name})
+	}
+	return batches
+}
