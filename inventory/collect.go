@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/remote"
 )
 
@@ -40,6 +41,8 @@ type Options struct {
 	// Parallel is how many hosts a filter logs in to, looks up or runs a command
 	// for at once; one, if zero.
 	Parallel int
+
+	ports *parallel.Memo[error] // what came of each of IfPort's connections
 }
 
 // Inventory is the outcome of the stages.
@@ -94,6 +97,7 @@ func Collect(ctx context.Context, stages []Stage, options Options) (*Inventory, 
 	}
 	var all hostList
 	inventory := &Inventory{}
+	options.ports = new(parallel.Memo[error])
 	for i, stage := range stages {
 		var err error
 		switch work := stage.(type) {

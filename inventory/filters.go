@@ -61,17 +61,15 @@ type IfPort struct {
 func (IfPort) Type() string { return "fil/port" }
 
 func (f IfPort) dropReasons(ctx context.Context, options Options, hosts []Host) ([]string, error) {
-	dialer := net.Dialer{Timeout: cmp.Or(f.Timeout, 2*time.Second)}
 	return mapHosts(ctx, probesAtOnce, hosts, func(ctx context.Context, host Host) (why string, err error) {
 		addresses, port, err := addressesOf(ctx, options.Dialer, host)
 		port = cmp.Or(f.Port, port)
 		for _, address := range addresses {
-			var conn net.Conn
-			conn, err = dialer.DialContext(ctx, "tcp", net.JoinHostPort(address.String(), fmt.Sprint(port)))
+			err = f.probe(ctx, options.ports, net.JoinHostPort(address.String(), fmt.Sprint(port)))
 			failure, _ := errors.AsType[*net.OpError](err)
 			switch {
 			case err == nil:
-				return "", conn.Close()
+				return "", nil
 			case errors.Is(err, syscall.ECONNREFUSED):
 				why = fmt.Sprintf("port %d is closed", port)
 			case errors.Is(err, syscall.EHOSTUNREACH), errors.Is(err, syscall.EHOSTDOWN), failure != nil && failure.Timeout():
@@ -82,6 +80,19 @@ func (f IfPort) dropReasons(ctx context.Context, options Options, hosts []Host) 
 			return why, nil
 		}
 		return "", err
+	})
+}
+
+// probe connects to an address once, however many hosts lead there: sshd holds
+// each connection without a login against the one who made it.
+func (f IfPort) probe(ctx context.Context, probed *parallel.Memo[error], address string) error {
+	dialer := net.Dialer{Timeout: cmp.Or(f.Timeout, 2*time.Second)}
+	return probed.Get(address, func() error {
+		conn, err := dialer.DialContext(ctx, "tcp", address)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
 	})
 }
 

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -60,6 +61,23 @@ func TestPortAndSSH(t *testing.T) {
 	lab.Write(t, fleet.KnownHosts, "")
 	_, err = Collect(t.Context(), []Stage{hosts, IfSSH{}}, dialing(t, fleet.Flags()...))
 	assert.ErrorContains(t, err, "could not probe", "an unknown key does not mean that the host is down")
+}
+
+func TestAnAddressAndPortIsProbedOnce(t *testing.T) {
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	require.NoError(t, err)
+	defer listener.Close()
+	_, port, _ := strings.Cut(listener.Addr().String(), ":")
+	options := dialing(t, "-F", os.DevNull, "-o", "HostName=127.0.0.1", "-p", port)
+	assert.Len(t, collect(t, options, list("site{1..20}"), IfPort{Timeout: time.Minute}, IfPort{}).Hosts, 20)
+
+	require.NoError(t, listener.SetDeadline(time.Now().Add(time.Second)))
+	probes := 0
+	for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+		probes++
+		require.NoError(t, conn.Close())
+	}
+	assert.Equal(t, 1, probes)
 }
 
 // Go asks no server about a name with a + in it.

@@ -73,7 +73,7 @@ func (c *connection) keepTrying(operation func() error) error {
 		} else if c.reboot == nil && !time.Now().Before(c.giveUpAt) {
 			return err
 		}
-		if err := c.stop.sleep(pause/2 + rand.N(pause)); err != nil {
+		if err := c.stop.sleep(loss.RetryAfter() + pause/2 + rand.N(pause)); err != nil {
 			return err
 		}
 		pause = min(2*pause, longestPause)

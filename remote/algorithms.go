@@ -20,6 +20,10 @@ func (s *settings) algorithms() (ssh.Config, error) {
 		Ciphers:      choose("ciphers", strong.Ciphers, weak.Ciphers),
 		MACs:         choose("macs", strong.MACs, weak.MACs),
 	}
+	// An older ssh leaves ML-KEM out because it lacks it, not because anyone chose to.
+	if !slices.Contains(config.KeyExchanges, ssh.KeyExchangeMLKEM768X25519) && s.AnyKex {
+		config.KeyExchanges = append(config.KeyExchanges, ssh.KeyExchangeMLKEM768X25519)
+	}
 	// x/crypto would replace an empty list with its defaults.
 	if len(config.MACs) == 0 {
 		config.Ciphers = slices.DeleteFunc(config.Ciphers, needsMAC)

@@ -94,7 +94,7 @@ func (c *builtin) connect(limit *deadline, hop *settings, through jump, jumpName
 
 	var identified atomic.Pointer[ssh.PublicKey]
 	config := &ssh.ClientConfig{
-		Config: algorithms, User: hop.Get("user"), AuthCallback: auth.next, HostKeyAlgorithms: check.Algorithms(),
+		Config: algorithms, User: hop.Get("user"), AuthCallback: auth.next, BannerCallback: auth.hear, HostKeyAlgorithms: check.Algorithms(),
 		HostKeyCallback: func(_ string, peer net.Addr, key ssh.PublicKey) error {
 			if first := identified.Load(); first != nil {
 				if hostkeys.SameKey(*first, key) {

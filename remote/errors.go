@@ -49,6 +49,7 @@ type Error struct {
 	KnownAs, KnownIn string
 
 	dropped bool // before login, as sshd does beyond MaxStartups
+	cutOff  bool // by the server, in the login, as sshd does when PAM bars the account
 }
 
 func (e *Error) Error() string {
@@ -70,6 +71,18 @@ func (e *Error) Error() string {
 func Temporary(err error) bool {
 	failure, ok := errors.AsType[*Error](err)
 	return ok && failure != nil && (failure.Cause == NoConnection || failure.Cause == Lost || failure.Cause == NoShell)
+}
+
+// refusalPenalty is what sshd's PerSourcePenalties adds for a refused login. Logins
+// that come faster add up, until the server drops every connection from the address.
+const refusalPenalty = 5 * time.Second
+
+// RetryAfter returns how long to wait, at least, before logging in again.
+func (e *Error) RetryAfter() time.Duration {
+	if e != nil && (e.Cause == LoginRefused || e.cutOff) {
+		return refusalPenalty
+	}
+	return 0
 }
 
 // Passing is the same as Temporary.
@@ -122,7 +135,8 @@ func (s *settings) failed(phase, reason, printed string) *Error {
 }
 
 func (s *settings) dropped(printed string) *Error {
-	failure := s.failed(handshake, "the server keeps closing the connection", printed)
+	failure := s.failed(handshake, "the server keeps closing the connection, as sshd does beyond MaxStartups, "+
+		"or while this address has penalties for failed logins or probes (PerSourcePenalties)", printed)
 	failure.dropped = true
 	return failure
 }
@@ -143,6 +157,13 @@ func (s *settings) loginCutShort(reason string, offered []string) *Error {
 		reason += "; offered " + strings.Join(offered, ", ")
 	}
 	return &Error{Cause: NoConnection, Message: "login as " + s.Get("user") + ": " + reason}
+}
+
+// loginCutOff describes a login that the server ended, with its last words.
+func (s *settings) loginCutOff(offered []string, said string) *Error {
+	failure := s.loginCutShort(errHungUp.Error(), offered)
+	failure.Detail, failure.cutOff = strings.TrimSpace(said), true
+	return failure
 }
 
 // noProxyCommand is a fault on this side, which says nothing about the host.

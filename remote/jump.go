@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -106,7 +107,8 @@ func (p *jumpPool) attempt(key string, connect func(context.Context) (jump, erro
 		defer cancel()
 		began := time.Now()
 		attempt.jump, attempt.err = connect(ctx)
-		attempt.retry = time.Now().Add(max(time.Since(began), time.Second/2))
+		failure, _ := errors.AsType[*Error](attempt.err)
+		attempt.retry = time.Now().Add(max(time.Since(began), time.Second/2, failure.RetryAfter()))
 	}()
 	return attempt
 }

@@ -184,6 +184,8 @@ func (k *keyring) read(path string) *keyFile {
 		file.problem = err
 		if readPublicKey(path) != nil {
 			file.problem = errors.New("it is a public key, and no agent holds the private one")
+		} else if bytes.Contains(text, []byte("PRIVATE KEY-----")) {
+			file.problem = beyondBuiltin(err)
 		}
 		return file
 	}
@@ -204,6 +206,11 @@ func (k *keyring) read(path string) *keyFile {
 	return file
 }
 
+// beyondBuiltin is for a key that ssh may well open, such as one in encrypted PKCS#8.
+func beyondBuiltin(err error) error {
+	return fmt.Errorf(`the built-in client cannot open it (%s); load it with ssh-add, or set client = "openssh" in [ssh]`, shortReason(err))
+}
+
 func (k *keyring) unlock(label string, text []byte) (ssh.Signer, error) {
 	for range passphraseTries {
 		passphrase, err := k.prompter.ask(fmt.Sprintf("Enter passphrase for key %s: ", label))
@@ -214,7 +221,7 @@ func (k *keyring) unlock(label string, text []byte) (ssh.Signer, error) {
 		if err == nil {
 			return signer, nil
 		} else if !errors.Is(err, x509.IncorrectPasswordError) {
-			return nil, fmt.Errorf("the key %s cannot be opened: %s", label, shortReason(err))
+			return nil, fmt.Errorf("the key %s: %w", label, beyondBuiltin(err))
 		}
 	}
 	return nil, fmt.Errorf("the key %s %w", label, errLocked)

@@ -25,6 +25,7 @@ type login struct {
 	begun        bool
 	wanted       []string // the methods that the server last asked for
 	offered      []string
+	said         string // the server's latest message, such as pam_nologin's
 	locked       error
 	passwordSent bool
 }
@@ -45,7 +46,7 @@ func (l *login) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 			continue
 		}
 		// A refused password is not sent again by another method.
-		mayAsk := l.prompter.prompt != nil && !l.On("batchmode") && !slices.Contains(state.TriedMethods, method) &&
+		mayAsk := l.prompter.mayBeginPassword(l.Get("user"), l.jump) && !l.On("batchmode") && !slices.Contains(state.TriedMethods, method) &&
 			(!l.passwordSent || len(state.PartialSuccessMethods) > 0)
 		switch {
 		case method == "publickey" && !l.Off("pubkeyauthentication"):
@@ -59,6 +60,15 @@ func (l *login) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 		}
 	}
 	return nil, errNothingLeft
+}
+
+// hear keeps what the server says in answer to an offer. The banner that it shows
+// everyone comes before the first.
+func (l *login) hear(message string) error {
+	if message = strings.TrimSpace(message); l.begun && message != "" {
+		l.said = message[:min(len(message), stderrKept)]
+	}
+	return nil
 }
 
 func (l *login) nextKey() ssh.Signer {
@@ -129,7 +139,8 @@ func (l *login) password() (string, error) {
 	return password, err
 }
 
-func (l *login) answer(_, _ string, questions []string, _ []bool) ([]string, error) {
+func (l *login) answer(_, instruction string, questions []string, _ []bool) ([]string, error) {
+	_ = l.hear(instruction) // it never fails
 	answers := make([]string, len(questions))
 	for i, question := range questions {
 		var err error
@@ -158,9 +169,12 @@ func (l *login) refusal(err error) *Error {
 		return &Error{Cause: KeyLocked, Message: fmt.Sprintf("login as %s: %v", l.Get("user"), l.locked)}
 	}
 	if errors.Is(err, errHungUp) {
-		return l.loginCutShort(errHungUp.Error(), l.offered)
+		return l.loginCutOff(l.offered, l.said)
 	}
 	notes := l.notes
+	if l.said != "" {
+		notes = append(notes, l.said)
+	}
 	if strings.Contains(err.Error(), tooManyKeys) {
 		notes = append(notes, tooManyKeysNote)
 	} else if !errors.Is(err, errNothingLeft) {

@@ -55,7 +55,7 @@ func (r *sshRun) close() {
 }
 
 // overrides returns the options that must win over the config's.
-func (c *openSSH) overrides(hop *settings) []string {
+func (c *openSSH) overrides(hop *settings, jumpName string) []string {
 	strictness := "yes"
 	if c.options.AcceptNew || hop.AcceptsNewKeys() {
 		strictness = "accept-new"
@@ -67,11 +67,15 @@ func (c *openSSH) overrides(hop *settings) []string {
 	if wanted := hop.Number("serveraliveinterval"); wanted > 0 {
 		interval = min(interval, wanted)
 	}
+	passwords := min(1, hop.Number("numberofpasswordprompts"))
+	if !c.prompter.forHop(hop).mayBeginPassword(hop.Get("user"), jumpName) {
+		passwords = 0
+	}
 	options := []string{
 		"LogLevel=DEBUG1", "StrictHostKeyChecking=" + strictness, "RemoteCommand=none",
 		"UpdateHostKeys=no", // it rewrites known_hosts, and would lose what another ssh appends meanwhile
 		"ServerAliveInterval=" + strconv.Itoa(interval), "ServerAliveCountMax=" + strconv.Itoa((silence+interval-1)/interval),
-		"NumberOfPasswordPrompts=" + strconv.Itoa(min(1, hop.Number("numberofpasswordprompts"))),
+		"NumberOfPasswordPrompts=" + strconv.Itoa(passwords),
 	}
 	if hop.All("sessiontype") != nil { // an older ssh knows none of the three
 		options = append(options, "SessionType=default", "StdinNull=no", "ForkAfterAuthentication=no")
@@ -89,7 +93,7 @@ func (c *openSSH) overrides(hop *settings) []string {
 func (c *openSSH) prepare(limit *deadline, hop *settings, through jump, jumpName string) *sshRun {
 	id := strconv.FormatInt(c.serial.Add(1), 10)
 	run := &sshRun{client: c, hop: hop, base: filepath.Join(c.scratch, id)}
-	options := c.overrides(hop)
+	options := c.overrides(hop, jumpName)
 	if run.through, _ = through.(*master); run.through != nil {
 		// Without the master, "ProxyCommand=false" fails instead of dialling.
 		relay := Quote(c.resolver.SSH, "-F", "/dev/null", "-E", run.base+".log", "-S", sshconfig.EscapeTokens(run.through.socket), "-o", "ProxyCommand=false")

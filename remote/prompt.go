@@ -60,8 +60,22 @@ func (p *prompter) once(question string, ask func() (string, error)) (string, er
 // password asks for an account's password. A jump host has its own: the hosts'
 // password is never sent to it, nor its password to them.
 func (p *prompter) password(user, jump string) (string, error) {
+	return p.askOnce(passwordQuestion(user, jump))
+}
+
+// mayBeginPassword is false where no password will come. PAM counts a question
+// that is left unanswered as a failed login.
+func (p *prompter) mayBeginPassword(user, jump string) bool {
+	if p.attended != nil {
+		_, given := p.attended.given.Load(passwordQuestion(user, jump))
+		return given
+	}
+	return p.prompt != nil
+}
+
+func passwordQuestion(user, jump string) string {
 	if jump != "" {
 		user += "@" + jump
 	}
-	return p.askOnce("SSH password for " + user + ": ")
+	return "SSH password for " + user + ": "
 }

@@ -12,11 +12,12 @@ import (
 	"time"
 
 	"github.com/sub/sub/internal/buffer"
+	"github.com/sub/sub/remote/internal/sshconfig"
 )
 
 // shellCommand is all that ssh's command line carries, so it does not matter
 // whether the login shell is bash, fish or csh.
-const shellCommand = "sh"
+const shellCommand = sshconfig.Command
 
 const stderrKept = 16 << 10
 

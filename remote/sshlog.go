@@ -71,6 +71,9 @@ var failedExec = regexp.MustCompile(`(?mi)^\S*sh:.*(not found|no such file|permi
 // withOutput adds what ssh's children printed to a failure. That alone tells of
 // a ProxyCommand that is missing, since ssh does not pass its exit status on.
 func withOutput(failure *Error, printed string) *Error {
+	if failure.Cause == LoginRefused { // the server's reason may be among it
+		failure.Detail = strings.TrimSpace(failure.Detail + "\n" + printed)
+	}
 	failure.Detail = cmp.Or(failure.Detail, printed)
 	if failure.Message == proxyEnded && failedExec.MatchString(failure.Detail) {
 		return noProxyCommand(failure.Detail)
@@ -140,7 +143,7 @@ func (r *sshRun) loginFailure(log sshLog, limit *deadline) *Error {
 	case log.has(tooManyKeys):
 		notes = append(notes, tooManyKeysNote)
 	case !log.has("Permission denied ("):
-		return r.hop.loginCutShort(errHungUp.Error(), offered)
+		return r.hop.loginCutOff(offered, r.stderr.String())
 	case log.has("incorrect passphrase") || accepted != "" && len(notes) == 0 && !log.has("partial success"):
 		return &Error{Cause: KeyLocked, Message: fmt.Sprintf("login as %s: the key %s %v", user, locked, errLocked)}
 	case r.client.options.Prompt == nil && strings.Contains(wanted, "password"):

@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	"crypto/rand"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,9 @@ import (
 	"strings"
 	"time"
 )
+
+//go:embed rehearsal.sh
+var rehearsal string
 
 // Elevate replaces the shell with one that runs as root, unless it already
 // does. Functions and variables are lost; if it fails, so is the shell.
@@ -26,16 +30,21 @@ func (s *Shell) Elevate() error {
 	}
 	name := path.Base(command[0])
 	prompt := "[sub-" + rand.Text() + "]"
+	first := ""
 	if name == "doas" {
 		command = append(command, "-n") // it reads passwords only from a terminal
 	} else {
-		command = append(command, "-H", "-S", "-p", prompt)
+		command = append(command, "-H", "-S")
+		if s.dialer.options.SudoPassword == "" {
+			first = rehearsal + "rehearse " + Quote(prompt) + " " + Quote(command...) + " || exit; "
+		}
+		command = append(command, "-p", prompt)
 	}
 	// Nothing more is sent until the new shell has replied: sudo would take a
 	// request for the password, and a shell the password for a request.
 	script := s.say + "; say ready; exec sh"
 	command = append(command, "sh", "-c", script)
-	if err := s.Send(`[ "$(id -u)" = 0 ] || exec ` + Quote(command...) + "; say ready"); err != nil {
+	if err := s.Send(`[ "$(id -u)" = 0 ] || { ` + first + "exec " + Quote(command...) + "; }; say ready"); err != nil {
 		return err
 	}
 
@@ -62,7 +71,7 @@ func (s *Shell) Elevate() error {
 	if failure != nil {
 		return failure
 	}
-	printed := strings.TrimSpace(strings.NewReplacer(prompt, "", " -c "+script, "").Replace(s.finalStderr())) // both differ from host to host
+	printed := strings.TrimSpace(strings.NewReplacer(prompt, "", " -c "+script, "", " -c :", "").Replace(s.finalStderr())) // both differ from host to host
 	if status == commandNotFound {
 		return &Error{Cause: SudoMissing, Message: name + " is not installed, or not on the account's PATH", Detail: printed}
 	}

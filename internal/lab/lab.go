@@ -36,6 +36,17 @@ func Need(t testing.TB, program string) string {
 	return ""
 }
 
+// NeedRelease returns the folder of programs of one release of a package, and
+// skips the test without it. .ci/run installs these, as $SUB_TEST_TOOLS/NAME-VERSION.
+func NeedRelease(t testing.TB, name, version string) string {
+	t.Helper()
+	bin := filepath.Join(os.Getenv("SUB_TEST_TOOLS"), name+"-"+version, "bin")
+	if _, err := os.Stat(bin); err != nil {
+		Skip(t, name+" "+version+" is not in $SUB_TEST_TOOLS")
+	}
+	return bin
+}
+
 // NeedLinux skips a test that provisions this machine's own shells.
 func NeedLinux(t testing.TB) {
 	t.Helper()

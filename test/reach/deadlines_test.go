@@ -74,7 +74,7 @@ func TestEveryPhaseHasADeadline(t *testing.T) {
 			w.option("ProxyCommand sleep 100")
 			w.hosts = []string{"db"}
 		}},
-		{"a server that always hangs up", "^handshake: the server keeps closing the connection%.0s$", func(w *world) { w.mock(func(net.Conn) {}) }},
+		{"a server that always hangs up", "^handshake: the server keeps closing the connection, .*penalties.*%.0s$", func(w *world) { w.mock(func(net.Conn) {}) }},
 		{"a login that hangs", `^login as \S+: no answer in %s; offered \S+/id$`, func(w *world) { w.mockLogin(w.hang) }},
 		{"a shell that never starts", "^the login worked, but sh did not start in %s$", func(w *world) {
 			w.fleet(1, w.Start(lab.Options{Config: "ForceCommand cat >/dev/null"}))

@@ -38,24 +38,56 @@ type setUp struct {
 func TestSSHAndSubAgree(t *testing.T) {
 	t.Parallel()
 	groups := map[string][]setUp{"config": configs, "jumps": jumps, "host keys": hostKeys, "host certificates": hostCertificates, "logins": logins, "algorithms": algorithms}
-	for group, setUps := range groups {
-		for _, each := range setUps {
-			t.Run(group+"/"+each.name, func(t *testing.T) {
-				t.Parallel()
-				w := newWorld(t)
-				w.hosts = []string{"db"}
-				each.arrange(w)
-				w.compare(each.want)
-			})
+	for _, version := range []string{"system", "8.7", "10.5"} {
+		if version == "10.5" {
+			groups["new options"] = newOptions
+		}
+		for group, setUps := range groups {
+			for _, each := range setUps {
+				t.Run(version+"/"+group+"/"+each.name, func(t *testing.T) {
+					t.Parallel()
+					w := newWorld(t)
+					if version != "system" {
+						w.useSSH(version)
+					}
+					w.hosts = []string{"db"}
+					each.arrange(w)
+					w.compare(each.want)
+				})
+			}
 		}
 	}
+}
+
+// newOptions are those that only the newest ssh knows.
+var newOptions = []setUp{
+	{"Match sessiontype", reached, with("Match !sessiontype exec\nUser stranger", plain)},
+	{"Match sessiontype that refuses", refused, with("Match sessiontype exec\nUser stranger", plain)},
+	{"Match command", reached, with("Match !command ?*\nUser stranger", plain)},
+	{"a jump host has no session", reached, with("Match originalhost gate !sessiontype none\nUser stranger", func(w *world) { w.behindGate() })},
+	{"two RevokedHostKeys", revokedKey, with("RevokedHostKeys DIR/other.pub DIR/host_key.pub", knowing("HOST KEY"))},
+	{"two RevokedHostKeys of others", reached, with("RevokedHostKeys DIR/other.pub DIR/id.pub", knowing("HOST KEY"))},
+}
+
+func TestMLKEMDoesNotDependOnTheAgeOfSSH(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.useSSH("8.7")
+	// That build wants /var/empty.
+	const prepare = "mkdir -p /run/var/empty /run/var/tmp; mount --rbind /var/tmp /run/var/tmp; mount --rbind /run/var /var"
+	server := lab.NeedRelease(t, "openssh", "10.5") + "/sshd -D -e -f " + w.Path("host1/sshd_config")
+	w.fleet(1, w.Start(lab.Options{Isolated: true, Prepare: prepare, Server: server, Config: "KexAlgorithms mlkem768x25519-sha256"}))
+	w.add("Host old\nKexAlgorithms curve25519-sha256")
+	w.requireFact("builtin", "reached")
+	w.option("KexAlgorithms curve25519-sha256")
+	w.requireTrouble("builtin", "no key exchange algorithm in common")
 }
 
 // compare gives ssh and each client the same known_hosts to start from.
 func (w *world) compare(want verdict) {
 	known := w.Read("known_hosts")
 	script := regexp.MustCompile(`^fact = .(.*).$`).FindStringSubmatch(w.facts)[1]
-	output, err := w.op.Command(w.t.Context(), "ssh", "-F", w.sshConfig(), "-o", "StrictHostKeyChecking="+w.strictness(), w.hosts[0], script).CombinedOutput()
+	output, err := w.op.Command(w.t.Context(), w.ssh, "-F", w.sshConfig(), "-o", "StrictHostKeyChecking="+w.strictness(), w.hosts[0], script).CombinedOutput()
 	require.Regexp(w.t, want.sshSays, string(output), "ssh should say: %s", want.name)
 	require.Equal(w.t, want == reached, err == nil, "ssh: %v\n%s", err, output)
 	for _, client := range clients {

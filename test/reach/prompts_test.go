@@ -172,6 +172,25 @@ func TestAPasswordThroughPAMAfterAKey(t *testing.T) {
 	})
 }
 
+func TestPAMsReasonIsShown(t *testing.T) {
+	withEachClient(t, func(_ *testing.T, w *world, client string) {
+		const nologin = "echo 'Still starting.' >/run/nologin; echo 'account required pam_nologin.so' >/etc/pam.d/sshd"
+		w.alias("gate", w.machine(1, lab.Options{Prepare: account("/bin/sh") + nologin, Config: "UsePAM yes"}))
+		w.requireTrouble(client, "^login as ops.*\nStill starting.")
+		w.settings = `jump = "gate"`
+		w.requireTrouble(client, "^jump host gate: login as ops.*\nStill starting.")
+	})
+}
+
+func TestAKeyThatOnlySSHCanOpenNamesTheOtherClient(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.fleet(1, w.Start(lab.Options{}))
+	w.lockKey("-t", "ecdsa", "-m", "PKCS8")
+	w.requireTrouble("builtin", `locked: the built-in client cannot open it .*client = "openssh"`)
+	w.requireReachedAfter("openssh", passphrase)
+}
+
 func TestAJumpHostIsNotGivenTheFleetsPassword(t *testing.T) {
 	withEachClient(t, func(t *testing.T, w *world, client string) {
 		w.alias("gate", w.machine(2, lab.Options{Prepare: account("/bin/sh"), Config: onlyPasswords}))

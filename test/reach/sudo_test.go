@@ -12,6 +12,7 @@ const whoAsRoot = `fact = { cmd = "id -un", sudo = true }`
 
 func TestSudo(t *testing.T) {
 	const asks, trap = "ops ALL=(ALL) ALL", "touch /tmp/leaked"
+	const counting = "echo 'auth required pam_faillock.so' >/etc/pam.d/unused\n"
 	cases := []struct{ name, prepare, command, password, want string }{
 		{"no password needed", sudoers(freeSudo), "sudo", "", "^root$"},
 		{"a password not asked for", sudoers(freeSudo), "sudo", trap, "^root$"},
@@ -21,6 +22,8 @@ func TestSudo(t *testing.T) {
 		{"a missing password", sudoers(asks), "sudo", "", "^sudo asks for a password$"},
 		{"requiretty", sudoers("Defaults requiretty\n" + freeSudo), "sudo", "", "(?s)^sudo gave no root shell.*must have a tty"},
 		{"only other commands", sudoers("ops ALL=(ALL) /bin/true"), "sudo", password, "(?s)^sudo gave no root shell.*not allowed to execute '[a-z/]+/sh' as root"},
+		{"requiretty, where failures count", counting + sudoers("Defaults requiretty\n"+freeSudo), "sudo", "", "^sudo gave no root shell .exit status 1.\n.*must have a tty.*$"},
+		{"not installed, where failures count", counting, "/opt/sudo", "", "^sudo is not installed"},
 		{"not installed", "", "/opt/sudo", "", "^sudo is not installed"},
 		{"doas", "echo 'permit nopass ops' >/etc/doas.conf", "doas", trap, "^root$"},
 		{"doas with a password", "echo 'permit ops' >/etc/doas.conf", "doas", password, "(?s)^doas gave no root shell.*Authentication required"},
@@ -42,6 +45,35 @@ func TestSudo(t *testing.T) {
 			assert.NoFileExists(t, host.Path("/tmp/leaked"))
 		})
 	}
+}
+
+func TestARunWithoutAPasswordIsNoFailedLogin(t *testing.T) {
+	// pam_exec stands for a module that needs no password, such as pam_ssh_agent_auth.
+	const pam = `mkdir /run/faillock
+cat >/etc/pam.d/sudo <<E
+auth requisite pam_faillock.so preauth deny=1
+auth sufficient pam_exec.so quiet /bin/test -e /srv/vouched
+auth [success=1 default=bad] pam_unix.so nodelay
+auth [default=die] pam_faillock.so authfail deny=1
+auth required pam_faillock.so authsucc
+account required pam_unix.so
+session required pam_permit.so
+E
+`
+	withEachClient(t, func(t *testing.T, w *world, client string) {
+		lab.Need(t, "sudo")
+		host := w.machine(1, lab.Options{Prepare: account("/bin/sh") + sudoers("ops ALL=(ALL) ALL") + pam})
+		w.facts = whoAsRoot
+		answers, _ := w.query(client)
+		assert.Equal(t, "sudo asks for a password", outcome(answers[0]))
+
+		w.facts = `fact = "while grep -qsx sudo /proc/[0-9]*/comm; do sleep 0.1; done; cat /run/faillock/ops 2>/dev/null | wc -c"`
+		w.requireFact(client, "0")
+
+		w.facts = whoAsRoot
+		lab.Write(t, host.Path("/srv/vouched"), "")
+		w.requireFact(client, "root")
+	})
 }
 
 func TestWhatAFactRunsUnderSudoCannotWriteIntoTheNext(t *testing.T) {

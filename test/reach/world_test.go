@@ -27,6 +27,7 @@ type world struct {
 	t              *testing.T
 	op             *harness.Operator
 
+	ssh      string   // the program that sub is compared with
 	hosts    []string // the inventory
 	config   string   // the start of ssh's config
 	identity string   // the key for every host, if any
@@ -41,7 +42,14 @@ func newWorld(t *testing.T) *world {
 	l := lab.New(t)
 	op := harness.OperatorAt(t, l.Dir)
 	op.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + l.Dir, "TMPDIR=" + l.Dir}
-	return &world{Lab: l, Folder: op.Folder, t: t, op: op, identity: l.Identity, facts: `fact = "echo reached"`}
+	return &world{Lab: l, Folder: op.Folder, t: t, op: op, ssh: "ssh", identity: l.Identity, facts: `fact = "echo reached"`}
+}
+
+// useSSH puts another release of OpenSSH first on the operator's PATH.
+func (w *world) useSSH(version string) {
+	bin := lab.NeedRelease(w.t, "openssh", version)
+	w.ssh = bin + "/ssh"
+	w.op.Env = append(w.op.Env, "PATH="+bin+":"+os.Getenv("PATH"))
 }
 
 // withEachClient runs the test twice, in a new world each time.

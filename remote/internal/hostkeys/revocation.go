@@ -29,8 +29,8 @@ func (c *Check) rejection(ctx context.Context, known []trustedKey, offered, key 
 			return fmt.Sprintf("has %d bits, fewer than RequiredRSASize", public.N.BitLen())
 		}
 	}
-	if list := c.host.Get("revokedhostkeys"); list != "" {
-		if err := checkRevocationList(ctx, c.host.Path(list), offered, involved); err != nil {
+	for _, list := range c.host.Paths("revokedhostkeys") {
+		if err := checkRevocationList(ctx, list, offered, involved); err != nil {
 			return "does not pass RevokedHostKeys: " + err.Error()
 		}
 	}

@@ -13,8 +13,10 @@ type Flags struct {
 }
 
 // A flag is a keyword of ssh_config, in lower case, or -i, -l or -F, which do
-// not mean quite the same when they are given through -o.
+// not mean quite the same when they are given through -o. A jump host has -N.
 type flag struct{ key, value string }
+
+var noSession = flag{key: "-N"}
 
 // ParseFlags reads -l, -p, -i, -J, -F, -o, -A, -4 and -6.
 func ParseFlags(args ...string) (Flags, error) {
@@ -106,7 +108,7 @@ func (f Flags) First(key string) string {
 func (f Flags) CheckConfined() error {
 	for _, each := range f.list {
 		switch each.key {
-		case "-l", "user", "port", "addressfamily":
+		case "-l", "-N", "user", "port", "addressfamily":
 		case "proxyjump": // its % tokens would tell of this machine
 			if _, err := parseJumps(each.value); err != nil {
 				return fmt.Errorf("ProxyJump: %w", err)
@@ -118,12 +120,13 @@ func (f Flags) CheckConfined() error {
 	return nil
 }
 
-// forJump returns what ssh passes on to a jump host: only its config file.
+// forJump returns what ssh passes on to a jump host: only its config file, and
+// that there is no session.
 func (f Flags) forJump() Flags {
 	if file := f.First("-F"); file != "" {
-		return Flags{[]flag{{"-F", file}}}
+		return Flags{[]flag{noSession, {"-F", file}}}
 	}
-	return Flags{}
+	return Flags{[]flag{noSession}}
 }
 
 // Args returns the flags as arguments for ssh.
@@ -133,6 +136,8 @@ func (f Flags) Args() []string {
 		switch each.key {
 		case "-F": // the one flag of which ssh takes the last
 			args = append(args, "-F", f.First("-F"))
+		case "-N":
+			args = append(args, "-N")
 		case "-i", "-l":
 			args = append(args, each.key, each.value)
 		case "port":

@@ -12,6 +12,7 @@ import (
 type hostPatterns struct {
 	opaque    bool            // the config tells hosts apart in some other way, such as Match exec
 	usesPort  bool            // ssh -G puts the port into another value
+	setsKex   bool            // some line sets KexAlgorithms
 	names     map[string]bool // named in full somewhere
 	wildcards []string
 }
@@ -33,9 +34,10 @@ func (h *hostPatterns) note(keyword, rest string) {
 	case "host", "match", "hostname":
 		rest = strings.NewReplacer(`"`, "", "'", "").Replace(rest)
 		words := strings.FieldsFunc(rest, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",!=", r) })
-		for _, word := range words {
+		for i, word := range words {
 			lower := strings.ToLower(word)
 			switch {
+			case keyword == "match" && i == 1 && strings.EqualFold(words[0], "sessiontype"): // its exec runs nothing
 			case keyword == "match" && lower == "exec", strings.Contains(word, `\`):
 				h.opaque = true
 			case strings.ContainsAny(word, "*?"):
@@ -44,6 +46,8 @@ func (h *hostPatterns) note(keyword, rest string) {
 				h.names[lower] = true
 			}
 		}
+	case "kexalgorithms":
+		h.setsKex = true
 	case "include":
 		h.opaque = h.opaque || strings.Contains(rest, "%")
 	case "controlpath", "proxycommand": // the one is not used, and ssh -G leaves the other's tokens alone

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -15,6 +16,9 @@ import (
 	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/parallel"
 )
+
+// Command is what a host is asked to run. Match can depend on it, and on there being one.
+const Command = "sh"
 
 // Error is a config or a flag that cannot be used.
 type Error struct {
@@ -78,13 +82,26 @@ func (r *Resolver) Resolve(target Target, flags Flags) (*Settings, error) {
 		// ssh refuses a host that is its own jump host.
 		if shared := r.classes.Get(class, own); shared.general && !shared.jumpsThrough(target.Host) {
 			resolved.values, resolved.Hostname = shared.values, target.Host
+			resolved.AnyKex = r.keepsEveryKex(resolved, config)
 			return resolved, nil
 		}
 	}
 	exact := own()
 	resolved.values = exact.values
 	resolved.Hostname = resolved.Get("hostname")
+	resolved.AnyKex = exact.err == nil && r.keepsEveryKex(resolved, config)
 	return resolved, exact.err
+}
+
+// keepsEveryKex compares a host's KexAlgorithms with those of ssh without a config.
+// That costs one more process, so it is done only if something may set them.
+func (r *Resolver) keepsEveryKex(host *Settings, config *hostPatterns) bool {
+	if !config.setsKex && !config.opaque && host.Flags.First("kexalgorithms") == "" {
+		return true
+	}
+	bare := r.answers.Get("", func() *answer { return r.ask(Flags{[]flag{{"-F", os.DevNull}}}, "host") })
+	defaults := strings.Split((&Settings{values: bare.values}).Get("kexalgorithms"), ",")
+	return len(host.Allowed("kexalgorithms", defaults)) == len(defaults)
 }
 
 // withoutSSH fills in the settings from their flags and OpenSSH's defaults.
@@ -114,9 +131,17 @@ func (r *Resolver) ask(flags Flags, host string) *answer {
 	ctx, cancel := context.WithTimeout(context.Background(), r.Timeout)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, r.SSH, slices.Concat([]string{"-G", "-T", "-v"}, flags.Args(), []string{"--", host})...)
+	args := slices.Concat([]string{"-G", "-T", "-v"}, flags.Args(), []string{"--", host})
+	if !slices.Contains(flags.list, noSession) {
+		args = append(args, Command)
+	}
+	cmd := exec.CommandContext(ctx, r.SSH, args...)
 	cmd.Dir = r.Dir
 	err := local.Run(cmd, &stdout, &stderr)
+	// RemoteCommand is turned off only when it is in the way, since an older ssh lacks it.
+	if off := (flag{"remotecommand", "none"}); strings.Contains(stderr.String(), "Cannot execute command-line and remote command") && flags.First(off.key) != off.value {
+		return r.ask(Flags{[]flag{off}}.Then(flags), host)
+	}
 
 	got := &answer{host: host, values: parseValues(stdout.String())}
 	var complaints []string

@@ -100,6 +100,25 @@ func TestAFleetCostsOneProcess(t *testing.T) {
 	assert.Equal(t, 1, r.answers.Len())
 }
 
+func TestARemoteCommandIsNotInTheWay(t *testing.T) {
+	r, flags := newResolver(t, "RemoteCommand tmux\nUser deploy")
+	got, err := r.Resolve(Target{Host: "db"}, flags)
+	require.NoError(t, err)
+	assert.Equal(t, "deploy", got.Get("user"))
+}
+
+func TestNoReleasesDefaultKeysCountAsNamed(t *testing.T) {
+	for _, version := range []string{"8.7", "10.5"} {
+		for config, named := range map[string]bool{"": false, "IdentityFile ~/.ssh/id_rsa\nIdentityFile ~/.ssh/id_ecdsa": true} {
+			r, flags := newResolver(t, config)
+			r.SSH = lab.NeedRelease(t, "openssh", version) + "/ssh"
+			got, err := r.Resolve(Target{Host: "db"}, flags)
+			require.NoError(t, err)
+			assert.Equal(t, named, got.NamesIdentities(), "%s: %s", version, config)
+		}
+	}
+}
+
 func TestTheFirstSettingWins(t *testing.T) {
 	r, config := newResolver(t, "User config\nPort 4")
 	file := flagsOf(t, "-l", "file", "-p", "3").Then(config)

@@ -19,6 +19,8 @@ type Settings struct {
 	Hostname string // the name that is dialled
 	Flags    Flags  // with the target's own user and port first
 	Dir      string // where relative paths start
+	// AnyKex is whether the config takes nothing away from ssh's own KexAlgorithms.
+	AnyKex bool
 
 	values map[string][]string // by keyword; shared between hosts
 }
@@ -169,5 +171,7 @@ func (s *Settings) WithPort(host string) string {
 // NamesIdentities reports whether IdentityFile is set, in place of ssh's defaults.
 func (s *Settings) NamesIdentities() bool {
 	names := s.values["identityfile"]
-	return len(names) < len(defaultIdentities) || !slices.Equal(names[:2], defaultIdentities[:2])
+	has := func(kind string) bool { return slices.Contains(names, "~/.ssh/id_"+kind) }
+	// Each release has its own list, in its own order. Every one has these.
+	return !(has("rsa") && has("ecdsa") && has("ed25519") && (has("dsa") || has("ecdsa_sk")))
 }
