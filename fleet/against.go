@@ -26,6 +26,9 @@ func (f *File) checkAgainst(ctx context.Context, program *provision.Program, ref
 	}
 	defer os.RemoveAll(scratch)
 	past, err := checkOut(ctx, file.Dir, ref, scratch)
+	if err == nil {
+		err = past.borrowIgnored(ctx)
+	}
 	if err != nil {
 		return fmt.Errorf("--against %s: %w", ref, err)
 	}

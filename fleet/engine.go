@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/user"
@@ -59,7 +60,7 @@ func checkThrough(program *provision.Program, through string) error {
 
 // runEngine adds the fleet's own options to an operation's, does the work, and
 // returns its masked report.
-func (f *Fleet) runEngine(kind programKind, options provision.Options, work func(*provision.Engine) []provision.Result) (*Report, error) {
+func (f *Fleet) runEngine(ctx context.Context, kind programKind, options provision.Options, work func(*provision.Engine) []provision.Result) (*Report, error) {
 	program, err := f.program(kind)
 	if err != nil {
 		return nil, err
@@ -76,6 +77,9 @@ func (f *Fleet) runEngine(kind programKind, options provision.Options, work func
 	if !kind.stepless {
 		if commit := f.commit(); commit != nil {
 			options.Commit, options.Committed = commit.Hash, commit.Time
+			if commit == f.file.commit {
+				options.Checkout, options.Definitions = f.file.newLineage(ctx, f.warn), program.Definitions(file.WrittenVars())
+			}
 		}
 	}
 	defer f.beginRun(len(f.chosen))()

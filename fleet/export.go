@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/sub/sub/provision"
@@ -15,6 +16,21 @@ type ExportOptions struct {
 	Through string
 	// Commit is as in Options.
 	Commit *Commit
+	// Warn, if set, is told of a script that may not serve its purpose.
+	Warn func(message string)
+}
+
+// userDataLimit is the size of the largest script that EC2 takes as user data.
+const userDataLimit = 16 << 10
+
+type countingWriter struct {
+	io.Writer
+	size int
+}
+
+func (w *countingWriter) Write(p []byte) (int, error) {
+	w.size += len(p)
+	return w.Writer.Write(p)
 }
 
 // Export writes the steps as one POSIX script, which keeps the same ledger as
@@ -23,6 +39,9 @@ type ExportOptions struct {
 func (f *File) Export(ctx context.Context, to io.Writer, options ExportOptions) error {
 	if err := cmp.Or(f.checkLoaded(), options.Commit.check()); err != nil {
 		return err
+	}
+	if options.Warn == nil {
+		options.Warn = func(string) {}
 	}
 	err := f.export(ctx, to, options)
 	if ctx.Err() != nil {
@@ -50,12 +69,29 @@ func (f *File) export(ctx context.Context, to io.Writer, options ExportOptions) 
 	if commit := cmp.Or(options.Commit, f.commit); commit != nil { // the script works without one
 		script.Commit, script.Committed = commit.Hash, commit.Time
 	}
+	if options.Commit == nil {
+		if err := f.addLineage(ctx, program, &script); err != nil {
+			options.Warn("the checkout's history is unknown, so this script may take a host back: " + err.Error())
+		}
+	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	err = program.Export(to, script)
+	written := &countingWriter{Writer: to}
+	if err = program.Export(written, script); err == nil && written.size > userDataLimit {
+		options.Warn(fmt.Sprintf("the script is %d bytes, and EC2 takes at most 16 KB of user data; for that, gzip it, or export fewer steps with --through", written.size))
+	}
 	if _, ok := errors.AsType[*provision.SpecError](err); ok {
 		return badInput("%w\nto export only the steps before it, use --through", f.config.Locate(err))
 	}
+	return err
+}
+
+func (f *File) addLineage(ctx context.Context, program *provision.Program, script *provision.ExportOptions) (err error) {
+	if f.commit == nil {
+		return f.commitErr
+	}
+	script.Definitions = program.Definitions(f.config.WrittenVars())
+	script.Ancestors, script.Horizon, err = f.newLineage(ctx, nil).recent()
 	return err
 }

@@ -70,10 +70,8 @@ func checkOut(ctx context.Context, dir, ref, scratch string) (c checkout, err er
 	if _, err := git(ctx, c.top, index, "read-tree", c.tree); err != nil {
 		return c, err
 	}
-	if _, err := git(ctx, c.top, index, "checkout-index", "--all", "--prefix="+c.root+"/"); err != nil {
-		return c, err
-	}
-	return c, c.borrowIgnored(ctx)
+	_, err = git(ctx, c.top, index, "checkout-index", "--all", "--prefix="+c.root+"/")
+	return c, err
 }
 
 func (c checkout) paths(ctx context.Context, args ...string) ([]string, error) {

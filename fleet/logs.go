@@ -33,7 +33,7 @@ func (o LogsOptions) check(f *Fleet) error {
 func (f *Fleet) Logs(ctx context.Context, options LogsOptions) (*OutputReport, error) {
 	return operate(ctx, f, options, func(ctx context.Context, _ map[string]string) (*OutputReport, error) {
 		logs := &logStore{spool: new(spool), logs: map[string]stepLog{}}
-		run, err := f.runEngine(programKind{stepless: true}, provision.Options{}, func(e *provision.Engine) []provision.Result {
+		run, err := f.runEngine(ctx, programKind{stepless: true}, provision.Options{}, func(e *provision.Engine) []provision.Result {
 			return e.Logs(ctx, options.Step, logs.open)
 		})
 		if err != nil {

@@ -65,7 +65,8 @@ type Options struct {
 }
 
 // Commit is the version of a file. The ledger records it, and a host refuses a
-// file that is older than the one that last changed it.
+// file that is older than the one that last changed it. One that a program gives
+// is compared by its Time alone.
 type Commit struct {
 	Hash string
 	Time time.Time

@@ -38,11 +38,11 @@ func (o StepOptions) check(f *Fleet) error {
 	return checkThrough(program, o.Through)
 }
 
-func (f *Fleet) runSteps(o StepOptions, secrets map[string]string, options provision.Options, work func(*provision.Engine) []provision.Result) (*Report, error) {
+func (f *Fleet) runSteps(ctx context.Context, o StepOptions, secrets map[string]string, options provision.Options, work func(*provision.Engine) []provision.Result) (*Report, error) {
 	allows := func(reason lockfile.Reason) bool { return slices.Contains(splitList(o.Allow), string(reason)) }
 	options.Secrets, options.Through, options.Diff = secrets, o.Through, !o.NoDiffs
 	options.AllowAhead, options.AllowOutOfOrder = allows(lockfile.Ahead), allows(lockfile.OutOfOrder)
-	report, err := f.runEngine(programKind{claim: o.Claim}, options, work)
+	report, err := f.runEngine(ctx, programKind{claim: o.Claim}, options, work)
 	if err == nil {
 		report.advisor.stepFlags = o.flags()
 	}
@@ -62,7 +62,7 @@ func (f *Fleet) Status(ctx context.Context) (*Report, error) {
 
 func (f *Fleet) plan(ctx context.Context, options StepOptions, judge func(*Report) error) (*Report, error) {
 	return operate(ctx, f, options, func(ctx context.Context, secrets map[string]string) (*Report, error) {
-		report, err := f.runSteps(options, secrets, provision.Options{}, func(e *provision.Engine) []provision.Result { return e.Plan(ctx) })
+		report, err := f.runSteps(ctx, options, secrets, provision.Options{}, func(e *provision.Engine) []provision.Result { return e.Plan(ctx) })
 		if err != nil {
 			return nil, err
 		}
@@ -76,7 +76,7 @@ func (f *Fleet) Provision(ctx context.Context, options StepOptions) (*Report, er
 	return operate(ctx, f, options, func(ctx context.Context, secrets map[string]string) (*Report, error) {
 		past := f.recall(options.Memory)
 		guards := provision.Options{Verify: f.batchVerifier(), Withhold: past.withhold, Missing: past.missing(among(f.chosen))}
-		report, err := f.runSteps(options, secrets, guards, func(e *provision.Engine) []provision.Result {
+		report, err := f.runSteps(ctx, options, secrets, guards, func(e *provision.Engine) []provision.Result {
 			results := e.Provision(ctx)
 			for _, result := range results {
 				past.learn(result)
@@ -123,7 +123,7 @@ func (f *Fleet) Adopt(ctx context.Context, options AdoptOptions) (*Report, error
 			verify = f.adoptionVerifier()
 		}
 		steps := StepOptions{Through: options.Through, NoDiffs: true}
-		report, err := f.runSteps(steps, secrets, provision.Options{Verify: verify}, func(e *provision.Engine) []provision.Result { return e.Adopt(ctx, options.From) })
+		report, err := f.runSteps(ctx, steps, secrets, provision.Options{Verify: verify}, func(e *provision.Engine) []provision.Result { return e.Adopt(ctx, options.From) })
 		if err != nil {
 			return nil, err
 		}
@@ -151,7 +151,7 @@ func (o ResolveOptions) check(f *Fleet) error {
 // steps' files or secrets.
 func (f *Fleet) Resolve(ctx context.Context, options ResolveOptions) (*Report, error) {
 	return operate(ctx, f, options, func(ctx context.Context, _ map[string]string) (*Report, error) {
-		report, err := f.runEngine(programKind{stepless: true}, provision.Options{}, func(e *provision.Engine) []provision.Result {
+		report, err := f.runEngine(ctx, programKind{stepless: true}, provision.Options{}, func(e *provision.Engine) []provision.Result {
 			return e.Resolve(ctx, options.Resolution)
 		})
 		if err != nil {

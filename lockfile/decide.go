@@ -16,6 +16,8 @@ type History struct {
 	Steps []Step
 	// Committed is the date of the file's git commit, if it has one.
 	Committed time.Time
+	// Checkout is the file's git history. Without it, only dates tell an old file.
+	Checkout Checkout
 	// Run is the run that is asking, whose own mark does not make a host busy.
 	Run string
 
@@ -34,6 +36,9 @@ type Step struct {
 	Accepts []string
 	// Drifted is whether a repeatable step's effect was found undone.
 	Drifted bool
+	// Definition, if set, is a digest of what the file says of a repeatable step. Unlike
+	// Inputs it is the same for every host, so it can be had for an old commit too.
+	Definition string
 }
 
 // Accepted reports whether checksum is that of an earlier version that counts as done.
@@ -134,8 +139,10 @@ func Decide(h History, l *Ledger) Decision {
 	if step := h.edited(l); step != "" {
 		return conclude(Refuse, Edited, step)
 	}
-	if step := h.behind(l, d.Needs); step != "" && !h.AllowAhead {
-		return conclude(Refuse, Ahead, step)
+	if !h.AllowAhead {
+		if step := h.behind(l, d.Needs); step != "" {
+			return conclude(Refuse, Ahead, step)
+		}
 	}
 	if step := h.inserted(l); step != "" && !h.AllowOutOfOrder {
 		return conclude(Refuse, OutOfOrder, step)
@@ -190,7 +197,7 @@ func (h History) behind(l *Ledger, needs []Need) string {
 	for i, step := range h.Steps {
 		last := l.LastRun(step.Name)
 		differs := needs[i] == Changed || needs[i] == New && last.Repeatable && (last.Checksum != step.Checksum || last.Inputs != step.Inputs)
-		if differs && !h.Committed.IsZero() && last.Committed.After(h.Committed) {
+		if differs && h.takesBack(step, last) {
 			return step.Name
 		}
 		delete(unknown, step.Name)

@@ -43,6 +43,10 @@ type Lock struct {
 	Boot       string
 	Turn       int
 	Adopted    bool
+	// Definition is as in Step.
+	Definition string
+	// Earlier names the versions of a repeatable step that ran here before this one.
+	Earlier string
 }
 
 const checksumVersion = "v1:"
@@ -66,6 +70,12 @@ func (l Lock) Fields() []string {
 	fields = append(fields, "operator="+oneWord(l.Operator))
 	if l.Commit != "" {
 		fields = append(fields, "commit="+oneWord(l.Commit), "committed="+Timestamp(l.Committed))
+	}
+	if l.Definition != "" {
+		fields = append(fields, "definition="+oneWord(l.Definition))
+	}
+	if l.Earlier != "" {
+		fields = append(fields, "earlier="+oneWord(l.Earlier))
 	}
 	return fields
 }
@@ -139,6 +149,10 @@ func parseFields(fields []string) (lock Lock, how string, err error) {
 			if lock.Committed, err = time.Parse(time.RFC3339, value); err != nil {
 				return lock, how, errors.New("has a commit date that is not a date")
 			}
+		case "definition":
+			lock.Definition = value
+		case "earlier":
+			lock.Earlier = value
 		case "boot":
 			lock.Boot = value
 		case "turn":

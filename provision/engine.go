@@ -8,6 +8,7 @@ import (
 
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/remote"
 )
 
@@ -27,6 +28,10 @@ type Options struct {
 	Operator  string
 	Commit    string
 	Committed time.Time
+	// Checkout and Definitions, which are the Program's, tell a stale branch from
+	// a rewritten one. Without them, only Committed does.
+	Checkout    lockfile.Checkout
+	Definitions map[string]string
 
 	// Diff makes Plan compare files, and Follow makes steps raise StepOutput.
 	Diff, Follow bool

@@ -18,6 +18,12 @@ type ExportOptions struct {
 	Through   string
 	Commit    string
 	Committed time.Time
+	// Ancestors are Commit and the latest before it, and any commit older than Horizon
+	// counts as one too. Without them, the script goes by Committed alone.
+	Ancestors []string
+	Horizon   time.Time
+	// Definitions is as in Options.
+	Definitions map[string]string
 }
 
 // Export writes the steps as one POSIX script, which keeps the same ledger as
@@ -42,11 +48,12 @@ func (p *Program) Export(to io.Writer, options ExportOptions) error {
 	}
 	script := runner.Script{Generation: p.spec.Generation, StateDir: p.spec.StateDir, NeedsRoot: p.spec.Sudo, History: p.Steps()}
 	if options.Commit != "" {
-		script.Committed = options.Committed
+		script.Committed, script.Ancestors, script.Horizon = options.Committed, options.Ancestors, options.Horizon
 	}
 	for i, step := range bound.history() {
 		s := part.steps[i]
 		lock := lockfile.Lock{Checksum: step.Checksum, Inputs: step.Inputs, Repeatable: step.Repeatable, Operator: "export", Commit: options.Commit, Committed: options.Committed}
+		lock.Definition, script.History[i].Inputs = options.Definitions[step.Name], step.Inputs
 		script.Steps = append(script.Steps, runner.ScriptStep{Step: bound.forRunner(s, lock), Staging: bound.staging(s), Retries: s.Retries})
 	}
 	return runner.WriteScript(to, script)

@@ -19,6 +19,7 @@ type hostRun struct {
 	run     *run
 	bound   *binding
 	history lockfile.History // what the file asks of the host
+	ledger  *lockfile.Ledger // as it was last read
 
 	stop     *stopGate
 	conn     *connection
@@ -35,7 +36,10 @@ func (r *run) newHostRun(ctx context.Context, bound *binding) *hostRun {
 	h := &hostRun{run: r, bound: bound, stop: newStopGate(ctx, r.options.Stop), endedBefore: -1}
 	h.history = lockfile.History{
 		Generation: r.spec.Generation, Claim: r.spec.Claim, Steps: bound.history(),
-		Committed: r.options.Committed, Run: r.id, AllowAhead: r.options.AllowAhead, AllowOutOfOrder: r.options.AllowOutOfOrder,
+		Committed: r.options.Committed, Checkout: r.options.Checkout, Run: r.id, AllowAhead: r.options.AllowAhead, AllowOutOfOrder: r.options.AllowOutOfOrder,
+	}
+	for i, step := range h.history.Steps {
+		h.history.Steps[i].Definition = r.options.Definitions[step.Name]
 	}
 	h.report = newHostReport(bound.host.Name, h.history.Steps, r.raise)
 	h.log = &logFollower{on: r.options.Follow, report: h.report}
@@ -109,5 +113,6 @@ func (h *hostRun) newLock(index int) lockfile.Lock {
 	return lockfile.Lock{
 		Checksum: step.Checksum, Inputs: step.Inputs, Repeatable: step.Repeatable, Reboot: step.Reboot,
 		Started: time.Now(), Retry: h.attempts.tries[index], Operator: options.Operator, Commit: options.Commit, Committed: options.Committed,
+		Definition: step.Definition, Earlier: h.ledger.LastRun(step.Name).EarlierThan(step),
 	}
 }

@@ -53,10 +53,7 @@ func Compile(spec Spec) (*Program, error) {
 func compileStep(given Step, local folder.Folder) (*step, error) {
 	s := &step{Step: given, local: local, words: map[string]bool{}}
 	s.Script = lockfile.Normalize(given.Script)
-	isSeparator := func(r rune) bool {
-		return r != '_' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
-	}
-	for word := range strings.FieldsFuncSeq(s.Script, isSeparator) {
+	for word := range strings.FieldsFuncSeq(s.Script, separatesWords) {
 		s.words[word] = true
 	}
 	for i, file := range given.Files {

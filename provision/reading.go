@@ -34,6 +34,7 @@ func (h *hostRun) readLedger() (reading, error) {
 }
 
 func (h *hostRun) decide(ledger runner.Ledger, history lockfile.History) reading {
+	h.ledger = ledger.Ledger
 	decision := lockfile.Decide(history, ledger.Ledger)
 	h.report.update(ledger.Ledger, decision)
 	return reading{ledger, decision}

@@ -3,6 +3,7 @@ package provision
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/sub/sub/lockfile"
 )
@@ -12,13 +13,13 @@ import (
 func decline(h *hostRun, state reading) error {
 	h.report.Status, h.report.Reason = Skipped, state.decision.Reason
 	if state.decision.Verdict == lockfile.Refuse {
-		h.report.Status, h.report.Err = Refused, explainRefusal(h.conn.runner, h.bound.Program, state)
+		h.report.Status, h.report.Err = Refused, explainRefusal(h.conn.runner, h.bound.Program, state, h.history.Committed)
 	}
 	return errConcluded
 }
 
 // explainRefusal may ask the host for details. The refusal stands without them.
-func explainRefusal(host ledgerReader, program *Program, state reading) *Problem {
+func explainRefusal(host ledgerReader, program *Program, state reading, committed time.Time) *Problem {
 	step, lock := state.decision.Step, state.LastRun(state.decision.Step)
 	problem := &Problem{Fault: Refusal, Step: step}
 	switch state.decision.Reason {
@@ -39,6 +40,9 @@ func explainRefusal(host ledgerReader, program *Program, state reading) *Problem
 		problem.Message = fmt.Sprintf("this host has run step %s, which is not in the file", step)
 		if program.index(step) >= 0 {
 			problem.Message = fmt.Sprintf("step %s last ran here from commit %.12s, which is later than this checkout", step, lock.Commit)
+			if !lock.Committed.After(committed) {
+				problem.Message = fmt.Sprintf("step %s last ran here from commit %.12s, which this checkout lacks, so it would be taken back", step, lock.Commit)
+			}
 		}
 	default:
 		problem.Message = fmt.Sprintf("step %s has not run here, and a step that follows it has", step)

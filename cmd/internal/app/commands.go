@@ -133,5 +133,5 @@ func (a *App) Export(ctx context.Context, through string) error {
 	if err != nil {
 		return err
 	}
-	return file.Export(ctx, a.Out, fleet.ExportOptions{Through: through})
+	return file.Export(ctx, a.Out, fleet.ExportOptions{Through: through, Warn: a.Printer.Warn})
 }

@@ -2,8 +2,12 @@ package runner
 
 import (
 	"bufio"
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,7 +21,10 @@ type Script struct {
 	NeedsRoot            bool
 	// Committed is the date of the file's commit, if it has one.
 	Committed time.Time
-	// History is every step of the file. The first of them are in Steps.
+	// Ancestors and Horizon are as in provision.ExportOptions.
+	Ancestors []string
+	Horizon   time.Time
+	// History is every step of the file. The first of them are in Steps, and have their Inputs.
 	History []lockfile.Step
 	Steps   []ScriptStep
 }
@@ -34,15 +41,13 @@ func WriteScript(to io.Writer, s Script) error {
 	script := bufio.NewWriter(to)
 	line := func(text string) { _, _ = script.WriteString(text + "\n") } // Flush reports any error
 	line("#!/bin/sh\n# Generation " + s.Generation + ", as exported by sub. It is safe to run again.\nset +eu")
-	line("{ " + exportLibrary.load(map[*library]bool{}) + "}")
+	line(s.functions())
 	if s.NeedsRoot {
 		line(`[ "$(id -u)" = 0 ] || die "run this script as root"`)
 	}
+	line("find_account")
 	line(call("open_ledger", s.StateDir))
-	line("committed=")
-	if !s.Committed.IsZero() {
-		line("committed=" + lockfile.Timestamp(s.Committed))
-	}
+	line(s.lineage())
 	known := []string{s.Generation}
 	for _, step := range s.History {
 		known = append(known, step.Name)
@@ -50,6 +55,9 @@ func WriteScript(to io.Writer, s Script) error {
 	line(call("start_export", known...))
 	for _, step := range s.History {
 		line(call("check_step", describeStep(step)...))
+		if step.Reboot {
+			line(call("check_reboot", step.Name))
+		}
 	}
 	for i, step := range s.Steps {
 		if err := step.write(line, s.History[i]); err != nil {
@@ -60,12 +68,49 @@ func WriteScript(to io.Writer, s Script) error {
 	return script.Flush()
 }
 
-func describeStep(step lockfile.Step, more ...string) []string {
+// functions returns the command that defines them. They are packed, since by
+// themselves they would overflow a cloud's user data.
+func (s Script) functions() string {
+	text := exportLibrary.load(map[*library]bool{})
+	if slices.ContainsFunc(s.Steps, func(step ScriptStep) bool { return step.HasFiles }) {
+		text += "sub_installer=" + remote.Quote(installLibrary.text())
+	}
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	_, _ = packer.Write([]byte(text)) // memory does not fail
+	_ = packer.Close()
+	return "# sub's own shell functions, packed. The steps follow in plain text.\n" +
+		"sub_functions=$(echo " + base64.StdEncoding.EncodeToString(packed.Bytes()) + " | base64 -d | gzip -d) ||\n" +
+		`{ echo 'sub: this script must be whole, and needs base64 and gzip' >&2; exit 1; }` + "\n" + `eval "$sub_functions"`
+}
+
+// shareInstaller has a request name the installer's functions, in place of quoting them.
+func shareInstaller(request string) string {
+	return strings.Replace(request, strings.TrimSuffix(remote.Quote(installLibrary.text()), "'"), `"$sub_installer"'`, 1)
+}
+
+// lineage sets what check_direction knows of the file's commit.
+func (s Script) lineage() string {
+	digits := func(t time.Time) string {
+		if t.IsZero() {
+			return ""
+		}
+		return t.UTC().Format("20060102150405")
+	}
+	var ancestors []string
+	for _, commit := range s.Ancestors {
+		ancestors = append(ancestors, fmt.Sprintf("%.7s", commit))
+	}
+	return fmt.Sprintf("committed=%s horizon=%s ancestors=%s earlier_limit=%d",
+		digits(s.Committed), digits(s.Horizon), remote.Quote(strings.Join(ancestors, " ")), lockfile.EarlierLimit)
+}
+
+func describeStep(step lockfile.Step) []string {
 	kind := "once"
 	if step.Repeatable {
 		kind = "repeatable"
 	}
-	words := append([]string{step.Name, kind, step.Checksum}, more...)
+	words := []string{step.Name, kind, step.Checksum, step.Inputs}
 	for _, accepted := range step.Accepts {
 		words = append(words, strings.ToLower(accepted))
 	}
@@ -75,15 +120,15 @@ func describeStep(step lockfile.Step, more ...string) []string {
 // write makes one compound command, so that a script that was cut short runs no
 // part of a step.
 func (s ScriptStep) write(line func(string), history lockfile.Step) error {
-	line("\nif " + call("pending", describeStep(history, s.Lock.Inputs)...) + "; then while :; do")
+	line("\nif " + call("pending", describeStep(history)...) + "; then while :; do")
 	if s.HasFiles {
-		if err := s.Staging.write(s.Lock.Checksum[:10], line, nil); err != nil {
+		if err := s.Staging.write(s.Lock.Checksum[:10], func(request string) { line(shareInstaller(request)) }, nil); err != nil {
 			return err
 		}
 		line(`[ -z "$stage_failed" ] || die "cannot stage the files of $e_step"`)
 	}
 	delete(s.Env, "SUB_HOST")
-	line(s.call(`"$start"`, remote.Quote(s.lockFields()+" started=")+`"$now"`, ` SUB_HOST="$(uname -n)"`, false))
+	line(s.call(`"$start"`, remote.Quote(s.lockFields()+" started=")+`"$now$earlier"`, ` SUB_HOST="$(uname -n)"`, false))
 	line(fmt.Sprintf("attempt_ended %d && break\nstart=new\ndone; fi", s.Retries))
 	return nil
 }

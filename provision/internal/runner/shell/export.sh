@@ -8,98 +8,163 @@ die() {
 	exit 1
 }
 
-# read_lock NAME sets lock_checksum, lock_inputs and lock_kind, and is false if
-# there is no lock.
-read_lock() {
-	[ -e "$ledger/locks/$1" ] || return 1
-	lock_checksum='' lock_inputs='' lock_kind='' lock_how='' lock_committed=''
-	while IFS='=' read -r r_key r_value; do
-		case $r_key in
-		checksum) lock_checksum=${r_value#v1:} ;;
-		inputs) lock_inputs=$r_value ;;
-		kind) lock_kind=$r_value ;;
-		committed) lock_committed=$r_value ;;
-		how) lock_how=$r_value ;;
-		esac
-	done <"$ledger/locks/$1"
-	case $lock_how/$lock_kind/${#lock_checksum} in
-	ran/once/64 | ran/repeatable/64 | adopted/once/64) ;;
-	*) die "$ledger/locks/$1 is damaged" ;;
-	esac
+damaged() { die "the ledger in $ledger is damaged: $*"; }
+
+# find_account sets what a login would have, and cloud-init does not.
+find_account() {
+	: "${USER:=$(id -un)}" "${LOGNAME:=$USER}"
+	: "${HOME:=$({ getent passwd "$(id -u)" || grep "^$(id -un):" /etc/passwd; } 2>/dev/null | cut -d: -f6)}"
+	[ -n "$HOME" ] || die "this account has no home; set HOME"
+	export HOME USER LOGNAME
 }
 
-digits() { printf %s "$1" | tr -cd 0-9; }
+is_name() {
+	case $1 in '' | [._-]* | *[!A-Za-z0-9._-]*) return 1 ;; esac
+}
+
+# read_fields TEXT sets l_KEY for each of a lock's keys, and is true if they are valid.
+read_fields() {
+	l_checksum='' l_inputs='' l_kind='' l_reboot='' l_commit='' l_committed='' l_earlier='' l_boot='' l_turn='' l_how=''
+	set -f
+	for f_field in $1; do
+		case ${f_field%%=*} in
+		'' | *[!a-z]*) ;;
+		*) eval "l_${f_field%%=*}=\${f_field#*=}" ;;
+		esac
+	done
+	set +f
+	case $l_committed in '' | [0-9]???-??-??T??:??:??*) ;; *) return 1 ;; esac
+	case $l_checksum in v1:*[!0-9a-f]*) return 1 ;; v1:*) l_checksum=${l_checksum#v1:} ;; *) return 1 ;; esac
+	case $l_kind/${#l_checksum}/$l_boot in once/64/?* | repeatable/64/?*) ;; *) return 1 ;; esac
+	[ "$l_turn" -ge 1 ] 2>/dev/null
+}
+
+# read_lock NAME is true of a whole lock.
+read_lock() {
+	[ -e "$ledger/locks/$1" ] && read_fields "$(tr '\r\000' ' ?' <"$ledger/locks/$1")" &&
+		{ [ "$l_how" = ran ] || [ "$l_how" = adopted ]; }
+}
+
+# read_last_run NAME follows a read_lock that was false, as lockfile's LastRun does.
+read_last_run() {
+	if [ "$1" = "$latest" ]; then read_fields "$latest_fields"; else read_fields ''; fi
+}
 
 # accepted PREFIX... is true if the lock's checksum starts with one.
 accepted() {
 	for a_prefix; do
-		case $lock_checksum in "$a_prefix"*) return 0 ;; esac
+		case $l_checksum in "$a_prefix"*) return 0 ;; esac
 	done
 	return 1
 }
 
-# start_export GENERATION STEP... checks that the ledger is blank or this script's own.
+# start_export GENERATION STEP... checks that the ledger is blank or this script's
+# own. It and check_step mirror lockfile's Read and Decide.
 start_export() {
 	[ -n "$kernel_boot" ] || die "this script needs Linux, with /proc mounted"
-	cd "${HOME:-/}" 2>/dev/null || cd / || exit
+	cd "$HOME" 2>/dev/null || cd / || exit
 	check_access
 	read_turn
 	[ -z "$unreadable" ] || die "$ledger/$unreadable cannot be read; run this script as the ledger's owner"
 	[ "$turn_alive" = 0 ] || die "another run is changing this host"
 	[ ! -e "$ledger/rolling" ] || ! holder_alive "$ledger/rolling" || die "a rollout is changing this host"
-	[ ! -e "$ledger/format" ] || [ "$(cat "$ledger/format")" = 1 ] || die "the ledger is not in format 1"
-	claim=$1
+	[ ! -e "$ledger/format" ] || [ "$(tr -d ' \r' <"$ledger/format")" = 1 ] || die "the ledger is not in format 1"
+	claim=$1 open='' open_kind='' latest='' cut='' torn='' unlocked='' owed=''
 	if [ -e "$ledger/generation" ]; then
-		[ "$(cat "$ledger/generation")" = "$1" ] || die "this host is not of generation $1"
-		[ -d "$ledger/locks" ] || die "$ledger/locks is missing"
+		[ "$(tr -d ' \r' <"$ledger/generation")" = "$1" ] || die "this host is not of generation $1"
+		[ "$last" = 0 ] || [ -d "$ledger/locks" ] || damaged "locks/ is missing"
 		claim=
 	fi
 	shift
-	check_last_turn
+	[ "$last" = 0 ] || check_last_turn
+	e_used=$open e_unknown=''
 	for e_lock in "$ledger"/locks/*; do
-		read_lock "${e_lock##*/}" || continue
-		[ -z "$claim" ] || die "the ledger is damaged: it has locks, and no generation"
-		[ "$last" != 0 ] || die "the ledger is damaged: it has locks, and no turns"
-		case "$lock_kind: $* " in
-		repeatable:* | *" ${e_lock##*/} "*) ;;
-		*) die "this host has run ${e_lock##*/}, which this script does not know" ;;
+		e_lock=${e_lock##*/}
+		is_name "$e_lock" || continue
+		if read_lock "$e_lock"; then
+			e_used=1
+			[ "$l_turn" -le "$last" ] || damaged "turns/$l_turn is missing"
+			case "$l_kind: $* " in repeatable:* | *" $e_lock "*) ;; *) e_unknown=$e_lock ;; esac
+		elif [ "$e_lock" = "$open" ] || [ "$e_lock" = "$cut" ]; then
+			torn=$e_lock
+		else
+			damaged "locks/$e_lock is not a whole lock"
+		fi
+	done
+	[ -z "$e_used" ] || { [ -z "$claim" ] && [ -e "$ledger/format" ]; } || damaged "generation or format is missing"
+	[ "$open_kind" != once ] || interrupted "$open"
+	[ -z "$e_unknown" ] || die "this host has run $e_unknown, which this script does not know"
+}
+
+interrupted() { die "$1 was interrupted, and nobody knows how far it got; settle it with sub resolve"; }
+
+# check_last_turn finds the step that is open, the latest to begin, and one whose lock was cut.
+check_last_turn() {
+	case ${turn_lines%%"$nl"*} in
+	"runner "*" "*" "*" "*" "*" "?*) ;;
+	*) damaged "turns/$last does not say who wrote it" ;;
+	esac
+	e_rest=$turn_lines$nl e_adopting=''
+	while [ -n "$e_rest" ]; do
+		e_line=${e_rest%%"$nl"*} e_rest=${e_rest#*"$nl"}
+		e_step=${e_line#* }
+		e_step=${e_step%% *}
+		case ${e_line%% *} in
+		torn) cut=$e_step ;;
+		adopt) e_adopting=1 ;;
+		adopted) e_adopting='' cut='' ;;
+		begin) check_beginning ;;
 		esac
 	done
+	[ -z "$e_adopting" ] || interrupted "the adoption"
 }
 
-check_last_turn() {
-	case $last/$turn_lines in
-	0/* | */"runner "*) ;;
-	*) die "$ledger/turns/$last is damaged" ;;
-	esac
-	e_open=$(printf '%s\n' "$turn_lines" | while read -r e_verb e_step e_rest; do
-		case "$e_verb $e_rest" in
-		"begin "*kind=once*) [ -e "$ledger/locks/$e_step" ] || printf 'open %s\n' "$e_step" ;;
-		"adopt "*) printf 'open the adoption\n' ;;
-		"end "ok) ;;
-		"end "* | "adopted ") printf 'settled\n' ;;
-		esac
-	done | tail -n 1)
-	case $e_open in
-	open*) die "${e_open#open } was interrupted, and nobody knows how far it got; settle it with sub resolve" ;;
-	esac
+check_beginning() {
+	cut=''
+	if ! is_name "$e_step" || ! read_fields "$e_line"; then
+		case ${e_rest%%"$nl"*} in '' | closed | "end "*" unstarted") return ;; esac
+		damaged "turns/$last has a step that cannot be read"
+	fi
+	latest=$e_step latest_fields=$e_line e_kind=$l_kind
+	for e_result in ok failed timeout retry unstarted; do
+		case $nl$e_rest in *"${nl}end $e_step $e_result"*) return ;; esac
+	done
+	[ -n "$open" ] || { read_lock "$e_step" && [ "$l_turn" = "$last" ]; } || open=$e_step open_kind=$e_kind
 }
 
-# check_step NAME KIND CHECKSUM ACCEPTS... refuses what provision would.
-unlocked=
+# check_step NAME KIND CHECKSUM INPUTS ACCEPTS... refuses what provision would.
+# A step that is not exported has no INPUTS.
 check_step() {
-	if ! read_lock "$1"; then
-		[ "$2" != once ] || unlocked=${unlocked:-$1}
-		return 0
+	e_step=$1 e_kind=$2 e_checksum=$3 e_inputs=$4
+	shift 4
+	if ! read_lock "$e_step"; then
+		[ "$e_kind" != once ] || unlocked=${unlocked:-$e_step}
+		read_last_run "$e_step" && [ "$l_kind" = repeatable ] || return 0
+	elif [ "$e_kind" = once ]; then
+		[ -z "$unlocked" ] || die "$unlocked has not run here, and $e_step, which follows it, has"
+		! accepted "$e_checksum" "$@" || return 0
 	fi
-	[ "$2" != once ] || [ -z "$unlocked" ] || die "$unlocked has not run here, and $1, which follows it, has"
-	if [ "$lock_kind" = repeatable ] && [ "$3" != "$lock_checksum" ] && [ -n "$committed" ] && [ -n "$lock_committed" ]; then
-		[ "$(digits "$lock_committed")" -le "$(digits "$committed")" ] || die "$1 last ran here from a later commit than this script's"
-	fi
-	[ "$lock_kind" = once ] && [ "$2$3" != "once$lock_checksum" ] || return 0
-	e_step=$1
-	shift 3
-	accepted "$@" || die "$e_step has been edited since it ran here"
+	[ "$l_kind" = repeatable ] || accepted "$@" || die "$e_step has been edited since it ran here"
+	[ "$l_checksum$l_inputs" = "$e_checksum${e_inputs:-$l_inputs}" ] || check_direction
+}
+
+version() { printf %.6s "$@"; }
+
+# check_direction refuses to take a step back, as far as it can tell without git.
+check_direction() {
+	[ -n "$committed" ] && [ -n "$l_committed" ] || return 0
+	case " $ancestors " in *" $(printf %.7s "$l_commit") "*) return ;; esac
+	e_date=$(printf %s "$l_committed" | tr -cd 0-9)
+	[ "$e_date" -le "$committed" ] || die "$e_step last ran here from a later commit than this script's"
+	[ -n "$ancestors" ] && [ -n "$e_inputs" ] && [ "$e_date" -gt "${horizon:-0}" ] || return 0
+	case $l_earlier in
+	*"$(version "$e_checksum" "$e_inputs")"*) die "$e_step last ran here from a commit that this script lacks, so it would be taken back" ;;
+	esac
+}
+
+# check_reboot NAME notes a reboot that is owed, before which no step may start.
+check_reboot() {
+	! read_lock "$1" || [ "$l_reboot/$l_how/$l_boot" != "true/ran/$boot" ] || owed=$1
 }
 
 # pending NAME KIND CHECKSUM INPUTS ACCEPTS... takes a turn if the step has to run.
@@ -108,14 +173,22 @@ pending() {
 	shift 4
 	if read_lock "$e_step"; then
 		start=again
-		case $e_kind/$lock_kind in
+		case $e_kind/$l_kind in
 		once/once) return 1 ;;
 		once/*) ! accepted "$e_checksum" "$@" || return 1 ;;
-		*) [ "$lock_checksum" != "$e_checksum" ] || [ "$lock_inputs" != "$e_inputs" ] || return 1 ;;
+		*) [ "$l_checksum$l_inputs" != "$e_checksum$e_inputs" ] || return 1 ;;
 		esac
+	else
+		read_last_run "$e_step"
 	fi
+	[ -z "$owed" ] || die "this host has not rebooted since $owed ran"
+	earlier=$(version "$l_checksum" "$l_inputs")
+	[ "$earlier" != "$(version "$e_checksum" "$e_inputs")" ] || earlier=''
+	earlier=$(printf "%.${earlier_limit}s" "$earlier${earlier:+${l_earlier:++}}$l_earlier")
+	[ "$e_kind" = repeatable ] || earlier=''
+	earlier=${earlier:+ earlier=$earlier}
 	now=$(date -u +%Y-%m-%dT%H:%M:%SZ)
-	[ -n "$turn" ] || begin_turn "$last" 0 "export $now export" "$claim" || die "cannot take a turn in $ledger"
+	[ -n "$turn" ] || begin_turn "$last" 0 "export $now export${torn:+${nl}torn $torn}" "$claim" "$torn" || die "cannot take a turn in $ledger"
 	printf 'sub: %s\n' "$e_step"
 }
 

@@ -1,0 +1,60 @@
+package config
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// WrittenVars returns, for each name, what the file itself says of it: in [vars],
+// in a file that a var is read from, and in [[collect]]. It runs nothing.
+func (f *File) WrittenVars() map[string]string {
+	said := map[string][]string{}
+	var gather func(*node)
+	gather = func(n *node) {
+		for name, value := range n.entries {
+			said[name] = append(said[name], value.spelling())
+			gather(value)
+		}
+		for _, item := range n.items {
+			gather(item)
+		}
+	}
+	for _, stage := range f.root.list("collect") {
+		gather(stage)
+	}
+	for name, value := range f.root.get("vars").entries {
+		said[name] = append(said[name], value.spelling(), f.textBeside(value.text("file")))
+	}
+	written := make(map[string]string, len(said))
+	for name, values := range said {
+		slices.Sort(values)
+		written[name] = fmt.Sprintf("%q", slices.Compact(values))
+	}
+	return written
+}
+
+// textBeside returns a plain file that may be in git with this one, or "".
+func (f *File) textBeside(path string) string {
+	if path == "" || filepath.IsAbs(path) || strings.HasPrefix(path, "~") {
+		return ""
+	}
+	if info, err := f.folder().Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	text, _ := readText(f.folder(), path) // Scope reports it
+	return text
+}
+
+// spelling is the same for equal values, wherever they were written.
+func (n *node) spelling() string {
+	parts := []string{fmt.Sprint(n.value)}
+	for _, item := range n.items {
+		parts = append(parts, item.spelling())
+	}
+	for _, key := range slices.Sorted(slices.Values(n.keys)) {
+		parts = append(parts, key, n.fields[key].spelling())
+	}
+	return fmt.Sprintf("%q", parts)
+}

@@ -1,0 +1,189 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sub/sub/fleet/internal/config"
+	"github.com/sub/sub/internal/local"
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision"
+)
+
+// lookBack is how many of a checkout's commits are searched for a host's version
+// of a step, and how many an exported script knows by name.
+const lookBack = 30
+
+// A ledger's word goes on git's command line only if it is a commit's name.
+var commitName = regexp.MustCompile(`^[0-9a-f]{40,64}$`)
+
+// lineage is the lockfile.Checkout of one run. It asks git nothing until a step
+// differs, and then once for each commit, however many hosts name it.
+type lineage struct {
+	ctx  context.Context
+	file *File
+	warn func(string)
+
+	mutex       sync.Mutex
+	relations   map[string]lockfile.Relation
+	definitions map[string]map[string]string // by commit and step
+}
+
+func (f *File) newLineage(ctx context.Context, warn func(string)) *lineage {
+	return &lineage{ctx: ctx, file: f, warn: warn, relations: map[string]lockfile.Relation{}, definitions: map[string]map[string]string{}}
+}
+
+func (l *lineage) lines(args ...string) ([]string, error) {
+	// A partial clone would go to the network for a commit that it lacks.
+	output, err := git(l.ctx, l.file.config.Dir, []string{"GIT_NO_LAZY_FETCH=1"}, args...)
+	return strings.FieldsFunc(output, func(r rune) bool { return r == '\n' }), err
+}
+
+// find returns the commit that git names, or "" if it says that there is none.
+func (l *lineage) find(args ...string) (string, error) {
+	found, err := l.lines(args...)
+	if exit, ok := errors.AsType[*local.Error](err); ok && exit.Status == 1 {
+		err = nil
+	}
+	return strings.Join(found, ""), err
+}
+
+func (l *lineage) shallow() (bool, error) {
+	answer, err := l.lines("rev-parse", "--is-shallow-repository")
+	return slices.Contains(answer, "true"), err
+}
+
+func (l *lineage) Relate(commit string, committed time.Time) lockfile.Relation {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	relation, asked := l.relations[commit]
+	if !asked && commitName.MatchString(commit) {
+		var err error
+		if relation, err = l.relate(commit, committed); err != nil {
+			relation = lockfile.Relation{}
+			l.warn(fmt.Sprintf("only dates can tell whether this checkout is older than commit %.12s: %v", commit, err))
+		}
+		l.relations[commit] = relation
+	}
+	return relation
+}
+
+func (l *lineage) relate(commit string, committed time.Time) (r lockfile.Relation, err error) {
+	head := l.file.commit.Hash
+	if commit == head {
+		return lockfile.Relation{Ancestry: lockfile.Contains}, nil
+	}
+	if shallow, err := l.shallow(); shallow || err != nil {
+		return r, err
+	}
+	fetched, err := l.find("rev-parse", "--quiet", "--verify", commit+"^{commit}")
+	if err != nil {
+		return r, err
+	}
+	if fetched != "" {
+		r.Base, err = l.find("merge-base", head, commit)
+	} else { // they parted no later than this
+		r.Base, err = l.find("rev-list", "-1", "--first-parent", fmt.Sprintf("--min-age=%d", committed.Unix()-1), head, "--")
+	}
+	switch {
+	case err != nil:
+		return r, err
+	case r.Base == commit || fetched != "" && l.hasAmendment(commit):
+		return lockfile.Relation{Ancestry: lockfile.Contains}, nil
+	case r.Base == head && fetched != "":
+		return lockfile.Relation{Ancestry: lockfile.Precedes}, nil
+	}
+	since := head
+	if r.Base != "" {
+		since = r.Base + ".." + head
+	}
+	r.Ancestry = lockfile.Diverges
+	r.Since, err = l.lines("rev-list", fmt.Sprint("--max-count=", lookBack), "--full-history", since, "--", ".")
+	return r, err
+}
+
+// hasAmendment reports whether the commit was amended here into one that the
+// checkout has. Only the reflog tells that from a new commit on its parent.
+func (l *lineage) hasAmendment(commit string) bool {
+	moves, _ := l.lines("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--") // there may be none
+	amended, previous := map[string]bool{commit: true}, ""
+	for _, move := range slices.Backward(moves) {
+		next, how, _ := strings.Cut(move, " ")
+		if amended[previous] && strings.HasPrefix(how, "commit (amend)") {
+			amended[next] = true
+			if _, err := l.lines("merge-base", "--is-ancestor", next, l.file.commit.Hash); err == nil {
+				return true
+			}
+		}
+		previous = next
+	}
+	return false
+}
+
+func (l *lineage) Definition(commit, step string) string {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if _, asked := l.definitions[commit]; !asked && commitName.MatchString(commit) {
+		l.definitions[commit] = l.define(commit)
+	}
+	return l.definitions[commit][step]
+}
+
+// define runs nothing of the old file's. It leaves out a step that cannot be read
+// from the commit alone, such as one that uploads a built artefact.
+func (l *lineage) define(commit string) map[string]string {
+	scratch, err := os.MkdirTemp("", "sub")
+	if err != nil {
+		l.warn(fmt.Sprintf("the steps of commit %.12s cannot be compared with this checkout's: %v", commit, err))
+		return nil
+	}
+	defer os.RemoveAll(scratch)
+	file := l.file.config
+	past, err := checkOut(l.ctx, file.Dir, commit, scratch)
+	if err != nil { // it was never fetched
+		return nil
+	}
+	overrides, _ := l.file.overrides() // Load has accepted them
+	then, err := config.Load(filepath.Join(past.root, past.prefix, filepath.Base(file.Path)), config.Options{Overrides: overrides, Supplied: file.Supplied})
+	if err != nil || then.Provision == nil {
+		return nil
+	}
+	definitions, vars, spec := map[string]string{}, then.WrittenVars(), *then.Provision
+	for _, step := range then.Provision.Steps {
+		if spec.Steps = []provision.Step{step}; !step.Repeatable {
+			continue
+		}
+		if program, err := provision.Compile(spec); err == nil {
+			definitions[step.Name] = program.Definitions(vars)[step.Name]
+		}
+	}
+	return definitions
+}
+
+// recent returns the checkout's latest commits and, if it has more, the date of
+// the last of them. A shallow clone has none to vouch for.
+func (l *lineage) recent() (commits []string, horizon time.Time, err error) {
+	if shallow, err := l.shallow(); shallow || err != nil {
+		return nil, horizon, err
+	}
+	lines, err := l.lines("rev-list", "--timestamp", fmt.Sprint("--max-count=", lookBack), l.file.commit.Hash, "--")
+	for i, line := range lines {
+		var seconds int64
+		var commit string
+		if _, err := fmt.Sscan(line, &seconds, &commit); err != nil {
+			return nil, horizon, fmt.Errorf("git rev-list printed %q", line)
+		}
+		if commits = append(commits, commit); i == lookBack-1 {
+			horizon = time.Unix(seconds, 0)
+		}
+	}
+	return commits, horizon, err
+}
