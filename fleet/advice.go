@@ -161,6 +161,11 @@ func (a advisor) adviseOnProblem(problem *provision.Problem, about []mishap) []s
 		return []string{logs, "it is safe to run again: " + again}
 	case provision.StepUnrecorded:
 		return []string{"fix the disk; then, if the step succeeded: " + a.command("resolve --done", about), "or, to run it again: " + a.command("resolve --retry", about)}
+	case provision.WritesLost:
+		return []string{"the step has no lock, and its work may be incomplete; fix the disk, then: " + a.command("status", about)}
+	case provision.LedgerGone:
+		rebuild := fmt.Sprintf("adopt --from-gen %s --through %s", about[0].gen, problem.Step)
+		return []string{"keep state_dir where no step removes or covers it; if this step did its work, record that: " + a.command(rebuild, about)}
 	case provision.StepUnseen:
 		return []string{"once the host is back, this picks up where it was: " + again}
 	case provision.NewerLedger:
@@ -195,6 +200,8 @@ func (a advisor) adviseOnRefusal(problem *provision.Problem, about []mishap) []s
 			"restore the ledger from a backup, or rebuild it; after --through, name the last step that finished on the host:",
 			a.command(rebuild, about),
 		}
+	case lockfile.Moved:
+		return []string{"write that folder's whole path as state_dir; or move the folder to the home of the account that now runs the steps; or undo the change of sudo"}
 	case lockfile.Busy:
 		return []string{"wait for that rollout to end, then run again; to watch it: " + a.command("status", nil)}
 	case lockfile.Interrupted:

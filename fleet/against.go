@@ -54,6 +54,10 @@ func (f *File) checkAgainst(ctx context.Context, program *provision.Program, ref
 		report.Notes = append(report.Notes, fmt.Sprintf("the generation is new since %s, so there is no history to keep", ref))
 		return nil
 	}
+	if was, is := earlier.Provision, file.Provision; filepath.Clean(was.StateDir) != filepath.Clean(is.StateDir) || was.Sudo != is.Sudo && strings.HasPrefix(is.StateDir, "~/") {
+		report.Warnings = append(report.Warnings, fmt.Sprintf(
+			"state_dir or sudo has changed since %s, and with it the ledger's folder; move each host's ledger first, or the host reads as blank and every step runs again", ref))
+	}
 	borrowUntracked(earlier, file.Dir)
 	history, err := earlier.Compile()
 	if err != nil {

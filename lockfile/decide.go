@@ -68,6 +68,7 @@ const (
 	OtherGeneration Reason = "other-generation"
 	Busy            Reason = "busy"
 	Interrupted     Reason = "interrupted"
+	Moved           Reason = "moved"
 	Unclaimed       Reason = "unclaimed"
 	Edited          Reason = "edited"
 	Ahead           Reason = "ahead"
@@ -117,6 +118,7 @@ func Decide(h History, l *Ledger) Decision {
 	}
 
 	adoption := l.Turn.Adoption
+	elsewhere, _ := l.Elsewhere(h.Generation)
 	switch {
 	case l.Damage != nil:
 		return conclude(Refuse, Damaged, "")
@@ -130,6 +132,8 @@ func Decide(h History, l *Ledger) Decision {
 		return conclude(Refuse, Interrupted, "")
 	case l.Turn.Open != nil && !l.Turn.Open.Lock.Repeatable:
 		return conclude(Refuse, Interrupted, l.Turn.Open.Step)
+	case elsewhere.SameName:
+		return conclude(Refuse, Moved, "")
 	case l.Generation == "" && !h.Claim:
 		return conclude(Skip, Unclaimed, "")
 	case l.Generation == "":
@@ -150,7 +154,7 @@ func Decide(h History, l *Ledger) Decision {
 	for i, step := range h.Steps {
 		lock, locked := l.Locks[step.Name]
 		// The lock must agree: adding "reboot" to an old step restarts no fleet.
-		if locked && step.Reboot && lock.Reboot && !lock.Adopted && lock.Boot == l.Boot {
+		if locked && step.Reboot && lock.Reboot && !lock.Adopted && SameBoot(lock.Boot, l.Boot) {
 			d.Reboot = step.Name
 		}
 		if d.Needs[i] == Done && !step.Repeatable && !lock.Adopted && lock.Checksum == step.Checksum && lock.Inputs != step.Inputs {

@@ -25,6 +25,16 @@ type Snapshot struct {
 	TurnText string
 	// TurnAlive and MarkAlive are what the host found of their processes.
 	TurnAlive, MarkAlive bool
+	// Others is filled in only where there is no generation.
+	Others []OtherLedger
+}
+
+// OtherLedger is one that a host has in another folder.
+type OtherLedger struct {
+	Dir, Generation string
+	// SameName is whether the same state_dir means that folder to the account at
+	// the other side of sudo.
+	SameName bool
 }
 
 // Ledger is what a host says has run on it.
@@ -39,6 +49,8 @@ type Ledger struct {
 	TornLock string
 	// Mark is the rollout's mark, if there is one.
 	Mark *Holder
+	// Others are the ledgers that a blank host has elsewhere, as far as they are known.
+	Others []OtherLedger
 	// Damage, if set, is why nothing else here can be trusted.
 	Damage *Damage
 }
@@ -50,6 +62,22 @@ func (l *Ledger) LastRun(step string) Lock {
 		return lock
 	}
 	return l.Turn.latest.Lock
+}
+
+// Elsewhere returns another ledger of the generation, if a blank host has one.
+func (l *Ledger) Elsewhere(generation string) (other OtherLedger, found bool) {
+	i := slices.IndexFunc(l.Others, func(other OtherLedger) bool { return other.Generation == generation })
+	if i < 0 || l.Generation != "" {
+		return other, false
+	}
+	return l.Others[i], true
+}
+
+// SameBoot reports whether two boot ids may be of one boot. An id ends in -0
+// where hidepid hides process 1, and then only the kernel's part tells.
+func SameBoot(a, b string) bool {
+	hidden := func(a, b string) bool { return strings.HasSuffix(a, "-0") && strings.HasPrefix(b, a[:len(a)-1]) }
+	return a == b || hidden(a, b) || hidden(b, a)
 }
 
 // Damage is what is wrong with a ledger.
@@ -64,7 +92,7 @@ type Damage struct {
 
 // Read makes sense of a snapshot. What makes none is Damage, never "not done".
 func Read(snapshot Snapshot) *Ledger {
-	l := &Ledger{Boot: snapshot.Boot, Locks: make(map[string]Lock, len(snapshot.Files))}
+	l := &Ledger{Boot: snapshot.Boot, Others: snapshot.Others, Locks: make(map[string]Lock, len(snapshot.Files))}
 	l.readIdentity(snapshot)
 	if snapshot.Unreadable != "" && (l.Damage == nil || !l.Damage.Newer) {
 		l.Damage = &Damage{What: snapshot.Unreadable + " cannot be read", Unreadable: true}
@@ -91,6 +119,8 @@ func (l *Ledger) readIdentity(snapshot Snapshot) {
 		switch format, _ := strconv.Atoi(strings.TrimSpace(text)); {
 		case format > Format:
 			l.Damage = &Damage{What: fmt.Sprintf("it is in format %d, and this release reads format %d", format, Format), Newer: true}
+		case strings.TrimSpace(text) == "lost":
+			l.damaged("a step removed it or mounted over it, so what has run is not recorded here")
 		case format != Format:
 			l.damaged("format does not hold a version number")
 		}

@@ -151,3 +151,19 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestHidingProcessOneIsNoNewBoot(t *testing.T) {
+	for pair, same := range map[[2]string]bool{
+		{"k-12", "k-12"}: true, {"k-12", "k-0"}: true, {"k-0", "k-12"}: true, {"k-12", "k-13"}: false, {"k-0", "j-0"}: false, {"k-10", "k-11"}: false,
+	} {
+		assert.Equal(t, same, lf.SameBoot(pair[0], pair[1]), pair)
+	}
+}
+
+func TestOnlyALedgerOfTheSameNameAndGenerationHasMoved(t *testing.T) {
+	for other, verdict := range map[lf.OtherLedger]lf.Verdict{
+		{Generation: "g", SameName: true}: lf.Refuse, {Generation: "h", SameName: true}: lf.Proceed, {Generation: "g"}: lf.Proceed,
+	} {
+		assert.Equal(t, verdict, lf.Decide(lf.History{Generation: "g", Claim: true}, lf.Read(lf.Snapshot{Others: []lf.OtherLedger{other}})).Verdict, other)
+	}
+}

@@ -127,7 +127,7 @@ func describeAdoption(adoption runner.Adoption, before reading, replaced bool) s
 		note += "; locked without running: " + nameSome(names)
 	}
 	for name, lock := range before.Locks {
-		if replaced && lock.Reboot && !lock.Adopted && lock.Boot == before.Boot {
+		if replaced && lock.Reboot && !lock.Adopted && lockfile.SameBoot(lock.Boot, before.Boot) {
 			note += "; the reboot after " + name + " never happened, and is now up to you"
 		}
 	}

@@ -23,6 +23,8 @@ type connection struct {
 	stepUnderWay func() bool
 
 	runner hostRunner // nil between connections
+	// stale is whether a step has changed what was fixed when the runner logged in.
+	stale bool
 	// answered is whether the host ever has. One that has not is not waited for.
 	answered bool
 	giveUpAt time.Time   // zero while the work makes progress
@@ -35,7 +37,7 @@ func (c *connection) madeProgress() { c.giveUpAt = time.Time{} }
 func (c *connection) hangUp() {
 	if c.runner != nil {
 		c.runner.Close()
-		c.runner = nil
+		c.runner, c.stale = nil, false
 	}
 }
 

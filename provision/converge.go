@@ -9,6 +9,9 @@ type converger struct {
 // converge is the whole of "sub provision" for a host.
 func (c *converger) converge() error {
 	h := c.host
+	if h.conn.stale {
+		logInAfresh(h)
+	}
 	state, err := h.awaitProceed()
 	if err != nil {
 		return err

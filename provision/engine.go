@@ -62,7 +62,9 @@ type Engine struct {
 	hosts   []*binding
 	through int // how many of the steps may run
 	dial    dialFunc
-	silence time.Duration // after which a runner gives up on its operator
+	// dialUnattended makes a login of its own, and fails rather than ask anything.
+	dialUnattended dialFunc
+	silence        time.Duration // after which a runner gives up on its operator
 }
 
 // NewEngine renders every template for every host. It touches no host. The
@@ -74,6 +76,7 @@ func NewEngine(program *Program, hosts []inventory.Host, options Options) (*Engi
 		return nil, errors.New("an engine needs a dialer")
 	}
 	e := &Engine{options: options, spec: program.spec, dial: dialWith(options.Dialer, program.spec), silence: options.Dialer.Silence()}
+	e.dialUnattended = dialWith(options.Dialer.Unattended(), program.spec)
 	binder, err := program.newBinder(options.Inputs)
 	if err != nil {
 		return nil, err

@@ -83,13 +83,18 @@ func explainFailure(h *hostRun, failure lockfile.Failure) *Problem {
 	return problem
 }
 
-// explainUnrecorded is for a step that ended on a disk that then took no more writes.
+// explainUnrecorded is for a step that ended, and for which the host has no result.
 func explainUnrecorded(h *hostRun, step string, end runner.End) *Problem {
 	problem := &Problem{
 		Fault: StepUnrecorded, Step: step, Detail: end.Unrecorded.Detail,
 		Message: fmt.Sprintf("step %s exited with status %d, but %s", step, end.Status, end.Unrecorded.Message),
 	}
-	if end.Status != 0 {
+	switch cause := end.Unrecorded.Cause; {
+	case cause == runner.WritesLost:
+		problem.Fault = WritesLost
+	case cause == runner.LedgerGone:
+		problem.Fault = LedgerGone
+	case end.Status != 0:
 		problem.Detail = h.conn.runner.LogEnd(step)
 	}
 	h.report.setStep(step, StepInterrupted)

@@ -2,7 +2,6 @@ package provision
 
 import (
 	"context"
-	"io"
 	"testing"
 	"testing/synctest"
 
@@ -20,9 +19,9 @@ type fixedLogs struct {
 	copyErr error
 }
 
-func (f fixedLogs) LogEnd(string) string                         { return f.end }
-func (f fixedLogs) WhyFailed(string) runner.Why                  { return f.why }
-func (f fixedLogs) CopyLog(string, int, io.Writer) (bool, error) { return true, f.copyErr }
+func (f fixedLogs) LogEnd(string) string                            { return f.end }
+func (f fixedLogs) WhyFailed(string) runner.Why                     { return f.why }
+func (f fixedLogs) CopyLog(string, *runner.LogCursor) (bool, error) { return true, f.copyErr }
 
 func withLogs(engine *Engine, logs fixedLogs) *Engine {
 	dial := engine.dial

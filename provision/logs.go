@@ -1,11 +1,13 @@
 package provision
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 
 	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/runner"
 )
 
 // Logs copies a step's output from each host to the writer that open returns
@@ -22,16 +24,7 @@ type logCopier struct {
 	step string
 	open func(host, step string) io.Writer
 
-	to     io.Writer
-	copied int
-}
-
-func (c *logCopier) Write(p []byte) (int, error) {
-	c.copied += len(p)
-	if c.to == nil {
-		return len(p), nil
-	}
-	return c.to.Write(p)
+	cursor runner.LogCursor
 }
 
 func (c *logCopier) copy() error {
@@ -51,10 +44,10 @@ func (c *logCopier) copy() error {
 		h.report.set(Pending, "no step has run here")
 		return nil
 	}
-	if c.open != nil {
-		c.to = c.open(h.report.Host, c.step)
+	if c.cursor.To = io.Discard; c.open != nil {
+		c.cursor.To = cmp.Or(c.open(h.report.Host, c.step), io.Discard)
 	}
-	exists, err := h.conn.runner.CopyLog(c.step, c.copied, c)
+	exists, err := h.conn.runner.CopyLog(c.step, &c.cursor)
 	switch {
 	case err != nil:
 		return err

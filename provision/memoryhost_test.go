@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"maps"
 	"strings"
 	"sync"
@@ -216,7 +215,7 @@ func (r *memoryRunner) AwaitTurn() error { return cmp.Or(r.acknowledge("AwaitTur
 
 func (r *memoryRunner) AwaitStarted() error { return r.acknowledge("AwaitStarted") }
 
-func (r *memoryRunner) AwaitEnd(io.Writer) (runner.End, error) {
+func (r *memoryRunner) AwaitEnd(*runner.LogCursor) (runner.End, error) {
 	select {
 	case end := <-r.ended:
 		return end, r.acknowledge("AwaitEnd")

@@ -1,6 +1,6 @@
 package provision
 
-import "io"
+import "github.com/sub/sub/provision/internal/runner"
 
 // logFollower raises a step's output as events. It counts what it has raised, so
 // that after any break the log is picked up where it was left.
@@ -9,27 +9,26 @@ type logFollower struct {
 	report *hostReport
 
 	attempt attemptID // zero if none is being followed
-	offset  int
+	cursor  runner.LogCursor
 }
 
 func (f *logFollower) Write(p []byte) (int, error) {
-	f.offset += len(p)
-	f.report.emit(Event{Kind: StepOutput, Step: f.attempt.step, Output: p})
+	if f.on {
+		f.report.emit(Event{Kind: StepOutput, Step: f.attempt.step, Output: p})
+	}
 	return len(p), nil
 }
 
 // live returns where the output of the running step goes.
-func (f *logFollower) live() io.Writer {
-	if f.on {
-		return f
-	}
-	return io.Discard
+func (f *logFollower) live() *runner.LogCursor {
+	f.cursor.To = f
+	return &f.cursor
 }
 
 // turnTo starts on an attempt's log, unless that is being followed already.
 func (f *logFollower) turnTo(attempt attemptID) {
 	if f.attempt != attempt {
-		f.attempt, f.offset = attempt, 0
+		f.attempt, f.cursor.Offset = attempt, 0
 	}
 }
 
@@ -44,7 +43,7 @@ func (f *logFollower) catchUp(host ledgerReader, attempt attemptID) error {
 		}
 	}
 	f.turnTo(attempt)
-	_, err := host.CopyLog(attempt.step, f.offset, f)
+	_, err := host.CopyLog(attempt.step, f.live())
 	return err
 }
 
@@ -53,7 +52,7 @@ func (f *logFollower) finish(host ledgerReader) error {
 	if !f.on || f.attempt.step == "" {
 		return nil
 	}
-	if _, err := host.CopyLog(f.attempt.step, f.offset, f); err != nil {
+	if _, err := host.CopyLog(f.attempt.step, f.live()); err != nil {
 		return err
 	}
 	f.turnTo(attemptID{})

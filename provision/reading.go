@@ -37,6 +37,9 @@ func (h *hostRun) decide(ledger runner.Ledger, history lockfile.History) reading
 	h.ledger = ledger.Ledger
 	decision := lockfile.Decide(history, ledger.Ledger)
 	h.report.update(ledger.Ledger, decision)
+	if other, found := ledger.Elsewhere(history.Generation); found && decision.Claim {
+		h.report.warn(fmt.Sprintf("it has a ledger of this generation in %s, and none in %s, so it reads as blank and every step runs; if state_dir was changed, move the ledger first", other.Dir, h.run.spec.StateDir))
+	}
 	return reading{ledger, decision}
 }
 

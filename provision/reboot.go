@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"time"
+
+	"github.com/sub/sub/lockfile"
 )
 
 // rebootWait is a reboot that is owed, from the moment that a run sets out on it.
@@ -26,7 +28,7 @@ func reboot(h *hostRun, state reading) error {
 		return err
 	}
 	step, wait := state.decision.Reboot, h.conn.reboot
-	if wait == nil || wait.askedIn != "" && wait.askedIn != state.Boot {
+	if wait == nil || wait.askedIn != "" && !lockfile.SameBoot(wait.askedIn, state.Boot) {
 		wait = &rebootWait{timeout: h.run.spec.RebootTimeout, deadline: time.Now().Add(h.run.spec.RebootTimeout)}
 		h.conn.reboot, h.report.changed = wait, true
 		h.report.notice(fmt.Sprintf("rebooting after step %s; waiting up to %s", step, wait.timeout))
@@ -34,7 +36,7 @@ func reboot(h *hostRun, state reading) error {
 	if wait.overdue() {
 		return &Problem{Fault: RebootFailed, Message: fmt.Sprintf("the host has not rebooted %s after it was asked to", wait.timeout)}
 	}
-	if wait.askedIn == state.Boot {
+	if wait.askedIn != "" {
 		return cmp.Or(h.stop.sleep(time.Second/2), errReread)
 	}
 

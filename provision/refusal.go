@@ -27,6 +27,9 @@ func explainRefusal(host ledgerReader, program *Program, state reading, committe
 		return explainDamage(host, program, state)
 	case lockfile.Edited:
 		return explainEdit(host, program.steps[program.index(step)], lock)
+	case lockfile.Moved:
+		other, _ := state.Elsewhere(program.spec.Generation)
+		problem.Message = fmt.Sprintf("this host's ledger is in %s, and %s now means another account's home; it would read as blank, and run every step again", other.Dir, program.spec.StateDir)
 	case lockfile.Busy:
 		problem.Message = fmt.Sprintf("%s has been rolling out to this host since %s", state.Mark.Operator, clock(state.Mark.Since))
 	case lockfile.Interrupted:

@@ -96,6 +96,8 @@ const (
 	Unverified  // adopt's tests did not pass
 	HostFault   // anything else that the host could not do
 	HostMissing // see Options.Missing
+	WritesLost  // a step exited 0, and a disk did not take what was written
+	LedgerGone  // a step removed the ledger, or mounted over it
 )
 
 // Problem is why a host failed or was refused.

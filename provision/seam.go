@@ -3,7 +3,6 @@ package provision
 import (
 	"context"
 	"errors"
-	"io"
 
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/runner"
@@ -27,7 +26,7 @@ type ledgerReader interface {
 	FinishedSteps() (map[string]bool, error)
 	Script(step string, limit int) (string, bool, error)
 	LogEnd(step string) string
-	CopyLog(step string, offset int, to io.Writer) (bool, error)
+	CopyLog(step string, cursor *runner.LogCursor) (bool, error)
 	WhyFailed(step string) runner.Why
 }
 
@@ -44,7 +43,7 @@ type stepStarter interface {
 	Start(command runner.StartCommand) error
 	AwaitTurn() error
 	AwaitStarted() error
-	AwaitEnd(live io.Writer) (runner.End, error)
+	AwaitEnd(live *runner.LogCursor) (runner.End, error)
 	Flush() error
 	EndTurn() error
 	FlushAll() error

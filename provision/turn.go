@@ -56,6 +56,8 @@ func (t *stepTurn) runSteps(state reading, pending []int) error {
 			return err
 		} else if s.Reboot {
 			return errReread // the next reading shows that a reboot is owed
+		} else if t.host.conn.stale && n < len(pending)-1 {
+			return errReread
 		}
 	}
 	return nil
@@ -146,7 +148,7 @@ func (t *stepTurn) awaitEnd() (runner.End, error) {
 		return end, err
 	}
 	if end.Failure == nil {
-		current.took = took
+		current.took, h.conn.stale = took, end.LoginChanged
 		return end, nil
 	}
 	end.Failure.Step = current.name

@@ -36,6 +36,7 @@ type Shell struct {
 	process  *process
 	replies  frames
 	say      string // the function's definition
+	owed     string // what must precede the next request
 	root     bool
 	target   string // for an Error
 	greeting func() error
@@ -171,7 +172,23 @@ func (s *Shell) finalStderr() string {
 // Send passes a request to the shell. The braces around it keep a request
 // that was cut short from running at all.
 func (s *Shell) Send(request string) error {
-	_, err := s.Write([]byte("{ " + request + "\n}\n"))
+	if s.isZero() {
+		return errNotOpened
+	}
+	request, s.owed = s.owed+"{ "+request+"\n}\n", ""
+	_, err := s.Write([]byte(request))
+	return err
+}
+
+// SendThenNest is Send, after which the shell starts another sh as its child, to
+// take all later requests. Functions and variables are lost. Nothing may be sent
+// until the request has replied. If nothing ever is, the child costs no fork.
+func (s *Shell) SendThenNest(request string) error {
+	// The outer shell must never read again: it would run what was left of an upload.
+	err := s.Send(request + "\nread -r _ && sh; exit")
+	if err == nil {
+		s.owed = "\n" + s.say + "\n"
+	}
 	return err
 }
 

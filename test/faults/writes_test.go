@@ -245,10 +245,10 @@ func TestTheOrderOfFlushes(t *testing.T) {
 		all := strings.Join(h.trace(), "\n") + "\n"
 		rest := all
 		for _, next := range []string{
-			"after printf runner", "after sync\n", "after ln", "after mv",
-			"begin a", "after sync turns/1 locks turns " + h.Path("ledger"), "reply started", " pid ", "after sync\n", "how=ran",
-			"begin b", "after sync turns/1 locks locks/a\n", "end a ok", "reply started", " pid ", "after sync\n", "how=ran",
-			"after sync turns/1 locks locks/b\n", "end b ok", "reply closed",
+			"after printf runner", "after sync -f", "after ln", "after mv",
+			"begin a", "after sync -d turns/1 locks turns " + h.Path("ledger"), "reply started", " pid ", "after sync -f", "how=ran",
+			"begin b", "after sync -d turns/1 locks locks/a\n", "end a ok", "reply started", " pid ", "after sync -f", "how=ran",
+			"after sync -d turns/1 locks locks/b\n", "end b ok", "reply closed",
 		} {
 			var found bool
 			_, rest, found = strings.Cut(rest, next)

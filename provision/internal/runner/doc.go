@@ -3,7 +3,9 @@
 //
 // # Framing
 //
-// The runner is the sh that a login starts. A request is a call of a shell function,
+// The sh that a login starts answers the first request. For any more it starts
+// another, the runner, which outlives a server that kills the first.
+// A request is a call of a shell function,
 // in braces, so that one that is cut short does not run. The function answers by
 // calling say, which prints a random marker, a word for the kind of reply, and
 // NAME=VALUE fields. What it printed before the marker is the reply's body.
@@ -16,10 +18,10 @@
 // # Requests that only read (ledger.sh, read.sh)
 //
 //	call           request                    replies
-//	ReadLedger     survey [glance]            names: the last turn's lines, and the files to come
+//	ReadLedger     survey [glance]            names: the last turn's lines, the files to come, and other ledgers
 //	                                          surveyed boot= last= turn= mark= locks= litter= overtaken= unreadable=
 //	TurnRun        turn_holder N              shown: its first line
-//	LatestStep     latest_step                latest step=
+//	LatestStep     latest_step LAST           latest step= unreadable=
 //	FinishedSteps  list_finished              listed: the locks, and the turns' results
 //	LogEnd         log_end STEP               shown
 //	CopyLog        log_from STEP OFFSET SIZE  piece size= | absent | unreadable
@@ -35,7 +37,7 @@
 //
 // Probe uses none of these functions: it is [remote.Shell.Batch].
 //
-// # A turn of steps (turn.sh, stage.sh, step.sh)
+// # A turn of steps (disk.sh, turn.sh, stage.sh, step.sh)
 //
 // TURN stands for the arguments that a [TurnRequest] gives.
 //
@@ -46,7 +48,9 @@
 //	Start          [begin_turn TURN &&] run_step ... [&& end_turn]
 //	AwaitTurn                                 took
 //	AwaitStarted                              started | locked
-//	AwaitEnd                                  finished | failed | timeout | killed | unrecorded, with status=
+//	AwaitEnd                                  any number of rewound, if the log was emptied; then
+//	                                          finished | failed | timeout | killed | vanished, with status= relogin=
+//	                                          or unrecorded | unflushed, and then trouble
 //	Flush          settle                     settled
 //	EndTurn        end_turn                   closed
 //	FlushAll       flush_all                  flushed

@@ -18,6 +18,8 @@ const (
 	DiskFull
 	ReadOnlyDisk
 	NoAccess
+	WritesLost
+	LedgerGone
 )
 
 // Error is a request that reached the host, and failed there.

@@ -37,6 +37,7 @@ func (r *Runner) ReadLedger() (Ledger, error) {
 			continue
 		}
 		if snapshot, conclusive := r.snapshot(names.body, got); conclusive {
+			r.lastTurn = snapshot.LastTurn
 			return Ledger{lockfile.Read(snapshot), got.yes("litter")}, nil
 		}
 		request = "survey"
@@ -47,8 +48,10 @@ func (r *Runner) ReadLedger() (Ledger, error) {
 // died, since its step may have outlived it.
 func (r *Runner) snapshot(index string, got reply) (snapshot lockfile.Snapshot, conclusive bool) {
 	turn, names, _ := strings.Cut(index, "\n==> <==\n")
+	names, others, _ := strings.Cut("\n"+names, "\n==> <==\n")
 	snapshot = lockfile.Snapshot{
-		Boot: got.text("boot"), LastTurn: got.number("last"), TurnText: turn,
+		Others: parseOthers(others),
+		Boot:   got.text("boot"), LastTurn: got.number("last"), TurnText: turn,
 		TurnAlive: got.yes("turn"), MarkAlive: got.yes("mark"), HasLocks: got.yes("locks"),
 	}
 	snapshot.Files, snapshot.Unreadable = splitFiles(names, got.body)
@@ -69,6 +72,15 @@ func (r *Runner) snapshot(index string, got reply) (snapshot lockfile.Snapshot, 
 		snapshot.Unreadable = strings.TrimSuffix(r.stateDir+"/"+snapshot.Unreadable, "/.")
 	}
 	return snapshot, true
+}
+
+func parseOthers(lines string) (others []lockfile.OtherLedger) {
+	for line := range strings.SplitSeq(lines, "\n") {
+		if words := strings.SplitN(line, " ", 3); len(words) == 3 {
+			others = append(others, lockfile.OtherLedger{Dir: words[2], Generation: words[1], SameName: words[0] == "account"})
+		}
+	}
+	return others
 }
 
 // splitFiles takes apart what tail printed. A file that was listed and is not
@@ -101,8 +113,10 @@ func (r *Runner) TurnRun(turn int) (string, error) {
 // LatestStep returns the step that began last, or "" if none has. ReadLedger
 // must have been called before.
 func (r *Runner) LatestStep() (string, error) {
-	got, err := r.read("latest_step")
-	if step := got.text("step"); lockfile.ValidName(step) {
+	got, err := r.read(call("latest_step", strconv.Itoa(r.lastTurn)))
+	if got.yes("unreadable") {
+		return "", r.unreadableTurns()
+	} else if step := got.text("step"); lockfile.ValidName(step) {
 		return step, err
 	}
 	return "", err
@@ -112,7 +126,14 @@ func (r *Runner) LatestStep() (string, error) {
 // with a lock, however damaged, and those that a turn saw succeed.
 func (r *Runner) FinishedSteps() (map[string]bool, error) {
 	got, err := r.read("list_finished")
+	if got.yes("unreadable") {
+		return nil, r.unreadableTurns()
+	}
 	return parseFinished(got.body), err
+}
+
+func (r *Runner) unreadableTurns() error {
+	return &Error{Cause: NoAccess, Message: "not all of " + r.stateDir + "/turns can be read"}
 }
 
 // parseFinished leaves out the turns before the last adoption, whose steps may

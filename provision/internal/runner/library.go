@@ -30,7 +30,8 @@ func newLibrary(name string, needs ...*library) *library {
 var (
 	ledgerLibrary  = newLibrary("ledger.sh")
 	readLibrary    = newLibrary("read.sh", ledgerLibrary)
-	turnLibrary    = newLibrary("turn.sh", ledgerLibrary)
+	diskLibrary    = newLibrary("disk.sh", ledgerLibrary)
+	turnLibrary    = newLibrary("turn.sh", diskLibrary)
 	stepLibrary    = newLibrary("step.sh", turnLibrary)
 	stageLibrary   = newLibrary("stage.sh", stepLibrary)
 	recordsLibrary = newLibrary("records.sh", stageLibrary)

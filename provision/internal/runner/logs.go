@@ -36,24 +36,38 @@ func (r *Runner) WhyFailed(step string) Why {
 	return Why{NotInstalled: got.body, DiskFull: got.yes("full")}
 }
 
-// CopyLog copies a step's log, from offset to where it ended when first asked.
-func (r *Runner) CopyLog(step string, offset int, to io.Writer) (exists bool, err error) {
-	for size := -1; size < 0 || offset < size; {
-		request := call("log_from", step, strconv.Itoa(offset), strconv.Itoa(size))
+// LogCursor passes a log on, and knows how far it has come. A program that opens
+// /dev/stderr empties the log, and the cursor then goes back to its start.
+type LogCursor struct {
+	To     io.Writer
+	Offset int
+}
+
+func (c *LogCursor) Write(p []byte) (int, error) {
+	c.Offset += len(p)
+	return c.To.Write(p)
+}
+
+// CopyLog copies a step's log, from the cursor to where it ended when first asked.
+func (r *Runner) CopyLog(step string, cursor *LogCursor) (exists bool, err error) {
+	for size := -1; size < 0 || cursor.Offset < size; {
+		request := call("log_from", step, strconv.Itoa(cursor.Offset), strconv.Itoa(size))
 		if r.loaded[turnLibrary] { // tells the watchdog that the operator is still there
 			request = "idle; " + request
 		}
 		piece, err := r.read(request)
-		switch {
+		switch size = piece.number("size"); {
 		case err != nil || piece.kind == "absent":
 			return false, err
-		case piece.kind != "piece":
+		case piece.kind != "piece" || size < 0:
 			return true, &Error{Cause: NoAccess, Step: step, Message: "the log of " + step + " cannot be read"}
+		case size < cursor.Offset:
+			cursor.Offset = 0
+			continue
 		case piece.body == "":
 			return true, nil
 		}
-		size, offset = piece.number("size"), offset+len(piece.body)
-		if _, err := io.WriteString(to, piece.body); err != nil {
+		if _, err := io.WriteString(cursor, piece.body); err != nil {
 			return true, err
 		}
 	}

@@ -19,12 +19,14 @@ type Runner struct {
 	shell    *remote.Shell
 	stateDir string
 	loaded   map[*library]bool
+	nested   bool // whether the first request has been sent
+	lastTurn int  // at the latest reading of the ledger
 	// endsTurn is whether the running step's success also ends the turn, and
 	// turnEnding whether the reply that says so is on its way.
 	endsTurn, turnEnding bool
 }
 
-// New makes a runner of a shell. It sends nothing yet.
+// New makes a runner of a shell. It sends nothing yet; call ReadLedger first.
 func New(shell *remote.Shell, stateDir string) *Runner {
 	return &Runner{shell: shell, stateDir: stateDir, loaded: map[*library]bool{}}
 }
@@ -49,7 +51,12 @@ func (r *Runner) send(request string, needs ...*library) error {
 	for _, needed := range needs {
 		preamble += needed.load(r.loaded)
 	}
-	return r.shell.Send(preamble + request)
+	if r.nested {
+		return r.shell.Send(preamble + request)
+	}
+	// Some servers kill a session's first process when its connection ends.
+	r.nested, r.loaded = true, map[*library]bool{}
+	return r.shell.SendThenNest(preamble + request)
 }
 
 // reply is one call of the shell's say.

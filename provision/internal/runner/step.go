@@ -2,7 +2,6 @@ package runner
 
 import (
 	"cmp"
-	"io"
 	"strconv"
 	"strings"
 	"time"
@@ -87,20 +86,26 @@ func (r *Runner) AwaitTurn() error { return r.expect("took") }
 // lock of the step before.
 func (r *Runner) AwaitStarted() error { return r.expect("started") }
 
-// End is how an attempt ended. The zero value is a success, whose lock is
-// written and not yet known to be on disk.
+// End is how an attempt ended. With neither Failure nor Unrecorded it is a
+// success, whose lock is written and not yet known to be on disk.
 type End struct {
 	// Failure, if set, is how it failed. Its Step and Retry are left out.
 	Failure *lockfile.Failure
-	// Unrecorded, if set, is why the host could not write the result down, and
-	// Status what the step had exited with.
+	// Unrecorded, if set, is why the host has no result for it, and Status what
+	// the step had exited with.
 	Unrecorded *Error
 	Status     int
+	// LoginChanged is whether the turn has changed something that is fixed at login.
+	LoginChanged bool
 }
 
 // AwaitEnd waits for the step. If it is followed, its output goes to live.
-func (r *Runner) AwaitEnd(live io.Writer) (End, error) {
+func (r *Runner) AwaitEnd(live *LogCursor) (End, error) {
 	got, err := r.receiveInto(live)
+	for err == nil && got.kind == "rewound" {
+		live.Offset = 0
+		got, err = r.receiveInto(live)
+	}
 	if err != nil {
 		return End{}, err
 	}
@@ -108,12 +113,18 @@ func (r *Runner) AwaitEnd(live io.Writer) (End, error) {
 	switch got.kind {
 	case "finished":
 		r.turnEnding = r.endsTurn
-		return End{}, nil
+		return End{LoginChanged: got.yes("relogin")}, nil
 	case "failed", "timeout", "killed":
 		return End{Failure: &lockfile.Failure{Status: status, TimedOut: got.kind == "timeout", Killed: got.kind == "killed"}}, nil
 	case "unrecorded":
 		trouble, _ := r.receive() // without the cause, the rest is still worth saying
 		return End{Unrecorded: writeError("its result in "+r.stateDir, trouble.body), Status: status}, nil
+	case "unflushed":
+		trouble, _ := r.receive() // as above
+		return End{Unrecorded: &Error{Cause: WritesLost, Message: "not all that was written has reached the disk", Detail: trouble.body}}, nil
+	case "vanished":
+		message := "it removed the ledger in " + r.stateDir + ", or mounted over it; without its ledger the host would read as blank, and run every step again"
+		return End{Unrecorded: &Error{Cause: LedgerGone, Message: message}, Status: status}, nil
 	}
 	return End{}, got.unexpected()
 }

@@ -50,4 +50,4 @@ func (r *Runner) EndTurn() error {
 }
 
 // FlushAll puts on disk whatever a runner that was killed had written.
-func (r *Runner) FlushAll() error { return r.change("flush_all", ledgerLibrary, "flushed") }
+func (r *Runner) FlushAll() error { return r.change("flush_all", diskLibrary, "flushed") }

@@ -45,3 +45,6 @@ printf() {
 for rig_tool in mkdir rmdir ln mv cp rm sync; do
 	eval "$rig_tool() { wrap $rig_tool \"\$@\"; }"
 done
+
+# The runner is a second sh, which needs the tripwire too.
+sh() { "$RIG_SH"; }

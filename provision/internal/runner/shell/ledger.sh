@@ -4,6 +4,7 @@
 
 # open_ledger DIR
 open_ledger() {
+	state_dir=$1
 	case $1 in
 	\~/*) ledger=${HOME:?}/${1#??} ;;
 	*) ledger=$1 ;;
@@ -77,13 +78,20 @@ nl='
 # if the runner is gone, it reads no more, and leaves turn_alive "unread".
 read_turn() {
 	last=0 turn_lines='' turn_alive=0
-	for t_name in "$ledger"/turns/[1-9]*; do
-		t_name=${t_name##*/}
-		case $t_name in
-		*[!0-9]*) ;;
-		*) [ "$t_name" -lt "$last" ] || last=$t_name ;;
-		esac
-	done
+	if [ -e "$ledger/turns/1000" ]; then
+		# So many are quicker in a pipeline than in the shell's own loop.
+		# shellcheck disable=SC2010
+		last=$(LC_ALL=C ls "$ledger/turns" | LC_ALL=C grep -x '[1-9][0-9]*' | LC_ALL=C sort -n | tail -n 1)
+		[ "${last:-0}" -ge 1000 ] || last=0 unreadable=turns
+	else
+		for t_name in "$ledger"/turns/[1-9]*; do
+			t_name=${t_name##*/}
+			case $t_name in
+			*[!0-9]*) ;;
+			*) [ "$t_name" -lt "$last" ] || last=$t_name ;;
+			esac
+		done
+	fi
 	[ "$last" != 0 ] || return 0
 	# The runner first, then its lines: once it is gone, they name every step
 	# that it will ever have started.
@@ -126,6 +134,21 @@ denied() {
 	esac
 }
 
+# find_others lists the ledgers that an edit of sudo or state_dir leaves behind:
+# those in the home of the other account, and those in the usual places.
+find_others() {
+	o_home=${SUDO_USER:-${DOAS_USER:-root}}
+	case $o_home in *[!A-Za-z0-9._@-]*) ;; *) eval "o_home=~$o_home" ;; esac
+	case $state_dir in \~/*) other_ledger account "$o_home/${state_dir#??}" ;; esac
+	other_ledger usual "$o_home/.sub"
+	other_ledger usual "${HOME-}/.sub"
+	other_ledger usual /var/lib/sub
+}
+
+other_ledger() {
+	[ "$2" = "$ledger" ] || ! read -r o_name <"$2/generation" || others="$others$nl$1 $o_name $2"
+} 2>/dev/null
+
 # survey [glance] reports the ledger: the last turn before the locks, and after
 # them whether another has begun, in which case the locks may be torn.
 survey() {
@@ -137,6 +160,8 @@ survey() {
 	for v_name in "$ledger"/tmp/runner.*.*.*/staged; do
 		[ ! -e "$v_name" ] || litter=1
 	done
+	others=
+	[ -e "$ledger/generation" ] || find_others
 	set --
 	if cd "$ledger" 2>/dev/null; then
 		set -- locks/*
@@ -146,16 +171,11 @@ survey() {
 		done
 		[ "$turn_alive" != unread ] || set -- "turns/$last" "$@"
 	fi
-	printf '%s\n' "$turn_lines" "==> <==" "$@"
+	printf '%s\n' "$turn_lines" "==> <==" "$@" "==> <==$others"
 	say names
 	[ $# = 0 ] || tail -n 64 /dev/null "$@" 2>/dev/null
 	[ ! -e "$ledger/turns/$((last + 1))" ] || overtaken=1
 	cd "${HOME:-/}" 2>/dev/null || cd / || :
 	say surveyed "boot=${kernel_boot:+$boot}" "last=$last" turn=$turn_alive mark=$mark_alive locks=$has_locks \
 		litter=$litter overtaken=$overtaken "unreadable=$unreadable"
-}
-
-# flush_all puts on disk whatever a runner that was killed had written.
-flush_all() {
-	if sync 2>&1; then say flushed; else say trouble; fi
 }

@@ -46,20 +46,25 @@ turn_holder() {
 	say shown
 }
 
+# latest_step LAST_TURN
 latest_step() {
-	l_turn=$last l_line=
-	while [ "$l_turn" -gt 0 ] && [ -z "$l_line" ]; do
-		l_line=$(grep '^begin ' "$ledger/turns/$l_turn" 2>/dev/null | tail -n 1)
-		l_turn=$((l_turn - 1))
-	done
+	l_turn=$1 l_status=0
+	if [ "$1" != 0 ] && ! grep -q '^begin ' "$ledger/turns/$1"; then
+		l_turn=$(cd "$ledger" && LC_ALL=C grep -rl '^begin ' turns) || l_status=$?
+		l_turn=$(printf '%s\n' "$l_turn" | LC_ALL=C grep -x 'turns/[0-9]*' | LC_ALL=C sort -n -k 1.7 | tail -n 1)
+	fi
+	l_line=$(grep '^begin ' "$ledger/turns/${l_turn#turns/}" | tail -n 1)
 	l_line=${l_line#begin }
-	say latest "step=${l_line%% *}"
-}
+	say latest "step=${l_line%% *}" "unreadable=$((l_status > 1))"
+} 2>/dev/null
 
 # The locks, however damaged, and what each turn saw succeed or adopted.
 list_finished() {
-	(cd "$ledger" && printf '%s\n' locks/* && grep -e '^end .* ok$' -e '^adopt ' /dev/null turns/*) 2>/dev/null
-	say listed
+	(
+		cd "$ledger" && printf '%s\n' locks/* || exit 2
+		[ ! -e turns ] || LC_ALL=C grep -r -e '^end .* ok$' -e '^adopt ' turns
+	) 2>/dev/null
+	say listed "unreadable=$(($? > 1))"
 }
 
 # describe PATH... gives the kind of each, then hashes and owners of the plain files.

@@ -10,7 +10,7 @@ mark() {
 	[ -z "$5" ] || rm -f "$ledger/locks/$5"
 	sweep
 	if printf 'runner %s %s\n' "$self" "$3" >"$scratch/rolling" && mv -f "$scratch/rolling" "$ledger/" &&
-		sync "$ledger/rolling"; then
+		to_disk -d "$ledger/rolling" "$ledger"; then
 		end_turn
 	else
 		trouble mark
@@ -31,7 +31,8 @@ unmark() {
 resolve() {
 	take_turn "$1" "$2" "$3" '' || return
 	if [ -n "$5" ]; then
-		printf %s "$5" >"$scratch/lock" && mv -f "$scratch/lock" "$ledger/locks/$4" && unflushed=$4
+		{ flush_disks || ! printf '%s\n' "$lost_writes"; } &&
+			printf %s "$5" >"$scratch/lock" && mv -f "$scratch/lock" "$ledger/locks/$4" && unflushed=$4
 	else
 		rm -f "$ledger/locks/$4" && flush && note end "$4" retry
 	fi 2>&1 || {
@@ -94,7 +95,7 @@ adopt() {
 		keep_scratch=
 		return 1
 	}
-	if swap_in "$ledger/tmp/$5/adopt" "$ledger/old/$6" 2>&1 && sync && note adopted && flush; then
+	if swap_in "$ledger/tmp/$5/adopt" "$ledger/old/$6" 2>&1 && to_disk -f "$ledger" 2>&1 && note adopted && flush; then
 		keep_scratch=
 		sweep
 		end_turn

@@ -46,11 +46,14 @@ end_group() {
 	kill -KILL "-$1"
 } 2>/dev/null
 
+# The two helpers below are ended by PROF. A login's start-up files may have left
+# TERM ignored, which no shell can undo.
+
 # time_limit SECONDS runs beside a step, and holds even if the runner dies.
 time_limit() {
 	detach
 	sleeper=
-	trap 'kill $sleeper; exit' TERM
+	trap 'kill -KILL $sleeper; exit' PROF
 	until pause_for "$1"; do :; done
 	h_boot=$boot
 	# On a slow host the time may be up before the step has recorded itself.
@@ -58,18 +61,28 @@ time_limit() {
 		runner_lives || exit
 		pause_for 0.1
 	done
-	trap '' TERM
+	trap '' PROF
 	! runner_lives || kill -USR1 $$
 	end_group "$s_pid"
 }
 
-# follow passes its input on as it grows. A step that is soon over costs no read.
+# follow LOG passes it on as it grows. A step that is soon over costs no read.
 follow() {
-	sleeper=
-	trap 'kill $sleeper; exit' TERM
+	sleeper='' f_sent=0 f_start=''
+	trap 'kill -KILL $sleeper; exit' PROF
 	while runner_lives; do
 		pause_for 0.1
-		dd bs=65536 count=16 || exit
+		f_size=$(stat -c %s "$1")
+		[ "${f_size:-$f_sent}" != $f_sent ] || continue
+		# A program that opens /dev/stderr empties the log.
+		f_before=$f_start f_start=$(head -c 64 "$1")
+		case $((f_size > f_sent))$f_start in
+		1"$f_before"*) ;;
+		*) f_sent=0 && say rewound ;;
+		esac
+		f_size=$((f_size - f_sent > 1048576 ? 1048576 : f_size - f_sent))
+		tail -c "+$((f_sent + 1))" "$1" | head -c $f_size || exit
+		f_sent=$((f_sent + f_size))
 	done
 }
 
@@ -127,7 +140,7 @@ run_step() {
 		timer=$!
 	fi
 	if [ "$6" != 0 ]; then
-		follow <"$ledger/logs/$step.log" 2>/dev/null &
+		follow "$ledger/logs/$step.log" </dev/null 2>/dev/null &
 		follower=$!
 	fi
 	step_exports=$7
@@ -139,19 +152,25 @@ run_step() {
 		(launch "$step_exports" "$@") </dev/null >>"$ledger/logs/$step.log" 2>&1
 		status=$?
 	} 2>/dev/null
-	[ -z "$timer" ] || { kill "$timer" 2>/dev/null; reap "$timer"; }
+	[ -z "$timer" ] || { kill -PROF "$timer" 2>/dev/null; reap "$timer"; }
 	record_result 2>/dev/null
 	running=''
 	[ "$result" = finished ] || unstage "$scratch"
-	[ "$result" != killed ] || close_turn
+	case $result in killed | unflushed | vanished) close_turn ;; esac
 	idle
-	[ -z "$follower" ] || { kill "$follower" 2>/dev/null; reap "$follower"; }
-	say "$result" "status=$status"
-	[ "$result" != unrecorded ] || trouble result
+	[ -z "$follower" ] || { kill -PROF "$follower" 2>/dev/null; reap "$follower"; }
+	relogin=0
+	[ "$result" != finished ] || ! login_changed || relogin=1
+	say "$result" "status=$status" relogin=$relogin
+	case $result in
+	unrecorded) trouble result ;;
+	unflushed) printf '%s\n' "$lost_writes" && say trouble result ;;
+	esac
 	[ "$result" = finished ]
 }
 
-# record_result sets result to finished, failed, timeout, killed or unrecorded.
+# record_result sets result to finished, failed, timeout or killed; or else to
+# why none is recorded: unrecorded, unflushed or vanished.
 record_result() {
 	case $timed_out/$stopped/$status in
 	1/*) result=timeout ;;
@@ -159,17 +178,38 @@ record_result() {
 	//0) result=finished ;;
 	*) result=failed ;;
 	esac
+	[ -e "$record" ] && [ -e "$ledger/scripts/$step" ] || result=vanished
+	[ $result != finished ] || flush_disks || result=unflushed
 	case $result in
+	unflushed) ;;
+	vanished) leave_tombstone ;;
 	killed) note killed "$step" "$status" ;;
 	finished) write_lock || result=unrecorded ;;
 	*) note end "$step" "$result" "$status" && flush || result=unrecorded ;;
 	esac
 }
 
-# The step's effects may be on any file system, hence the full sync. The lock
-# is one write, with "how" last: a part of it reads as a step without a result.
+# leave_tombstone is for a step that removed the ledger, or mounted over it. What
+# is there now would pass for a blank host's, or an earlier day's.
+leave_tombstone() {
+	turn=
+	(umask 022 && mkdir -p "$ledger" && printf 'lost\n' >"$ledger/format" && to_disk -f "$ledger")
+}
+
+# login_changed is true if this turn has written a file that a login reads once.
+# Equal times count, since BusyBox compares whole seconds.
+login_changed() {
+	for c_file in /etc/passwd /etc/group /etc/environment /etc/default/locale /etc/bash.bashrc /etc/bashrc \
+		/etc/security/limits.conf /etc/security/limits.d /etc/security/limits.d/* /etc/security/pam_env.conf \
+		/etc/security/group.conf "$HOME/.bashrc" "$HOME/.zshenv" "$HOME/.pam_environment" "$HOME/.ssh/environment"; do
+		# shellcheck disable=SC3013 # every sh on Linux has -nt
+		[ ! -e "$c_file" ] || [ "$scratch/began" -nt "$c_file" ] || [ "$c_file" -nt "$ledger/locks/$step" ] || return 0
+	done
+	return 1
+}
+
+# The lock is one write, with "how" last: a part of it reads as a step without a result.
 write_lock() {
-	sync || return
 	read -r ended _ </proc/uptime
 	# shellcheck disable=SC2086
 	if printf '%s\n' $step_fields "boot=$boot" "turn=$turn" "seconds=$((${ended%.*} - ${began%.*}))" how=ran >"$ledger/locks/$step"; then

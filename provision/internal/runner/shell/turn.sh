@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2034
-# Takes and ends turns. The login's own shell is the runner: sshd gave it a
-# session without a terminal, so it outlives the connection and sshd alike.
+# Takes and ends turns. The runner's session has no terminal, so it outlives
+# the connection and sshd alike.
 
 turn='' scratch='' watchdog='' unflushed='' fresh='' running='' keep_scratch='' holding=''
 
@@ -40,7 +40,7 @@ watch_operator() {
 		sleep 1
 		w_quiet=$((w_quiet + 1))
 	done
-	sync
+	to_disk -f "$ledger"
 }
 
 # The watchdog's signal is harmless while the runner is busy, and fatal after.
@@ -96,9 +96,9 @@ take_turn() {
 	t_locks=
 	[ "$1" != 0 ] && [ -z "$4" ] || t_locks=$ledger/locks
 	# A whole record, on disk, before the link: nobody ever sees half a turn.
-	# The same sync saves a lock that a dead runner wrote and never flushed.
+	# The same flush saves a lock that a dead runner wrote and never flushed.
 	if prepare ${t_locks:+"$t_locks"} && { [ -z "$4" ] || stage_identity "$scratch" "$4"; } && umask 077 &&
-		printf 'runner %s %s\n' "$self" "$3" >"$scratch/turn.$1" && sync &&
+		printf 'runner %s %s\n' "$self" "$3" >"$scratch/turn.$1" && to_disk -f "$ledger" &&
 		LC_ALL=C ln "$scratch/turn.$1" "$record"; then
 		turn=$(($1 + 1)) fresh=1
 	elif [ -e "$record" ]; then
@@ -130,6 +130,9 @@ begin_turn() {
 	take_turn "$@" || return
 	[ -z "${5-}" ] || rm -f "$ledger/locks/$5"
 	sweep
+	find_disks
+	# Its time is the one that login_changed compares with.
+	printf '' 2>/dev/null >"$scratch/began"
 	reply took
 }
 
@@ -163,7 +166,7 @@ flush() {
 	set -- "$record" "$ledger/locks"
 	[ -z "$unflushed" ] || set -- "$@" "$ledger/locks/$unflushed"
 	[ -z "$fresh" ] || set -- "$@" "$ledger/turns" "$ledger"
-	sync "$@" || return
+	to_disk -d "$@" || return
 	set -- "$unflushed"
 	unflushed='' fresh=''
 	[ -z "$1" ] || note end "$1" ok

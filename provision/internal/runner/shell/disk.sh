@@ -1,0 +1,59 @@
+# shellcheck shell=sh disable=SC2154
+# Puts writes on disk, in ways that report an error. A plain sync cannot fail,
+# and waits for every network mount, dead or alive.
+
+# to_disk -d|-f PATH... flushes the files, or their whole file systems.
+to_disk() {
+	LC_ALL=C sync "$@" && return
+	# Before coreutils 8.24, sync has no options.
+	! sync -f /proc 2>/dev/null && sync
+}
+
+disks=$nl
+
+# find_disks adds the writable local file systems to disks. None is taken out,
+# since a write error may be why one has become read-only.
+find_disks() {
+	while read -r d_source d_path d_type d_options _; do
+		case $d_options/$d_type/$d_source in
+		ro,* | ro/*) continue ;;
+		*/ext[234]/* | */xfs/* | */btrfs/* | */zfs/* | */f2fs/* | */ubifs/* | */overlay/* | */ecryptfs/* | */virtiofs/*) ;;
+		*) case $d_source:$d_type in /dev/*:fuse | /dev/*:fuse.*) continue ;; /dev/*) ;; *) continue ;; esac ;;
+		esac
+		case $d_path in *\\*) unescape_mount ;; esac
+		case $disks in *"$nl$d_path$nl"*) ;; *) disks=$disks$d_path$nl ;; esac
+	done </proc/self/mounts
+}
+
+# unescape_mount turns the \040 and the like in d_path back into characters.
+unescape_mount() {
+	d_rest=${d_path#*\\} d_path=${d_path%%\\*}
+	while :; do
+		d_path=$d_path$(printf %b "\\0${d_rest%"${d_rest#???}"}") d_rest=${d_rest#???}
+		d_path=$d_path${d_rest%%\\*}
+		case $d_rest in *\\*) d_rest=${d_rest#*\\} ;; *) return ;; esac
+	done
+}
+
+# flush_disks flushes whatever a step may have written. If that fails,
+# lost_writes is what sync said.
+flush_disks() {
+	find_disks || return
+	for _ in 1 2 3; do
+		set -- "$ledger"
+		d_rest=${HOME:-/}$disks
+		while [ -n "$d_rest" ]; do
+			d_path=${d_rest%%"$nl"*} d_rest=${d_rest#*"$nl"}
+			[ ! -r "$d_path" ] || { [ ! -d "$d_path" ] && [ ! -f "$d_path" ]; } || set -- "$@" "$d_path"
+		done
+		lost_writes=$(to_disk -f "$@" 2>&1) && lost_writes='' && return
+		# A mount may have just gone. Only that is tried again: a write error is told once.
+		! printf '%s\n' "$lost_writes" | grep -qvE "^sync: (error opening|can't open|cannot stat) " || return 1
+	done
+	return 1
+}
+
+# flush_all puts on disk whatever a runner that was killed had written.
+flush_all() {
+	if to_disk -f "$ledger" 2>&1; then say flushed; else say trouble; fi
+}

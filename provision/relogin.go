@@ -1,0 +1,37 @@
+package provision
+
+import (
+	"errors"
+	"strings"
+)
+
+// logInAfresh lets later steps see the groups, limits and environment that an
+// earlier one has set. The old login is kept unless the new one works: the step
+// may have shut this account out.
+func logInAfresh(h *hostRun) {
+	h.conn.stale = false
+	if h.stop.requested() {
+		return
+	}
+	fresh, err := h.run.dialUnattended(h.stop.ctx, h.bound.host.Target)
+	if err == nil {
+		if err = checkSameLedger(h, fresh); err != nil {
+			fresh.Close()
+		}
+	}
+	if err != nil {
+		why, _, _ := strings.Cut(err.Error(), "\n")
+		h.report.warn("a step changed accounts, limits or the login environment, and a new login failed, so the run went on in the old one: " + why)
+		return
+	}
+	h.conn.hangUp()
+	h.conn.runner = fresh
+}
+
+func checkSameLedger(h *hostRun, fresh hostRunner) error {
+	ledger, err := fresh.ReadLedger()
+	if err == nil && (ledger.Damage != nil || ledger.Turn.Number < h.attempts.ownTurn) {
+		return errors.New("it does not find the ledger")
+	}
+	return err
+}
