@@ -166,6 +166,25 @@ func TestHowLongAHostIsWaitedFor(t *testing.T) {
 	}
 }
 
+func TestARebootingHostThatRefusesIsLeftAloneForFiveSeconds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		spec := specOf("a")
+		spec.Steps[0].Reboot = true
+		var tries []time.Time
+		host := &memoryHost{}
+		host.refuse = func(int) error {
+			if host.boots == 0 {
+				return nil
+			} else if tries = append(tries, time.Now()); len(tries) > 1 {
+				return nil
+			}
+			return &remote.Error{Cause: remote.LoginRefused}
+		}
+		assert.Equal(t, "changed: a=ran", outline(provisionOne(t, spec, Options{}, host)))
+		assert.WithinRange(t, tries[1], tries[0].Add(5*time.Second), tries[0].Add(8*time.Second))
+	})
+}
+
 func TestAStopLetsTheStepFinishAndStartsNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		stop, first, second := make(chan struct{}), &memoryHost{}, &memoryHost{}
