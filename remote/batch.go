@@ -212,8 +212,9 @@ func (s *Shell) nextStderr() (string, error) {
 // Run runs a script in bash (or sh), without limits, and returns its exit
 // status. Both of its streams go to output, or nowhere if that is nil.
 func (s *Shell) Run(script string, env Env, output io.Writer) (int, error) {
-	// The shell is found before the vars are set, since one may be PATH.
-	request := fmt.Sprintf(`(%s; set -- "$(command -v "$1")" ${2-} -c %s "$1"; %s; exec "$@") </dev/null 2>&1; say exited $?`, defaultShell, Quote(script), env.Export())
+	// The shell is found first, since env may set PATH.
+	request := fmt.Sprintf(`(%s; set -- "$(command -v "$1")" ${2-} -c %s "$1"; %s; exec "$@") </dev/null 2>&1; say exited $?`,
+		defaultShell, Quote(script), env.Export())
 	if err := s.Send(request); err != nil {
 		return 0, err
 	}

@@ -4,12 +4,12 @@
 
 # Each command gets a process group, so that it can be ended whole. Bash makes
 # one without another exec; dash and BusyBox need setsid.
-if [ -z "${BASH_VERSION-}" ] && _setsid=$(command -v setsid); then
-	: # by its path, since a command's vars may include PATH
-else
-	_setsid=
-	set -m 2>/dev/null
+_setsid=
+if [ -z "${BASH_VERSION-}" ]; then
+	_sh=$(command -v sh)
+	_setsid=$(command -v setsid) || :
 fi
+[ -n "$_setsid" ] || set -m 2>/dev/null
 
 # The operator keeps the time, and names a command to end as "#PID": a comment,
 # should it come too late and reach the outer shell instead.
@@ -30,8 +30,12 @@ _start() {
 		(eval "$1" && eval "set --; $2") </dev/null 3<&- &
 	else
 		# Not as an argument, where "pgrep -f" would find itself.
+		# The programs are chosen first, since the exports may set PATH.
 		# shellcheck disable=SC2016
-		(eval "$1" && export _script="$2" && exec $_setsid /bin/sh -c 'eval "unset _script; $_script"' sh) </dev/null 3<&- &
+		(
+			set -- "$1" "$2" ${_setsid:+"$_setsid"} "$_sh" -c 'eval "unset _script; $_script"' sh
+			eval "$1" && export _script="$2" && shift 2 && exec "$@"
+		) </dev/null 3<&- &
 	fi
 }
 

@@ -211,6 +211,20 @@ func TestAVarThatNoProgramCanBeGivenFailsNoCommand(t *testing.T) {
 	})
 }
 
+func TestVarsReachOnlyTheCommand(t *testing.T) {
+	inEachShell(t, func(t *testing.T, shell *Shell, _ string) {
+		env, script := Env{"PATH": "/nowhere", "_setsid": "false", "_sh": "false"}, `echo "$PATH $_sh"`
+		outcomes, err := shell.Batch([]Command{{Script: script, Env: env, Limit: 100}})
+		require.NoError(t, err)
+		assert.Equal(t, "/nowhere false\n", string(outcomes[0].Stdout))
+
+		var output strings.Builder
+		_, err = shell.Run(script, env, &output)
+		require.NoError(t, err)
+		assert.Equal(t, "/nowhere false\n", output.String())
+	})
+}
+
 func TestBatchNamesARedirectedStandardError(t *testing.T) {
 	_, err := localShell(t, toolbox(t), "exec sh 2>&1", patience).Batch([]Command{{Script: ":"}})
 	assert.ErrorIs(t, err, errNoStderr)

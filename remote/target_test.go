@@ -17,11 +17,14 @@ var goodTargets = map[string]Target{
 	"[::1]":                 {Host: "::1"},
 	"root@[::1]:22":         {"root", "::1", 22},
 	"fe80::1%eth0":          {Host: "fe80::1%eth0"},
+	"192.000.002.007":       {Host: "192.000.002.007"},
+	"010.example.org":       {Host: "010.example.org"},
 	"gate+db":               {Host: "gate+db"},
 	"サーバー":                  {Host: "サーバー"},
 }
 
 var badTargets = map[string]string{
+	"192.0.2.010": "write 10", "me@192.0.002.08:22": "write 8", "192.000.010": "octal",
 	"": "empty", "me@": "empty", "@db": "no user", "-v": "start with -", "-l@db": "start with -",
 	"db:": "port", "db:0": "port", "db:65536": "port", "db:+22": "port", "a:b:c": "no IPv6",
 	`a\b@db`: "cannot hold", "[::1": "bracketed", "[::1]22": "bracketed", "a b": "cannot hold", "a;b": "cannot hold", "$(a)": "cannot hold",

@@ -77,13 +77,27 @@ func (t Target) Check() error {
 		return err
 	}
 	if !strings.Contains(t.Host, ":") {
-		return checkWord(t.Host, "._-+")
+		return cmp.Or(checkWord(t.Host, "._-+"), checkPadding(t.Host))
 	}
 	address, err := netip.ParseAddr(t.Host)
 	if err != nil {
 		return errors.New("it has colons, and is no IPv6 address")
 	}
 	return checkWord(address.Zone(), "._-")
+}
+
+// checkPadding refuses an address such as 192.0.2.010, which resolvers read as
+// 192.0.2.8. Up to 007, octal and decimal agree.
+func checkPadding(host string) error {
+	if !strings.Contains(host, ".") || strings.Trim(host, "0123456789.") != "" {
+		return nil
+	}
+	for part := range strings.SplitSeq(host, ".") {
+		if plain := strings.TrimLeft(part, "0"); plain != part && (len(plain) > 1 || plain > "7") {
+			return fmt.Errorf("a leading zero makes %s an octal number, so this is not the address that it seems; write %s", part, plain)
+		}
+	}
+	return nil
 }
 
 func checkWord(word, punctuation string) error {
