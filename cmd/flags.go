@@ -14,6 +14,17 @@ import (
 	"github.com/sub/sub/fleet"
 )
 
+// fileFlag is -f, which remembers every value that it is given.
+type fileFlag struct{ *cli }
+
+func (f fileFlag) Type() string   { return "string" }
+func (f fileFlag) String() string { return f.options.File }
+
+func (f fileFlag) Set(path string) error {
+	f.options.File, f.files = path, append(f.files, path)
+	return nil
+}
+
 func (c *cli) addVarFlag(command *cobra.Command) {
 	command.Flags().StringArrayVar(&c.options.Vars, "var", nil, "set a var, as `NAME=VALUE`; wins over the file and the hosts' own")
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -47,6 +48,7 @@ type cli struct {
 	console app.Console
 	signals *signals
 	options app.Options
+	files   []string // each -f
 	// running is set once the flags have been accepted.
 	running *app.App
 }
@@ -88,6 +90,9 @@ func (c *cli) execute(ctx context.Context, args []string) int {
 func (c *cli) runs(work func(ctx context.Context, a *app.App, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		c.running = app.New(c.console, c.options)
+		if len(slices.Compact(c.files)) > 1 {
+			c.running.Printer.Warn("-f is given more than once, and only the last is read: " + c.options.File)
+		}
 		return work(command.Context(), c.running, args)
 	}
 }
@@ -114,7 +119,8 @@ steps that have run on it, and a step runs once.`,
 	}
 	root.SetVersionTemplate("sub {{.Version}}\n")
 	root.Flags().Bool("version", false, "print the version")
-	root.PersistentFlags().StringVarP(&c.options.File, "file", "f", fleet.DefaultFile, "the `FILE` to read, in TOML or CUE")
+	c.options.File = fleet.DefaultFile
+	root.PersistentFlags().VarP(fileFlag{c}, "file", "f", "the `FILE` to read, in TOML or CUE")
 	_ = root.MarkPersistentFlagFilename("file", "toml", "cue") // the flag exists
 	root.AddGroup(
 		&cobra.Group{ID: mainJob, Title: "The main job:"},

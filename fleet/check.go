@@ -29,6 +29,7 @@ func (f *File) Check(ctx context.Context, options CheckOptions) (*CheckReport, e
 	m := f.masker()
 	warnings, err := f.config.Lint()
 	report := &CheckReport{Warnings: lists.Map(warnings, func(warning config.Mistake) string { return m.Text(warning.Error()) })}
+	report.Warnings = append(report.Warnings, each(f.varWarnings(), m.Text)...)
 	var program *provision.Program
 	if err == nil && f.config.Provision != nil {
 		if program, err = f.config.Compile(); err == nil {

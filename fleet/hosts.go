@@ -137,7 +137,7 @@ var ErrNoHosts = errors.New("there are no hosts")
 
 func (f *Fleet) findHosts(ctx context.Context, given []inventory.Host, limit []string) (err error) {
 	file := f.file.config
-	options := inventory.Options{Dir: file.Dir, FS: file.FS, Scope: f.scope, Dialer: f.dialer, Parallel: f.parallel()}
+	options := inventory.Options{Dir: file.Dir, FS: file.FS, Scope: f.scope, Dialer: f.dialer, Parallel: f.parallel(), Warn: f.warn}
 	switch {
 	case f.options.Hosts != nil:
 		f.found = &inventory.Inventory{Hosts: given}
@@ -156,6 +156,7 @@ func (f *Fleet) findHosts(ctx context.Context, given []inventory.Host, limit []s
 	if len(f.found.Hosts) == 0 {
 		return fmt.Errorf("%w: %s", ErrNoHosts, f.whyEmpty())
 	}
+	f.warnOfHostVars()
 	f.all = f.scope.Apply(f.found.Hosts)
 	f.chosen = f.all
 	if len(limit) > 0 {

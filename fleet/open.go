@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"reflect"
-	"slices"
 	"sync"
 
 	"github.com/sub/sub/internal/local"
@@ -88,7 +87,7 @@ func (f *Fleet) open(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	f.warnOfUnfitVariables(f.scope.Vars().Env())
+	f.warnOfFileVars()
 	given, hostKeys, _ := f.options.givenHosts() // Validate has accepted them
 	if err := f.makeDialer(hostKeys); err != nil {
 		return err
@@ -175,14 +174,6 @@ func (f *Fleet) stopped() bool  { return parallel.Closed(f.options.Stop) }
 func (f *Fleet) warn(message string) {
 	if f.options.Warn != nil {
 		f.options.Warn(f.masker().Message(message))
-	}
-}
-
-func (f *Fleet) warnOfUnfitVariables(env map[string]string) {
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		if err := remote.CheckVariable(name, env[name]); err != nil {
-			f.warn(err.Error() + ", so only templates get it")
-		}
 	}
 }
 

@@ -24,6 +24,13 @@ type generator interface {
 	generate(ctx context.Context, options Options, add func(Host) error) error
 }
 
+// reader is a generator whose hosts come from the lines of a text.
+type reader interface {
+	// origin returns what to call the text, and the stage's own vars.
+	origin() (string, Vars)
+	read(ctx context.Context, options Options, add func(entry) error) error
+}
+
 type filter interface {
 	// dropReasons returns, for each host, why it is dropped, or "" to keep it.
 	dropReasons(ctx context.Context, options Options, hosts []Host) ([]string, error)
@@ -41,6 +48,8 @@ type Options struct {
 	// Parallel is how many hosts a filter logs in to, looks up or runs a command
 	// for at once; one, if zero.
 	Parallel int
+	// Warn, if set, is told of what may not be as it was meant.
+	Warn func(message string)
 
 	ports *parallel.Memo[error] // what came of each of IfPort's connections
 }
@@ -95,9 +104,8 @@ func Collect(ctx context.Context, stages []Stage, options Options) (*Inventory, 
 	if i := slices.IndexFunc(stages, isNil); i >= 0 {
 		return nil, &StageError{i, fmt.Sprint("stage ", i+1), errors.New("it is nil")}
 	}
-	var all hostList
-	inventory := &Inventory{}
 	options.ports = new(parallel.Memo[error])
+	c := &collector{Options: options, stages: stages, warned: map[string]bool{}}
 	for i, stage := range stages {
 		var err error
 		switch work := stage.(type) {
@@ -106,13 +114,12 @@ func Collect(ctx context.Context, stages []Stage, options Options) (*Inventory, 
 				if err := ctx.Err(); err != nil {
 					return err
 				}
-				return all.add(host)
+				return c.all.add(host)
 			})
+		case reader:
+			err = c.read(ctx, i, work)
 		case filter:
-			var reasons []string
-			if reasons, err = work.dropReasons(ctx, options, options.Scope.Apply(all.hosts)); err == nil {
-				inventory.Filters = append(inventory.Filters, Filtering{stage.Type(), len(reasons), all.drop(reasons)})
-			}
+			err = c.filter(ctx, stage, work)
 		default:
 			err = errors.New("not a stage of this package")
 		}
@@ -120,10 +127,14 @@ func Collect(ctx context.Context, stages []Stage, options Options) (*Inventory, 
 			return nil, context.Cause(ctx)
 		} else if err != nil {
 			return nil, &StageError{i, stage.Type(), err}
+		} else if len(c.unfit) > 0 && !c.matchFollows(i) {
+			return nil, c.unfit[0].err
 		}
 	}
-	inventory.Hosts = all.hosts
-	return inventory, nil
+	if err := c.checkVars(); err != nil {
+		return nil, err
+	}
+	return &Inventory{Hosts: c.all.hosts, Filters: c.filters}, nil
 }
 
 func isNil(stage Stage) bool {
@@ -173,6 +184,9 @@ func (l *hostList) add(host Host) error {
 	hasAddress := func(h Host) bool { return !strings.EqualFold(h.Target.Host, key.Host) }
 	if hasAddress(*first) && hasAddress(host) && first.Target.Host != host.Target.Host {
 		return fmt.Errorf("%s has two addresses, %s and %s", host.Name, first.Target.Host, host.Target.Host)
+	}
+	if err := host.Vars.checkBooleans(first.Vars); err != nil {
+		return fmt.Errorf("%s: %w", host.Name, err)
 	}
 	if !hasAddress(*first) && hasAddress(host) {
 		first.Target.Host = host.Target.Host

@@ -177,7 +177,10 @@ func (f IfMatch) Check() error {
 	return err
 }
 
-func (f IfMatch) dropReasons(_ context.Context, _ Options, hosts []Host) ([]string, error) {
+const expressionIsFalse = "the expression is false"
+
+// judge returns a function that evaluates the expression for one of the hosts.
+func (f IfMatch) judge(hosts []Host) (func(index int) (bool, error), error) {
 	schema := matchSchema()
 	program, err := schema.Compile(f.Expression)
 	if err != nil {
@@ -189,12 +192,20 @@ func (f IfMatch) dropReasons(_ context.Context, _ Options, hosts []Host) ([]stri
 		}
 		return map[string]any(hosts[i].Vars)
 	})
+	return func(index int) (bool, error) { return program.Holds(fleet, index) }, nil
+}
+
+func (f IfMatch) dropReasons(_ context.Context, _ Options, hosts []Host) ([]string, error) {
+	judge, err := f.judge(hosts)
+	if err != nil {
+		return nil, err
+	}
 	reasons := make([]string, len(hosts))
 	for i, host := range hosts {
-		if holds, err := program.Holds(fleet, i); err != nil {
+		if holds, err := judge(i); err != nil {
 			return nil, fmt.Errorf("%s: %w", host.Name, err)
 		} else if !holds {
-			reasons[i] = "the expression is false"
+			reasons[i] = expressionIsFalse
 		}
 	}
 	return reasons, nil

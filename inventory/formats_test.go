@@ -168,7 +168,12 @@ func fuzzFormat(f *testing.F, format Format, seeds ...string) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		err := format.read(text, func(host Host) error { return requireSafe(t, host) })
+		err := format.read(text, func(found entry) error {
+			if found.fault != nil {
+				return nil
+			}
+			return requireSafe(t, found.Host)
+		})
 		if located, ok := errors.AsType[*lineError](err); ok {
 			require.True(t, 0 < located.line && located.line <= 1+strings.Count(text, "\n")+strings.Count(text, "\r"), err)
 		}

@@ -47,7 +47,7 @@ func withLocation(name string, err error) error {
 	return nil
 }
 
-func (f Format) read(text string, add func(Host) error) error {
+func (f Format) read(text string, add func(entry) error) error {
 	if !strings.Contains(text, "\n") { // as old Macs end lines
 		text = strings.ReplaceAll(text, "\r", "\n")
 	}
@@ -62,7 +62,7 @@ func (f Format) read(text string, add func(Host) error) error {
 	return fmt.Errorf("unknown format %q", f)
 }
 
-func readWords(text string, add func(Host) error) error {
+func readWords(text string, add func(entry) error) error {
 	number := 0
 	for line := range strings.Lines(text) {
 		number++
@@ -72,7 +72,7 @@ func readWords(text string, add func(Host) error) error {
 			}
 			host, err := ParseHost(word)
 			if err == nil {
-				err = add(host)
+				err = add(entry{Host: host, line: number})
 			}
 			if err != nil {
 				return &lineError{number, err}
@@ -93,7 +93,9 @@ type FromCommand struct {
 // Type implements Stage.
 func (FromCommand) Type() string { return "gen/bash" }
 
-func (g FromCommand) generate(ctx context.Context, options Options, add func(Host) error) error {
+func (g FromCommand) origin() (string, Vars) { return "output", g.Vars }
+
+func (g FromCommand) read(ctx context.Context, options Options, add func(entry) error) error {
 	command := local.Command{
 		Args: local.SourceShell(g.Script), Dir: options.Dir, Env: options.Scope.Vars().Env().List(),
 		Timeout: cmp.Or(g.Timeout, generatorTimeout), AwaitOutput: true, MayAsk: true,
@@ -104,7 +106,7 @@ func (g FromCommand) generate(ctx context.Context, options Options, add func(Hos
 	}
 	text, err := textfile.Decode(output.Stdout)
 	if err == nil {
-		err = cmp.Or(g.Format, Words).read(text, withVars(g.Vars, add))
+		err = cmp.Or(g.Format, Words).read(text, add)
 	}
 	if err = withLocation("output", err); err != nil && output.Stderr != "" {
 		return fmt.Errorf("%w\n%s", err, output.Stderr)
@@ -122,12 +124,14 @@ type FromFile struct {
 // Type implements Stage.
 func (FromFile) Type() string { return "gen/file" }
 
-func (g FromFile) generate(_ context.Context, options Options, add func(Host) error) error {
+func (g FromFile) origin() (string, Vars) { return g.Path, g.Vars }
+
+func (g FromFile) read(_ context.Context, options Options, add func(entry) error) error {
 	byExtension := map[string]Format{".csv": CSV, ".tsv": CSV, ".json": JSON, ".jsonl": JSON, ".ndjson": JSON}
 	format := cmp.Or(g.Format, byExtension[strings.ToLower(filepath.Ext(g.Path))], Words)
 	text, err := textfile.Read(folder.Folder{Dir: options.Dir, FS: options.FS}, g.Path, local.OutputLimit)
 	if err == nil {
-		err = format.read(text, withVars(g.Vars, add))
+		err = format.read(text, add)
 	}
 	return withLocation(g.Path, err)
 }

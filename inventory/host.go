@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -86,8 +87,31 @@ func (v Vars) Under(stronger Vars) Vars {
 }
 
 var booleans = map[string]bool{
-	"true": true, "yes": true, "y": true, "on": true, "1": true,
-	"false": false, "no": false, "n": false, "off": false, "0": false,
+	"true": true, "yes": true, "y": true, "t": true, "x": true, "on": true, "1": true,
+	"false": false, "no": false, "n": false, "f": false, "off": false, "0": false,
+}
+
+// notBooleans returns, sorted, the names of stronger's strings that replace a
+// boolean of v and spell none. A template would take each for true.
+func (v Vars) notBooleans(stronger Vars) (names []string) {
+	for name, value := range stronger {
+		text, _ := value.(string)
+		if _, replacesOne := v[name].(bool); replacesOne && text != "" {
+			if _, known := booleans[strings.ToLower(text)]; !known {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// checkBooleans refuses the first of notBooleans.
+func (v Vars) checkBooleans(stronger Vars) error {
+	if names := v.notBooleans(stronger); names != nil {
+		return fmt.Errorf("the var %s is true or false, and %.40q is neither; write true or false", names[0], stronger[names[0]])
+	}
+	return nil
 }
 
 func typedLike(model any, text string) any {

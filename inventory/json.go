@@ -5,13 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sub/sub/internal/jsonvalue"
 )
 
-func readJSON(text string, add func(Host) error) error {
+func readJSON(text string, add func(entry) error) error {
 	decoder := json.NewDecoder(strings.NewReader(text))
 	at := func(offset int64, err error) error {
 		if err == nil {
@@ -30,14 +31,22 @@ func readJSON(text string, add func(Host) error) error {
 			return at(0, err)
 		}
 	}
+	line, counted := 1, 0
 	for decoder.More() {
 		offset := decoder.InputOffset()
 		var raw json.RawMessage
 		if err := decoder.Decode(&raw); err != nil {
 			return at(offset, err)
 		}
-		if err := addJSON(raw, add); err != nil {
-			return &lineError{1 + strings.Count(text[:int(decoder.InputOffset())-len(raw)], "\n"), err}
+		start := int(decoder.InputOffset()) - len(raw)
+		line, counted = line+strings.Count(text[counted:start], "\n"), start
+		found, err := entryOfJSON(raw)
+		if err == nil {
+			found.line = line
+			err = add(found)
+		}
+		if err != nil {
+			return &lineError{line, err}
 		}
 	}
 	rest := strings.TrimSpace(text[decoder.InputOffset():])
@@ -51,44 +60,57 @@ func skipSpace(text string, offset int) int {
 	return min(len(text)-len(strings.TrimLeft(text[max(offset, 0):], " \t\r\n")), len(text)-1)
 }
 
-func addJSON(raw json.RawMessage, add func(Host) error) error {
+func entryOfJSON(raw json.RawMessage) (entry, error) {
 	if len(raw) > longestRow {
-		return errors.New("one host's entry is longer than the limit of 1 MiB; the hosts must be the top-level array")
+		return entry{}, errors.New("one host's entry is longer than the limit of 1 MiB; the hosts must be the top-level array")
 	}
 	value, err := jsonvalue.Parse(raw)
 	if err != nil {
-		return err
+		return entry{}, err
 	}
-	var host Host
 	switch value := value.(type) {
 	case string:
-		host, err = ParseHost(strings.TrimSpace(value))
+		return entryOf(Vars{"host": value}), nil
 	case map[string]any:
-		host, err = hostOfObject(value)
-	default:
-		err = fmt.Errorf("a host is a string or an object, not %.40s", raw)
+		found, err := entryOfObject(value)
+		found.respelled = respelledNumbers(raw)
+		return found, err
 	}
-	if err != nil {
-		return err
-	}
-	return add(host)
+	return entry{}, fmt.Errorf("a host is a string or an object, not %.40s", raw)
 }
 
-func hostOfObject(object map[string]any) (Host, error) {
+func entryOfObject(object map[string]any) (entry, error) {
 	record := Vars{}
 	keys := slices.Sorted(maps.Keys(object))
 	for _, key := range keys {
 		name := varName(key)
 		if record[name] != nil {
-			return Host{}, fmt.Errorf("two keys come to %q", name)
+			return entry{}, fmt.Errorf("two keys come to %q", name)
 		}
 		if object[key] != nil && name != "" {
 			record[name] = object[key]
 		}
 	}
-	host, err := hostOf(record)
-	if errors.Is(err, errNoName) {
-		return host, fmt.Errorf("%w among the keys (%.200s); the hosts must be the top-level array", err, strings.Join(keys, ", "))
+	found := entryOf(record)
+	if errors.Is(found.fault, errNoName) {
+		found.fault = fmt.Errorf("%w among the keys (%.200s); the hosts must be the top-level array", errNoName, strings.Join(keys, ", "))
 	}
-	return host, err
+	return found, nil
+}
+
+// paddedFraction finds 3.10, but not the 2.0 that programs write for any whole float.
+var paddedFraction = regexp.MustCompile(`\.\d+0\b`)
+
+func respelledNumbers(object json.RawMessage) map[string]string {
+	var fields map[string]json.RawMessage
+	if !paddedFraction.Match(object) || json.Unmarshal(object, &fields) != nil {
+		return nil
+	}
+	numbers := map[string]string{}
+	for key, value := range fields {
+		if _, err := json.Number(value).Float64(); err == nil && paddedFraction.Match(value) {
+			numbers[varName(key)] = string(value)
+		}
+	}
+	return numbers
 }

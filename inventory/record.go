@@ -3,6 +3,7 @@ package inventory
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 	"unicode"
@@ -21,6 +22,40 @@ func varName(heading string) string {
 		return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r)
 	})
 	return strings.Join(words, "_")
+}
+
+// withoutMask drops the /24 of an interface's address. A network keeps its own, and so is no host.
+func withoutMask(text string) string {
+	if !strings.Contains(text, "/") {
+		return text
+	}
+	prefix, err := netip.ParsePrefix(text)
+	if err != nil || prefix == prefix.Masked() && prefix.Addr().BitLen()-prefix.Bits() > 1 {
+		return text
+	}
+	return prefix.Addr().String()
+}
+
+// entry is a row or an object of a list, which may turn out not to be wanted.
+type entry struct {
+	Host
+	line int
+	// fault says why it is no host. It still has a name and vars, for fil/match to judge.
+	fault error
+	// respelled holds, as they were written, the vars' numbers that print otherwise.
+	respelled map[string]string
+}
+
+func entryOf(record Vars) entry {
+	var name string
+	if column := slices.IndexFunc(nameColumns, func(key string) bool { return record[key] != nil }); column >= 0 {
+		name = formatValue(record[nameColumns[column]])
+	}
+	host, err := hostOf(record)
+	if err != nil {
+		host = Host{Name: name, Vars: record}
+	}
+	return entry{Host: host, fault: err}
 }
 
 // hostOf makes a host of a row or an object. The other fields become its vars.
@@ -42,7 +77,7 @@ func hostOf(record Vars) (Host, error) {
 	default:
 		return Host{}, fmt.Errorf("%s must be a string, not %.40s", nameColumns[column], formatValue(record[nameColumns[column]]))
 	}
-	host, err := ParseHost(take(nameColumns[column]))
+	host, err := ParseHost(withoutMask(take(nameColumns[column])))
 	if err != nil {
 		return Host{}, err
 	}
@@ -50,7 +85,7 @@ func hostOf(record Vars) (Host, error) {
 	// What the name itself says of user and port wins over the columns.
 	columns := remote.Target{Host: host.Target.Host}
 	if address := take("address"); address != "" {
-		if columns, err = remote.ParseTarget(address); err != nil {
+		if columns, err = remote.ParseTarget(withoutMask(address)); err != nil {
 			return Host{}, fmt.Errorf("address: %w", err)
 		}
 	}

@@ -36,8 +36,8 @@ func (r *rows) next() (cells []string, line int, err error) {
 			err = errLongRow
 		}
 		if err != nil {
-			_, r.rest, _ = strings.Cut(start, "\n")
-			r.linesRead++
+			r.rest = start
+			r.skipLine()
 			return nil, line, err
 		}
 		cells = append(cells, strings.TrimSpace(cell))
@@ -46,6 +46,11 @@ func (r *rows) next() (cells []string, line int, err error) {
 	}
 	r.linesRead += strings.Count(start[:len(start)-len(r.rest)], "\n")
 	return cells, line, nil
+}
+
+func (r *rows) skipLine() {
+	_, r.rest, _ = strings.Cut(r.rest, "\n")
+	r.linesRead++
 }
 
 // cell reads up to the next separator or line end.

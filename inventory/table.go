@@ -8,20 +8,18 @@ import (
 	"strings"
 )
 
-const rowsAboveHeader = 50 // at most
-
-// table is one guess at how a text is laid out.
+// table is how a text is laid out.
 type table struct {
-	separator byte
-	line      int // of the header
-	columns   []string
-	named     int // how many of the columns have a heading
-	name      int // the column that names the host, or -1
+	separator  byte
+	headerLine int
+	columns    []string
+	named      int // how many of the columns have a heading
+	name       int // the column that names the host, or -1
 }
 
-func newTable(separator byte, line int, headings []string) table {
-	t := table{separator: separator, line: line, columns: make([]string, len(headings))}
-	for i, heading := range headings {
+func newTable(separator byte, header row) table {
+	t := table{separator: separator, headerLine: header.line, columns: make([]string, len(header.cells))}
+	for i, heading := range header.cells {
 		if t.columns[i] = varName(heading); t.columns[i] != "" {
 			t.named++
 		}
@@ -30,7 +28,7 @@ func newTable(separator byte, line int, headings []string) table {
 	return t
 }
 
-func readTable(text string, add func(Host) error) error {
+func readTable(text string, add func(entry) error) error {
 	if strings.Trim(text, " \t\n,;") == "" {
 		return nil
 	}
@@ -41,44 +39,11 @@ func readTable(text string, add func(Host) error) error {
 	seen := map[string]bool{}
 	for _, column := range best.columns {
 		if column != "" && seen[column] {
-			return &lineError{best.line, fmt.Errorf("two columns are called %.80q", column)}
+			return &lineError{best.headerLine, fmt.Errorf("two columns are called %.80q", column)}
 		}
 		seen[column] = true
 	}
 	return best.readRows(text, add)
-}
-
-// findHeader takes the widest row that has a name column, since a title may
-// happen to be "Host", and the first of those, since a cell may too.
-func findHeader(text string) (best table, err error) {
-	for _, separator := range []byte(",;\t") {
-		rows := rows{rest: text, separator: separator}
-		for range rowsAboveHeader + 1 {
-			cells, line, err := rows.next()
-			if errors.Is(err, errLongRow) {
-				return best, &lineError{line, err}
-			}
-			if best.named > 1 && best.separator == separator && best.isHost(cells) {
-				break
-			}
-			if guess := newTable(separator, line, cells); guess.name >= 0 && guess.named > best.named {
-				best = guess
-			}
-		}
-	}
-	if best.named == 0 {
-		err = errors.New("no header row has a column called host, name or hostname, between commas, semicolons or tabs")
-	}
-	return best, err
-}
-
-// isHost reports whether a row names a host in a way that no heading would.
-func (t table) isHost(cells []string) bool {
-	if t.name >= len(cells) || !strings.ContainsAny(cells[t.name], "0123456789.") {
-		return false
-	}
-	_, err := ParseHost(cells[t.name])
-	return err == nil && strings.Trim(cells[t.name], "0123456789-") != ""
 }
 
 func (t table) nameColumn() int {
@@ -90,22 +55,44 @@ func (t table) nameColumn() int {
 	return -1
 }
 
-func (t table) readRows(text string, add func(Host) error) error {
+func isNameColumn(cell string) bool { return slices.Contains(nameColumns, strings.ToLower(cell)) }
+
+func (t table) nameIn(r row) string {
+	if t.name < len(r.cells) {
+		return r.cells[t.name]
+	}
+	return ""
+}
+
+func (t table) readRows(text string, add func(entry) error) error {
 	rows := rows{rest: text, separator: t.separator}
+	widths := widths{table: t}
 	for {
+		if rows.linesRead >= t.headerLine && t.isComment(strings.TrimLeft(rows.rest, " ")) {
+			rows.skipLine() // unsplit, since a quote in it need not be closed
+			continue
+		}
+		before := rows.rest
 		cells, line, err := rows.next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
-		if line <= t.line || err == nil && t.isFiller(cells) {
+		written := before[:len(before)-len(rows.rest)]
+		if line == t.headerLine {
+			widths.padded = t.isPadded(written)
+		}
+		if line <= t.headerLine || err == nil && t.isFiller(cells) {
 			continue
 		}
-		var host Host
-		if err == nil {
-			host, err = t.host(cells)
+		if err != nil {
+			return &lineError{line, err}
 		}
+		if err := widths.check(row{cells, line}, written); err != nil {
+			return err
+		}
+		found, err := t.entry(row{cells, line}, written)
 		if err == nil {
-			err = add(host)
+			err = add(found)
 		}
 		if err != nil {
 			return &lineError{line, err}
@@ -113,34 +100,88 @@ func (t table) readRows(text string, add func(Host) error) error {
 	}
 }
 
+// isComment is true of a text that starts with a # that no first cell would: a name
+// has none, and a value such as #ops has no space after it.
+func (t table) isComment(text string) bool {
+	rest, marked := strings.CutPrefix(text, "#")
+	return marked && (t.name == 0 || strings.HasPrefix(rest, " ") || strings.HasPrefix(rest, "# "))
+}
+
 // isFiller is true of a blank row, a comment, and the header again.
 func (t table) isFiller(cells []string) bool {
-	return !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" }) ||
-		t.name == 0 && strings.HasPrefix(cells[0], "#") ||
+	width := row{cells: cells}.width()
+	return width == 0 || t.isComment(cells[0]) || width == 1 && strings.HasPrefix(cells[0], "#") ||
 		slices.EqualFunc(cells, t.columns, func(cell, column string) bool { return varName(cell) == column })
 }
 
-func (t table) host(cells []string) (Host, error) {
+// isPadded is true of a row with a space after a separator, outside quotes.
+func (t table) isPadded(written string) bool {
+	for i, part := range strings.Split(written, `"`) {
+		if i%2 == 0 && strings.Contains(part, string(t.separator)+" ") {
+			return true
+		}
+	}
+	return false
+}
+
+// widths finds a row in which an unquoted separator has shifted the cells. Where
+// its last cell was empty, that looks like a separator at the end of the row,
+// which is believed only if every row has one.
+type widths struct {
+	table
+	padded    bool // whether the header is
+	narrowest int
+	widest    row // of those that may have shifted
+}
+
+func (w *widths) check(r row, written string) error {
+	if w.narrowest == 0 || len(r.cells) < w.narrowest {
+		w.narrowest = len(r.cells)
+	}
+	shifted := r.width() > len(w.columns)
+	// Only two cells side by side can have been one, and a name holds no separator.
+	mayHaveShifted := r.width() > 2 || r.width() == 2 && w.name != 0
+	if len(r.cells) > len(w.columns) && mayHaveShifted {
+		shifted = shifted || !w.padded && w.isPadded(written)
+		if len(r.cells) > len(w.widest.cells) {
+			w.widest = r
+		}
+	}
+	line := r.line
+	if !shifted && len(w.widest.cells) > w.narrowest {
+		shifted, line = true, w.widest.line
+	}
+	if !shifted {
+		return nil
+	}
+	return &lineError{line, fmt.Errorf("the row has more cells than the header's %d; put quotes around a cell that holds %q, or remove a stray one", len(w.columns), w.separator)}
+}
+
+// entry fails for a row whose cells cannot be trusted even to drop it.
+func (t table) entry(r row, written string) (entry, error) {
 	record := Vars{}
-	for i, cell := range cells {
-		switch {
-		case cell == "": // leaves the var to its default
-		case i >= len(t.columns):
-			return Host{}, fmt.Errorf("the row has more cells than the header's %d; put quotes around a cell that holds %q", len(t.columns), t.separator)
-		case t.columns[i] != "":
+	for i, cell := range r.cells {
+		if cell != "" && t.columns[i] != "" { // an empty one leaves the var to its default
 			record[t.columns[i]] = cell
 		}
 	}
-	column := t.columns[t.name]
-	name, named := record[column].(string)
-	if !named {
-		return Host{}, fmt.Errorf("the %s cell is empty", column)
+	name, hasAddress := t.nameIn(r), record["address"] != nil
+	if isNameColumn(name) {
+		return entry{}, fmt.Errorf("this row looks like a header, and so does line %d", t.headerLine)
 	}
-	if slices.Contains(nameColumns, strings.ToLower(name)) {
-		return Host{}, fmt.Errorf("this row looks like a header, and so does line %d", t.line)
+	found := entry{Host: Host{Vars: record}}
+	if name == "" {
+		found.fault = fmt.Errorf("the %s cell is empty", t.columns[t.name])
+	} else {
+		found = entryOf(record)
 	}
-	if record["address"] == nil && slices.Contains([]string{"total", "totals", "subtotal", "sum"}, strings.ToLower(name)) {
-		return Host{}, fmt.Errorf("%q looks like a row of sums; remove the row, or if it is a host, give it an address", name)
+	switch found.line = r.line; {
+	case len(r.cells) == 1 && len(t.columns) > 1 && found.fault != nil: // it may have another separator
+		return entry{}, found.fault
+	case strings.HasPrefix(strings.TrimSpace(written), "#"):
+		found.fault = fmt.Errorf("%.40q may start a comment or be a cell; put a space after the # of a comment, or quotes around a cell", r.cells[0])
+	case !hasAddress && slices.Contains([]string{"total", "totals", "subtotal", "sum"}, strings.ToLower(name)):
+		found.fault = fmt.Errorf("%q looks like a row of sums; remove the row, or if it is a host, give it an address", name)
 	}
-	return hostOf(record)
+	return found, nil
 }

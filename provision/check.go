@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sub/sub/internal/shellvar"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/remote"
 )
@@ -85,6 +86,8 @@ func (s Step) check() error {
 			return fmt.Errorf("%s is set by sub itself", name)
 		} else if err := remote.CheckVariable(name, ""); err != nil {
 			return err
+		} else if err := shellvar.CheckKept(name); err != nil && shellvar.Expands(s.Script+"\n"+s.Probe, name) {
+			return fmt.Errorf("%w, so the secret would not arrive; give it another name", err)
 		}
 	}
 	return nil

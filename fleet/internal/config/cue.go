@@ -20,6 +20,8 @@ import (
 	"cuelang.org/go/mod/modconfig"
 	"cuelang.org/go/mod/modfile"
 	"cuelang.org/go/mod/module"
+
+	"github.com/sub/sub/internal/shellvar"
 )
 
 // cueReader evaluates a CUE file to the same nodes that TOML gives.
@@ -57,6 +59,11 @@ func parseCUE(file, text string, overrides []Override) (*node, error) {
 	}
 	root := r.convert(value, Position{File: file})
 	root.at.Line = 0
+	for _, override := range overrides {
+		if added := root.get("vars").get(override.Name); added != nil {
+			added.undeclared = !declaration(written, override).Exists() && !shellvar.Mentions(text, override.Name)
+		}
+	}
 	return root, r.mistakes.orNil()
 }
 
@@ -68,16 +75,17 @@ func parseWithinLimits(name string, source any, config parser.Config) (*ast.File
 	return parser.ParseFile(name, source, config)
 }
 
+func declaration(file cue.Value, o Override) cue.Value {
+	return file.LookupPath(cue.MakePath(cue.Str("vars"), cue.Str(o.Name).Optional()))
+}
+
 // withOverrides first fills in the vars that the file has, since those may bring
 // others into being.
 func withOverrides(value cue.Value, overrides []Override) cue.Value {
-	declared := func(o Override) cue.Value {
-		return value.LookupPath(cue.MakePath(cue.Str("vars"), cue.Str(o.Name).Optional()))
-	}
 	for overrides = slices.Clone(overrides); len(overrides) > 0; {
-		i := max(0, slices.IndexFunc(overrides, func(o Override) bool { return declared(o).Exists() }))
+		i := max(0, slices.IndexFunc(overrides, func(o Override) bool { return declaration(value, o).Exists() }))
 		next := overrides[i]
-		value = value.FillPath(cue.MakePath(cue.Str("vars"), cue.Str(next.Name)), typedFor(declared(next), next.Text))
+		value = value.FillPath(cue.MakePath(cue.Str("vars"), cue.Str(next.Name)), typedFor(declaration(value, next), next.Text))
 		overrides = slices.Delete(overrides, i, i+1)
 	}
 	return value
@@ -171,7 +179,11 @@ func (r *cueReader) convert(value cue.Value, outer Position) *node {
 	if err != nil {
 		r.mistakes.add(at, "%s: %w", value.Path(), err)
 	}
-	return scalar(result, at)
+	converted := scalar(result, at)
+	if converted.kind == floatKind {
+		converted.spelling = fmt.Sprint(value) // CUE keeps a number's digits
+	}
+	return converted
 }
 
 // noRegistry keeps the reading of a file from ever using the network.

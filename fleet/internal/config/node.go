@@ -25,9 +25,12 @@ type node struct {
 	// textLine is where a string's first line is, if its lines are the file's.
 	textLine int
 	origin   origin // in TOML
-	items    []*node
-	keys     []string // in order
-	fields   map[string]*node
+	spelling string // of a number, as it was written
+	// undeclared marks a var that only --var has put into a CUE file.
+	undeclared bool
+	items      []*node
+	keys       []string // in order
+	fields     map[string]*node
 }
 
 func newTable(at Position) *node { return &node{kind: tableKind, at: at, fields: map[string]*node{}} }

@@ -160,7 +160,9 @@ func (r *tomlReader) value(syntax *unstable.Node, at Position) *node {
 	case unstable.Bool:
 		return scalar(text == "true", at)
 	case unstable.Integer, unstable.Float:
-		return r.number(text, r.position(syntax))
+		number := r.number(text, r.position(syntax))
+		number.spelling = text
+		return number
 	case unstable.Array:
 		list := &node{kind: listKind, at: at}
 		for items := syntax.Children(); len(r.mistakes) == 0 && items.Next(); {

@@ -14,7 +14,7 @@ func (f *File) WrittenVars() map[string]string {
 	var gather func(*node)
 	gather = func(n *node) {
 		for name, value := range n.entries {
-			said[name] = append(said[name], value.spelling())
+			said[name] = append(said[name], value.canonical())
 			gather(value)
 		}
 		for _, item := range n.items {
@@ -25,7 +25,7 @@ func (f *File) WrittenVars() map[string]string {
 		gather(stage)
 	}
 	for name, value := range f.root.get("vars").entries {
-		said[name] = append(said[name], value.spelling(), f.textBeside(value.text("file")))
+		said[name] = append(said[name], value.canonical(), f.textBeside(value.text("file")))
 	}
 	written := make(map[string]string, len(said))
 	for name, values := range said {
@@ -47,14 +47,14 @@ func (f *File) textBeside(path string) string {
 	return text
 }
 
-// spelling is the same for equal values, wherever they were written.
-func (n *node) spelling() string {
+// canonical is the same for equal values, wherever they were written.
+func (n *node) canonical() string {
 	parts := []string{fmt.Sprint(n.value)}
 	for _, item := range n.items {
-		parts = append(parts, item.spelling())
+		parts = append(parts, item.canonical())
 	}
 	for _, key := range slices.Sorted(slices.Values(n.keys)) {
-		parts = append(parts, key, n.fields[key].spelling())
+		parts = append(parts, key, n.fields[key].canonical())
 	}
 	return fmt.Sprintf("%q", parts)
 }

@@ -1,0 +1,33 @@
+// Package shellvar knows what becomes of a variable's name in a shell.
+package shellvar
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// overwritten are the names that bash or dash sets as it starts, whatever its
+// environment says, and the one in which a fact's script travels.
+var overwritten = strings.Fields(`_ BASH BASHPID BASH_COMMAND BASH_EXECUTION_STRING BASH_SUBSHELL BASH_VERSION
+	COMP_WORDBREAKS EPOCHREALTIME EPOCHSECONDS HISTCMD IFS LINENO OLDPWD OPTERR OPTIND PS1 PS2 PS4 PWD
+	RANDOM SECONDS SHLVL SRANDOM _script`)
+
+// CheckKept refuses a name whose value a shell would replace with its own.
+func CheckKept(name string) error {
+	if slices.Contains(overwritten, name) {
+		return fmt.Errorf("the shell sets %s itself", name)
+	}
+	return nil
+}
+
+// Expands reports whether a script holds $name or ${name.
+func Expands(script, name string) bool {
+	return regexp.MustCompile(`\$(\{#?)?` + regexp.QuoteMeta(name) + `\b`).MatchString(script)
+}
+
+// Mentions reports whether a text holds the name as a whole word.
+func Mentions(text, name string) bool {
+	return strings.Contains(text, name) && regexp.MustCompile(`\b`+regexp.QuoteMeta(name)+`\b`).MatchString(text)
+}
