@@ -71,6 +71,7 @@ func (f *Fleet) runEngine(ctx context.Context, kind programKind, options provisi
 	if f.options.Events != nil {
 		options.Follow, options.Events = f.options.StreamOutput, (&relay{fleet: f, outputs: map[string]*stepOutput{}}).event
 	}
+	options.SecretVars = f.secretVars
 	if f.options.HostPatterns == nil {
 		options.Fleet = f.all
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/sub/sub/internal/jsonvalue"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/local"
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/internal/textfile"
 	"github.com/sub/sub/inventory"
@@ -137,7 +138,9 @@ var ErrNoHosts = errors.New("there are no hosts")
 
 func (f *Fleet) findHosts(ctx context.Context, given []inventory.Host, limit []string) (err error) {
 	file := f.file.config
-	options := inventory.Options{Dir: file.Dir, FS: file.FS, Scope: f.scope, Dialer: f.dialer, Parallel: f.parallel(), Warn: f.warn}
+	options := inventory.Options{Dir: file.Dir, FS: file.FS, Scope: f.scope, Dialer: f.dialer, Parallel: f.parallel()}
+	options.Warn = f.warn
+	options.OnSecret = f.learnSecretVar
 	switch {
 	case f.options.Hosts != nil:
 		f.found = &inventory.Inventory{Hosts: given}
@@ -205,6 +208,11 @@ func (f *Fleet) Hosts() *HostsReport {
 	for _, host := range f.found.Hosts {
 		if chosen(host.Name) {
 			host.Vars, _ = m.Value(map[string]any(host.Vars)).(map[string]any)
+			for _, name := range f.secretVars {
+				if _, has := host.Vars[name]; has {
+					host.Vars[name] = mask.Masked // however short it is
+				}
+			}
 			report.Hosts = append(report.Hosts, host)
 		}
 	}

@@ -26,6 +26,7 @@ type Fleet struct {
 	found *inventory.Inventory
 	// all is every host, and chosen those to act on. Both have all their vars.
 	all, chosen []inventory.Host
+	secretVars  []string // the names of those that came from encrypted files
 
 	commit  func() *Commit
 	secrets secretStore

@@ -49,3 +49,11 @@ func (f *Fleet) readSecrets(ctx context.Context, need secrecy) (map[string]strin
 	}
 	return store.values, nil
 }
+
+// learnSecretVar is called only during Open.
+func (f *Fleet) learnSecretVar(name string, value any) {
+	f.masking.addUnlisted(value)
+	if !slices.Contains(f.secretVars, name) {
+		f.secretVars = append(f.secretVars, name)
+	}
+}

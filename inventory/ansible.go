@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/sub/sub/internal/folder"
-	"github.com/sub/sub/internal/jsonvalue"
 	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/suggest"
 )
@@ -35,7 +34,7 @@ type ansibleGroup struct {
 }
 
 func (g FromAnsible) generate(ctx context.Context, options Options, add func(Host) error) error {
-	groups, err := g.list(ctx, options)
+	groups, log, err := g.list(ctx, options)
 	if err != nil {
 		return err
 	}
@@ -51,7 +50,11 @@ func (g FromAnsible) generate(ctx context.Context, options Options, add func(Hos
 		return fmt.Errorf("%s has no group %q%s", g.Path, root, suggest.Hint(root, slices.Sorted(maps.Keys(known))))
 	}
 
-	add = withVars(g.Vars, add)
+	vault, err := openVault(ctx, options, log)
+	if err != nil {
+		return err
+	}
+	add, lost := withVars(g.Vars, add), ansibleLosses{}
 	for pending := []string{root}; len(pending) > 0; {
 		name := pending[0]
 		pending = pending[1:]
@@ -60,8 +63,9 @@ func (g FromAnsible) generate(ctx context.Context, options Options, add func(Hos
 		}
 		known[name], pending = false, slices.Concat(groups[name].Children, pending)
 		for _, member := range groups[name].Hosts {
-			host, err := ansibleHost(member, groups["_meta"].Hostvars[member])
+			host, err := lost.host(member, groups["_meta"].Hostvars[member])
 			if err == nil {
+				vault.report(host.Vars, options.OnSecret)
 				err = add(host)
 			}
 			if err != nil {
@@ -69,65 +73,47 @@ func (g FromAnsible) generate(ctx context.Context, options Options, add func(Hos
 			}
 		}
 	}
+	lost.warn(g.Path, options.Warn)
 	return nil
 }
 
-func (g FromAnsible) list(ctx context.Context, options Options) (map[string]ansibleGroup, error) {
-	path := folder.Folder{Dir: options.Dir}.Path(g.Path)
-	if _, err := os.Stat(path); err != nil {
-		return nil, err
-	}
+// ansibleSettings overrule those of ansible.cfg that would change what is printed, or where.
+var ansibleSettings = []string{
 	// By itself, Ansible only warns of an inventory that it cannot read.
-	strict := []string{"ANSIBLE_INVENTORY_UNPARSED_FAILED=true", "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED=true"}
+	"ANSIBLE_INVENTORY_UNPARSED_FAILED=true", "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED=true",
+	"ANSIBLE_INVENTORY_EXPORT=false", // which leaves out the vars of a host's groups
+	"ANSIBLE_VERBOSITY=0", "ANSIBLE_VERBOSE_TO_STDERR=false", "ANSIBLE_DEBUG=false", "ANSIBLE_FORCE_COLOR=false",
+	"ANSIBLE_LOG_PATH=" + os.DevNull, // a log would get Vault's values in clear
+}
+
+func runAnsible(ctx context.Context, options Options, args ...string) (string, error) {
 	command := local.Command{
-		Args: []string{"ansible-inventory", "--inventory=" + path, "--list"},
-		Dir:  options.Dir, Env: append(options.Scope.Vars().Env().List(), strict...), Timeout: generatorTimeout, MayAsk: true,
+		Args: args, Dir: options.Dir, Env: append(options.Scope.Vars().Env().List(), ansibleSettings...),
+		Timeout: generatorTimeout, MayAsk: true,
 	}
 	output, err := command.Output(ctx)
 	if errors.Is(err, exec.ErrNotFound) {
-		return nil, errors.New("ansible-inventory is not on PATH; it comes with ansible-core")
+		return "", fmt.Errorf("%s is not on PATH; it comes with ansible-core", args[0])
 	} else if err != nil {
-		return nil, fmt.Errorf("ansible-inventory %w", err)
+		return "", fmt.Errorf("%s %w", args[0], err)
 	}
-	var groups map[string]ansibleGroup
-	if err := json.Unmarshal(output.Stdout, &groups); err != nil {
-		return nil, fmt.Errorf("cannot read what ansible-inventory printed: %w", err)
-	}
-	return groups, nil
+	return string(output.Stdout), nil
 }
 
-// ansibleHost keeps the user's vars. Of Ansible's own, which may be passwords,
-// it takes only the address, the user and the port.
-func ansibleHost(name string, hostvars json.RawMessage) (Host, error) {
-	var parsed any
-	if hostvars != nil {
-		var err error
-		if parsed, err = jsonvalue.Parse(hostvars); err != nil {
-			return Host{}, err
-		}
+// list returns the groups, and the log that came before them.
+func (g FromAnsible) list(ctx context.Context, options Options) (groups map[string]ansibleGroup, log string, err error) {
+	path := folder.Folder{Dir: options.Dir}.Path(g.Path)
+	if _, err := os.Stat(path); err != nil {
+		return nil, "", err
 	}
-	all, _ := parsed.(map[string]any)
-	vars, record := Vars{}, Vars{"host": name}
-	columns := map[string]string{"host": "address", "user": "user", "port": "port"}
-	for _, key := range slices.Sorted(maps.Keys(all)) {
-		value := all[key]
-		if wrapped, ok := value.(map[string]any); ok && len(wrapped) == 1 {
-			if wrapped["__ansible_vault"] != nil {
-				continue
-			} else if text, ok := wrapped["__ansible_unsafe"]; ok {
-				value = text
-			}
-		}
-		setting, isSetting := strings.CutPrefix(key, "ansible_")
-		switch column := columns[strings.TrimPrefix(setting, "ssh_")]; {
-		case value == nil:
-		case !isSetting:
-			vars[key] = value
-		case column != "":
-			record[column] = value
-		}
+	// Only at this verbosity does Ansible say which files it decrypts.
+	output, err := runAnsible(ctx, options, "ansible-inventory", "--inventory="+path, "--list", "-vvvvv")
+	if err != nil {
+		return nil, "", err
 	}
-	host, err := hostOf(record)
-	host.Vars = vars
-	return host, err
+	start := 1 + strings.LastIndex(output, "\n{") // the JSON's other lines are indented
+	if err := json.NewDecoder(strings.NewReader(output[start:])).Decode(&groups); err != nil {
+		return nil, "", fmt.Errorf("cannot read what ansible-inventory printed: %w", err)
+	}
+	return groups, output[:start], nil
 }

@@ -48,8 +48,11 @@ type Options struct {
 	// Parallel is how many hosts a filter logs in to, looks up or runs a command
 	// for at once; one, if zero.
 	Parallel int
-	// Warn, if set, is told of what may not be as it was meant.
+	// Warn, if set, is told what may surprise the user, but stops nothing.
 	Warn func(message string)
+	// OnSecret, if set, is told of each var that came from an encrypted file, once for
+	// each host that has it, and before any filter runs.
+	OnSecret func(name string, value any)
 
 	ports *parallel.Memo[error] // what came of each of IfPort's connections
 }

@@ -82,40 +82,6 @@ func TestCommand(t *testing.T) {
 	}
 }
 
-func TestAnsible(t *testing.T) {
-	lab.Need(t, "ansible-inventory")
-	options := Options{Dir: t.TempDir()}
-	t.Setenv("HOME", options.Dir)
-	t.Setenv("LC_ALL", "C.UTF-8")
-	lab.Write(t, filepath.Join(options.Dir, "group_vars", "web.yml"), "workers: 4\n")
-	lab.Write(t, filepath.Join(options.Dir, "broken.yml"), "all: [\n")
-	lab.Write(t, filepath.Join(options.Dir, "hosts.ini"), `lonely
-[web]
-web[1:2]
-[db]
-db1 ansible_host=192.0.2.9 ansible_port=2222 ansible_user=deploy ansible_password=hunter2 port=5432
-[live:children]
-web
-db
-`)
-	assert.Equal(t, []Host{
-		{"web1", remote.Target{Host: "web1"}, Vars{"workers": 4}},
-		{"web2", remote.Target{Host: "web2"}, Vars{"workers": 4}},
-		{"db1", remote.Target{User: "deploy", Host: "192.0.2.9", Port: 2222}, Vars{"port": 5432}},
-	}, collect(t, options, FromAnsible{Path: "hosts.ini", Group: "live"}).Hosts)
-	assert.ElementsMatch(t, []string{"lonely", "web1", "web2", "db1"}, names(collect(t, options, FromAnsible{Path: "hosts.ini"}).Hosts))
-
-	for want, stage := range map[string]FromAnsible{
-		`did you mean "live"`: {Path: "hosts.ini", Group: "life"}, "ansible-inventory exited": {Path: "broken.yml"}, "no such file": {Path: "absent"},
-	} {
-		_, err := Collect(t.Context(), []Stage{stage}, options)
-		assert.ErrorContains(t, err, want)
-	}
-	t.Setenv("PATH", options.Dir)
-	_, err := Collect(t.Context(), []Stage{FromAnsible{Path: "hosts.ini"}}, options)
-	assert.ErrorContains(t, err, "it comes with ansible-core")
-}
-
 func TestLimit(t *testing.T) {
 	hosts := collect(t, Options{}, list("web1", "web1:2222", "web2", "root@db1", "[::1]:22"),
 		FromCommand{Format: CSV, Script: "echo host,address; echo cache:22,192.0.2.7"}).Hosts

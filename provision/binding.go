@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"slices"
 
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/render"
@@ -18,6 +20,9 @@ type Inputs struct {
 	Secrets map[string]string
 	// Fleet is what templates see as .hosts. If it is nil, none may read that.
 	Fleet []inventory.Host
+	// SecretVars names vars that are secret. A step whose templates use one has its
+	// files kept out of diffs and of the ledger, as a step with Secrets does.
+	SecretVars []string
 }
 
 // ErrNotSet is wrapped by the error of a template that reads a missing key.
@@ -29,12 +34,14 @@ var ErrNoFleet = errors.New("reads .hosts, and there is no inventory")
 // binder applies a program to hosts.
 type binder struct {
 	*Program
-	secrets map[string]string
-	fleet   render.Fleet
+	secrets     map[string]string
+	fleet       render.Fleet
+	secretVars  []string
+	publicFleet render.Fleet // without those
 }
 
 func (p *Program) newBinder(inputs Inputs) (*binder, error) {
-	b := &binder{Program: p, secrets: inputs.Secrets}
+	b := &binder{Program: p, secrets: inputs.Secrets, secretVars: inputs.SecretVars}
 	for _, s := range p.steps {
 		for _, name := range s.Secrets {
 			if _, given := inputs.Secrets[name]; !given {
@@ -49,6 +56,9 @@ func (p *Program) newBinder(inputs Inputs) (*binder, error) {
 				return nil, &SpecError{s.Name, u.index, fmt.Errorf("%s %w", u.path, ErrNoFleet)}
 			}
 			b.fleet = render.NewFleet(inputs.Fleet)
+			if len(b.secretVars) > 0 {
+				b.publicFleet = render.NewFleet(lists.Map(inputs.Fleet, b.withoutSecretVars))
+			}
 		}
 	}
 	return b, nil
@@ -106,6 +116,27 @@ func (b *binding) secretsOf(s *step) map[string]string {
 		secrets[name] = b.secrets[name]
 	}
 	return secrets
+}
+
+func (b *binder) withoutSecretVars(host inventory.Host) inventory.Host {
+	host.Vars = maps.Clone(host.Vars)
+	for _, name := range b.secretVars {
+		delete(host.Vars, name)
+	}
+	return host
+}
+
+// hasSecrets reports whether a step lists secrets, or has a template that comes out
+// otherwise without the secret vars, however it reads or encodes them.
+func (b *binding) hasSecrets(s *step) bool {
+	return len(s.Secrets) > 0 || len(b.secretVars) > 0 && slices.ContainsFunc(s.uploads, func(u *upload) bool {
+		if u.template == nil {
+			return false
+		}
+		text, err := u.template.Render(render.Data{Host: b.withoutSecretVars(b.host), Fleet: b.publicFleet})
+		public, _ := summarize(bytes.NewReader(text)) // memory does not fail
+		return err != nil || public.hash != b.rendered[u].hash
+	})
 }
 
 func (b *binding) render(s *step, u *upload) ([]byte, error) {

@@ -26,6 +26,7 @@ func fileChanges(h *hostRun, s *step) ([]FileChange, error) {
 	}
 	warnOfUnasked(h, s, found)
 	var changes []FileChange
+	hasSecrets := bound.hasSecrets(s)
 	for _, u := range s.uploads {
 		file := found[u.Dest]
 		change := FileChange{Dest: u.Dest, Summary: bound.difference(u, file)}
@@ -33,7 +34,7 @@ func fileChanges(h *hostRun, s *step) ([]FileChange, error) {
 		case change.Summary == "":
 			continue
 		case file.Doubt != "" || file.Hash == bound.content(u).hash || file.Exists && !file.Plain || len(changes) >= diffsPerStep:
-		case installed.Secret(u.Dest) || len(s.Secrets) > 0 && (u.Template || file.Exists):
+		case installed.Secret(u.Dest) || hasSecrets && (u.Template || file.Exists):
 			change.Summary += " (not shown: it may hold secrets)"
 		default:
 			if change.Diff, err = diffFile(host, bound, s, u, file.Exists); err != nil {

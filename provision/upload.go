@@ -54,7 +54,7 @@ func destinations(uploads []*upload) []string {
 
 // staging returns a step's files, as for a host of which nothing is known.
 func (b *binding) staging(s *step) runner.Staging {
-	staging := runner.Staging{Step: s.Name, HasSecrets: len(s.Secrets) > 0, Folders: s.folders}
+	staging := runner.Staging{Step: s.Name, HasSecrets: b.hasSecrets(s), Folders: s.folders}
 	for _, u := range s.uploads {
 		summed := b.content(u)
 		staging.Files = append(staging.Files, runner.File{

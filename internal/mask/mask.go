@@ -31,14 +31,14 @@ const (
 type Masker struct{ *known }
 
 type known struct {
-	mu   sync.RWMutex
-	list [][]byte // only ever appended to
-	has  map[string]bool
+	mu         sync.RWMutex
+	list       [][]byte        // only ever appended to
+	added, has map[string]bool // the secrets, and the patterns
 }
 
 // New returns a Masker of the secrets.
 func New(secrets []string) Masker {
-	m := Masker{&known{has: map[string]bool{}}}
+	m := Masker{&known{added: map[string]bool{}, has: map[string]bool{}}}
 	m.Add(secrets...)
 	return m
 }
@@ -48,6 +48,10 @@ func (m Masker) Add(secrets ...string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, secret := range secrets {
+		if m.added[secret] {
+			continue
+		}
+		m.added[secret] = true
 		for _, form := range formsOf(secret) {
 			if pattern, _ := bare([]byte(form)); len(bytes.TrimSpace(pattern)) > 0 && !m.has[string(pattern)] {
 				m.list, m.has[string(pattern)] = append(m.list, pattern), true

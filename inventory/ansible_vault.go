@@ -1,0 +1,78 @@
+package inventory
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+)
+
+// vault is what Ansible decrypted to list an inventory. Its JSON does not say which
+// vars came from there, so they are looked up in the text, be that YAML, JSON or INI.
+type vault struct {
+	keys, words map[string]bool
+}
+
+var (
+	decrypting = regexp.MustCompile(`(?m)^Trying to use vault secret=.*? to decrypt (.+)$`)
+	vaultKey   = regexp.MustCompile(`([^\s"':={}\[\],]+)["']?\s*[:=]`)
+	vaultWord  = regexp.MustCompile(`[\w./-]+`)
+	// wordEscape is an escape that may stand for an ASCII letter, or join two lines.
+	wordEscape = regexp.MustCompile(`\\((x|u00|U000000)[2-7]|/|\r?\n)`)
+	// plainWord is a value that only such an escape can spell otherwise.
+	plainWord = regexp.MustCompile(`^[A-Za-z/][\w./-]*$`)
+)
+
+// openVault reads the encrypted files that the log of ansible-inventory names.
+func openVault(ctx context.Context, options Options, log string) (vault, error) {
+	var files []string
+	for _, match := range decrypting.FindAllStringSubmatch(log, -1) {
+		files = append(files, match[1])
+	}
+	slices.Sort(files)
+	files = slices.DeleteFunc(slices.Compact(files), func(path string) bool { return !encryptedWhole(path) })
+	if len(files) == 0 || options.OnSecret == nil {
+		return vault{}, nil
+	}
+	text, err := runAnsible(ctx, options, append([]string{"ansible-vault", "view", "--"}, files...)...)
+	if err != nil {
+		return vault{}, fmt.Errorf("cannot tell which vars to mask: %w", err)
+	}
+	v := vault{map[string]bool{}, map[string]bool{}}
+	for _, match := range vaultKey.FindAllStringSubmatch(text, -1) {
+		v.keys[match[1]] = true
+	}
+	for _, word := range vaultWord.FindAllString(text, -1) {
+		v.words[word] = true
+	}
+	if wordEscape.MatchString(text) {
+		v.words = nil // any may be there
+	}
+	return v, nil
+}
+
+// encryptedWhole is false for the place of an inline value, which the log names in the same way.
+func encryptedWhole(path string) bool {
+	const header = "$ANSIBLE_VAULT"
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(file, int64(len(header))))
+	return string(start) == header
+}
+
+// report passes on each var whose name is a key in the vault, unless its value is plainly not there.
+func (v vault) report(vars Vars, onSecret func(name string, value any)) {
+	for name, value := range vars {
+		if !v.keys[name] {
+			continue
+		}
+		if text, _ := value.(string); v.words == nil || v.words[text] || !plainWord.MatchString(text) {
+			onSecret(name, value)
+		}
+	}
+}
