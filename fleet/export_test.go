@@ -8,6 +8,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,7 +24,7 @@ func runExported(t *testing.T, file *fleet.File, env ...string) (output string, 
 	var script bytes.Buffer
 	require.NoError(t, file.Export(t.Context(), &script, fleet.ExportOptions{Warn: func(warning string) { t.Error(warning) }}))
 	command := exec.CommandContext(t.Context(), "sh")
-	command.Stdin, command.Env = &script, append(env, "PATH="+os.Getenv("PATH"))
+	command.Stdin, command.Env = &script, slices.Concat(env, []string{"PATH=" + os.Getenv("PATH")})
 	printed, err := command.CombinedOutput()
 	return string(printed), err
 }

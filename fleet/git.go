@@ -32,7 +32,7 @@ func inWorkingTree(dir string) bool {
 // readCommit returns the one that the file's folder is checked out at, if there is one.
 func (f *File) readCommit() (commit *Commit, err error) {
 	if f.config.Provision == nil || f.config.FS != nil || !inWorkingTree(f.config.Dir) { // a confined file has an FS
-		return nil, nil
+		return nil, nil //nolint:nilnil // to have no commit is no error
 	}
 	line, err := git(context.Background(), f.config.Dir, nil, "log", "-1", "--no-show-signature", "--ignore-missing", "--format=%H %ct", "HEAD", "--")
 	var hash string

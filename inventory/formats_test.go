@@ -170,7 +170,7 @@ func fuzzFormat(f *testing.F, format Format, seeds ...string) {
 	f.Fuzz(func(t *testing.T, text string) {
 		err := format.read(text, func(found entry) error {
 			if found.fault != nil {
-				return nil
+				return nil //nolint:nilerr // such a row gives no host
 			}
 			return requireSafe(t, found.Host)
 		})

@@ -21,7 +21,7 @@ func (s *settings) algorithms() (ssh.Config, error) {
 		MACs:         choose("macs", strong.MACs, weak.MACs),
 	}
 	// An older ssh leaves ML-KEM out because it lacks it, not because anyone chose to.
-	if !slices.Contains(config.KeyExchanges, ssh.KeyExchangeMLKEM768X25519) && s.AnyKex {
+	if !slices.Contains(config.KeyExchanges, ssh.KeyExchangeMLKEM768X25519) && s.NewKex {
 		config.KeyExchanges = append(config.KeyExchanges, ssh.KeyExchangeMLKEM768X25519)
 	}
 	// x/crypto would replace an empty list with its defaults.

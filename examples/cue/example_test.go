@@ -33,7 +33,7 @@ func TestEachStage(t *testing.T) {
 
 		var script strings.Builder
 		require.NoError(t, file.Export(t.Context(), &script, fleet.ExportOptions{}))
-		assert.Regexp(t, `workers=\W*`+want.workers+`\b`, script.String())
+		assert.Contains(t, script.String(), "="+want.workers+"'")
 	}
 }
 

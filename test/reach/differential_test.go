@@ -79,8 +79,14 @@ func TestMLKEMDoesNotDependOnTheAgeOfSSH(t *testing.T) {
 	w.fleet(1, w.Start(lab.Options{Isolated: true, Prepare: prepare, Server: server, Config: "KexAlgorithms mlkem768x25519-sha256"}))
 	w.add("Host old\nKexAlgorithms curve25519-sha256")
 	w.requireFact("builtin", "reached")
-	w.option("KexAlgorithms curve25519-sha256")
-	w.requireTrouble("builtin", "no key exchange algorithm in common")
+	before := w.config
+	w.option("KexAlgorithms -diffie-hellman-*")
+	w.requireFact("builtin", "reached")
+	for _, list := range []string{"curve25519-sha256", "-mlkem*"} {
+		w.config = before
+		w.option("KexAlgorithms %s", list)
+		w.requireTrouble("builtin", "no key exchange algorithm in common")
+	}
 }
 
 // compare gives ssh and each client the same known_hosts to start from.

@@ -230,7 +230,7 @@ var algorithms = []setUp{
 	{"only an exchange that the server lacks", noAgreement, with("KexAlgorithms diffie-hellman-group18-sha512", serving("KexAlgorithms curve25519-sha256"))},
 	{"a MAC that the cipher does not need", reached, with("MACs umac-128@openssh.com", plain)},
 	{"only a MAC that the server lacks", noAgreement, with("MACs umac-128@openssh.com", serving("Ciphers aes256-ctr", "MACs hmac-sha2-256"))},
-	{"a host key signed with SHA-1", noAgreement, onlySHA1},
+	{"a host key signed with SHA-1", noAgreement, with("HostKeyAlgorithms -ssh-rsa", onlySHA1)}, // the default since 8.8
 	{"a host key signed with SHA-1, allowed", reached, with("HostKeyAlgorithms +ssh-rsa", onlySHA1)},
 	{"frequent new session keys", reached, func(w *world) {
 		w.server("db", "RekeyLimit 16K")

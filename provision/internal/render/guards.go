@@ -33,7 +33,7 @@ func limitList(items float64) {
 
 // guard replaces a helper with one that is made from it.
 func guard[Helper any](helpers template.FuncMap, name string, wrap func(Helper) Helper) {
-	helpers[name] = wrap(helpers[name].(Helper))
+	helpers[name] = wrap(helpers[name].(Helper)) //nolint:forcetypeassert // any test would panic
 }
 
 func limitGrowth(text string, places, each int) {
@@ -135,6 +135,7 @@ func same(a, b any) bool {
 	return reflect.DeepEqual(a, b)
 }
 
+//nolint:forcetypeassert // sprig's types are fixed, and any test would panic
 func guardLists(helpers, sprig template.FuncMap) {
 	items := sprig["concat"].(func(...any) any)
 	itemsOf := func(list any) []any {

@@ -59,7 +59,7 @@ var helpers = sync.OnceValue(func() template.FuncMap {
 		if len(pairs)%2 != 0 {
 			return nil, errors.New("the last key has no value")
 		}
-		return all["dict"].(func(...any) map[string]any)(pairs...), nil
+		return all["dict"].(func(...any) map[string]any)(pairs...), nil //nolint:forcetypeassert // sprig's type is fixed
 	}
 	return chosen
 })

@@ -12,7 +12,7 @@ import (
 type hostPatterns struct {
 	opaque    bool            // the config tells hosts apart in some other way, such as Match exec
 	usesPort  bool            // ssh -G puts the port into another value
-	setsKex   bool            // some line sets KexAlgorithms
+	kexLists  []string        // the value of each KexAlgorithms line
 	names     map[string]bool // named in full somewhere
 	wildcards []string
 }
@@ -47,7 +47,7 @@ func (h *hostPatterns) note(keyword, rest string) {
 			}
 		}
 	case "kexalgorithms":
-		h.setsKex = true
+		h.kexLists = append(h.kexLists, strings.Trim(rest, "\"' \t\r\n"))
 	case "include":
 		h.opaque = h.opaque || strings.Contains(rest, "%")
 	case "controlpath", "proxycommand": // the one is not used, and ssh -G leaves the other's tokens alone

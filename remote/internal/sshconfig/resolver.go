@@ -82,26 +82,34 @@ func (r *Resolver) Resolve(target Target, flags Flags) (*Settings, error) {
 		// ssh refuses a host that is its own jump host.
 		if shared := r.classes.Get(class, own); shared.general && !shared.jumpsThrough(target.Host) {
 			resolved.values, resolved.Hostname = shared.values, target.Host
-			resolved.AnyKex = r.keepsEveryKex(resolved, config)
+			resolved.NewKex = r.allowsNewKex(resolved, config)
 			return resolved, nil
 		}
 	}
 	exact := own()
 	resolved.values = exact.values
 	resolved.Hostname = resolved.Get("hostname")
-	resolved.AnyKex = exact.err == nil && r.keepsEveryKex(resolved, config)
+	resolved.NewKex = exact.err == nil && r.allowsNewKex(resolved, config)
 	return resolved, exact.err
 }
 
-// keepsEveryKex compares a host's KexAlgorithms with those of ssh without a config.
-// That costs one more process, so it is done only if something may set them.
-func (r *Resolver) keepsEveryKex(host *Settings, config *hostPatterns) bool {
-	if !config.setsKex && !config.opaque && host.Flags.First("kexalgorithms") == "" {
+// allowsNewKex reports whether an ssh that had ML-KEM would offer it to the host: it
+// would, unless a list replaces its defaults or takes ML-KEM out by name. To learn the
+// defaults costs one more process, so that is done only if something may set a list.
+func (r *Resolver) allowsNewKex(host *Settings, config *hostPatterns) bool {
+	lists := append(slices.Clip(config.kexLists), host.Flags.First("kexalgorithms"))
+	if len(lists) == 1 && lists[0] == "" && !config.opaque {
 		return true
 	}
+	takenOut := func(name string) bool {
+		return slices.ContainsFunc(lists, func(list string) bool {
+			patterns, removes := strings.CutPrefix(list, "-")
+			return removes && slices.ContainsFunc(strings.Split(patterns, ","), func(pattern string) bool { return MatchWildcard(pattern, name) })
+		})
+	}
 	bare := r.answers.Get("", func() *answer { return r.ask(Flags{[]flag{{"-F", os.DevNull}}}, "host") })
-	defaults := strings.Split((&Settings{values: bare.values}).Get("kexalgorithms"), ",")
-	return len(host.Allowed("kexalgorithms", defaults)) == len(defaults)
+	defaults := slices.DeleteFunc(strings.Split((&Settings{values: bare.values}).Get("kexalgorithms"), ","), takenOut)
+	return len(host.Allowed("kexalgorithms", defaults)) == len(defaults) && !takenOut("mlkem768x25519-sha256")
 }
 
 // withoutSSH fills in the settings from their flags and OpenSSH's defaults.

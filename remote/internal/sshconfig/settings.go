@@ -19,8 +19,8 @@ type Settings struct {
 	Hostname string // the name that is dialled
 	Flags    Flags  // with the target's own user and port first
 	Dir      string // where relative paths start
-	// AnyKex is whether the config takes nothing away from ssh's own KexAlgorithms.
-	AnyKex bool
+	// NewKex is whether the config would allow ML-KEM, if ssh were new enough to have it.
+	NewKex bool
 
 	values map[string][]string // by keyword; shared between hosts
 }
@@ -173,5 +173,5 @@ func (s *Settings) NamesIdentities() bool {
 	names := s.values["identityfile"]
 	has := func(kind string) bool { return slices.Contains(names, "~/.ssh/id_"+kind) }
 	// Each release has its own list, in its own order. Every one has these.
-	return !(has("rsa") && has("ecdsa") && has("ed25519") && (has("dsa") || has("ecdsa_sk")))
+	return !has("rsa") || !has("ecdsa") || !has("ed25519") || !has("dsa") && !has("ecdsa_sk")
 }
