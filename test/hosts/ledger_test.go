@@ -39,6 +39,14 @@ chmod +x /run/sync && mount --bind /run/sync /usr/bin/sync`)
 	op.Steps(`cmds = [{ name = "a", cmd = "rm /srv/synced" }]`)
 	assert.Equal(t, "changed", op.Statuses(0, "provision"))
 	assert.Equal(t, "all", host.Words("srv/synced"))
+
+	host.Write("srv/tree/0", "old")
+	for n := range 9 { // enough to be flushed together
+		op.Write(fmt.Sprint("tree/", n), "new")
+	}
+	op.Steps(`cmds = [{ name = "a", cmd = "rm /srv/synced" }, { name = "b", files = [{ src = "tree", dest = "/srv/tree" }] }]`)
+	assert.Equal(t, "changed", op.Statuses(0, "provision"))
+	assert.Equal(t, "new", host.Words("srv/tree/0"))
 }
 
 func TestALedgerThatAStepCoversDoesNotReadAsBlank(t *testing.T) {

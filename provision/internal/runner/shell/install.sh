@@ -82,11 +82,14 @@ validate() {
 	must "validate $3" mv -f "$2" "$1"
 }
 
+# write_out_all PATH flushes its file system. Before coreutils 8.24, sync has no options.
+write_out_all() { sync -f "$1" || { ! sync -f /proc 2>/dev/null && sync; }; }
+
 # write_out FILE... flushes each file, which unlike a plain sync reports a write
 # that was lost. Many are quicker if their file system is flushed first.
 write_out() {
 	[ $# != 0 ] || return 0
-	{ [ $# -le 8 ] || sync -f "$1"; } && sync "$@"
+	{ [ $# -le 8 ] || write_out_all "$1"; } && sync "$@"
 }
 
 # keep FOLDER NAME... saves files that sub did not write.
@@ -125,7 +128,7 @@ prepare_record() {
 	umask 077
 	{ [ -d "${0%/tmp/*}/files" ] || mkdir "${0%/tmp/*}/files"; } && printf %s "$1" >"${0%/*}/written" || return
 	umask 022
-	[ -z "${i_kept-}" ] || sync -f "$0"
+	[ -z "${i_kept-}" ] || write_out_all "$0"
 }
 
 # put FOLDER STAGED... renames files into the folder. A new one then gets the
