@@ -98,3 +98,16 @@ func TestALongHistoryIsReadRightly(t *testing.T) {
 	host.Remove(".sub/locks")
 	assert.Contains(t, op.Sub(1, "status"), "--through c")
 }
+
+func TestATurnWithNULsStillVouchesForItsSteps(t *testing.T) {
+	harness.EachShell(t, func(t *testing.T, shell harness.Shell) {
+		op := harness.NewOperator(t)
+		host := op.Isolated(shell)
+		op.Steps(`cmds = [{ name = "a", cmd = "true" }, { name = "b", cmd = "echo from b" }]`)
+		op.Sub(0, "provision")
+		host.Write("var/lib/sub/turns/1", host.Read("var/lib/sub/turns/1")+"\x00\x00\x00")
+		assert.Contains(t, op.Sub(0, "logs"), "from b")
+		host.Remove("var/lib/sub/locks")
+		assert.Contains(t, op.Sub(1, "status"), "--through b")
+	})
+}

@@ -49,20 +49,21 @@ turn_holder() {
 # latest_step LAST_TURN
 latest_step() {
 	l_turn=$1 l_status=0
-	if [ "$1" != 0 ] && ! grep -q '^begin ' "$ledger/turns/$1"; then
-		l_turn=$(cd "$ledger" && LC_ALL=C grep -rl '^begin ' turns) || l_status=$?
+	if [ "$1" != 0 ] && ! grep -aq '^begin ' "$ledger/turns/$1"; then
+		l_turn=$(cd "$ledger" && LC_ALL=C grep -arl '^begin ' turns) || l_status=$?
 		l_turn=$(printf '%s\n' "$l_turn" | LC_ALL=C grep -x 'turns/[0-9]*' | LC_ALL=C sort -n -k 1.7 | tail -n 1)
 	fi
-	l_line=$(grep '^begin ' "$ledger/turns/${l_turn#turns/}" | tail -n 1)
+	l_line=$(grep -a '^begin ' "$ledger/turns/${l_turn#turns/}" | tail -n 1)
 	l_line=${l_line#begin }
 	say latest "step=${l_line%% *}" "unreadable=$((l_status > 1))"
 } 2>/dev/null
 
 # The locks, however damaged, and what each turn saw succeed or adopted.
+# Without -a, grep would print no line of a turn in which a power cut left NULs.
 list_finished() {
 	(
 		cd "$ledger" && printf '%s\n' locks/* || exit 2
-		[ ! -e turns ] || LC_ALL=C grep -r -e '^end .* ok$' -e '^adopt ' turns
+		[ ! -e turns ] || LC_ALL=C grep -ar -e '^end .* ok$' -e '^adopt ' turns
 	) 2>/dev/null
 	say listed "unreadable=$(($? > 1))"
 }
