@@ -111,3 +111,26 @@ func TestATurnWithNULsStillVouchesForItsSteps(t *testing.T) {
 		assert.Contains(t, op.Sub(1, "status"), "--through b")
 	})
 }
+
+func TestALedgerAtTheOtherSideOfSudoIsNoticed(t *testing.T) {
+	op := harness.NewOperator(t)
+	host := op.Isolated(harness.Dash, `mkdir -p /srv/home/.sub && echo g >/srv/home/.sub/generation
+{ cat /etc/passwd; echo other:x:4321:4321::/srv/home:/bin/sh; } >/run/passwd && mount --bind /run/passwd /etc/passwd`)
+	host.Write("root/.bashrc", "export SUDO_USER=other")
+	op.Steps("state_dir = '~/.sub'\n" + `cmds = [{ name = "a", cmd = "echo a >>/srv/ran" }]`)
+	assert.Equal(t, "refused:moved", op.Statuses(1, "provision"))
+	host.Write("srv/bake.sh", op.Sub(0, "export"))
+	assert.Contains(t, op.Sub(1, "exec", "--", "sh /srv/bake.sh"), "ledger is in /srv/home/.sub")
+	assert.False(t, host.Has("srv/ran"))
+}
+
+func TestAScriptTakesHidepidForNoReboot(t *testing.T) {
+	op := harness.NewOperator(t)
+	host := op.Isolated(harness.Dash)
+	op.Steps("reboot_command = 'false'\n" + `cmds = [{ name = "a", cmd = "true", repeatable = true }, { name = "b", cmd = "true", reboot = true }]`)
+	op.Sub(1, "provision")
+	host.Remove("var/lib/sub/locks/a")
+	host.Write("srv/bake.sh", op.Sub(0, "export", "--through", "a"))
+	op.Sub(0, "exec", "--", "sed -i '/^boot=/s/[0-9]*$/0/' /var/lib/sub/locks/b") // as if written under hidepid
+	assert.Contains(t, op.Sub(1, "exec", "--", "sh /srv/bake.sh"), "has not rebooted since b ran")
+}

@@ -74,6 +74,8 @@ start_export() {
 		[ "$(tr -d ' \r' <"$ledger/generation")" = "$1" ] || die "this host is not of generation $1"
 		[ "$last" = 0 ] || [ -d "$ledger/locks" ] || damaged "locks/ is missing"
 		claim=
+	else
+		check_elsewhere "$1"
 	fi
 	shift
 	[ "$last" = 0 ] || check_last_turn
@@ -94,6 +96,19 @@ start_export() {
 	[ -z "$e_used" ] || { [ -z "$claim" ] && [ -e "$ledger/format" ]; } || damaged "generation or format is missing"
 	[ "$open_kind" != once ] || interrupted "$open"
 	[ -z "$e_unknown" ] || die "this host has run $e_unknown, which this script does not know"
+}
+
+# check_elsewhere GENERATION looks for the ledger of a host that reads as blank.
+check_elsewhere() {
+	others=
+	find_others
+	case $others in
+	*"${nl}account $1 "*) die "this host's ledger is in $o_home/${state_dir#??}, and not in $ledger; run this script as its owner" ;;
+	*"${nl}usual $1 "*)
+		e_other=${others#*"${nl}usual $1 "}
+		printf 'sub: warning: %s\n' "this host has a ledger in ${e_other%%"$nl"*}, and none in $ledger, so every step runs" >&2
+		;;
+	esac
 }
 
 interrupted() { die "$1 was interrupted, and nobody knows how far it got; settle it with sub resolve"; }
@@ -164,7 +179,7 @@ check_direction() {
 
 # check_reboot NAME notes a reboot that is owed, before which no step may start.
 check_reboot() {
-	! read_lock "$1" || [ "$l_reboot/$l_how/$l_boot" != "true/ran/$boot" ] || owed=$1
+	! read_lock "$1" || [ "$l_reboot/$l_how" != true/ran ] || ! this_boot "$l_boot" || owed=$1
 }
 
 # pending NAME KIND CHECKSUM INPUTS ACCEPTS... takes a turn if the step has to run.

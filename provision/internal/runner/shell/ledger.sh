@@ -27,14 +27,18 @@ inspect() {
 	p_state=${1-} p_parent=${2-} p_start=${20-}
 }
 
-# alive BOOT PID START is true unless the process is certainly gone.
-alive() {
+# this_boot BOOT is lockfile's SameBoot.
+this_boot() {
 	case $1 in
-	"$boot") ;;
-	"$kernel_boot-0") ;;
-	"$kernel_boot"-*) [ "$boot" = "$kernel_boot-0" ] || return 1 ;;
+	"$boot" | "$kernel_boot-0") ;;
+	"$kernel_boot"-*) [ "$boot" = "$kernel_boot-0" ] ;;
 	*) return 1 ;;
 	esac
+}
+
+# alive BOOT PID START is true unless the process is certainly gone.
+alive() {
+	this_boot "$1" || return 1
 	if inspect "$2"; then
 		[ "$p_state" != Z ] && [ "${p_start:-$3}" = "$3" ]
 	elif [ -e /proc/1 ]; then
