@@ -68,22 +68,29 @@ time_limit() {
 
 # follow LOG passes it on as it grows. A step that is soon over costs no read.
 follow() {
-	sleeper='' f_sent=0 f_start=''
-	trap 'kill -KILL $sleeper; exit' PROF
+	sleeper='' f_log=$1 f_sent=0 f_size=0 f_start=''
+	trap 'kill -KILL $sleeper; [ -z "$f_start" ] || check_rewound; exit' PROF
 	while runner_lives; do
 		pause_for 0.1
-		f_size=$(stat -c %s "$1")
-		[ "${f_size:-$f_sent}" != $f_sent ] || continue
-		# A program that opens /dev/stderr empties the log.
-		f_before=$f_start f_start=$(head -c 64 "$1")
-		case $((f_size > f_sent))$f_start in
-		1"$f_before"*) ;;
-		*) f_sent=0 && say rewound ;;
-		esac
-		f_size=$((f_size - f_sent > 1048576 ? 1048576 : f_size - f_sent))
-		tail -c "+$((f_sent + 1))" "$1" | head -c $f_size || exit
-		f_sent=$((f_sent + f_size))
+		f_size=$(stat -c %s "$1") || f_size=$f_sent
+		[ "$f_size$f_sent" != 00 ] || continue
+		check_rewound
+		f_piece=$((f_size - f_sent > 1048576 ? 1048576 : f_size - f_sent))
+		[ $f_piece != 0 ] || continue
+		tail -c "+$((f_sent + 1))" "$1" | head -c $f_piece || exit
+		f_sent=$((f_sent + f_piece))
 	done
+}
+
+# check_rewound starts again on a log that a program has emptied, by opening
+# /dev/stderr. It may since have grown to any size.
+check_rewound() {
+	f_now=$(head -c 64 "$f_log") || return
+	case $((f_size >= f_sent))$f_now in
+	1"$f_start"*) ;;
+	*) f_sent=0 && say rewound ;;
+	esac
+	f_start=$f_now
 }
 
 # begin_step NAME KIND FIELDS SCRIPT puts a step's beginning on disk.
