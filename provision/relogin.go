@@ -5,6 +5,8 @@ import (
 	"strings"
 )
 
+var errLedgerLeft = errors.New("the login has another home, or sees other mounts")
+
 // logInAfresh lets later steps see the groups, limits and environment that an
 // earlier one has set. The old login is kept unless the new one works: the step
 // may have shut this account out.
@@ -19,7 +21,11 @@ func logInAfresh(h *hostRun) {
 			fresh.Close()
 		}
 	}
-	if err != nil {
+	if errors.Is(err, errLedgerLeft) {
+		h.report.warn("a new login does not find the ledger in " + h.run.spec.StateDir + ", so the run went on in the old one; " +
+			"the host will now read as blank and run every step again, unless you move the ledger or give its full path in state_dir")
+		return
+	} else if err != nil {
 		why, _, _ := strings.Cut(err.Error(), "\n")
 		h.report.warn("a step changed accounts, limits or the login environment, and a new login failed, so the run went on in the old one: " + why)
 		return
@@ -31,7 +37,7 @@ func logInAfresh(h *hostRun) {
 func checkSameLedger(h *hostRun, fresh hostRunner) error {
 	ledger, err := fresh.ReadLedger()
 	if err == nil && (ledger.Damage != nil || ledger.Turn.Number < h.attempts.ownTurn) {
-		return errors.New("it does not find the ledger")
+		return errLedgerLeft
 	}
 	return err
 }

@@ -68,3 +68,10 @@ func TestLiveOutputGoesOnAfterTheLogIsEmptied(t *testing.T) {
 		assert.Equal(t, 1, strings.Count(said, "last_of_all"), said)
 	})
 }
+
+func TestAStepThatMovesTheHomeFromItsLedgerGetsAWarning(t *testing.T) {
+	op := harness.NewOperator(t)
+	op.Isolated(harness.Dash)
+	op.Steps("state_dir = '~/.sub'\n" + `cmds = [{ name = "move", cmd = "echo export HOME=/srv >.bashrc" }, { name = "last", cmd = "true" }]`)
+	assert.Contains(t, op.Sub(0, "provision"), "the host will now read as blank")
+}
