@@ -88,7 +88,7 @@ func testAnsibleVault(t *testing.T, options Options) {
 		"ansible.cfg": "[defaults]\nvault_password_file = pw\nlog_path = log\nverbose_to_stderr = true\n", "pw": "pw\n",
 		"é v/hosts":                 "w1 user=deploy\nw2 token=plain\n",
 		"é v/group_vars/all.yml":    "---\ndb: {user: app, pin: 0x1000}\ntoken: |\n  a\n  b\n",
-		"é v/host_vars/w1.json":     `{"key":"\u00e9"}`,
+		"é v/host_vars/w1.json":     `{"key":"\u00e9", "db pass":"a b", "cl\u00e9":"c"}`,
 		"é v/group_vars/unused.yml": "$ANSIBLE_VAULT;1.1;AES256\n00\n",
 	} {
 		lab.Write(t, filepath.Join(options.Dir, name), text)
@@ -98,7 +98,7 @@ func testAnsibleVault(t *testing.T, options Options) {
 	secrets := Vars{}
 	options.OnSecret = func(name string, value any) { secrets[name] = value }
 	hosts := collect(t, options, FromAnsible{Path: "é v/hosts"}).Hosts
-	assert.Equal(t, Vars{"db": map[string]any{"user": "app", "pin": 4096}, "token": "a\nb\n", "key": "é"}, secrets)
+	assert.Equal(t, Vars{"db": map[string]any{"user": "app", "pin": 4096}, "token": "a\nb\n", "key": "é", "db pass": "a b", "clé": "c"}, secrets)
 	assert.Equal(t, secrets.Under(Vars{"user": "deploy"}), hosts[0].Vars)
 	assert.NoFileExists(t, filepath.Join(options.Dir, "log"))
 }

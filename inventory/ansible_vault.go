@@ -7,11 +7,13 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // vault is what Ansible decrypted to list an inventory. Its JSON does not say which
 // vars came from there, so they are looked up in the text, be that YAML, JSON or INI.
 type vault struct {
+	text        string
 	keys, words map[string]bool
 }
 
@@ -40,7 +42,7 @@ func openVault(ctx context.Context, options Options, log string) (vault, error) 
 	if err != nil {
 		return vault{}, fmt.Errorf("cannot tell which vars to mask: %w", err)
 	}
-	v := vault{map[string]bool{}, map[string]bool{}}
+	v := vault{text, map[string]bool{}, map[string]bool{}}
 	for _, match := range vaultKey.FindAllStringSubmatch(text, -1) {
 		v.keys[match[1]] = true
 	}
@@ -65,10 +67,18 @@ func encryptedWhole(path string) bool {
 	return string(start) == header
 }
 
+// mayHoldKey errs towards yes for a name such as "db pass", which quotes and escapes can respell.
+func (v vault) mayHoldKey(name string) bool {
+	if vaultWord.FindString(name) == name {
+		return v.keys[name]
+	}
+	return strings.Contains(v.text, name) || strings.Contains(v.text, `\`) || strings.Contains(v.text, "''")
+}
+
 // report passes on each var whose name is a key in the vault, unless its value is plainly not there.
 func (v vault) report(vars Vars, onSecret func(name string, value any)) {
 	for name, value := range vars {
-		if !v.keys[name] {
+		if !v.mayHoldKey(name) {
 			continue
 		}
 		if text, _ := value.(string); v.words == nil || v.words[text] || !plainWord.MatchString(text) {
