@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -12,6 +13,8 @@ import (
 const rowsAboveHeader = 50 // at most
 
 var errNoHeader = errors.New("no header row has a column called host, name or hostname, between commas, semicolons or tabs")
+
+var digits = regexp.MustCompile(`\d+`)
 
 type row struct {
 	cells []string
@@ -129,11 +132,24 @@ func (c candidate) checkAbove() error {
 		first--
 	}
 	above := c.top[first]
-	if above.line == c.line || c.named == 1 || c.plainlyHost(c.at(c.line+1)) || strings.ContainsAny(strings.Join(above.cells, ""), "#:0123456789") {
+	below := c.at(c.line + 1)
+	mayBeTitle := c.plainlyHost(below) || strings.ContainsAny(strings.Join(above.cells, ""), "#:0123456789")
+	if above.line == c.line || c.named == 1 || mayBeTitle && !c.resembles(below) {
 		return nil
 	}
 	return &lineError{above.line, fmt.Errorf(
 		"this row may be the header, but has no column called host, name or hostname; if line %d is the header, put a blank row above it", c.line)}
+}
+
+// resembles reports whether a column holds cells such as web1 and web2, or two
+// addresses, as rows of data do and a header and its row do not. A bare number may be a year.
+func (r row) resembles(other row) bool {
+	for i, cell := range r.cells[:min(len(r.cells), len(other.cells))] {
+		if shape := digits.ReplaceAllString(cell, "0"); shape != "0" && digits.MatchString(cell) && shape == digits.ReplaceAllString(other.cells[i], "0") {
+			return true
+		}
+	}
+	return false
 }
 
 // plainlyHost reports whether a row names a host in a way that no heading would.
