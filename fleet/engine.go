@@ -79,7 +79,8 @@ func (f *Fleet) runEngine(ctx context.Context, kind programKind, options provisi
 		if commit := f.commit(); commit != nil {
 			options.Commit, options.Committed = commit.Hash, commit.Time
 			if commit == f.file.commit {
-				options.Checkout, options.Definitions = f.file.newLineage(ctx, f.warn), program.Definitions(file.WrittenVars())
+				lineage := f.file.newLineage(ctx, f.warn)
+				options.Checkout, options.Definitions = lineage, lineage.present(program)
 			}
 		}
 	}

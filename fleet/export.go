@@ -70,7 +70,7 @@ func (f *File) export(ctx context.Context, to io.Writer, options ExportOptions) 
 		script.Commit, script.Committed = commit.Hash, commit.Time
 	}
 	if options.Commit == nil {
-		if err := f.addLineage(ctx, program, &script); err != nil {
+		if err := f.addLineage(ctx, program, &script, options.Warn); err != nil {
 			options.Warn("the checkout's history is unknown, so this script may take a host back: " + err.Error())
 		}
 	}
@@ -87,11 +87,12 @@ func (f *File) export(ctx context.Context, to io.Writer, options ExportOptions) 
 	return err
 }
 
-func (f *File) addLineage(ctx context.Context, program *provision.Program, script *provision.ExportOptions) (err error) {
+func (f *File) addLineage(ctx context.Context, program *provision.Program, script *provision.ExportOptions, warn func(string)) (err error) {
 	if f.commit == nil {
 		return f.commitErr
 	}
-	script.Definitions = program.Definitions(f.config.WrittenVars())
-	script.Ancestors, script.Horizon, err = f.newLineage(ctx, nil).recent()
+	lineage := f.newLineage(ctx, warn)
+	script.Definitions = lineage.present(program)
+	script.Ancestors, script.Horizon, err = lineage.recent()
 	return err
 }

@@ -137,8 +137,8 @@ func (l *lineage) Definition(commit, step string) string {
 	return l.definitions[commit][step]
 }
 
-// define runs nothing of the old file's. It leaves out a step that cannot be read
-// from the commit alone, such as one that uploads a built artefact.
+// define runs nothing of the old file's. It leaves out the sources that the commit
+// lacks, such as built artefacts.
 func (l *lineage) define(commit string) map[string]string {
 	scratch, err := os.MkdirTemp("", "sub")
 	if err != nil {
@@ -158,14 +158,60 @@ func (l *lineage) define(commit string) map[string]string {
 	}
 	definitions, vars, spec := map[string]string{}, then.WrittenVars(), *then.Provision
 	for _, step := range then.Provision.Steps {
+		step.Files = slices.DeleteFunc(slices.Clone(step.Files), func(f provision.File) bool {
+			_, err := os.Stat(filepath.Join(then.Dir, f.Source))
+			return err != nil || !isRelative(f.Source)
+		})
 		if spec.Steps = []provision.Step{step}; !step.Repeatable {
 			continue
 		}
 		if program, err := provision.Compile(spec); err == nil {
-			definitions[step.Name] = program.Definitions(vars)[step.Name]
+			definitions[step.Name] = program.Definitions(vars, isRelative)[step.Name]
 		}
 	}
 	return definitions
+}
+
+func isRelative(source string) bool {
+	return !filepath.IsAbs(source) && !strings.HasPrefix(source, "~/")
+}
+
+// present returns the definitions of the working tree's steps.
+func (l *lineage) present(program *provision.Program) map[string]string {
+	untracked, err := l.untrackedSources()
+	if err != nil {
+		l.warn("git cannot tell which sources it tracks, so a stale checkout may pass for a new one: " + err.Error())
+	}
+	return program.Definitions(l.file.config.WrittenVars(), func(source string) bool {
+		for path := filepath.Clean(source); path != filepath.Dir(path); path = filepath.Dir(path) {
+			if untracked[path] {
+				return false
+			}
+		}
+		return isRelative(source)
+	})
+}
+
+// untrackedSources returns the files and folders that git does not track, at
+// least those that hold a repeatable step's source in the file's folder.
+func (l *lineage) untrackedSources() (map[string]bool, error) {
+	var tops []string
+	for _, step := range l.file.config.Provision.Steps {
+		for _, file := range step.Files {
+			if top, _, _ := strings.Cut(filepath.Clean(file.Source), "/"); step.Repeatable && filepath.IsLocal(top) {
+				tops = append(tops, ":(literal)"+top)
+			}
+		}
+	}
+	if len(tops) == 0 {
+		return nil, nil
+	}
+	listing, err := git(l.ctx, l.file.config.Dir, nil, append([]string{"ls-files", "-z", "--others", "--directory", "--"}, tops...)...)
+	untracked := map[string]bool{}
+	for path := range strings.SplitSeq(listing, "\x00") {
+		untracked[filepath.Clean(path)] = true
+	}
+	return untracked, err
 }
 
 // recent returns the checkout's latest commits and, if it has more, the date of

@@ -25,6 +25,8 @@ other() { sed -i s/other/another/ sub.toml; commit; }
 branch() { git checkout -qb "$@"; }
 squash() { git checkout -q main; git merge -q --squash topic; commit; git branch -qD topic; }
 forget() { git reflog expire --expire=now --all; git gc -q --prune=now; }
+upload() { sed -i "/'app'/s| }|, files = [{ src = '$1', dest = 'built' }] }|" sub.toml; commit; }
+artefact() { echo built >.gitignore; echo 1 >built; upload built; }
 stale() { git reset -q --hard HEAD~; }
 `
 
@@ -48,25 +50,25 @@ func TestOnlyACheckoutThatHasAChangeTakesItBack(t *testing.T) {
 		history, ran string
 		refused      bool
 	}{
-		"a stale branch":                {"release v2 | branch stale HEAD~; other", "v2", true},
-		"an unfetched clone":            {": | release v2 | stale; forget; other", "v1 v2", true},
-		"and a host that never ran it":  {"release v2 | stale; forget; other", "v2", true},
-		"a version that ran before":     {"release v2 | release v3 | branch stale HEAD~2; release v2", "v2 v3", true},
-		"a detour of its own":           {"release v2 | branch stale HEAD~; release v3; release v1", "v2", true},
-		"an ancestor with a later date": {"when=1600000000; release v2 | stale", "v2", true},
-		"a child with an earlier date":  {": | when=1600000000; release v2", "v1 v2", false},
-		"a revert":                      {": | release v2 | release v1", "v1 v2 v1", false},
-		"an amendment":                  {"release v2 | release v3 --amend", "v2 v3", false},
-		"an amendment that undoes":      {": | release v2 | commit --amend; release v1 --amend", "v1 v2 v1", false},
-		"a squash, then a change":       {"branch topic; release v2 | squash; forget; release v3", "v2 v3", false},
-		"a squash, then a revert":       {": | branch topic; release v2 | squash; forget; release v1", "v1 v2 v1", false},
-		"a rebase, then a revert":       {": | branch topic; release v2 | git checkout -q main; other; tick; git rebase -q main topic; release v1", "v1 v2 v1", false},
-		"a new artefact after a squash": {
-			`echo built >.gitignore; echo 1 >built; sed -i "/'app'/s/ }/, files = [{ src = 'built', dest = 'built' }] }/" sub.toml; commit; ` +
-				"branch topic; other | squash; forget; echo 2 >built", "v1 v1", false,
-		},
-		"a shallow clone, by date": {": | release v2 | release v1; git rev-parse HEAD >.git/shallow; forget", "v1 v2 v1", false},
-		"an old shallow clone":     {"release v2 | stale; git rev-parse HEAD >.git/shallow; forget", "v2", true},
+		"a stale branch":                     {"release v2 | branch stale HEAD~; other", "v2", true},
+		"an unfetched clone":                 {": | release v2 | stale; forget; other", "v1 v2", true},
+		"and a host that never ran it":       {"release v2 | stale; forget; other", "v2", true},
+		"a version that ran before":          {"release v2 | release v3 | branch stale HEAD~2; release v2", "v2 v3", true},
+		"a detour of its own":                {"release v2 | branch stale HEAD~; release v3; release v1", "v2", true},
+		"an ancestor with a later date":      {"when=1600000000; release v2 | stale", "v2", true},
+		"a child with an earlier date":       {": | when=1600000000; release v2", "v1 v2", false},
+		"a revert":                           {": | release v2 | release v1", "v1 v2 v1", false},
+		"an amendment":                       {"release v2 | release v3 --amend", "v2 v3", false},
+		"an amendment that undoes":           {": | release v2 | commit --amend; release v1 --amend", "v1 v2 v1", false},
+		"a squash, then a change":            {"branch topic; release v2 | squash; forget; release v3", "v2 v3", false},
+		"a squash, then a revert":            {": | branch topic; release v2 | squash; forget; release v1", "v1 v2 v1", false},
+		"a rebase, then a revert":            {": | branch topic; release v2 | git checkout -q main; other; tick; git rebase -q main topic; release v1", "v1 v2 v1", false},
+		"a new artefact after a squash":      {"artefact; branch topic; other | squash; forget; echo 2 >built", "v1 v1", false},
+		"a stale step with an artefact":      {"artefact; release v2 | stale; forget; other; echo 2 >built", "v2", true},
+		"a revert with an artefact":          {"artefact | branch topic; release v2 | squash; forget; release v1; echo 2 >built", "v1 v2 v1", false},
+		"a stale step with a source outside": {"upload $PWD/.git/description; release v2 | branch stale HEAD~; other", "v2", true},
+		"a shallow clone, by date":           {": | release v2 | release v1; git rev-parse HEAD >.git/shallow; forget", "v1 v2 v1", false},
+		"an old shallow clone":               {"release v2 | stale; git rev-parse HEAD >.git/shallow; forget", "v2", true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			servers, options := startHosts(t, "a")

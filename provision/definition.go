@@ -2,29 +2,32 @@ package provision
 
 import (
 	"io"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/sub/sub/lockfile"
 )
 
 // Definitions returns the [lockfile.Step.Definition] of the repeatable steps, by
-// name, given what the file says of each var. A step with a source that no commit
-// could hold has none.
-func (p *Program) Definitions(vars map[string]string) map[string]string {
+// name, given what the file says of each var. Sources that no commit holds are
+// left out, so that the rest of their step can be compared with an old commit's.
+func (p *Program) Definitions(vars map[string]string, inGit func(source string) bool) map[string]string {
 	definitions := map[string]string{}
 	for _, s := range p.steps {
-		if s.Repeatable && !slices.ContainsFunc(s.Files, func(f File) bool { return filepath.IsAbs(f.Source) || strings.HasPrefix(f.Source, "~") }) {
-			definitions[s.Name] = s.define(vars)
+		if s.Repeatable {
+			definitions[s.Name] = s.define(vars, inGit)
 		}
 	}
 	return definitions
 }
 
-func (s *step) define(vars map[string]string) string {
+func (s *step) define(vars map[string]string, inGit func(source string) bool) string {
 	text := []string{s.Script}
+	var files []lockfile.File
 	for _, u := range s.uploads {
+		if !inGit(u.path) {
+			continue
+		}
+		files = append(files, u.File)
 		if u.template == nil {
 			continue
 		}
@@ -44,7 +47,8 @@ func (s *step) define(vars map[string]string) string {
 			named[word] = value
 		}
 	}
-	return lockfile.Inputs{Rendered: map[string]string{"": s.checksum}, Vars: named}.Digest()[:16]
+	checksum := lockfile.Checksum(s.Script, strings.Join(s.Shell, " "), files)
+	return lockfile.Inputs{Rendered: map[string]string{"": checksum}, Vars: named}.Digest()[:16]
 }
 
 func separatesWords(r rune) bool {
