@@ -203,11 +203,11 @@ func (l *lineage) untrackedSources() (map[string]bool, error) {
 			}
 		}
 	}
+	untracked := map[string]bool{}
 	if len(tops) == 0 {
-		return nil, nil
+		return untracked, nil
 	}
 	listing, err := git(l.ctx, l.file.config.Dir, nil, append([]string{"ls-files", "-z", "--others", "--directory", "--"}, tops...)...)
-	untracked := map[string]bool{}
 	for path := range strings.SplitSeq(listing, "\x00") {
 		untracked[filepath.Clean(path)] = true
 	}
