@@ -75,6 +75,7 @@ linters:
           deny: *upward
           allow:
             - github.com/sub/sub/provision/internal/
+            - github.com/sub/sub/query
             - github.com/sub/sub/inventory
             - github.com/sub/sub/lockfile
             - github.com/sub/sub/remote

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"reflect"
 	"strings"
 	"syscall"
 	"time"
@@ -167,13 +166,9 @@ type IfMatch struct{ Expression string }
 // Type implements Stage.
 func (IfMatch) Type() string { return "fil/match" }
 
-func matchSchema() *expr.Schema {
-	return expr.NewSchema(map[string]reflect.Type{"name": reflect.TypeFor[string](), "vars": reflect.TypeFor[map[string]any]()}, false)
-}
-
 // Check reports a mistake in the expression.
 func (f IfMatch) Check() error {
-	_, err := matchSchema().Compile(f.Expression)
+	_, err := expr.InventorySchema().Compile(f.Expression)
 	return err
 }
 
@@ -181,16 +176,14 @@ const expressionIsFalse = "the expression is false"
 
 // judge returns a function that evaluates the expression for one of the hosts.
 func (f IfMatch) judge(hosts []Host) (func(index int) (bool, error), error) {
-	schema := matchSchema()
+	schema := expr.InventorySchema()
 	program, err := schema.Compile(f.Expression)
 	if err != nil {
 		return nil, err
 	}
 	fleet := schema.Fleet(len(hosts), func(i int, field string) any {
-		if field == "name" {
-			return hosts[i].Name
-		}
-		return map[string]any(hosts[i].Vars)
+		host := hosts[i]
+		return expr.Identity{Name: host.Name, Address: host.Target.Host, Groups: host.Groups, Vars: host.Vars}.Field(field)
 	})
 	return func(index int) (bool, error) { return program.Holds(fleet, index) }, nil
 }

@@ -42,8 +42,8 @@ func TestSavedFormsGiveTheSameHosts(t *testing.T) {
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(clean, ",", "\t"))
 	require.NoError(t, err)
 	want := []Host{
-		{"web1", remote.Target{Host: "web1"}, Vars{"data_center": "Zürich"}},
-		{"web2", remote.Target{Host: "web2"}, Vars{"data_center": "Oslo"}},
+		{"web1", remote.Target{Host: "web1"}, Vars{"data_center": "Zürich"}, nil},
+		{"web2", remote.Target{Host: "web2"}, Vars{"data_center": "Oslo"}, nil},
 	}
 	for name, content := range map[string]string{
 		"clean.csv":        clean,
@@ -74,15 +74,15 @@ func TestCellsAndColumns(t *testing.T) {
 		name, content string
 		want          Host
 	}{
-		{"reach.csv", "host,address,user,port\nweb1,192.0.2.1,deploy,2222.0", Host{"web1", remote.Target{User: "deploy", Host: "192.0.2.1", Port: 2222}, nil}},
-		{"name-wins.csv", "host,user,port\nroot@web1:22,deploy,2222", Host{"root@web1:22", remote.Target{User: "root", Host: "web1", Port: 22}, nil}},
-		{"host-first.csv", "name,host\nShop,web1", Host{"web1", web1, Vars{"name": "Shop"}}},
-		{"empty.csv", "host,role\nweb1,", Host{"web1", web1, nil}},
-		{"inches.csv", "host,rack\nweb1,19\" wide", Host{"web1", web1, Vars{"rack": `19" wide`}}},
-		{"quotes.csv", "host,note\nweb1,\"a; \"\"b\"\" ,\nc\"", Host{"web1", web1, Vars{"note": "a; \"b\" ,\nc"}}},
-		{"cell-called-host.csv", ",host,kind\n0,web1,host", Host{"web1", web1, Vars{"kind": "host"}}},
-		{"types.json", `[{"host": "web1", "id": 9007199254740993, "tags": ["a"]}]`, Host{"web1", web1, Vars{"id": 9007199254740993, "tags": []any{"a"}}}},
-		{"words", "# all\n  web1 # the only one\n", Host{"web1", web1, nil}},
+		{"reach.csv", "host,address,user,port\nweb1,192.0.2.1,deploy,2222.0", Host{"web1", remote.Target{User: "deploy", Host: "192.0.2.1", Port: 2222}, nil, nil}},
+		{"name-wins.csv", "host,user,port\nroot@web1:22,deploy,2222", Host{"root@web1:22", remote.Target{User: "root", Host: "web1", Port: 22}, nil, nil}},
+		{"host-first.csv", "name,host\nShop,web1", Host{"web1", web1, Vars{"name": "Shop"}, nil}},
+		{"empty.csv", "host,role\nweb1,", Host{"web1", web1, nil, nil}},
+		{"inches.csv", "host,rack\nweb1,19\" wide", Host{"web1", web1, Vars{"rack": `19" wide`}, nil}},
+		{"quotes.csv", "host,note\nweb1,\"a; \"\"b\"\" ,\nc\"", Host{"web1", web1, Vars{"note": "a; \"b\" ,\nc"}, nil}},
+		{"cell-called-host.csv", ",host,kind\n0,web1,host", Host{"web1", web1, Vars{"kind": "host"}, nil}},
+		{"types.json", `[{"host": "web1", "id": 9007199254740993, "tags": ["a"]}]`, Host{"web1", web1, Vars{"id": 9007199254740993, "tags": []any{"a"}}, nil}},
+		{"words", "# all\n  web1 # the only one\n", Host{"web1", web1, nil, nil}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			hosts, err := collectFile(t, test.name, test.content)

@@ -50,7 +50,7 @@ func TestRepeatsCollapse(t *testing.T) {
 	table := FromCommand{Format: CSV, Vars: Vars{"zone": "a", "role": "any"}, Script: `printf '%s\n' host,address,port,role b,192.0.2.2,,db c,,22, c,,23,`}
 	hosts := collect(t, Options{}, list("b", "a", "B", "a:22", "::1", "[::1]"), table, list("c:22")).Hosts
 	assert.Equal(t, []string{"b", "a", "a:22", "::1", "c", "c:23"}, names(hosts))
-	assert.Equal(t, Host{"b", remote.Target{Host: "192.0.2.2"}, Vars{"zone": "a", "role": "db"}}, hosts[0])
+	assert.Equal(t, Host{"b", remote.Target{Host: "192.0.2.2"}, Vars{"zone": "a", "role": "db"}, nil}, hosts[0])
 }
 
 func TestScopeOrder(t *testing.T) {

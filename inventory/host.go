@@ -23,6 +23,8 @@ type Host struct {
 	// Target is how it is reached.
 	Target remote.Target
 	Vars   Vars
+	// Groups is sorted.
+	Groups []string
 }
 
 // ParseHost reads name, user@name, name:port, ::1 or [::1]:port.

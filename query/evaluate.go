@@ -43,11 +43,11 @@ func (s *Suite) Evaluate(fleet []Answers, subject func(Answers) bool) []Result {
 		return nil
 	}
 	fleet = lists.Map(fleet, s.checkTypes)
-	hosts := s.schema.Fleet(len(fleet), func(i int, name string) any { return fleet[i].field(name) })
+	hosts := s.schema.Fleet(len(fleet), func(i int, name string) any { return s.field(fleet[i], name) })
 	var results []Result
 	var perHost []*evaluation
 	for _, each := range s.tests {
-		run := &evaluation{test: each, fleet: fleet, hosts: hosts}
+		run := &evaluation{suite: s, test: each, fleet: fleet, hosts: hosts}
 		if each.Hosts {
 			run.fleetErr = run.checkFleet()
 		}
@@ -82,20 +82,18 @@ func (s *Suite) checkTypes(answers Answers) Answers {
 	return answers
 }
 
-func (a Answers) field(name string) any {
-	switch name {
-	case "name":
-		return a.Host.Name
-	case "gen":
+func (s *Suite) field(a Answers, name string) any {
+	switch {
+	case name == "gen":
 		return a.Generation
-	case "vars":
-		return map[string]any(a.Host.Vars)
+	case s.isFact(name):
+		return a.Facts[name]
 	}
-	return a.Facts[name]
+	return expr.Identity{Name: a.Host.Name, Address: a.Host.Target.Host, Groups: a.Host.Groups, Vars: a.Host.Vars}.Field(name)
 }
 
 // unreadable returns why one of the fields cannot be read, if it cannot.
-func (a Answers) unreadable(fields []string) error {
+func (s *Suite) unreadable(a Answers, fields []string) error {
 	if a.Err != nil {
 		return a.Err
 	}
@@ -103,7 +101,7 @@ func (a Answers) unreadable(fields []string) error {
 		if err := a.Errors[name]; err != nil {
 			return fmt.Errorf("fact %s: %w", name, err)
 		}
-		if _, gathered := a.Facts[name]; !gathered && !Reserved(name) {
+		if _, gathered := a.Facts[name]; !gathered && s.isFact(name) {
 			return fmt.Errorf("fact %s was not gathered", name)
 		}
 	}
@@ -113,6 +111,7 @@ func (a Answers) unreadable(fields []string) error {
 // evaluation is one test, and what is the same for every host that it runs on.
 type evaluation struct {
 	test
+	suite     *Suite
 	fleet     []Answers
 	hosts     expr.Fleet
 	fleetErr  error
@@ -123,7 +122,7 @@ func (e *evaluation) checkFleet() error {
 	var first error
 	var names []string
 	for _, answers := range e.fleet {
-		if err := answers.unreadable(e.FleetFields); err != nil {
+		if err := e.suite.unreadable(answers, e.FleetFields); err != nil {
 			names = append(names, answers.Host.Name)
 			if first == nil {
 				first = err
@@ -142,7 +141,7 @@ func (e *evaluation) checkFleet() error {
 func (e *evaluation) on(host int) Result {
 	result := Result{Test: e.name, Expression: strings.TrimSpace(e.source)}
 	if host >= 0 {
-		result.Host, result.Err = e.fleet[host].Host.Name, e.fleet[host].unreadable(e.HostFields)
+		result.Host, result.Err = e.fleet[host].Host.Name, e.suite.unreadable(e.fleet[host], e.HostFields)
 		result.Unanswered = e.fleet[host].Err != nil
 	}
 	if result.Err == nil {
@@ -170,7 +169,7 @@ func (e *evaluation) readOf(answers Answers) []Reading {
 	var read []Reading
 	for _, name := range e.HostFields {
 		if name != "vars" || len(e.Vars) == 0 {
-			read = append(read, Reading{What: "host." + name, Value: answers.field(name)})
+			read = append(read, Reading{What: "host." + name, Value: e.suite.field(answers, name)})
 		}
 	}
 	for _, name := range e.Vars {
@@ -196,9 +195,9 @@ func (e *evaluation) readOfFleet() []Reading {
 		var groups []Reading
 		positions := map[string]int{}
 		for _, answers := range e.fleet {
-			key := fmt.Sprintf("%#v", answers.field(name))
+			key := fmt.Sprintf("%#v", e.suite.field(answers, name))
 			if _, seen := positions[key]; !seen {
-				positions[key], groups = len(groups), append(groups, Reading{What: "." + name, Value: answers.field(name)})
+				positions[key], groups = len(groups), append(groups, Reading{What: "." + name, Value: e.suite.field(answers, name)})
 			}
 			group := &groups[positions[key]]
 			group.Hosts = append(group.Hosts, answers.Host.Name)

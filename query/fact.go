@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sub/sub/internal/expr"
 	"github.com/sub/sub/internal/jsonvalue"
 	"github.com/sub/sub/remote"
 )
@@ -32,22 +33,7 @@ const (
 	OK     Type = "ok"    // bool: whether the command exited 0
 )
 
-func (t Type) goType() reflect.Type {
-	switch t {
-	case Int:
-		return reflect.TypeFor[int]()
-	case Float:
-		return reflect.TypeFor[float64]()
-	case JSON:
-		return reflect.TypeFor[any]()
-	case Lines:
-		return reflect.TypeFor[[]string]()
-	case OK:
-		return reflect.TypeFor[bool]()
-	default:
-		return reflect.TypeFor[string]()
-	}
-}
+func (t Type) goType() reflect.Type { return expr.FactType(string(t)) }
 
 // Fact is a question put to every host.
 type Fact struct {
@@ -56,15 +42,19 @@ type Fact struct {
 	Type    Type // String, if empty
 	Sudo    bool
 	Timeout time.Duration // 30 seconds, if zero
+	// Secret marks a value that must never be shown.
+	Secret bool
 }
 
 // Reserved reports whether every host has a field of that name already.
 func Reserved(name string) bool { return name == "name" || name == "gen" || name == "vars" }
 
-func (f Fact) value(outcome remote.Outcome) (any, error) {
+func (f Fact) value(outcome remote.Outcome, strict bool) (any, error) {
 	switch {
 	case outcome.Err != nil:
 		return nil, outcome.Err
+	case f.Type == OK && strict && (outcome.Status == 126 || outcome.Status == 127):
+		return nil, fmt.Errorf("exited with status %d, so a command is missing or cannot be run", outcome.Status)
 	case f.Type == OK:
 		return outcome.Status == 0, nil
 	case outcome.Status != 0:

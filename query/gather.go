@@ -25,6 +25,8 @@ type Options struct {
 	StateSudo bool
 	// StateDialer, if set, logs in to read the generation as the ledger's owner.
 	StateDialer *remote.Dialer
+	// Strict makes it an error, and not false, if an OK fact exits 126 or 127.
+	Strict bool
 	// Done, if set, is called as each host has answered, from any goroutine.
 	Done func(Answers)
 }
@@ -48,9 +50,9 @@ func Gather(ctx context.Context, hosts []inventory.Host, facts []Fact, options O
 	}
 	return parallel.Map(options.Parallel, hosts, func(host inventory.Host) Answers {
 		answers := Answers{Host: host, Facts: map[string]any{}, Errors: map[string]error{}}
-		answers.Err = answers.gather(ctx, options.Dialer, facts)
+		answers.Err = answers.gather(ctx, options.Dialer, facts, options.Strict)
 		if answers.Err == nil && options.StateDialer != nil {
-			if err := answers.gather(ctx, options.StateDialer, generation); err != nil {
+			if err := answers.gather(ctx, options.StateDialer, generation, false); err != nil {
 				answers.Errors["gen"] = err
 			}
 		}
@@ -88,12 +90,12 @@ func (a *Answers) takeGeneration() {
 	a.Generation = name
 }
 
-func (a *Answers) gather(ctx context.Context, dialer *remote.Dialer, facts []Fact) error {
+func (a *Answers) gather(ctx context.Context, dialer *remote.Dialer, facts []Fact, strict bool) error {
 	if dialer == nil {
 		return errors.New("gathering facts needs a dialer")
 	}
 	for len(facts) > 0 {
-		if err := a.visit(ctx, dialer, facts); !errors.Is(err, remote.ErrStrays) {
+		if err := a.visit(ctx, dialer, facts, strict); !errors.Is(err, remote.ErrStrays) {
 			return err
 		}
 		facts = slices.DeleteFunc(slices.Clone(facts), a.has)
@@ -106,7 +108,7 @@ func (a *Answers) has(fact Fact) bool {
 	return known || a.Errors[fact.Name] != nil
 }
 
-func (a *Answers) visit(ctx context.Context, dialer *remote.Dialer, facts []Fact) error {
+func (a *Answers) visit(ctx context.Context, dialer *remote.Dialer, facts []Fact, strict bool) error {
 	shell, err := dialer.Open(ctx, a.Host.Target)
 	if err != nil {
 		return err
@@ -114,7 +116,7 @@ func (a *Answers) visit(ctx context.Context, dialer *remote.Dialer, facts []Fact
 	defer shell.Close()
 	asRoot := slices.DeleteFunc(slices.Clone(facts), func(f Fact) bool { return !f.Sudo })
 	asUser := slices.DeleteFunc(slices.Clone(facts), func(f Fact) bool { return f.Sudo })
-	if err := a.ask(shell, asUser); err != nil || len(asRoot) == 0 {
+	if err := a.ask(shell, asUser, strict); err != nil || len(asRoot) == 0 {
 		return err
 	}
 	if err := shell.Elevate(); err != nil {
@@ -123,10 +125,10 @@ func (a *Answers) visit(ctx context.Context, dialer *remote.Dialer, facts []Fact
 		}
 		return nil
 	}
-	return a.ask(shell, asRoot)
+	return a.ask(shell, asRoot, strict)
 }
 
-func (a *Answers) ask(shell *remote.Shell, facts []Fact) error {
+func (a *Answers) ask(shell *remote.Shell, facts []Fact, strict bool) error {
 	env := a.Host.Env()
 	commands := make([]remote.Command, len(facts))
 	for i, fact := range facts {
@@ -137,7 +139,7 @@ func (a *Answers) ask(shell *remote.Shell, facts []Fact) error {
 	}
 	outcomes, err := shell.Batch(commands)
 	for i, outcome := range outcomes {
-		if value, err := facts[i].value(outcome); err != nil {
+		if value, err := facts[i].value(outcome, strict); err != nil {
 			a.Errors[facts[i].Name] = err
 		} else {
 			a.Facts[facts[i].Name] = value

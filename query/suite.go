@@ -2,7 +2,6 @@ package query
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/sub/sub/internal/expr"
@@ -23,14 +22,13 @@ type test struct {
 
 // NewSuite returns a suite without tests.
 func NewSuite(facts []Fact) *Suite {
-	text := reflect.TypeFor[string]()
-	fields := map[string]reflect.Type{"name": text, "gen": text, "vars": reflect.TypeFor[map[string]any]()}
+	types := map[string]string{}
 	for _, fact := range facts {
 		if !Reserved(fact.Name) {
-			fields[fact.Name] = fact.Type.goType()
+			types[fact.Name] = string(fact.Type)
 		}
 	}
-	return &Suite{facts: facts, schema: expr.NewSchema(fields, true)}
+	return &Suite{facts: facts, schema: expr.FactSchema(types)}
 }
 
 // Add checks a test's names and types, and appends it.
@@ -66,6 +64,11 @@ func (s *Suite) Only(names []string) (*Suite, error) {
 
 // HostTests returns a suite of the tests that concern one host.
 func (s *Suite) HostTests() *Suite { return s.where(func(t test) bool { return t.Host }) }
+
+// isFact is false of gen, and of what the inventory knows of a host.
+func (s *Suite) isFact(name string) bool {
+	return !Reserved(name) && slices.ContainsFunc(s.facts, func(fact Fact) bool { return fact.Name == name })
+}
 
 func (s *Suite) where(keep func(test) bool) *Suite {
 	kept := slices.DeleteFunc(slices.Clone(s.tests), func(t test) bool { return !keep(t) })

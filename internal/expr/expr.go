@@ -29,9 +29,9 @@ type Schema struct {
 // goFieldPrefix starts the fields' names in Go, which no fact is likely to have.
 const goFieldPrefix = "SubHostField"
 
-// NewSchema describes hosts with the given fields. An expression sees one as
+// newSchema describes hosts with the given fields. An expression sees one as
 // host and, if fleet is set, all of them as hosts.
-func NewSchema(fields map[string]reflect.Type, fleet bool) *Schema {
+func newSchema(fields map[string]reflect.Type, fleet bool) *Schema {
 	s := &Schema{names: slices.Sorted(maps.Keys(fields))}
 	var members []reflect.StructField
 	for i, name := range s.names {
