@@ -175,7 +175,7 @@ func TestEveryWayToReadAFactIsSeen(t *testing.T) {
 		`toJSON(hosts) contains '"cores": 4'`, `string(hosts[0]) contains "4"`, `fromJSON(toJSON(hosts))[0].cores == 4`,
 		`{role: hosts[0]}.role.cores == 4`, `{data: hosts}.data[0].cores == 4`, `toJSON({role: hosts}.role) contains '"cores": 4'`,
 		`groupBy(hosts, .role).role[0].cores == 4`, `fromPairs([["data", hosts[0]]]).data.cores == 4`,
-		`(true ? hosts[0] : host.data).cores == 4`, `(host.data.none ?? hosts[0]).cores == 4`, `(host.data.none ?? hosts[0]).SubHostField0 == 4`,
+		`(true ? hosts[0] : host.data).cores == 4`, `(host.data.none ?? hosts[0]).cores == 4`, `(host.data.none ?? hosts[0]).SubHostField1 == 4`,
 	} {
 		t.Run(expression, func(t *testing.T) {
 			suite := suiteOf(t, expression)

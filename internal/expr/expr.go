@@ -1,4 +1,4 @@
-// Package expr checks and evaluates boolean expressions over hosts.
+// Package expr checks and evaluates expressions over hosts.
 package expr
 
 import (
@@ -72,18 +72,30 @@ type Program struct {
 
 // Compile checks an expression's syntax, names and types.
 func (s *Schema) Compile(source string) (*Program, error) {
-	if strings.TrimSpace(source) == "" {
-		return nil, errors.New("the expression is empty")
-	}
-	compiled, err := expr.Compile(source, expr.Env(reflect.Zero(s.scope).Interface()), expr.AsBool())
+	compiled, reads, err := s.check(source, true)
 	if err != nil {
-		return nil, s.explain(err)
+		return nil, err
+	}
+	return &Program{reads, s, compiled}, nil
+}
+
+func (s *Schema) check(source string, condition bool) (*vm.Program, Reads, error) {
+	if strings.TrimSpace(source) == "" {
+		return nil, Reads{}, errors.New("the expression is empty")
+	}
+	options := []expr.Option{expr.Env(reflect.Zero(s.scope).Interface())}
+	if condition {
+		options = append(options, expr.AsBool())
+	}
+	compiled, err := expr.Compile(source, options...)
+	if err != nil {
+		return nil, Reads{}, s.explain(err)
 	}
 	tree, err := parser.Parse(source) // afresh: the optimizer rewrites its own tree
 	if err != nil {
-		return nil, s.explain(err)
+		return nil, Reads{}, s.explain(err)
 	}
-	return &Program{findReads(tree.Node, s.names), s, compiled}, nil
+	return compiled, findReads(tree.Node, s.names), nil
 }
 
 // Holds evaluates the expression with one of the fleet as host; -1 is none.
@@ -118,14 +130,9 @@ func (s *Schema) explain(err error) error {
 	if located, ok := errors.AsType[*file.Error](err); ok {
 		message = located.Message
 	}
-	message = strings.NewReplacer(s.host.String(), "host", "interface {}", "any").Replace(message)
+	message = strings.NewReplacer(s.host.String(), "host", "expr.lazyHost", "host", "interface {}", "any").Replace(message)
 	if match := noSuchField.FindStringSubmatch(message); match != nil {
-		for _, name := range s.names {
-			if strings.HasPrefix(name, match[1]+"-") || strings.HasPrefix(name, match[1]+".") {
-				return fmt.Errorf("a host has no %q; did you mean host[%q]?", match[1], name)
-			}
-		}
-		return fmt.Errorf("a host has no %q%s", match[1], suggest.Hint(match[1], s.names))
+		return s.noSuchField(match[1])
 	}
 	if match := unknownName.FindStringSubmatch(message); match != nil && slices.Contains(s.names, match[1]) {
 		return fmt.Errorf("%s; did you mean host.%s?", message, match[1])
@@ -134,4 +141,13 @@ func (s *Schema) explain(err error) error {
 		return fmt.Errorf("the result must be true or false, and is of type %s", match[1])
 	}
 	return errors.New(message)
+}
+
+func (s *Schema) noSuchField(field string) error {
+	for _, name := range s.names {
+		if strings.HasPrefix(name, field+"-") || strings.HasPrefix(name, field+".") {
+			return fmt.Errorf("a host has no %q; did you mean host[%q]?", field, name)
+		}
+	}
+	return fmt.Errorf("a host has no %q%s", field, suggest.Hint(field, s.names))
 }
