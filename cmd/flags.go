@@ -34,7 +34,8 @@ func (c *cli) addHostFlags(command *cobra.Command, moreFormats ...report.Format)
 	c.addVarFlag(command)
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.StringArrayVarP(&c.options.Limit, "limit", "l", nil, "act only on these `HOSTS`: names, globs or @file, between commas")
+	flags.StringArrayVarP(&c.options.Limit, "limit", "l", nil, "act only on these `HOSTS`: names, globs, group:NAME or @file, between commas; !ITEM leaves out")
+	flags.StringArrayVar(&c.options.Where, "where", nil, "act only on the hosts for which this `EXPR` holds, written as a test is")
 	flags.StringArrayVarP(&c.options.Hosts, "hosts", "H", nil, "use these `HOSTS` instead of the inventory")
 	flags.Func("parallel", "work on `N` hosts at once (default: the file's, or 64)", func(text string) (err error) {
 		if c.options.Parallel, err = strconv.Atoi(text); err != nil || c.options.Parallel < 1 {
@@ -79,6 +80,7 @@ func required(value *string) func(string) error {
 
 func (c *cli) addStepFlags(command *cobra.Command, steps *fleet.StepOptions) {
 	c.addThroughFlag(command, &steps.Through)
+	command.Flags().StringArrayVar(&steps.Batches, "batches", nil, "roll out in batches of these `SIZES`, such as 1,25%, instead of the file's")
 	command.Flags().BoolVar(&steps.Claim, "claim", false, "build blank hosts, even if the file has claim = false")
 	command.Flags().StringArrayVar(&steps.Allow, "allow", nil, "go on where a host would be refused for this `REASON`: ahead, out-of-order")
 	completeFlag(command, "allow", cobra.FixedCompletions([]string{"ahead", "out-of-order"}, cobra.ShellCompDirectiveNoFileComp))

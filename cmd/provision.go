@@ -22,6 +22,7 @@ Ctrl-C starts nothing new and waits; the second leaves the steps running,
 and kills any hook.`,
 		Example: `  sub provision
   sub provision -v --limit 'db*'          # with the steps' output
+  sub provision -l 'group:web,!web3' --batches 1,25%
   sub provision -H 192.0.2.7 --accept-new # a machine that was just built`,
 		RunE: c.runs(func(ctx context.Context, a *app.App, _ []string) error { return a.Provision(ctx, steps) }),
 	}

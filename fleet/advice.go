@@ -35,11 +35,11 @@ func (f *Fleet) advisor() advisor {
 		flags += " --ask-sudo-pass"
 	}
 	mask := f.masker().Text
-	return advisor{flags: mask(flags), limit: mask(repeated("--limit", f.options.Limit...)), openSSH: f.file.config.SSH.OpenSSH, mask: mask}
+	return advisor{flags: mask(flags), limit: mask(f.choiceFlags()), openSSH: f.file.config.SSH.OpenSSH, mask: mask}
 }
 
 func (o StepOptions) flags() string {
-	flags := repeated("--through", o.Through) + repeated("--allow", o.Allow...)
+	flags := repeated("--through", o.Through) + repeated("--allow", o.Allow...) + repeated("--batches", o.Batches...)
 	if o.Claim {
 		flags += " --claim"
 	}

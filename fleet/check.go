@@ -59,7 +59,7 @@ func checkTemplates(ctx context.Context, file *config.File, program *provision.P
 				return nil
 			}
 			standIns = true
-			stages = append(stages, inventory.FromList{Patterns: []string{fmt.Sprintf("host%d.example.org", i+1)}, Vars: stage.Vars})
+			stages = append(stages, inventory.FromList{Patterns: []string{fmt.Sprintf("host%d.example.org", i+1)}, Vars: stage.Vars, Groups: stage.Groups})
 		case inventory.FromAnsible:
 			return nil
 		}

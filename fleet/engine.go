@@ -124,5 +124,5 @@ func (r *Report) judge() error {
 		return err
 	}
 	return fmt.Errorf("no host is of generation %s; check gen in the file, or to take the hosts over: sub adopt --from-gen %s%s",
-		r.Generation, r.Hosts[0].Generation, r.advisor.flags)
+		r.Generation, r.Hosts[0].Generation, r.advisor.flags+r.advisor.limit)
 }

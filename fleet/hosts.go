@@ -10,13 +10,10 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/sub/sub/internal/folder"
 	"github.com/sub/sub/internal/jsonvalue"
 	"github.com/sub/sub/internal/lists"
-	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/plaintext"
-	"github.com/sub/sub/internal/textfile"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/remote"
 )
@@ -31,12 +28,22 @@ type Host struct {
 	Port int
 	// Vars hold what JSON can.
 	Vars map[string]any
+	// Groups are for Options.Limit, expressions and templates.
+	Groups []string
 	// HostKey, if set, is the only key accepted for it: "ssh-ed25519 AAAA...".
 	HostKey string
 }
 
+func isNoWord(name string) bool {
+	return name == "" || strings.ContainsFunc(name, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) || plaintext.Escape(name) != name
+}
+
 func (h Host) resolve() (host inventory.Host, err error) {
-	if h.Name == "" || strings.ContainsFunc(h.Name, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) || plaintext.Escape(h.Name) != h.Name {
+	if slices.ContainsFunc(h.Groups, func(group string) bool { return isNoWord(group) || strings.ContainsAny(group, "{}") }) {
+		return host, errors.New("each of its groups must be one word, without a comma or braces")
+	}
+	host.Groups = slices.Compact(slices.Sorted(slices.Values(h.Groups)))
+	if isNoWord(h.Name) {
 		return host, errors.New("its name must be one word, without a comma")
 	}
 	if h.Port < 0 || h.Port > 65535 {
@@ -104,39 +111,10 @@ func splitList(values []string) []string {
 	return items
 }
 
-// limitPatterns never lets an empty limit mean every host: it is most likely an
-// unset variable.
-func (f *Fleet) limitPatterns() ([]string, error) {
-	var from folder.Folder
-	if f.file.confined {
-		from.FS = f.file.config.FS
-	}
-	var patterns []string
-	for _, item := range splitList(f.options.Limit) {
-		name, isFile := strings.CutPrefix(item, "@")
-		if !isFile {
-			patterns = append(patterns, item)
-			continue
-		}
-		text, err := textfile.Read(from, name, local.OutputLimit)
-		if err != nil {
-			return nil, badInput("--limit %s: %w", item, err)
-		}
-		for line := range strings.Lines(text) {
-			line, _, _ = strings.Cut(line, "#")
-			patterns = append(patterns, splitList([]string{strings.TrimSpace(line)})...)
-		}
-	}
-	if f.options.Limit != nil && len(patterns) == 0 {
-		return nil, errors.New("--limit is empty, so no host matches")
-	}
-	return patterns, nil
-}
-
 // ErrNoHosts is wrapped by Open's error if the inventory is empty.
 var ErrNoHosts = errors.New("there are no hosts")
 
-func (f *Fleet) findHosts(ctx context.Context, given []inventory.Host, limit []string) (err error) {
+func (f *Fleet) findHosts(ctx context.Context, given []inventory.Host) (err error) {
 	file := f.file.config
 	options := inventory.Options{Dir: file.Dir, FS: file.FS, Scope: f.scope, Dialer: f.dialer, Parallel: f.parallel()}
 	options.Warn = f.warn
@@ -161,12 +139,6 @@ func (f *Fleet) findHosts(ctx context.Context, given []inventory.Host, limit []s
 	}
 	f.warnOfHostVars()
 	f.all = f.scope.Apply(f.found.Hosts)
-	f.chosen = f.all
-	if len(limit) > 0 {
-		if f.chosen, err = inventory.Limit(f.all, limit); err != nil {
-			return fmt.Errorf("--limit: %w", err)
-		}
-	}
 	return nil
 }
 
@@ -207,6 +179,7 @@ func (f *Fleet) Hosts() *HostsReport {
 	report := &HostsReport{Filters: each(f.found.Filters, m.filtering)}
 	for _, host := range f.found.Hosts {
 		if chosen(host.Name) {
+			host.Groups = slices.Clone(host.Groups)
 			host.Vars, _ = m.Value(map[string]any(host.Vars)).(map[string]any)
 			for _, name := range f.secretVars {
 				if _, has := host.Vars[name]; has {
@@ -224,6 +197,7 @@ func (r HostsReport) MarshalJSON() ([]byte, error) {
 	type listed struct {
 		Name   string         `json:"name"`
 		Target string         `json:"target,omitempty"`
+		Groups []string       `json:"groups,omitempty"`
 		Vars   inventory.Vars `json:"vars"`
 	}
 	type dropped struct {
@@ -236,7 +210,7 @@ func (r HostsReport) MarshalJSON() ([]byte, error) {
 		Dropped []dropped `json:"dropped"`
 	}{Dropped: []dropped{}}
 	document.Hosts = lists.Map(r.Hosts, func(host inventory.Host) listed {
-		entry := listed{Name: host.Name, Vars: host.Vars}
+		entry := listed{Name: host.Name, Groups: host.Groups, Vars: host.Vars}
 		if entry.Vars == nil {
 			entry.Vars = inventory.Vars{}
 		}

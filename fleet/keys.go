@@ -6,7 +6,8 @@ import (
 )
 
 // Key describes one key of the file or, without a Name, an item or a choice.
-// At most one of Item, Fields, Variants and Choices is set.
+// At most one of Item, Fields, Variants and Choices is set. An array or an object
+// with none of them is a var's, and holds any values.
 type Key struct {
 	Name, Doc string
 	// Type is as in JSON Schema: "string", "integer", "number", "boolean", "array"
@@ -26,7 +27,8 @@ type Key struct {
 	Fields []Key
 	// Variants are objects that their key "type" tells apart. Each is named by its type.
 	Variants []Key
-	// Choices are values of different types, any of which will do.
+	// Choices are values of different types, any of which will do. Only [vars] has two
+	// objects among them: a table of data, and a source.
 	Choices []Key
 }
 

@@ -25,8 +25,9 @@ type Fleet struct {
 
 	found *inventory.Inventory
 	// all is every host, and chosen those to act on. Both have all their vars.
-	all, chosen []inventory.Host
-	secretVars  []string // the names of those that came from encrypted files
+	all, chosen   []inventory.Host
+	chosenByFacts bool
+	secretVars    []string // the names of those that came from encrypted files
 
 	commit  func() *Commit
 	secrets secretStore
@@ -40,7 +41,8 @@ type Fleet struct {
 }
 
 // Open reads the file's vars, and finds its hosts. That runs its local commands
-// and filters, and changes no host. The context is only for this call. Close the Fleet.
+// and filters, and the facts that Options.Where reads, and changes no host.
+// The context is only for this call. Close the Fleet.
 func (f *File) Open(ctx context.Context, options Options) (*Fleet, error) {
 	if err := f.checkLoaded(); err != nil {
 		return nil, err
@@ -76,7 +78,7 @@ func (f *Fleet) open(ctx context.Context) (err error) {
 	if err := f.options.Validate(); err != nil {
 		return err
 	}
-	limit, err := f.limitPatterns()
+	choice, err := f.readChoice()
 	if err != nil {
 		return err
 	}
@@ -93,7 +95,10 @@ func (f *Fleet) open(ctx context.Context) (err error) {
 	if err := f.makeDialer(hostKeys); err != nil {
 		return err
 	}
-	return f.findHosts(ctx, given, limit)
+	if err := f.findHosts(ctx, given); err != nil {
+		return err
+	}
+	return f.choose(ctx, choice)
 }
 
 // Close ends the fleet's connections, and cancels its operations. It returns nil.

@@ -19,9 +19,13 @@ type Options struct {
 	// HostPatterns, if not nil, replaces [[collect]] as -H does. These hosts are
 	// not the whole fleet, so no template may read .hosts.
 	HostPatterns []string
-	// Limit, if not nil, chooses the hosts to act on as --limit does: names, globs
-	// or @file. An empty one is an error, and never means every host.
+	// Limit, if not nil, chooses the hosts to act on as --limit does: names, globs,
+	// group:NAME or @file, and any of these after ! to leave hosts out. An empty one is
+	// an error, and never means every host.
 	Limit []string
+	// Where keeps, of those, the hosts for which each of these expressions holds. They are
+	// those of tests. Open gathers the facts that they read, and fails if it cannot.
+	Where []string
 	// Parallel, if not zero, replaces ssh.parallel.
 	Parallel int
 
@@ -85,6 +89,16 @@ type Operation interface {
 	// check finds the mistakes that need no source or host.
 	check(*Fleet) error
 	secrecy() secrecy
+}
+
+// Validate returns an *InputError for options that this file could not be opened
+// with, whatever its hosts. It runs nothing.
+func (f *File) Validate(options Options) error {
+	if err := cmp.Or(f.checkLoaded(), options.Validate()); err != nil {
+		return err
+	}
+	_, err := f.conditions(options.Where)
+	return err
 }
 
 // Validate returns an *InputError for options that no file could be opened with.

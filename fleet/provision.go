@@ -17,6 +17,9 @@ type StepOptions struct {
 	Claim bool
 	// Allow goes on where a host would be refused for one of these reasons: "ahead", "out-of-order".
 	Allow []string
+	// Batches, if not nil, replaces the sizes of the rollout's batches: "1", "25%". A
+	// file without a rollout gets one, which stops at the first failure.
+	Batches []string
 	// NoDiffs keeps Plan from comparing files, which is quicker.
 	NoDiffs bool
 	// Memory, if set, is heeded and updated by Provision. A loop needs one.
@@ -31,6 +34,9 @@ func (o StepOptions) check(f *Fleet) error {
 			return badInput("--allow takes ahead or out-of-order, not %q", reason)
 		}
 	}
+	if _, err := o.batches(); err != nil {
+		return err
+	}
 	program, err := f.program(programKind{claim: o.Claim})
 	if err != nil {
 		return err
@@ -41,6 +47,7 @@ func (o StepOptions) check(f *Fleet) error {
 func (f *Fleet) runSteps(ctx context.Context, o StepOptions, secrets map[string]string, options provision.Options, work func(*provision.Engine) []provision.Result) (*Report, error) {
 	allows := func(reason lockfile.Reason) bool { return slices.Contains(splitList(o.Allow), string(reason)) }
 	options.Secrets, options.Through, options.Diff = secrets, o.Through, !o.NoDiffs
+	options.Batches, _ = o.batches() // check has accepted them
 	options.AllowAhead, options.AllowOutOfOrder = allows(lockfile.Ahead), allows(lockfile.OutOfOrder)
 	report, err := f.runEngine(ctx, programKind{claim: o.Claim}, options, work)
 	if err == nil {

@@ -77,14 +77,20 @@ func (f *Fleet) Query(ctx context.Context, options QueryOptions) (*QueryReport, 
 }
 
 func (f *Fleet) gather(ctx context.Context, hosts []inventory.Host, facts []query.Fact, done func(query.Answers)) []query.Answers {
-	file, options := f.file.config, query.Options{Dialer: f.dialer, Parallel: f.parallel(), Done: done}
+	options := f.gatherOptions()
+	options.Done = done
+	return query.Gather(ctx, hosts, facts, options)
+}
+
+func (f *Fleet) gatherOptions() query.Options {
+	file, options := f.file.config, query.Options{Dialer: f.dialer, Parallel: f.parallel()}
 	if spec := file.Provision; spec != nil {
 		options.StateDir, options.StateSudo = spec.StateDir, spec.Sudo
 		if strings.HasPrefix(spec.StateDir, "~/") && file.ProvisionFlags.NamesUser() { // the ledger is in that user's home
 			options.StateDialer = f.dialer.With(file.ProvisionFlags)
 		}
 	}
-	return query.Gather(ctx, hosts, facts, options)
+	return options
 }
 
 func hasErrors(answers query.Answers) bool { return answers.Err != nil || len(answers.Errors) > 0 }

@@ -22,6 +22,8 @@ type FromAnsible struct {
 	Path  string
 	Group string // "all", if empty
 	Vars  Vars
+	// Groups are added to those that the inventory gives.
+	Groups []string
 }
 
 // Type implements Stage.
@@ -45,7 +47,7 @@ func (g FromAnsible) generate(ctx context.Context, options Options, add func(Hos
 		}
 	}
 	delete(known, "_meta")
-	root := cmp.Or(g.Group, "all")
+	root := cmp.Or(g.Group, everyHost)
 	if !known[root] {
 		return fmt.Errorf("%s has no group %q%s", g.Path, root, suggest.Hint(root, slices.Sorted(maps.Keys(known))))
 	}
@@ -54,23 +56,17 @@ func (g FromAnsible) generate(ctx context.Context, options Options, add func(Hos
 	if err != nil {
 		return err
 	}
-	add, lost := withVars(g.Vars, add), ansibleLosses{}
-	for pending := []string{root}; len(pending) > 0; {
-		name := pending[0]
-		pending = pending[1:]
-		if !known[name] {
-			continue
+	add, lost := withGroups(g.Groups, withVars(g.Vars, add)), ansibleLosses{}
+	memberships := ansibleMemberships(groups)
+	for _, member := range ansibleMembers(groups, root) {
+		host, err := lost.host(member, groups["_meta"].Hostvars[member])
+		if err == nil {
+			host.Groups = memberships[member]
+			vault.report(host.Vars, options.OnSecret)
+			err = add(host)
 		}
-		known[name], pending = false, slices.Concat(groups[name].Children, pending)
-		for _, member := range groups[name].Hosts {
-			host, err := lost.host(member, groups["_meta"].Hostvars[member])
-			if err == nil {
-				vault.report(host.Vars, options.OnSecret)
-				err = add(host)
-			}
-			if err != nil {
-				return fmt.Errorf("%s: %s: %w", g.Path, member, err)
-			}
+		if err != nil {
+			return fmt.Errorf("%s: %s: %w", g.Path, member, err)
 		}
 	}
 	lost.warn(g.Path, options.Warn)

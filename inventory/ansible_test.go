@@ -37,15 +37,17 @@ func testAnsibleGroups(t *testing.T, options Options) {
 web[1:2]
 [db]
 db1 ansible_host=192.0.2.9 ansible_port=2222 ansible_user=deploy ansible_password=hunter2 port=5432
+[kept:children]
+db
 [live:children]
 web
 db
 `)
 	assert.Equal(t, []Host{
-		{"web1", remote.Target{Host: "web1"}, Vars{"workers": 4}, nil},
-		{"web2", remote.Target{Host: "web2"}, Vars{"workers": 4}, nil},
-		{"db1", remote.Target{User: "deploy", Host: "192.0.2.9", Port: 2222}, Vars{"port": 5432}, nil},
-	}, collect(t, options, FromAnsible{Path: "hosts.ini", Group: "live"}).Hosts)
+		{"web1", remote.Target{Host: "web1"}, Vars{"workers": 4}, []string{"live", "old", "web"}},
+		{"web2", remote.Target{Host: "web2"}, Vars{"workers": 4}, []string{"live", "old", "web"}},
+		{"db1", remote.Target{User: "deploy", Host: "192.0.2.9", Port: 2222}, Vars{"port": 5432}, []string{"db", "kept", "live", "old"}},
+	}, collect(t, options, FromAnsible{Path: "hosts.ini", Group: "live", Groups: []string{"old"}}).Hosts)
 	assert.ElementsMatch(t, []string{"lonely", "web1", "web2", "db1"}, names(collect(t, options, FromAnsible{Path: "hosts.ini"}).Hosts))
 
 	for want, stage := range map[string]FromAnsible{
@@ -76,7 +78,7 @@ func testAnsibleLosses(t *testing.T, options Options) {
 	options.Warn = func(message string) { warnings = append(warnings, message) }
 	assert.Equal(t, Host{"w1", remote.Target{User: "deploy", Host: "w1"}, Vars{
 		"data": []any{"{{ base }}/data"}, "made": []any{"a1"}, "tags": map[string]any{"raw": "{{ raw }}"},
-	}, nil}, collect(t, options, FromAnsible{Path: "inv"}).Hosts[0])
+	}, []string{"ungrouped"}}, collect(t, options, FromAnsible{Path: "inv"}).Hosts[0])
 	require.Len(t, warnings, 3)
 	for i, names := range []string{": ansible_ssh_common_args;", ": tags.key;", ": data;"} {
 		assert.Contains(t, warnings[i], names)

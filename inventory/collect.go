@@ -26,8 +26,8 @@ type generator interface {
 
 // reader is a generator whose hosts come from the lines of a text.
 type reader interface {
-	// origin returns what to call the text, and the stage's own vars.
-	origin() (string, Vars)
+	// origin returns what to call the text, and the stage's own vars and groups.
+	origin() (string, Vars, []string)
 	read(ctx context.Context, options Options, add func(entry) error) error
 }
 
@@ -195,7 +195,7 @@ func (l *hostList) add(host Host) error {
 		first.Target.Host = host.Target.Host
 	}
 	first.Target.User = cmp.Or(first.Target.User, host.Target.User)
-	first.Vars = host.Vars.Under(first.Vars)
+	first.Vars, first.Groups = host.Vars.Under(first.Vars), joinGroups(first.Groups, host.Groups)
 	return nil
 }
 

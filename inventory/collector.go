@@ -52,7 +52,8 @@ func (c *collector) matchFollows(index int) bool {
 }
 
 func (c *collector) read(ctx context.Context, index int, source reader) error {
-	text, vars := source.origin()
+	text, vars, groups := source.origin()
+	groups = joinGroups(groups, nil)
 	replaced := maps.Clone(c.Scope.Defaults.Under(vars))
 	for name := range c.Scope.Overrides { // what an entry says of those does not count
 		delete(replaced, name)
@@ -63,8 +64,8 @@ func (c *collector) read(ctx context.Context, index int, source reader) error {
 			return err
 		}
 		own := found.Vars
-		found.Vars = vars.Under(own)
-		fault := cmp.Or(found.fault, replaced.checkBooleans(own))
+		fault := cmp.Or(found.fault, replaced.checkBooleans(own), replaced.parseData(own))
+		found.Vars, found.Groups = vars.Under(own), groups
 		if fault == nil {
 			fault = c.all.add(found.Host)
 		}
@@ -78,7 +79,7 @@ func (c *collector) read(ctx context.Context, index int, source reader) error {
 		}
 		found.Name = cmp.Or(found.Name, fmt.Sprintf("%s:%d", text, found.line))
 		err := &StageError{index, c.stages[index].Type(), withLocation(text, &lineError{found.line, fault})}
-		c.unfit = append(c.unfit, unfitEntry{found.Host, err, replaced.notBooleans(own)})
+		c.unfit = append(c.unfit, unfitEntry{found.Host, err, append(replaced.notBooleans(own), replaced.dataAsText(own)...)})
 		return nil
 	})
 }

@@ -160,7 +160,8 @@ func (f IfCommand) dropReasons(ctx context.Context, options Options, hosts []Hos
 	})
 }
 
-// IfMatch keeps the hosts for which an expression over host.name and host.vars holds.
+// IfMatch keeps the hosts for which an expression over host.name, host.address,
+// host.groups and host.vars holds.
 type IfMatch struct{ Expression string }
 
 // Type implements Stage.

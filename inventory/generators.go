@@ -88,12 +88,13 @@ type FromCommand struct {
 	Format  Format        // Words, if empty
 	Timeout time.Duration // a minute, if zero
 	Vars    Vars
+	Groups  []string
 }
 
 // Type implements Stage.
 func (FromCommand) Type() string { return "gen/bash" }
 
-func (g FromCommand) origin() (string, Vars) { return "output", g.Vars }
+func (g FromCommand) origin() (string, Vars, []string) { return "output", g.Vars, g.Groups }
 
 func (g FromCommand) read(ctx context.Context, options Options, add func(entry) error) error {
 	command := local.Command{
@@ -119,12 +120,13 @@ type FromFile struct {
 	Path   string
 	Format Format // by the file's extension, if empty
 	Vars   Vars
+	Groups []string
 }
 
 // Type implements Stage.
 func (FromFile) Type() string { return "gen/file" }
 
-func (g FromFile) origin() (string, Vars) { return g.Path, g.Vars }
+func (g FromFile) origin() (string, Vars, []string) { return g.Path, g.Vars, g.Groups }
 
 func (g FromFile) read(_ context.Context, options Options, add func(entry) error) error {
 	byExtension := map[string]Format{".csv": CSV, ".tsv": CSV, ".json": JSON, ".jsonl": JSON, ".ndjson": JSON}

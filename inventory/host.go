@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sub/sub/internal/jsonvalue"
 	"github.com/sub/sub/remote"
 )
 
@@ -43,8 +44,8 @@ func (h Host) Env() remote.Env {
 	return env
 }
 
-// Vars are named values: strings, ints, float64s and bools, and from JSON also
-// lists and maps of them.
+// Vars are named values: strings, ints, float64s and bools, and lists ([]any) and
+// maps (map[string]any) of them.
 type Vars map[string]any
 
 // Env returns the vars as environment variables. Lists and maps become JSON.
@@ -114,6 +115,32 @@ func (v Vars) checkBooleans(stronger Vars) error {
 		return fmt.Errorf("the var %s is true or false, and %.40q is neither; write true or false", names[0], stronger[names[0]])
 	}
 	return nil
+}
+
+// dataAsText returns, sorted, the names of stronger's strings that replace a list or a map of v.
+func (v Vars) dataAsText(stronger Vars) (names []string) {
+	for name, value := range stronger {
+		switch v[name].(type) {
+		case []any, map[string]any:
+			if _, isText := value.(string); isText {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// parseData reads each of dataAsText as JSON, in place. It refuses the first that cannot be.
+func (v Vars) parseData(stronger Vars) (first error) {
+	for _, name := range v.dataAsText(stronger) {
+		if value, err := jsonvalue.ParseLike(v[name], formatValue(stronger[name])); err == nil {
+			stronger[name] = value
+		} else if first == nil {
+			first = fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return first
 }
 
 func typedLike(model any, text string) any {

@@ -32,8 +32,3 @@ func TestAGroupsHeadingIsNoHost(t *testing.T) {
 	_, err := ParseHost("[web]")
 	assert.ErrorContains(t, err, "Ansible")
 }
-
-func TestALimitCannotExclude(t *testing.T) {
-	_, err := Limit([]Host{{Name: "web1"}, {Name: "web2"}}, []string{"web*", "!web2"})
-	assert.ErrorContains(t, err, "cannot leave hosts out")
-}

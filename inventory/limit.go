@@ -1,63 +1,126 @@
 package inventory
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/sub/sub/internal/suggest"
 )
 
+const (
+	groupPrefix = "group:"
+	// everyHost is the group that no host need be put in.
+	everyHost = "all"
+)
+
 // Limit returns the hosts that any of the patterns picks, in their own order.
-// A pattern is a host's name; failing that, a glob over names and addresses,
-// which may hold ranges such as web{1..3}. One that picks nothing is an error,
-// since it is most likely mistyped.
+// A pattern is a host's name; failing that, group:NAME, or a glob over names and
+// addresses. Either may hold ranges such as web{1..3}.
+//
+// A pattern after ! leaves hosts out, wherever it stands; if there is no other kind,
+// the rest are kept. A pattern that picks nothing is an error, since it is most
+// likely mistyped, and so is leaving out every host.
 func Limit(hosts []Host, patterns []string) ([]Host, error) {
-	names := make([]string, len(hosts))
-	byName, byAlias := map[string][]int{}, map[string][]int{}
-	for i, host := range hosts {
-		byName[host.Name], names[i] = []int{i}, host.Name
-		for _, alias := range []string{canonicalName(host.Name).Host, strings.ToLower(host.Name), strings.ToLower(host.Target.Host)} {
-			byAlias[alias] = append(byAlias[alias], i)
-		}
-	}
-	picked := make([]bool, len(hosts))
+	index := newHostIndex(hosts)
+	wanted, unwanted := make([]bool, len(hosts)), make([]bool, len(hosts))
+	onlyNegations := len(patterns) > 0
 	for _, text := range patterns {
-		pattern, err := parseBraces(text)
-		if err != nil {
-			return nil, fmt.Errorf("%.300q: %w", text, err)
+		pattern, negated := strings.CutPrefix(text, "!")
+		marks := unwanted
+		if !negated {
+			marks, onlyNegations = wanted, false
+		} else if pattern == "" || pattern[0] == '!' {
+			return nil, fmt.Errorf("%.300q: one ! goes right before what is to be left out, as in '!web1'", text)
 		}
-		for i := range pattern.count {
-			positions := byName[pattern.name(i)]
-			if positions == nil {
-				positions = matching(strings.ToLower(pattern.name(i)), byAlias)
-			}
-			if positions == nil && strings.HasPrefix(text, "!") {
-				return nil, fmt.Errorf("%.300q: a pattern cannot leave hosts out; name those to keep", text)
-			} else if positions == nil {
-				return nil, fmt.Errorf("no host matches %q%s", pattern.name(i), suggest.Hint(pattern.name(i), names))
-			}
-			for _, position := range positions {
-				picked[position] = true
-			}
+		if err := index.mark(pattern, marks); err != nil {
+			return nil, err
 		}
 	}
 	var kept []Host
 	for i, host := range hosts {
-		if picked[i] {
+		if (wanted[i] || onlyNegations) && !unwanted[i] {
 			kept = append(kept, host)
 		}
+	}
+	if kept == nil && len(patterns) > 0 {
+		return nil, errors.New("no host matches: the patterns after ! leave them all out")
 	}
 	return kept, nil
 }
 
-func matching(glob string, byAlias map[string][]int) []int {
-	positions := byAlias[glob]
+// hostIndex holds the positions of hosts, by all that a pattern may call them.
+type hostIndex struct {
+	names                    []string
+	byName, byAlias, byGroup map[string][]int
+}
+
+func newHostIndex(hosts []Host) hostIndex {
+	x := hostIndex{byName: map[string][]int{}, byAlias: map[string][]int{}, byGroup: map[string][]int{}}
+	for i, host := range hosts {
+		x.byName[host.Name], x.names = []int{i}, append(x.names, host.Name)
+		for _, alias := range []string{canonicalName(host.Name).Host, strings.ToLower(host.Name), strings.ToLower(host.Target.Host)} {
+			x.byAlias[alias] = append(x.byAlias[alias], i)
+		}
+		for _, group := range host.Groups {
+			x.byGroup[group] = append(x.byGroup[group], i)
+		}
+	}
+	return x
+}
+
+func (x hostIndex) mark(text string, marks []bool) error {
+	pattern, err := parseBraces(text)
+	if err != nil {
+		return fmt.Errorf("%.300q: %w", text, err)
+	}
+	for i := range pattern.count {
+		positions, err := x.find(pattern.name(i))
+		if err != nil {
+			return err
+		}
+		for _, position := range positions {
+			marks[position] = true
+		}
+	}
+	return nil
+}
+
+func (x hostIndex) find(glob string) ([]int, error) {
+	if positions := x.byName[glob]; positions != nil {
+		return positions, nil
+	} else if positions := matching(strings.ToLower(glob), x.byAlias); positions != nil {
+		return positions, nil
+	} else if group, isGroup := strings.CutPrefix(glob, groupPrefix); isGroup {
+		return x.findGroup(group)
+	} else if x.byGroup[glob] != nil {
+		return nil, fmt.Errorf("no host matches %q; for the group, write %s%[1]s", glob, groupPrefix)
+	}
+	return nil, fmt.Errorf("no host matches %q%s", glob, suggest.Hint(glob, x.names))
+}
+
+func (x hostIndex) findGroup(glob string) ([]int, error) {
+	switch positions := matching(glob, x.byGroup); {
+	case positions != nil:
+		return positions, nil
+	case glob == everyHost:
+		return slices.Concat(slices.Collect(maps.Values(x.byName))...), nil
+	case len(x.byGroup) == 0:
+		return nil, fmt.Errorf("no host matches %q, since none is in any group", groupPrefix+glob)
+	}
+	return nil, fmt.Errorf("no host matches %q%s", groupPrefix+glob, suggest.Hint(glob, slices.Sorted(maps.Keys(x.byGroup))))
+}
+
+func matching(glob string, byWord map[string][]int) []int {
+	positions := byWord[glob]
 	if positions != nil || !strings.ContainsAny(glob, "*?[") {
 		return positions
 	}
-	for alias, hosts := range byAlias {
-		if matches, _ := path.Match(glob, alias); matches { // a bad glob matches nothing
+	for word, hosts := range byWord {
+		if matches, _ := path.Match(glob, word); matches { // a bad glob matches nothing
 			positions = append(positions, hosts...)
 		}
 	}

@@ -15,13 +15,14 @@ import (
 type FromList struct {
 	Patterns []string
 	Vars     Vars
+	Groups   []string
 }
 
 // Type implements Stage.
 func (FromList) Type() string { return "gen/list" }
 
 func (g FromList) generate(_ context.Context, _ Options, add func(Host) error) error {
-	add = withVars(g.Vars, add)
+	add = withGroups(g.Groups, withVars(g.Vars, add))
 	for _, text := range g.Patterns {
 		pattern, err := parsePattern(text)
 		for i := 0; err == nil && i < pattern.count; i++ {

@@ -23,6 +23,8 @@ type Options struct {
 	// Through, if set, is the last step to run or adopt.
 	Through                     string
 	AllowAhead, AllowOutOfOrder bool
+	// Batches, if any, replace those of the program's Rollout, or make one.
+	Batches []Batch
 
 	// Operator, Commit and Committed go into the ledger.
 	Operator  string
@@ -77,6 +79,12 @@ func NewEngine(program *Program, hosts []inventory.Host, options Options) (*Engi
 	}
 	e := &Engine{options: options, spec: program.spec, dial: dialWith(options.Dialer, program.spec), silence: options.Dialer.Silence()}
 	e.dialUnattended = dialWith(options.Dialer.Unattended(), program.spec)
+	if len(options.Batches) > 0 {
+		e.spec.Rollout = program.spec.Rollout.withBatches(options.Batches)
+		if err := e.spec.Rollout.check(); err != nil {
+			return nil, err
+		}
+	}
 	binder, err := program.newBinder(options.Inputs)
 	if err != nil {
 		return nil, err

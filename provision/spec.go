@@ -73,6 +73,16 @@ type Rollout struct {
 	Before, After string
 }
 
+// withBatches returns a copy with other batches. A nil rollout has the defaults.
+func (r *Rollout) withBatches(batches []Batch) *Rollout {
+	var changed Rollout
+	if r != nil {
+		changed = *r
+	}
+	changed.Batches = batches
+	return &changed
+}
+
 // Batch is a number of hosts, or a percentage of those with something to do.
 type Batch struct {
 	Size    int

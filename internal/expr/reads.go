@@ -15,6 +15,8 @@ type Reads struct {
 	HostFields, FleetFields []string
 	// Vars are read as host.vars.NAME.
 	Vars []string
+	// Groups are looked for as "NAME" in host.groups.
+	Groups []string
 }
 
 type readFinder struct {
@@ -55,6 +57,10 @@ func (f *readFinder) Visit(node *ast.Node) {
 		f.opaque = f.opaque || everything
 	case *ast.MemberNode:
 		f.visitMember(node)
+	case *ast.BinaryNode:
+		if name, named := node.Left.(*ast.StringNode); named && node.Operator == "in" && isHostField(node.Right, "groups") {
+			f.Groups = including(f.Groups, name.Value)
+		}
 	case *ast.MapNode:
 		f.makesMap = true
 	case *ast.BuiltinNode:
@@ -79,7 +85,7 @@ func (f *readFinder) visitMember(member *ast.MemberNode) {
 	case named && isName(member.Node, "host"):
 		f.plainUses++
 		f.HostFields = including(f.HostFields, name.Value)
-	case named && isHostVars(member.Node):
+	case named && isHostField(member.Node, "vars"):
 		f.Vars = including(f.Vars, name.Value)
 	case f.enters(member.Node):
 	case named && slices.Contains(f.fields, name.Value):
@@ -136,13 +142,13 @@ func isName(node ast.Node, name string) bool {
 	return ok && identifier.Value == name
 }
 
-func isHostVars(node ast.Node) bool {
+func isHostField(node ast.Node, field string) bool {
 	member, ok := node.(*ast.MemberNode)
 	if !ok {
 		return false
 	}
 	name, named := member.Property.(*ast.StringNode)
-	return named && name.Value == "vars" && isName(member.Node, "host")
+	return named && name.Value == field && isName(member.Node, "host")
 }
 
 func including(list []string, item string) []string {

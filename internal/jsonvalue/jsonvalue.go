@@ -4,6 +4,7 @@ package jsonvalue
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"strings"
 )
 
@@ -20,6 +21,18 @@ func Parse(text []byte) (any, error) {
 		return nil, err
 	}
 	return settle(value), nil
+}
+
+// ParseLike decodes a text that is to replace a var that is a list or a table.
+func ParseLike(model any, text string) (any, error) {
+	value, _ := Parse([]byte(text)) // the decoder's words would quote the text, which may be secret
+	_, wantsList := model.([]any)
+	if _, isList := value.([]any); wantsList && !isList {
+		return nil, errors.New(`the var is a list, so its value must be one in JSON, such as ["a", "b"]`)
+	} else if _, isTable := value.(map[string]any); !wantsList && !isTable {
+		return nil, errors.New(`the var is a table, so its value must be one in JSON, such as {"a": 1}`)
+	}
+	return value, nil
 }
 
 func settle(value any) any {

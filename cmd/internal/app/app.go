@@ -41,6 +41,7 @@ type Options struct {
 	File        string
 	Vars        []string
 	Limit       []string
+	Where       []string
 	Hosts       []string
 	Parallel    int
 	AcceptNew   bool
@@ -96,7 +97,7 @@ func (a *App) Load() (*fleet.File, error) {
 
 func (a *App) fleetOptions(operation fleet.Operation) fleet.Options {
 	options := fleet.Options{
-		For: operation, HostPatterns: a.Hosts, Limit: a.Limit, Parallel: a.Parallel, AcceptNew: a.AcceptNew, AskSudoPassword: a.AskSudoPass,
+		For: operation, HostPatterns: a.Hosts, Limit: a.Limit, Where: a.Where, Parallel: a.Parallel, AcceptNew: a.AcceptNew, AskSudoPassword: a.AskSudoPass,
 		Stop: a.Stop, Events: a.Printer.Event, Warn: a.Printer.Warn, StreamOutput: a.Verbose,
 	}
 	if a.Prompt != nil {

@@ -78,11 +78,12 @@ func (a *App) Watch(ctx context.Context, options WatchOptions) error {
 
 // prepare fails for what is bad from the start, since that is no passing edit.
 func (w *watcher) prepare() (err error) {
-	if _, err := w.Load(); err != nil {
+	file, err := w.Load()
+	if err != nil {
 		return err
 	}
 	options := w.fleetOptions(nil)
-	if err := options.Validate(); err != nil || !w.AskSudoPass {
+	if err := file.Validate(options); err != nil || !w.AskSudoPass {
 		return err
 	}
 	w.sudoPassword, err = options.Prompt("sudo password: ")

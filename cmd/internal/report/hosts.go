@@ -66,7 +66,7 @@ func (p *Printer) warnings(results []provision.Result) {
 			all = append(all, warning{result.Host, text})
 		}
 		if result.Marked && result.Reason != lockfile.Busy && result.Status != provision.Running {
-			all = append(all, warning{result.Host, "a rollout has left its mark, so the host may be drained (hooks die with their run); the next rollout finishes it"})
+			all = append(all, warning{result.Host, "a rollout has left its mark, so the host may be drained (hooks die with their run); the next rollout finishes it (where the file has none, add --batches 1)"})
 		}
 	}
 	for _, same := range lists.GroupBy(all, func(w warning) string { return w.text }) {

@@ -129,20 +129,20 @@ func (b *builder) stage(table *node) inventory.Stage {
 	}
 	for name, value := range table.get("vars").entries {
 		b.checkName(name, value)
-		vars[name] = value.value
+		vars[name] = value.data()
 	}
-	format := inventory.Format(table.text("format"))
+	format, groups := inventory.Format(table.text("format")), table.texts("groups")
 	command := b.script(table.text("type"), table.get("cmd"))
 	switch table.text("type") {
 	case "gen/bash":
-		return inventory.FromCommand{Script: command, Format: format, Timeout: table.duration("timeout"), Vars: vars}
+		return inventory.FromCommand{Script: command, Format: format, Timeout: table.duration("timeout"), Vars: vars, Groups: groups}
 	case "gen/list":
 		b.checkPatterns(table.list("hosts"))
-		return inventory.FromList{Patterns: table.texts("hosts"), Vars: vars}
+		return inventory.FromList{Patterns: table.texts("hosts"), Vars: vars, Groups: groups}
 	case "gen/file":
-		return inventory.FromFile{Path: table.text("path"), Format: format, Vars: vars}
+		return inventory.FromFile{Path: table.text("path"), Format: format, Vars: vars, Groups: groups}
 	case "gen/ansible":
-		return inventory.FromAnsible{Path: table.text("path"), Group: table.text("group"), Vars: vars}
+		return inventory.FromAnsible{Path: table.text("path"), Group: table.text("group"), Vars: vars, Groups: groups}
 	case "fil/ping":
 		return inventory.IfPing{Timeout: table.duration("timeout"), Count: table.integer("count")}
 	case "fil/port":
@@ -208,7 +208,7 @@ func (b *builder) buildVars(overrides []Override) {
 	for _, heading := range []string{"vars", "secrets"} {
 		for name, value := range b.root.get(heading).entries {
 			b.checkName(name, value)
-			if value.kind == tableKind && len(value.keys) != 1 {
+			if (heading == "secrets" || value.isSource()) && len(value.keys) != 1 {
 				b.mistakes.add(value.at, "%s.%s needs exactly one of env, file and cmd", heading, name)
 			}
 			if heading == "secrets" && b.root.get("vars").get(name) != nil {
@@ -239,10 +239,13 @@ func (b *builder) buildVars(overrides []Override) {
 // the var that it replaces on each host.
 func (b *builder) override(override Override) any {
 	declared := b.root.get("vars").get(override.Name)
+	if b.isCUE && declared != nil && declared.kind != textKind { // unified already
+		return declared.data()
+	} else if value, isData := b.dataOverride(override); isData {
+		return value
+	}
 	switch text := override.Text; {
 	case declared == nil:
-	case b.isCUE: // unified already
-		return declared.value
 	case declared.kind == booleanKind && text != "true" && text != "false":
 		b.mistakes.add(declared.at, "the var %s is true or false, and cannot be set to %.40q", override.Name, text)
 	}

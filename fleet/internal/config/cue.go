@@ -21,6 +21,7 @@ import (
 	"cuelang.org/go/mod/modfile"
 	"cuelang.org/go/mod/module"
 
+	"github.com/sub/sub/internal/jsonvalue"
 	"github.com/sub/sub/internal/shellvar"
 )
 
@@ -102,6 +103,9 @@ func typedFor(expected cue.Value, text string) any {
 	}
 	if number, err := strconv.ParseFloat(text, 64); err == nil && kinds&cue.FloatKind != 0 {
 		return number
+	}
+	if value, err := jsonvalue.Parse([]byte(text)); err == nil && kinds&(cue.ListKind|cue.StructKind) != 0 {
+		return value
 	}
 	if text == "true" || text == "false" {
 		return text == "true"

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/sub/sub/inventory"
@@ -36,7 +37,9 @@ var (
 	account  = &shape{name: "name or id", choices: []*shape{
 		{kind: textKind, pattern: `^[^-:\s][^:\n]*$`, rule: "a name"}, between(0, 1<<32-2),
 	}}
-	plainValues = []*shape{anyText, {kind: integerKind}, {kind: floatKind}, boolean}
+	groupName    = &shape{kind: textKind, name: "name", pattern: `^[^\x00-\x20\x7f,{}]+$`, rule: "one word, without a comma or braces"}
+	varValues    = []*shape{anyText, {kind: integerKind}, {kind: floatKind}, boolean, {kind: listKind, data: true}, {kind: tableKind, data: true}}
+	generatorVar = &shape{choices: varValues, rule: "a string, a number, a boolean, a list or a table"}
 )
 
 func between(least, most int) *shape {
@@ -65,8 +68,9 @@ var sshShape = table(
 )
 
 var (
-	hostVars = field{name: "vars", reach: HostsOnly, shape: mapOf(varName, &shape{choices: plainValues, rule: "a string, a number or a boolean"}), doc: "Vars for this generator's hosts."}
-	format   = oneOf(string(inventory.Words), string(inventory.CSV), string(inventory.JSON))
+	hostVars   = field{name: "vars", reach: HostsOnly, shape: mapOf(varName, generatorVar), doc: "Vars for this generator's hosts."}
+	hostGroups = field{name: "groups", reach: HostsOnly, shape: listOf(groupName), doc: "Groups to put its hosts in."}
+	format     = oneOf(string(inventory.Words), string(inventory.CSV), string(inventory.JSON))
 )
 
 var stageShape = &shape{kind: tableKind, variants: []variant{
@@ -74,21 +78,21 @@ var stageShape = &shape{kind: tableKind, variants: []variant{
 		{name: "cmd", reach: Machine, shape: shellText, required: true, doc: "The command."},
 		{name: "format", reach: HostsOnly, shape: format, fallback: "words", doc: "How its output lists hosts."},
 		{name: "timeout", reach: HostsOnly, shape: duration, fallback: "60s", doc: "How long it may take."},
-		hostVars,
+		hostVars, hostGroups,
 	}},
 	{"gen/list", HostsOnly, "Adds the hosts that are listed.", []field{
 		{name: "hosts", reach: HostsOnly, shape: listOf(someText), required: true, doc: "Names, ranges such as `web{01..20}`, and CIDR blocks."},
-		hostVars,
+		hostVars, hostGroups,
 	}},
 	{"gen/file", OwnFolder, "Adds the hosts in a file.", []field{
 		{name: "path", reach: OwnFolder, shape: someText, required: true, doc: "The file."},
 		{name: "format", reach: HostsOnly, shape: format, usual: "by extension", doc: "`csv` for `.csv` and `.tsv`, `json` for `.json` and `.jsonl`, else `words`."},
-		hostVars,
+		hostVars, hostGroups,
 	}},
 	{"gen/ansible", Machine, "Adds the hosts of an Ansible inventory, through `ansible-inventory --list`.", []field{
 		{name: "path", reach: Machine, shape: someText, required: true, doc: "The inventory."},
 		{name: "group", reach: HostsOnly, shape: someText, fallback: "all", doc: "The group to take, with its children."},
-		hostVars,
+		hostVars, hostGroups,
 	}},
 	{"fil/ping", Machine, "Keeps the hosts that answer ICMP at the address that ssh would dial.", []field{
 		{name: "timeout", reach: HostsOnly, shape: duration, fallback: "1s", doc: "How long to wait for each try."},
@@ -105,7 +109,7 @@ var stageShape = &shape{kind: tableKind, variants: []variant{
 		{name: "cmd", reach: Machine, shape: shellText, required: true, doc: "The command. It gets `$SUB_HOST` and the host's vars."},
 	}},
 	{"fil/match", HostsOnly, "Keeps the hosts for which an expression holds.", []field{
-		{name: "expr", reach: HostsOnly, shape: someText, required: true, doc: "An expression over `host.name` and `host.vars`."},
+		{name: "expr", reach: HostsOnly, shape: someText, required: true, doc: "An expression over `host.name`, `host.address`, `host.groups` and `host.vars`."},
 	}},
 }}
 
@@ -186,7 +190,7 @@ var rootShape = table(
 	field{name: "ssh", reach: HostsOnly, shape: sshShape, doc: "How to reach the hosts."},
 	field{name: "collect", reach: HostsOnly, shape: listOf(stageShape), doc: "Generators and filters that find the hosts, in order."},
 	field{name: "vars", reach: HostsOnly, doc: "Values for steps, facts, templates and local commands.", shape: mapOf(varName, &shape{
-		choices: append(plainValues[:4:4], sourceShape), rule: "a string, a number, a boolean or " + sourceShape.rule,
+		choices: append(slices.Clip(varValues), sourceShape), rule: "a string, a number, a boolean, a list, a table or " + sourceShape.rule,
 	})},
 	field{name: "secrets", reach: HostsOnly, shape: mapOf(varName, sourceShape), doc: "Values that reach only the steps that list them, and are masked in all output."},
 	field{name: "provision", reach: HostsOnly, shape: provisionShape, doc: "The generation and its steps."},

@@ -19,6 +19,7 @@ type jsonSchema struct {
 	Default              any                    `json:"default,omitempty"`
 	Items                *jsonSchema            `json:"items,omitempty"`
 	AnyOf                []*jsonSchema          `json:"anyOf,omitempty"`
+	Not                  *jsonSchema            `json:"not,omitempty"`
 	Required             []string               `json:"required,omitempty"`
 	Properties           map[string]*jsonSchema `json:"properties,omitempty"`
 	PropertyNames        *jsonSchema            `json:"propertyNames,omitempty"`
@@ -64,6 +65,10 @@ func (s *shape) jsonSchema() *jsonSchema {
 		schema.Pattern = s.pattern
 	}
 	switch {
+	case s.data && s.kind == tableKind:
+		schema.PropertyNames = &jsonSchema{Not: &jsonSchema{Enum: sourceKeys()}}
+	case s.data:
+		schema.Items = &jsonSchema{}
 	case s.most != 0:
 		schema.Minimum, schema.Maximum = &s.least, &s.most
 	case s.kind == listKind:
@@ -99,6 +104,10 @@ func (s *shape) cue(indent string) string {
 	switch {
 	case parts != nil:
 		return strings.Join(parts, " | ")
+	case s.data && s.kind == tableKind: // the default, since an empty table fits a source too
+		return `*{[!~"^(` + strings.Join(sourceKeys(), "|") + `)$"]: _}`
+	case s.data:
+		return "[...]"
 	case s.pattern != "":
 		return `=~#"` + s.pattern + `"#`
 	case s.most != 0:

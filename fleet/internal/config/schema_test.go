@@ -51,6 +51,9 @@ func TestSchemasAgreeWithTheChecker(t *testing.T) {
 		assert.NoError(t, byJSON, path)
 		assert.NoError(t, byCUE, path)
 	}
+	byJSON, byCUE := validate(dataVars)
+	assert.NoError(t, byJSON)
+	assert.NoError(t, byCUE)
 	for _, mistake := range shapeMistakes {
 		byJSON, byCUE := validate(mistake[0])
 		assert.Error(t, byJSON, mistake[0])

@@ -27,7 +27,8 @@ type shape struct {
 	key      *shape // of such a table
 	fields   []field
 	variants []variant // tables that their key "type" tells apart
-	choices  []*shape  // of different kinds
+	choices  []*shape  // of different kinds, but for a source beside a table of data
+	data     bool      // a list or table that holds what the user likes
 }
 
 type field struct {
@@ -73,11 +74,16 @@ type checker struct {
 }
 
 func (c *checker) check(n *node, s *shape, path string) {
+	maySource := slices.Contains(s.choices, sourceShape)
 	if i := slices.IndexFunc(s.choices, func(choice *shape) bool { return choice.kind == n.kind }); i >= 0 {
 		s = s.choices[i]
 	}
 	switch {
 	case len(c.mistakes) > 5*mistakesShown:
+	case s.data && n.kind == tableKind:
+		c.checkVarTable(n, maySource, path)
+	case s.data:
+		c.checkData(n, path, 0)
 	case s.kind == listKind && n.kind == tableKind && s.item.kind == tableKind && n.origin != asValue:
 		c.mistakes.add(n.at, "%s is a list of tables: write [[%[1]s]], with two brackets", path)
 	case s.kind == tableKind && n.kind == listKind && n.origin == byHeading:

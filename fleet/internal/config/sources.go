@@ -29,12 +29,12 @@ func (f *File) SampleScope() inventory.Scope {
 func (f *File) scope(read func(source *node, known inventory.Vars) (string, error)) (inventory.Scope, error) {
 	scope := inventory.Scope{Defaults: inventory.Vars{}, Overrides: f.overrides}
 	for name, value := range f.root.get("vars").entries {
-		if value.kind != tableKind {
-			scope.Defaults[name] = value.value
+		if !value.isSource() {
+			scope.Defaults[name] = value.data()
 		}
 	}
 	for name, source := range f.root.get("vars").entries {
-		if _, overridden := f.overrides[name]; source.kind != tableKind || overridden {
+		if _, overridden := f.overrides[name]; !source.isSource() || overridden {
 			continue
 		}
 		text, err := read(source, scope.Vars())
@@ -131,7 +131,7 @@ func (f *File) read(ctx context.Context, source *node, vars inventory.Vars) (str
 // HasSourcedVars reports whether SampleScope holds any stand-in.
 func (f *File) HasSourcedVars() bool {
 	for _, value := range f.root.get("vars").entries {
-		if value.kind == tableKind {
+		if value.isSource() {
 			return true
 		}
 	}

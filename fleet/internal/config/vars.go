@@ -29,13 +29,23 @@ var meantAsText = regexp.MustCompile(`^(\d+\.\d+|0o\d+)$`)
 func (f *File) ChangedValues() (warnings Error) {
 	for _, table := range f.varTables() {
 		for name, value := range table.entries {
-			if _, overridden := f.overrides[name]; overridden || !meantAsText.MatchString(value.spelling) {
+			if _, overridden := f.overrides[name]; overridden {
 				continue
 			}
-			if printed := (inventory.Vars{name: value.value}).Env()[name]; printed != value.spelling {
-				warnings.add(value.at, "%s is the number %s, which steps and templates get as %s; write %[3]s, or put it in quotes to keep its spelling",
-					name, value.spelling, printed)
-			}
+			value.eachScalar(name, func(path string, number *node) {
+				if !meantAsText.MatchString(number.spelling) {
+					return
+				}
+				if printed := (inventory.Vars{name: number.value}).Env()[name]; printed != number.spelling {
+					warnings.add(number.at, "%s is the number %s, which steps and templates get as %s; write %[3]s, or put it in quotes to keep its spelling",
+						path, number.spelling, printed)
+				}
+			})
+		}
+	}
+	for name, value := range f.root.get("vars").entries {
+		if key := value.meantSource(); key != "" {
+			warnings.add(value.at, "%s is a table with the key %q, and steps get it as JSON; for a source, write %s", name, value.keys[0], key)
 		}
 	}
 	checkKept := func(name string, at Position) {

@@ -2,7 +2,9 @@ package render
 
 import (
 	"strconv"
+	"sync"
 
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/inventory"
 )
 
@@ -16,35 +18,41 @@ type Data struct {
 }
 
 // Fleet is a list of hosts as templates see them. One serves every rendering.
-type Fleet []map[string]any
+type Fleet func(withGroups bool) []map[string]any
 
 // NewFleet returns nil for no hosts.
-func NewFleet(hosts []inventory.Host) (fleet Fleet) {
-	for _, host := range hosts {
-		fleet = append(fleet, hostTree(host))
+func NewFleet(hosts []inventory.Host) Fleet {
+	if len(hosts) == 0 {
+		return nil
 	}
-	return fleet
+	trees := map[bool]func() []map[string]any{}
+	for _, withGroups := range []bool{false, true} {
+		trees[withGroups] = sync.OnceValue(func() []map[string]any {
+			return lists.Map(hosts, func(host inventory.Host) map[string]any { return hostTree(host, withGroups) })
+		})
+	}
+	return func(withGroups bool) []map[string]any { return trees[withGroups]() }
 }
 
 // tree leaves out what there is none of, so that it is missing and not empty,
 // however a template comes to it.
-func (d Data) tree() map[string]any {
+func (d Data) tree(withGroups bool) map[string]any {
 	secrets := map[string]any{} // so that "index" gives nil for a missing one, not ""
 	for name, value := range d.Secrets {
 		secrets[name] = value
 	}
-	host := hostTree(d.Host)
+	host := hostTree(d.Host, withGroups)
 	tree := map[string]any{"vars": host["vars"], "secrets": secrets}
 	if d.Host.Name != "" {
 		tree["host"] = host
 	}
 	if d.Fleet != nil {
-		tree["hosts"] = []map[string]any(d.Fleet)
+		tree["hosts"] = d.Fleet(withGroups)
 	}
 	return tree
 }
 
-func hostTree(host inventory.Host) map[string]any {
+func hostTree(host inventory.Host, withGroups bool) map[string]any {
 	vars := make(map[string]any, len(host.Vars))
 	for name, value := range host.Vars {
 		if number, ok := value.(float64); ok {
@@ -52,7 +60,11 @@ func hostTree(host inventory.Host) map[string]any {
 		}
 		vars[name] = printedWhole(value)
 	}
-	return map[string]any{"name": host.Name, "address": host.Target.Host, "vars": vars}
+	tree := map[string]any{"name": host.Name, "address": host.Target.Host, "vars": vars}
+	if withGroups {
+		tree["groups"] = append([]string{}, host.Groups...)
+	}
+	return tree
 }
 
 // decimal prints as it does in the environment, never as 1e-05.

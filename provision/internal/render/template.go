@@ -64,7 +64,14 @@ func (b *boundedBuffer) Write(p []byte) (int, error) {
 // Render executes the template. A key that is missing is an error.
 func (t *Template) Render(data Data) ([]byte, error) {
 	var rendered boundedBuffer
-	if err := t.parsed.Execute(&rendered, data.tree()); err != nil {
+	err := t.parsed.Execute(&rendered, data.tree(false))
+	// Hosts have groups only for a template that fails without them. One that prints or
+	// ranges over a whole host must keep its result, or an upgrade would run its step again.
+	if err != nil && strings.HasSuffix(err.Error(), `map has no entry for key "groups"`) {
+		rendered.Reset()
+		err = t.parsed.Execute(&rendered, data.tree(true))
+	}
+	if err != nil {
 		return nil, explain(err)
 	}
 	if at := bytes.Index(rendered.Bytes(), []byte(noValue)); at >= 0 && t.mayBeNil {
