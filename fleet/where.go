@@ -34,7 +34,7 @@ func (f *File) conditions(sources []string) (conditions []condition, err error) 
 	for _, source := range sources {
 		compiled, err := expr.FactSchema(types).CompileLazy(source, true)
 		if err != nil {
-			return nil, badInput("--where: %w", err)
+			return nil, badInput("--where: %w\nan expression is such as: host.vars.rack == 7 && \"web\" in host.groups", err)
 		}
 		conditions = append(conditions, condition{compiled, source, slices.DeleteFunc(slices.Clone(f.config.Facts), func(fact query.Fact) bool {
 			return !slices.Contains(compiled.HostFields, fact.Name) && !slices.Contains(compiled.FleetFields, fact.Name)
@@ -67,7 +67,7 @@ func (c condition) checkNames(hosts []inventory.Host) error {
 	}
 	for _, name := range c.Vars {
 		if !vars[name] {
-			return fmt.Errorf("no host has the var %q%s", name, suggest.Hint(name, slices.Sorted(maps.Keys(vars))))
+			return fmt.Errorf("no host has the var %q%s\nif that is as it should be, write get(host.vars, %[1]q)", name, suggest.Hint(name, slices.Sorted(maps.Keys(vars))))
 		}
 	}
 	return nil
@@ -138,19 +138,21 @@ func (f *Fleet) narrow(ctx context.Context, c condition) (kept []inventory.Host,
 		}
 	}
 	if first != nil {
-		return nil, undecidedError(undecided, first, c.Hosts)
+		return nil, c.undecided(undecided, first)
 	} else if kept == nil {
 		return nil, fmt.Errorf("no host matches %s", strings.TrimSpace(c.source))
 	}
 	return kept, nil
 }
 
-func undecidedError(hosts []string, first error, readsFleet bool) error {
-	if _, named := errors.AsType[*unreadableError](first); !named {
-		first = &unreadableError{hosts[0], first}
-	}
+func (c condition) undecided(hosts []string, first error) error {
 	var remedy string
-	if !readsFleet && len(hosts) <= hostsNamed { // a limit hides no host from hosts
+	if _, unreadable := errors.AsType[*unreadableError](first); !unreadable {
+		first = fmt.Errorf("%s: %w", hosts[0], first)
+		if len(c.Vars) > 0 {
+			remedy = fmt.Sprintf("\na var that a host lacks is nil; (host.vars.%s ?? VALUE) gives it a default", c.Vars[0])
+		}
+	} else if !c.Hosts && len(hosts) <= hostsNamed { // a limit hides no host from hosts
 		remedy = "\nto go on with the other hosts, add: " + remote.Quote("--limit", "!"+strings.Join(hosts, ",!"))
 	}
 	return fmt.Errorf("cannot tell whether it holds for %s, so nothing was done\n%w%s", plaintext.Some(hosts, 3), first, remedy)
