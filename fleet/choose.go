@@ -94,7 +94,7 @@ func (f *Fleet) patternsOf(item string) (patterns []string, err error) {
 		from.FS = f.file.config.FS
 	}
 	text, err := textfile.Read(from, name, local.OutputLimit)
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(strings.ReplaceAll(text, "\r", "\n")) { // a comment must not swallow a negation
 		line, _, _ = strings.Cut(line, "#")
 		for _, pattern := range splitList([]string{strings.TrimSpace(line)}) {
 			patterns = append(patterns, negation+pattern)

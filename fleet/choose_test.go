@@ -12,11 +12,11 @@ import (
 )
 
 func TestAProgramChoosesAmongItsOwnHosts(t *testing.T) {
-	tree := fstest.MapFS{"sub.toml": {}, "down": {Data: []byte("b\n")}}
+	tree := fstest.MapFS{"sub.toml": {}, "down": {Data: []byte("# down\rb\r")}}
 	file, err := fleet.Load("sub.toml", fleet.LoadOptions{FS: tree, Confined: true})
 	require.NoError(t, err)
 	hosts := []fleet.Host{
-		{Name: "a", Groups: []string{"web", "live", "web"}}, {Name: "b", Groups: []string{"web"}},
+		{Name: "a", Groups: []string{"web", "live", "web"}}, {Name: "b", Groups: []string{"web", "live"}},
 		{Name: "c", Groups: []string{"web"}}, {Name: "d", Groups: []string{"live"}},
 	}
 	opened, err := file.Open(t.Context(), fleet.Options{Hosts: hosts, Limit: []string{"group:web,!@down"}, Where: []string{`"live" in host.groups`}})

@@ -77,20 +77,20 @@ func (f *Fleet) Query(ctx context.Context, options QueryOptions) (*QueryReport, 
 }
 
 func (f *Fleet) gather(ctx context.Context, hosts []inventory.Host, facts []query.Fact, done func(query.Answers)) []query.Answers {
-	options := f.gatherOptions()
-	options.Done = done
-	return query.Gather(ctx, hosts, facts, options)
+	return f.gatherWith(ctx, hosts, facts, query.Options{Done: done})
 }
 
-func (f *Fleet) gatherOptions() query.Options {
-	file, options := f.file.config, query.Options{Dialer: f.dialer, Parallel: f.parallel()}
+// gatherWith adds the fleet's own options to those that are given.
+func (f *Fleet) gatherWith(ctx context.Context, hosts []inventory.Host, facts []query.Fact, options query.Options) []query.Answers {
+	file := f.file.config
+	options.Dialer, options.Parallel = f.dialer, f.parallel()
 	if spec := file.Provision; spec != nil {
 		options.StateDir, options.StateSudo = spec.StateDir, spec.Sudo
 		if strings.HasPrefix(spec.StateDir, "~/") && file.ProvisionFlags.NamesUser() { // the ledger is in that user's home
 			options.StateDialer = f.dialer.With(file.ProvisionFlags)
 		}
 	}
-	return options
+	return query.Gather(ctx, hosts, facts, options)
 }
 
 func hasErrors(answers query.Answers) bool { return answers.Err != nil || len(answers.Errors) > 0 }

@@ -179,9 +179,7 @@ func (f *Fleet) askFor(ctx context.Context, c condition) (map[string]query.Answe
 		return nil, err
 	}
 	f.chosenByFacts = true
-	options := f.gatherOptions()
-	options.Strict = true
-	for _, answers := range query.Gather(ctx, open, c.facts, options) {
+	for _, answers := range f.gatherWith(ctx, open, c.facts, query.Options{Strict: true}) {
 		said[answers.Host.Name] = answers
 	}
 	return said, ctx.Err()
