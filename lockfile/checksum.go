@@ -37,6 +37,25 @@ func Checksum(script, shell string, files []File) string {
 	return digest(parts)
 }
 
+// Conditions is what decides where a step runs, and with what values.
+type Conditions struct {
+	When  string
+	Let   map[string]string
+	Fleet bool
+}
+
+// Extend returns the checksum of a step that has these too. With none, it is unchanged.
+func (c Conditions) Extend(checksum string) string {
+	if c.When == "" && len(c.Let) == 0 && !c.Fleet {
+		return checksum
+	}
+	parts := []string{"sub conditions v1", checksum, Normalize(c.When), strconv.FormatBool(c.Fleet)}
+	for _, name := range slices.Sorted(maps.Keys(c.Let)) {
+		parts = append(parts, name, Normalize(c.Let[name]))
+	}
+	return digest(parts)
+}
+
 // Inputs is what a step is given besides its own text.
 type Inputs struct {
 	Rendered map[string]string // the SHA-256 of each rendered template, by destination

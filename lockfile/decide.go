@@ -36,6 +36,10 @@ type Step struct {
 	Accepts []string
 	// Drifted is whether a repeatable step's effect was found undone.
 	Drifted bool
+	// Skipped is whether its condition is false. A once-step then still needs a lock.
+	Skipped bool
+	// Unknown is whether its condition or inputs depend on work that is yet to be done.
+	Unknown bool
 	// Definition, if set, is a digest of what the file says of a repeatable step. Unlike
 	// Inputs it is the same for every host, so it can be had for an old commit too.
 	Definition string
@@ -75,6 +79,12 @@ const (
 	OutOfOrder      Reason = "out-of-order"
 )
 
+// The reasons that lie in other hosts, which [Decide] therefore never gives.
+const (
+	Blocked        Reason = "blocked"
+	KnownElsewhere Reason = "known-elsewhere" // another generation knows a fleet step by its name
+)
+
 // Need is why a step has to run.
 type Need string
 
@@ -84,6 +94,7 @@ const (
 	New     Need = "new"
 	Changed Need = "changed"
 	Drifted Need = "drifted"
+	Unknown Need = "unknown" // it may have changed; see Step.Unknown
 )
 
 // Decision is what [Decide] makes of a history and a ledger.
@@ -157,7 +168,7 @@ func Decide(h History, l *Ledger) Decision {
 		if locked && step.Reboot && lock.Reboot && !lock.Adopted && SameBoot(lock.Boot, l.Boot) {
 			d.Reboot = step.Name
 		}
-		if d.Needs[i] == Done && !step.Repeatable && !lock.Adopted && lock.Checksum == step.Checksum && lock.Inputs != step.Inputs {
+		if d.Needs[i] == Done && !step.Repeatable && !lock.Adopted && !lock.Skipped && !lock.Elsewhere && lock.Checksum == step.Checksum && lock.Inputs != step.Inputs {
 			d.OtherInputs = append(d.OtherInputs, step.Name)
 		}
 	}
@@ -168,6 +179,8 @@ func (s Step) need(locks map[string]Lock) Need {
 	lock, locked := locks[s.Name]
 	same := lock.Checksum == s.Checksum
 	switch {
+	case s.Skipped && s.Repeatable:
+		return Done
 	case !locked:
 		return New
 	case !s.Repeatable && (!lock.Repeatable || same || s.Accepted(lock.Checksum)):
@@ -178,6 +191,8 @@ func (s Step) need(locks map[string]Lock) Need {
 	// ever, no later edit of the step would reach this host.
 	case !same || lock.Inputs != s.Inputs:
 		return Changed
+	case s.Unknown:
+		return Unknown
 	case s.Drifted:
 		return Drifted
 	}

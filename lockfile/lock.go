@@ -47,6 +47,9 @@ type Lock struct {
 	Definition string
 	// Earlier names the versions of a repeatable step that ran here before this one.
 	Earlier string
+	// Skipped is for a once-step whose condition was false, and Elsewhere for a
+	// fleet step that another host ran. Neither has run here.
+	Skipped, Elsewhere bool
 }
 
 const checksumVersion = "v1:"
@@ -60,6 +63,12 @@ func (l Lock) Fields() []string {
 	}
 	if l.Reboot {
 		fields = append(fields, "reboot=true")
+	}
+	if l.Skipped {
+		fields = append(fields, "skipped=true")
+	}
+	if l.Elsewhere {
+		fields = append(fields, "elsewhere=true")
 	}
 	if !l.Started.IsZero() {
 		fields = append(fields, "started="+Timestamp(l.Started))
@@ -137,6 +146,10 @@ func parseFields(fields []string) (lock Lock, how string, err error) {
 			kind = value
 		case "reboot":
 			lock.Reboot = value == "true"
+		case "skipped":
+			lock.Skipped = value == "true"
+		case "elsewhere":
+			lock.Elsewhere = value == "true"
 		case "started":
 			lock.Started, _ = time.Parse(time.RFC3339, value) // only ever shown
 		case "retry":

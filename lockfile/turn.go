@@ -40,6 +40,7 @@ func parseHolder(line string) (Holder, error) {
 //	begin STEP FIELD...     the step is about to start
 //	pid PID START           its process
 //	end STEP ok|failed STATUS|timeout|retry|unstarted
+//	unrun STEP FIELD...     it was locked, as skipped or as run elsewhere
 //	killed STEP STATUS      a signal ended it, which is no result
 //	adopt GEN STAGE OLD     an adoption is about to replace the locks
 //	adopted

@@ -51,6 +51,7 @@
 //	AwaitEnd                                  any number of rewound, if the log was emptied; then
 //	                                          finished | failed | timeout | killed | vanished, with status= relogin=
 //	                                          or unrecorded | unflushed, and then trouble
+//	LockUnrun      lock_unrun ...             recorded (records.sh)
 //	Flush          settle                     settled
 //	EndTurn        end_turn                   closed
 //	FlushAll       flush_all                  flushed
@@ -72,6 +73,12 @@
 //	Heartbeat       reply heard                heard
 //	StopStep        stop_step                  stopped | idle
 //	Reboot          ask_reboot COMMAND         asked; exited status=
+//
+// # Notes of fleet steps (notes.sh)
+//
+//	ReadNotes      read_notes                     notes count= | unreadable
+//	AddNotes       add_notes FILE LINE...         noted
+//	CancelAttempt  cancel_attempt TURN FILE LINE  closed
 //
 // # Without an operator
 //

@@ -35,6 +35,7 @@ var (
 	stepLibrary    = newLibrary("step.sh", turnLibrary)
 	stageLibrary   = newLibrary("stage.sh", stepLibrary)
 	recordsLibrary = newLibrary("records.sh", stageLibrary)
+	notesLibrary   = newLibrary("notes.sh", turnLibrary)
 	exportLibrary  = newLibrary("export.sh", stageLibrary)
 	installLibrary = newLibrary("install.sh")
 )

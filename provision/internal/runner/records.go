@@ -31,6 +31,12 @@ func (r *Runner) Resolve(turn TurnRequest, attempt lockfile.Attempt, done bool) 
 	return r.change(turn.call("resolve", "\n"+attempt.String(), attempt.Step, lock), recordsLibrary, "closed")
 }
 
+// LockUnrun writes, within a turn, the lock of a step that is not to run here. It
+// also does what Flush does. The step needs only its Name, Script and Lock.
+func (r *Runner) LockUnrun(step Step) error {
+	return r.change(call("lock_unrun", step.Name, step.lockFields(), step.Lock.String(), step.Script), recordsLibrary, "recorded")
+}
+
 // StopStep ends the step that is running, whoever began it. It reports whether one was.
 func (r *Runner) StopStep() (bool, error) {
 	if err := r.send("stop_step", recordsLibrary); err != nil {

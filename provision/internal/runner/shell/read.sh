@@ -63,7 +63,7 @@ latest_step() {
 list_finished() {
 	(
 		cd "$ledger" && printf '%s\n' locks/* || exit 2
-		[ ! -e turns ] || LC_ALL=C grep -ar -e '^end .* ok$' -e '^adopt ' turns
+		[ ! -e turns ] || LC_ALL=C grep -ar -e '^end .* ok$' -e '^unrun ' -e '^adopt ' turns
 	) 2>/dev/null
 	say listed "unreadable=$(($? > 1))"
 }

@@ -1,6 +1,18 @@
 # shellcheck shell=sh disable=SC2154,SC2034
-# Changes a ledger without running a step: marks, resolve and adopt. Each takes
+# Changes a ledger without running a step. But for lock_unrun, each request takes
 # a turn of its own, and ends it.
+
+# lock_unrun NAME FIELDS LOCK SCRIPT locks, within a turn of steps, one that is not to run here.
+lock_unrun() {
+	busy
+	if [ -n "$turn" ] && flush && printf '%s\n' "$4" >"$ledger/scripts/$1" &&
+		printf %s "$3" >"$scratch/lock" && to_disk -d "$scratch/lock" && mv -f "$scratch/lock" "$ledger/locks/$1" &&
+		note unrun "$1" "$2" && flush; then
+		reply recorded
+	else
+		trouble lock
+	fi 2>&1
+}
 
 # mark PREVIOUS PATIENCE HOLDER GENERATION TORN names this shell in the mark.
 # The watchdog stays on, so the mark lives only while its operator is heard.

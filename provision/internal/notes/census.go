@@ -1,0 +1,155 @@
+package notes
+
+import (
+	"slices"
+
+	"github.com/sub/sub/lockfile"
+)
+
+// Ledger is one host's part of a Census.
+type Ledger struct {
+	*lockfile.Ledger
+	Notes []Note
+	// Err is why it cannot be read or trusted. Nothing else is then set.
+	Err error
+}
+
+// Census is every ledger of an inventory, in its order.
+type Census []Ledger
+
+// State is how a fleet step stands.
+type State int
+
+// The states, of which the first that fits wins.
+const (
+	Done        State = iota // Checksum
+	Unread                   // Host
+	Foreign                  // another generation knows it: Host, Generation
+	Running                  // Host
+	Interrupted              // on Host, which is there to be resolved
+	Lost                     // Attempt has no end, and its machine is not in the census
+	Unstarted                // Attempt has no end, and is not under way on its machine, Host
+	Clear                    // it may be attempted
+)
+
+// Standing is a State, and what goes with it. Host is an index in the census.
+type Standing struct {
+	State                State
+	Host                 int
+	Attempt              Note
+	Checksum, Generation string
+}
+
+// Judge says how a generation's step stands. Where it has finished in several
+// versions, one that the step is, or accepts, is preferred.
+func (c Census) Judge(generation string, step lockfile.Step) Standing {
+	best := Standing{State: Clear}
+	consider := func(found Standing) {
+		if found.State < best.State || found.State == Done && (found.Checksum == step.Checksum || step.Accepted(found.Checksum)) {
+			best = found
+		}
+	}
+	for i, ledger := range c {
+		if ledger.Err != nil {
+			consider(Standing{State: Unread, Host: i})
+			continue
+		}
+		found := ledger.judgeOwnRecords(generation, step)
+		found.Host = i
+		consider(found)
+		for _, note := range ledger.Notes {
+			if note.Step == step.Name && note.Kind == Finished {
+				consider(Standing{State: ofGeneration(Done, note.Generation == generation), Host: i, Checksum: note.Checksum, Generation: note.Generation})
+			}
+		}
+	}
+	for _, attempt := range c.Open() {
+		if attempt.Step != step.Name {
+			continue
+		}
+		state, host := Unstarted, c.holding(attempt.As(Here))
+		if host < 0 {
+			state, host = Lost, c.holding(attempt)
+		} else if c[host].Turn.Alive {
+			state = Running
+		}
+		consider(Standing{State: ofGeneration(state, attempt.Generation == generation), Host: host, Attempt: attempt, Generation: attempt.Generation})
+	}
+	return best
+}
+
+func ofGeneration(state State, ours bool) State {
+	if !ours {
+		return Foreign
+	}
+	return state
+}
+
+// judgeOwnRecords goes by the host's locks and turn, which no note can overrule.
+func (l Ledger) judgeOwnRecords(generation string, step lockfile.Step) Standing {
+	found := Standing{Generation: l.Generation}
+	switch lock, locked := l.Locks[step.Name]; {
+	case locked && (!lock.Repeatable || step.Accepted(lock.Checksum)):
+		found.State, found.Checksum = Done, lock.Checksum
+	case l.Turn.Open == nil || l.Turn.Open.Step != step.Name || l.Turn.Open.Lock.Repeatable:
+		return Standing{State: Clear}
+	case l.Turn.Alive:
+		found.State = Running
+	default:
+		found.State = Interrupted
+	}
+	found.State = ofGeneration(found.State, l.Generation == generation)
+	return found
+}
+
+func (c Census) holding(note Note) int {
+	return slices.IndexFunc(c, func(l Ledger) bool { return l.Has(note) })
+}
+
+// Has reports whether the ledger holds the note.
+func (l Ledger) Has(note Note) bool {
+	return slices.ContainsFunc(l.Notes, func(n Note) bool { return n.Kind == note.Kind && n.Attempt == note.Attempt })
+}
+
+// Open returns the Begun note of each attempt that no ledger knows the end of.
+func (c Census) Open() (open []Note) {
+	seen := map[string]bool{}
+	for _, ledger := range c {
+		for _, note := range ledger.Notes {
+			if note.Kind == Finished || note.Kind == Failed || note.Kind == Cancelled {
+				seen[note.Attempt] = true
+			}
+		}
+	}
+	for _, ledger := range c {
+		for _, note := range ledger.Notes {
+			if note.Kind == Begun && !seen[note.Attempt] {
+				open, seen[note.Attempt] = append(open, note), true
+			}
+		}
+	}
+	return open
+}
+
+// Ending returns the note of how an attempt ended, if any ledger has one.
+func (c Census) Ending(attempt Note) (Note, bool) {
+	for _, kind := range []Kind{Finished, Failed, Cancelled} {
+		if c.holding(attempt.As(kind)) >= 0 {
+			return attempt.As(kind), true
+		}
+	}
+	return Note{}, false
+}
+
+// Attempts counts those that have been made of a step.
+func (c Census) Attempts(step string) int {
+	seen := map[string]bool{}
+	for _, ledger := range c {
+		for _, note := range ledger.Notes {
+			if note.Step == step {
+				seen[note.Attempt] = true
+			}
+		}
+	}
+	return len(seen)
+}

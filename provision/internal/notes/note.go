@@ -1,0 +1,75 @@
+// Package notes is what ledgers know of fleet steps, and what follows from that.
+// It does no I/O.
+//
+// Notes are only ever added, and each says the same on every host, so any set of
+// them can be merged. An attempt has a Here note on its machine, then a Begun note
+// in every ledger, and at last a note of how it ended.
+package notes
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/sub/sub/lockfile"
+)
+
+// Kind is what a note says of an attempt.
+type Kind string
+
+// The kinds. Any other is a later release's, and ends no attempt.
+const (
+	Here      Kind = "here"      // this ledger is its machine's, so a rebuilt machine is gone
+	Begun     Kind = "begun"     // it may start
+	Finished  Kind = "finished"  // the step is done, for good
+	Failed    Kind = "failed"    // the next run may try again
+	Cancelled Kind = "cancelled" // it can no longer start, or an operator has said to try again
+)
+
+// Note is one file in a ledger's fleet/.
+type Note struct {
+	Kind Kind
+	Step string
+	// Attempt is a number, a hyphen, and something random.
+	Attempt              string
+	Generation, Checksum string
+	// Machine is the host's name in the inventory of whoever made the attempt.
+	Machine, Operator string
+	Time              time.Time
+}
+
+// As returns another note of the same attempt.
+func (n Note) As(kind Kind) Note {
+	n.Kind = kind
+	return n
+}
+
+// File returns the note's name in fleet/.
+func (n Note) File() string { return n.Step + "." + n.Attempt + "." + string(n.Kind) }
+
+// String returns the note's one line.
+func (n Note) String() string {
+	return fmt.Sprintf("step=%s attempt=%s gen=%s checksum=%s machine=%s operator=%s time=%s note=%s",
+		n.Step, n.Attempt, n.Generation, n.Checksum, url.PathEscape(n.Machine), url.PathEscape(n.Operator), lockfile.Timestamp(n.Time), n.Kind)
+}
+
+// Parse reads a note's line. Its kind comes last, so a part of one does not parse.
+func Parse(line string) (Note, error) {
+	fields := map[string]string{}
+	for field := range strings.FieldsSeq(line) {
+		key, value, _ := strings.Cut(field, "=")
+		fields[key], _ = url.PathUnescape(value) // what is needed is checked below
+	}
+	note := Note{
+		Kind: Kind(fields["note"]), Step: fields["step"], Attempt: fields["attempt"], Generation: fields["gen"],
+		Checksum: fields["checksum"], Machine: fields["machine"], Operator: fields["operator"],
+	}
+	note.Time, _ = time.Parse(time.RFC3339, fields["time"]) // only ever shown
+	for _, name := range []string{string(note.Kind), note.Step, note.Attempt, note.Generation, note.Checksum} {
+		if !lockfile.ValidName(name) {
+			return Note{}, fmt.Errorf("%.80q is no note", line)
+		}
+	}
+	return note, nil
+}
