@@ -182,6 +182,8 @@ func (a advisor) adviseOnProblem(problem *provision.Problem, about []mishap) []s
 		return []string{"fix the cause and run again; marked hosts go first: " + a.again()}
 	case provision.Unverified:
 		return []string{"a host is adopted once the file has tests and they pass there; to do without, run again with --force"}
+	case provision.Blocked, provision.HostBehind, provision.NoHostFits:
+		return a.adviseOnBlock(problem, about[0])
 	case provision.Refusal:
 		return a.adviseOnRefusal(problem, about)
 	default:
@@ -204,7 +206,15 @@ func (a advisor) adviseOnRefusal(problem *provision.Problem, about []mishap) []s
 		return []string{"write that folder's whole path as state_dir; or move the folder to the home of the account that now runs the steps; or undo the change of sudo"}
 	case lockfile.Busy:
 		return []string{"wait for that rollout to end, then run again; to watch it: " + a.command("status", nil)}
+	case lockfile.KnownElsewhere:
+		return []string{
+			"if it must not run again, remove it from this file, or lock it: " + a.command("adopt --through "+problem.Step, about),
+			"if it must, give it a new name",
+		}
 	case lockfile.Interrupted:
+		if problem.Host != "" { // it is settled where it ran
+			about = []mishap{{host: problem.Host}}
+		}
 		if problem.Step == "" {
 			return []string{"to finish it: " + a.command("resolve --done", about)}
 		}

@@ -51,6 +51,14 @@ func (f *Fleet) program(kind programKind) (*provision.Program, error) {
 	return f.programs[kind], nil
 }
 
+// checkInventory refuses -H where a step must know of every host.
+func (f *Fleet) checkInventory() error {
+	if step := f.file.config.InventoryStep; step != "" && f.options.HostPatterns != nil {
+		return badInput("-H replaces the inventory, and step %s needs all of it; add the host to the inventory, and use --limit instead", step)
+	}
+	return nil
+}
+
 func checkThrough(program *provision.Program, through string) error {
 	if _, err := program.Through(through); err != nil {
 		return badInput("--through: %w", err)
@@ -71,7 +79,8 @@ func (f *Fleet) runEngine(ctx context.Context, kind programKind, options provisi
 	if f.options.Events != nil {
 		options.Follow, options.Events = f.options.StreamOutput, (&relay{fleet: f, outputs: map[string]*stepOutput{}}).event
 	}
-	options.SecretVars = f.secretVars
+	options.SecretVars, options.Gather = f.secretVars, f.gatherForStep
+	options.OnSecret = func(value string) { f.masking.addUnlisted(value) }
 	if f.options.HostPatterns == nil {
 		options.Fleet = f.all
 	}

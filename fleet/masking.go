@@ -110,6 +110,9 @@ func each[Item any](items []Item, masked func(Item) Item) []Item {
 func (m masker) result(r provision.Result) provision.Result {
 	r.Err, r.Note, r.Warnings = m.err(r.Err), m.Message(r.Note), each(r.Warnings, m.Message)
 	r.Steps = each(r.Steps, func(step provision.StepResult) provision.StepResult {
+		if step.Vars != nil {
+			step.Vars, _ = m.Value(step.Vars).(map[string]any)
+		}
 		step.Files = each(step.Files, func(file provision.FileChange) provision.FileChange {
 			file.Dest, file.Summary, file.Diff = m.Text(file.Dest), m.Text(file.Summary), m.Text(file.Diff)
 			return file

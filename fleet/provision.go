@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -41,7 +42,7 @@ func (o StepOptions) check(f *Fleet) error {
 	if err != nil {
 		return err
 	}
-	return checkThrough(program, o.Through)
+	return cmp.Or(checkThrough(program, o.Through), f.checkInventory())
 }
 
 func (f *Fleet) runSteps(ctx context.Context, o StepOptions, secrets map[string]string, options provision.Options, work func(*provision.Engine) []provision.Result) (*Report, error) {
@@ -151,7 +152,7 @@ func (o ResolveOptions) check(f *Fleet) error {
 		return badInput("the resolution must be one of Retry, Done and Stop")
 	}
 	_, err := f.program(programKind{stepless: true})
-	return err
+	return cmp.Or(err, f.checkInventory())
 }
 
 // Resolve settles interrupted steps, or stops running ones. It needs none of the

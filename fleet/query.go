@@ -80,6 +80,11 @@ func (f *Fleet) gather(ctx context.Context, hosts []inventory.Host, facts []quer
 	return f.gatherWith(ctx, hosts, facts, query.Options{Done: done})
 }
 
+// gatherForStep is for a step's expressions, to which a missing command is not false.
+func (f *Fleet) gatherForStep(ctx context.Context, host inventory.Host, facts []query.Fact) query.Answers {
+	return f.gatherWith(ctx, []inventory.Host{host}, facts, query.Options{Strict: true})[0]
+}
+
 // gatherWith adds the fleet's own options to those that are given.
 func (f *Fleet) gatherWith(ctx context.Context, hosts []inventory.Host, facts []query.Fact, options query.Options) []query.Answers {
 	file := f.file.config

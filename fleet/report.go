@@ -1,6 +1,9 @@
 package fleet
 
 import (
+	"errors"
+	"slices"
+
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/lockfile"
@@ -21,7 +24,12 @@ type Report struct {
 }
 
 func (r *Report) mishapOf(host provision.Result) mishap {
-	about := mishap{host: host.Host, err: host.Err, reason: host.Reason, gen: r.Generation}
+	about := mishap{host: host.Host, err: host.Err, reason: host.Reason, gen: r.Generation, refused: host.Status == provision.Refused}
+	if problem, ok := errors.AsType[*provision.Problem](host.Err); ok {
+		if i := slices.IndexFunc(host.Steps, func(s provision.StepResult) bool { return s.Name == problem.Step }); i > 0 {
+			about.stepBefore = host.Steps[i-1].Name
+		}
+	}
 	if host.Generation != r.Generation {
 		about.otherGen = host.Generation
 	}
@@ -53,6 +61,8 @@ type stepJSON struct {
 	Name   string               `json:"name"`
 	Status provision.StepStatus `json:"status"`
 	Why    lockfile.Need        `json:"why,omitempty"`
+	Note   string               `json:"note,omitempty"`
+	Let    map[string]any       `json:"let,omitempty"`
 	Files  []fileJSON           `json:"files,omitempty"`
 }
 
@@ -73,7 +83,7 @@ func (r *Report) hostJSON(host provision.Result) hostJSON {
 		Error: plaintext.Describe(host.Err, host.Reason == lockfile.Edited), Hints: r.advisor.hints(host.Err, []mishap{r.mishapOf(host)}),
 		Note: host.Note, Warnings: host.Warnings, Marked: host.Marked,
 		Steps: lists.Map(host.Steps, func(step provision.StepResult) stepJSON {
-			return stepJSON{step.Name, step.Status, step.Need, lists.Map(step.Files, func(file provision.FileChange) fileJSON {
+			return stepJSON{step.Name, step.Status, step.Need, step.Note, step.Vars, lists.Map(step.Files, func(file provision.FileChange) fileJSON {
 				return fileJSON{file.Dest, file.Summary, file.Diff}
 			})}
 		}),

@@ -37,6 +37,9 @@ type mishap struct {
 	reason lockfile.Reason
 	// gen is the file's generation, and otherGen the host's, if that is another.
 	gen, otherGen string
+	// refused is the host's status, and stepBefore the one before the step that err is about.
+	refused    bool
+	stepBefore string
 }
 
 func (a advisor) troubles(all []mishap) []Trouble {

@@ -28,7 +28,10 @@ func (o rollout) runBatch(ctx context.Context, batch []*member) {
 		}
 	}()
 	going := o.markBatch(ctx, batch)
-	parallel.Each(o.run.options.Parallel, going, func(m *member) { o.changeMember(ctx, m) })
+	o.run.together(ctx, bindingsOf(going), forReal, func(i int, s *seat) Result {
+		o.changeMember(ctx, going[i], s)
+		return going[i].result
+	})
 	going = slices.DeleteFunc(going, func(m *member) bool { return m.result.Status != OK && m.result.Status != Changed })
 	for _, m := range going {
 		m.result.Status = Pending // until it is back in service
@@ -81,14 +84,14 @@ func (o rollout) markBatch(ctx context.Context, batch []*member) []*member {
 	return nil
 }
 
-func (o rollout) changeMember(ctx context.Context, m *member) {
+func (o rollout) changeMember(ctx context.Context, m *member, s *seat) {
 	if !o.runHook(ctx, m, "before", o.policy.Before) {
 		return
 	}
-	h := o.run.newHostRun(ctx, m.bound)
+	h := o.run.newHostRun(ctx, m.bound).sitAt(s)
 	defer h.close()
 	h.conn.answered, h.report.Result = true, m.result
-	h.perform((&converger{host: h, lease: m.lease}).converge)
+	(&converger{host: h, lease: m.lease}).perform()
 	m.result = h.report.Result
 	if !m.result.Status.Bad() {
 		m.stillLeased()

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/shellvar"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/render"
@@ -31,6 +32,16 @@ var ErrNotSet = render.ErrNotSet
 // ErrNoFleet is wrapped by the error of a template that reads .hosts without a Fleet.
 var ErrNoFleet = errors.New("reads .hosts, and there is no inventory")
 
+// errNeedsFleet is ErrNoFleet for a step that has no need of it for a template.
+var errNeedsFleet = noFleetError{}
+
+type noFleetError struct{}
+
+func (noFleetError) Error() string {
+	return "it runs once for the fleet or reads hosts, so it needs the whole inventory, which -H replaces"
+}
+func (noFleetError) Unwrap() error { return ErrNoFleet }
+
 // binder applies a program to hosts.
 type binder struct {
 	*Program
@@ -38,11 +49,20 @@ type binder struct {
 	fleet       render.Fleet
 	secretVars  []string
 	publicFleet render.Fleet // without those
+	// inventory is what expressions see as hosts, and positions their indexes by name.
+	inventory []inventory.Host
+	positions map[string]int
 }
 
 func (p *Program) newBinder(inputs Inputs) (*binder, error) {
-	b := &binder{Program: p, secrets: inputs.Secrets, secretVars: inputs.SecretVars}
+	b := &binder{Program: p, secrets: inputs.Secrets, secretVars: inputs.SecretVars, inventory: inputs.Fleet, positions: map[string]int{}}
+	for i := 0; p.coordinated && i < len(inputs.Fleet); i++ {
+		b.positions[inputs.Fleet[i].Name] = i
+	}
 	for _, s := range p.steps {
+		if inputs.Fleet == nil && (s.Fleet || s.namesFleet) {
+			return nil, &SpecError{s.Name, -1, errNeedsFleet}
+		}
 		for _, name := range s.Secrets {
 			if _, given := inputs.Secrets[name]; !given {
 				return nil, &SpecError{s.Name, -1, fmt.Errorf("there is no secret %s", name)}
@@ -86,28 +106,50 @@ type binding struct {
 	*binder
 	host     inventory.Host
 	rendered map[*upload]content
+	// choices holds those of the steps that are decided late, once they are.
+	choices map[*step]choice
 }
 
 func (b *binder) bind(host inventory.Host) (*binding, error) {
 	bound := &binding{binder: b, host: host}
 	for _, s := range b.steps {
-		for _, u := range s.uploads {
-			if u.template == nil {
-				continue
-			}
-			text, err := bound.render(s, u)
-			if err != nil && host.Name != "" {
-				return nil, &SpecError{s.Name, u.index, fmt.Errorf("%w (for %s)", err, host.Name)}
-			} else if err != nil {
-				return nil, &SpecError{s.Name, u.index, err}
-			}
-			if bound.rendered == nil {
-				bound.rendered = map[*upload]content{}
-			}
-			bound.rendered[u], _ = summarize(bytes.NewReader(text)) // memory does not fail
+		if err := bound.prepare(s); err != nil {
+			return nil, err
 		}
 	}
 	return bound, nil
+}
+
+// prepare does for a step whatever needs no host, so that its mistakes show first.
+func (b *binding) prepare(s *step) error {
+	if len(s.when)+len(s.lets) == 0 {
+		return b.renderAll(s)
+	} else if s.Fleet || s.asksOthers || len(s.when) == 0 {
+		return nil
+	}
+	if holds, known := b.holdsOffhand(s); known && (!holds || len(s.lets) == 0) {
+		return b.choose(s, choice{skipped: !holds})
+	}
+	return nil
+}
+
+func (b *binding) renderAll(s *step) error {
+	for _, u := range s.uploads {
+		if u.template == nil {
+			continue
+		}
+		text, err := b.render(s, u)
+		if err != nil && b.host.Name != "" {
+			return &SpecError{s.Name, u.index, fmt.Errorf("%w (for %s)", err, b.host.Name)}
+		} else if err != nil {
+			return &SpecError{s.Name, u.index, err}
+		}
+		if b.rendered == nil {
+			b.rendered = map[*upload]content{}
+		}
+		b.rendered[u], _ = summarize(bytes.NewReader(text)) // memory does not fail
+	}
+	return nil
 }
 
 func (b *binding) secretsOf(s *step) map[string]string {
@@ -126,21 +168,27 @@ func (b *binder) withoutSecretVars(host inventory.Host) inventory.Host {
 	return host
 }
 
-// hasSecrets reports whether a step lists secrets, or has a template that comes out
+// hasSecrets reports whether a step is given secrets, or has a template that comes out
 // otherwise without the secret vars, however it reads or encodes them.
 func (b *binding) hasSecrets(s *step) bool {
-	return len(s.Secrets) > 0 || len(b.secretVars) > 0 && slices.ContainsFunc(s.uploads, func(u *upload) bool {
+	return s.givenSecrets() || b.letReadsSecretVar(s) || len(b.secretVars) > 0 && slices.ContainsFunc(s.uploads, func(u *upload) bool {
 		if u.template == nil {
 			return false
 		}
-		text, err := u.template.Render(render.Data{Host: b.withoutSecretVars(b.host), Fleet: b.publicFleet})
+		text, err := u.template.Render(render.Data{Host: b.withoutSecretVars(b.hostFor(s)), Fleet: b.publicFleet})
 		public, _ := summarize(bytes.NewReader(text)) // memory does not fail
 		return err != nil || public.hash != b.rendered[u].hash
 	})
 }
 
+func (b *binder) letReadsSecretVar(s *step) bool {
+	return slices.ContainsFunc(b.secretVars, func(name string) bool {
+		return slices.ContainsFunc(s.lets, func(let expression) bool { return shellvar.Mentions(s.Let[let.name], name) })
+	})
+}
+
 func (b *binding) render(s *step, u *upload) ([]byte, error) {
-	return u.template.Render(render.Data{Host: b.host, Fleet: b.fleet, Secrets: b.secretsOf(s)})
+	return u.template.Render(render.Data{Host: b.hostFor(s), Fleet: b.fleet, Secrets: b.secretsOf(s)})
 }
 
 func (b *binding) content(u *upload) content {
@@ -159,7 +207,7 @@ func (b *binding) open(s *step, u *upload) (io.ReadCloser, error) {
 }
 
 func (b *binding) env(s *step) remote.Env {
-	env := b.host.Env()
+	env := b.hostFor(s).Env()
 	env["SUB_GEN"], env["SUB_STEP"] = b.spec.Generation, s.Name
 	maps.Copy(env, b.secretsOf(s))
 	return env
@@ -168,23 +216,37 @@ func (b *binding) env(s *step) remote.Env {
 // history returns the steps, each with the digest of its inputs for this host.
 func (b *binding) history() []lockfile.Step {
 	steps, vars := b.Steps(), b.host.Vars.Env()
-	none := lockfile.Inputs{}.Digest()
 	for i, s := range b.steps {
-		inputs := lockfile.Inputs{Secrets: b.secretsOf(s), Rendered: map[string]string{}, Vars: map[string]string{}}
-		for name, value := range vars {
-			if s.words[name] {
-				inputs.Vars[name] = value
-			}
-		}
-		for _, u := range s.uploads {
-			if u.template != nil {
-				inputs.Rendered[u.Dest] = b.rendered[u].hash
-			}
-		}
-		steps[i].Inputs = none
-		if len(inputs.Secrets)+len(inputs.Rendered)+len(inputs.Vars) > 0 {
-			steps[i].Inputs = inputs.Digest()
-		}
+		b.describe(&steps[i], s, vars)
 	}
 	return steps
+}
+
+var noInputs = lockfile.Inputs{}.Digest()
+
+// describe fills in what is this host's own of a step, given the host's vars.
+func (b *binding) describe(described *lockfile.Step, s *step, vars remote.Env) {
+	made := b.choices[s]
+	described.Skipped, described.Unknown = made.skipped, made.later
+	if !b.runs(s) {
+		return
+	}
+	inputs := lockfile.Inputs{Secrets: b.secretsOf(s), Rendered: map[string]string{}, Vars: map[string]string{}}
+	for name, value := range vars {
+		if s.words[name] {
+			inputs.Vars[name] = value
+		}
+	}
+	if len(made.vars) > 0 {
+		maps.Copy(inputs.Vars, made.vars.Env())
+	}
+	for _, u := range s.uploads {
+		if u.template != nil {
+			inputs.Rendered[u.Dest] = b.rendered[u].hash
+		}
+	}
+	described.Inputs = noInputs
+	if len(inputs.Secrets)+len(inputs.Rendered)+len(inputs.Vars) > 0 {
+		described.Inputs = inputs.Digest()
+	}
 }

@@ -3,10 +3,12 @@ package provision
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/sub/sub/internal/shellvar"
+	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/remote"
 )
@@ -69,6 +71,10 @@ func (s Step) check() error {
 		return errors.New("it has a probe, which only a repeatable step can")
 	case s.Probe != "" && blank(s.Probe), len(s.Shell) > 0 && blank(s.Shell[0]):
 		return errors.New("its probe or its shell is blank")
+	case s.Fleet && s.Repeatable:
+		return errors.New("a step that runs once for the fleet cannot be repeatable")
+	case s.Parallel < 0 || s.Parallel > inventory.MaxHosts:
+		return errors.New("its parallel is not a number of hosts")
 	case s.Timeout < 0:
 		return errors.New("its timeout is below zero")
 	case s.Retries < 0 || s.Retries > maxRetries:
@@ -81,13 +87,15 @@ func (s Step) check() error {
 			return fmt.Errorf("it accepts %.70q, which is not a checksum of 12 or more hex digits", accepted)
 		}
 	}
-	for _, name := range s.Secrets {
-		if slices.Contains([]string{"SUB_HOST", "SUB_GEN", "SUB_STEP", "SUB_FILE"}, name) {
+	for _, name := range slices.Concat(s.Secrets, slices.Sorted(maps.Keys(s.Let))) {
+		if _, isLet := s.Let[name]; isLet && slices.Contains(s.Secrets, name) {
+			return fmt.Errorf("%s is both a secret and in its let", name)
+		} else if slices.Contains([]string{"SUB_HOST", "SUB_GEN", "SUB_STEP", "SUB_FILE"}, name) {
 			return fmt.Errorf("%s is set by sub itself", name)
 		} else if err := remote.CheckVariable(name, ""); err != nil {
 			return err
 		} else if err := shellvar.CheckKept(name); err != nil && shellvar.Expands(s.Script+"\n"+s.Probe, name) {
-			return fmt.Errorf("%w, so the secret would not arrive; give it another name", err)
+			return fmt.Errorf("%w, so its value would not arrive; give it another name", err)
 		}
 	}
 	return nil

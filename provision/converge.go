@@ -6,6 +6,11 @@ type converger struct {
 	lease *rolloutLease // in a rollout
 }
 
+func (c *converger) perform() {
+	c.host.perform(c.converge)
+	c.host.seat.concludeAttempt()
+}
+
 // converge is the whole of "sub provision" for a host.
 func (c *converger) converge() error {
 	h := c.host
@@ -14,6 +19,9 @@ func (c *converger) converge() error {
 	}
 	state, err := h.awaitProceed()
 	if err != nil {
+		return err
+	}
+	if err := h.seat.review(state); err != nil {
 		return err
 	}
 	if state.decision.Reboot != "" {
@@ -28,10 +36,19 @@ func (c *converger) converge() error {
 	if state, err = findDrift(h, state); err != nil {
 		return err
 	}
-	if pending := h.pending(state); len(pending) > 0 || state.decision.Claim || state.Litter {
-		if err := runTurn(h, state, pending); err != nil {
+	pending := h.pending(state)
+	h.seat.advance(state, pending)
+	ready, gate := h.seat.split(state, pending)
+	turnNeeded := len(ready) > 0 || state.decision.Claim || state.Litter && gate < 0
+	if turnNeeded {
+		if err := runTurn(h, state, ready); err != nil {
 			return err
 		}
+	}
+	if h.probed = max(h.probed, gate); gate >= 0 && turnNeeded {
+		return errReread
+	} else if gate >= 0 {
+		return h.seat.arrive(state, gate)
 	}
 	h.report.Status = OK
 	if h.report.changed {

@@ -2,6 +2,8 @@ package provision
 
 import (
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/sub/sub/lockfile"
@@ -21,7 +23,7 @@ func (p *Program) Definitions(vars map[string]string, inGit func(source string) 
 }
 
 func (s *step) define(vars map[string]string, inGit func(source string) bool) string {
-	text := []string{s.Script}
+	text := slices.AppendSeq([]string{s.Script, s.When}, maps.Values(s.Let))
 	var files []lockfile.File
 	for _, u := range s.uploads {
 		if !inGit(u.path) {
@@ -47,7 +49,7 @@ func (s *step) define(vars map[string]string, inGit func(source string) bool) st
 			named[word] = value
 		}
 	}
-	checksum := lockfile.Checksum(s.Script, strings.Join(s.Shell, " "), files)
+	checksum := s.sum(files)
 	return lockfile.Inputs{Rendered: map[string]string{"": checksum}, Vars: named}.Digest()[:16]
 }
 

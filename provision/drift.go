@@ -18,8 +18,9 @@ const probeTimeout = 30 * time.Second
 func findDrift(h *hostRun, state reading) (reading, error) {
 	var checked []int
 	var uploads []*upload
-	for i, s := range h.bound.steps[:h.run.through] {
-		if s.Repeatable && state.decision.Needs[i] == lockfile.Done && !h.report.ran[i] && (s.Probe != "" || len(s.uploads) > 0) {
+	for i, s := range h.bound.steps[:h.horizon(state)] {
+		unchanged := state.decision.Needs[i] == lockfile.Done || state.decision.Needs[i] == lockfile.Drifted
+		if i >= h.probed && s.Repeatable && unchanged && h.bound.runs(s) && !h.report.ran[i] && (s.Probe != "" || len(s.uploads) > 0) {
 			checked, uploads = append(checked, i), append(uploads, s.uploads...)
 		}
 	}
@@ -35,12 +36,10 @@ func findDrift(h *hostRun, state reading) (reading, error) {
 			return state, cannotCompare(u, found[u.Dest])
 		}
 	}
-	history := h.history
-	history.Steps = slices.Clone(history.Steps)
 	var probed []*lockfile.Step
 	var probes []remote.Command
 	for _, i := range checked {
-		s, step := h.bound.steps[i], &history.Steps[i]
+		s, step := h.bound.steps[i], &h.history.Steps[i]
 		step.Drifted = slices.ContainsFunc(s.uploads, func(u *upload) bool { return h.bound.difference(u, found[u.Dest]) != "" })
 		if s.Probe != "" && !step.Drifted {
 			// Without pipefail: "list | grep -q x" would fail at random.
@@ -52,19 +51,16 @@ func findDrift(h *hostRun, state reading) (reading, error) {
 	if err != nil {
 		return state, err
 	}
-	var doubts []string
 	for n, outcome := range outcomes {
 		step := probed[n]
 		step.Drifted = outcome.Status != 0 || outcome.Err != nil
 		if outcome.Err != nil {
-			doubts = append(doubts, fmt.Sprintf("the probe of step %s %v, which counts as drift", step.Name, outcome.Err))
+			h.report.warn(fmt.Sprintf("the probe of step %s %v, which counts as drift", step.Name, outcome.Err))
 		} else if outcome.Status == 127 {
-			doubts = append(doubts, fmt.Sprintf("the probe of step %s did not find a command, which counts as drift", step.Name))
+			h.report.warn(fmt.Sprintf("the probe of step %s did not find a command, which counts as drift", step.Name))
 		}
 	}
-	state = h.decide(state.Ledger, history)
-	h.report.Warnings = append(h.report.Warnings, doubts...)
-	return state, nil
+	return h.decide(state.Ledger), nil
 }
 
 func cannotCompare(u *upload, file runner.FileInfo) error {

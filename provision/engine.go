@@ -3,12 +3,15 @@ package provision
 import (
 	"context"
 	"errors"
+	"maps"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/query"
 	"github.com/sub/sub/remote"
 )
 
@@ -40,6 +43,10 @@ type Options struct {
 	// Verify checks hosts after each batch of a rollout, and before Adopt. It
 	// returns an error, or nil, for each; or no list at all if every host passes.
 	Verify func(ctx context.Context, hosts []inventory.Host) []error
+	// Gather, if set, asks a host for the facts that an expression reads, in place
+	// of query.Gather with Dialer. OnSecret, if set, is told of each Let that has read a secret one.
+	Gather   func(ctx context.Context, host inventory.Host, facts []query.Fact) query.Answers
+	OnSecret func(value string)
 	// Withhold, if set, is asked before a once-step starts; if it says so, the
 	// host fails there instead. The version changes when the step or its inputs do.
 	// It may be asked more than once. If no other step comes first, nothing is
@@ -60,10 +67,14 @@ type Options struct {
 // as two operators do.
 type Engine struct {
 	options Options
+	program *Program
 	spec    Spec
 	hosts   []*binding
-	through int // how many of the steps may run
-	dial    dialFunc
+	// everyone is Options.Fleet and any of hosts that it lacks, and positions their indexes by name.
+	everyone  []inventory.Host
+	positions map[string]int
+	through   int // how many of the steps may run
+	dial      dialFunc
 	// dialUnattended makes a login of its own, and fails rather than ask anything.
 	dialUnattended dialFunc
 	silence        time.Duration // after which a runner gives up on its operator
@@ -77,7 +88,7 @@ func NewEngine(program *Program, hosts []inventory.Host, options Options) (*Engi
 	} else if options.Dialer == nil {
 		return nil, errors.New("an engine needs a dialer")
 	}
-	e := &Engine{options: options, spec: program.spec, dial: dialWith(options.Dialer, program.spec), silence: options.Dialer.Silence()}
+	e := &Engine{options: options, program: program, spec: program.spec, dial: dialWith(options.Dialer, program.spec), silence: options.Dialer.Silence()}
 	e.dialUnattended = dialWith(options.Dialer.Unattended(), program.spec)
 	if len(options.Batches) > 0 {
 		e.spec.Rollout = program.spec.Rollout.withBatches(options.Batches)
@@ -105,7 +116,21 @@ func NewEngine(program *Program, hosts []inventory.Host, options Options) (*Engi
 		}
 		e.hosts = append(e.hosts, each.bound)
 	}
+	e.everyone, e.positions = slices.Clip(options.Fleet), maps.Clone(binder.positions)
+	for i := 0; program.coordinated && i < len(hosts); i++ {
+		if _, listed := e.positions[hosts[i].Name]; !listed {
+			e.positions[hosts[i].Name], e.everyone = len(e.everyone), append(e.everyone, hosts[i])
+		}
+	}
 	return e, nil
+}
+
+func (e *Engine) gather(ctx context.Context, host inventory.Host, facts []query.Fact) query.Answers {
+	if e.options.Gather != nil {
+		return e.options.Gather(ctx, host, facts)
+	}
+	options := query.Options{Dialer: e.options.Dialer, StateDir: e.spec.StateDir, StateSudo: e.spec.Sudo, Strict: true}
+	return query.Gather(ctx, []inventory.Host{host}, facts, options)[0]
 }
 
 // Provision runs what is pending.
@@ -114,5 +139,5 @@ func (e *Engine) Provision(ctx context.Context) []Result {
 	if e.spec.Rollout != nil {
 		return rollout{r, e.spec.Rollout}.perform(ctx)
 	}
-	return r.eachHost(ctx, func(h *hostRun) { h.perform((&converger{host: h}).converge) })
+	return r.eachHostTogether(ctx, forReal, func(h *hostRun) { (&converger{host: h}).perform() })
 }

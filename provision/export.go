@@ -36,7 +36,7 @@ func (p *Program) Export(to io.Writer, options ExportOptions) error {
 	} else if to == nil {
 		return errors.New("an export needs somewhere to write")
 	}
-	part := &Program{p.spec, p.steps[:through]}
+	part := &Program{spec: p.spec, steps: p.steps[:through]}
 	for _, s := range part.steps {
 		if err := s.checkExportable(); err != nil {
 			return err
@@ -63,6 +63,8 @@ func (s *step) checkExportable() error {
 	switch {
 	case len(s.Secrets) > 0:
 		return &SpecError{s.Name, -1, errors.New("it has secrets, which an exported script would give away")}
+	case s.decidedLate():
+		return &SpecError{s.Name, -1, errors.New("it has when, let or scope, which an exported script cannot evaluate")}
 	case s.Reboot:
 		return &SpecError{s.Name, -1, errors.New("it needs a reboot, which an exported script cannot wait for")}
 	}

@@ -15,7 +15,7 @@ func mayRetry(h *hostRun, index int) bool {
 // withheld returns why a once-step may not start, if Options.Withhold says so.
 func withheld(h *hostRun, index int) *Problem {
 	s, withhold := h.bound.steps[index], h.run.options.Withhold
-	if withhold == nil || s.Repeatable || h.attempts.tries[index] > 0 {
+	if withhold == nil || s.Repeatable || !h.bound.runs(s) || h.attempts.tries[index] > 0 {
 		return nil
 	}
 	// Beyond the checksum, since a longer timeout or a fixed validate may be the cure.

@@ -26,10 +26,13 @@ type hostRun struct {
 	attempts *attemptTracker
 	log      *logFollower
 	report   *hostReport
+	seat     *seat // nil unless the host is in a cohort
 
 	// endedBefore is the last turn that had ended when the ledger was first read,
 	// or -1 until then.
 	endedBefore int
+	// probed is how many steps the host is past, which are not looked at for drift again.
+	probed int
 }
 
 func (r *run) newHostRun(ctx context.Context, bound *binding) *hostRun {
@@ -70,6 +73,9 @@ func (h *hostRun) perform(operation func() error) {
 	case err == nil || errors.Is(err, errConcluded):
 	case problem != nil:
 		result.Status, result.Err = Failed, problem
+		if problem.Fault.blocks() {
+			result.Reason = lockfile.Blocked
+		}
 	case left && current != nil:
 		h.report.setStep(current.name, StepRunning)
 		result.Status = Running
@@ -92,10 +98,7 @@ func (h *hostRun) perform(operation func() error) {
 
 // nextTurn asks for the turn that follows the ledger's last.
 func (h *hostRun) nextTurn(state reading) runner.TurnRequest {
-	return runner.TurnRequest{
-		Number: state.Turn.Number + 1, Patience: h.run.silence, TornLock: state.TornLock,
-		Holder: lockfile.Holder{Operator: h.run.options.Operator, Since: time.Now(), Run: h.run.id},
-	}
+	return h.run.turnAfter(state.Ledger.Ledger)
 }
 
 // claimingTurn is nextTurn, which also takes a blank host if it is to be taken.

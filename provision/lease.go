@@ -45,7 +45,7 @@ func (l *rolloutLease) mark() error {
 		if state, err = findDrift(h, state); err != nil {
 			return err
 		}
-		if state.Mark == nil && len(h.pending(state)) == 0 && !state.decision.Claim && state.decision.Reboot == "" {
+		if state.Mark == nil && len(h.pending(state)) == 0 && h.horizon(state) == h.run.through && !state.decision.Claim && state.decision.Reboot == "" {
 			h.report.Status = OK // somebody else has done it meanwhile
 			return nil
 		}

@@ -2,13 +2,14 @@ package provision
 
 import (
 	"context"
+	"slices"
 
 	"github.com/sub/sub/lockfile"
 )
 
 // Plan reports what Provision would do. It runs only probes, and writes nothing.
 func (e *Engine) Plan(ctx context.Context) []Result {
-	return e.newRun().eachHost(ctx, func(h *hostRun) {
+	return e.newRun().eachHostTogether(ctx, forPlan, func(h *hostRun) {
 		h.perform(func() error {
 			_, err := dryRun(h)
 			return err
@@ -32,6 +33,11 @@ func dryRun(h *hostRun) (reading, error) {
 		return state, err
 	}
 	pending := h.pending(state)
+	h.seat.showProgress(state, pending)
+	if gate := h.horizon(state); gate < h.run.through {
+		h.probed = gate
+		return state, h.seat.preview(gate)
+	}
 	switch {
 	case state.decision.Claim:
 		h.report.set(Pending, "blank, and will be claimed")
@@ -39,6 +45,8 @@ func dryRun(h *hostRun) (reading, error) {
 		h.report.set(Pending, "a reboot is owed after step "+state.decision.Reboot)
 	case state.Mark != nil && h.run.spec.Rollout != nil:
 		h.report.set(Pending, "a rollout has yet to finish here")
+	case onlyUnrun(h, pending):
+		h.report.set(Pending, "nothing will run here, which has yet to be recorded")
 	case len(pending) > 0:
 		h.report.set(Pending, "")
 	default:
@@ -48,9 +56,17 @@ func dryRun(h *hostRun) (reading, error) {
 		return state, nil
 	}
 	for _, index := range pending {
+		if !h.bound.runs(h.bound.steps[index]) {
+			continue
+		}
 		if h.report.Steps[index].Files, err = fileChanges(h, h.bound.steps[index]); err != nil {
 			return state, err
 		}
 	}
 	return state, nil
+}
+
+// onlyUnrun is whether there are pending steps, and all of them need only a lock.
+func onlyUnrun(h *hostRun, pending []int) bool {
+	return len(pending) > 0 && !slices.ContainsFunc(pending, func(i int) bool { return !h.bound.choices[h.bound.steps[i]].unrun() })
 }

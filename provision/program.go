@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sub/sub/internal/folder"
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/suggest"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/runner"
@@ -18,10 +19,14 @@ import (
 type Program struct {
 	spec  Spec
 	steps []*step
+	// vocabulary is nil unless coordinated: some step is decided late, or has places.
+	vocabulary  *vocabulary
+	coordinated bool
 }
 
 type step struct {
 	Step
+	expressions
 	checksum string
 	uploads  []*upload
 	folders  []runner.Folder
@@ -41,7 +46,10 @@ func Compile(spec Spec) (*Program, error) {
 
 	program := &Program{spec: spec}
 	for _, given := range spec.Steps {
-		compiled, err := compileStep(given, folder.Folder{Dir: spec.Dir, FS: spec.FS})
+		if !program.coordinated && (given.When != "" || len(given.Let) > 0 || given.Fleet || given.Parallel > 0) {
+			program.vocabulary, program.coordinated = newVocabulary(spec.Facts), true
+		}
+		compiled, err := program.compileStep(given)
 		if err != nil {
 			return nil, err
 		}
@@ -50,8 +58,11 @@ func Compile(spec Spec) (*Program, error) {
 	return program, program.checkDestinations()
 }
 
-func compileStep(given Step, local folder.Folder) (*step, error) {
-	s := &step{Step: given, local: local, words: map[string]bool{}}
+func (p *Program) compileStep(given Step) (s *step, err error) {
+	s = &step{Step: given, local: folder.Folder{Dir: p.spec.Dir, FS: p.spec.FS}, words: map[string]bool{}}
+	if s.expressions, err = p.vocabulary.compile(given); err != nil {
+		return nil, &SpecError{s.Name, -1, err}
+	}
 	s.Script = lockfile.Normalize(given.Script)
 	for word := range strings.FieldsFuncSeq(s.Script, separatesWords) {
 		s.words[word] = true
@@ -65,8 +76,17 @@ func compileStep(given Step, local folder.Folder) (*step, error) {
 	for i, upload := range s.uploads {
 		files[i] = upload.File
 	}
-	s.checksum = lockfile.Checksum(s.Script, strings.Join(s.Shell, " "), files)
+	s.checksum = s.sum(files)
 	return s, nil
+}
+
+func (s *step) sum(files []lockfile.File) string {
+	conditions := lockfile.Conditions{When: s.When, Let: s.Let, Fleet: s.Fleet}
+	return conditions.Extend(lockfile.Checksum(s.Script, strings.Join(s.Shell, " "), files))
+}
+
+func (s *step) identity() lockfile.Step {
+	return lockfile.Step{Name: s.Name, Checksum: s.checksum, Repeatable: s.Repeatable, Reboot: s.Reboot, Accepts: s.Accepts}
 }
 
 // checkDestinations refuses two writers of one file where they would undo each
@@ -89,11 +109,7 @@ func (p *Program) checkDestinations() error {
 
 // Steps returns the steps' names, kinds and checksums, in order.
 func (p *Program) Steps() []lockfile.Step {
-	steps := make([]lockfile.Step, len(p.steps))
-	for i, s := range p.steps {
-		steps[i] = lockfile.Step{Name: s.Name, Checksum: s.checksum, Repeatable: s.Repeatable, Reboot: s.Reboot, Accepts: s.Accepts}
-	}
-	return steps
+	return lists.Map(p.steps, (*step).identity)
 }
 
 func (p *Program) index(name string) int {

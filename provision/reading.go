@@ -30,14 +30,17 @@ func (h *hostRun) readLedger() (reading, error) {
 	if err := recoverAttempts(h, reading{Ledger: ledger}); err != nil {
 		return reading{}, err
 	}
-	return h.decide(ledger, h.history), nil
+	state := h.decide(ledger)
+	h.seat.see(&state)
+	return state, nil
 }
 
-func (h *hostRun) decide(ledger runner.Ledger, history lockfile.History) reading {
+func (h *hostRun) decide(ledger runner.Ledger) reading {
 	h.ledger = ledger.Ledger
-	decision := lockfile.Decide(history, ledger.Ledger)
+	h.assumeUnchanged(ledger.Ledger)
+	decision := lockfile.Decide(h.history, ledger.Ledger)
 	h.report.update(ledger.Ledger, decision)
-	if other, found := ledger.Elsewhere(history.Generation); found && decision.Claim {
+	if other, found := ledger.Elsewhere(h.history.Generation); found && decision.Claim {
 		h.report.warn(fmt.Sprintf("it has a ledger of this generation in %s, and none in %s, so it reads as blank and every step runs; if state_dir was changed, move the ledger first", other.Dir, h.run.spec.StateDir))
 	}
 	return reading{ledger, decision}
@@ -95,10 +98,10 @@ func (h *hostRun) awaitProceed() (reading, error) {
 	return state, nil
 }
 
-// pending returns the indexes of the steps to run now. None runs twice in one
+// pending returns the indexes of the steps to run, as far as is known now. None runs twice in one
 // run, whatever its probe says.
 func (h *hostRun) pending(state reading) (indexes []int) {
-	for i, need := range state.decision.Needs[:h.run.through] {
+	for i, need := range state.decision.Needs[:h.horizon(state)] {
 		if need != lockfile.Done && !h.report.ran[i] {
 			indexes = append(indexes, i)
 		}

@@ -14,16 +14,24 @@ type hostReport struct {
 	steps []lockfile.Step
 	raise func(Event)
 
-	ran     map[int]bool          // the steps that succeeded in this run, by index
-	needs   map[int]lockfile.Need // why each had to run, for once it has
-	lasting []string              // the warnings that outlast a reading of the ledger
-	changed bool                  // whether this run has changed the host
+	ran      map[int]bool          // the steps that succeeded in this run, by index
+	needs    map[int]lockfile.Need // why each had to run, for once it has
+	lasting  []string              // the warnings that outlast a reading of the ledger
+	changed  bool                  // whether this run has changed the host
+	outlooks map[int]outlook
+}
+
+// outlook is what has been found out about a step that is decided late.
+type outlook struct {
+	note      string
+	vars      map[string]any
+	elsewhere bool
 }
 
 func newHostReport(host string, steps []lockfile.Step, raise func(Event)) *hostReport {
 	return &hostReport{
 		Result: Result{Host: host, Status: NotStarted}, steps: steps, raise: raise,
-		ran: map[int]bool{}, needs: map[int]lockfile.Need{},
+		ran: map[int]bool{}, needs: map[int]lockfile.Need{}, outlooks: map[int]outlook{},
 	}
 }
 
@@ -58,13 +66,10 @@ func (r *hostReport) update(ledger *lockfile.Ledger, decision lockfile.Decision)
 	}
 	r.Steps = make([]StepResult, len(r.steps))
 	for i, need := range decision.Needs {
-		r.Steps[i] = StepResult{Name: r.steps[i].Name, Status: StepDone}
-		switch {
-		case r.ran[i]:
-			r.Steps[i].Status, r.Steps[i].Need = StepRan, r.needs[i]
-		case need != lockfile.Done:
-			r.Steps[i].Status, r.Steps[i].Need, r.needs[i] = StepPending, need, need
+		if need != lockfile.Done && !r.ran[i] {
+			r.needs[i] = need
 		}
+		r.Steps[i] = r.describeStep(i, need, ledger.Locks[r.steps[i].Name])
 	}
 	toRun := func(name string) bool {
 		i := slices.IndexFunc(r.steps, func(s lockfile.Step) bool { return s.Name == name })
@@ -81,6 +86,23 @@ func (r *hostReport) update(ledger *lockfile.Ledger, decision lockfile.Decision)
 	for _, name := range decision.OtherInputs {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("step %s ran with other inputs (vars, secrets or templates) than it has now, and does not run again", name))
 	}
+}
+
+func (r *hostReport) describeStep(i int, need lockfile.Need, lock lockfile.Lock) StepResult {
+	step, outlook := r.steps[i], r.outlooks[i]
+	switch done := need == lockfile.Done; {
+	case r.ran[i]:
+		return StepResult{Name: step.Name, Status: StepRan, Need: r.needs[i]}
+	case step.Skipped && step.Repeatable:
+		return StepResult{Name: step.Name, Status: StepSkipped}
+	case step.Skipped && !done, lock.Skipped && done:
+		return StepResult{Name: step.Name, Status: StepSkipped, Need: r.needs[i]}
+	case done:
+		return StepResult{Name: step.Name, Status: StepDone}
+	case outlook.elsewhere:
+		return StepResult{Name: step.Name, Status: StepDone, Note: outlook.note}
+	}
+	return StepResult{Name: step.Name, Status: StepPending, Need: need, Vars: outlook.vars, Note: outlook.note}
 }
 
 // clock formats a time for a message.

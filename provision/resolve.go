@@ -20,12 +20,14 @@ const (
 
 // Resolve settles interrupted steps, or stops running ones. It waits for no turn.
 func (e *Engine) Resolve(ctx context.Context, resolution Resolution) []Result {
-	return e.newRun().eachHost(ctx, func(h *hostRun) {
+	r := e.newRun()
+	fleetSteps := &fleetResolver{run: r, resolution: resolution}
+	return r.eachHost(ctx, func(h *hostRun) {
 		if resolution < Retry || resolution > Stop {
 			h.report.Status, h.report.Err = Failed, fmt.Errorf("%d is none of Retry, Done and Stop", resolution)
 			return
 		}
-		h.perform((&resolver{host: h, resolution: resolution}).resolve)
+		h.perform((&resolver{host: h, resolution: resolution, fleetSteps: fleetSteps}).resolve)
 	})
 }
 
@@ -33,6 +35,7 @@ func (e *Engine) Resolve(ctx context.Context, resolution Resolution) []Result {
 type resolver struct {
 	host       *hostRun
 	resolution Resolution
+	fleetSteps *fleetResolver
 	// attempt is the one that it set out to settle, and note what to say once it
 	// has. Both outlast a lost turn or connection.
 	attempt attemptID
@@ -67,6 +70,7 @@ func (r *resolver) resolve() error {
 		return concludeChange(h, r.note)
 	case turn.Open == nil || turn.Open.Lock.Repeatable:
 		h.report.set(OK, "nothing to settle: no once-step is interrupted")
+		return r.fleetSteps.resolve(h)
 	default:
 		return r.settle(state, *turn.Open)
 	}

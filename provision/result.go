@@ -36,7 +36,10 @@ const (
 	StepRunning     StepStatus = "running"
 	StepFailed      StepStatus = "failed"
 	StepInterrupted StepStatus = "interrupted"
+	StepSkipped     StepStatus = "skipped" // its When is false or, for a once-step, was
 )
+
+func (s StepStatus) over() bool { return s == StepDone || s == StepRan || s == StepSkipped }
 
 // Result is what became of one host.
 type Result struct {
@@ -44,7 +47,7 @@ type Result struct {
 	// Generation is the host's own. It is empty if the host is blank or unread.
 	Generation string
 	Status     Status
-	// Reason is set for a host that is skipped or refused.
+	// Reason is set for a host that is skipped, refused or blocked.
 	Reason lockfile.Reason
 	// Err is a *Problem, a *remote.Error, or a local failure.
 	Err error
@@ -65,6 +68,10 @@ type StepResult struct {
 	Need lockfile.Need
 	// Files is filled in by a Plan with Options.Diff.
 	Files []FileChange
+	// Vars, likewise, holds those of a pending step's Let that are known. A secret one is masked.
+	Vars map[string]any
+	// Note says where a fleet step runs, or what is known only later.
+	Note string
 }
 
 // FileChange is what a pending step would do to one file.
@@ -98,13 +105,20 @@ const (
 	HostMissing // see Options.Missing
 	WritesLost  // a step exited 0, and a disk did not take what was written
 	LedgerGone  // a step removed the ledger, or mounted over it
+	Blocked     // a step cannot have what it needs, perhaps of Problem.Host
+	HostBehind  // it reads Problem.Host, which lacks a step and is not in the run or batch
+	NoHostFits  // a fleet step's When holds for no host in the run or batch
 )
+
+func (f Fault) blocks() bool { return f == Blocked || f == HostBehind || f == NoHostFits }
 
 // Problem is why a host failed or was refused.
 type Problem struct {
 	Fault Fault
 	// Step is the one concerned, if any is.
 	Step string
+	// Host is the other host that is concerned, if any is.
+	Host string
 	// Message is one line, the same for hosts with the same trouble.
 	Message string
 	// Detail is text from the host: the end of a log, or a diff.

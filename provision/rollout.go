@@ -3,11 +3,10 @@ package provision
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"syscall"
 
-	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/lockfile"
 )
 
@@ -22,36 +21,32 @@ type member struct {
 	bound  *binding
 	result Result
 	lease  *rolloutLease // while it is in a batch
+	// runsFleetStep is whether no other host will do for one.
+	runsFleetStep bool
 }
 
 // perform reads every ledger, then changes the hosts that need it, in batches.
 func (o rollout) perform(ctx context.Context) []Result {
-	members := parallel.Map(o.run.options.Parallel, o.run.hosts, func(bound *binding) *member { return o.readMember(ctx, bound) })
-	var marked, unmarked []*member
-	for _, m := range members {
-		switch {
-		case m.result.Status != Pending && m.result.Status != Running:
-			o.run.announce(m.result)
-		case m.result.Marked:
-			marked = append(marked, m)
-		default:
-			unmarked = append(unmarked, m)
-		}
+	members := lists.Map(o.run.hosts, func(bound *binding) *member { return &member{bound: bound} })
+	queue := o.order(o.look(ctx, members, forPlan))
+	o.run.queued = map[string]bool{}
+	for _, m := range queue {
+		o.run.queued[m.result.Host] = true
 	}
-
-	batches, halt := o.divide(slices.Concat(marked, unmarked)), ""
-	for i, batch := range batches {
+	sizes, halt := batchSizes{o.policy, len(queue), o.largestBatch()}, ""
+	for number := 0; len(queue) > 0; {
+		batch := queue[:min(sizes.of(number), len(queue))]
+		queue = queue[len(batch):]
 		if halt == "" {
 			halt = o.reasonToHalt(ctx, members)
 		}
-		if halt == "" {
-			o.run.raise(Event{Kind: BatchBegan, Batch: i + 1, Batches: len(batches), Text: fmt.Sprintf("batch %d of %d: %s", i+1, len(batches), nameSome(namesOf(batch)))})
+		if halt != "" {
+			o.leaveOut(batch, halt)
+		} else if batch = o.checkBatch(ctx, batch); len(batch) > 0 { // one with nothing to change is no canary
+			number++
+			batches := sizes.count(number, len(queue))
+			o.run.raise(Event{Kind: BatchBegan, Batch: number, Batches: batches, Text: fmt.Sprintf("batch %d of %d: %s", number, batches, nameSome(namesOf(batch)))})
 			o.runBatch(ctx, batch)
-			continue
-		}
-		for _, m := range batch {
-			m.result.Status, m.result.Note = NotStarted, halt
-			o.run.announce(m.result)
 		}
 	}
 	results := make([]Result, len(members))
@@ -67,22 +62,11 @@ func (o rollout) perform(ctx context.Context) []Result {
 	return results
 }
 
-func (o rollout) readMember(ctx context.Context, bound *binding) *member {
-	h := o.run.newHostRun(ctx, bound)
-	defer h.close()
-	h.perform(func() error {
-		state, err := dryRun(h)
-		switch {
-		case err != nil:
-			return err
-		case h.report.Status == OK && state.Litter:
-			return runTurn(h, state, nil) // clearing up needs no batch
-		case h.report.Status == Pending && state.decision.Reboot == "":
-			return withheldFirst(h, h.pending(state)) // a mark's turn would hide the failure
-		}
-		return nil
-	})
-	return &member{bound: bound, result: h.report.Result}
+func (o rollout) leaveOut(members []*member, why string) {
+	for _, m := range members {
+		m.result.Status, m.result.Note = NotStarted, why
+		o.run.announce(m.result)
+	}
 }
 
 func (o rollout) reasonToHalt(ctx context.Context, members []*member) string {
@@ -105,12 +89,22 @@ func (o rollout) reasonToHalt(ctx context.Context, members []*member) string {
 	return ""
 }
 
-func (o rollout) divide(queue []*member) (batches [][]*member) {
-	for total, largest := len(queue), o.largestBatch(); len(queue) > 0; {
-		size := min(o.policy.size(len(batches), total), largest, len(queue))
-		batches, queue = append(batches, queue[:size]), queue[size:]
+// batchSizes is a policy for a number of hosts.
+type batchSizes struct {
+	policy         *Rollout
+	total, largest int
+}
+
+// of counts batches from 0.
+func (b batchSizes) of(number int) int { return min(b.policy.size(number, b.total), b.largest) }
+
+// count returns how many batches there are in all, given those begun and the hosts that are left.
+func (b batchSizes) count(begun, left int) int {
+	for ; left > 0 && begun < len(b.policy.Batches); begun++ {
+		left -= b.of(begun)
 	}
-	return batches
+	size := b.of(begun)
+	return begun + (max(left, 0)+size-1)/size
 }
 
 // size rounds a percentage down, so that a batch never takes more than was allowed.

@@ -5,27 +5,58 @@ import (
 	"crypto/rand"
 	"fmt"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/runner"
 )
 
 // run is one call of an Engine.
 type run struct {
 	*Engine
-	id string // tells this run's turns and marks from others'
+	id     string          // tells this run's turns and marks from others'
+	places map[int]*places // by step
+	// finished holds the fleet steps that are known to have, as keys.
+	finished sync.Map
+	// queued names the hosts that a rollout has yet to change.
+	queued map[string]bool
 }
 
-func (e *Engine) newRun() *run { return &run{e, rand.Text()[:12]} }
+func (e *Engine) newRun() *run {
+	return &run{Engine: e, id: rand.Text()[:12], places: newPlaces(e.program.steps)}
+}
 
+// eachHost is for work in which no host needs another.
 func (r *run) eachHost(ctx context.Context, work func(*hostRun)) []Result {
-	return parallel.Map(r.options.Parallel, r.hosts, func(bound *binding) Result {
-		h := r.newHostRun(ctx, bound)
-		defer h.close()
-		h.report.emit(Event{Kind: HostBegan})
-		work(h)
-		return r.announce(h.report.Result)
+	return parallel.Map(r.options.Parallel, r.hosts, func(bound *binding) Result { return r.oneHost(ctx, bound, nil, work) })
+}
+
+func (r *run) eachHostTogether(ctx context.Context, purpose purpose, work func(*hostRun)) []Result {
+	results := make([]Result, len(r.hosts))
+	r.together(ctx, r.hosts, purpose, func(i int, s *seat) Result {
+		results[i] = r.oneHost(ctx, r.hosts[i], s, work)
+		return results[i]
 	})
+	return results
+}
+
+func (r *run) oneHost(ctx context.Context, bound *binding, s *seat, work func(*hostRun)) Result {
+	h := r.newHostRun(ctx, bound).sitAt(s)
+	defer h.close()
+	h.report.emit(Event{Kind: HostBegan})
+	work(h)
+	return r.announce(h.report.Result)
+}
+
+// turnAfter asks for the turn that follows a ledger's last.
+func (r *run) turnAfter(ledger *lockfile.Ledger) runner.TurnRequest {
+	return runner.TurnRequest{
+		Number: ledger.Turn.Number + 1, Patience: r.silence, TornLock: ledger.TornLock,
+		Holder: lockfile.Holder{Operator: r.options.Operator, Since: time.Now(), Run: r.id},
+	}
 }
 
 func (r *run) announce(result Result) Result {

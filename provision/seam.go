@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/notes"
 	"github.com/sub/sub/provision/internal/runner"
 	"github.com/sub/sub/remote"
 )
@@ -16,6 +17,7 @@ type hostRunner interface {
 	fileReader
 	stepStarter
 	recordKeeper
+	noteKeeper
 	Close()
 }
 
@@ -44,6 +46,7 @@ type stepStarter interface {
 	AwaitTurn() error
 	AwaitStarted() error
 	AwaitEnd(live *runner.LogCursor) (runner.End, error)
+	LockUnrun(step runner.Step) error
 	Flush() error
 	EndTurn() error
 	FlushAll() error
@@ -59,6 +62,12 @@ type recordKeeper interface {
 	FinishAdoption(turn runner.TurnRequest, begun lockfile.Adoption) error
 	Reboot(command string) error
 	AwaitRebootCommand() (status int, output string, err error)
+}
+
+type noteKeeper interface {
+	ReadNotes() ([]notes.Note, error)
+	AddNotes(added ...notes.Note) error
+	CancelAttempt(turn runner.TurnRequest, note notes.Note) error
 }
 
 // dialFunc logs in to a host. The runner lasts until it is closed or ctx ends.

@@ -123,7 +123,7 @@ func (s *step) addUpload(walk treeWalk, name, dest string, info fs.FileInfo) err
 	case file.Mode != "":
 		mode, _ := strconv.ParseUint(file.Mode, 8, 12) // checked already
 		u.Mode = uint32(mode)
-	case file.Template && len(s.Secrets) > 0:
+	case file.Template && s.givenSecrets():
 		u.Mode = 0o600
 	case info.Mode()&0o100 != 0:
 		u.Mode = 0o755

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io/fs"
 	"time"
+
+	"github.com/sub/sub/query"
 )
 
 // Spec describes one generation of servers.
@@ -18,6 +20,8 @@ type Spec struct {
 	RebootCommand string        // "reboot", if empty
 	RebootTimeout time.Duration // ten minutes, if zero
 	Steps         []Step
+	// Facts are what the steps' expressions may read.
+	Facts []query.Fact
 	// Rollout, if set, changes hosts in batches. Otherwise they are independent.
 	Rollout *Rollout
 	// Dir is where local paths and hooks start.
@@ -45,6 +49,14 @@ type Step struct {
 	Reboot bool
 	// Accepts holds the starts of earlier checksums that count as done.
 	Accepts []string
+	// When, if set, is an expression. Where it is false, the step is skipped.
+	When string
+	// Let holds an expression for each var that is the step's own.
+	Let map[string]string
+	// Parallel, if not zero, is how many of a run's hosts may be in the step at once.
+	Parallel int
+	// Fleet makes it a once-step that runs on one host of the generation.
+	Fleet bool
 }
 
 // File is a local file or folder to put on the host.

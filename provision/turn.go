@@ -28,7 +28,7 @@ func runTurn(h *hostRun, state reading, pending []int) error {
 	}
 	t := &stepTurn{host: h, request: h.claimingTurn(state)}
 	// Otherwise the request goes with the first start command.
-	if len(pending) == 0 || len(h.bound.steps[pending[0]].Files) > 0 {
+	if len(pending) == 0 || len(h.bound.steps[pending[0]].Files) > 0 || !h.bound.runs(h.bound.steps[pending[0]]) {
 		if err := h.conn.runner.BeginTurn(t.request); err != nil {
 			return err
 		}
@@ -52,7 +52,11 @@ func (t *stepTurn) runSteps(state reading, pending []int) error {
 	for n, index := range pending {
 		s := t.host.bound.steps[index]
 		_, locked := state.Locks[s.Name]
-		if err := t.runWithRetries(index, locked, n == len(pending)-1); err != nil {
+		if !t.host.bound.runs(s) {
+			if err := t.lockUnrun(index); err != nil {
+				return err
+			}
+		} else if err := t.runWithRetries(index, locked, n == len(pending)-1); err != nil {
 			return err
 		} else if s.Reboot {
 			return errReread // the next reading shows that a reboot is owed
@@ -67,6 +71,8 @@ func (t *stepTurn) runWithRetries(index int, locked, last bool) error {
 	h, s := t.host, t.host.bound.steps[index]
 	if problem := withheld(h, index); problem != nil {
 		return problem
+	} else if err := h.seat.enter(index); err != nil {
+		return err
 	}
 	for {
 		if err := t.start(index, locked, last); err != nil {
@@ -118,6 +124,7 @@ func (t *stepTurn) start(index int, locked, last bool) error {
 	err := h.conn.runner.AwaitStarted()
 	if err == nil {
 		h.attempts.startConfirmed()
+		h.seat.started(index)
 	} else if hostAnswered(err) {
 		h.attempts.startRefused()
 	}

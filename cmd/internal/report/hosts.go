@@ -127,6 +127,16 @@ func stepsWith(result provision.Result, status provision.StepStatus) []string {
 	return names
 }
 
+// newlySkipped leaves out what earlier runs skipped, and the repeatable steps, which every run does.
+func newlySkipped(result provision.Result) (names []string) {
+	for _, step := range result.Steps {
+		if step.Status == provision.StepSkipped && step.Need != lockfile.Done {
+			names = append(names, step.Name)
+		}
+	}
+	return names
+}
+
 // Summarize says in a few words how a host stands. The troubles say the rest.
 func Summarize(result provision.Result) string {
 	var parts []string
@@ -136,6 +146,9 @@ func Summarize(result provision.Result) string {
 		}
 	}
 	add("ran", stepsWith(result, provision.StepRan))
+	if result.Status == provision.Changed {
+		add("skipped", newlySkipped(result))
+	}
 	problem, _ := errors.AsType[*provision.Problem](result.Err)
 	switch {
 	case result.Reason == lockfile.OtherGeneration:

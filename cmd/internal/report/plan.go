@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -49,12 +50,21 @@ func (p *Printer) planOf(result provision.Result, through string) string {
 	for _, step := range result.Steps {
 		if step.Status == provision.StepDone || step.Need == lockfile.Done {
 			continue
+		} else if step.Status == provision.StepSkipped {
+			fmt.Fprintf(&text, "  %s %s (its when is false)\n", p.out.paint(cyan, "skip"), step.Name)
+			continue
 		}
 		why := string(step.Need)
 		if step.Status != provision.StepPending {
 			why = string(step.Status) + " last time"
 		}
 		fmt.Fprintf(&text, "  %s %s (%s)\n", p.out.paint(yellow, "run"), step.Name, why)
+		if step.Note != "" {
+			text.WriteString("      " + plaintext.Clean(step.Note) + "\n")
+		}
+		for _, name := range slices.Sorted(maps.Keys(step.Vars)) {
+			text.WriteString("      " + plaintext.Shorten(plaintext.Clean(name+" = "+plaintext.CompactJSON(step.Vars[name]))) + "\n")
+		}
 		for _, file := range step.Files[:min(len(step.Files), filesListed)] {
 			text.WriteString("      " + plaintext.Clean(file.Dest+": "+file.Summary) + "\n")
 			if file.Diff != "" {
@@ -102,10 +112,16 @@ func (p *Printer) Status(run *fleet.Report) {
 // progressOf says how far a host has come.
 func progressOf(result provision.Result) row {
 	var parts []string
+	skipped := len(stepsWith(result, provision.StepSkipped))
 	if result.Steps != nil {
-		parts = append(parts, fmt.Sprintf("%d/%d steps", len(stepsWith(result, provision.StepDone)), len(result.Steps)))
+		parts = append(parts, fmt.Sprintf("%d/%d steps", len(stepsWith(result, provision.StepDone))+skipped, len(result.Steps)))
 	}
-	next := slices.IndexFunc(result.Steps, func(s provision.StepResult) bool { return s.Status != provision.StepDone })
+	if skipped > 0 {
+		parts = append(parts, fmt.Sprintf("%d skipped", skipped))
+	}
+	next := slices.IndexFunc(result.Steps, func(s provision.StepResult) bool {
+		return s.Status != provision.StepDone && s.Status != provision.StepSkipped
+	})
 	switch {
 	case result.Reason != "" || result.Note != "" && result.Generation != "":
 		parts = append(parts, Summarize(result))

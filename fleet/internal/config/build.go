@@ -10,6 +10,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/sub/sub/internal/expr"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/query"
 	"github.com/sub/sub/remote"
@@ -22,6 +23,8 @@ type builder struct {
 	mistakes Error
 	confined bool
 	listed   int // hosts in every gen/list so far
+	// stepSchema is for the steps' expressions, once one has needed it.
+	stepSchema *expr.Schema
 }
 
 func (b *builder) build(overrides []Override) {

@@ -31,6 +31,8 @@ type File struct {
 	// Provision is nil if the file has no such table.
 	Provision      *provision.Spec
 	ProvisionFlags remote.Flags
+	// InventoryStep names the first step that runs once for the fleet or reads hosts, if one does.
+	InventoryStep string
 	// Verify is the rollout's tests, or nil.
 	Verify *query.Suite
 	Facts  []query.Fact

@@ -20,14 +20,15 @@ const (
 )
 
 var (
-	anyText   = &shape{kind: textKind, name: "string"}
-	someText  = &shape{kind: textKind, name: "string", pattern: `\S`, rule: "a string that is not blank"}
-	shellText = &shape{kind: textKind, name: "shell", pattern: `\S`, rule: "a string of shell that is not blank"}
-	boolean   = &shape{kind: booleanKind, name: "boolean"}
-	duration  = &shape{kind: textKind, name: "duration", duration: true, pattern: durationPattern, rule: `a duration above zero, such as "90s"`}
-	anyWait   = &shape{kind: textKind, name: "duration", duration: true, pattern: waitPattern, rule: `a duration such as "90s"`}
-	port      = between(1, 65535)
-	name      = &shape{
+	anyText    = &shape{kind: textKind, name: "string"}
+	someText   = &shape{kind: textKind, name: "string", pattern: `\S`, rule: "a string that is not blank"}
+	shellText  = &shape{kind: textKind, name: "shell", pattern: `\S`, rule: "a string of shell that is not blank"}
+	expression = &shape{kind: textKind, name: "expression", pattern: `\S`, rule: "an expression in quotes"}
+	boolean    = &shape{kind: booleanKind, name: "boolean"}
+	duration   = &shape{kind: textKind, name: "duration", duration: true, pattern: durationPattern, rule: `a duration above zero, such as "90s"`}
+	anyWait    = &shape{kind: textKind, name: "duration", duration: true, pattern: waitPattern, rule: `a duration such as "90s"`}
+	port       = between(1, 65535)
+	name       = &shape{
 		kind: textKind, name: "name", pattern: lockfile.NamePattern,
 		rule: "up to 100 letters, digits, dots, dashes and underscores, starting with a letter or digit",
 	}
@@ -144,6 +145,10 @@ var stepShape = table(
 	field{name: "repeatable", reach: HostsOnly, shape: boolean, fallback: false, doc: "The step is safe to run again, and does when it changes or drifts."},
 	field{name: "probe", reach: HostsOnly, shape: shellText, doc: "For a repeatable step: read-only shell that exits 0 while its effect holds."},
 	field{name: "reboot", reach: HostsOnly, shape: boolean, fallback: false, doc: "Once the step is locked, reboot, wait for the host, and go on."},
+	field{name: "when", reach: HostsOnly, shape: expression, doc: "Where it is false, the step is skipped: a once-step for good."},
+	field{name: "let", reach: HostsOnly, shape: mapOf(varName, expression), doc: "Vars for this step, each an expression that is evaluated when the step is reached."},
+	field{name: "parallel", reach: HostsOnly, shape: between(1, inventory.MaxHosts), usual: "no limit", doc: "How many hosts may be in this step at once. After a failure, no more enter."},
+	field{name: "scope", reach: HostsOnly, shape: oneOf("host", "fleet"), fallback: "host", doc: "`fleet` runs a once-step on one host of the generation, for all of them."},
 	field{
 		name: "accepts", reach: HostsOnly, shape: listOf(&shape{kind: textKind, name: "checksum", pattern: `^[0-9A-Fa-f]{12,64}$`, rule: "a checksum of 12 or more hex digits"}),
 		doc: "Earlier versions of this step that count as done.",

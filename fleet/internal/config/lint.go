@@ -67,7 +67,7 @@ func (f *File) Lint() (warnings []Mistake, err error) {
 				"%s runs in %s without -e, so it is locked as done even if a command fails halfway; add set -e", s.what, interpreter[0])})
 		}
 	}
-	return append(warnings, f.lintRolloutFilters()...), mistakes.sorted().orNil()
+	return slices.Concat(warnings, f.lintRolloutFilters(), f.lintClusterFilters()), mistakes.sorted().orNil()
 }
 
 // lintRolloutFilters warns of each filter that hides the hosts that a rollout breaks.

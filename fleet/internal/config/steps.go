@@ -16,6 +16,7 @@ func (b *builder) buildProvision(table *node) {
 	b.Provision = &provision.Spec{
 		Generation: table.text("gen"), Claim: table.boolean("claim"), Sudo: table.boolean("sudo"), StateDir: table.text("state_dir"),
 		RebootCommand: b.script("reboot_command", table.get("reboot_command")), RebootTimeout: table.duration("reboot_timeout"), Dir: b.Dir, FS: b.FS,
+		Facts: b.Facts,
 	}
 	steps := table.list("cmds")
 	if len(steps) > maxSteps {
@@ -50,6 +51,7 @@ func (b *builder) buildStep(table *node) provision.Step {
 			Template: file.boolean("template"), Validate: b.script(what+": validate", file.get("validate")),
 		})
 	}
+	b.buildConditions(&step, table)
 	before := len(b.mistakes)
 	body := b.stepScript(what, table)
 	body.shell, body.logged = step.Shell, true

@@ -1,0 +1,25 @@
+package fleet
+
+import "github.com/sub/sub/provision"
+
+// adviseOnBlock is for a step that cannot have what it needs. In a rollout, its host is refused.
+func (a advisor) adviseOnBlock(problem *provision.Problem, about mishap) []string {
+	together := "change the hosts together: " + a.harmlessCommand("provision"+a.stepFlags+" --batches 100%", nil)
+	var inTwo []string
+	if about.stepBefore != "" {
+		inTwo = []string{"take every host that far first: " + a.command("provision --through "+about.stepBefore, nil) + "; then run again"}
+	}
+	switch {
+	case problem.Fault == provision.HostBehind && about.refused:
+		return append(inTwo, "or "+together)
+	case problem.Fault == provision.HostBehind:
+		return append(inTwo, "or run without a limit: "+a.command("provision"+a.stepFlags, nil))
+	case problem.Fault == provision.NoHostFits && about.refused:
+		return append([]string{"see what its when reads: " + a.command("query", nil) + "; if a host of a later batch fits,"}, append(inTwo, "or "+together)...)
+	case problem.Fault == provision.NoHostFits:
+		return []string{"see what its when reads: " + a.command("query", nil) + "; then run again, with a host that fits among those chosen"}
+	case problem.Host != "":
+		return []string{"see to " + problem.Host + ", or take it out of the inventory if it is gone for good; then: " + a.again()}
+	}
+	return []string{"see what the step reads: " + a.command("query", nil), "fix the step or the hosts, then: " + a.again()}
+}

@@ -1,0 +1,64 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sub/sub/internal/expr"
+	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/provision"
+)
+
+// buildConditions reads the keys that say where a step runs, and with what.
+func (b *builder) buildConditions(step *provision.Step, table *node) {
+	step.When, step.Parallel, step.Fleet = table.text("when"), table.integer("parallel"), table.text("scope") == "fleet"
+	needsInventory := step.Fleet
+	check := func(what string, value *node, condition bool) {
+		if b.stepSchema == nil {
+			types := map[string]string{}
+			for _, fact := range b.Facts {
+				types[fact.Name] = string(fact.Type)
+			}
+			b.stepSchema = expr.FactSchema(types)
+		}
+		if compiled, err := b.stepSchema.CompileLazy(valueOf[string](value), condition); err != nil {
+			b.mistakes.add(value.at, "step %s: %s: %w", step.Name, what, err)
+		} else if compiled.Hosts {
+			needsInventory = true
+		}
+	}
+	if step.When != "" {
+		check("when", table.get("when"), true)
+	}
+	for name, value := range table.get("let").entries {
+		if step.Let == nil {
+			step.Let = map[string]string{}
+		}
+		step.Let[name] = valueOf[string](value)
+		b.checkName(name, value)
+		check("let "+name, value, false)
+		if slices.Contains(step.Secrets, name) {
+			b.mistakes.add(value.at, "step %s has %s both in its secrets and in its let", step.Name, name)
+		}
+	}
+	if step.Fleet && step.Repeatable {
+		b.mistakes.add(table.get("scope").at, `step %s has scope = "fleet", which only a once-step can; to repeat a step on one host, choose that with when`, step.Name)
+	}
+	if needsInventory && b.InventoryStep == "" {
+		b.InventoryStep = step.Name
+	}
+}
+
+// lintClusterFilters warns of each filter that hides a host that is down from the steps that must know of it.
+func (f *File) lintClusterFilters() (warnings []Mistake) {
+	for i, stage := range f.Collect {
+		switch stage.(type) {
+		case inventory.IfPing, inventory.IfPort, inventory.IfSSH:
+			if f.InventoryStep != "" {
+				warnings = append(warnings, Mistake{f.root.list("collect")[i].at, fmt.Errorf(
+					"%s drops a host that is down, and step %s would then take the rest for the whole fleet; remove the filter, and use --limit", stage.Type(), f.InventoryStep)})
+			}
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,99 @@
+package provision
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/sub/sub/provision/internal/notes"
+)
+
+// election is a cohort's choice of the host for a fleet step. Its fields may be read once done is closed.
+type election struct {
+	done   chan struct{}
+	chosen *seat
+	census notes.Census
+	err    error // errFinished, if there is nothing to run
+}
+
+func (c *cohort) electionFor(index int) *election {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.elections[index] == nil {
+		e := &election{done: make(chan struct{})}
+		c.elections[index] = e
+		c.background.Go(func() {
+			defer close(e.done)
+			e.err = c.elect(e, index)
+		})
+	}
+	return c.elections[index]
+}
+
+func (c *cohort) elect(e *election, index int) (err error) {
+	step := c.run.program.steps[index]
+	if _, finished := c.run.finished.Load(step); finished {
+		return errFinished
+	}
+	// By then each is claimed, and none is in a reboot.
+	arrivals := make([]error, len(c.seats))
+	for i, s := range c.seats {
+		arrivals[i] = s.progress.await(c.ctx, index)
+	}
+	if e.census, err = c.newClearance(step).await(c.ctx); err != nil {
+		return err
+	}
+	for i, s := range c.seats {
+		if errors.Is(arrivals[i], errNotOurs) {
+			continue
+		}
+		holds, err := evaluator{table: c.factsFor(index), host: c.run.positions[s.host.Name]}.holds()
+		switch {
+		case err != nil:
+			return err
+		case !holds:
+		case arrivals[i] != nil && !errors.Is(arrivals[i], errLater):
+			return blocked(step, "runs once for the fleet, on "+s.host.Name, arrivals[i])
+		default:
+			e.chosen = s
+			return nil
+		}
+	}
+	among := "in this run"
+	if len(c.seats) < len(c.run.hosts) {
+		among = "in this batch"
+	}
+	return &Problem{Fault: NoHostFits, Step: step.Name, Message: fmt.Sprintf("step %s runs once for the fleet, and its when holds for no host %s", step.Name, among)}
+}
+
+// awaitElection returns once the step has finished somewhere, or this host has leave to run it.
+func (s *seat) awaitElection(index int) error {
+	e, step := s.cohort.electionFor(index), s.work.bound.steps[index]
+	err := s.wait("step "+step.Name+" runs once for the fleet", func(ctx context.Context) error {
+		if err := awaitClosed(ctx, e.done); err != nil || e.err != nil || e.chosen == s {
+			return err
+		}
+		return awaitFleetStep(ctx, e.chosen, step, index)
+	})
+	switch {
+	case err != nil:
+	case e.err != nil:
+		err = e.err
+	case e.chosen == s:
+		err = s.attemptStep(index, e)
+	default:
+		err = errFinished
+	}
+	if errors.Is(err, errFinished) {
+		return s.work.settle(index, choice{elsewhere: true})
+	}
+	return err
+}
+
+func awaitFleetStep(ctx context.Context, chosen *seat, step *step, index int) error {
+	err := chosen.progress.await(ctx, index+1)
+	if err != nil && ctx.Err() == nil {
+		err = &hindrance{host: chosen.host.Name, why: "has not finished it"}
+	}
+	return blocked(step, "runs once for the fleet", err)
+}

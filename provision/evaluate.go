@@ -1,0 +1,203 @@
+package provision
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/sub/sub/internal/expr"
+	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/query"
+)
+
+// evaluator evaluates a step's expressions for one host.
+//
+// An evaluation never waits: at a host that has yet to answer it is dropped, and
+// begun again later. So a thousand hosts that wait hold no half-built lists.
+type evaluator struct {
+	table *factTable
+	host  int // in Engine.everyone
+	// seat, if set, is the host's. It has come to the step, and holds a slot.
+	seat *seat
+	// guess, if set, stands in for what is known only later.
+	guess func(field string) any
+}
+
+// unanswered ends an evaluation that has come to a cell that is not done.
+type unanswered struct {
+	cell   *factCell
+	before int // how many fields it had read
+}
+
+func (*unanswered) Error() string { return "a host has yet to answer" }
+
+// valueError is about a result, which it does not quote.
+type valueError struct{ error }
+
+func (e evaluator) step() *step { return e.table.cohort.run.program.steps[e.table.step] }
+
+// holds evaluates the step's When.
+func (e evaluator) holds() (bool, error) {
+	for _, when := range e.step().when {
+		value, err := e.evaluate(when)
+		return value == true, err
+	}
+	return true, nil
+}
+
+// vars evaluates the step's Let. With errLater, it also returns those that are known.
+func (e evaluator) vars() (vars inventory.Vars, later error) {
+	vars = inventory.Vars{}
+	for _, let := range e.step().lets {
+		switch value, err := e.evaluate(let); {
+		case errors.Is(err, errLater):
+			later = err
+		case err != nil:
+			return nil, err
+		default:
+			vars[let.name] = value
+		}
+	}
+	return vars, later
+}
+
+func (e evaluator) evaluate(x expression) (any, error) {
+	c := e.table.cohort
+	for {
+		value, err := e.try(x)
+		missing, incomplete := errors.AsType[*unanswered](err)
+		if !incomplete {
+			return value, err
+		}
+		await := func(ctx context.Context) error { return e.table.await(ctx, missing) }
+		if e.seat == nil {
+			err = await(c.ctx)
+		} else {
+			err = e.seat.wait(fmt.Sprintf("step %s reads %s", e.step().Name, c.run.everyone[missing.cell.host].Name), await)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (e evaluator) try(x expression) (any, error) {
+	run, s := e.table.cohort.run, e.step()
+	var unread error
+	reads := 0
+	source := expr.Source{Count: len(run.options.Fleet), Hidden: run.program.vocabulary.secret, Field: func(host int, field string) (value any, err error) {
+		if !run.program.vocabulary.asked(field) {
+			return identityOf(run.everyone[host]).Field(field), nil
+		}
+		value, unread = e.fact(cellKey{host, field != "gen" && !hasFact(s.facts, field)}, field, reads)
+		reads++
+		return value, unread
+	}}
+	value, err := x.Evaluate(source, e.host)
+	if err == nil {
+		if unfit := s.checkValue(x, value); unfit != nil {
+			err = valueError{unfit}
+		}
+	}
+	switch {
+	case unread != nil:
+		return nil, unread
+	case err != nil:
+		return nil, &Problem{Fault: Blocked, Step: s.Name, Message: fmt.Sprintf("step %s: %s: %s", s.Name, x, describeFailure(x, err))}
+	}
+	return value, nil
+}
+
+// describeFailure withholds an error that may quote what has been made of a secret.
+func describeFailure(x expression, err error) string {
+	if _, plain := errors.AsType[valueError](err); x.secret && !plain && !strings.Contains(err.Error(), "<nil>") {
+		return "it cannot be evaluated (the error is not shown, since the expression reads a secret)"
+	}
+	return err.Error()
+}
+
+func (e evaluator) fact(key cellKey, field string, reads int) (any, error) {
+	cell := e.table.cell(key)
+	if key.host == e.host && e.seat != nil && !parallel.Closed(cell.done) {
+		e.seat.answer(e.table, cell)
+	}
+	if !parallel.Closed(cell.done) {
+		return nil, &unanswered{cell, reads}
+	}
+	value, err := e.table.value(cell, field)
+	if e.guess != nil && errors.Is(err, errLater) {
+		return e.guess(field), nil
+	}
+	return value, err
+}
+
+// await waits for a cell. An expression that has read many hosts will read more, so
+// as many again are asked, and waited for as long as to begin again would cost.
+func (t *factTable) await(ctx context.Context, missing *unanswered) error {
+	cells := []*factCell{missing.cell}
+	for host := missing.cell.host + 1; host < min(missing.cell.host+1+2*missing.before, len(t.cohort.run.everyone)); host++ {
+		cells = append(cells, t.cell(cellKey{host, missing.cell.every}))
+	}
+	for _, cell := range cells {
+		t.request(cell)
+	}
+	if err := awaitClosed(ctx, missing.cell.done); err != nil {
+		return err
+	}
+	patience, cancel := context.WithTimeout(ctx, time.Duration(missing.before)*5*time.Millisecond)
+	defer cancel()
+	for _, cell := range cells {
+		_ = awaitClosed(patience, cell.done) // it may not be needed
+	}
+	return nil
+}
+
+// boundToBlock returns the problem, if there is one, that an evaluation meets
+// whether what is known only later turns out empty and false, or not.
+func (e evaluator) boundToBlock() (problem error) {
+	vocabulary := e.table.cohort.run.program.vocabulary
+	something := func(field string) any {
+		for _, fact := range vocabulary.facts {
+			if value, known := map[query.Type]any{query.Int: 1, query.Float: 1.0, query.OK: true, query.Lines: []string{"x"}}[fact.Type]; known && fact.Name == field {
+				return value
+			}
+		}
+		return "x"
+	}
+	for _, e.guess = range []func(string) any{vocabulary.schema.Zero, something} {
+		holds, err := true, error(nil)
+		if !e.step().Fleet { // whose host has been chosen
+			holds, err = e.holds()
+		}
+		if holds && err == nil {
+			_, err = e.vars()
+		}
+		if !isLasting(err) {
+			return nil
+		}
+		problem = err
+	}
+	return problem
+}
+
+// holdsOffhand evaluates a When that needs no host to be asked. It reports false if that fails.
+func (b *binding) holdsOffhand(s *step) (holds, known bool) {
+	self, listed := b.positions[b.host.Name]
+	if !listed {
+		self = -1
+	}
+	source := expr.Source{Count: len(b.inventory), Field: func(host int, field string) (any, error) {
+		if b.vocabulary.asked(field) {
+			return nil, errLater
+		} else if host == self {
+			return identityOf(b.host).Field(field), nil
+		}
+		return identityOf(b.inventory[host]).Field(field), nil
+	}}
+	value, _ := s.when[0].Evaluate(source, self) // it is evaluated again when the step is reached
+	holds, known = value.(bool)
+	return holds, known
+}

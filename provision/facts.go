@@ -1,0 +1,169 @@
+package provision
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/notes"
+	"github.com/sub/sub/query"
+	"github.com/sub/sub/remote"
+)
+
+// factTable is what the hosts say for one step. Each is asked at most once, and
+// only when an expression comes to it or near it.
+type factTable struct {
+	cohort *cohort
+	step   int
+	// crossings is how often a parallel step had been entered or left when this was made.
+	crossings int
+
+	mu    sync.Mutex
+	cells map[cellKey]*factCell
+}
+
+type cellKey struct {
+	host int // in Engine.everyone
+	// every is for a host that is itself a value, and so has facts that the step does not name.
+	every bool
+}
+
+// factCell is one host's answers. They may be read once done is closed.
+type factCell struct {
+	cellKey
+	requested, asked sync.Once
+	done             chan struct{}
+	answers          query.Answers
+	err              error
+}
+
+// factsFor returns the table that a step's readers share.
+func (c *cohort) factsFor(step int) *factTable {
+	crossings := c.run.places[step].crossed()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if table := c.tables[step]; table == nil || table.crossings < crossings {
+		c.tables[step] = &factTable{cohort: c, step: step, crossings: crossings, cells: map[cellKey]*factCell{}}
+	}
+	return c.tables[step]
+}
+
+func (t *factTable) cell(key cellKey) *factCell {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.cells[key] == nil {
+		t.cells[key] = &factCell{cellKey: key, done: make(chan struct{})}
+	}
+	return t.cells[key]
+}
+
+// request has a cell filled in the background, once its host may be read.
+func (t *factTable) request(cell *factCell) {
+	c := t.cohort
+	cell.requested.Do(func() {
+		c.background.Go(func() {
+			ours, err := t.awaitReadable(c.run.everyone[cell.host])
+			if err == nil {
+				if err = c.takeSlot(c.ctx); err == nil {
+					defer c.freeSlot()
+				}
+			}
+			t.fill(cell, ours, err)
+		})
+	})
+}
+
+// fill asks the host, unless there is a reason not to. The caller has a slot.
+func (t *factTable) fill(cell *factCell, ours bool, reason error) {
+	cell.asked.Do(func() {
+		defer close(cell.done)
+		if cell.err = reason; reason != nil {
+			return
+		}
+		cell.answers, cell.err = t.ask(cell.cellKey)
+		if ours {
+			cell.answers.Generation = t.cohort.run.spec.Generation
+			delete(cell.answers.Errors, "gen")
+		}
+	})
+}
+
+func (t *factTable) ask(key cellKey) (query.Answers, error) {
+	c, run := t.cohort, t.cohort.run
+	host, facts := run.everyone[key.host], run.program.steps[t.step].facts
+	if key.every {
+		facts = slices.DeleteFunc(slices.Clone(run.program.vocabulary.facts), func(fact query.Fact) bool { return fact.Secret })
+	}
+	for deadline := time.Now().Add(run.options.Reconnect); ; {
+		answers := run.gather(c.ctx, host, facts)
+		if answers.Err == nil {
+			return answers, nil
+		}
+		// One that has gone on to later steps may be in a reboot.
+		working := c.byName[host.Name] != nil && !c.byName[host.Name].progress.ended()
+		if !working || !remote.Temporary(answers.Err) || !time.Now().Before(deadline) || !parallel.Sleep(c.ctx, time.Second) {
+			return answers, cannotBeRead(host.Name, answers.Err)
+		}
+	}
+}
+
+func cannotBeRead(host string, err error) error {
+	return &hindrance{host: host, why: "cannot be read", err: err, lasting: true}
+}
+
+// awaitReadable returns once a host has done the earlier steps, and whether it is of the generation.
+func (t *factTable) awaitReadable(host inventory.Host) (ours bool, err error) {
+	c := t.cohort
+	if s := c.byName[host.Name]; s != nil {
+		err = s.progress.await(c.ctx, t.step)
+	} else {
+		err = c.checkOutsider(host, t.step)
+	}
+	if errors.Is(err, errNotOurs) {
+		return false, nil
+	}
+	return true, err
+}
+
+// checkOutsider goes by the ledger of a host that this cohort will not change.
+func (c *cohort) checkOutsider(host inventory.Host, step int) error {
+	ledger := c.readRecords(c.ctx, host)
+	if ledger.Err != nil {
+		return cannotBeRead(host.Name, ledger.Err)
+	} else if !c.run.owns(ledger) {
+		return errNotOurs
+	}
+	for _, s := range c.run.program.steps[:step] {
+		lock, locked := ledger.Locks[s.Name]
+		if s.Fleet && (notes.Census{ledger}).Judge(c.run.spec.Generation, s.identity()).State == notes.Done {
+			locked = true
+		}
+		switch {
+		case !locked && !s.Repeatable:
+			return &hindrance{host: host.Name, why: "has not done step " + s.Name, lasting: true, behind: true}
+		case s.Reboot && lock.Reboot && !lock.Adopted && lockfile.SameBoot(lock.Boot, ledger.Boot):
+			return &hindrance{host: host.Name, why: "has not rebooted after step " + s.Name, lasting: true, behind: true}
+		}
+	}
+	return nil
+}
+
+// value returns a field of a cell that is done.
+func (t *factTable) value(cell *factCell, field string) (any, error) {
+	run := t.cohort.run
+	err := cell.err
+	if failure := cell.answers.Errors[field]; err == nil && failure != nil {
+		err = &hindrance{host: run.everyone[cell.host].Name, why: "cannot give it", err: failure}
+	}
+	switch {
+	case err != nil:
+		return nil, blocked(run.program.steps[t.step], "needs the fact "+field, err)
+	case field == "gen":
+		return cell.answers.Generation, nil
+	}
+	return cell.answers.Facts[field], nil
+}
