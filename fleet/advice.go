@@ -184,6 +184,8 @@ func (a advisor) adviseOnProblem(problem *provision.Problem, about []mishap) []s
 		return []string{"a host is adopted once the file has tests and they pass there; to do without, run again with --force"}
 	case provision.Blocked, provision.HostBehind, provision.NoHostFits:
 		return a.adviseOnBlock(problem, about[0])
+	case provision.MachineGone:
+		return a.adviseOnLostAttempt(about)
 	case provision.Refusal:
 		return a.adviseOnRefusal(problem, about)
 	default:

@@ -23,3 +23,12 @@ func (a advisor) adviseOnBlock(problem *provision.Problem, about mishap) []strin
 	}
 	return []string{"see what the step reads: " + a.command("query", nil), "fix the step or the hosts, then: " + a.again()}
 }
+
+// adviseOnLostAttempt names one host, since to settle the attempt there settles it everywhere.
+func (a advisor) adviseOnLostAttempt(about []mishap) []string {
+	return []string{
+		"if that machine still exists, the step may be running there: put it in the inventory, and run again",
+		"if it is gone, and the step did its work: " + a.command("resolve --done", about[:1]),
+		"or, to let the next run try it again: " + a.command("resolve --retry", about[:1]),
+	}
+}

@@ -97,21 +97,23 @@ func (c *cohort) spreadEnding(census notes.Census, ending notes.Note) (missed []
 	}), ending)
 }
 
-// spreadFinished ends the attempts of a step that is known to have finished, so that
-// nothing hangs on the one host that knows. A later run tries any host that is missed.
-func (c *cohort) spreadFinished(census notes.Census, step, checksum string) {
+// spreadKnown tells each ledger how the attempts that it has open ended, so that
+// nothing hangs on the one host that knows. With the checksum of a step that has
+// finished, it ends them all. A later run tries any host that is missed.
+func (c *cohort) spreadKnown(census notes.Census, step, finishedAs string) {
 	seen := map[string]bool{}
 	for _, ledger := range census {
 		for _, attempt := range (notes.Census{ledger}).Open() {
 			if attempt.Step != step || attempt.Generation != c.run.spec.Generation || seen[attempt.Attempt] {
 				continue
 			}
-			ending, known := census.Ending(attempt)
-			if seen[attempt.Attempt] = true; !known {
-				ending = attempt.As(notes.Finished)
-				ending.Checksum = checksum
+			seen[attempt.Attempt] = true
+			if ending, known := census.Ending(attempt); known {
+				c.spreadEnding(census, ending)
+			} else if finishedAs != "" {
+				attempt.Checksum = finishedAs
+				c.spreadEnding(census, attempt.As(notes.Finished))
 			}
-			c.spreadEnding(census, ending)
 		}
 	}
 }

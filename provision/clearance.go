@@ -47,13 +47,16 @@ func (k *clearance) await(ctx context.Context) (notes.Census, error) {
 			return nil, context.Cause(ctx)
 		}
 		standing := census.Judge(c.run.spec.Generation, k.step.identity())
+		if !c.dry {
+			c.spreadKnown(census, k.step.Name, standing.Checksum)
+		}
 		if err := k.sharedFailure(census, standing); err != nil {
 			return nil, err
 		}
 		var err error
 		switch state := standing.State; {
 		case state == notes.Done:
-			return nil, k.finished(census, standing)
+			return nil, k.finished(standing)
 		case state == notes.Clear, state == notes.Unstarted && c.dry:
 			return census, nil
 		case state == notes.Running:
@@ -81,11 +84,8 @@ func pauseAbout(ctx context.Context, d time.Duration) error {
 
 func (k *clearance) nameOf(host int) string { return k.cohort.run.everyone[host].Name }
 
-func (k *clearance) finished(census notes.Census, standing notes.Standing) error {
+func (k *clearance) finished(standing notes.Standing) error {
 	c, s := k.cohort, k.step
-	if !c.dry {
-		c.spreadFinished(census, s.Name, standing.Checksum)
-	}
 	if standing.Checksum != s.checksum && !s.identity().Accepted(standing.Checksum) {
 		return &refusal{lockfile.Edited, &Problem{
 			Fault: Refusal, Step: s.Name, Checksum: standing.Checksum, Message: fmt.Sprintf("step %s has been edited since it ran for the fleet", s.Name),
@@ -153,7 +153,6 @@ func (k *clearance) cancel(ctx context.Context, census notes.Census, standing no
 	case err != nil:
 		return blocked(k.step, needs, &hindrance{host: k.nameOf(standing.Host), why: "cannot be written to", err: err, lasting: true})
 	}
-	c.spreadEnding(census, ending) // the machine's own note is enough to go on
 	return nil
 }
 
@@ -170,7 +169,7 @@ func (k *clearance) explain(census notes.Census, standing notes.Standing) error 
 	case notes.Interrupted:
 		problem.Host, problem.Message = host, fmt.Sprintf("the fleet step %s was interrupted on %s, and nobody knows how far it got", name, host)
 	default:
-		problem.Message = fmt.Sprintf("the fleet step %s has no known result: %s set out to run it on %s at %s, and that machine is rebuilt or not in this inventory",
+		problem.Fault, problem.Message = MachineGone, fmt.Sprintf("the fleet step %s has no known result: %s set out to run it on %s at %s, and that machine is rebuilt or not in this inventory",
 			name, attempt.Operator, attempt.Machine, clock(attempt.Time))
 	}
 	return &refusal{lockfile.Interrupted, problem}

@@ -112,7 +112,7 @@ func (s *seat) reviewAttempt(state reading) error {
 		return err
 	}
 	own := notes.Ledger{Notes: present}
-	if _, ended := (notes.Census{own}).Ending(attempt.note); !ended && own.Has(attempt.note.As(notes.Here)) {
+	if _, ended := (notes.Census{own}).Ending(attempt.note); !ended && own.Has(attempt.note.As(notes.Here)) && !own.Has(attempt.note.As(notes.Barred)) {
 		return nil
 	}
 	h.unsettle(attempt.step)
@@ -173,7 +173,7 @@ func (s *seat) spreadUntold(state reading) error {
 	return s.outcome(s.wait("the result of step "+untold[0].Step+" is being noted on every host", func(ctx context.Context) error {
 		census := s.cohort.takeCensus(ctx)
 		for _, attempt := range untold {
-			s.cohort.spreadFinished(census, attempt.Step, state.Locks[attempt.Step].Checksum)
+			s.cohort.spreadKnown(census, attempt.Step, state.Locks[attempt.Step].Checksum)
 		}
 		return nil
 	}))

@@ -73,7 +73,7 @@ func (f *fleetResolver) settle(ctx context.Context, name string) fleetOutcome {
 	census := c.takeCensus(c.ctx)
 	switch standing := census.Judge(f.run.spec.Generation, lockfile.Step{Name: name}); standing.State {
 	case notes.Done:
-		c.spreadFinished(census, name, standing.Checksum)
+		c.spreadKnown(census, name, standing.Checksum)
 	case notes.Unread:
 		return fleetOutcome{err: c.newClearance(s).explain(census, standing)}
 	case notes.Running:

@@ -27,8 +27,8 @@ const (
 	Foreign                  // another generation knows it: Host, Generation
 	Running                  // Host
 	Interrupted              // on Host, which is there to be resolved
-	Lost                     // Attempt has no end, and its machine is not in the census
 	Unstarted                // Attempt has no end, and is not under way on its machine, Host
+	Lost                     // Attempt has no end, and its machine is not in the census
 	Clear                    // it may be attempted
 )
 
@@ -75,6 +75,9 @@ func (c Census) Judge(generation string, step lockfile.Step) Standing {
 		}
 		consider(Standing{State: ofGeneration(state, attempt.Generation == generation), Host: host, Attempt: attempt, Generation: attempt.Generation})
 	}
+	if best.State != Done {
+		best.Checksum = ""
+	}
 	return best
 }
 
@@ -107,8 +110,10 @@ func (c Census) holding(note Note) int {
 }
 
 // Has reports whether the ledger holds the note.
-func (l Ledger) Has(note Note) bool {
-	return slices.ContainsFunc(l.Notes, func(n Note) bool { return n.Kind == note.Kind && n.Attempt == note.Attempt })
+func (l Ledger) Has(note Note) bool { return l.index(note) >= 0 }
+
+func (l Ledger) index(note Note) int {
+	return slices.IndexFunc(l.Notes, func(n Note) bool { return n.Kind == note.Kind && n.Attempt == note.Attempt })
 }
 
 // Open returns the Begun note of each attempt that no ledger knows the end of.
@@ -134,8 +139,10 @@ func (c Census) Open() (open []Note) {
 // Ending returns the note of how an attempt ended, if any ledger has one.
 func (c Census) Ending(attempt Note) (Note, bool) {
 	for _, kind := range []Kind{Finished, Failed, Cancelled} {
-		if c.holding(attempt.As(kind)) >= 0 {
-			return attempt.As(kind), true
+		for _, ledger := range c {
+			if i := ledger.index(attempt.As(kind)); i >= 0 {
+				return ledger.Notes[i], true
+			}
 		}
 	}
 	return Note{}, false

@@ -22,6 +22,7 @@ type Kind string
 const (
 	Here      Kind = "here"      // this ledger is its machine's, so a rebuilt machine is gone
 	Begun     Kind = "begun"     // it may start
+	Barred    Kind = "barred"    // on its machine: it must not start, though it may have
 	Finished  Kind = "finished"  // the step is done, for good
 	Failed    Kind = "failed"    // the next run may try again
 	Cancelled Kind = "cancelled" // it can no longer start, or an operator has said to try again

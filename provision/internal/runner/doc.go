@@ -78,7 +78,7 @@
 //
 //	ReadNotes      read_notes                     notes count= | unreadable
 //	AddNotes       add_notes FILE LINE...         noted
-//	CancelAttempt  cancel_attempt TURN FILE LINE  closed
+//	CancelAttempt  cancel_attempt TURN ...        closed
 //
 // # Without an operator
 //

@@ -41,7 +41,8 @@ func (r *Runner) AddNotes(added ...notes.Note) error {
 	return r.change(call("add_notes", args...), notesLibrary, "noted")
 }
 
-// CancelAttempt adds a note under a turn, after which the attempt cannot start here.
-func (r *Runner) CancelAttempt(turn TurnRequest, note notes.Note) error {
-	return r.change(turn.call("cancel_attempt", "", turn.TornLock, note.File(), note.String()), notesLibrary, "closed")
+// CancelAttempt bars and then cancels an attempt, under a turn on its machine.
+func (r *Runner) CancelAttempt(turn TurnRequest, attempt notes.Note) error {
+	barred, cancelled := attempt.As(notes.Barred), attempt.As(notes.Cancelled)
+	return r.change(turn.call("cancel_attempt", "", turn.TornLock, barred.File(), barred.String(), cancelled.File(), cancelled.String()), notesLibrary, "closed")
 }

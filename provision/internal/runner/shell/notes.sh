@@ -35,10 +35,12 @@ add_notes() {
 	if link_notes "$@" 2>&1; then say noted; else say trouble; fi
 }
 
-# cancel_attempt PREVIOUS PATIENCE HOLDER TORN FILE LINE adds a note under a turn,
-# which any start that was decided on an earlier reading then fails to get.
+# cancel_attempt PREVIOUS PATIENCE HOLDER TORN FILE LINE FILE LINE takes a turn, which
+# any start that was decided on an earlier reading then fails to get. If this runner
+# is killed, a link may land after the turn has died. So the first note only bars later
+# starts, and the second, which ends the attempt, is not begun until the first is there.
 cancel_attempt() {
 	take_turn "$1" "$2" "$3" '' || return
 	[ -z "$4" ] || rm -f "$ledger/locks/$4"
-	if link_notes "$5" "$6" 2>&1; then end_turn; else trouble note; fi
+	if link_notes "$5" "$6" 2>&1 && link_notes "$7" "$8" 2>&1; then end_turn; else trouble note; fi
 }
