@@ -82,8 +82,9 @@ func (c *cli) addStepFlags(command *cobra.Command, steps *fleet.StepOptions) {
 	c.addThroughFlag(command, &steps.Through)
 	command.Flags().StringArrayVar(&steps.Batches, "batches", nil, "roll out in batches of these `SIZES`, such as 1,25%, instead of the file's")
 	command.Flags().BoolVar(&steps.Claim, "claim", false, "build blank hosts, even if the file has claim = false")
-	command.Flags().StringArrayVar(&steps.Allow, "allow", nil, "go on where a host would be refused for this `REASON`: ahead, out-of-order")
-	completeFlag(command, "allow", cobra.FixedCompletions([]string{"ahead", "out-of-order"}, cobra.ShellCompDirectiveNoFileComp))
+	command.Flags().BoolVar(&steps.WithRequired, "with-required", false, "do the files that this one requires first, on the same hosts")
+	command.Flags().StringArrayVar(&steps.Allow, "allow", nil, "go on where a host would be refused for this `REASON`: ahead, out-of-order, requires")
+	completeFlag(command, "allow", cobra.FixedCompletions([]string{"ahead", "out-of-order", "requires"}, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func completeFlag(command *cobra.Command, name string, complete cobra.CompletionFunc) {

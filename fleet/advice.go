@@ -20,9 +20,17 @@ type advisor struct {
 	flags, limit, stepFlags string
 	openSSH                 bool
 	mask                    func(string) string // a function, so that no format prints the secrets
+	layerAdvice
 }
 
 func (f *Fleet) advisor() advisor {
+	a := f.ownAdvisor()
+	a.layerAdvice = f.layerAdvice()
+	return a
+}
+
+// ownAdvisor knows of no other file.
+func (f *Fleet) ownAdvisor() advisor {
 	var flags string
 	if path := f.file.config.Path; path != DefaultFile && f.file.onDisk {
 		flags = repeated("-f", path)
@@ -30,7 +38,9 @@ func (f *Fleet) advisor() advisor {
 	for _, name := range slices.Sorted(maps.Keys(f.file.vars)) {
 		flags += repeated("--var", name+"="+f.file.vars[name])
 	}
-	flags += repeated("-H", f.options.HostPatterns...)
+	if f.outer == nil { // else addressee names the hosts
+		flags += repeated("-H", f.options.HostPatterns...)
+	}
 	if f.options.AskSudoPassword {
 		flags += " --ask-sudo-pass"
 	}
@@ -42,6 +52,9 @@ func (o StepOptions) flags() string {
 	flags := repeated("--through", o.Through) + repeated("--allow", o.Allow...) + repeated("--batches", o.Batches...)
 	if o.Claim {
 		flags += " --claim"
+	}
+	if o.WithRequired {
+		flags += withRequiredFlag
 	}
 	return flags
 }
@@ -68,6 +81,7 @@ func (a advisor) hints(err error, about []mishap) []string {
 
 // command formats a command for the operator to type.
 func (a advisor) command(words string, about []mishap) string {
+	a, about = a.addressee(words, about)
 	text := "sub " + words + a.flags
 	if len(about) > 0 {
 		text += " --limit " + remote.Quote(strings.Join(lists.Map(about, func(m mishap) string { return m.host }), ","))
@@ -80,7 +94,7 @@ const hostsNamed = 8
 
 // harmlessCommand may cover the run's other hosts too, where naming these would be long.
 func (a advisor) harmlessCommand(words string, about []mishap) string {
-	if len(about) > hostsNamed || about == nil {
+	if a, about = a.addressee(words, about); len(about) > hostsNamed || about == nil {
 		return a.command(words, nil) + a.limit
 	}
 	return a.command(words, about)
@@ -204,6 +218,8 @@ func (a advisor) adviseOnRefusal(problem *provision.Problem, about []mishap) []s
 			"restore the ledger from a backup, or rebuild it; after --through, name the last step that finished on the host:",
 			a.command(rebuild, about),
 		}
+	case lockfile.Requires:
+		return a.adviseOnRequirement(problem, about)
 	case lockfile.Moved:
 		return []string{"write that folder's whole path as state_dir; or move the folder to the home of the account that now runs the steps; or undo the change of sudo"}
 	case lockfile.Busy:

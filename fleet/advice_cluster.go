@@ -4,7 +4,7 @@ import "github.com/sub/sub/provision"
 
 // adviseOnBlock is for a step that cannot have what it needs. In a rollout, its host is refused.
 func (a advisor) adviseOnBlock(problem *provision.Problem, about mishap) []string {
-	together := "change the hosts together: " + a.harmlessCommand("provision"+a.stepFlags+" --batches 100%", nil)
+	together := "change the hosts together: " + a.inOneBatch()
 	var inTwo []string
 	if about.stepBefore != "" {
 		inTwo = []string{"take every host that far first: " + a.command("provision --through "+about.stepBefore, nil) + "; then run again"}

@@ -54,7 +54,10 @@ func (f *File) checkAgainst(ctx context.Context, program *provision.Program, ref
 		report.Notes = append(report.Notes, fmt.Sprintf("the generation is new since %s, so there is no history to keep", ref))
 		return nil
 	}
-	if was, is := earlier.Provision, file.Provision; filepath.Clean(was.StateDir) != filepath.Clean(is.StateDir) || was.Sudo != is.Sudo && strings.HasPrefix(is.StateDir, "~/") {
+	if earlier.Layer() != file.Layer() {
+		report.Warnings = append(report.Warnings, fmt.Sprintf(
+			"layer has changed since %s; move each host's ledger from %s to %s first, or the host reads as blank and every step runs again", ref, earlier.Provision.StateDir, file.Provision.StateDir))
+	} else if was, is := earlier.Provision, file.Provision; filepath.Clean(was.StateDir) != filepath.Clean(is.StateDir) || was.Sudo != is.Sudo && strings.HasPrefix(is.StateDir, "~/") {
 		report.Warnings = append(report.Warnings, fmt.Sprintf(
 			"state_dir or sudo has changed since %s, and with it the ledger's folder; move each host's ledger first, or the host reads as blank and every step runs again", ref))
 	}

@@ -21,28 +21,40 @@ type CheckOptions struct {
 type CheckReport struct{ Warnings, Notes []string }
 
 // Check finds the mistakes that Load leaves: in shell syntax, in templates, and
-// in the steps' files. It runs nothing in the file. The report is never nil.
+// in the steps' files, here and in the required files. It runs nothing in them.
+// The report is never nil.
 func (f *File) Check(ctx context.Context, options CheckOptions) (*CheckReport, error) {
 	if err := f.checkLoaded(); err != nil {
 		return &CheckReport{}, err
 	}
-	m := f.masker()
-	warnings, err := f.config.Lint()
-	report := &CheckReport{Warnings: lists.Map(warnings, func(warning config.Mistake) string { return m.Text(warning.Error()) })}
-	report.Warnings = append(report.Warnings, each(f.varWarnings(), m.Text)...)
-	var program *provision.Program
-	if err == nil && f.config.Provision != nil {
-		if program, err = f.config.Compile(); err == nil {
-			err = checkTemplates(ctx, f.config, program)
-		}
+	report := &CheckReport{}
+	program, err := f.checkItself(ctx, report)
+	report.Warnings = append(report.Warnings, f.varWarnings()...)
+	if err == nil {
+		err = f.checkRequired(ctx, report)
 	}
 	if err == nil && options.Against != "" {
 		err = f.checkAgainst(ctx, program, options.Against, report)
 	}
-	if err == nil || ctx.Err() != nil {
+	m := f.masker()
+	if report.Warnings = each(report.Warnings, m.Text); err == nil || ctx.Err() != nil {
 		return report, cancellation(ctx)
 	}
 	return report, m.err(inputError(err))
+}
+
+// checkItself returns no program for a file without steps.
+func (f *File) checkItself(ctx context.Context, report *CheckReport) (*provision.Program, error) {
+	warnings, err := f.config.Lint()
+	report.Warnings = append(report.Warnings, lists.Map(warnings, config.Mistake.Error)...)
+	if err != nil || f.config.Provision == nil {
+		return nil, err
+	}
+	program, err := f.config.Compile()
+	if err != nil {
+		return nil, err
+	}
+	return program, checkTemplates(ctx, f.config, program)
 }
 
 // checkTemplates looks for missing template keys, where the hosts' vars can be known

@@ -119,6 +119,7 @@ func TestAConfinedFileReadsNothingOutsideItsFolder(t *testing.T) {
 		".secrets[].file":               listed + "secrets.A.file = '%s'\n" + header + "cmds = [{ name = 's', cmd = 'true', secrets = ['A'] }]",
 		".provision.cmds[].script":      listed + header + "cmds = [{ name = 's', script = '%s' }]",
 		".provision.cmds[].files[].src": listed + header + "cmds = [{ name = 's', files = [{ src = '%s', dest = 'a' }] }]",
+		".provision.requires[]":         listed + header + "requires = ['%s']",
 	}
 	eachKey(func(key fleet.Key, path string, _ func(any) any) {
 		if key.Reach == fleet.OwnFolder && key.Type == "string" && key.Words == nil {
@@ -127,11 +128,17 @@ func TestAConfinedFileReadsNothingOutsideItsFolder(t *testing.T) {
 	})
 	top := t.TempDir()
 	t.Setenv("HOME", top)
-	outside := lab.Write(t, filepath.Join(top, "outside"), "localhost")
-	lab.Write(t, filepath.Join(top, "own", "inside"), "localhost")
+	outside := filepath.Join(top, "outside")
+	require.NoError(t, os.Mkdir(filepath.Join(top, "own"), 0o700))
 	require.NoError(t, os.Symlink(outside, filepath.Join(top, "own", "link")))
 	require.NoError(t, os.Symlink("..", filepath.Join(top, "own", "up")))
 	for key, text := range files {
+		named := "localhost"
+		if key == ".provision.requires[]" {
+			named = layerText("base", "")
+		}
+		lab.Write(t, outside, named)
+		lab.Write(t, filepath.Join(top, "own", "inside"), named)
 		for _, name := range []string{"inside", outside, "../outside", "~/outside", "link", "up/outside"} {
 			path := lab.Write(t, filepath.Join(top, "own", "sub.toml"), fmt.Sprintf(text, name))
 			require.NoError(t, readAll(t, path, fleet.LoadOptions{}), "%s = %s, unconfined", key, name)

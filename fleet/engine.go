@@ -18,6 +18,8 @@ type programKind struct {
 	// stepless is for what must work in an emergency: it needs none of the
 	// steps' files, templates or secrets.
 	stepless bool
+	// requirement is for a file whose once-steps are only looked for on a host.
+	requirement bool
 }
 
 func (f *File) compile(kind programKind) (*provision.Program, error) {
@@ -30,7 +32,11 @@ func (f *File) compile(kind programKind) (*provision.Program, error) {
 		}
 		file.Provision = &spec
 	}
-	program, err := file.Compile()
+	compile := file.Compile
+	if kind.requirement {
+		compile = file.CompileRequirement
+	}
+	program, err := compile()
 	if err != nil {
 		return nil, inputError(err)
 	}
@@ -121,6 +127,9 @@ func (r *Report) anyHost(is func(provision.Result) bool) bool {
 }
 
 func (r *Report) checkHosts() error {
+	if err := r.checkRequired(); err != nil {
+		return err
+	}
 	if r.anyHost(func(host provision.Result) bool { return host.Status.Bad() }) {
 		return failure(r.Troubles())
 	}
@@ -132,6 +141,8 @@ func (r *Report) judge() error {
 	if err := r.checkHosts(); err != nil || r.anyHost(func(host provision.Result) bool { return host.Reason != lockfile.OtherGeneration }) {
 		return err
 	}
-	return fmt.Errorf("no host is of generation %s; check gen in the file, or to take the hosts over: sub adopt --from-gen %s%s",
+	return fmt.Errorf("no host is of generation %s; check gen in the file\n"+
+		"to keep its steps beside those that the hosts have, give it a ledger of its own: layer = \"NAME\" in [provision]\n"+
+		"or, to take the hosts over: sub adopt --from-gen %s%s",
 		r.Generation, r.Hosts[0].Generation, r.advisor.flags+r.advisor.limit)
 }

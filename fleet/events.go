@@ -15,7 +15,7 @@ type EventKind string
 // The kinds of event, and the fields that each sets.
 const (
 	Filtered   EventKind = "filtered"    // Filter; during Open
-	RunBegan   EventKind = "run-began"   // Hosts; a Test that tries again has several runs
+	RunBegan   EventKind = "run-began"   // Hosts; a Test that tries again has several runs, and WithRequired one for each file, named in Text
 	BatchBegan EventKind = "batch-began" // Batch, Batches, Text
 	HostBegan  EventKind = "host-began"  // Host; only where a ledger is read
 	StepBegan  EventKind = "step-began"  // Host, Step
@@ -50,7 +50,11 @@ func (f *Fleet) raise(event Event) {
 
 // beginRun raises RunBegan, and returns what raises RunEnded.
 func (f *Fleet) beginRun(hosts int) (end func()) {
-	f.raise(Event{Kind: RunBegan, Hosts: hosts})
+	event := Event{Kind: RunBegan, Hosts: hosts}
+	if f.joint != nil {
+		event.Text = f.file.config.Path
+	}
+	f.raise(event)
 	return func() { f.raise(Event{Kind: RunEnded}) }
 }
 

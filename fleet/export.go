@@ -66,6 +66,9 @@ func (f *File) export(ctx context.Context, to io.Writer, options ExportOptions) 
 		return inputError(err)
 	}
 	script := provision.ExportOptions{Vars: scope.Vars(), Through: options.Through}
+	if script.Requires, err = f.exportedRequirements(); err != nil {
+		return err
+	}
 	if commit := cmp.Or(options.Commit, f.commit); commit != nil { // the script works without one
 		script.Commit, script.Committed = commit.Hash, commit.Time
 	}

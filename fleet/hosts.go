@@ -114,11 +114,13 @@ func splitList(values []string) []string {
 // ErrNoHosts is wrapped by Open's error if the inventory is empty.
 var ErrNoHosts = errors.New("there are no hosts")
 
-func (f *Fleet) findHosts(ctx context.Context, given []inventory.Host) (err error) {
+func (f *Fleet) collectOptions() inventory.Options {
 	file := f.file.config
-	options := inventory.Options{Dir: file.Dir, FS: file.FS, Scope: f.scope, Dialer: f.dialer, Parallel: f.parallel()}
-	options.Warn = f.warn
-	options.OnSecret = f.learnSecretVar
+	return inventory.Options{Dir: file.Dir, FS: file.FS, Scope: f.scope, Dialer: f.dialer, Parallel: f.parallel(), Warn: f.warn, OnSecret: f.learnSecretVar}
+}
+
+func (f *Fleet) findHosts(ctx context.Context, given []inventory.Host) (err error) {
+	file, options := f.file.config, f.collectOptions()
 	switch {
 	case f.options.Hosts != nil:
 		f.found = &inventory.Inventory{Hosts: given}

@@ -48,9 +48,11 @@ type File struct {
 	// commit is read with the text, which a later commit must not vouch for.
 	commit    *Commit
 	commitErr error
+	required  []*File // one for each of config.Required
 }
 
-// Load reads and checks a TOML or CUE file, and runs nothing in it. Any error is an *InputError.
+// Load reads and checks a TOML or CUE file, and those that it requires. It runs
+// nothing in them. Any error is an *InputError.
 func Load(path string, options LoadOptions) (*File, error) {
 	file := &File{vars: maps.Clone(options.Vars), confined: options.Confined, onDisk: options.FS == nil && options.Values == nil}
 	overrides, err := file.overrides()
@@ -63,12 +65,13 @@ func Load(path string, options LoadOptions) (*File, error) {
 		}
 	}
 	load := func() (err error) {
-		file.config, err = config.Load(path, config.Options{
-			Overrides: overrides, FS: options.FS, Values: options.Values, Confined: options.Confined, Supplied: options.Secrets,
-		})
-		return err
+		how := config.Options{Overrides: overrides, FS: options.FS, Values: options.Values, Confined: options.Confined, Supplied: options.Secrets}
+		if file.config, err = config.Load(path, how); err != nil {
+			return err
+		}
+		return file.config.LoadRequired(how)
 	}
-	if file.onDisk {
+	if file.onDisk || options.FS == nil && !options.Confined { // values may require a CUE file
 		err = bounded(path, load)
 	} else { // not CUE, so its size bounds the work
 		err = load()
@@ -77,6 +80,7 @@ func Load(path string, options LoadOptions) (*File, error) {
 		return nil, inputError(err)
 	}
 	file.commit, file.commitErr = file.readCommit()
+	file.wrapRequired()
 	return file, nil
 }
 
@@ -163,6 +167,9 @@ func (f *File) Tests() []string {
 // command may print.
 func (f *File) masker(known ...map[string]string) masker {
 	secrets := f.config.SecretsAtHand()
+	for _, required := range f.config.Required {
+		secrets = append(secrets, required.SecretsAtHand()...)
+	}
 	for _, values := range known {
 		secrets = slices.AppendSeq(secrets, maps.Values(values))
 	}

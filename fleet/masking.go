@@ -87,6 +87,8 @@ func (m masker) typedCopy(err error) error {
 		safe := *err
 		safe.Message, safe.Detail, safe.Err = m.Message(err.Message), m.Message(err.Detail), m.err(err.Err)
 		return &safe
+	case *provision.UnmetError:
+		return &provision.UnmetError{Name: m.Text(err.Name), Reason: err.Reason, Generation: m.Text(err.Generation)}
 	case *provision.SpecError:
 		return &provision.SpecError{Step: err.Step, File: err.File, Err: m.err(err.Err)}
 	case *inventory.StageError:

@@ -19,6 +19,8 @@ import (
 type Memory struct {
 	// Hosts holds, by name, only those with something to remember. Delete one to forget it.
 	Hosts map[string]HostMemory `json:"hosts,omitempty"`
+	// Required holds the same for each file that StepOptions.WithRequired runs, by its ledger's folder.
+	Required map[string]*Memory `json:"required,omitempty"`
 }
 
 // HostMemory is how a host was left.

@@ -30,11 +30,16 @@ type Fleet struct {
 	secretVars    []string // the names of those that came from encrypted files
 
 	commit  func() *Commit
-	secrets secretStore
+	secrets *secretStore
 	masking masker // learns each secret as it is read
 
-	compiling sync.Mutex
+	compiling *sync.Mutex
 	programs  map[programKind]*provision.Program
+
+	required []*Fleet // one for each required file; they can log in, and no more
+	opened   *openedRequired
+	outer    *outerFile // in a required file's
+	joint    *jointRun  // in the copy of a Fleet that one such call makes
 
 	lifetime context.Context
 	end      context.CancelFunc
@@ -48,10 +53,8 @@ func (f *File) Open(ctx context.Context, options Options) (*Fleet, error) {
 		return nil, err
 	}
 	options.Secrets = maps.Clone(options.Secrets)
-	fleet := &Fleet{file: f, options: options, programs: map[programKind]*provision.Program{}}
+	fleet := newFleet(f, options, f.masker(options.Secrets))
 	fleet.lifetime, fleet.end = context.WithCancel(context.Background())
-	fleet.secrets.turn = make(chan struct{}, 1)
-	fleet.masking = f.masker(options.Secrets)
 	fleet.masking.addUnlisted(options.SudoPassword)
 	if err := fleet.verdict(ctx, fleet.open(ctx)); err != nil {
 		_ = fleet.Close() // it cannot fail
@@ -60,13 +63,21 @@ func (f *File) Open(ctx context.Context, options Options) (*Fleet, error) {
 	return fleet, nil
 }
 
+func newFleet(file *File, options Options, masking masker) *Fleet {
+	f := &Fleet{
+		file: file, options: options, masking: masking, compiling: new(sync.Mutex), programs: map[programKind]*provision.Program{},
+		secrets: &secretStore{turn: make(chan struct{}, 1)}, opened: &openedRequired{turn: make(chan struct{}, 1)},
+	}
+	f.commit = sync.OnceValue(f.chooseCommit)
+	return f
+}
+
 func (f *Fleet) open(ctx context.Context) (err error) {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	ctx, cancel := f.untilStopped(ctx)
 	defer cancel()
-	f.commit = sync.OnceValue(f.chooseCommit)
 	if operation := reflect.ValueOf(f.options.For); operation.Kind() == reflect.Pointer && operation.IsNil() {
 		return badInput("the operation in For is a nil pointer")
 	}
@@ -98,6 +109,9 @@ func (f *Fleet) open(ctx context.Context) (err error) {
 	if err := f.findHosts(ctx, given); err != nil {
 		return err
 	}
+	if err := f.reachRequired(hostKeys); err != nil {
+		return err
+	}
 	return f.choose(ctx, choice)
 }
 
@@ -109,6 +123,11 @@ func (f *Fleet) Close() error {
 	f.end()
 	if f.dialer != nil {
 		f.dialer.Close()
+	}
+	for _, required := range f.required {
+		if required.dialer != f.dialer {
+			required.dialer.Close()
+		}
 	}
 	return nil
 }
@@ -142,6 +161,7 @@ func (f *Fleet) makeDialer(hostKeys map[remote.Target]string) (err error) {
 	if options.SudoPassword, err = f.sudoPassword(); err != nil {
 		return err
 	}
+	f.options.SudoPassword = options.SudoPassword // so that a required file does not ask again
 	f.masking.addUnlisted(options.SudoPassword)
 	if f.dialer, err = remote.NewDialer(options); err != nil {
 		return inputError(err)

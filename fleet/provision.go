@@ -16,8 +16,11 @@ type StepOptions struct {
 	Through string
 	// Claim builds blank hosts, even if the file has claim = false.
 	Claim bool
-	// Allow goes on where a host would be refused for one of these reasons: "ahead", "out-of-order".
+	// Allow goes on where a host would be refused for one of these reasons: "ahead", "out-of-order", "requires".
 	Allow []string
+	// WithRequired does the files that this one requires first, on its chosen hosts but
+	// for those that it skips. Claim and Allow hold for them too; Through and Batches do not.
+	WithRequired bool
 	// Batches, if not nil, replaces the sizes of the rollout's batches: "1", "25%". A
 	// file without a rollout gets one, which stops at the first failure.
 	Batches []string
@@ -31,8 +34,8 @@ func (StepOptions) secrecy() secrecy { return allSecrets }
 
 func (o StepOptions) check(f *Fleet) error {
 	for _, reason := range splitList(o.Allow) {
-		if reason := lockfile.Reason(reason); reason != lockfile.Ahead && reason != lockfile.OutOfOrder {
-			return badInput("--allow takes ahead or out-of-order, not %q", reason)
+		if !slices.Contains([]lockfile.Reason{lockfile.Ahead, lockfile.OutOfOrder, lockfile.Requires}, lockfile.Reason(reason)) {
+			return badInput("--allow takes ahead, out-of-order or requires, not %q", reason)
 		}
 	}
 	if _, err := o.batches(); err != nil {
@@ -50,11 +53,20 @@ func (f *Fleet) runSteps(ctx context.Context, o StepOptions, secrets map[string]
 	options.Secrets, options.Through, options.Diff = secrets, o.Through, !o.NoDiffs
 	options.Batches, _ = o.batches() // check has accepted them
 	options.AllowAhead, options.AllowOutOfOrder = allows(lockfile.Ahead), allows(lockfile.OutOfOrder)
-	report, err := f.runEngine(ctx, programKind{claim: o.Claim}, options, work)
-	if err == nil {
-		report.advisor.stepFlags = o.flags()
+	if !allows(lockfile.Requires) {
+		var err error
+		if options.Requires, err = f.requirements(); err != nil {
+			return nil, err
+		}
 	}
-	return report, err
+	report, err := f.runEngine(ctx, programKind{claim: o.Claim}, options, work)
+	if err != nil {
+		return nil, err
+	}
+	if report.advisor.stepFlags = o.flags(); f.joint != nil {
+		report.advisor.stepFlags = f.joint.stepFlags
+	}
+	return report, nil
 }
 
 // Plan reports what Provision would do. It runs only probes, and writes nothing.
@@ -70,7 +82,7 @@ func (f *Fleet) Status(ctx context.Context) (*Report, error) {
 
 func (f *Fleet) plan(ctx context.Context, options StepOptions, judge func(*Report) error) (*Report, error) {
 	return operate(ctx, f, options, func(ctx context.Context, secrets map[string]string) (*Report, error) {
-		report, err := f.runSteps(ctx, options, secrets, provision.Options{}, func(e *provision.Engine) []provision.Result { return e.Plan(ctx) })
+		report, err := f.withRequired(ctx, options, secrets, true, (*Fleet).planFile)
 		if err != nil {
 			return nil, err
 		}
@@ -78,30 +90,42 @@ func (f *Fleet) plan(ctx context.Context, options StepOptions, judge func(*Repor
 	})
 }
 
+func (f *Fleet) planFile(ctx context.Context, options StepOptions, secrets map[string]string) (*Report, error) {
+	return f.runSteps(ctx, options, secrets, provision.Options{}, func(e *provision.Engine) []provision.Result { return e.Plan(ctx) })
+}
+
 // Provision runs the steps that are pending, under the file's rollout if it has one.
 func (f *Fleet) Provision(ctx context.Context, options StepOptions) (*Report, error) {
 	options.NoDiffs = true
 	return operate(ctx, f, options, func(ctx context.Context, secrets map[string]string) (*Report, error) {
-		past := f.recall(options.Memory)
-		guards := provision.Options{Verify: f.batchVerifier(), Withhold: past.withhold, Missing: past.missing(among(f.chosen))}
-		report, err := f.runSteps(ctx, options, secrets, guards, func(e *provision.Engine) []provision.Result {
-			results := e.Provision(ctx)
-			for _, result := range results {
-				past.learn(result)
-			}
-			return results
-		})
+		report, err := f.withRequired(ctx, options, secrets, false, (*Fleet).provisionFile)
 		if err != nil {
 			return nil, err
 		}
-		if report.anyHost(func(host provision.Result) bool { return host.Status == provision.Running }) {
-			report.Notes = append(report.Notes, "steps that are running go on, and their hosts record how they end; to pick them up: "+f.masker().Text(report.advisor.again()))
-		}
-		if report.anyHost(func(host provision.Result) bool { return host.Reason == lockfile.Unclaimed }) {
-			report.Notes = append(report.Notes, "blank hosts were left alone, since the file has claim = false; to build them, add --claim")
-		}
 		return report, report.judge()
 	})
+}
+
+func (f *Fleet) provisionFile(ctx context.Context, options StepOptions, secrets map[string]string) (*Report, error) {
+	past := f.recall(options.Memory)
+	guards := provision.Options{Verify: f.batchVerifier(), Withhold: past.withhold, Missing: past.missing(among(f.chosen))}
+	report, err := f.runSteps(ctx, options, secrets, guards, func(e *provision.Engine) []provision.Result {
+		results := e.Provision(ctx)
+		for _, result := range results {
+			past.learn(result)
+		}
+		return results
+	})
+	if err != nil {
+		return nil, err
+	}
+	if report.anyHost(func(host provision.Result) bool { return host.Status == provision.Running }) {
+		report.Notes = append(report.Notes, "steps that are running go on, and their hosts record how they end; to pick them up: "+f.masker().Text(report.advisor.again()))
+	}
+	if report.anyHost(func(host provision.Result) bool { return host.Reason == lockfile.Unclaimed }) {
+		report.Notes = append(report.Notes, "blank hosts were left alone, since the file has claim = false; to build them, add --claim")
+	}
+	return report, nil
 }
 
 // AdoptOptions says what Adopt takes over.

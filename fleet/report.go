@@ -19,6 +19,10 @@ type Report struct {
 	Hosts   []provision.Result
 	// Notes say what the run as a whole left undone.
 	Notes []string
+	// Required holds a report for each file that StepOptions.WithRequired did first,
+	// in order. File is set in those, and then in this one too.
+	Required []*Report
+	File     string
 
 	advisor advisor
 }
@@ -74,7 +78,17 @@ type fileJSON struct {
 
 // MarshalJSON gives the JSON of sub plan, status, provision, adopt and resolve.
 func (r Report) MarshalJSON() ([]byte, error) {
-	return marshal(map[string][]hostJSON{"hosts": lists.Map(r.Hosts, r.hostJSON)})
+	type requiredJSON struct {
+		File  string     `json:"file"`
+		Gen   string     `json:"gen"`
+		Hosts []hostJSON `json:"hosts"`
+	}
+	return marshal(struct {
+		Hosts    []hostJSON     `json:"hosts"`
+		Required []requiredJSON `json:"required,omitempty"`
+	}{lists.Map(r.Hosts, r.hostJSON), lists.Map(r.Required, func(required *Report) requiredJSON {
+		return requiredJSON{required.File, required.Generation, lists.Map(required.Hosts, required.hostJSON)}
+	})})
 }
 
 func (r *Report) hostJSON(host provision.Result) hostJSON {

@@ -25,7 +25,7 @@ type secretStore struct {
 func (f *Fleet) readSecrets(ctx context.Context, need secrecy) (map[string]string, error) {
 	ctx, cancel := f.untilStopped(ctx)
 	defer cancel()
-	store := &f.secrets
+	store := f.secrets
 	select {
 	case store.turn <- struct{}{}:
 		defer func() { <-store.turn }()

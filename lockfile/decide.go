@@ -77,6 +77,8 @@ const (
 	Edited          Reason = "edited"
 	Ahead           Reason = "ahead"
 	OutOfOrder      Reason = "out-of-order"
+	// Requires is not Decide's to give, since it takes another ledger.
+	Requires Reason = "requires"
 )
 
 // The reasons that lie in other hosts, which [Decide] therefore never gives.

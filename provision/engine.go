@@ -28,6 +28,8 @@ type Options struct {
 	AllowAhead, AllowOutOfOrder bool
 	// Batches, if any, replace those of the program's Rollout, or make one.
 	Batches []Batch
+	// Requires is what Plan and Provision refuse a host for lacking.
+	Requires []Requirement
 
 	// Operator, Commit and Committed go into the ledger.
 	Operator  string
@@ -87,6 +89,8 @@ func NewEngine(program *Program, hosts []inventory.Host, options Options) (*Engi
 		return nil, errors.New("an engine needs a program that Compile has made")
 	} else if options.Dialer == nil {
 		return nil, errors.New("an engine needs a dialer")
+	} else if err := checkRequirements(options.Requires); err != nil {
+		return nil, err
 	}
 	e := &Engine{options: options, program: program, spec: program.spec, dial: dialWith(options.Dialer, program.spec), silence: options.Dialer.Silence()}
 	e.dialUnattended = dialWith(options.Dialer.Unattended(), program.spec)

@@ -24,6 +24,8 @@ type ExportOptions struct {
 	Horizon   time.Time
 	// Definitions is as in Options.
 	Definitions map[string]string
+	// Requires is as in Options. The script reads their ledgers as the account that runs it.
+	Requires []Requirement
 }
 
 // Export writes the steps as one POSIX script, which keeps the same ledger as
@@ -35,6 +37,8 @@ func (p *Program) Export(to io.Writer, options ExportOptions) error {
 		return err
 	} else if to == nil {
 		return errors.New("an export needs somewhere to write")
+	} else if err := checkRequirements(options.Requires); err != nil {
+		return err
 	}
 	part := &Program{spec: p.spec, steps: p.steps[:through]}
 	for _, s := range part.steps {
@@ -47,6 +51,9 @@ func (p *Program) Export(to io.Writer, options ExportOptions) error {
 		return err
 	}
 	script := runner.Script{Generation: p.spec.Generation, StateDir: p.spec.StateDir, NeedsRoot: p.spec.Sudo, History: p.Steps()}
+	for _, required := range options.Requires {
+		script.Requires = append(script.Requires, required.forExport())
+	}
 	if options.Commit != "" {
 		script.Committed, script.Ancestors, script.Horizon = options.Committed, options.Ancestors, options.Horizon
 	}

@@ -33,6 +33,8 @@ type hostRun struct {
 	endedBefore int
 	// probed is how many steps the host is past, which are not looked at for drift again.
 	probed int
+	// layersChecked is whether checkLayers has passed the host.
+	layersChecked bool
 }
 
 func (r *run) newHostRun(ctx context.Context, bound *binding) *hostRun {

@@ -144,6 +144,11 @@ func (r *memoryRunner) inTurn(name string, turn runner.TurnRequest, work func(*m
 	})
 }
 
+// ReadLedgerIn finds every other folder blank.
+func (r *memoryRunner) ReadLedgerIn(string) (runner.Ledger, error) {
+	return runner.Ledger{Ledger: lockfile.Read(lockfile.Snapshot{})}, nil
+}
+
 func (r *memoryRunner) ReadLedger() (ledger runner.Ledger, err error) {
 	err = r.request("ReadLedger", func(h *memoryHost) error {
 		snapshot := lockfile.Snapshot{

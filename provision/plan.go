@@ -29,6 +29,9 @@ func dryRun(h *hostRun) (reading, error) {
 	case state.decision.Verdict != lockfile.Proceed:
 		return state, decline(h, state)
 	}
+	if err := h.checkLayers(state); err != nil {
+		return state, err
+	}
 	if state, err = findDrift(h, state); err != nil {
 		return state, err
 	}

@@ -95,7 +95,7 @@ func (h *hostRun) awaitProceed() (reading, error) {
 	if state.decision.Verdict != lockfile.Proceed {
 		return state, decline(h, state)
 	}
-	return state, nil
+	return state, h.checkLayers(state)
 }
 
 // pending returns the indexes of the steps to run, as far as is known now. None runs twice in one

@@ -23,6 +23,7 @@ type hostRunner interface {
 
 type ledgerReader interface {
 	ReadLedger() (runner.Ledger, error)
+	ReadLedgerIn(dir string) (runner.Ledger, error)
 	TurnRun(turn int) (string, error)
 	LatestStep() (string, error)
 	FinishedSteps() (map[string]bool, error)

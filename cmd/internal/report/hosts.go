@@ -40,22 +40,38 @@ func hostOf(result provision.Result) string { return result.Host }
 
 // Outcome shows what provision, resolve or adopt did.
 func (p *Printer) Outcome(run *fleet.Report) {
-	p.show(run, func() string { return p.hostLines(run.Hosts) })
+	p.show(run, func(run *fleet.Report) string { return p.hostLines(run.Hosts) })
+	for _, required := range run.Required {
+		for _, note := range required.Notes {
+			p.Note(required.File + ": " + note)
+		}
+	}
 	for _, note := range run.Notes {
 		p.Note(note)
 	}
 }
 
-// show prints a run as JSON, or else as the body, the troubles and a summary.
-func (p *Printer) show(run *fleet.Report, body func() string) {
-	p.warnings(run.Hosts)
-	if p.Format == JSON {
-		p.json(run)
-		return
+// show prints a run as JSON, or else for each of its files the body, the troubles and a summary.
+func (p *Printer) show(whole *fleet.Report, body func(*fleet.Report) string) {
+	for i, run := range slices.Concat(whole.Required, []*fleet.Report{whole}) {
+		if p.Format == JSON {
+			p.warnings(run.Hosts)
+			continue
+		}
+		if i > 0 {
+			p.result("\n")
+		}
+		if run.File != "" {
+			p.result(p.out.bold(plaintext.Clean(run.File)) + " (generation " + run.Generation + ")\n")
+		}
+		p.warnings(run.Hosts)
+		p.result(body(run))
+		p.troubles(run.Troubles())
+		p.result(plaintext.Counted(len(run.Hosts), "host") + ": " + p.tally(run.Hosts) + "\n")
 	}
-	p.result(body())
-	p.troubles(run.Troubles())
-	p.result(plaintext.Counted(len(run.Hosts), "host") + ": " + p.tally(run.Hosts) + "\n")
+	if p.Format == JSON {
+		p.json(whole)
+	}
 }
 
 func (p *Printer) warnings(results []provision.Result) {
@@ -150,7 +166,10 @@ func Summarize(result provision.Result) string {
 		add("skipped", newlySkipped(result))
 	}
 	problem, _ := errors.AsType[*provision.Problem](result.Err)
+	unmet, _ := errors.AsType[*provision.UnmetError](result.Err)
 	switch {
+	case unmet != nil:
+		parts = append(parts, unmet.Error())
 	case result.Reason == lockfile.OtherGeneration:
 		parts = append(parts, "other-generation: "+result.Generation)
 	case result.Reason == lockfile.Unclaimed:

@@ -21,7 +21,7 @@ const (
 
 // Plan shows what provision would do. Hosts with the same plan share it.
 func (p *Printer) Plan(run *fleet.Report) {
-	p.show(run, func() string {
+	p.show(run, func(run *fleet.Report) string {
 		var text strings.Builder
 		for _, same := range lists.GroupBy(run.Hosts, func(r provision.Result) string { return p.planOf(r, run.Through) }) {
 			names := lists.Map(same.Items, hostOf)
@@ -80,7 +80,7 @@ func (p *Printer) planOf(result provision.Result, through string) string {
 
 // Status shows the fleet by generation, the file's own first.
 func (p *Printer) Status(run *fleet.Report) {
-	p.show(run, func() string {
+	p.show(run, func(run *fleet.Report) string {
 		generations := lists.GroupBy(run.Hosts, func(r provision.Result) string {
 			if r.Generation == "" && r.Steps == nil {
 				return "(unknown)"

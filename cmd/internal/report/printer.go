@@ -67,6 +67,9 @@ func (p *Printer) Event(event fleet.Event) {
 	case fleet.Retrying:
 		p.Note(event.Text)
 	case fleet.RunBegan:
+		if event.Text != "" {
+			p.Note("starting " + event.Text)
+		}
 		p.follow(event.Hosts)
 	default:
 		p.mu.Lock()

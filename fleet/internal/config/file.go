@@ -39,6 +39,9 @@ type File struct {
 	Tests  *query.Suite
 	// Supplied is as in Options.
 	Supplied []string
+	// Required holds, after LoadRequired, all the files that this one requires,
+	// directly or not. Each comes after those that it requires itself.
+	Required []*File
 
 	root      *node
 	isCUE     bool
@@ -81,10 +84,15 @@ type Options struct {
 	Supplied []string
 }
 
+var (
+	errConfinedCUE = errors.New("CUE imports files from this machine, so a file that is confined or in an fs.FS must be TOML")
+	errNoProvision = errors.New("there is no [provision] table, so there are no steps")
+)
+
 // Load reads and checks a file. What is wrong with it is an Error.
 func Load(path string, options Options) (*File, error) {
 	if isCUE(path) && options.Values == nil && (options.Confined || options.FS != nil) {
-		return nil, mistake(Position{File: path}, "CUE imports files from this machine, so a file that is confined or in an fs.FS must be TOML")
+		return nil, mistake(Position{File: path}, "%w", errConfinedCUE)
 	}
 	var err error
 	if options.FS, err = options.tree(path); err != nil {
@@ -195,7 +203,7 @@ func (f *File) FactNames() []string { return slices.Clone(f.root.get("query").na
 // Compile reads the files that the steps upload.
 func (f *File) Compile() (*provision.Program, error) {
 	if f.Provision == nil {
-		return nil, mistake(Position{File: f.Path}, "there is no [provision] table, so there are no steps")
+		return nil, mistake(Position{File: f.Path}, "%w", errNoProvision)
 	}
 	program, err := provision.Compile(*f.Provision)
 	if err != nil {

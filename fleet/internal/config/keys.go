@@ -177,6 +177,8 @@ var provisionShape = table(
 		name: "state_dir", reach: HostsOnly, shape: &shape{kind: textKind, name: "string", pattern: `^~?/[^\n]*[^/\n]/*$`, rule: "a folder that starts with / or ~/"},
 		fallback: lockfile.DefaultDir, doc: "The ledger. It may start with `~/`.",
 	},
+	field{name: "layer", reach: HostsOnly, shape: name, doc: "Gives the file a ledger and a generation of its own, in `STATE_DIR/layers/NAME`."},
+	field{name: "requires", reach: OwnFolder, shape: listOf(someText), doc: "Files whose once-steps a host must have first."},
 	field{name: "opts", reach: Machine, shape: listOf(anyText), doc: "ssh flags for provisioning only. They win over `[ssh]`."},
 	field{name: "reboot_command", reach: HostsOnly, shape: shellText, fallback: "reboot", doc: "What reboots a host."},
 	field{name: "reboot_timeout", reach: HostsOnly, shape: duration, fallback: "10m", doc: "How long a host may take to come back."},

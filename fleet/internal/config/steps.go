@@ -14,7 +14,7 @@ import (
 func (b *builder) buildProvision(table *node) {
 	b.ProvisionFlags = b.options(table.get("opts"))
 	b.Provision = &provision.Spec{
-		Generation: table.text("gen"), Claim: table.boolean("claim"), Sudo: table.boolean("sudo"), StateDir: table.text("state_dir"),
+		Generation: table.text("gen"), Claim: table.boolean("claim"), Sudo: table.boolean("sudo"), StateDir: ledgerDir(table),
 		RebootCommand: b.script("reboot_command", table.get("reboot_command")), RebootTimeout: table.duration("reboot_timeout"), Dir: b.Dir, FS: b.FS,
 		Facts: b.Facts,
 	}

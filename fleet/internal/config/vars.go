@@ -91,7 +91,7 @@ func (f *File) IdleOverrides(hosts []inventory.Host, script string) (warnings []
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.overrides)) {
-		if !known[name] && !shellvar.Mentions(script, name) && !f.root.mentions(name) && !f.uploadsMention(name) {
+		if !known[name] && !shellvar.Mentions(script, name) && !f.root.mentions(name) && !f.uploadsMention(name) && !f.requiredUses(name) {
 			warnings = append(warnings, fmt.Sprintf("--var %s replaces no var, and nothing in %s names it%s",
 				name, f.Path, suggest.Hint(name, slices.Sorted(maps.Keys(known)))))
 		}

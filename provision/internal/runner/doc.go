@@ -20,6 +20,7 @@
 //	call           request                    replies
 //	ReadLedger     survey [glance]            names: the last turn's lines, the files to come, and other ledgers
 //	                                          surveyed boot= last= turn= mark= locks= litter= overtaken= unreadable=
+//	ReadLedgerIn   open_ledger DIR, survey    the same; another open_ledger then goes back
 //	TurnRun        turn_holder N              shown: its first line
 //	LatestStep     latest_step LAST           latest step= unreadable=
 //	FinishedSteps  list_finished              listed: the locks, and the turns' results

@@ -27,6 +27,14 @@ type Script struct {
 	// History is every step of the file. The first of them are in Steps, and have their Inputs.
 	History []lockfile.Step
 	Steps   []ScriptStep
+	// Requires is checked before anything is written.
+	Requires []ScriptRequirement
+}
+
+// ScriptRequirement is steps that another ledger on the host must have locked.
+type ScriptRequirement struct {
+	Name, Generation, StateDir string
+	Steps                      []lockfile.Step
 }
 
 // ScriptStep is one step of a Script.
@@ -46,6 +54,15 @@ func WriteScript(to io.Writer, s Script) error {
 		line(`[ "$(id -u)" = 0 ] || die "run this script as root"`)
 	}
 	line("find_account")
+	for _, required := range s.Requires {
+		line(call("open_ledger", required.StateDir))
+		for _, step := range required.Steps {
+			line(call("require_step", append([]string{required.Name, required.Generation}, describeStep(step)...)...))
+			if step.Reboot {
+				line(call("require_reboot", required.Name, step.Name))
+			}
+		}
+	}
 	line(call("open_ledger", s.StateDir))
 	line(s.lineage())
 	known := []string{s.Generation}

@@ -13,11 +13,20 @@ type Ledger struct {
 	*lockfile.Ledger
 	// Litter is whether a runner that died has left staged files.
 	Litter bool
+	// Layers are, on a blank host, the other ledgers under the same state_dir.
+	Layers []lockfile.OtherLedger
 }
 
 // ReadLedger reads the ledger, again if a turn began meanwhile.
-func (r *Runner) ReadLedger() (Ledger, error) {
-	for request := "survey glance"; ; {
+func (r *Runner) ReadLedger() (Ledger, error) { return r.ReadLedgerIn(r.stateDir) }
+
+// ReadLedgerIn is ReadLedger for any folder. Later calls are still about the runner's own.
+func (r *Runner) ReadLedgerIn(dir string) (Ledger, error) {
+	for survey := "survey glance"; ; {
+		request := survey
+		if dir != r.stateDir {
+			request = call("open_ledger", dir) + "\n" + request + "\n" + call("open_ledger", r.stateDir)
+		}
 		if err := r.send(request); err != nil {
 			return Ledger{}, err
 		}
@@ -36,22 +45,25 @@ func (r *Runner) ReadLedger() (Ledger, error) {
 		case got.yes("overtaken"):
 			continue
 		}
-		if snapshot, conclusive := r.snapshot(names.body, got); conclusive {
-			r.lastTurn = snapshot.LastTurn
-			return Ledger{lockfile.Read(snapshot), got.yes("litter")}, nil
+		turn, listed, _ := strings.Cut(names.body, "\n==> <==\n")
+		listed, others, _ := strings.Cut("\n"+listed, "\n==> <==\n")
+		if snapshot, conclusive := newSnapshot(dir, turn, listed, got); conclusive {
+			if dir == r.stateDir {
+				r.lastTurn = snapshot.LastTurn
+			}
+			var layers []lockfile.OtherLedger
+			snapshot.Others, layers = parseOthers(others)
+			return Ledger{Ledger: lockfile.Read(snapshot), Litter: got.yes("litter"), Layers: layers}, nil
 		}
-		request = "survey"
+		survey = "survey"
 	}
 }
 
-// snapshot is not conclusive if only a glance was taken at a turn whose runner
+// newSnapshot is not conclusive if only a glance was taken at a turn whose runner
 // died, since its step may have outlived it.
-func (r *Runner) snapshot(index string, got reply) (snapshot lockfile.Snapshot, conclusive bool) {
-	turn, names, _ := strings.Cut(index, "\n==> <==\n")
-	names, others, _ := strings.Cut("\n"+names, "\n==> <==\n")
+func newSnapshot(dir, turn, names string, got reply) (snapshot lockfile.Snapshot, conclusive bool) {
 	snapshot = lockfile.Snapshot{
-		Others: parseOthers(others),
-		Boot:   got.text("boot"), LastTurn: got.number("last"), TurnText: turn,
+		Boot: got.text("boot"), LastTurn: got.number("last"), TurnText: turn,
 		TurnAlive: got.yes("turn"), MarkAlive: got.yes("mark"), HasLocks: got.yes("locks"),
 	}
 	snapshot.Files, snapshot.Unreadable = splitFiles(names, got.body)
@@ -69,18 +81,20 @@ func (r *Runner) snapshot(index string, got reply) (snapshot lockfile.Snapshot, 
 		snapshot.Unreadable = path
 	}
 	if snapshot.Unreadable != "" {
-		snapshot.Unreadable = strings.TrimSuffix(r.stateDir+"/"+snapshot.Unreadable, "/.")
+		snapshot.Unreadable = strings.TrimSuffix(dir+"/"+snapshot.Unreadable, "/.")
 	}
 	return snapshot, true
 }
 
-func parseOthers(lines string) (others []lockfile.OtherLedger) {
+func parseOthers(lines string) (others, layers []lockfile.OtherLedger) {
 	for line := range strings.SplitSeq(lines, "\n") {
-		if words := strings.SplitN(line, " ", 3); len(words) == 3 {
+		if words := strings.SplitN(line, " ", 3); len(words) == 3 && words[0] == "layer" {
+			layers = append(layers, lockfile.OtherLedger{Dir: words[2], Generation: words[1]})
+		} else if len(words) == 3 {
 			others = append(others, lockfile.OtherLedger{Dir: words[2], Generation: words[1], SameName: words[0] == "account"})
 		}
 	}
-	return others
+	return others, layers
 }
 
 // splitFiles takes apart what tail printed. A file that was listed and is not

@@ -58,6 +58,23 @@ accepted() {
 	return 1
 }
 
+# require_step FILE GENERATION NAME KIND CHECKSUM INPUTS ACCEPTS... looks for a
+# once-step in the ledger of a required file.
+require_step() {
+	e_file=$1 e_generation=$2 e_step=$3 e_checksum=$5
+	shift 6
+	if ! read_lock "$e_step" || ! accepted "$e_checksum" "$@" || [ "$(tr -d ' \r' <"$ledger/generation")" != "$e_generation" ]; then
+		die "$e_file is required, and $ledger does not show that its step $e_step has run; run that file first"
+	fi
+}
+
+# require_reboot FILE NAME
+require_reboot() {
+	owed=''
+	check_reboot "$2"
+	[ -z "$owed" ] || die "$1 is required, and this host has not rebooted since its step $2 ran"
+}
+
 # start_export GENERATION STEP... checks that the ledger is blank or this script's
 # own. It and check_step mirror lockfile's Read and Decide.
 start_export() {

@@ -138,15 +138,21 @@ denied() {
 	esac
 }
 
-# find_others lists the ledgers that an edit of sudo or state_dir leaves behind:
-# those in the home of the other account, and those in the usual places.
+# find_others lists the ledgers that an edit of sudo, state_dir or layer leaves behind:
+# those in the home of the other account, in the usual places, and of other layers.
 find_others() {
 	o_home=${SUDO_USER:-${DOAS_USER:-root}}
 	case $o_home in *[!A-Za-z0-9._@-]*) ;; *) eval "o_home=~$o_home" ;; esac
 	case $state_dir in \~/*) other_ledger account "$o_home/${state_dir#??}" ;; esac
-	other_ledger usual "$o_home/.sub"
-	other_ledger usual "${HOME-}/.sub"
-	other_ledger usual /var/lib/sub
+	o_layer=
+	case ${ledger%/*} in */layers) o_layer=/layers/${ledger##*/} ;; esac
+	for o_dir in "$o_home/.sub" "${HOME-}/.sub" /var/lib/sub; do
+		other_ledger usual "$o_dir$o_layer"
+	done
+	o_main=${ledger%"$o_layer"}
+	for o_dir in "$o_main" "$o_main"/layers/*; do
+		other_ledger layer "$o_dir"
+	done
 }
 
 other_ledger() {

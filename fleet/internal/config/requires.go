@@ -1,0 +1,160 @@
+package config
+
+import (
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/textfile"
+	"github.com/sub/sub/provision"
+)
+
+const maxRequired = 100
+
+// ledgerDir returns the folder of the ledger that a [provision] table describes.
+func ledgerDir(table *node) string {
+	if layer := table.text("layer"); layer != "" {
+		return strings.TrimRight(table.text("state_dir"), "/") + "/layers/" + layer
+	}
+	return table.text("state_dir")
+}
+
+// Layer returns the file's layer, or "" if it keeps the host's main ledger.
+func (f *File) Layer() string { return f.root.get("provision").text("layer") }
+
+// Bare reports whether the file says neither which its hosts are nor how to reach them.
+func (f *File) Bare() bool { return len(f.Collect) == 0 && !f.root.get("ssh").written() }
+
+// LoadRequired fills in Required, in this file and in all that it leads to. The
+// options are those that it was loaded with. What is wrong is an Error.
+func (f *File) LoadRequired(options Options) error {
+	if len(f.root.get("provision").list("requires")) == 0 {
+		return nil
+	}
+	options.Values = nil
+	loader := requiredLoader{options: options, files: map[string]*File{f.identity(f.Path): f}}
+	if err := loader.follow([]*File{f}); err != nil {
+		return err
+	}
+	for _, required := range f.Required {
+		if required.Bare() { // it is reached as this file is
+			required.SSH, required.ProvisionFlags = f.SSH, required.ProvisionFlags.Then(f.ProvisionFlags)
+		}
+	}
+	return nil
+}
+
+// requiredLoader loads each file once, however many require it.
+type requiredLoader struct {
+	options Options
+	files   map[string]*File // by identity
+}
+
+// follow loads what the last file of a chain requires. Each of them requires the next.
+func (l requiredLoader) follow(chain []*File) error {
+	f := chain[len(chain)-1]
+	for _, entry := range f.root.get("provision").list("requires") {
+		name := valueOf[string](entry)
+		text, err := textfile.Read(f.folder(), name, sizeLimit)
+		if err != nil {
+			return mistake(entry.at, "requires %s: %w", entry.describe(), err)
+		}
+		identity := f.identity(f.pathOf(name))
+		required := l.files[identity]
+		if start := slices.Index(chain, required); start >= 0 {
+			paths := lists.Map(slices.Concat(chain[start:], []*File{required}), func(f *File) string { return f.Path })
+			return mistake(entry.at, "requires makes a cycle: %s", strings.Join(paths, " requires "))
+		}
+		if required == nil {
+			if required, err = l.load(f, entry, text); err != nil {
+				return err
+			}
+			l.files[identity] = required
+			if err := l.follow(append(chain, required)); err != nil {
+				return err
+			}
+		}
+		for _, each := range slices.Concat(required.Required, []*File{required}) {
+			if !slices.Contains(f.Required, each) {
+				f.Required = append(f.Required, each)
+			}
+		}
+	}
+	return nil
+}
+
+// load checks the text of the file that an entry of by's requires names.
+func (l requiredLoader) load(by *File, entry *node, text string) (file *File, err error) {
+	name, options := valueOf[string](entry), l.options
+	refuse := func(cause error) (*File, error) {
+		return nil, mistake(entry.at, "requires %s: %w", entry.describe(), cause)
+	}
+	if len(l.files) > maxRequired {
+		return refuse(fmt.Errorf("more than the limit of %d required files", maxRequired))
+	}
+	if by.FS != nil {
+		if isCUE(name) {
+			return refuse(errConfinedCUE)
+		}
+		// Within the requiring file's tree, which no link may lead out of.
+		if options.FS, err = fs.Sub(by.FS, path.Dir(name)); err != nil {
+			return refuse(err)
+		}
+	}
+	if file, err = parse(by.pathOf(name), text, options); err != nil {
+		return nil, err
+	}
+	if file.Provision == nil {
+		return refuse(errNoProvision)
+	}
+	for _, other := range l.files {
+		if dir := path.Clean(file.Provision.StateDir); dir == path.Clean(other.Provision.StateDir) {
+			return refuse(fmt.Errorf(`it would share the ledger in %s with %s; give it one of its own, with layer = "NAME" in its [provision]`, dir, other.Path))
+		}
+	}
+	return file, nil
+}
+
+// pathOf returns a name in this file as it would be given to -f.
+func (f *File) pathOf(name string) string {
+	if filepath.IsAbs(name) || strings.HasPrefix(name, "~/") {
+		return f.folder().Path(name)
+	}
+	return filepath.Join(filepath.Dir(f.Path), name)
+}
+
+// identity is the same for all the paths that lead to one file.
+func (f *File) identity(file string) string {
+	if absolute, err := filepath.Abs(file); err == nil && f.FS == nil {
+		if file, err = filepath.EvalSymlinks(absolute); err != nil { // a tree of values is not on disk
+			return absolute
+		}
+	}
+	return filepath.Clean(file)
+}
+
+// CompileRequirement is Compile for a file whose once-steps are only looked for.
+// It does without the sources of repeatable steps, which may not have been built.
+func (f *File) CompileRequirement() (*provision.Program, error) {
+	file, spec := *f, *f.Provision
+	spec.Steps = slices.Clone(spec.Steps)
+	for i, step := range spec.Steps {
+		if step.Repeatable {
+			spec.Steps[i].Files, spec.Steps[i].Script = nil, ":" // a step must have something to do
+		}
+	}
+	file.Provision = &spec
+	return file.Compile()
+}
+
+// requiredUses reports whether a file that this one requires has a var, or names it.
+func (f *File) requiredUses(name string) bool {
+	return slices.ContainsFunc(f.Required, func(required *File) bool {
+		declares := func(table *node) bool { return table.get(name) != nil && !table.get(name).undeclared }
+		return slices.ContainsFunc(required.varTables(), declares) || required.root.mentions(name) || required.uploadsMention(name)
+	})
+}
