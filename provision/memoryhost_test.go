@@ -5,11 +5,13 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/notes"
 	"github.com/sub/sub/provision/internal/runner"
 	"github.com/sub/sub/remote"
 )
@@ -35,6 +37,8 @@ type memoryHost struct {
 	marker  *memoryRunner // whose mark it is, while that lives
 	logins  int
 	started []string
+	envs    map[string]remote.Env // of each step's latest start
+	notes   []notes.Note
 }
 
 func (h *memoryHost) login(ctx context.Context) (hostRunner, error) {
@@ -46,7 +50,7 @@ func (h *memoryHost) login(ctx context.Context) (hostRunner, error) {
 		}
 	}
 	if h.files == nil {
-		h.files = map[string]string{}
+		h.files, h.envs = map[string]string{}, map[string]remote.Env{}
 	}
 	r := &memoryRunner{host: h, closed: make(chan struct{})}
 	context.AfterFunc(ctx, r.Close)
@@ -187,6 +191,7 @@ func (r *memoryRunner) Start(command runner.StartCommand) error {
 		h.note("%s", lockfile.Attempt{Step: command.Name, Lock: command.Lock})
 		delete(h.files, "locks/"+command.Name)
 		h.started, r.running, r.ended = append(h.started, command.Name), true, make(chan runner.End, 1)
+		h.envs[command.Name] = command.Env
 		time.AfterFunc(stepTime, func() { r.endStep(command.Step) })
 		return nil
 	})
@@ -252,6 +257,34 @@ func (r *memoryRunner) Resolve(turn runner.TurnRequest, attempt lockfile.Attempt
 			h.note("end %s retry", attempt.Step)
 		}
 	}, attempt.String())
+}
+
+func (r *memoryRunner) LockUnrun(step runner.Step) error {
+	return r.request("LockUnrun", func(h *memoryHost) error {
+		h.files["locks/"+step.Name] = step.Lock.String()
+		return nil
+	})
+}
+
+func (r *memoryRunner) ReadNotes() (present []notes.Note, err error) {
+	err = r.request("ReadNotes", func(h *memoryHost) error {
+		present = slices.Clone(h.notes)
+		return nil
+	})
+	return present, err
+}
+
+func (r *memoryRunner) AddNotes(added ...notes.Note) error {
+	return r.request("AddNotes", func(h *memoryHost) error {
+		h.notes = append(h.notes, added...)
+		return nil
+	})
+}
+
+func (r *memoryRunner) CancelAttempt(turn runner.TurnRequest, attempt notes.Note) error {
+	return r.inTurn("CancelAttempt", turn, func(h *memoryHost) {
+		h.notes = append(h.notes, attempt.As(notes.Barred), attempt.As(notes.Cancelled))
+	})
 }
 
 func (r *memoryRunner) Reboot(string) error {
