@@ -91,7 +91,7 @@ func (a advisor) adviseOnRequirement(problem *provision.Problem, about []mishap)
 	}
 	hints := []string{"to run the required files first: " + a.harmlessCommand("provision"+withRequiredFlag+a.stepFlags, about)}
 	if !required.dependent {
-		hints = append(hints, "or only that one: "+required.command("provision", about))
+		hints = append(hints, "or only that one, if it lists the host: "+required.command("provision", about))
 	}
 	return append(hints, regardless)
 }

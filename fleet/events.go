@@ -51,7 +51,7 @@ func (f *Fleet) raise(event Event) {
 // beginRun raises RunBegan, and returns what raises RunEnded.
 func (f *Fleet) beginRun(hosts int) (end func()) {
 	event := Event{Kind: RunBegan, Hosts: hosts}
-	if f.joint != nil {
+	if f.joint != nil && !f.stopped() {
 		event.Text = f.file.config.Path
 	}
 	f.raise(event)
