@@ -112,6 +112,7 @@ func each[Item any](items []Item, masked func(Item) Item) []Item {
 func (m masker) result(r provision.Result) provision.Result {
 	r.Err, r.Note, r.Warnings = m.err(r.Err), m.Message(r.Note), each(r.Warnings, m.Message)
 	r.Steps = each(r.Steps, func(step provision.StepResult) provision.StepResult {
+		step.Note = m.Text(step.Note)
 		if step.Vars != nil {
 			step.Vars, _ = m.Value(step.Vars).(map[string]any)
 		}

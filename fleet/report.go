@@ -62,12 +62,14 @@ type hostJSON struct {
 }
 
 type stepJSON struct {
-	Name   string               `json:"name"`
-	Status provision.StepStatus `json:"status"`
-	Why    lockfile.Need        `json:"why,omitempty"`
-	Note   string               `json:"note,omitempty"`
-	Let    map[string]any       `json:"let,omitempty"`
-	Files  []fileJSON           `json:"files,omitempty"`
+	Name      string               `json:"name"`
+	Status    provision.StepStatus `json:"status"`
+	Why       lockfile.Need        `json:"why,omitempty"`
+	On        string               `json:"on,omitempty"`
+	Uncertain bool                 `json:"uncertain,omitempty"`
+	Note      string               `json:"note,omitempty"`
+	Let       map[string]any       `json:"let,omitempty"`
+	Files     []fileJSON           `json:"files,omitempty"`
 }
 
 type fileJSON struct {
@@ -97,7 +99,7 @@ func (r *Report) hostJSON(host provision.Result) hostJSON {
 		Error: plaintext.Describe(host.Err, host.Reason == lockfile.Edited), Hints: r.advisor.hints(host.Err, []mishap{r.mishapOf(host)}),
 		Note: host.Note, Warnings: host.Warnings, Marked: host.Marked,
 		Steps: lists.Map(host.Steps, func(step provision.StepResult) stepJSON {
-			return stepJSON{step.Name, step.Status, step.Need, step.Note, step.Vars, lists.Map(step.Files, func(file provision.FileChange) fileJSON {
+			return stepJSON{step.Name, step.Status, step.Need, step.On, step.Uncertain, step.Note, step.Vars, lists.Map(step.Files, func(file provision.FileChange) fileJSON {
 				return fileJSON{file.Dest, file.Summary, file.Diff}
 			})}
 		}),

@@ -1,9 +1,9 @@
 package provision
 
 import (
-	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/inventory"
@@ -82,7 +82,7 @@ func (h *hostRun) settle(index int, made choice) error {
 	if !options.Diff {
 		shown = nil
 	}
-	h.report.outlooks[index] = outlook{note: made.describe(s, h.report.Host), vars: shown, elsewhere: made.elsewhere}
+	h.report.outlooks[index] = made.outlook(s, shown)
 	return nil
 }
 
@@ -92,24 +92,23 @@ func (h *hostRun) unsettle(index int) {
 	h.probed = min(h.probed, index)
 }
 
-// describe says what a step's status does not.
-func (c choice) describe(s *step, host string) string {
+// outlook says what a step's need does not.
+func (c choice) outlook(s *step, shown map[string]any) StepResult {
+	result := StepResult{On: c.chosen, Vars: shown}
 	switch {
 	case c.elsewhere:
-		return "it has run on another host"
-	case c.chosen != "" && c.chosen != host:
-		return "once for the fleet, on " + c.chosen
-	case s.Fleet && c.later && c.chosen == "":
-		return "once for the fleet, on a host that is known only later"
-	case c.later && c.vars == nil:
-		return "whether it runs, or with what, is known only later"
-	case c.later:
+		result.Status, result.Note = StepDone, "it has run on another host"
+	case c.later && c.vars != nil:
 		unknown := slices.DeleteFunc(slices.Sorted(maps.Keys(s.Let)), func(name string) bool { _, known := c.vars[name]; return known })
-		return fmt.Sprintf("known only later: %s", nameSome(unknown))
-	case s.Fleet:
-		return "once for the fleet"
+		result.Note = "known only later: " + nameSome(unknown)
+	case c.later && c.chosen == "" && s.Fleet:
+		result.Uncertain, result.Note = true, "it runs once for the fleet, on a host that is known only later"
+	case c.later && c.chosen == "" && s.When != "":
+		result.Uncertain, result.Note = true, "known only later: when "+strings.Join(strings.Fields(s.When), " ")
+	case c.later && c.chosen == "":
+		result.Note = "known only later: " + nameSome(slices.Sorted(maps.Keys(s.Let)))
 	}
-	return ""
+	return result
 }
 
 // lockUnrun locks a once-step that is not to run here.

@@ -24,4 +24,15 @@
 // reports it, and recover.go does so after a lost connection. A rollout
 // (rollout.go, batch.go) calls converge for each host while lease.go keeps that
 // host marked. docs/architecture.md draws the sequence.
+//
+// Where steps depend on other hosts, the hosts of a run or batch form a cohort
+// (cohort.go), in which each hostRun has a seat. converge then runs steps only up
+// to the next one that needs something, and seat.go sees to that:
+//
+//	evaluate.go, facts.go  When and Let, and the facts that they read
+//	places.go              Parallel
+//	election.go            the host of a fleet step
+//	clearance.go           whether it may be attempted, by a census of every ledger
+//	fleetattempt.go        the notes of the attempt
+//	preview.go             all of this in a dry run
 package provision

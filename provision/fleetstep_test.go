@@ -27,7 +27,7 @@ func TestAFleetStepRunsOnTheFirstHostThatFits(t *testing.T) {
 		c, spec := newCluster(t, 3), migration("host.primary")
 		c.primary = 1
 		c.provision(spec, Options{Through: "a"})
-		assert.Equal(t, "once for the fleet, on 1", c.plan(spec)[2].Steps[1].Note)
+		assert.Equal(t, "1", c.plan(spec)[2].Steps[1].On)
 		assert.Equal(t, []string{"changed: a=done migrate=done z=ran", "changed: a=done migrate=ran z=ran", "changed: a=done migrate=done z=ran"},
 			outlines(c.provision(spec, Options{})))
 		before := c.written()

@@ -18,20 +18,13 @@ type hostReport struct {
 	needs    map[int]lockfile.Need // why each had to run, for once it has
 	lasting  []string              // the warnings that outlast a reading of the ledger
 	changed  bool                  // whether this run has changed the host
-	outlooks map[int]outlook
-}
-
-// outlook is what has been found out about a step that is decided late.
-type outlook struct {
-	note      string
-	vars      map[string]any
-	elsewhere bool
+	outlooks map[int]StepResult    // what has been found out about the steps that are decided late
 }
 
 func newHostReport(host string, steps []lockfile.Step, raise func(Event)) *hostReport {
 	return &hostReport{
 		Result: Result{Host: host, Status: NotStarted}, steps: steps, raise: raise,
-		ran: map[int]bool{}, needs: map[int]lockfile.Need{}, outlooks: map[int]outlook{},
+		ran: map[int]bool{}, needs: map[int]lockfile.Need{}, outlooks: map[int]StepResult{},
 	}
 }
 
@@ -99,10 +92,12 @@ func (r *hostReport) describeStep(i int, need lockfile.Need, lock lockfile.Lock)
 		return StepResult{Name: step.Name, Status: StepSkipped, Need: r.needs[i]}
 	case done:
 		return StepResult{Name: step.Name, Status: StepDone}
-	case outlook.elsewhere:
-		return StepResult{Name: step.Name, Status: StepDone, Note: outlook.note}
+	case outlook.Status == StepDone:
+		return StepResult{Name: step.Name, Status: StepDone, Note: outlook.Note}
 	}
-	return StepResult{Name: step.Name, Status: StepPending, Need: need, Vars: outlook.vars, Note: outlook.note}
+	outlook.Name, outlook.Status, outlook.Need = step.Name, StepPending, need
+	outlook.Uncertain = outlook.Uncertain || need == lockfile.Unknown
+	return outlook
 }
 
 // clock formats a time for a message.

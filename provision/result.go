@@ -70,7 +70,11 @@ type StepResult struct {
 	Files []FileChange
 	// Vars, likewise, holds those of a pending step's Let that are known. A secret one is masked.
 	Vars map[string]any
-	// Note says where a fleet step runs, or what is known only later.
+	// On is the host on which a pending fleet step is to run, if a Plan can tell.
+	On string
+	// Uncertain is whether a Plan cannot tell that a pending step will run.
+	Uncertain bool
+	// Note says more of these in words.
 	Note string
 }
 

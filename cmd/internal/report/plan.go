@@ -50,15 +50,8 @@ func (p *Printer) planOf(result provision.Result, through string) string {
 	for _, step := range result.Steps {
 		if step.Status == provision.StepDone || step.Need == lockfile.Done {
 			continue
-		} else if step.Status == provision.StepSkipped {
-			fmt.Fprintf(&text, "  %s %s (its when is false)\n", p.out.paint(cyan, "skip"), step.Name)
-			continue
 		}
-		why := string(step.Need)
-		if step.Status != provision.StepPending {
-			why = string(step.Status) + " last time"
-		}
-		fmt.Fprintf(&text, "  %s %s (%s)\n", p.out.paint(yellow, "run"), step.Name, why)
+		text.WriteString("  " + p.stepLine(result.Host, step) + "\n")
 		if step.Note != "" {
 			text.WriteString("      " + plaintext.Clean(step.Note) + "\n")
 		}
@@ -76,6 +69,26 @@ func (p *Printer) planOf(result provision.Result, through string) string {
 		}
 	}
 	return text.String()
+}
+
+func (p *Printer) stepLine(host string, step provision.StepResult) string {
+	verb, colour, why := "run", yellow, string(step.Need)
+	switch {
+	case step.Status == provision.StepSkipped:
+		verb, colour, why = "skip", cyan, "its when is false"
+	case step.On != "" && step.On != host:
+		verb, colour, why = "wait for", cyan, "it runs once, on "+step.On
+	case step.Status != provision.StepPending:
+		why = string(step.Status) + " last time"
+	case step.Uncertain:
+		verb = "maybe run"
+	case step.On != "":
+		why += ", once for the fleet"
+	}
+	if step.Need == lockfile.Unknown {
+		why = "if it has changed"
+	}
+	return fmt.Sprintf("%s %s (%s)", p.out.paint(colour, verb), step.Name, plaintext.Clean(why))
 }
 
 // Status shows the fleet by generation, the file's own first.
