@@ -17,9 +17,10 @@ import (
 // advisor says what to type next. Its flags are those without which a suggested
 // command would mean something else.
 type advisor struct {
-	flags, limit, stepFlags string
-	openSSH                 bool
-	mask                    func(string) string // a function, so that no format prints the secrets
+	flags, limit string
+	steps        StepOptions
+	openSSH      bool
+	mask         func(string) string // a function, so that no format prints the secrets
 	layerAdvice
 }
 
@@ -101,7 +102,7 @@ func (a advisor) harmlessCommand(words string, about []mishap) string {
 }
 
 // again formats the command that goes on with this run.
-func (a advisor) again() string { return a.harmlessCommand("provision"+a.stepFlags, nil) }
+func (a advisor) again() string { return a.harmlessCommand("provision"+a.steps.flags(), nil) }
 
 // advise says what to type next. The hosts all have the same trouble as err.
 func (a advisor) advise(err error, about []mishap) []string {
@@ -166,7 +167,7 @@ func (a advisor) adviseOnConnection(failure *remote.Error, about []mishap) []str
 }
 
 func (a advisor) adviseOnProblem(problem *provision.Problem, about []mishap) []string {
-	again := a.harmlessCommand("provision"+a.stepFlags, about)
+	again := a.harmlessCommand("provision"+a.steps.flags(), about)
 	logs := "the whole log: " + a.harmlessCommand("logs "+problem.Step, about)
 	switch problem.Fault {
 	case provision.StepExited:
@@ -246,8 +247,8 @@ func (a advisor) adviseOnRefusal(problem *provision.Problem, about []mishap) []s
 			fmt.Sprintf("or, if the old version counts as done, add to the step: accepts = [%.12q]", problem.Checksum),
 		}
 	case lockfile.Ahead:
-		return []string{"update your checkout (a once-step may not be renamed or removed); to go on regardless: " + a.command("provision --allow ahead"+a.stepFlags, about)}
+		return []string{"update your checkout (a once-step may not be renamed or removed); to go on regardless: " + a.command("provision --allow ahead"+a.steps.flags(), about)}
 	default:
-		return []string{"move the step to the end of the file; to run it where it is: " + a.command("provision --allow out-of-order"+a.stepFlags, about)}
+		return []string{"move the step to the end of the file; to run it where it is: " + a.command("provision --allow out-of-order"+a.steps.flags(), about)}
 	}
 }

@@ -4,18 +4,22 @@ import "github.com/sub/sub/provision"
 
 // adviseOnBlock is for a step that cannot have what it needs. In a rollout, its host is refused.
 func (a advisor) adviseOnBlock(problem *provision.Problem, about mishap) []string {
-	together := "change the hosts together: " + a.inOneBatch()
-	var inTwo []string
-	if about.stepBefore != "" {
-		inTwo = []string{"take every host that far first: " + a.command("provision --through "+about.stepBefore, nil) + "; then run again"}
+	hints := func(first ...string) []string {
+		if about.stepBefore == "" {
+			return append(first, "change the hosts together: "+a.inOneBatch())
+		}
+		earlier := a
+		earlier.steps.Through = about.stepBefore
+		return append(first, "take every host that far first: "+earlier.again(), "or change the hosts together: "+a.inOneBatch())
 	}
 	switch {
-	case problem.Fault == provision.HostBehind && about.refused:
-		return append(inTwo, "or "+together)
+	case problem.Fault == provision.HostBehind && about.otherInRun:
+		return hints()
 	case problem.Fault == provision.HostBehind:
-		return append(inTwo, "or run without a limit: "+a.command("provision"+a.stepFlags, nil))
+		a.steps.Through = about.stepBefore
+		return []string{"take that host as far first: " + a.command("provision"+a.steps.flags(), []mishap{{host: problem.Host}}), "then run the same command again"}
 	case problem.Fault == provision.NoHostFits && about.refused:
-		return append([]string{"see what its when reads: " + a.command("query", nil) + "; if a host of a later batch fits,"}, append(inTwo, "or "+together)...)
+		return hints("see what its when reads: " + a.command("query", nil))
 	case problem.Fault == provision.NoHostFits:
 		return []string{"see what its when reads: " + a.command("query", nil) + "; then run again, with a host that fits among those chosen"}
 	case problem.Host != "":

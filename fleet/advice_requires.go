@@ -68,11 +68,12 @@ func (a advisor) inOneBatch() string {
 	if a.outer != nil {
 		return a.command("provision --batches 100%", a.chosen)
 	}
-	return a.harmlessCommand("provision"+a.stepFlags+" --batches 100%", nil)
+	a.steps.Batches = []string{"100%"}
+	return a.again()
 }
 
 func (a advisor) adviseOnRequirement(problem *provision.Problem, about []mishap) []string {
-	regardless := "or, to go on regardless: " + a.command("provision --allow requires"+a.stepFlags, about)
+	regardless := "or, to go on regardless: " + a.command("provision --allow requires"+a.steps.flags(), about)
 	unmet, ok := errors.AsType[*provision.UnmetError](problem.Err)
 	if !ok {
 		return []string{regardless}
@@ -81,15 +82,15 @@ func (a advisor) adviseOnRequirement(problem *provision.Problem, about []mishap)
 	if failure, ok := errors.AsType[*remote.Error](problem.Err); ok {
 		return append(required.adviseOnConnection(failure, about), regardless)
 	}
-	switch together := strings.Contains(a.stepFlags, withRequiredFlag); {
+	switch together := a.steps.WithRequired; {
 	case unmet.Reason == lockfile.OtherGeneration:
 		return []string{"check gen in " + unmet.Name + ", or to take that ledger over: " + required.command("adopt --from-gen "+unmet.Generation, about), regardless}
 	case together:
-		return []string{"see what " + unmet.Name + " says of the host; then: " + a.harmlessCommand("provision"+a.stepFlags, about)}
+		return []string{"see what " + unmet.Name + " says of the host; then: " + a.harmlessCommand("provision"+a.steps.flags(), about)}
 	case unmet.Reason != "":
-		return []string{"see what to do about it: " + a.harmlessCommand("plan"+withRequiredFlag+a.stepFlags, about), regardless}
+		return []string{"see what to do about it: " + a.harmlessCommand("plan"+withRequiredFlag+a.steps.flags(), about), regardless}
 	}
-	hints := []string{"to run the required files first: " + a.harmlessCommand("provision"+withRequiredFlag+a.stepFlags, about)}
+	hints := []string{"to run the required files first: " + a.harmlessCommand("provision"+withRequiredFlag+a.steps.flags(), about)}
 	if !required.dependent {
 		hints = append(hints, "or only that one, if it lists the host: "+required.command("provision", about))
 	}

@@ -12,9 +12,9 @@ import (
 
 // jointRun is one call with StepOptions.WithRequired.
 type jointRun struct {
-	// advisor and stepFlags are for the command that repeats the whole of it.
-	advisor   advisor
-	stepFlags string
+	// advisor and steps are for the command that repeats the whole of it.
+	advisor advisor
+	steps   StepOptions
 	// foreseen and unfinished are as in provision.Requirement, by the outer file's names for the hosts.
 	foreseen, unfinished map[*config.File]map[string]bool
 }
@@ -27,7 +27,7 @@ func (f *Fleet) withRequired(ctx context.Context, options StepOptions, secrets m
 	if !options.WithRequired || len(f.required) == 0 {
 		return call(f, ctx, options, secrets)
 	}
-	joint := &jointRun{advisor: f.advisor(), stepFlags: options.flags(), foreseen: map[*config.File]map[string]bool{}, unfinished: map[*config.File]map[string]bool{}}
+	joint := &jointRun{advisor: f.advisor(), steps: options, foreseen: map[*config.File]map[string]bool{}, unfinished: map[*config.File]map[string]bool{}}
 	parts, err := f.prepareRequired(ctx, options, secrets)
 	if err != nil {
 		return nil, err

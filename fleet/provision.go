@@ -63,8 +63,8 @@ func (f *Fleet) runSteps(ctx context.Context, o StepOptions, secrets map[string]
 	if err != nil {
 		return nil, err
 	}
-	if report.advisor.stepFlags = o.flags(); f.joint != nil {
-		report.advisor.stepFlags = f.joint.stepFlags
+	if report.advisor.steps = o; f.joint != nil {
+		report.advisor.steps = f.joint.steps
 	}
 	return report, nil
 }

@@ -30,6 +30,7 @@ type Report struct {
 func (r *Report) mishapOf(host provision.Result) mishap {
 	about := mishap{host: host.Host, err: host.Err, reason: host.Reason, gen: r.Generation, refused: host.Status == provision.Refused}
 	if problem, ok := errors.AsType[*provision.Problem](host.Err); ok {
+		about.otherInRun = problem.Fault == provision.HostBehind && r.anyHost(func(other provision.Result) bool { return other.Host == problem.Host })
 		if i := slices.IndexFunc(host.Steps, func(s provision.StepResult) bool { return s.Name == problem.Step }); i > 0 {
 			about.stepBefore = host.Steps[i-1].Name
 		}

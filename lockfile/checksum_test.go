@@ -1,6 +1,8 @@
 package lockfile_test
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -23,6 +25,12 @@ func TestGoldenChecksums(t *testing.T) {
 	assert.Equal(t, "a1050f101d02bfa74742b407c9dfa58d654b22cfdb4e32c94f503d74050025ce", lf.Inputs{
 		Rendered: map[string]string{"/etc/key": "cc"}, Secrets: map[string]string{"pw": "x"}, Vars: map[string]string{"b": "2", "a": "1"},
 	}.Digest())
+}
+
+func TestConditionsCountOnlyWhereThereAreSome(t *testing.T) {
+	assert.Equal(t, "ab", lf.Conditions{Let: map[string]string{}}.Extend("ab"))
+	framed := sha256.Sum256([]byte("17:sub conditions v12:ab1:w4:true1:a1:x1:b1:y"))
+	assert.Equal(t, hex.EncodeToString(framed[:]), lf.Conditions{When: " w\r\n", Let: map[string]string{"b": "y", "a": "x "}, Fleet: true}.Extend("ab"))
 }
 
 func TestWhatAChecksumIgnores(t *testing.T) {
