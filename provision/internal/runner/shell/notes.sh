@@ -24,7 +24,13 @@ link_notes() (
 	# A name that a dead shell of this number left may be a link to a note.
 	trap 'rm -f ".$$"' EXIT
 	while [ $# != 0 ]; do
-		rm -f ".$$" && printf '%s\n' "$2" >".$$" && to_disk -d ".$$" || exit
+		rm -f ".$$" || exit
+		if ! printf '%s\n' "$2" >".$$"; then
+			# The shell may say only "I/O error", so a utility is made to name the cause.
+			printf '%s\n' "$2" | LC_ALL=C dd of=".$$" 2>&1 | grep -v -e records -e bytes
+			exit 1
+		fi
+		to_disk -d ".$$" || exit
 		[ -e "$1" ] || LC_ALL=C ln ".$$" "$1" || [ -e "$1" ] || exit
 		shift 2
 	done
