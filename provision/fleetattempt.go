@@ -105,6 +105,7 @@ func (s *seat) reviewAttempt(state reading) error {
 	h, attempt := s.work, s.attempt
 	if state.decision.Needs[attempt.step] == lockfile.Done {
 		attempt.note.Checksum = state.Locks[attempt.note.Step].Checksum
+		h.unsettle(attempt.step) // the leave ends here, whatever becomes of the lock
 		return s.endAttemptAndGoOn(notes.Finished)
 	}
 	present, err := h.conn.runner.ReadNotes()

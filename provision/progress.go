@@ -40,6 +40,12 @@ func (p *progress) stuckBefore(step int) bool {
 	return p.stuck && p.at < step
 }
 
+func (p *progress) passed(step int) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.at > step
+}
+
 func (p *progress) ended() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()

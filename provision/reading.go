@@ -94,8 +94,21 @@ func (h *hostRun) awaitProceed() (reading, error) {
 	}
 	if state.decision.Verdict != lockfile.Proceed {
 		return state, decline(h, state)
+	} else if err := h.checkLocksKept(state); err != nil {
+		return state, err
 	}
 	return state, h.checkLayers(state)
+}
+
+// checkLocksKept fails a host that has lost a once-step which this run has taken it
+// past. The run does not go back, so later steps would run without that one.
+func (h *hostRun) checkLocksKept(state reading) error {
+	for i, s := range h.bound.steps {
+		if !s.Repeatable && state.decision.Needs[i] == lockfile.New && (h.report.ran[i] || h.seat != nil && h.seat.progress.passed(i)) {
+			return &Problem{Fault: HostFault, Step: s.Name, Message: fmt.Sprintf("the lock of step %s has gone during this run: the host was rebuilt, or its ledger was lost", s.Name)}
+		}
+	}
+	return nil
 }
 
 // pending returns the indexes of the steps to run, as far as is known now. None runs twice in one
