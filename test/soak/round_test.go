@@ -1,11 +1,9 @@
 package soak
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"os/exec"
 	"strings"
 	"sync"
@@ -14,8 +12,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/sub/sub/test/internal/harness"
 )
 
 const (
@@ -78,9 +74,9 @@ func (r *round) play(random *rand.Rand, quota int) {
 		})
 	}
 	for !built.Load() && r.struck < quota {
-		fault := faults[random.IntN(len(faults))]
+		fault := pick(random, faults)
 		// Most faults should fall on a ledger that is being written, not on a login.
-		for before, wait := r.lastTurn(), 0; wait < 100 && r.lastTurn() == before; wait++ {
+		for before, wait := r.host.lastTurn(r.ledger), 0; wait < 100 && r.host.lastTurn(r.ledger) == before; wait++ {
 			time.Sleep(5 * time.Millisecond)
 		}
 		time.Sleep(time.Duration(random.IntN(80)) * time.Millisecond)
@@ -102,20 +98,10 @@ func (r *round) play(random *rand.Rand, quota int) {
 // provision makes one run, and reports whether it found the host built.
 func (r *round) provision(ctx context.Context, op *operator, verbose bool) bool {
 	settlements := r.settlements.Load()
-	var stdout bytes.Buffer
 	run := r.command(ctx, op, "provision", fmt.Sprint("--verbose=", verbose))
-	run.Stdout = &stdout
-	if err := run.Start(); err != nil {
-		return assert.NoError(r.t, err)
-	}
-	op.process.Store(run.Process)
-	_ = run.Wait() // the report says more
+	report, written := op.run(r.t, run)
 	r.tally.add("runs", 1)
-	if !run.ProcessState.Exited() {
-		return false
-	}
-	report, err := harness.ParseReport(stdout.Bytes())
-	if !assert.NoError(r.t, err) || !assert.Len(r.t, report.Hosts, 1) {
+	if !written || !assert.Len(r.t, report.Hosts, 1) {
 		return false
 	}
 	host, recorded := report.Hosts[0], r.read()
@@ -141,23 +127,14 @@ func (r *round) settle(ctx context.Context, op *operator, step string, settlemen
 		return // what the run saw may be out of date
 	}
 	defer r.settlements.Add(1)
-	flag := "--done"
-	if !r.read().finished(step) {
-		flag = "--retry"
-		file, err := os.OpenFile(r.host.Path(r.journal), os.O_WRONLY|os.O_APPEND, 0)
-		if !assert.NoError(r.t, err) {
-			return
-		}
-		defer file.Close()
-		fmt.Fprintln(file, "asked", step)
-	}
+	flag := answer(r.t, r.host.Path(r.journal), step)
 	said, err := r.command(ctx, op, "resolve", flag).CombinedOutput()
 	assert.NoError(r.t, err, "%s", said)
 	r.tally.add("resolve "+flag, 1)
 }
 
 func (r *round) command(ctx context.Context, op *operator, args ...string) *exec.Cmd {
-	return r.shared.Command(ctx, r.shared.Binary, append(args, "-H", op.link.Address, "--format", "json")...)
+	return r.shared.Command(ctx, r.shared.Binary, append(args, "-H", op.links[0].Address, "--format", "json")...)
 }
 
 func (r *round) read() journal { return journal(r.host.Read(r.journal)) }

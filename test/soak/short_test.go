@@ -2,6 +2,6 @@
 
 package soak
 
-const faultsOnAHost = 15
+const faultsOnAHost, faultsOnAFleet = 15, 12
 
 func defaultSeed() uint64 { return 1 }

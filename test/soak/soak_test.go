@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"sync"
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -26,18 +25,12 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 // site is one host, and the operators who race on it.
 type site struct {
-	t               *testing.T
-	shared          *harness.Operator // the folder and keys of all the operators
-	host            *harness.SSHDHost
-	operators       []*operator
-	orders, answers *os.File
-	tally           *tally
-	struck          int
-}
-
-type operator struct {
-	link    *harness.Relay
-	process atomic.Pointer[os.Process]
+	t         *testing.T
+	shared    *harness.Operator // the folder and keys of all the operators
+	host      *machine
+	operators []*operator
+	tally     *tally
+	struck    int
 }
 
 type tally struct {
@@ -54,23 +47,31 @@ func (t *tally) add(what string, count int) {
 func newSite(t *testing.T, shell harness.Shell, counts *tally) *site {
 	s := &site{t: t, shared: harness.NewOperator(t), tally: counts}
 	s.shared.Binary, s.shared.Timeout, s.shared.SSH = lab.Sub(t), roundTimeout, "user = 'root'"
-	s.host = s.shared.SSHD(lab.Options{Isolated: true, Prepare: shell.Bind(t)})
-	s.startKiller()
+	s.host = newMachine(t, s.shared, shell)
 	for range operatorsOnAHost {
-		s.operators = append(s.operators, &operator{link: s.shared.Relay(s.host.Address, harness.Link{})})
+		s.operators = append(s.operators, &operator{links: []*harness.Relay{s.shared.Relay(s.host.Address, harness.Link{})}})
 	}
 	return s
 }
 
-// The seed fixes the faults and the pauses between them. What they hit is up
-// to the scheduler.
-func TestSoak(t *testing.T) {
+// prepare returns the seed, which fixes the faults and the pauses between them (what
+// they hit is up to the scheduler), and a tally that is logged at the end.
+func prepare(t *testing.T) (uint64, *tally) {
 	lab.NeedNamespaces(t)
 	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("SOAK_SEED"), fmt.Sprint(defaultSeed())), 10, 64)
 	require.NoError(t, err)
 	t.Log("SOAK_SEED", seed)
-
 	counts := &tally{counts: map[string]int{}}
+	t.Cleanup(func() {
+		for _, what := range slices.Sorted(maps.Keys(counts.counts)) {
+			t.Logf("%6d %s", counts.counts[what], what)
+		}
+	})
+	return seed, counts
+}
+
+func TestSoak(t *testing.T) {
+	seed, counts := prepare(t)
 	var hosts sync.WaitGroup
 	for i, shell := range harness.Shells {
 		// Not t.Parallel, which would leave a host waiting on a machine with two cores.
@@ -87,7 +88,4 @@ func TestSoak(t *testing.T) {
 		})
 	}
 	hosts.Wait()
-	for _, what := range slices.Sorted(maps.Keys(counts.counts)) {
-		t.Logf("%6d %s", counts.counts[what], what)
-	}
 }

@@ -1,0 +1,40 @@
+package soak
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/sub/sub/test/internal/harness"
+)
+
+// operator is one of the racers.
+type operator struct {
+	links   []*harness.Relay // its own, one to each of its hosts
+	process atomic.Pointer[os.Process]
+}
+
+// run runs sub, and reports whether it lived to write a report.
+func (o *operator) run(t *testing.T, sub *exec.Cmd) (report harness.Report, written bool) {
+	var stdout, stderr bytes.Buffer
+	sub.Stdout, sub.Stderr = &stdout, &stderr
+	if err := sub.Start(); err != nil {
+		return report, assert.NoError(t, err)
+	}
+	o.process.Store(sub.Process)
+	_ = sub.Wait() // the report says more
+	if !sub.ProcessState.Exited() {
+		return report, false
+	}
+	report, err := harness.ParseReport(stdout.Bytes())
+	return report, assert.NoError(t, err, "%s", &stderr) && assert.NotEmpty(t, report.Hosts, report.Error)
+}
+
+func (o *operator) kill() bool {
+	process := o.process.Load()
+	return process != nil && process.Kill() == nil
+}
