@@ -3,9 +3,9 @@
 package bench
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
-	"io"
 	"log"
 	"os"
 	"os/exec"
@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/internal/lab"
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/sshtest"
 	"github.com/sub/sub/test/internal/harness"
 )
@@ -29,6 +30,7 @@ func addresses(port string) []string {
 }
 
 // TestMain doubles as the second process, which serves the fleet until its input ends.
+// It answers each line with the counts of logins.
 func TestMain(m *testing.M) {
 	dir := os.Getenv("BENCH_FLEET_DIR")
 	if dir == "" {
@@ -39,15 +41,27 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	defer fleet.Close()
-	_ = json.NewEncoder(os.Stdout).Encode(fleet.Flags())
-	_, _ = io.Copy(io.Discard, os.Stdin)
+	answers := json.NewEncoder(os.Stdout)
+	_ = answers.Encode(fleet.Flags())
+	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+		_ = answers.Encode(lists.Map(fleet.Hosts, (*sshtest.Host).Logins))
+	}
 }
 
-func startFleet(b *testing.B) (flags, hosts []string) {
+// largeFleet is served by the second process.
+type largeFleet struct {
+	flags, hosts []string
+	homes        harness.Folder // each is named as its host is
+	// logins counts each host's so far.
+	logins func() []int
+}
+
+func startFleet(b *testing.B) largeFleet {
 	b.Helper()
 	port := fmt.Sprint(lab.FreePort(b))
+	fleet := largeFleet{hosts: addresses(port), homes: harness.FolderAt(b, inMemory(b))}
 	server := exec.Command(os.Args[0]) //nolint:noctx // it ends with its input
-	server.Env, server.Stderr = append(os.Environ(), "BENCH_FLEET_DIR="+inMemory(b), "BENCH_FLEET_PORT="+port), os.Stderr
+	server.Env, server.Stderr = append(os.Environ(), "BENCH_FLEET_DIR="+fleet.homes.Dir, "BENCH_FLEET_PORT="+port), os.Stderr
 	input, err := server.StdinPipe()
 	require.NoError(b, err)
 	output, err := server.StdoutPipe()
@@ -57,8 +71,25 @@ func startFleet(b *testing.B) (flags, hosts []string) {
 		_ = input.Close()
 		_ = server.Wait()
 	})
-	require.NoError(b, json.NewDecoder(output).Decode(&flags))
-	return flags, addresses(port)
+	answers := json.NewDecoder(output)
+	require.NoError(b, answers.Decode(&fleet.flags))
+	fleet.logins = func() (counts []int) {
+		fmt.Fprintln(input)
+		require.NoError(b, answers.Decode(&counts))
+		return counts
+	}
+	return fleet
+}
+
+// provision runs sub in a folder, with few files to spare. It also returns the most logins to any host.
+func (f largeFleet) provision(b *testing.B, dir string) (run cost, logins float64) {
+	b.Helper()
+	before := f.logins()
+	run = measure(b, dir, "sh", "-c", `ulimit -n 1024 && exec "$0" provision`, lab.Sub(b))
+	for i, count := range f.logins() {
+		logins = max(logins, float64(count-before[i]))
+	}
+	return run, logins
 }
 
 // inMemory keeps one disk from standing in for a fleet's.
@@ -71,9 +102,11 @@ func inMemory(b *testing.B) string {
 }
 
 func BenchmarkLargeFleet(b *testing.B) {
-	flags, hosts := startFleet(b)
+	fleet := startFleet(b)
+	hosts := fleet.hosts
 	provision := func(hosts []string, text string) cost {
-		return measure(b, describe(b, b.TempDir(), flags, hosts, text), "sh", "-c", `ulimit -n 1024 && exec "$0" provision`, lab.Sub(b))
+		run, _ := fleet.provision(b, describe(b, b.TempDir(), fleet.flags, hosts, text))
+		return run
 	}
 
 	b.Run("NothingToDo", func(b *testing.B) {

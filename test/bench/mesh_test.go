@@ -1,0 +1,60 @@
+//go:build bench
+
+package bench
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/sub/sub/test/internal/harness"
+)
+
+// keygen gives each host a key as long as WireGuard's.
+const keygen = `[query]
+key = "cat key"
+[[provision.cmds]]
+name = "keygen"
+cmd = 'printf %044d $$ >key'
+[[provision.cmds]]
+name = "mesh"
+repeatable = true
+`
+
+// BenchmarkMesh has every host write a line for each host's key. The plain
+// file, for comparison, has the same steps, and reads no other host.
+func BenchmarkMesh(b *testing.B) {
+	const size = 1000
+	fleet := startFleet(b)
+	hosts := fleet.hosts[:size]
+	for _, mesh := range []struct {
+		name, step    string
+		lines, logins int
+	}{
+		{"Plain", `cmd = 'echo alone >peers'`, 1, 1},
+		{"String", `let = { peers = 'join(map(hosts, .address + " " + .key), "\n")' }
+cmd = 'echo "$peers" >peers'`, size, 3},
+		{"Tables", `let = { peers = 'map(hosts, ({address: .address, key: .key}))' }
+files = [{ src = "peers.tmpl", dest = "~/peers", template = true }]`, size, 3},
+	} {
+		b.Run(mesh.name, func(b *testing.B) {
+			dir := describe(b, b.TempDir(), fleet.flags, hosts, fmt.Sprintf("state_dir = '~/%s'\n%s%s", mesh.name, keygen, mesh.step))
+			harness.FolderAt(b, dir).Write("peers.tmpl", "{{ range .vars.peers }}{{ .address }} {{ .key }}\n{{ end }}")
+			for _, status := range []string{"changed", "ok"} {
+				run, logins := fleet.provision(b, dir)
+				require.Contains(b, run.output, fmt.Sprintf("%d hosts: %[1]d %s", size, status))
+				b.Logf("%s: %.0f logins, %.0f MiB, %.1f s of CPU in %.0f s", status, logins, run.peakMiB, run.cpu.Seconds(), run.wall.Seconds())
+				atMost(b, "logins/host-"+status, logins, float64(mesh.logins))
+				atMost(b, "peak-MiB-"+status, run.peakMiB, 300)
+			}
+			for _, host := range hosts {
+				require.Equal(b, mesh.lines, strings.Count(fleet.homes.Read(host+"/peers"), "\n"))
+			}
+			for _, host := range hosts { // they fill the memory that stands in for disks
+				fleet.homes.Remove(host + "/peers")
+			}
+		})
+	}
+}
