@@ -104,7 +104,8 @@ func (f *Fleet) runEngine(ctx context.Context, kind programKind, options provisi
 	if err != nil {
 		return nil, inputError(file.Locate(err))
 	}
-	return &Report{Generation: f.file.Generation(), Through: options.Through, Hosts: lists.Map(work(engine), f.masker().result), advisor: f.advisor()}, nil
+	results := f.prepareToMask(ctx, work(engine))
+	return &Report{Generation: f.file.Generation(), Through: options.Through, Hosts: lists.Map(results, f.masker().result), advisor: f.advisor()}, nil
 }
 
 func (f *Fleet) operator() string {

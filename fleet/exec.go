@@ -29,6 +29,7 @@ func (o ExecOptions) check(*Fleet) error {
 // Exec runs one script on the hosts, of any generation. Nothing is recorded. Close the report.
 func (f *Fleet) Exec(ctx context.Context, options ExecOptions) (*OutputReport, error) {
 	return operate(ctx, f, options, func(ctx context.Context, _ map[string]string) (*OutputReport, error) {
+		f.learnSecretFactsFirst(ctx)
 		defer f.beginRun(len(f.chosen))()
 		report := &OutputReport{spool: new(spool), advisor: f.advisor()}
 		failed := func(output Output) bool { return output.Err != nil || output.Status != 0 }

@@ -39,6 +39,11 @@ func (f *Fleet) Logs(ctx context.Context, options LogsOptions) (*OutputReport, e
 		if err != nil {
 			return nil, err
 		}
+		if len(logs.logs) > 0 && len(secretOnes(f.file.config.Facts)) > 0 {
+			if f.learnSecretFacts(ctx); ctx.Err() != nil { // afterwards, so that none in a log is too new
+				return nil, errors.Join(ctx.Err(), logs.spool.close())
+			}
+		}
 		report := &OutputReport{spool: logs.spool, advisor: run.advisor}
 		report.Hosts = lists.Map(run.Hosts, func(result provision.Result) Output { return logs.output(result, f.masker()) })
 		if err := run.judge(); err != nil || slices.ContainsFunc(report.Hosts, func(o Output) bool { return o.Open != nil }) {

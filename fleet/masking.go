@@ -19,22 +19,29 @@ type masker struct{ mask.Masker }
 const shortestUnlisted = 4
 
 // addUnlisted learns a secret that the file does not list, or each text and number within one.
-func (m masker) addUnlisted(value any) {
+func (m masker) addUnlisted(value any) { m.addWithin(value, shortestUnlisted) }
+
+// addWithin learns each text and number in a value, unless it has fewer bytes than shortest.
+func (m masker) addWithin(value any, shortest int) {
 	switch value := value.(type) {
+	case []string:
+		for _, each := range value {
+			m.addWithin(each, shortest)
+		}
 	case []any:
 		for _, each := range value {
-			m.addUnlisted(each)
+			m.addWithin(each, shortest)
 		}
 	case map[string]any:
 		for _, each := range value {
-			m.addUnlisted(each)
+			m.addWithin(each, shortest)
 		}
 	case string:
-		if len(value) >= shortestUnlisted {
+		if len(value) >= shortest {
 			m.Add(value)
 		}
 	case int, float64:
-		m.addUnlisted(plaintext.CompactJSON(value))
+		m.addWithin(plaintext.CompactJSON(value), shortest)
 	}
 }
 

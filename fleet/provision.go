@@ -110,6 +110,9 @@ func (f *Fleet) provisionFile(ctx context.Context, options StepOptions, secrets 
 	past := f.recall(options.Memory)
 	guards := provision.Options{Verify: f.batchVerifier(), Withhold: past.withhold, Missing: past.missing(among(f.chosen))}
 	report, err := f.runSteps(ctx, options, secrets, guards, func(e *provision.Engine) []provision.Result {
+		if f.options.StreamOutput && f.options.Events != nil {
+			f.learnSecretFactsFirst(ctx)
+		}
 		results := e.Provision(ctx)
 		for _, result := range results {
 			past.learn(result)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/internal/suggest"
 	"github.com/sub/sub/inventory"
@@ -47,7 +48,7 @@ type Answers struct {
 	// Generation is empty on a blank host, and if Errors has "gen".
 	Generation string
 	// Facts holds a value of its query.Type for each fact that is not in Errors.
-	// A number that shows a secret becomes a masked string.
+	// A secret fact is "***", and a number that shows a secret becomes a masked string.
 	Facts  map[string]any
 	Errors map[string]error
 	// Err is why the host did not answer at all.
@@ -68,7 +69,7 @@ func (f *Fleet) Query(ctx context.Context, options QueryOptions) (*QueryReport, 
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		report := &QueryReport{Facts: names, Hosts: lists.Map(answers, f.masker().answers), advisor: f.advisor()}
+		report := &QueryReport{Facts: names, Hosts: lists.Map(answers, f.maskedAnswers), advisor: f.advisor()}
 		if slices.ContainsFunc(answers, hasErrors) {
 			return report, failure(report.Troubles())
 		}
@@ -95,7 +96,7 @@ func (f *Fleet) gatherWith(ctx context.Context, hosts []inventory.Host, facts []
 			options.StateDialer = f.dialer.With(file.ProvisionFlags)
 		}
 	}
-	return query.Gather(ctx, hosts, facts, options)
+	return f.gatherAndLearn(ctx, hosts, facts, options)
 }
 
 func hasErrors(answers query.Answers) bool { return answers.Err != nil || len(answers.Errors) > 0 }
@@ -105,10 +106,16 @@ func (f *Fleet) gatherWithEvents(ctx context.Context, hosts []inventory.Host, fa
 	return f.gather(ctx, hosts, facts, func(answers query.Answers) { f.hostEnded(answers.Host.Name, hasErrors(answers)) })
 }
 
-func (m masker) answers(said query.Answers) Answers {
+func (f *Fleet) maskedAnswers(said query.Answers) Answers {
+	m := f.masker()
 	answers := Answers{Host: said.Host.Name, Generation: said.Generation, Facts: map[string]any{}, Errors: map[string]error{}, Err: m.err(said.Err)}
 	for name, value := range said.Facts {
 		answers.Facts[name] = m.Value(value)
+	}
+	for _, fact := range f.file.config.Facts {
+		if _, given := said.Facts[fact.Name]; given && fact.Secret {
+			answers.Facts[fact.Name] = mask.Masked // not even its shape is shown
+		}
 	}
 	for name, err := range said.Errors {
 		answers.Errors[name] = m.err(err)

@@ -103,6 +103,9 @@ func (c condition) holds(hosts []inventory.Host, index int, said map[string]quer
 			return answers.Facts[field], nil
 		}
 	}}, index)
+	if _, unreadable := errors.AsType[*unreadableError](err); err != nil && !unreadable && !errors.Is(err, errNotAsked) && len(secretOnes(c.facts)) > 0 {
+		return false, expr.ErrWithheld
+	}
 	holds, isBoolean := value.(bool)
 	if err == nil && !isBoolean {
 		return false, errors.New("the result is neither true nor false")

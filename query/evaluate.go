@@ -10,6 +10,7 @@ import (
 
 	"github.com/sub/sub/internal/expr"
 	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/mask"
 )
 
 // Result is one test, on one host or on the fleet.
@@ -92,6 +93,14 @@ func (s *Suite) field(a Answers, name string) any {
 	return expr.Identity{Name: a.Host.Name, Address: a.Host.Target.Host, Groups: a.Host.Groups, Vars: a.Host.Vars}.Field(name)
 }
 
+// shown is field, for a Reading.
+func (s *Suite) shown(a Answers, name string) any {
+	if s.isSecret(name) {
+		return mask.Masked
+	}
+	return s.field(a, name)
+}
+
 // unreadable returns why one of the fields cannot be read, if it cannot.
 func (s *Suite) unreadable(a Answers, fields []string) error {
 	if a.Err != nil {
@@ -154,6 +163,9 @@ func (e *evaluation) on(host int) Result {
 		return result
 	}
 	if result.Err != nil {
+		if slices.ContainsFunc(slices.Concat(e.HostFields, e.FleetFields), e.suite.isSecret) {
+			result.Err = expr.ErrWithheld
+		}
 		result.Err = errors.New("cannot be evaluated: " + result.Err.Error())
 	}
 	if host >= 0 {
@@ -169,7 +181,7 @@ func (e *evaluation) readOf(answers Answers) []Reading {
 	var read []Reading
 	for _, name := range e.HostFields {
 		if name != "vars" || len(e.Vars) == 0 {
-			read = append(read, Reading{What: "host." + name, Value: e.suite.field(answers, name)})
+			read = append(read, Reading{What: "host." + name, Value: e.suite.shown(answers, name)})
 		}
 	}
 	for _, name := range e.Vars {
@@ -195,9 +207,9 @@ func (e *evaluation) readOfFleet() []Reading {
 		var groups []Reading
 		positions := map[string]int{}
 		for _, answers := range e.fleet {
-			key := fmt.Sprintf("%#v", e.suite.field(answers, name))
+			key := fmt.Sprintf("%#v", e.suite.shown(answers, name))
 			if _, seen := positions[key]; !seen {
-				positions[key], groups = len(groups), append(groups, Reading{What: "." + name, Value: e.suite.field(answers, name)})
+				positions[key], groups = len(groups), append(groups, Reading{What: "." + name, Value: e.suite.shown(answers, name)})
 			}
 			group := &groups[positions[key]]
 			group.Hosts = append(group.Hosts, answers.Host.Name)

@@ -42,7 +42,7 @@ type Fact struct {
 	Type    Type // String, if empty
 	Sudo    bool
 	Timeout time.Duration // 30 seconds, if zero
-	// Secret marks a value that must never be shown.
+	// Secret keeps its output out of errors, and makes its Readings "***". Answers still hold its value.
 	Secret bool
 }
 
@@ -58,16 +58,24 @@ func (f Fact) value(outcome remote.Outcome, strict bool) (any, error) {
 	case f.Type == OK:
 		return outcome.Status == 0, nil
 	case outcome.Status != 0:
-		return nil, errors.New(strings.TrimSpace(fmt.Sprintf("exited with status %d\n%s", outcome.Status, outcome.Stderr)))
+		return nil, f.failure(fmt.Sprintf("exited with status %d", outcome.Status), outcome.Stderr)
 	}
 	text := strings.TrimSpace(string(outcome.Stdout))
 	value, ok := f.Type.parse(text)
 	if !ok && text == "" {
 		return nil, fmt.Errorf("printed nothing, which is no %s", f.Type)
 	} else if !ok {
-		return nil, fmt.Errorf("printed something that is no %s\n%s", f.Type, text)
+		return nil, f.failure("printed something that is no "+string(f.Type), text)
 	}
 	return value, nil
+}
+
+// failure quotes what the fact printed, unless that may be a secret.
+func (f Fact) failure(what, output string) error {
+	if f.Secret && strings.TrimSpace(output) != "" {
+		return errors.New(what + " (its output is not shown, since it is secret)")
+	}
+	return errors.New(strings.TrimSpace(what + "\n" + output))
 }
 
 func (t Type) parse(text string) (any, bool) {

@@ -70,6 +70,10 @@ func (s *Suite) isFact(name string) bool {
 	return !Reserved(name) && slices.ContainsFunc(s.facts, func(fact Fact) bool { return fact.Name == name })
 }
 
+func (s *Suite) isSecret(name string) bool {
+	return slices.ContainsFunc(s.facts, func(fact Fact) bool { return fact.Name == name && fact.Secret })
+}
+
 func (s *Suite) where(keep func(test) bool) *Suite {
 	kept := slices.DeleteFunc(slices.Clone(s.tests), func(t test) bool { return !keep(t) })
 	return &Suite{s.facts, s.schema, kept}

@@ -98,6 +98,9 @@ func (s *Schema) check(source string, condition bool) (*vm.Program, Reads, error
 	return compiled, findReads(tree.Node, s.names), nil
 }
 
+// ErrWithheld stands in for an evaluation's error, which may quote a secret in a form that cannot be masked.
+var ErrWithheld = errors.New("the error is not shown, since the expression reads a secret")
+
 // Holds evaluates the expression with one of the fleet as host; -1 is none.
 func (p *Program) Holds(fleet Fleet, host int) (bool, error) {
 	scope := reflect.New(p.schema.scope).Elem()

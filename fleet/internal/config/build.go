@@ -189,6 +189,7 @@ func (b *builder) buildFacts() {
 		b.Facts = append(b.Facts, query.Fact{
 			Name: name, Script: b.script("fact "+name, command),
 			Type: query.Type(value.text("type")), Sudo: value.boolean("sudo"), Timeout: value.duration("timeout"),
+			Secret: value.boolean("secret"),
 		})
 	}
 }

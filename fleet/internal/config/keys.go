@@ -191,6 +191,7 @@ var factShape = table(
 	field{name: "type", reach: HostsOnly, shape: oneOf("string", "int", "float", "json", "lines", "ok"), fallback: "string", doc: "How to read the output. `ok` is whether the command exited 0."},
 	field{name: "sudo", reach: HostsOnly, shape: boolean, fallback: false, doc: "Run it as root."},
 	field{name: "timeout", reach: HostsOnly, shape: duration, fallback: "30s", doc: "How long it may take."},
+	field{name: "secret", reach: HostsOnly, shape: boolean, fallback: false, doc: "Mask its value in all output."},
 )
 
 var rootShape = table(
