@@ -21,6 +21,8 @@ type advisor struct {
 	steps        StepOptions
 	openSSH      bool
 	mask         func(string) string // a function, so that no format prints the secrets
+	// blockedHosts is whether some hosts wait for others, so that the whole run must be repeated.
+	blockedHosts bool
 	layerAdvice
 }
 
@@ -168,6 +170,9 @@ func (a advisor) adviseOnConnection(failure *remote.Error, about []mishap) []str
 
 func (a advisor) adviseOnProblem(problem *provision.Problem, about []mishap) []string {
 	again := a.harmlessCommand("provision"+a.steps.flags(), about)
+	if a.blockedHosts {
+		again = a.again()
+	}
 	logs := "the whole log: " + a.harmlessCommand("logs "+problem.Step, about)
 	switch problem.Fault {
 	case provision.StepExited:

@@ -22,8 +22,10 @@ func (a advisor) adviseOnBlock(problem *provision.Problem, about mishap) []strin
 		return hints("see what its when reads: " + a.command("query", nil))
 	case problem.Fault == provision.NoHostFits:
 		return []string{"see what its when reads: " + a.command("query", nil) + "; then run again, with a host that fits among those chosen"}
-	case problem.Host != "":
+	case problem.Host != "" && about.otherGone:
 		return []string{"see to " + problem.Host + ", or take it out of the inventory if it is gone for good; then: " + a.again()}
+	case problem.Host != "":
+		return []string{"see to " + problem.Host + ", then: " + a.again()}
 	}
 	return []string{"see what the step reads: " + a.command("query", nil), "fix the step or the hosts, then: " + a.again()}
 }

@@ -63,6 +63,7 @@ func (f *Fleet) runSteps(ctx context.Context, o StepOptions, secrets map[string]
 	if err != nil {
 		return nil, err
 	}
+	report.advisor.blockedHosts = report.anyHost(func(host provision.Result) bool { return host.Reason == lockfile.Blocked })
 	if report.advisor.steps = o; f.joint != nil {
 		report.advisor.steps = f.joint.steps
 	}

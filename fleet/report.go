@@ -30,7 +30,10 @@ type Report struct {
 func (r *Report) mishapOf(host provision.Result) mishap {
 	about := mishap{host: host.Host, err: host.Err, reason: host.Reason, gen: r.Generation, refused: host.Status == provision.Refused}
 	if problem, ok := errors.AsType[*provision.Problem](host.Err); ok {
-		about.otherInRun = problem.Fault == provision.HostBehind && r.anyHost(func(other provision.Result) bool { return other.Host == problem.Host })
+		if problem.Host != "" {
+			other := slices.IndexFunc(r.Hosts, func(other provision.Result) bool { return other.Host == problem.Host })
+			about.otherInRun, about.otherGone = other >= 0, other < 0 || r.Hosts[other].Status == provision.Unreachable
+		}
 		if i := slices.IndexFunc(host.Steps, func(s provision.StepResult) bool { return s.Name == problem.Step }); i > 0 {
 			about.stepBefore = host.Steps[i-1].Name
 		}

@@ -40,8 +40,8 @@ type mishap struct {
 	// refused is the host's status, and stepBefore the one before the step that err is about.
 	refused    bool
 	stepBefore string
-	// otherInRun is whether the run has the other host that err names.
-	otherInRun bool
+	// otherInRun is whether the run has the other host that err names, and otherGone whether it may be down.
+	otherInRun, otherGone bool
 }
 
 func (a advisor) troubles(all []mishap) []Trouble {

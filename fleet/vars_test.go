@@ -44,7 +44,7 @@ func TestVarsThatDoNotArriveAreNamed(t *testing.T) {
 func TestASecretThatAStepCannotGetIsRefused(t *testing.T) {
 	const file = "[provision]\ngen = 'a'\n[[provision.cmds]]\nname = 's'\nsecrets = ['PWD']\n"
 	_, err := loadText(t, file+"cmd = 'echo ${PWD}'", "PWD").Check(t.Context(), fleet.CheckOptions{})
-	require.ErrorContains(t, err, "the secret would not arrive")
+	require.ErrorContains(t, err, "its value would not arrive")
 	report, err := loadText(t, file+"cmd = 'true'", "PWD").Check(t.Context(), fleet.CheckOptions{})
 	require.NoError(t, err)
 	assert.Len(t, report.Warnings, 1)

@@ -3,7 +3,6 @@ package provision
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/inventory"
@@ -102,9 +101,9 @@ func (c choice) outlook(s *step, shown map[string]any) StepResult {
 		unknown := slices.DeleteFunc(slices.Sorted(maps.Keys(s.Let)), func(name string) bool { _, known := c.vars[name]; return known })
 		result.Note = "known only later: " + nameSome(unknown)
 	case c.later && c.chosen == "" && s.Fleet:
-		result.Uncertain, result.Note = true, "it runs once for the fleet, on a host that is known only later"
+		result.Uncertain, result.Note = true, "once for the fleet; its host is known only later"
 	case c.later && c.chosen == "" && s.When != "":
-		result.Uncertain, result.Note = true, "known only later: when "+strings.Join(strings.Fields(s.When), " ")
+		result.Uncertain, result.Note = true, "its when is known only later"
 	case c.later && c.chosen == "":
 		result.Note = "known only later: " + nameSome(slices.Sorted(maps.Keys(s.Let)))
 	}
@@ -131,6 +130,16 @@ func (h *hostRun) assumeUnchanged(ledger *lockfile.Ledger) {
 	for i, s := range h.bound.steps {
 		if !h.bound.runs(s) {
 			h.history.Steps[i].Inputs = ledger.LastRun(s.Name).Inputs
+		}
+	}
+}
+
+// showFleetSteps names the host on the fleet steps that it has run.
+func (h *hostRun) showFleetSteps() {
+	for i := range h.report.Steps {
+		lock, locked := h.ledger.Locks[h.report.Steps[i].Name]
+		if locked && h.bound.steps[i].Fleet && !lock.Elsewhere && !lock.Adopted && !lock.Skipped {
+			h.report.Steps[i].On = h.report.Host
 		}
 	}
 }

@@ -10,10 +10,11 @@ import (
 
 // election is a cohort's choice of the host for a fleet step. Its fields may be read once done is closed.
 type election struct {
-	done   chan struct{}
-	chosen *seat
-	census notes.Census
-	err    error // errFinished, if there is nothing to run
+	done    chan struct{}
+	chosen  *seat
+	census  notes.Census
+	warning string // for the chosen host
+	err     error  // errFinished, if there is nothing to run
 }
 
 func (c *cohort) electionFor(index int) *election {
@@ -55,7 +56,7 @@ func (c *cohort) elect(e *election, index int) (err error) {
 		case arrivals[i] != nil && !errors.Is(arrivals[i], errLater):
 			return blocked(step, "runs once for the fleet, on "+s.host.Name, arrivals[i])
 		default:
-			e.chosen = s
+			e.chosen, e.warning = s, warnOfMove(e.census, step, c.run.positions[s.host.Name])
 			return nil
 		}
 	}
@@ -64,6 +65,20 @@ func (c *cohort) elect(e *election, index int) (err error) {
 		among = "in this batch"
 	}
 	return &Problem{Fault: NoHostFits, Step: step.Name, Message: fmt.Sprintf("step %s runs once for the fleet, and its when holds for no host %s", step.Name, among)}
+}
+
+// warnOfMove tells of an attempt that failed on another machine, which keeps what it did.
+func warnOfMove(census notes.Census, step *step, chosen int) string {
+	var last notes.Note
+	for _, note := range census[chosen].Notes {
+		if note.Step == step.Name && note.Kind == notes.Failed && !note.Time.Before(last.Time) {
+			last = note
+		}
+	}
+	if last.Step == "" || census[chosen].Has(last.As(notes.Here)) {
+		return ""
+	}
+	return fmt.Sprintf("step %s last failed on %s, and is now this host's; what it did there stays", step.Name, last.Machine)
 }
 
 // awaitElection returns once the step has finished somewhere, or this host has leave to run it.
@@ -92,8 +107,8 @@ func (s *seat) awaitElection(index int) error {
 
 func awaitFleetStep(ctx context.Context, chosen *seat, step *step, index int) error {
 	err := chosen.progress.await(ctx, index+1)
-	if err != nil && ctx.Err() == nil {
-		err = &hindrance{host: chosen.host.Name, why: "has not finished it"}
+	if err != nil && ctx.Err() == nil && chosen.progress.ended() {
+		err = &hindrance{host: chosen.host.Name, why: chosen.progress.describeEnd(step)}
 	}
 	return blocked(step, "runs once for the fleet", err)
 }

@@ -27,6 +27,7 @@ type fleetAttempt struct {
 // attemptStep gets the chosen host leave to run a fleet step.
 func (s *seat) attemptStep(index int, e *election) error {
 	h := s.work
+	h.report.warn(e.warning)
 	vars, err := s.evaluator(index).vars()
 	if err != nil {
 		return err

@@ -87,8 +87,12 @@ func TestAFailedFleetStepIsTriedByTheNextRunEvenWithoutItsHost(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, spec := newCluster(t, 3), migration("")
 		c.hosts[0].exits = map[string][]int{"migrate": {1}}
-		assert.Equal(t, "failed, failed blocked, failed blocked", verdicts(c.provision(spec, Options{})))
-		assert.Equal(t, "changed, changed", verdicts(c.engine(spec, Options{}, "12", "12").Provision(t.Context())))
+		results := c.provision(spec, Options{})
+		assert.Equal(t, "failed, failed blocked, failed blocked", verdicts(results))
+		assert.ErrorContains(t, results[1].Err, "0 has failed at it")
+		results = c.engine(spec, Options{}, "12", "12").Provision(t.Context())
+		assert.Equal(t, "changed, changed", verdicts(results))
+		assert.Equal(t, []string{"step migrate last failed on 0, and is now this host's; what it did there stays"}, results[0].Warnings)
 		assert.Equal(t, []string{"a migrate", "a migrate z", "a z"}, c.starts())
 	})
 }

@@ -55,6 +55,10 @@ func (c *logCopier) copy() error {
 		h.report.set(OK, "")
 	case state.Locks[c.step].Adopted:
 		h.report.set(Pending, fmt.Sprintf("step %s was adopted here, so it has no log", c.step))
+	case state.Locks[c.step].Skipped:
+		h.report.set(Pending, fmt.Sprintf("step %s was skipped here, so it has no log", c.step))
+	case state.Locks[c.step].Elsewhere:
+		h.report.set(Pending, fmt.Sprintf("step %s ran on another host, which has its log", c.step))
 	default:
 		h.report.set(Pending, fmt.Sprintf("step %s has no log here", c.step))
 	}

@@ -59,6 +59,7 @@ func (s *seat) previewElection(e evaluator) (choice, error) {
 	case election.chosen != s:
 		return choice{later: true, chosen: election.chosen.host.Name}, nil
 	}
+	s.work.report.warn(election.warning)
 	var vars inventory.Vars
 	if vars, err = e.vars(); errors.Is(err, errLater) {
 		if problem := e.boundToBlock(); problem != nil {

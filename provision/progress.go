@@ -92,6 +92,16 @@ func shortfall(end Result, step int) error {
 	return nil
 }
 
+// describeEnd says why the host of a fleet step has not finished it.
+func (p *progress) describeEnd(s *step) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if problem := asProblem(p.end.Err); problem != nil && problem.Fault == StepExited && problem.Step == s.Name {
+		return "has failed at it"
+	}
+	return fmt.Sprintf("has not finished it (%s)", describeStatus(*p.end))
+}
+
 func describeStatus(end Result) string {
 	if end.Reason == "" {
 		return string(end.Status)

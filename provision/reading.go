@@ -40,6 +40,7 @@ func (h *hostRun) decide(ledger runner.Ledger) reading {
 	h.assumeUnchanged(ledger.Ledger)
 	decision := lockfile.Decide(h.history, ledger.Ledger)
 	h.report.update(ledger.Ledger, decision)
+	h.showFleetSteps()
 	if other, found := ledger.Elsewhere(h.history.Generation); found && decision.Claim {
 		h.report.warn(fmt.Sprintf("it has a ledger of this generation in %s, and none in %s, so it reads as blank and every step runs; if state_dir was changed, move the ledger first", other.Dir, h.run.spec.StateDir))
 	}

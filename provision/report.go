@@ -37,7 +37,7 @@ func (r *hostReport) notice(text string) { r.emit(Event{Kind: Notice, Text: text
 
 // warn adds a warning that no later reading of the ledger takes back.
 func (r *hostReport) warn(text string) {
-	if !slices.Contains(r.lasting, text) {
+	if text != "" && !slices.Contains(r.lasting, text) {
 		r.lasting, r.Warnings = append(r.lasting, text), append(r.Warnings, text)
 	}
 }

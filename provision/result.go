@@ -70,7 +70,7 @@ type StepResult struct {
 	Files []FileChange
 	// Vars, likewise, holds those of a pending step's Let that are known. A secret one is masked.
 	Vars map[string]any
-	// On is the host on which a pending fleet step is to run, if a Plan can tell.
+	// On is the host of a fleet step: this one if it ran here, or the one that a Plan chooses.
 	On string
 	// Uncertain is whether a Plan cannot tell that a pending step will run.
 	Uncertain bool

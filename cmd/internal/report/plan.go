@@ -52,9 +52,6 @@ func (p *Printer) planOf(result provision.Result, through string) string {
 			continue
 		}
 		text.WriteString("  " + p.stepLine(result.Host, step) + "\n")
-		if step.Note != "" {
-			text.WriteString("      " + plaintext.Clean(step.Note) + "\n")
-		}
 		for _, name := range slices.Sorted(maps.Keys(step.Vars)) {
 			text.WriteString("      " + plaintext.Shorten(plaintext.Clean(name+" = "+plaintext.CompactJSON(step.Vars[name]))) + "\n")
 		}
@@ -83,10 +80,12 @@ func (p *Printer) stepLine(host string, step provision.StepResult) string {
 	case step.Uncertain:
 		verb = "maybe run"
 	case step.On != "":
-		why += ", once for the fleet"
+		why += "; here, once for the fleet"
 	}
 	if step.Need == lockfile.Unknown {
-		why = "if it has changed"
+		why = step.Note
+	} else if step.Note != "" {
+		why += "; " + step.Note
 	}
 	return fmt.Sprintf("%s %s (%s)", p.out.paint(colour, verb), step.Name, plaintext.Clean(why))
 }
@@ -124,13 +123,21 @@ func (p *Printer) Status(run *fleet.Report) {
 
 // progressOf says how far a host has come.
 func progressOf(result provision.Result) row {
-	var parts []string
+	var parts, hosted []string
 	skipped := len(stepsWith(result, provision.StepSkipped))
 	if result.Steps != nil {
 		parts = append(parts, fmt.Sprintf("%d/%d steps", len(stepsWith(result, provision.StepDone))+skipped, len(result.Steps)))
 	}
 	if skipped > 0 {
 		parts = append(parts, fmt.Sprintf("%d skipped", skipped))
+	}
+	for _, step := range result.Steps {
+		if step.On != "" && step.Status == provision.StepDone {
+			hosted = append(hosted, step.Name)
+		}
+	}
+	if len(hosted) > 0 {
+		parts = append(parts, "ran "+plaintext.Some(hosted, 2)+" for the fleet")
 	}
 	next := slices.IndexFunc(result.Steps, func(s provision.StepResult) bool {
 		return s.Status != provision.StepDone && s.Status != provision.StepSkipped
