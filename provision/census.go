@@ -18,6 +18,19 @@ func (c *cohort) takeCensus(ctx context.Context) notes.Census {
 	return parallel.Map(cap(c.slots), c.run.everyone, func(host inventory.Host) notes.Ledger { return c.readRecords(ctx, host) })
 }
 
+// judge takes a census, and says how a step stands. An attempt that is noted during a
+// census may show on every host but its machine, so it is lost only if the next agrees.
+func (c *cohort) judge(ctx context.Context, step lockfile.Step) (notes.Census, notes.Standing) {
+	for suspect := ""; ; {
+		census := c.takeCensus(ctx)
+		standing := census.Judge(c.run.spec.Generation, step)
+		if standing.State != notes.Lost || standing.Attempt.Attempt == suspect {
+			return census, standing
+		}
+		suspect = standing.Attempt.Attempt
+	}
+}
+
 // readRecords adds the notes, if the ledger is of the generation, and then reads it.
 // Of two attempts that both do so on one host, at least one sees the other.
 func (c *cohort) readRecords(ctx context.Context, host inventory.Host, added ...notes.Note) (records notes.Ledger) {

@@ -42,11 +42,10 @@ func (k *clearance) await(ctx context.Context) (notes.Census, error) {
 	c := k.cohort
 	for round := 1; ; round++ {
 		began := time.Now()
-		census := c.takeCensus(ctx)
+		census, standing := c.judge(ctx, k.step.identity())
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		standing := census.Judge(c.run.spec.Generation, k.step.identity())
 		if !c.dry {
 			c.spreadKnown(census, k.step.Name, standing.Checksum)
 		}

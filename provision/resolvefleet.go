@@ -70,8 +70,7 @@ func (f *fleetResolver) settle(ctx context.Context, name string) fleetOutcome {
 	}
 	c, disband := f.run.newCohort(ctx, forReal)
 	defer disband()
-	census := c.takeCensus(c.ctx)
-	switch standing := census.Judge(f.run.spec.Generation, lockfile.Step{Name: name}); standing.State {
+	switch census, standing := c.judge(c.ctx, lockfile.Step{Name: name}); standing.State {
 	case notes.Done:
 		c.spreadKnown(census, name, standing.Checksum)
 	case notes.Unread:
