@@ -18,7 +18,7 @@ func (a advisor) adviseOnBlock(problem *provision.Problem, about mishap) []strin
 	case problem.Fault == provision.HostBehind:
 		a.steps.Through = about.stepBefore
 		return []string{"take that host as far first: " + a.command("provision"+a.steps.flags(), []mishap{{host: problem.Host}}), "then run the same command again"}
-	case problem.Fault == provision.NoHostFits && about.refused:
+	case problem.Fault == provision.NoHostFits && about.inBatch:
 		return hints("see what its when reads: " + a.command("query", nil))
 	case problem.Fault == provision.NoHostFits:
 		return []string{"see what its when reads: " + a.command("query", nil) + "; then run again, with a host that fits among those chosen"}

@@ -28,7 +28,7 @@ type Report struct {
 }
 
 func (r *Report) mishapOf(host provision.Result) mishap {
-	about := mishap{host: host.Host, err: host.Err, reason: host.Reason, gen: r.Generation, refused: host.Status == provision.Refused}
+	about := mishap{host: host.Host, err: host.Err, reason: host.Reason, gen: r.Generation, inBatch: host.Status == provision.Refused || host.Marked}
 	if problem, ok := errors.AsType[*provision.Problem](host.Err); ok {
 		if problem.Host != "" {
 			other := slices.IndexFunc(r.Hosts, func(other provision.Result) bool { return other.Host == problem.Host })

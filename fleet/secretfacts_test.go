@@ -24,7 +24,9 @@ func TestSecretFactsCostALoginOnlyWhereAHostIsQuoted(t *testing.T) {
 		do              func(*fleet.Fleet)
 		chosen, outside int
 	}{
-		"a query":                   {succeeds + secretFact, func(hosts *fleet.Fleet) { _, _ = hosts.Query(t.Context(), fleet.QueryOptions{Names: []string{"other"}}) }, 1, 0},
+		"a query": {succeeds + secretFact, func(hosts *fleet.Fleet) {
+			_, _ = hosts.Query(t.Context(), fleet.QueryOptions{Names: []string{"other"}})
+		}, 1, 0},
 		"a run that succeeds":       {succeeds + secretFact, provision, 1, 0},
 		"a run that fails":          {fails + secretFact, provision, 2, 1},
 		"the same, without secrets": {fails, provision, 1, 0},

@@ -37,8 +37,8 @@ type mishap struct {
 	reason lockfile.Reason
 	// gen is the file's generation, and otherGen the host's, if that is another.
 	gen, otherGen string
-	// refused is the host's status, and stepBefore the one before the step that err is about.
-	refused    bool
+	// inBatch is whether a rollout has refused or marked the host, and stepBefore the step before the one that err is about.
+	inBatch    bool
 	stepBefore string
 	// otherInRun is whether the run has the other host that err names, and otherGone whether it may be down.
 	otherInRun, otherGone bool

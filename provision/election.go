@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/sub/sub/provision/internal/notes"
 )
@@ -64,7 +65,11 @@ func (c *cohort) elect(e *election, index int) (err error) {
 	if len(c.seats) < len(c.run.hosts) {
 		among = "in this batch"
 	}
-	return &Problem{Fault: NoHostFits, Step: step.Name, Message: fmt.Sprintf("step %s runs once for the fleet, and its when holds for no host %s", step.Name, among)}
+	problem := &Problem{Fault: NoHostFits, Step: step.Name, Message: fmt.Sprintf("step %s runs once for the fleet, and its when holds for no host %s", step.Name, among)}
+	if !slices.ContainsFunc(step.when, func(when expression) bool { return when.asks }) { // no step can change the inventory
+		problem.Err = &hindrance{host: "no host", why: "fits", lasting: true}
+	}
+	return problem
 }
 
 // warnOfMove tells of an attempt that failed on another machine, which keeps what it did.

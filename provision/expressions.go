@@ -17,6 +17,7 @@ type expression struct {
 	*expr.Lazy
 	name   string // of the var; empty for When
 	secret bool   // whether it may read a secret fact
+	asks   bool   // whether it may read anything that the inventory does not say
 }
 
 func (e expression) String() string {
@@ -83,6 +84,7 @@ func (v *vocabulary) compile(s Step) (all expressions, err error) {
 		}
 		read := slices.Concat(e.HostFields, e.FleetFields)
 		e.secret = slices.ContainsFunc(read, func(field string) bool { return slices.Contains(v.secret, field) })
+		e.asks = slices.ContainsFunc(read, v.asked)
 		all.asksOthers = all.asksOthers || slices.ContainsFunc(e.FleetFields, v.asked)
 		all.namesFleet = all.namesFleet || e.Hosts
 		fields, *to = append(fields, read...), append(*to, e)

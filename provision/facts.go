@@ -21,6 +21,8 @@ type factTable struct {
 	step   int
 	// crossings is how often a parallel step had been entered or left when this was made.
 	crossings int
+	// asTheyAre is whether hosts are read even if they lack earlier steps.
+	asTheyAre bool
 
 	mu    sync.Mutex
 	cells map[cellKey]*factCell
@@ -118,7 +120,9 @@ func cannotBeRead(host string, err error) error {
 // awaitReadable returns once a host has done the earlier steps, and whether it is of the generation.
 func (t *factTable) awaitReadable(host inventory.Host) (ours bool, err error) {
 	c := t.cohort
-	if s := c.byName[host.Name]; s != nil {
+	if t.asTheyAre {
+		return false, nil
+	} else if s := c.byName[host.Name]; s != nil {
 		err = s.progress.await(c.ctx, t.step)
 	} else {
 		err = c.checkOutsider(host, t.step)

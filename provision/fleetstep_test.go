@@ -195,3 +195,34 @@ func TestRacingOperatorsOnBrokenLinksRunAFleetStepOnce(t *testing.T) {
 		})
 	}
 }
+
+func TestARolloutBeginsWithTheHostOfAFleetStepThatFollowsOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, spec := newCluster(t, 3), migration("host.primary")
+		c.primary, spec.Rollout = 2, &Rollout{}
+		assert.Equal(t, "changed, changed, changed", verdicts(c.provision(spec, Options{})))
+		assert.Equal(t, []string{"a z", "a z", "a migrate z"}, c.starts())
+	})
+}
+
+func TestABatchThatLacksTheHostOfAFleetStepIsRefusedUnmarked(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCluster(t, 2)
+		spec := clusterSpec(Step{Name: "a"}, Step{Name: "m1", Fleet: true, When: `host.name == "1"`}, Step{Name: "m2", Fleet: true, When: `host.name == "0"`})
+		spec.Rollout = &Rollout{}
+		results := c.provision(spec, Options{})
+		assert.Equal(t, "not-started, refused blocked", verdicts(results))
+		assert.ErrorContains(t, results[1].Err, "step m2 runs once for the fleet, and its when holds for no host in this batch")
+		assert.False(t, results[1].Marked)
+
+		c.provision(spec, Options{Through: "m1"})
+		assert.Equal(t, "changed, changed", verdicts(c.provision(spec, Options{})))
+		assert.Equal(t, []string{"a m2", "a m1"}, c.starts())
+	})
+}
+
+func TestAPlanKnowsThatNoStepMakesAHostFitByName(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		assert.Equal(t, "failed blocked, failed blocked", verdicts(newCluster(t, 2).plan(migration(`"db" in host.groups`))))
+	})
+}

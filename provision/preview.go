@@ -29,7 +29,7 @@ func (s *seat) preview(index int) error {
 		}
 	}
 	if err == nil && found.chosen == s.host.Name && len(step.when) > 0 {
-		s.runsFleetStep = true
+		s.fleetSteps = append(s.fleetSteps, index)
 	}
 	if err == nil {
 		err = h.settle(index, found)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/lockfile"
 )
 
@@ -21,7 +22,9 @@ func (o rollout) look(ctx context.Context, members []*member, purpose purpose) (
 		defer h.close()
 		h.report.Generation, h.report.Marked = m.result.Generation, m.result.Marked // should it not be read again
 		h.perform(func() error { return lookAt(h, purpose) })
-		m.result, m.runsFleetStep = h.report.Result, s != nil && s.runsFleetStep
+		if m.result = h.report.Result; s != nil {
+			m.fleetSteps = s.fleetSteps
+		}
 		if m.result.Reason == lockfile.Blocked {
 			m.result.Status = Refused
 		}
@@ -65,6 +68,30 @@ func lookAt(h *hostRun, purpose purpose) error {
 	return withheldFirst(h, pending) // a mark's turn would hide the failure
 }
 
+// guessFleetHosts is for the fleet steps whose When reads hosts that have steps to run first.
+// It goes by the facts as they are now. That only orders the queue: the batch asks again.
+func (o rollout) guessFleetHosts(ctx context.Context, queue []*member) {
+	for index, s := range o.run.program.steps[:o.run.through] {
+		known := func(m *member) bool {
+			return slices.Contains(m.fleetSteps, index) || m.result.Steps[index].Status.over()
+		}
+		if !s.Fleet || s.When == "" || slices.ContainsFunc(queue, known) {
+			continue
+		}
+		c, disband := o.run.newCohort(ctx, forPlan)
+		table := c.factsFor(index)
+		table.asTheyAre = true
+		fits := parallel.Map(cap(c.slots), queue, func(m *member) bool {
+			holds, _ := evaluator{table: table, host: o.run.positions[m.result.Host]}.holds() // a fact may not exist yet
+			return holds
+		})
+		disband()
+		if first := slices.Index(fits, true); first >= 0 {
+			queue[first].fleetSteps = append(queue[first].fleetSteps, index)
+		}
+	}
+}
+
 // order puts marked hosts first. Where hosts depend on each other, the host of a
 // fleet step comes even before them, and after them those that lack the earliest once-steps.
 func (o rollout) order(queue []*member) []*member {
@@ -72,8 +99,8 @@ func (o rollout) order(queue []*member) []*member {
 	dependent := slices.ContainsFunc(steps, func(s *step) bool { return s.Fleet || s.asksOthers })
 	rank := func(m *member) int {
 		switch {
-		case m.runsFleetStep:
-			return -2
+		case len(m.fleetSteps) > 0: // the earliest step's first, and all below -1
+			return slices.Min(m.fleetSteps) - len(steps) - 1
 		case m.result.Marked:
 			return -1
 		}

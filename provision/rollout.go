@@ -21,14 +21,16 @@ type member struct {
 	bound  *binding
 	result Result
 	lease  *rolloutLease // while it is in a batch
-	// runsFleetStep is whether no other host will do for one.
-	runsFleetStep bool
+	// fleetSteps are those for which no other host will do.
+	fleetSteps []int
 }
 
 // perform reads every ledger, then changes the hosts that need it, in batches.
 func (o rollout) perform(ctx context.Context) []Result {
 	members := lists.Map(o.run.hosts, func(bound *binding) *member { return &member{bound: bound} })
-	queue := o.order(o.look(ctx, members, forPlan))
+	queue := o.look(ctx, members, forPlan)
+	o.guessFleetHosts(ctx, queue)
+	queue = o.order(queue)
 	o.run.queued = map[string]bool{}
 	for _, m := range queue {
 		o.run.queued[m.result.Host] = true

@@ -24,8 +24,8 @@ type seat struct {
 	told bool
 	// places holds the parallel steps in which the host has one.
 	places map[int]bool
-	// runsFleetStep is whether a dry run has found that a fleet step's When picks this host.
-	runsFleetStep bool
+	// fleetSteps are those for which a dry run has found that When picks this host.
+	fleetSteps []int
 	// attempt is the fleet step that the host has leave to run.
 	attempt *fleetAttempt
 }
