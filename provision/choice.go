@@ -16,6 +16,7 @@ type choice struct {
 	elsewhere bool // it is a fleet step, and has finished
 	later     bool // a dry run cannot tell
 	vars      inventory.Vars
+	dropped   bool // the host is past it, and vars has been let go
 	// chosen is the host of a fleet step, in a dry run that knows it.
 	chosen string
 }
@@ -108,6 +109,31 @@ func (c choice) outlook(s *step, shown map[string]any) StepResult {
 		result.Note = "known only later: " + nameSome(slices.Sorted(maps.Keys(s.Let)))
 	}
 	return result
+}
+
+// dropPastVars is for a host that is about to wait. Every host may, each with a list of all the others.
+func (h *hostRun) dropPastVars() {
+	for i, s := range h.bound.steps[:h.probed] {
+		if len(h.bound.choices[s].vars) > 0 && h.seat.progress.passed(i) {
+			h.bound = h.bound.copied()
+			h.bound.choices[s] = choice{dropped: true}
+		}
+	}
+}
+
+// needsDroppedVars reports whether a step is pending again without its vars, as when
+// another operator has run it with others. Such steps are then decided afresh.
+func (h *hostRun) needsDroppedVars(pending []int) bool {
+	dropped := func(i int) bool { return h.bound.choices[h.bound.steps[i]].dropped }
+	if !slices.ContainsFunc(pending, dropped) {
+		return false
+	}
+	for i := range h.bound.steps {
+		if dropped(i) {
+			h.unsettle(i)
+		}
+	}
+	return true
 }
 
 // lockUnrun locks a once-step that is not to run here.

@@ -39,6 +39,24 @@ func TestAMeshFormsGrowsAndRests(t *testing.T) {
 	}
 }
 
+func TestAStepThatIsUndoneWhileItsHostWaitsGetsItsVarsAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCluster(t, 2)
+		c.provision(clusterSpec(keygen, mesh), Options{})
+		first := c.hosts[0]
+		clear(first.envs)
+		first.cut = func(request string, _ bool) bool {
+			if request == "ReadNotes" && len(first.envs) == 0 { // the census, for which it waits
+				delete(first.files, "locks/peers")
+			}
+			return false
+		}
+		assert.Equal(t, "changed, changed", verdicts(c.provision(clusterSpec(keygen, mesh, Step{Name: "init", Fleet: true}), Options{})))
+		assert.Equal(t, "keygen peers peers init", first.starts())
+		assert.Equal(t, "k1", first.envs["peers"]["peers"])
+	})
+}
+
 func TestOnlyWhatIsReadCanBlockAStep(t *testing.T) {
 	first := Step{Name: "use", Let: map[string]string{"v": "hosts[0].key"}}
 	for name, tc := range map[string]struct {

@@ -37,6 +37,9 @@ func (c *converger) converge() error {
 		return err
 	}
 	pending := h.pending(state)
+	if h.needsDroppedVars(pending) {
+		return errReread
+	}
 	h.seat.advance(state, pending)
 	ready, gate := h.seat.split(state, pending)
 	turnNeeded := len(ready) > 0 || state.decision.Claim || state.Litter && gate < 0

@@ -43,6 +43,7 @@ func (s *seat) leave(result Result) {
 	s.leavePlaces(result)
 	s.see(nil)
 	s.progress.change(func() { s.progress.end = &result })
+	s.work = nil // its vars may be as large as the fleet
 	if s.hasSlot {
 		s.cohort.freeSlot()
 	}
@@ -63,6 +64,9 @@ func (s *seat) wait(why string, until func(context.Context) error) error {
 		defer func() { s.told = !notice.Stop() }()
 	}
 	s.standAside()
+	if !s.cohort.dry {
+		h.dropPastVars()
+	}
 	if err := until(h.stop.ctx); err != nil {
 		return err
 	}
