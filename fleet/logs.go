@@ -40,7 +40,7 @@ func (f *Fleet) Logs(ctx context.Context, options LogsOptions) (*OutputReport, e
 			return nil, err
 		}
 		if len(logs.logs) > 0 && len(secretOnes(f.file.config.Facts)) > 0 {
-			if f.learnSecretFacts(ctx); ctx.Err() != nil { // afterwards, so that none in a log is too new
+			if f.learnSecretLets(ctx); ctx.Err() != nil { // afterwards, so that none in a log is too new
 				return nil, errors.Join(ctx.Err(), logs.spool.close())
 			}
 		}

@@ -46,19 +46,50 @@ func (f *Fleet) gatherAndLearn(ctx context.Context, hosts []inventory.Host, fact
 // learnSecretFacts comes before hosts' text is shown. It asks the whole inventory,
 // since one host may print another's secret. It is usual for a host to lack one.
 func (f *Fleet) learnSecretFacts(ctx context.Context) {
-	secret := secretOnes(f.file.config.Facts)
-	if len(secret) == 0 {
-		return
+	if secret := secretOnes(f.file.config.Facts); len(secret) > 0 {
+		f.learnFromAll(ctx, secret)
 	}
+}
+
+// learnSecretLets is learnSecretFacts for logs. It also masks what the steps make of
+// those facts, such as a part of one, as far as that can be evaluated now.
+func (f *Fleet) learnSecretLets(ctx context.Context) {
+	var lets []condition
+	for _, step := range f.file.config.Provision.Steps {
+		for _, source := range step.Let {
+			if let, err := f.file.compileLazy(source, false); err == nil && len(secretOnes(let.facts)) > 0 {
+				lets = append(lets, let)
+			}
+		}
+	}
+	said := f.learnFromAll(ctx, slices.DeleteFunc(slices.Clone(f.file.config.Facts), func(fact query.Fact) bool {
+		return !fact.Secret && !slices.ContainsFunc(lets, func(let condition) bool { return let.asks(fact.Name) })
+	}))
+	for _, let := range lets {
+		for i := range f.all {
+			if value, err := let.evaluate(f.all, i, said); err == nil {
+				f.masking.addUnlisted(value)
+			}
+			if !let.Host { // it is the same for each
+				break
+			}
+		}
+	}
+}
+
+// learnFromAll returns what the whole inventory says, by name.
+func (f *Fleet) learnFromAll(ctx context.Context, facts []query.Fact) map[string]query.Answers {
+	said := map[string]query.Answers{}
 	var silent []string
-	for _, answers := range f.gatherAndLearn(ctx, f.all, secret, query.Options{Dialer: f.dialer, Parallel: f.parallel()}) {
-		if answers.Err != nil {
+	for _, answers := range f.gatherAndLearn(ctx, f.all, facts, query.Options{Dialer: f.dialer, Parallel: f.parallel()}) {
+		if said[answers.Host.Name] = answers; answers.Err != nil {
 			silent = append(silent, answers.Host.Name)
 		}
 	}
 	if len(silent) > 0 && ctx.Err() == nil {
 		f.warn(fmt.Sprintf("cannot reach %s to read the secret facts\na value that no other host has cannot be masked, should one print it", plaintext.Some(silent, 3)))
 	}
+	return said
 }
 
 // learnSecretFactsFirst is for work that has yet to begin, and that Stop would prevent.

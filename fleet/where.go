@@ -16,7 +16,7 @@ import (
 	"github.com/sub/sub/remote"
 )
 
-// condition is one expression of Options.Where.
+// condition is one expression of Options.Where, or a step's let whose value is to be masked.
 type condition struct {
 	*expr.Lazy
 	source string
@@ -24,23 +24,28 @@ type condition struct {
 }
 
 func (f *File) conditions(sources []string) (conditions []condition, err error) {
-	if len(sources) == 0 {
-		return nil, nil
+	for _, source := range sources {
+		compiled, err := f.compileLazy(source, true)
+		if err != nil {
+			return nil, badInput("--where: %w\nan expression is such as: host.vars.rack == 7 && \"web\" in host.groups", err)
+		}
+		conditions = append(conditions, compiled)
 	}
+	return conditions, nil
+}
+
+func (f *File) compileLazy(source string, boolean bool) (condition, error) {
 	types := map[string]string{}
 	for _, fact := range f.config.Facts {
 		types[fact.Name] = string(fact.Type)
 	}
-	for _, source := range sources {
-		compiled, err := expr.FactSchema(types).CompileLazy(source, true)
-		if err != nil {
-			return nil, badInput("--where: %w\nan expression is such as: host.vars.rack == 7 && \"web\" in host.groups", err)
-		}
-		conditions = append(conditions, condition{compiled, source, slices.DeleteFunc(slices.Clone(f.config.Facts), func(fact query.Fact) bool {
-			return !slices.Contains(compiled.HostFields, fact.Name) && !slices.Contains(compiled.FleetFields, fact.Name)
-		})})
+	compiled, err := expr.FactSchema(types).CompileLazy(source, boolean)
+	if err != nil {
+		return condition{}, err
 	}
-	return conditions, nil
+	return condition{compiled, source, slices.DeleteFunc(slices.Clone(f.config.Facts), func(fact query.Fact) bool {
+		return !slices.Contains(compiled.HostFields, fact.Name) && !slices.Contains(compiled.FleetFields, fact.Name)
+	})}, nil
 }
 
 // asks reports whether only the host itself can tell a field's value.
@@ -84,9 +89,9 @@ type unreadableError struct {
 func (e *unreadableError) Error() string { return e.host + ": " + e.err.Error() }
 func (e *unreadableError) Unwrap() error { return e.err }
 
-// holds evaluates the condition for one of the hosts, given what they have said, by name.
-func (c condition) holds(hosts []inventory.Host, index int, said map[string]query.Answers) (bool, error) {
-	value, err := c.Evaluate(expr.Source{Count: len(hosts), Field: func(i int, field string) (any, error) {
+// evaluate returns the value for one of the hosts, given what they have said, by name.
+func (c condition) evaluate(hosts []inventory.Host, index int, said map[string]query.Answers) (any, error) {
+	return c.Evaluate(expr.Source{Count: len(hosts), Field: func(i int, field string) (any, error) {
 		host := hosts[i]
 		switch answers, asked := said[host.Name]; {
 		case !c.asks(field):
@@ -103,6 +108,10 @@ func (c condition) holds(hosts []inventory.Host, index int, said map[string]quer
 			return answers.Facts[field], nil
 		}
 	}}, index)
+}
+
+func (c condition) holds(hosts []inventory.Host, index int, said map[string]query.Answers) (bool, error) {
+	value, err := c.evaluate(hosts, index, said)
 	if _, unreadable := errors.AsType[*unreadableError](err); err != nil && !unreadable && !errors.Is(err, errNotAsked) && len(secretOnes(c.facts)) > 0 {
 		return false, expr.ErrWithheld
 	}
