@@ -205,7 +205,7 @@ func (a advisor) adviseOnProblem(problem *provision.Problem, about []mishap) []s
 	case provision.Blocked, provision.HostBehind, provision.NoHostFits:
 		return a.adviseOnBlock(problem, about[0])
 	case provision.MachineGone:
-		return a.adviseOnLostAttempt(about)
+		return a.adviseOnLostAttempt(problem)
 	case provision.Refusal:
 		return a.adviseOnRefusal(problem, about)
 	default:
@@ -231,10 +231,7 @@ func (a advisor) adviseOnRefusal(problem *provision.Problem, about []mishap) []s
 	case lockfile.Busy:
 		return []string{"wait for that rollout to end, then run again; to watch it: " + a.command("status", nil)}
 	case lockfile.KnownElsewhere:
-		return []string{
-			"if it must not run again, remove it from this file, or lock it: " + a.command("adopt --through "+problem.Step, about),
-			"if it must, give it a new name",
-		}
+		return a.adviseOnKnownElsewhere(problem, about)
 	case lockfile.Interrupted:
 		if problem.Host != "" { // it is settled where it ran
 			about = []mishap{{host: problem.Host}}

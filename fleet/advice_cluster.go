@@ -1,6 +1,10 @@
 package fleet
 
-import "github.com/sub/sub/provision"
+import (
+	"slices"
+
+	"github.com/sub/sub/provision"
+)
 
 // adviseOnBlock is for a step that cannot have what it needs. In a rollout, its host is refused.
 func (a advisor) adviseOnBlock(problem *provision.Problem, about mishap) []string {
@@ -31,10 +35,21 @@ func (a advisor) adviseOnBlock(problem *provision.Problem, about mishap) []strin
 }
 
 // adviseOnLostAttempt names one host, since to settle the attempt there settles it everywhere.
-func (a advisor) adviseOnLostAttempt(about []mishap) []string {
+func (a advisor) adviseOnLostAttempt(problem *provision.Problem) []string {
+	noted := []mishap{{host: problem.Host}}
 	return []string{
 		"if that machine still exists, the step may be running there: put it in the inventory, and run again",
-		"if it is gone, and the step did its work: " + a.command("resolve --done", about[:1]),
-		"or, to let the next run try it again: " + a.command("resolve --retry", about[:1]),
+		"if it is gone, and the step did its work: " + a.command("resolve --done", noted),
+		"or, to let the next run try it again: " + a.command("resolve --retry", noted),
 	}
+}
+
+// adviseOnKnownElsewhere has the earlier steps run first, since adopt would lock them too.
+func (a advisor) adviseOnKnownElsewhere(problem *provision.Problem, about []mishap) []string {
+	lock := a.command("adopt --through "+problem.Step, about)
+	if slices.ContainsFunc(about, func(m mishap) bool { return m.lacksEarlier }) {
+		a.steps.Through = about[0].stepBefore
+		lock = "first " + a.command("provision"+a.steps.flags(), about) + "; then " + lock
+	}
+	return []string{"if it must not run again, remove it from this file, or lock it: " + lock, "if it must, give it a new name"}
 }

@@ -36,6 +36,9 @@ func (r *Report) mishapOf(host provision.Result) mishap {
 		}
 		if i := slices.IndexFunc(host.Steps, func(s provision.StepResult) bool { return s.Name == problem.Step }); i > 0 {
 			about.stepBefore = host.Steps[i-1].Name
+			about.lacksEarlier = slices.ContainsFunc(host.Steps[:i], func(s provision.StepResult) bool {
+				return s.Status == provision.StepPending || s.Status == provision.StepFailed
+			})
 		}
 	}
 	if host.Generation != r.Generation {

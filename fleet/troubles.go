@@ -40,6 +40,8 @@ type mishap struct {
 	// inBatch is whether a rollout has refused or marked the host, and stepBefore the step before the one that err is about.
 	inBatch    bool
 	stepBefore string
+	// lacksEarlier is whether the host has yet to run one of the steps up to stepBefore.
+	lacksEarlier bool
 	// otherInRun is whether the run has the other host that err names, and otherGone whether it may be down.
 	otherInRun, otherGone bool
 }

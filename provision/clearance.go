@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/sub/sub/internal/parallel"
@@ -168,6 +169,11 @@ func (k *clearance) explain(census notes.Census, standing notes.Standing) error 
 	case notes.Interrupted:
 		problem.Host, problem.Message = host, fmt.Sprintf("the fleet step %s was interrupted on %s, and nobody knows how far it got", name, host)
 	default:
+		// Only a host with the note can settle it, and one with an open step would have that settled instead.
+		fit := func(l notes.Ledger) bool { return k.cohort.run.owns(l) && l.Has(attempt) && l.Turn.Open == nil }
+		if problem.Host = host; slices.ContainsFunc(census, fit) {
+			problem.Host = k.nameOf(slices.IndexFunc(census, fit))
+		}
 		problem.Fault, problem.Message = MachineGone, fmt.Sprintf("the fleet step %s has no known result: %s set out to run it on %s at %s, and that machine is rebuilt or not in this inventory",
 			name, attempt.Operator, attempt.Machine, clock(attempt.Time))
 	}

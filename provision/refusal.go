@@ -101,7 +101,7 @@ func explainEdit(host ledgerReader, edited *step, lock lockfile.Lock) *Problem {
 	switch ran, kept, err := host.Script(edited.Name, diffLimit); {
 	case err != nil || !kept:
 	case strings.TrimSpace(ran) == edited.Script:
-		problem.Message += ": its script is the same, and its files or its shell are not"
+		problem.Message += ": its script is the same, and its files, shell, when, let or scope are not"
 	default:
 		problem.Detail = unifiedDiff(ran, edited.Script+"\n")
 	}

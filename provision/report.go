@@ -90,10 +90,12 @@ func (r *hostReport) describeStep(i int, need lockfile.Need, lock lockfile.Lock)
 		return StepResult{Name: step.Name, Status: StepSkipped}
 	case step.Skipped && !done, lock.Skipped && done:
 		return StepResult{Name: step.Name, Status: StepSkipped, Need: r.needs[i]}
+	case done && lock.Elsewhere:
+		return StepResult{Name: step.Name, Status: StepDone, Need: r.needs[i]}
 	case done:
 		return StepResult{Name: step.Name, Status: StepDone}
 	case outlook.Status == StepDone:
-		return StepResult{Name: step.Name, Status: StepDone, Note: outlook.Note}
+		return StepResult{Name: step.Name, Status: StepDone, Need: need, Note: outlook.Note}
 	}
 	outlook.Name, outlook.Status, outlook.Need = step.Name, StepPending, need
 	outlook.Uncertain = outlook.Uncertain || need == lockfile.Unknown

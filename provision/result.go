@@ -111,7 +111,7 @@ const (
 	LedgerGone  // a step removed the ledger, or mounted over it
 	Blocked     // a step cannot have what it needs, perhaps of Problem.Host
 	HostBehind  // it reads Problem.Host, which lacks a step and is not in the run or batch
-	MachineGone // a fleet step's attempt has no result, and its machine is not in the inventory
+	MachineGone // a fleet step's attempt has no result, and its machine is gone; Problem.Host has its note
 	NoHostFits  // a fleet step's When holds for no host in the run or batch
 )
 

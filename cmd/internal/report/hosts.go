@@ -143,10 +143,10 @@ func stepsWith(result provision.Result, status provision.StepStatus) []string {
 	return names
 }
 
-// newlySkipped leaves out what earlier runs skipped, and the repeatable steps, which every run does.
-func newlySkipped(result provision.Result) (names []string) {
+// newly names the once-steps that this run has locked without running them.
+func newly(result provision.Result, status provision.StepStatus) (names []string) {
 	for _, step := range result.Steps {
-		if step.Status == provision.StepSkipped && step.Need != lockfile.Done {
+		if step.Status == status && step.Need != lockfile.Done {
 			names = append(names, step.Name)
 		}
 	}
@@ -163,7 +163,10 @@ func Summarize(result provision.Result) string {
 	}
 	add("ran", stepsWith(result, provision.StepRan))
 	if result.Status == provision.Changed {
-		add("skipped", newlySkipped(result))
+		add("skipped", newly(result, provision.StepSkipped))
+		if len(parts) == 0 {
+			add("recorded that another host ran", newly(result, provision.StepDone))
+		}
 	}
 	problem, _ := errors.AsType[*provision.Problem](result.Err)
 	unmet, _ := errors.AsType[*provision.UnmetError](result.Err)
