@@ -5,12 +5,14 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -80,15 +82,31 @@ GlobalKnownHostsFile /dev/null
 	return f
 }
 
-// boot starts a blank host, which lasts as long as the test.
-func (f *fleet) boot(name string) {
+// boot starts a blank host, which ssh knows by each of the names. It lasts as long
+// as the test, or until destroy ends its processes and loses its disk.
+func (f *fleet) boot(names ...string) (destroy func()) {
 	t := f.t
 	t.Helper()
 	port := lab.FreePort(t)
-	lab.Write(t, filepath.Join(f.Dir, name+".ssh"), fmt.Sprintf("Host %s\nPort %d\n", name, port))
-	host := exec.CommandContext(t.Context(), "unshare", "--mount", "--pid", "--uts", "--ipc", "--kill-child",
-		"sh", "testdata/boot.sh", f.base, f.Dir, name, strconv.Itoa(port))
-	serve(t, host, fmt.Sprint("127.0.0.1:", port))
+	lab.Write(t, filepath.Join(f.Dir, names[0]+".ssh"), fmt.Sprintf("Host %s\nPort %d\n", strings.Join(names, " "), port))
+	life, end := context.WithCancel(t.Context())
+	host := exec.CommandContext(life, "unshare", "--mount", "--pid", "--uts", "--ipc", "--kill-child",
+		"sh", "testdata/boot.sh", f.base, f.Dir, names[0], strconv.Itoa(port))
+	address := fmt.Sprint("127.0.0.1:", port)
+	serve(t, host, address)
+	return func() {
+		end()
+		harness.Await(t, names[0]+" to go", func() bool { return !listening(t, address) })
+	}
+}
+
+func listening(t *testing.T, address string) bool {
+	t.Helper()
+	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", address)
+	if err == nil {
+		require.NoError(t, conn.Close())
+	}
+	return err == nil
 }
 
 // serve starts a server whose context is the test's, and waits until it listens.
@@ -100,11 +118,7 @@ func serve(t *testing.T, server *exec.Cmd, address string) {
 	server.Stdout, server.Stderr = log, log
 	require.NoError(t, server.Start())
 	t.Cleanup(func() { _ = server.Wait() })
-	for deadline := time.Now().Add(harness.Patience); ; time.Sleep(tick) {
-		if conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", address); err == nil {
-			require.NoError(t, conn.Close())
-			return
-		}
+	for deadline := time.Now().Add(harness.Patience); !listening(t, address); time.Sleep(tick) {
 		said, _ := os.ReadFile(log.Name())
 		require.True(t, time.Now().Before(deadline), "nothing listens on %s:\n%s", address, said)
 	}

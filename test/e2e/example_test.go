@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -26,7 +27,9 @@ func (f *fleet) checkOut(name string) *example {
 	t.Helper()
 	e := &example{harness.OperatorAt(t, filepath.Join(f.Dir, name)), t}
 	e.Timeout = 20 * time.Minute // steps install packages
-	require.NoError(t, os.CopyFS(e.Dir, os.DirFS(filepath.Join("../../examples", name))))
+	for _, folder := range []string{name, "base"} {
+		require.NoError(t, os.CopyFS(filepath.Join(f.Dir, folder), os.DirFS(filepath.Join("../../examples", folder))))
+	}
 	files, err := filepath.Glob(filepath.Join(e.Dir, "*.toml"))
 	require.NoError(t, err)
 	for _, file := range files {
@@ -46,6 +49,28 @@ func (e *example) provision(code int, args ...string) []string {
 	return outcomes
 }
 
+// member is a host of a cluster. All hosts share one network, so each has a loopback address to serve on.
+type member struct {
+	name, address string
+	destroy       func()
+}
+
+func (f *fleet) bootMember(kind string, number int) member {
+	f.t.Helper()
+	name, address := fmt.Sprint(kind, number), fmt.Sprint("127.0.0.", 10+number)
+	return member{name, address, f.boot(name, address)}
+}
+
+// list makes these the example's inventory.
+func (e *example) list(members ...member) {
+	e.t.Helper()
+	table := "host,address\n"
+	for _, m := range members {
+		table += m.name + "," + m.address + "\n"
+	}
+	e.Write("hosts.csv", table)
+}
+
 // requireSettled shows that another run changes nothing, in the ledger or elsewhere.
 func (e *example) requireSettled() {
 	e.t.Helper()
@@ -54,6 +79,6 @@ func (e *example) requireSettled() {
 	}
 	before := files()
 	e.Sub(0, "plan", "--exit-code")
-	require.Equal(e.t, []string{"ok"}, e.provision(0))
+	require.Equal(e.t, []string{"ok"}, slices.Compact(e.provision(0)))
 	require.Equal(e.t, before, files())
 }

@@ -6,7 +6,7 @@ set -eu
 base=$1 lab=$2 name=$3 port=$4
 umask 022
 
-mkdir "$lab/$name"
+mkdir -p "$lab/$name"
 mount -t tmpfs -o mode=755 host "$lab/$name"
 cd "$lab/$name"
 mkdir upper work root
