@@ -22,6 +22,7 @@ mkdir -m 1777 dev/shm dev/pts
 mount -t devpts -o newinstance,ptmxmode=666 pts dev/pts
 ln -s pts/ptmx dev/ptmx
 ln -s /proc/self/fd dev/fd
+ln -s fd/0 dev/stdin
 
 # The network is the machine's, so apt finds its mirror as the machine does.
 hostname "${name%%.*}"
