@@ -71,7 +71,7 @@ func TestPostgres(t *testing.T) {
 
 	t.Log("an appended migration runs alone, on the new primary, and the data stays")
 	e.Write("sub.toml", whole)
-	require.Equal(t, []string{"ok", "changed add-shipped-at"}, e.provision(0))
+	require.Equal(t, []string{"changed", "changed add-shipped-at"}, e.provision(0)) // the replica only gains the lock
 	require.Contains(t, psql(db3, firstPassword, "SELECT item FROM orders WHERE shipped_at IS NULL").Exits(0), "teapot")
 	e.Sub(0, "test", "--retry", "1m")
 
