@@ -135,7 +135,7 @@ func (e evaluator) fact(key cellKey, field string, reads int) (any, error) {
 }
 
 // await waits for a cell. An expression that has read many hosts will read more, so
-// as many again are asked, and waited for as long as to begin again would cost.
+// as many again are asked, and waited for while their answers keep coming.
 func (t *factTable) await(ctx context.Context, missing *unanswered) error {
 	cells := []*factCell{missing.cell}
 	for host := missing.cell.host + 1; host < min(missing.cell.host+1+2*missing.before, len(t.cohort.run.everyone)); host++ {
@@ -147,10 +147,14 @@ func (t *factTable) await(ctx context.Context, missing *unanswered) error {
 	if err := awaitClosed(ctx, missing.cell.done); err != nil {
 		return err
 	}
-	patience, cancel := context.WithTimeout(ctx, time.Duration(missing.before)*5*time.Millisecond)
-	defer cancel()
 	for _, cell := range cells {
-		_ = awaitClosed(patience, cell.done) // it may not be needed
+		select {
+		case <-cell.done:
+		case <-time.After(time.Duration(missing.before) * 5 * time.Millisecond): // it may not be needed
+			return nil
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
 	}
 	return nil
 }
