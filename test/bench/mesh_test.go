@@ -23,7 +23,7 @@ name = "mesh"
 repeatable = true
 `
 
-// BenchmarkMesh has every host write a line for each host's key. The plain
+// BenchmarkMesh has every host write a line for each other host's key. The plain
 // file, for comparison, has the same steps, and reads no other host.
 func BenchmarkMesh(b *testing.B) {
 	const size = 1000
@@ -34,10 +34,10 @@ func BenchmarkMesh(b *testing.B) {
 		lines, logins int
 	}{
 		{"Plain", `cmd = 'echo alone >peers'`, 1, 1},
-		{"String", `let = { peers = 'join(map(hosts, .address + " " + .key), "\n")' }
-cmd = 'echo "$peers" >peers'`, size, 3},
-		{"Tables", `let = { peers = 'map(hosts, ({address: .address, key: .key}))' }
-files = [{ src = "peers.tmpl", dest = "~/peers", template = true }]`, size, 3},
+		{"String", `let = { peers = 'join(map(filter(hosts, .name != host.name), .address + " " + .key), "\n")' }
+cmd = 'echo "$peers" >peers'`, size - 1, 3},
+		{"Tables", `let = { peers = 'map(filter(hosts, .name != host.name), ({address: .address, key: .key}))' }
+files = [{ src = "peers.tmpl", dest = "~/peers", template = true }]`, size - 1, 3},
 	} {
 		b.Run(mesh.name, func(b *testing.B) {
 			dir := describe(b, b.TempDir(), fleet.flags, hosts, fmt.Sprintf("state_dir = '~/%s'\n%s%s", mesh.name, keygen, mesh.step))

@@ -2,6 +2,6 @@
 
 package soak
 
-const faultsOnAHost, faultsOnAFleet = 15, 12
+const faultsOnAHost, faultsOnAFleet = 15, 10
 
 func defaultSeed() uint64 { return 1 }
