@@ -11,7 +11,7 @@ MODULES = $(dir $(call sources,go.mod))
 # $(call each_module,COMMAND) runs it in every Go module, and fails if it failed in any.
 each_module = status=0; for module in $(MODULES); do (cd $$module && $(1)) || status=1; done; exit $$status
 
-.PHONY: build demo test lint tidy-check docs soak e2e bench install dist clean
+.PHONY: build demo test lint tidy-check docs model soak e2e bench install dist clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/sub ./cmd/sub
@@ -33,6 +33,10 @@ tidy-check:
 # Rewrites the tables of keys in docs/ from fleet/internal/config/keys.go.
 docs:
 	go test ./fleet/internal/config -run TestManual -update
+
+# Checks the protocols with spin, which needs a C compiler.
+model:
+	test/model/check.sh
 
 # These three need root, to make throwaway hosts.
 soak: build
