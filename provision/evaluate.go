@@ -1,10 +1,10 @@
 package provision
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/sub/sub/internal/expr"
@@ -106,14 +106,14 @@ func (e evaluator) try(x expression) (any, error) {
 	case unread != nil:
 		return nil, unread
 	case err != nil:
-		return nil, &Problem{Fault: Blocked, Step: s.Name, Message: fmt.Sprintf("step %s: %s: %s", s.Name, x, describeFailure(x, err))}
+		return nil, &Problem{Fault: Blocked, Step: s.Name, Message: fmt.Sprintf("step %s: %s: %s", s.Name, x, describeFailure(x, err)), Detail: cmp.Or(s.Let[x.name], s.When)}
 	}
 	return value, nil
 }
 
 // describeFailure withholds an error that may quote what has been made of a secret.
 func describeFailure(x expression, err error) string {
-	if _, plain := errors.AsType[valueError](err); x.secret && !plain && !strings.Contains(err.Error(), "<nil>") {
+	if _, plain := errors.AsType[valueError](err); x.secret && !plain && !errors.Is(err, expr.ErrNothingFound) {
 		return "it cannot be evaluated (the error is not shown, since the expression reads a secret)"
 	}
 	return err.Error()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 
 	"github.com/expr-lang/expr"
@@ -59,6 +60,11 @@ func (fieldPatcher) Visit(node *ast.Node) {
 		}
 	}
 }
+
+// ErrNothingFound is wrapped by the error of an expression that reads a host's field of nil.
+var ErrNothingFound = errors.New("no host matched")
+
+var fieldOfNil = regexp.MustCompile(`^cannot fetch (\S+) from <nil>$`)
 
 // narrowTo turns a host into a table of the one field that is wanted. Anything else stays as it is.
 func narrowTo(args ...any) (any, error) {
@@ -137,7 +143,11 @@ func (l *Lazy) Evaluate(source Source, host int) (any, error) {
 	case read.err != nil:
 		return nil, read.err
 	case err != nil:
-		return nil, l.schema.explain(err)
+		err = l.schema.explain(err)
+		if match := fieldOfNil.FindStringSubmatch(err.Error()); match != nil && slices.Contains(l.schema.names, match[1]) {
+			err = fmt.Errorf("%w, so there is no .%s to read", ErrNothingFound, match[1])
+		}
+		return nil, err
 	}
 	return value, nil
 }

@@ -72,7 +72,7 @@ func TestWhatCannotBeReadIsNeverAValue(t *testing.T) {
 	}
 	for source, want := range map[string]string{
 		`(host.data.none ?? host).ky`: `a host has no "ky"`,
-		`find(hosts[:1], .up).key`:    "nil",
+		`find(hosts[:1], .up).key`:    "no host matched, so there is no .key to read",
 		`1 / 0`:                       "no number",
 	} {
 		_, _, err := evaluateOnH1(t, source)

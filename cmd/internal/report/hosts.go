@@ -161,7 +161,16 @@ func Summarize(result provision.Result) string {
 			parts = append(parts, label+" "+plaintext.Some(names, 3))
 		}
 	}
-	add("ran", stepsWith(result, provision.StepRan))
+	var ran, forFleet []string
+	for _, step := range result.Steps {
+		if step.Status == provision.StepRan && step.On == "" {
+			ran = append(ran, step.Name)
+		} else if step.Status == provision.StepRan {
+			forFleet = append(forFleet, step.Name)
+		}
+	}
+	add("ran", ran)
+	add("ran for the fleet:", forFleet)
 	if result.Status == provision.Changed {
 		add("skipped", newly(result, provision.StepSkipped))
 		if len(parts) == 0 {
