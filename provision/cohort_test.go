@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/sub/sub/provision/internal/runner"
 )
 
 var (
@@ -222,5 +224,19 @@ func TestAStopEndsEveryWait(t *testing.T) {
 		time.AfterFunc(3*stepTime/2, func() { close(stop) })
 		assert.Equal(t, "pending, pending, not-started", verdicts(c.provision(clusterSpec(keygen, mesh), Options{Stop: stop})))
 		assert.Equal(t, []string{"keygen", "keygen", ""}, c.starts())
+	})
+}
+
+func TestAHostThatWaitsForAnotherOperatorGivesUpItsSlot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, spec := newCluster(t, 2), clusterSpec(Step{Name: "a", When: "true"})
+		other, err := c.hosts[0].login(t.Context())
+		require.NoError(t, err)
+		require.NoError(t, other.BeginTurn(runner.TurnRequest{Number: 1, Claim: "g"}))
+		time.AfterFunc(time.Minute, func() {
+			assert.Equal(t, []string{"", "a"}, c.starts())
+			other.Close()
+		})
+		assert.Equal(t, "changed, changed", verdicts(c.provision(spec, Options{Parallel: 1})))
 	})
 }

@@ -49,6 +49,13 @@ func (c *cohort) elect(e *election, index int) (err error) {
 		if errors.Is(arrivals[i], errNotOurs) {
 			continue
 		}
+		// The further it has to look, the more hosts are asked ahead.
+		if ahead := c.seats[i:min(2*i, len(c.seats))]; i&(i-1) == 0 && len(step.facts) > 0 {
+			for _, next := range ahead {
+				table := c.factsFor(index)
+				table.request(table.cell(cellKey{host: c.run.positions[next.host.Name]}))
+			}
+		}
 		holds, err := evaluator{table: c.factsFor(index), host: c.run.positions[s.host.Name]}.holds()
 		switch {
 		case err != nil:

@@ -31,6 +31,8 @@ type hostRun struct {
 	// endedBefore is the last turn that had ended when the ledger was first read,
 	// or -1 until then.
 	endedBefore int
+	// awaited is the other turn that was last announced.
+	awaited string
 	// probed is how many steps the host is past, which are not looked at for drift again.
 	probed int
 	// layersChecked is whether checkLayers has passed the host.

@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -49,7 +50,6 @@ func (h *hostRun) decide(ledger runner.Ledger) reading {
 
 // awaitIdle reads the ledger until no turn is alive, or the host is none of this file's.
 func (h *hostRun) awaitIdle() (reading, error) {
-	announced := ""
 	for pause := 20 * time.Millisecond; ; pause = min(pause*3/2, time.Second) {
 		state, err := h.readLedger()
 		if err != nil || state.decision.Verdict != lockfile.Wait {
@@ -66,14 +66,17 @@ func (h *hostRun) awaitIdle() (reading, error) {
 		}
 		h.conn.madeProgress()
 		h.report.set(Running, describeTurn(state.Turn, h.run.id))
-		if h.report.Note != announced {
-			announced = h.report.Note
-			h.report.notice("waiting: " + announced)
+		if h.report.Note != h.awaited {
+			h.awaited = h.report.Note
+			h.report.notice("waiting: " + h.awaited)
 		}
 		if open := state.Turn.Open; open != nil {
 			if err := h.log.catchUp(h.conn.runner, newAttemptID(state.Turn.Number, *open)); err != nil {
 				return state, err
 			}
+		}
+		if !h.attempts.underWay() && pause == time.Second && h.seat.keepsOthersWaiting() {
+			return state, h.seat.outcome(h.seat.wait("", func(ctx context.Context) error { return pauseAbout(ctx, pause) }))
 		}
 		if err := h.stop.sleep(pause); err != nil {
 			return state, err

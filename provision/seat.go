@@ -59,7 +59,7 @@ func (s *seat) wait(why string, until func(context.Context) error) error {
 	if err := h.stop.protect(false); err != nil {
 		return err
 	}
-	if !s.told && !s.cohort.dry {
+	if why != "" && !s.told && !s.cohort.dry {
 		notice := time.AfterFunc(announceAfter, func() { s.cohort.run.raise(Event{Kind: Notice, Host: s.host.Name, Text: "waiting: " + why}) })
 		defer func() { s.told = !notice.Stop() }()
 	}
@@ -73,6 +73,11 @@ func (s *seat) wait(why string, until func(context.Context) error) error {
 	err := s.cohort.takeSlot(h.stop.ctx)
 	s.hasSlot = err == nil
 	return err
+}
+
+// keepsOthersWaiting is whether there are more hosts than slots.
+func (s *seat) keepsOthersWaiting() bool {
+	return s != nil && len(s.cohort.seats) > cap(s.cohort.slots)
 }
 
 func (s *seat) standAside() {
