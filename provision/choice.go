@@ -74,6 +74,7 @@ func (h *hostRun) settle(index int, made choice) error {
 			}
 		}
 	}
+	defer h.seat.cohort.takeCore()()
 	h.bound = h.bound.copied()
 	if err := h.bound.choose(s, made); err != nil {
 		return &Problem{Fault: Blocked, Step: s.Name, Message: err.Error(), Err: err}

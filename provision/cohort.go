@@ -2,6 +2,7 @@ package provision
 
 import (
 	"context"
+	"runtime"
 	"sync"
 
 	"github.com/sub/sub/internal/parallel"
@@ -20,7 +21,7 @@ type cohort struct {
 	dry, nextBatch bool
 	// ctx ends at a request to stop, and lasting only with the run.
 	ctx, lasting context.Context
-	slots        chan struct{}
+	slots, cores chan struct{}
 	seats        []*seat
 	byName       map[string]*seat
 	// unseen counts the hosts whose ledgers have yet to be read for the first time.
@@ -45,7 +46,7 @@ const (
 func (r *run) newCohort(ctx context.Context, purpose purpose) (c *cohort, disband func()) {
 	c = &cohort{
 		run: r, dry: purpose != forReal, nextBatch: purpose == beforeBatch, lasting: ctx, slots: make(chan struct{}, max(r.options.Parallel, 1)),
-		byName: map[string]*seat{}, tables: map[int]*factTable{}, elections: map[int]*election{},
+		cores: make(chan struct{}, runtime.GOMAXPROCS(0)), byName: map[string]*seat{}, tables: map[int]*factTable{}, elections: map[int]*election{},
 	}
 	var cancel context.CancelFunc
 	c.ctx, cancel = parallel.Until(ctx, r.options.Stop, errStopped)
@@ -98,6 +99,13 @@ func (c *cohort) takeSlot(ctx context.Context) error {
 }
 
 func (c *cohort) freeSlot() { <-c.slots }
+
+// takeCore is for work that waits for nothing, and builds values as large as the
+// fleet. To do more of that at once than there are cores would only take memory.
+func (c *cohort) takeCore() (free func()) {
+	c.cores <- struct{}{}
+	return func() { <-c.cores }
+}
 
 // roomy reports whether every host can keep its connection, and be read too.
 func (c *cohort) roomy() bool { return 2*len(c.seats) <= cap(c.slots) }

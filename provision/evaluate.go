@@ -71,6 +71,9 @@ func (e evaluator) evaluate(x expression) (any, error) {
 		missing, incomplete := errors.AsType[*unanswered](err)
 		if !incomplete {
 			return value, err
+		} else if missing.cell.host == e.host && e.seat != nil {
+			e.seat.answer(e.table, missing.cell)
+			continue
 		}
 		await := func(ctx context.Context) error { return e.table.await(ctx, missing) }
 		if e.seat == nil {
@@ -86,6 +89,7 @@ func (e evaluator) evaluate(x expression) (any, error) {
 
 func (e evaluator) try(x expression) (any, error) {
 	run, s := e.table.cohort.run, e.step()
+	defer e.table.cohort.takeCore()()
 	var unread error
 	reads := 0
 	source := expr.Source{Count: len(run.options.Fleet), Hidden: run.program.vocabulary.secret, Field: func(host int, field string) (value any, err error) {
@@ -121,9 +125,6 @@ func describeFailure(x expression, err error) string {
 
 func (e evaluator) fact(key cellKey, field string, reads int) (any, error) {
 	cell := e.table.cell(key)
-	if key.host == e.host && e.seat != nil && !parallel.Closed(cell.done) {
-		e.seat.answer(e.table, cell)
-	}
 	if !parallel.Closed(cell.done) {
 		return nil, &unanswered{cell, reads}
 	}
