@@ -27,6 +27,7 @@ and kills any hook.`,
 		RunE: c.runs(func(ctx context.Context, a *app.App, _ []string) error { return a.Provision(ctx, steps) }),
 	}
 	c.addStepFlags(command, &steps)
+	command.Flags().StringVar(&steps.Note, "note", "", "say why, in this `TEXT` of up to 2000 bytes, which sub history shows")
 	c.addHostFlags(command)
 	return command
 }

@@ -52,7 +52,7 @@ func (f *Fleet) ownAdvisor() advisor {
 }
 
 func (o StepOptions) flags() string {
-	flags := repeated("--through", o.Through) + repeated("--allow", o.Allow...) + repeated("--batches", o.Batches...)
+	flags := repeated("--through", o.Through) + repeated("--allow", o.Allow...) + repeated("--batches", o.Batches...) + repeated("--note", o.Note)
 	if o.Claim {
 		flags += " --claim"
 	}

@@ -88,6 +88,7 @@ func (a advisor) adviseOnRequirement(problem *provision.Problem, about []mishap)
 	case together:
 		return []string{"see what " + unmet.Name + " says of the host; then: " + a.harmlessCommand("provision"+a.steps.flags(), about)}
 	case unmet.Reason != "":
+		a.steps.Note = "" // plan takes none
 		return []string{"see what to do about it: " + a.harmlessCommand("plan"+withRequiredFlag+a.steps.flags(), about), regardless}
 	}
 	hints := []string{"to run the required files first: " + a.harmlessCommand("provision"+withRequiredFlag+a.steps.flags(), about)}

@@ -3,9 +3,8 @@ package fleet
 import (
 	"context"
 	"fmt"
-	"os"
-	"os/user"
 	"slices"
+	"sync"
 
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/lockfile"
@@ -91,6 +90,7 @@ func (f *Fleet) runEngine(ctx context.Context, kind programKind, options provisi
 		options.Fleet = f.all
 	}
 	if !kind.stepless {
+		options.Dirty = sync.OnceValue(func() *bool { return f.file.dirty(ctx, f.options.Commit, f.warn) })
 		if commit := f.commit(); commit != nil {
 			options.Commit, options.Committed = commit.Hash, commit.Time
 			if commit == f.file.commit {
@@ -106,21 +106,6 @@ func (f *Fleet) runEngine(ctx context.Context, kind programKind, options provisi
 	}
 	results := f.prepareToMask(ctx, work(engine))
 	return &Report{Generation: f.file.Generation(), Through: options.Through, Hosts: lists.Map(results, f.masker().result), advisor: f.advisor()}, nil
-}
-
-func (f *Fleet) operator() string {
-	switch {
-	case f.options.Operator != "":
-		return f.options.Operator
-	case f.file.confined:
-		return "sub"
-	}
-	name := os.Getenv("USER")
-	if account, err := user.Current(); err == nil {
-		name = account.Username
-	}
-	machine, _ := os.Hostname() // the account's name will do
-	return name + "@" + machine
 }
 
 func (r *Report) anyHost(is func(provision.Result) bool) bool {

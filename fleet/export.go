@@ -72,6 +72,7 @@ func (f *File) export(ctx context.Context, to io.Writer, options ExportOptions) 
 	if commit := cmp.Or(options.Commit, f.commit); commit != nil { // the script works without one
 		script.Commit, script.Committed = commit.Hash, commit.Time
 	}
+	script.Dirty = f.dirty(ctx, options.Commit, options.Warn)
 	if options.Commit == nil {
 		if err := f.addLineage(ctx, program, &script, options.Warn); err != nil {
 			options.Warn("the checkout's history is unknown, so this script may take a host back: " + err.Error())

@@ -35,7 +35,7 @@ func (f *Fleet) withRequired(ctx context.Context, options StepOptions, secrets m
 	var reports []*Report
 	for _, part := range parts {
 		part.joint = joint
-		own := StepOptions{Claim: options.Claim, Allow: options.Allow, NoDiffs: options.NoDiffs, Memory: options.Memory.of(part.file)}
+		own := StepOptions{Claim: options.Claim, Allow: options.Allow, Note: options.Note, NoDiffs: options.NoDiffs, Memory: options.Memory.of(part.file)}
 		report, err := call(part.Fleet, ctx, own, part.secrets)
 		if err != nil {
 			return nil, err

@@ -86,7 +86,7 @@ func (f *Fleet) open(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if err := f.options.Validate(); err != nil {
+	if err := cmp.Or(f.options.Validate(), f.checkOperator()); err != nil {
 		return err
 	}
 	choice, err := f.readChoice()

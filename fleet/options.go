@@ -48,7 +48,7 @@ type Options struct {
 	// AllowAddress, if set, is asked about each IP address before it is dialled.
 	AllowAddress func(netip.Addr) bool
 
-	// Operator goes into the ledger. It is user@machine if empty, or "sub" for a confined file.
+	// Operator goes into the ledger. If empty, it is $SUB_OPERATOR or else user@machine; or "sub" for a confined file.
 	Operator string
 	// Commit, if set, replaces the git commit that the file's folder was checked out
 	// at during Load. A file that is confined or in an fs.FS has no other.
@@ -74,6 +74,8 @@ type Options struct {
 type Commit struct {
 	Hash string
 	Time time.Time
+	// Dirty is whether the file has changes that the commit lacks.
+	Dirty bool
 }
 
 // check refuses half a commit, which would guard nothing.

@@ -19,11 +19,14 @@ type StepOptions struct {
 	// Allow goes on where a host would be refused for one of these reasons: "ahead", "out-of-order", "requires".
 	Allow []string
 	// WithRequired does the files that this one requires first, on its chosen hosts but
-	// for those that it skips. Claim and Allow hold for them too; Through and Batches do not.
+	// for those that it skips. Claim, Allow and Note hold for them too; Through and Batches do not.
 	WithRequired bool
 	// Batches, if not nil, replaces the sizes of the rollout's batches: "1", "25%". A
 	// file without a rollout gets one, which stops at the first failure.
 	Batches []string
+	// Note goes into the record of each host that Provision changes, with its secrets
+	// masked. It is any text of up to 2000 bytes.
+	Note string
 	// NoDiffs keeps Plan from comparing files, which is quicker.
 	NoDiffs bool
 	// Memory, if set, is heeded and updated by Provision. A loop needs one.
@@ -38,6 +41,9 @@ func (o StepOptions) check(f *Fleet) error {
 			return badInput("--allow takes ahead, out-of-order or requires, not %q", reason)
 		}
 	}
+	if len(o.Note) > noteLimit {
+		return badInput("--note is %d bytes long, and the limit is %d", len(o.Note), noteLimit)
+	}
 	if _, err := o.batches(); err != nil {
 		return err
 	}
@@ -51,6 +57,7 @@ func (o StepOptions) check(f *Fleet) error {
 func (f *Fleet) runSteps(ctx context.Context, o StepOptions, secrets map[string]string, options provision.Options, work func(*provision.Engine) []provision.Result) (*Report, error) {
 	allows := func(reason lockfile.Reason) bool { return slices.Contains(splitList(o.Allow), string(reason)) }
 	options.Secrets, options.Through, options.Diff = secrets, o.Through, !o.NoDiffs
+	options.Note = f.masker().Text(o.Note)
 	options.Batches, _ = o.batches() // check has accepted them
 	options.AllowAhead, options.AllowOutOfOrder = allows(lockfile.Ahead), allows(lockfile.OutOfOrder)
 	if !allows(lockfile.Requires) {
@@ -67,6 +74,7 @@ func (f *Fleet) runSteps(ctx context.Context, o StepOptions, secrets map[string]
 	if report.advisor.steps = o; f.joint != nil {
 		report.advisor.steps = f.joint.steps
 	}
+	report.advisor.steps.Note = options.Note // masked before it is quoted
 	return report, nil
 }
 

@@ -43,6 +43,17 @@ type Step struct {
 	// Definition, if set, is a digest of what the file says of a repeatable step. Unlike
 	// Inputs it is the same for every host, so it can be had for an old commit too.
 	Definition string
+	// Host is its $SUB_HOST, if it names that var.
+	Host string
+}
+
+// RanAs returns the other $SUB_HOST under which a step that names that var got
+// its lock, as on the machine that this one is a copy of; or else "".
+func (s Step) RanAs(lock Lock) string {
+	if s.Host == "" || s.Host == lock.Host || lock.Adopted || lock.Skipped || lock.Elsewhere {
+		return ""
+	}
+	return lock.Host
 }
 
 // Accepted reports whether checksum is that of an earlier version that counts as done.
@@ -191,7 +202,7 @@ func (s Step) need(locks map[string]Lock) Need {
 		return Changed
 	// Here accepts only lets the kind change. Were the old version done for
 	// ever, no later edit of the step would reach this host.
-	case !same || lock.Inputs != s.Inputs:
+	case !same || lock.Inputs != s.Inputs || s.RanAs(lock) != "":
 		return Changed
 	case s.Unknown:
 		return Unknown
@@ -217,7 +228,7 @@ func (h History) behind(l *Ledger, needs []Need) string {
 	unknown := maps.Clone(l.Locks)
 	for i, step := range h.Steps {
 		last := l.LastRun(step.Name)
-		differs := needs[i] == Changed || needs[i] == New && last.Repeatable && (last.Checksum != step.Checksum || last.Inputs != step.Inputs)
+		differs := (needs[i] == Changed || needs[i] == New && last.Repeatable) && (last.Checksum != step.Checksum || last.Inputs != step.Inputs)
 		if differs && h.takesBack(step, last) {
 			return step.Name
 		}

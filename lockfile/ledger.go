@@ -47,6 +47,8 @@ type Ledger struct {
 	// TornLock names a step of which half a lock was written. The next turn must
 	// name it in a torn line and remove it, or it would become damage.
 	TornLock string
+	// Unnoted names the steps that the last turn locked, and has no result for.
+	Unnoted []string
 	// Mark is the rollout's mark, if there is one.
 	Mark *Holder
 	// Others are the ledgers that a blank host has elsewhere, as far as they are known.
@@ -160,10 +162,12 @@ func (l *Ledger) readTurn(snapshot Snapshot) {
 	}
 	turn.Number, turn.Alive = snapshot.LastTurn, snapshot.TurnAlive
 	// The lock is what finishes a step; the turn's own line for it comes after.
-	open = slices.DeleteFunc(open, func(a Attempt) bool { return l.Locks[a.Step].Turn == turn.Number })
-	if len(open) > 0 {
-		// A second may be begun, but does not start until the first one's lock is on disk.
-		turn.Open = &open[0]
+	for i, attempt := range open {
+		if l.Locks[attempt.Step].Turn == turn.Number {
+			l.Unnoted = append(l.Unnoted, attempt.Step)
+		} else if turn.Open == nil { // a second may be begun, but does not start until the first one's lock is on disk
+			turn.Open = &open[i]
+		}
 	}
 	l.Turn = turn
 }

@@ -50,6 +50,8 @@ type Lock struct {
 	// Skipped is for a once-step whose condition was false, and Elsewhere for a
 	// fleet step that another host ran. Neither has run here.
 	Skipped, Elsewhere bool
+	// Host is the $SUB_HOST that the step was given, or "" if that was not recorded.
+	Host string
 }
 
 const checksumVersion = "v1:"
@@ -77,6 +79,9 @@ func (l Lock) Fields() []string {
 		fields = append(fields, "retry="+strconv.Itoa(l.Retry))
 	}
 	fields = append(fields, "operator="+oneWord(l.Operator))
+	if l.Host != "" {
+		fields = append(fields, "host="+escape(l.Host))
+	}
 	if l.Commit != "" {
 		fields = append(fields, "commit="+oneWord(l.Commit), "committed="+Timestamp(l.Committed))
 	}
@@ -156,6 +161,8 @@ func parseFields(fields []string) (lock Lock, how string, err error) {
 			lock.Retry, _ = strconv.Atoi(value) // it only tells attempts apart
 		case "operator":
 			lock.Operator = value
+		case "host":
+			lock.Host = unescape(value)
 		case "commit":
 			lock.Commit = value
 		case "committed":

@@ -36,6 +36,7 @@ func parseHolder(line string) (Holder, error) {
 
 // Turn is the end of the latest record in turns/. After its holder's line:
 //
+//	about FIELD...          see [About]
 //	torn STEP               half of its lock was written, and is about to be removed
 //	begin STEP FIELD...     the step is about to start
 //	pid PID START           its process

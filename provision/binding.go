@@ -228,6 +228,9 @@ var noInputs = lockfile.Inputs{}.Digest()
 func (b *binding) describe(described *lockfile.Step, s *step, vars remote.Env) {
 	made := b.choices[s]
 	described.Skipped, described.Unknown = made.skipped, made.later
+	if s.words[hostVar] {
+		described.Host = b.host.Name
+	}
 	if !b.runs(s) {
 		return
 	}

@@ -35,6 +35,10 @@ type Options struct {
 	Operator  string
 	Commit    string
 	Committed time.Time
+	// Note goes into each turn, and so does what Dirty returns: whether the checkout has
+	// uncommitted changes, or nil. Dirty, if set, is called from many goroutines.
+	Note  string
+	Dirty func() *bool
 	// Checkout and Definitions, which are the Program's, tell a stale branch from
 	// a rewritten one. Without them, only Committed does.
 	Checkout    lockfile.Checkout

@@ -18,6 +18,8 @@ type ExportOptions struct {
 	Through   string
 	Commit    string
 	Committed time.Time
+	// Dirty is whether the checkout has uncommitted changes, if that is known.
+	Dirty *bool
 	// Ancestors are Commit and the latest before it, and any commit older than Horizon
 	// counts as one too. Without them, the script goes by Committed alone.
 	Ancestors []string
@@ -51,6 +53,7 @@ func (p *Program) Export(to io.Writer, options ExportOptions) error {
 		return err
 	}
 	script := runner.Script{Generation: p.spec.Generation, StateDir: p.spec.StateDir, NeedsRoot: p.spec.Sudo, History: p.Steps()}
+	script.About = lockfile.About{Commit: options.Commit, Dirty: options.Dirty}
 	for _, required := range options.Requires {
 		script.Requires = append(script.Requires, required.forExport())
 	}
@@ -61,7 +64,7 @@ func (p *Program) Export(to io.Writer, options ExportOptions) error {
 		s := part.steps[i]
 		lock := lockfile.Lock{Checksum: step.Checksum, Inputs: step.Inputs, Repeatable: step.Repeatable, Operator: "export", Commit: options.Commit, Committed: options.Committed}
 		lock.Definition, script.History[i].Inputs = options.Definitions[step.Name], step.Inputs
-		script.Steps = append(script.Steps, runner.ScriptStep{Step: bound.forRunner(s, lock), Staging: bound.staging(s), Retries: s.Retries})
+		script.Steps = append(script.Steps, runner.ScriptStep{Step: bound.forRunner(s, lock), Staging: bound.staging(s), NamesHost: s.words[hostVar] && !s.NoCloneWarning, Retries: s.Retries})
 	}
 	return runner.WriteScript(to, script)
 }

@@ -49,6 +49,7 @@ func (r *run) newHostRun(ctx context.Context, bound *binding) *hostRun {
 		h.history.Steps[i].Definition = r.options.Definitions[step.Name]
 	}
 	h.report = newHostReport(bound.host.Name, h.history.Steps, r.raise)
+	h.report.specs = bound.steps
 	h.log = &logFollower{on: r.options.Follow, report: h.report}
 	h.attempts = &attemptTracker{report: h.report, log: h.log, tries: map[int]int{}}
 	h.conn = &connection{
@@ -120,6 +121,6 @@ func (h *hostRun) newLock(index int) lockfile.Lock {
 	return lockfile.Lock{
 		Checksum: step.Checksum, Inputs: step.Inputs, Repeatable: step.Repeatable, Reboot: step.Reboot,
 		Started: time.Now(), Retry: h.attempts.tries[index], Operator: options.Operator, Commit: options.Commit, Committed: options.Committed,
-		Definition: step.Definition, Earlier: h.ledger.LastRun(step.Name).EarlierThan(step),
+		Definition: step.Definition, Earlier: h.ledger.LastRun(step.Name).EarlierThan(step), Host: h.bound.host.Name,
 	}
 }

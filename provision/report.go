@@ -1,7 +1,6 @@
 package provision
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 type hostReport struct {
 	Result
 	steps []lockfile.Step
+	specs []*step // of the same steps
 	raise func(Event)
 
 	ran      map[int]bool          // the steps that succeeded in this run, by index
@@ -76,9 +76,7 @@ func (r *hostReport) update(ledger *lockfile.Ledger, decision lockfile.Decision)
 	case turn.Failure != nil && toRun(turn.Failure.Step):
 		r.setStep(turn.Failure.Step, StepFailed)
 	}
-	for _, name := range decision.OtherInputs {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("step %s ran with other inputs (vars, secrets or templates) than it has now, and does not run again", name))
-	}
+	r.warnOfOnceSteps(ledger, decision)
 }
 
 func (r *hostReport) describeStep(i int, need lockfile.Need, lock lockfile.Lock) StepResult {
@@ -98,6 +96,9 @@ func (r *hostReport) describeStep(i int, need lockfile.Need, lock lockfile.Lock)
 		return StepResult{Name: step.Name, Status: StepDone, Need: need, Note: outlook.Note}
 	}
 	outlook.Name, outlook.Status, outlook.Need = step.Name, StepPending, need
+	if other := step.RanAs(lock); other != "" && outlook.Note == "" {
+		outlook.Note = "it ran with SUB_HOST=" + other
+	}
 	outlook.Uncertain = outlook.Uncertain || need == lockfile.Unknown
 	return outlook
 }

@@ -55,7 +55,7 @@ func (r *run) oneHost(ctx context.Context, bound *binding, s *seat, work func(*h
 func (r *run) turnAfter(ledger *lockfile.Ledger) runner.TurnRequest {
 	return runner.TurnRequest{
 		Number: ledger.Turn.Number + 1, Patience: r.silence, TornLock: ledger.TornLock,
-		Holder: lockfile.Holder{Operator: r.options.Operator, Since: time.Now(), Run: r.id},
+		Holder: lockfile.Holder{Operator: r.options.Operator, Since: time.Now(), Run: r.id}, About: r.about(ledger),
 	}
 }
 

@@ -26,6 +26,7 @@ type ledgerReader interface {
 	ReadLedgerIn(dir string) (runner.Ledger, error)
 	TurnRun(turn int) (string, error)
 	LatestStep() (string, error)
+	ReadJournal(ledger *lockfile.Ledger) (*lockfile.Journal, error)
 	FinishedSteps() (map[string]bool, error)
 	Script(step string, limit int) (string, bool, error)
 	LogEnd(step string) string

@@ -49,6 +49,9 @@ type Step struct {
 	Reboot bool
 	// Accepts holds the starts of earlier checksums that count as done.
 	Accepts []string
+	// NoInputsWarning and NoCloneWarning put to rest a once-step's warnings that it
+	// ran with other inputs, and under another $SUB_HOST.
+	NoInputsWarning, NoCloneWarning bool
 	// When, if set, is an expression. Where it is false, the step is skipped.
 	When string
 	// Let holds an expression for each var that is the step's own.

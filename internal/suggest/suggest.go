@@ -29,7 +29,7 @@ func Hint(name string, known []string) string {
 	switch {
 	case best != "":
 		return fmt.Sprintf("; did you mean %q?", best)
-	case len(known) > 0 && len(known) <= 16:
+	case len(known) > 0 && len(known) <= 24:
 		return "; expected one of " + strings.Join(known, ", ")
 	}
 	return ""

@@ -90,6 +90,11 @@ func (a *App) Logs(ctx context.Context, step string) error {
 	return run(ctx, a, fleet.LogsOptions{Step: step}, (*fleet.Fleet).Logs, a.showOutputs)
 }
 
+// History shows who ran what on each host.
+func (a *App) History(ctx context.Context, options fleet.HistoryOptions) error {
+	return run(ctx, a, options, (*fleet.Fleet).History, a.Printer.History)
+}
+
 func (a *App) showOutputs(outputs *fleet.OutputReport) {
 	defer outputs.Close()
 	a.Printer.Outputs(outputs)

@@ -153,6 +153,8 @@ var stepShape = table(
 		name: "accepts", reach: HostsOnly, shape: listOf(&shape{kind: textKind, name: "checksum", pattern: `^[0-9A-Fa-f]{12,64}$`, rule: "a checksum of 12 or more hex digits"}),
 		doc: "Earlier versions of this step that count as done.",
 	},
+	field{name: "warn_inputs", reach: HostsOnly, shape: boolean, fallback: true, doc: "For a once-step: warn where it ran with other vars, secrets or templates than it has now."},
+	field{name: "warn_clone", reach: HostsOnly, shape: boolean, fallback: true, doc: "For a once-step that names `SUB_HOST`: warn where it ran under another value."},
 )
 
 var rolloutShape = table(

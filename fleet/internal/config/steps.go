@@ -52,6 +52,7 @@ func (b *builder) buildStep(table *node) provision.Step {
 		})
 	}
 	b.buildConditions(&step, table)
+	step.NoInputsWarning, step.NoCloneWarning = b.putToRest(table, "warn_inputs"), b.putToRest(table, "warn_clone")
 	before := len(b.mistakes)
 	body := b.stepScript(what, table)
 	body.shell, body.logged = step.Shell, true
@@ -73,6 +74,14 @@ func (b *builder) buildStep(table *node) provision.Step {
 		}
 	}
 	return step
+}
+
+// putToRest reports whether a step has turned off a warning, which only a once-step gives.
+func (b *builder) putToRest(step *node, key string) bool {
+	if !step.boolean(key) && step.boolean("repeatable") {
+		b.mistakes.add(step.get(key).at, "step %s has %s = false, which is for a once-step; a repeatable step runs again instead of warning", step.text("name"), key)
+	}
+	return !step.boolean(key)
 }
 
 func asText(value *node) string {

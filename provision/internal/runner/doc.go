@@ -15,7 +15,7 @@
 // failing utility said; its turn has then ended. Any that takes a turn may answer
 // "lost": somebody else has that turn, and nothing was changed.
 //
-// # Requests that only read (ledger.sh, read.sh)
+// # Requests that only read (ledger.sh, history.sh, read.sh)
 //
 //	call           request                    replies
 //	ReadLedger     survey [glance]            names: the last turn's lines, the files to come, and other ledgers
@@ -24,6 +24,8 @@
 //	TurnRun        turn_holder N              shown: its first line
 //	LatestStep     latest_step LAST           latest step= unreadable=
 //	FinishedSteps  list_finished              listed: the locks, and the turns' results
+//	ReadJournal    list_history               listed: the turns' numbers, and the locks, old ones too
+//	               show_turns N...            shown: their lines
 //	LogEnd         log_end STEP               shown
 //	CopyLog        log_from STEP OFFSET SIZE  piece size= | absent | unreadable
 //	WhyFailed      why_failed STEP            why full=

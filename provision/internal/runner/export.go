@@ -27,6 +27,7 @@ type Script struct {
 	// History is every step of the file. The first of them are in Steps, and have their Inputs.
 	History []lockfile.Step
 	Steps   []ScriptStep
+	About   lockfile.About
 	// Requires is checked before anything is written.
 	Requires []ScriptRequirement
 }
@@ -41,7 +42,9 @@ type ScriptRequirement struct {
 type ScriptStep struct {
 	Step
 	Staging Staging
-	Retries int
+	// NamesHost is whether it matters under which $SUB_HOST the step has run.
+	NamesHost bool
+	Retries   int
 }
 
 // WriteScript writes one POSIX script, which keeps the ledger as a Runner does.
@@ -65,6 +68,7 @@ func WriteScript(to io.Writer, s Script) error {
 	}
 	line(call("open_ledger", s.StateDir))
 	line(s.lineage())
+	line("about=" + remote.Quote(s.About.String()))
 	known := []string{s.Generation}
 	for _, step := range s.History {
 		known = append(known, step.Name)
@@ -137,7 +141,11 @@ func describeStep(step lockfile.Step) []string {
 // write makes one compound command, so that a script that was cut short runs no
 // part of a step.
 func (s ScriptStep) write(line func(string), history lockfile.Step) error {
-	line("\nif " + call("pending", describeStep(history)...) + "; then while :; do")
+	pending := "pending"
+	if s.NamesHost {
+		pending = "pending_here"
+	}
+	line("\nif " + call(pending, describeStep(history)...) + "; then while :; do")
 	if s.HasFiles {
 		if err := s.Staging.write(s.Lock.Checksum[:10], func(request string) { line(shareInstaller(request)) }, nil); err != nil {
 			return err
@@ -145,7 +153,7 @@ func (s ScriptStep) write(line func(string), history lockfile.Step) error {
 		line(`[ -z "$stage_failed" ] || die "cannot stage the files of $e_step"`)
 	}
 	delete(s.Env, "SUB_HOST")
-	line(s.call(`"$start"`, remote.Quote(s.lockFields()+" started=")+`"$now$earlier"`, ` SUB_HOST="$(uname -n)"`, false))
+	line(s.call(`"$start"`, remote.Quote(s.lockFields()+" started=")+`"$now host=$host_word$earlier"`, ` SUB_HOST="$(uname -n)"`, false))
 	line(fmt.Sprintf("attempt_ended %d && break\nstart=new\ndone; fi", s.Retries))
 	return nil
 }

@@ -30,6 +30,7 @@ func newLibrary(name string, needs ...*library) *library {
 var (
 	ledgerLibrary  = newLibrary("ledger.sh")
 	readLibrary    = newLibrary("read.sh", ledgerLibrary)
+	historyLibrary = newLibrary("history.sh", ledgerLibrary)
 	diskLibrary    = newLibrary("disk.sh", ledgerLibrary)
 	turnLibrary    = newLibrary("turn.sh", diskLibrary)
 	stepLibrary    = newLibrary("step.sh", turnLibrary)

@@ -64,6 +64,7 @@ func (r *Runner) Adopt(turn TurnRequest, adoption Adoption) error {
 	lines := []string{"stage_failed=", call("stage_try prepare_adoption", adoption.Generation, keep)}
 	for _, step := range adoption.Steps {
 		lines = append(lines, call("stage_try adopt_step", step.Name, step.Lock.String(), step.Script))
+		turn.About.Adopts = append(turn.About.Adopts, step.Name)
 	}
 	if turn.TornLock != "" && adoption.KeepLocks {
 		lines = append(lines, call("drop_torn_lock", turn.TornLock))

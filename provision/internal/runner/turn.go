@@ -13,6 +13,7 @@ type TurnRequest struct {
 	// Number is one more than that of the last turn.
 	Number int
 	Holder lockfile.Holder
+	About  lockfile.About
 	// Patience is how long the runner waits for a silent operator before it ends.
 	Patience time.Duration
 	// Claim, if set, is the generation for which a blank host is taken.
@@ -26,6 +27,7 @@ func (t TurnRequest) call(function, lines string, more ...string) string {
 	if t.TornLock != "" {
 		lines = "\ntorn " + t.TornLock + lines
 	}
+	lines = "\n" + t.About.String() + lines
 	seconds := max(1, int((t.Patience+time.Second-1)/time.Second))
 	return call(function, append([]string{strconv.Itoa(t.Number - 1), strconv.Itoa(seconds), t.Holder.String() + lines}, more...)...)
 }

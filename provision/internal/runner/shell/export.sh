@@ -16,6 +16,7 @@ find_account() {
 	: "${HOME:=$({ getent passwd "$(id -u)" || grep "^$(id -un):" /etc/passwd; } 2>/dev/null | cut -d: -f6)}"
 	[ -n "$HOME" ] || die "this account has no home; set HOME"
 	export HOME USER LOGNAME
+	host_word=$(uname -n | tr -c 'A-Za-z0-9._\n-' _)
 }
 
 is_name() {
@@ -25,6 +26,7 @@ is_name() {
 # read_fields TEXT sets l_KEY for each of a lock's keys, and is true if they are valid.
 read_fields() {
 	l_checksum='' l_inputs='' l_kind='' l_reboot='' l_commit='' l_committed='' l_earlier='' l_boot='' l_turn='' l_how=''
+	l_operator='' l_host=''
 	set -f
 	for f_field in $1; do
 		case ${f_field%%=*} in
@@ -86,7 +88,7 @@ start_export() {
 	[ "$turn_alive" = 0 ] || die "another run is changing this host"
 	[ ! -e "$ledger/rolling" ] || ! holder_alive "$ledger/rolling" || die "a rollout is changing this host"
 	[ ! -e "$ledger/format" ] || [ "$(tr -d ' \r' <"$ledger/format")" = 1 ] || die "the ledger is not in format 1"
-	claim=$1 open='' open_kind='' latest='' cut='' torn='' unlocked='' owed=''
+	claim=$1 open='' open_kind='' latest='' cut='' torn='' unlocked='' owed='' cloned=''
 	if [ -e "$ledger/generation" ]; then
 		[ "$(tr -d ' \r' <"$ledger/generation")" = "$1" ] || die "this host is not of generation $1"
 		[ "$last" = 0 ] || [ -d "$ledger/locks" ] || damaged "locks/ is missing"
@@ -199,6 +201,16 @@ check_reboot() {
 	! read_lock "$1" || [ "$l_reboot/$l_how" != true/ran ] || ! this_boot "$l_boot" || owed=$1
 }
 
+# pending_here is pending for a step that names SUB_HOST. Only a script's own lock
+# can be compared: provision knows the machine by its name in the inventory.
+pending_here() {
+	if read_lock "$1" && [ "$l_operator" = export ] && [ "${l_host:-$host_word}" != "$host_word" ]; then
+		cloned=$1
+		[ "$2" != once ] || printf 'sub: warning: %s ran with SUB_HOST=%s, and does not run again\n' "$1" "$l_host" >&2
+	fi
+	pending "$@"
+}
+
 # pending NAME KIND CHECKSUM INPUTS ACCEPTS... takes a turn if the step has to run.
 pending() {
 	e_step=$1 e_kind=$2 e_checksum=$3 e_inputs=$4 start=new
@@ -208,7 +220,7 @@ pending() {
 		case $e_kind/$l_kind in
 		once/once) return 1 ;;
 		once/*) ! accepted "$e_checksum" "$@" || return 1 ;;
-		*) [ "$l_checksum$l_inputs" != "$e_checksum$e_inputs" ] || return 1 ;;
+		*) [ "$l_checksum$l_inputs" != "$e_checksum$e_inputs" ] || [ "$cloned" = "$e_step" ] || return 1 ;;
 		esac
 	else
 		read_last_run "$e_step"
@@ -220,7 +232,7 @@ pending() {
 	[ "$e_kind" = repeatable ] || earlier=''
 	earlier=${earlier:+ earlier=$earlier}
 	now=$(date -u +%Y-%m-%dT%H:%M:%SZ)
-	[ -n "$turn" ] || begin_turn "$last" 0 "export $now export${torn:+${nl}torn $torn}" "$claim" "$torn" || die "cannot take a turn in $ledger"
+	[ -n "$turn" ] || begin_turn "$last" 0 "export $now export$nl$about${torn:+${nl}torn $torn}" "$claim" "$torn" || die "cannot take a turn in $ledger"
 	printf 'sub: %s\n' "$e_step"
 }
 

@@ -21,7 +21,7 @@ mark() {
 	holding=1
 	[ -z "$5" ] || rm -f "$ledger/locks/$5"
 	sweep
-	if printf 'runner %s %s\n' "$self" "$3" >"$scratch/rolling" && mv -f "$scratch/rolling" "$ledger/" &&
+	if printf 'runner %s %s\n' "$self" "${3%%"$nl"*}" >"$scratch/rolling" && mv -f "$scratch/rolling" "$ledger/" &&
 		to_disk -d "$ledger/rolling" "$ledger"; then
 		end_turn
 	else

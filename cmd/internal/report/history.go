@@ -1,0 +1,119 @@
+package report
+
+import (
+	"cmp"
+	"encoding/csv"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sub/sub/fleet"
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/plaintext"
+	"github.com/sub/sub/lockfile"
+)
+
+// History shows what was done on each host.
+func (p *Printer) History(report *fleet.HistoryReport) {
+	switch p.Format {
+	case JSON:
+		p.json(report)
+		return
+	case CSV:
+		p.result(historyCSV(report.Hosts))
+	default:
+		p.historyText(report.Hosts)
+	}
+	p.troubles(report.Troubles())
+}
+
+// historyText gives each host a block, but for those with nothing to show, which share one.
+func (p *Printer) historyText(hosts []fleet.HostHistory) {
+	var idle []string
+	gap := ""
+	for _, host := range hosts {
+		if len(host.Events) > 0 || host.Note != "" {
+			p.result(gap + p.out.bold(host.Host) + "\n" + p.events(host.Events))
+			if gap = "\n"; host.Note != "" {
+				p.result(indent("  ", oneLine(host.Note)))
+			}
+		} else if host.Err == nil {
+			idle = append(idle, host.Host)
+		}
+	}
+	if len(idle) > 0 {
+		p.result(gap + p.out.bold(fill(idle, p.out.width())) + "\n  no events\n")
+	}
+}
+
+// events says who, and why, once for each turn: with that, a line would not fit the screen.
+func (p *Printer) events(events []lockfile.Entry) string {
+	var text strings.Builder
+	width := widest(lists.Map(events, func(e lockfile.Entry) string { return e.Step }))
+	generations := slices.ContainsFunc(events, func(e lockfile.Entry) bool { return e.Generation != events[0].Generation })
+	for i, event := range events {
+		if i == 0 || event.Turn != events[i-1].Turn {
+			text.WriteString("  " + origin(event, generations) + "\n")
+			if event.Note != "" {
+				text.WriteString(indent("  | ", plaintext.Escape(event.Note)))
+			}
+		}
+		when, result := "at an unknown time ", pad(string(event.Result), len(lockfile.ResultInterrupted))
+		if !event.Time.IsZero() {
+			when = event.Time.Local().Format(time.DateTime)
+		}
+		if event.Result == lockfile.ResultFailed || event.Result == lockfile.ResultInterrupted {
+			result = p.out.paint(red, result)
+		}
+		text.WriteString(indent("    ", when+"  "+result+"  "+pad(oneLine(event.Step), width)+"  "+event.Detail))
+	}
+	return text.String()
+}
+
+func origin(event lockfile.Entry, withGeneration bool) string {
+	text := "by " + cmp.Or(oneLine(event.Operator), "an unknown operator")
+	if event.Commit != "" {
+		text += fmt.Sprintf(", from commit %.12s", oneLine(event.Commit))
+	}
+	if event.Dirty == nil {
+		text += " (dirty: not recorded)"
+	} else if *event.Dirty {
+		text += " (dirty)"
+	}
+	if withGeneration && event.Generation != "" {
+		text += ", in generation " + event.Generation
+	}
+	return text
+}
+
+// oneLine keeps a name from passing for another line of the history.
+func oneLine(text string) string { return strings.ReplaceAll(plaintext.Escape(text), "\n", `\n`) }
+
+// historyCSV has a row for each event, and one for each host that has an error.
+func historyCSV(hosts []fleet.HostHistory) string {
+	var text strings.Builder
+	table := csv.NewWriter(&text)
+	row := func(cells ...string) {
+		_ = table.Write(lists.Map(cells, func(cell string) string { return inert(plaintext.Escape(cell)) })) // memory does not fail
+	}
+	row("host", "time", "step", "result", "operator", "commit", "dirty", "note", "detail", "gen", "error")
+	for _, host := range hosts {
+		for _, e := range host.Events {
+			when, dirty := "", ""
+			if !e.Time.IsZero() {
+				when = lockfile.Timestamp(e.Time)
+			}
+			if e.Dirty != nil {
+				dirty = strconv.FormatBool(*e.Dirty)
+			}
+			row(host.Host, when, e.Step, string(e.Result), e.Operator, e.Commit, dirty, e.Note, e.Detail, e.Generation, "")
+		}
+		if host.Err != nil {
+			row(host.Host, "", "", "", "", "", "", "", "", "", host.Failure())
+		}
+	}
+	table.Flush()
+	return text.String()
+}

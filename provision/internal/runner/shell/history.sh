@@ -1,0 +1,20 @@
+# shellcheck shell=sh disable=SC2154
+# Reads every turn of a ledger, and writes nothing. grep names the file on each
+# line, so that nothing in one file can pass for another's.
+
+# list_history gives the turns' names, and the lines of the locks: the present
+# ones, and those that adoptions have replaced.
+list_history() {
+	(
+		cd "$ledger" || exit
+		printf '%s\n' turns/*
+		LC_ALL=C grep -ar '' /dev/null locks old/*/locks old/*/generation
+	) 2>/dev/null
+	say listed
+}
+
+# show_turns N...
+show_turns() {
+	(cd "$ledger/turns" && LC_ALL=C grep -a '' /dev/null "$@") 2>/dev/null
+	say shown
+}
