@@ -176,7 +176,7 @@ func (a advisor) adviseOnProblem(problem *provision.Problem, about []mishap) []s
 	logs := "the whole log: " + a.harmlessCommand("logs "+problem.Step, about)
 	switch problem.Fault {
 	case provision.StepExited:
-		return []string{logs, "mend the step or the host, then: " + again}
+		return append(explainExit(problem), logs, "mend the step or the host, then: "+again)
 	case provision.StepKilled:
 		return []string{logs, "it is safe to run again: " + again}
 	case provision.StepUnrecorded:
@@ -253,4 +253,18 @@ func (a advisor) adviseOnRefusal(problem *provision.Problem, about []mishap) []s
 	default:
 		return []string{"move the step to the end of the file; to run it where it is: " + a.command("provision --allow out-of-order"+a.steps.flags(), about)}
 	}
+}
+
+// brokenPipe is the status of a command that SIGPIPE has ended.
+const brokenPipe = 141
+
+func explainExit(problem *provision.Problem) (hints []string) {
+	if problem.Status == brokenPipe {
+		hints = append(hints, "141 means that a command wrote to a pipe whose reader, such as head or grep -q, had ended; "+
+			"with pipefail that fails the step, so write { COMMAND || true; } | head, or set +o pipefail")
+	}
+	if problem.AgentDropped {
+		hints = append(hints, `sudo dropped your forwarded agent; to keep it, add to the host's sudoers: Defaults env_keep += "SSH_AUTH_SOCK"`)
+	}
+	return hints
 }

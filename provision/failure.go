@@ -2,6 +2,7 @@ package provision
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/sub/sub/lockfile"
@@ -48,7 +49,7 @@ func sharedFailure(h *hostRun, turn lockfile.Turn) *Problem {
 	}
 	problem := explainFailure(h, *failure)
 	if turn.Run != h.run.id {
-		problem.Message += " in the run of " + turn.Operator
+		problem.Message = "in the run of " + turn.Operator + ", " + problem.Message
 	}
 	return problem
 }
@@ -60,6 +61,7 @@ func explainFailure(h *hostRun, failure lockfile.Failure) *Problem {
 	problem := &Problem{Fault: StepExited, Step: name, Detail: h.conn.runner.LogEnd(name)}
 	why := h.conn.runner.WhyFailed(name)
 	h.report.setStep(name, StepFailed)
+	place := ""
 	switch {
 	case failure.Killed:
 		h.report.setStep(name, StepInterrupted)
@@ -73,6 +75,10 @@ func explainFailure(h *hostRun, failure lockfile.Failure) *Problem {
 		problem.Detail = strings.TrimSpace(strings.TrimSuffix(problem.Detail, why.LogLine()))
 	default:
 		problem.Message = fmt.Sprintf("step %s exited with status %d", name, failure.Status)
+		problem.Status, problem.AgentDropped = failure.Status, why.AgentDropped && mentionsAgent.MatchString(problem.Detail)
+		if index >= 0 && why.Line > 0 && why.Status == failure.Status {
+			place = describePlace(h.bound.steps[index], why)
+		}
 	}
 	if tries := h.attempts.tries[index]; tries > 1 {
 		problem.Message += fmt.Sprintf(" (try %d of %d)", tries, h.bound.steps[index].Retries+1)
@@ -80,7 +86,25 @@ func explainFailure(h *hostRun, failure lockfile.Failure) *Problem {
 	if why.DiskFull {
 		problem.Message += ", and the disk is full (no space left) in " + h.run.spec.StateDir
 	}
+	problem.Message += place
 	return problem
+}
+
+// mentionsAgent matches what ssh, ssh-add and git print for want of one.
+var mentionsAgent = regexp.MustCompile(`\(publickey|\bagent\b|SSH_AUTH_SOCK`)
+
+// describePlace names the line and the command at which bash gave up.
+func describePlace(s *step, why runner.Why) string {
+	command, _, more := strings.Cut(why.Command, "\n")
+	if lines := strings.Split(s.Script, "\n"); why.Piped > 1 && why.Line <= len(lines) { // of a pipeline, bash names only the last
+		command, more = strings.TrimSpace(lines[why.Line-1]), false
+	}
+	if command == s.Script {
+		return ""
+	} else if short := fmt.Sprintf("%.100s", command); more || short != command {
+		command = short + " ..."
+	}
+	return fmt.Sprintf(" at line %d: %s", why.Line, command)
 }
 
 // explainUnrecorded is for a step that ended, and for which the host has no result.

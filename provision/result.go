@@ -128,6 +128,10 @@ type Problem struct {
 	Message string
 	// Detail is text from the host: the end of a log, or a diff.
 	Detail string
+	// Status is what a step exited with. AgentDropped is whether it seems to have
+	// missed the forwarded agent, which sudo does not pass on.
+	Status       int
+	AgentDropped bool
 	// Checksum, for an edited step, is that of the version that ran.
 	Checksum string
 	// Err is the cause, if it has a type of its own.

@@ -88,7 +88,7 @@ func TestAFailureIsSharedByThoseWhoWaited(t *testing.T) {
 		second.awaitText(&second.notices, "waiting")
 		h.Touch("go")
 		assert.ErrorContains(t, first.expect("failed: a=failed b=pending").Err, "status 3\nwhy")
-		assert.ErrorContains(t, second.expect("failed: a=failed b=pending").Err, "status 3 in the run of ann\nwhy")
+		assert.ErrorContains(t, second.expect("failed: a=failed b=pending").Err, "in the run of ann, step a exited with status 3\nwhy")
 		assert.Equal(t, "a", h.journal())
 
 		h.run(build, broken, b).expect("failed: a=failed b=pending")

@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -108,4 +109,20 @@ fact = { cmd = "while grep -qs '^sleep.1000' /proc/[0-9]*/cmdline; do sleep 0.1;
 		assert.Contains(t, answers[0].Errors["a_hang"], "timed out after 1s")
 		assert.Equal(t, "root", answers[0].Facts["fact"])
 	})
+}
+
+func TestAnAgentThatSudoDropsIsNamed(t *testing.T) {
+	t.Parallel()
+	lab.Need(t, "sudo")
+	w := newWorld(t)
+	w.machine(1, lab.Options{Prepare: account("/bin/sh") + sudoers(freeSudo)})
+	w.op.Env = append(w.op.Env, "SSH_AUTH_SOCK="+w.agent(w.Identity))
+	w.facts = "[provision]\ngen = 'g'\nsudo = true\ncmds = [{ name = 'a', cmd = 'ssh-add -l' }]"
+	for _, forwarded := range []bool{false, true} {
+		if forwarded {
+			w.option("ForwardAgent yes")
+		}
+		w.query("builtin") // which writes the files
+		assert.Equal(t, forwarded, strings.Contains(w.op.Sub(1, "provision"), "sudo dropped your forwarded agent"))
+	}
 }

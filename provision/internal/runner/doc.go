@@ -28,7 +28,7 @@
 //	               show_turns N...            shown: their lines
 //	LogEnd         log_end STEP               shown
 //	CopyLog        log_from STEP OFFSET SIZE  piece size= | absent | unreadable
-//	WhyFailed      why_failed STEP            why full=
+//	WhyFailed      why_failed STEP            why full= agent=
 //	Script         show_script STEP LIMIT     shown | absent
 //	File           show PATH LIMIT            shown | absent
 //	Describe       describe PATH...           described kinds=: hashes, modes and owners
@@ -40,7 +40,7 @@
 //
 // Probe uses none of these functions: it is [remote.Shell.Batch].
 //
-// # A turn of steps (disk.sh, turn.sh, stage.sh, step.sh)
+// # A turn of steps (disk.sh, turn.sh, stage.sh, step.sh, errors.sh)
 //
 // TURN stands for the arguments that a [TurnRequest] gives.
 //

@@ -34,6 +34,7 @@ var (
 	diskLibrary    = newLibrary("disk.sh", ledgerLibrary)
 	turnLibrary    = newLibrary("turn.sh", diskLibrary)
 	stepLibrary    = newLibrary("step.sh", turnLibrary)
+	errorsLibrary  = newLibrary("errors.sh", stepLibrary)
 	stageLibrary   = newLibrary("stage.sh", stepLibrary)
 	recordsLibrary = newLibrary("records.sh", stageLibrary)
 	notesLibrary   = newLibrary("notes.sh", turnLibrary)

@@ -1,8 +1,10 @@
 package runner
 
 import (
+	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/sub/sub/internal/buffer"
 )
@@ -22,6 +24,12 @@ type Why struct {
 	// NotInstalled is why the step's files were refused, so that its script never ran.
 	NotInstalled string
 	DiskFull     bool
+	// AgentDropped is whether the login has a forwarded agent, and the runner under sudo has none.
+	AgentDropped bool
+	// Line, unless it is 0, is where bash gave up: at a Command that gave Status,
+	// the last of so many in a pipeline.
+	Line, Status, Piped int
+	Command             string
 }
 
 // LogLine returns the line with which NotInstalled also ends the step's log.
@@ -33,7 +41,13 @@ func (r *Runner) WhyFailed(step string) Why {
 	if err != nil {
 		return Why{}
 	}
-	return Why{NotInstalled: got.body, DiskFull: got.yes("full")}
+	why := Why{DiskFull: got.yes("full"), AgentDropped: got.yes("agent")}
+	place, command, _ := strings.Cut(got.body, "\n")
+	if _, err := fmt.Sscanf(place, "failed at %d %d %d", &why.Line, &why.Status, &why.Piped); err != nil {
+		return Why{NotInstalled: got.body, DiskFull: why.DiskFull, AgentDropped: why.AgentDropped}
+	}
+	why.Command = command
+	return why
 }
 
 // LogCursor passes a log on, and knows how far it has come. A program that opens

@@ -2,10 +2,14 @@ package runner
 
 import (
 	"cmp"
+	"path"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/sub/sub/internal/shellvar"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/remote"
 )
@@ -43,15 +47,39 @@ func (r *Runner) Start(command StartCommand) error {
 	if command.Again {
 		kind = "again"
 	}
-	request := command.call(kind, remote.Quote(command.lockFields()), "", command.Follow)
+	request := command.call(kind, remote.Quote(command.lockFields()), command.watchErrors(), command.Follow)
 	if command.BeginTurn != nil {
 		request = command.BeginTurn.begin() + " && " + request
 	}
 	if r.endsTurn = command.EndTurn; r.endsTurn {
 		request += " && end_turn"
 	}
-	return r.send(request, stepLibrary)
+	return r.send(request, errorsLibrary)
 }
+
+var sourcesAFile = regexp.MustCompile(`(?m)(^|[\s;&|({])(\.|source)\s`)
+
+// watchErrors returns the shell, if any, that has bash record where the step fails.
+// Nothing may change how a trap of the script's own behaves, nor one in a file that it reads.
+func (s Step) watchErrors() string {
+	if _, own := s.Env["BASH_ENV"]; own || shellvar.Mentions(s.Script, "ERR") {
+		return ""
+	}
+	inFunctions := "-"
+	if sourcesAFile.MatchString(s.Script) {
+		inFunctions = "+"
+	}
+	switch program := slices.DeleteFunc(slices.Clone(s.Interpreter), func(word string) bool { return path.Base(word) == "env" }); {
+	case len(s.Interpreter) == 0:
+		return "; watch_default_shell " + inFunctions
+	case len(program) > 0 && path.Base(program[0]) == "bash" && !slices.ContainsFunc(program[1:], readsNoBashEnv.MatchString):
+		return "; watch_errors " + inFunctions
+	}
+	return ""
+}
+
+// With these, BASH_ENV would be left for the script's children, or errtrace be turned off.
+var readsNoBashEnv = regexp.MustCompile(`^-\w*[pE]|posix|errtrace`)
 
 func (s Step) lockFields() string { return strings.Join(s.Lock.Fields(), " ") }
 

@@ -26,11 +26,24 @@ log_end() {
 # and whether the disk is full, which the log may have had no room to say.
 why_failed() {
 	[ ! -s "$ledger/logs/$1.why" ] || head -c 4096 "$ledger/logs/$1.why"
+	w_agent=0
+	! agent_dropped || w_agent=1
 	case $(stat -f -c '%b %a' "$ledger/logs") in
-	[1-9]*' 0') say why full=1 ;;
-	*) say why full=0 ;;
+	[1-9]*' 0') say why full=1 agent=$w_agent ;;
+	*) say why full=0 agent=$w_agent ;;
 	esac
 } 2>/dev/null
+
+# agent_dropped is true if this login was given an agent, and sudo did not pass it on.
+agent_dropped() {
+	[ -z "${SSH_AUTH_SOCK-}" ] && [ -n "${SUDO_USER-}${DOAS_USER-}" ] || return 1
+	p_parent=$$
+	while inspect "$p_parent"; do
+		case $p_line in *'(sshd'* | *'(dropbear'*) return 1 ;; esac
+		! tr '\0' '\n' <"/proc/$p_pid/environ" | grep -q '^SSH_AUTH_SOCK=' || return 0
+	done
+	return 1
+}
 
 # show PATH LIMIT
 show() {
