@@ -54,6 +54,7 @@ func (f *File) checkItself(ctx context.Context, report *CheckReport) (*provision
 	if err != nil {
 		return nil, err
 	}
+	checkFolders(ctx, f.config, program, report)
 	return program, checkTemplates(ctx, f.config, program)
 }
 

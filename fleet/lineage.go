@@ -198,7 +198,7 @@ func (l *lineage) untrackedSources() (map[string]bool, error) {
 	var tops []string
 	for _, step := range l.file.config.Provision.Steps {
 		for _, file := range step.Files {
-			if top, _, _ := strings.Cut(filepath.Clean(file.Source), "/"); step.Repeatable && filepath.IsLocal(top) {
+			if top, _, _ := strings.Cut(filepath.Clean(file.Source), "/"); step.Repeatable && file.Source != "" && filepath.IsLocal(top) {
 				tops = append(tops, ":(literal)"+top)
 			}
 		}

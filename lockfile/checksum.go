@@ -56,6 +56,21 @@ func (c Conditions) Extend(checksum string) string {
 	return digest(parts)
 }
 
+// Removals is what a step removes from a host.
+type Removals struct {
+	Absent []string // destinations
+	Pruned []string // those of folders, each with a last slash
+}
+
+// Extend returns the checksum of a step that has these too. With none, it is unchanged.
+func (r Removals) Extend(checksum string) string {
+	if len(r.Absent)+len(r.Pruned) == 0 {
+		return checksum
+	}
+	head := []string{"sub removals v1", checksum, strconv.Itoa(len(r.Absent))}
+	return digest(slices.Concat(head, slices.Sorted(slices.Values(r.Absent)), slices.Sorted(slices.Values(r.Pruned))))
+}
+
 // Inputs is what a step is given besides its own text.
 type Inputs struct {
 	Rendered map[string]string // the SHA-256 of each rendered template, by destination

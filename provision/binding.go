@@ -200,7 +200,7 @@ func (b *binding) content(u *upload) content {
 
 func (b *binding) open(s *step, u *upload) (io.ReadCloser, error) {
 	if u.template == nil {
-		return s.local.Open(u.path)
+		return u.open(s.local)
 	}
 	text, err := b.render(s, u)
 	return io.NopCloser(bytes.NewReader(text)), err

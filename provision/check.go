@@ -103,8 +103,14 @@ func (s Step) check() error {
 
 func (f File) check() error {
 	switch digits := len(strings.TrimPrefix(f.Mode, "0")); {
-	case blank(f.Source) || blank(f.Dest):
-		return errors.New("a file needs a src and a dest")
+	case blank(f.Source) && !f.Inline && !f.Absent || blank(f.Dest):
+		return errors.New("a file needs a src and a dest; content or absent = true can take the place of src")
+	case f.Absent && f != File{Dest: f.Dest, Absent: true}:
+		return errors.New("a file with absent = true has a dest, and no other key")
+	case f.Inline && f.Source != "":
+		return errors.New("a file has a src or content, not both")
+	case f.Content != "" && !f.Inline:
+		return errors.New("a file with Content must be Inline")
 	case f.Mode != "" && (len(f.Mode) < 3 || digits > 4 || strings.Trim(f.Mode, "01234567") != ""):
 		return fmt.Errorf("mode %q is not octal permissions such as 0644", f.Mode)
 	case holdsNUL(f.Source, f.Dest, f.Owner, f.Group, f.Validate):

@@ -26,14 +26,14 @@ func (s *step) define(vars map[string]string, inGit func(source string) bool) st
 	text := slices.AppendSeq([]string{s.Script, s.When}, maps.Values(s.Let))
 	var files []lockfile.File
 	for _, u := range s.uploads {
-		if !inGit(u.path) {
+		if u.inline == nil && !inGit(u.path) {
 			continue
 		}
 		files = append(files, u.File)
 		if u.template == nil {
 			continue
 		}
-		source, err := s.local.Open(u.path)
+		source, err := u.open(s.local)
 		if err != nil {
 			return ""
 		}
@@ -49,7 +49,7 @@ func (s *step) define(vars map[string]string, inGit func(source string) bool) st
 			named[word] = value
 		}
 	}
-	checksum := s.sum(files)
+	checksum := s.sum(files, s.removals(inGit))
 	return lockfile.Inputs{Rendered: map[string]string{"": checksum}, Vars: named}.Digest()[:16]
 }
 

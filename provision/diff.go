@@ -7,6 +7,8 @@ import (
 	"unique"
 
 	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/sub/sub/lockfile"
 )
 
 const (
@@ -17,7 +19,7 @@ const (
 // fileChanges says what a pending step would do to the host's files.
 func fileChanges(h *hostRun, s *step) ([]FileChange, error) {
 	host, bound := h.conn.runner, h.bound
-	if len(s.uploads) == 0 {
+	if len(s.Files) == 0 && h.report.Steps[bound.index(s.Name)].Need != lockfile.Changed { // one that changed may have had files
 		return nil, nil
 	}
 	found, installed, err := host.Inspect(destinations(s.uploads))
@@ -43,7 +45,7 @@ func fileChanges(h *hostRun, s *step) ([]FileChange, error) {
 		}
 		changes = append(changes, change)
 	}
-	return changes, nil
+	return withSurplus(h, s, installed, changes)
 }
 
 // diffFile returns "" for what is too large to compare, or is not text.

@@ -17,30 +17,31 @@ const probeTimeout = 30 * time.Second
 // findDrift checks the repeatable steps that are otherwise done, and decides again.
 func findDrift(h *hostRun, state reading) (reading, error) {
 	var checked []int
-	var uploads []*upload
+	var paths []string
 	for i, s := range h.bound.steps[:h.horizon(state)] {
 		unchanged := state.decision.Needs[i] == lockfile.Done || state.decision.Needs[i] == lockfile.Drifted
-		if i >= h.probed && s.Repeatable && unchanged && h.bound.runs(s) && !h.report.ran[i] && (s.Probe != "" || len(s.uploads) > 0) {
-			checked, uploads = append(checked, i), append(uploads, s.uploads...)
+		if i >= h.probed && s.Repeatable && unchanged && h.bound.runs(s) && !h.report.ran[i] && (s.Probe != "" || len(s.uploads)+len(s.absent) > 0) {
+			checked, paths = append(checked, i), append(append(paths, destinations(s.uploads)...), s.absentPaths()...)
 		}
 	}
 	if len(checked) == 0 {
 		return state, nil
 	}
-	found, err := h.conn.runner.Describe(destinations(uploads))
+	found, err := h.conn.runner.Describe(paths)
 	if err != nil {
 		return state, err
 	}
-	for _, u := range uploads {
-		if found[u.Dest].Doubt != "" {
-			return state, cannotCompare(u, found[u.Dest])
+	for _, path := range paths {
+		if found[path].Doubt != "" {
+			return state, cannotCompare(path, found[path])
 		}
 	}
 	var probed []*lockfile.Step
 	var probes []remote.Command
 	for _, i := range checked {
 		s, step := h.bound.steps[i], &h.history.Steps[i]
-		step.Drifted = slices.ContainsFunc(s.uploads, func(u *upload) bool { return h.bound.difference(u, found[u.Dest]) != "" })
+		step.Drifted = slices.ContainsFunc(s.uploads, func(u *upload) bool { return h.bound.difference(u, found[u.Dest]) != "" }) ||
+			slices.ContainsFunc(s.absent, func(a absence) bool { return found[a.dest].Exists })
 		if s.Probe != "" && !step.Drifted {
 			// Without pipefail: "list | grep -q x" would fail at random.
 			probe := remote.Command{Script: "set -eu; " + s.Probe, Env: h.bound.env(s), Timeout: cmp.Or(s.Timeout, probeTimeout), Silent: true}
@@ -63,8 +64,8 @@ func findDrift(h *hostRun, state reading) (reading, error) {
 	return h.decide(state.Ledger), nil
 }
 
-func cannotCompare(u *upload, file runner.FileInfo) error {
-	return &Problem{Fault: HostFault, Message: "cannot tell whether " + u.Dest + " has changed", Detail: file.Doubt}
+func cannotCompare(path string, file runner.FileInfo) error {
+	return &Problem{Fault: HostFault, Message: "cannot tell whether " + path + " has changed", Detail: file.Doubt}
 }
 
 // difference says how a host's file differs from what it should be, or "".

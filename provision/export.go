@@ -64,7 +64,9 @@ func (p *Program) Export(to io.Writer, options ExportOptions) error {
 		s := part.steps[i]
 		lock := lockfile.Lock{Checksum: step.Checksum, Inputs: step.Inputs, Repeatable: step.Repeatable, Operator: "export", Commit: options.Commit, Committed: options.Committed}
 		lock.Definition, script.History[i].Inputs = options.Definitions[step.Name], step.Inputs
-		script.Steps = append(script.Steps, runner.ScriptStep{Step: bound.forRunner(s, lock), Staging: bound.staging(s), NamesHost: s.words[hostVar] && !s.NoCloneWarning, Retries: s.Retries})
+		staging := bound.staging(s)
+		staging.Removal = p.unattendedRemoval(s)
+		script.Steps = append(script.Steps, runner.ScriptStep{Step: bound.forRunner(s, lock), Staging: staging, NamesHost: s.words[hostVar] && !s.NoCloneWarning, Retries: s.Retries})
 	}
 	return runner.WriteScript(to, script)
 }

@@ -22,6 +22,8 @@ type Program struct {
 	// vocabulary is nil unless coordinated: some step is decided late, or has places.
 	vocabulary  *vocabulary
 	coordinated bool
+	// writers holds a step for each destination: the repeatable one, if any writes it.
+	writers map[string]*step
 }
 
 type step struct {
@@ -30,6 +32,8 @@ type step struct {
 	checksum string
 	uploads  []*upload
 	folders  []runner.Folder
+	roots    []root
+	absent   []absence
 	local    folder.Folder
 	words    map[string]bool // in the script, for the vars that it may read
 }
@@ -55,7 +59,7 @@ func Compile(spec Spec) (*Program, error) {
 		}
 		program.steps = append(program.steps, compiled)
 	}
-	return program, program.checkDestinations()
+	return program, cmp.Or(program.checkDestinations(), program.checkAbsences())
 }
 
 func (p *Program) compileStep(given Step) (s *step, err error) {
@@ -76,13 +80,13 @@ func (p *Program) compileStep(given Step) (s *step, err error) {
 	for i, upload := range s.uploads {
 		files[i] = upload.File
 	}
-	s.checksum = s.sum(files)
+	s.checksum = s.sum(files, s.removals(func(string) bool { return true }))
 	return s, nil
 }
 
-func (s *step) sum(files []lockfile.File) string {
+func (s *step) sum(files []lockfile.File, removals lockfile.Removals) string {
 	conditions := lockfile.Conditions{When: s.When, Let: s.Let, Fleet: s.Fleet}
-	return conditions.Extend(lockfile.Checksum(s.Script, strings.Join(s.Shell, " "), files))
+	return conditions.Extend(removals.Extend(lockfile.Checksum(s.Script, strings.Join(s.Shell, " "), files)))
 }
 
 func (s *step) identity() lockfile.Step {
@@ -93,6 +97,7 @@ func (s *step) identity() lockfile.Step {
 // other's work on every run.
 func (p *Program) checkDestinations() error {
 	writers := map[string]*step{}
+	p.writers = writers
 	for _, s := range p.steps {
 		for _, upload := range s.uploads {
 			if other := writers[upload.Dest]; other == s {

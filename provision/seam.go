@@ -38,6 +38,8 @@ type fileReader interface {
 	File(path string, limit int) (string, bool, error)
 	Describe(paths []string) (map[string]runner.FileInfo, error)
 	Inspect(paths []string) (map[string]runner.FileInfo, runner.Installed, error)
+	Kinds(paths []string) (map[string]runner.Kind, error)
+	OtherLayersFiles() (map[string]bool, error)
 	Probe(commands []remote.Command) ([]remote.Outcome, error)
 }
 

@@ -27,49 +27,91 @@ type upload struct {
 	index    int    // of the File that it came from
 	path     string // as the file names it
 	source   content
+	inline   *string // the bytes, if the file gives them itself
 	validate string
 	template *render.Template
 	// modeGiven is false if Mode is a default.
 	modeGiven bool
 }
 
-func (s *step) addFile(index int, file File) error {
-	info, err := s.local.Stat(file.Source)
-	if err != nil {
-		return fmt.Errorf("src %s: %w", file.Source, withoutPath(err))
+func (u *upload) open(from folder.Folder) (io.ReadCloser, error) {
+	if u.inline != nil {
+		return io.NopCloser(strings.NewReader(*u.inline)), nil
 	}
-	if strings.HasPrefix(file.Dest, "$") || strings.HasPrefix(file.Dest, "~") && !strings.HasPrefix(file.Dest, "~/") {
-		return fmt.Errorf("dest %s is not expanded; start it with /, or with ~/ for the account's home", file.Dest)
+	return from.Open(u.path)
+}
+
+func (s *step) addFile(index int, file File) (err error) {
+	isFolder := false
+	if file.Source != "" {
+		info, err := s.local.Stat(file.Source)
+		if err != nil {
+			return fmt.Errorf("src %s: %w", file.Source, withoutPath(err))
+		}
+		isFolder = info.IsDir()
 	}
+	walk := treeWalk{index: index, file: file}
+	if walk.exclusions, err = parseExclusions(file.Exclude); err != nil {
+		return err
+	}
+	dest, err := destinationOf(file, isFolder)
+	switch {
+	case err != nil:
+		return err
+	case !isFolder && (file.Prune || file.Exclude != ""):
+		return errors.New("prune and exclude need a src that is a folder")
+	case file.Absent:
+		s.absent = append(s.absent, absence{dest, index})
+		return nil
+	case file.Inline:
+		return s.addUpload(walk, "content for "+dest, dest, 0)
+	case isFolder:
+		s.addRoot(root{runner.Root{Path: strings.TrimSuffix(dest, "/") + "/", Prune: file.Prune}, file.Source})
+	}
+	return s.addTree(walk, file.Source, dest)
+}
+
+func destinationOf(file File, isFolder bool) (string, error) {
 	dest := strings.TrimPrefix(file.Dest, "~/")
-	if strings.HasSuffix(file.Dest, "/") && !info.IsDir() {
+	switch _, name := path.Split(dest); {
+	case strings.HasPrefix(file.Dest, "$") || strings.HasPrefix(file.Dest, "~") && !strings.HasPrefix(file.Dest, "~/"):
+		return "", fmt.Errorf("dest %s is not expanded; start it with /, or with ~/ for the account's home", file.Dest)
+	case file.Source == "" && strings.ContainsAny(dest, "\n\r"):
+		return "", fmt.Errorf("dest %q holds a line break", dest)
+	case file.Source == "" && (name == "" || name == "." || name == ".."):
+		return "", fmt.Errorf("dest %s is a folder; content and absent need the path of a file", file.Dest)
+	case strings.HasSuffix(file.Dest, "/") && !isFolder:
 		dest = path.Join(dest, filepath.Base(file.Source))
 	}
 	// Relative paths start with ./, so that no name is taken for an option.
 	if dest = path.Clean(dest); !path.IsAbs(dest) {
 		dest = "./" + dest
 	}
-	return s.addTree(treeWalk{index: index, file: file}, file.Source, dest)
+	return dest, nil
 }
 
 // deepestFolder ends a loop of links in an fs.FS, whose files cannot be told apart.
 const deepestFolder = 1000
 
 type treeWalk struct {
-	index int
-	file  File
-	above []fs.FileInfo // to notice a link that leads back up
+	index      int
+	file       File
+	above      []fs.FileInfo // to notice a link that leads back up
+	names      []string      // that lead here from the source
+	exclusions []exclusion
 }
 
 func (s *step) addTree(walk treeWalk, name, dest string) error {
 	info, err := s.local.Stat(name)
 	switch {
+	case excluded(walk.exclusions, walk.names, err == nil && info.IsDir()): // even a link that leads nowhere
+		return nil
 	case err != nil:
 		return fmt.Errorf("src %s: %w", name, withoutPath(err))
 	case strings.ContainsAny(dest, "\n\r\x00"):
 		return fmt.Errorf("dest %q holds a line break", dest)
 	case info.Mode().IsRegular():
-		return s.addUpload(walk, name, dest, info)
+		return s.addUpload(walk, name, dest, info.Mode())
 	case !info.IsDir():
 		return fmt.Errorf("src %s is neither a file nor a folder", name)
 	case len(walk.above) > deepestFolder || slices.ContainsFunc(walk.above, func(above fs.FileInfo) bool { return os.SameFile(above, info) }):
@@ -81,13 +123,28 @@ func (s *step) addTree(walk treeWalk, name, dest string) error {
 	}
 	s.folders = append(s.folders, runner.Folder{Path: dest, Owner: ownership(walk.file.Owner, walk.file.Group)})
 	walk.above = append(slices.Clip(walk.above), info)
+	names := slices.Clip(walk.names)
 	for _, entry := range entries {
+		walk.names = append(names, entry.Name())
 		below := strings.TrimSuffix(dest, "/") + "/" + entry.Name()
 		if err := s.addTree(walk, joinSource(name, entry.Name()), below); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// Sources returns the local files that one of a step's Files sends, by their paths
+// from Spec.Dir. For a folder, those are all that it does not exclude.
+func (p *Program) Sources(step string, file int) (paths []string) {
+	if index := p.index(step); index >= 0 {
+		for _, u := range p.steps[index].uploads {
+			if u.index == file && u.inline == nil {
+				paths = append(paths, u.path)
+			}
+		}
+	}
+	return paths
 }
 
 // joinSource is filepath.Join that neither loses nor makes a leading ~/, which
@@ -113,7 +170,7 @@ func withoutPath(err error) error {
 
 func ownership(owner, group string) string { return strings.TrimSuffix(owner+":"+group, ":") }
 
-func (s *step) addUpload(walk treeWalk, name, dest string, info fs.FileInfo) error {
+func (s *step) addUpload(walk treeWalk, name, dest string, sourceMode fs.FileMode) error {
 	file := walk.file
 	u := &upload{
 		File:  lockfile.File{Dest: dest, Mode: 0o644, Owner: file.Owner, Group: file.Group, Template: file.Template},
@@ -125,16 +182,19 @@ func (s *step) addUpload(walk treeWalk, name, dest string, info fs.FileInfo) err
 		u.Mode = uint32(mode)
 	case file.Template && s.givenSecrets():
 		u.Mode = 0o600
-	case info.Mode()&0o100 != 0:
+	case sourceMode&0o100 != 0:
 		u.Mode = 0o755
 	}
+	if file.Inline {
+		u.inline = &file.Content
+	}
 	var err error
-	if u.source, err = summarizeFile(s.local, name); err != nil {
+	if u.source, err = summarizeFile(s.local, u); err != nil {
 		return err
 	}
 	u.Source = u.source.hash
 	if file.Template {
-		if u.template, err = parseTemplate(s.local, name); err != nil {
+		if u.template, err = parseTemplate(s.local, u); err != nil {
 			return err
 		}
 	}
@@ -145,13 +205,13 @@ func (s *step) addUpload(walk treeWalk, name, dest string, info fs.FileInfo) err
 	return nil
 }
 
-func parseTemplate(from folder.Folder, name string) (*render.Template, error) {
-	file, err := from.Open(name)
+func parseTemplate(from folder.Folder, u *upload) (*render.Template, error) {
+	file, err := u.open(from)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	return render.Parse(name, file)
+	return render.Parse(u.path, file)
 }
 
 // parentOf keeps the ./ that path.Dir would drop.
@@ -171,8 +231,8 @@ type content struct {
 	check uint32
 }
 
-func summarizeFile(from folder.Folder, name string) (content, error) {
-	file, err := from.Open(name)
+func summarizeFile(from folder.Folder, u *upload) (content, error) {
+	file, err := u.open(from)
 	if err != nil {
 		return content{}, err
 	}

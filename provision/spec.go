@@ -62,7 +62,8 @@ type Step struct {
 	Fleet bool
 }
 
-// File is a local file or folder to put on the host.
+// File is a local file or folder to put on the host. In place of a Source it may
+// be Inline, or Absent.
 type File struct {
 	Source string
 	// Dest is absolute, or else starts in the account's home.
@@ -74,6 +75,15 @@ type File struct {
 	Template     bool
 	// Validate is shell that checks $SUB_FILE before it replaces anything.
 	Validate string
+	// Inline makes Content, which may be empty, the file's bytes.
+	Inline  bool
+	Content string
+	// Exclude holds, one on each line, patterns for what a folder leaves out.
+	Exclude string
+	// Prune removes the files that the step wrote below Dest, and no longer has.
+	Prune bool
+	// Absent removes Dest, which must not be a folder.
+	Absent bool
 }
 
 // Rollout is how a change moves through a fleet.

@@ -29,12 +29,15 @@ func stageFiles(h *hostRun, s *step) error {
 	for i, u := range s.uploads {
 		file, old := &staging.Files[i], found[u.Dest]
 		if old.Exists && old.Doubt != "" {
-			return cannotCompare(u, old)
+			return cannotCompare(u.Dest, old)
 		}
 		file.UpToDate = h.bound.difference(u, old) == ""
 		// What is not as sub left it is saved, unless that would put a secret in the ledger.
 		maybeSecret := installed.Secret(u.Dest) || staging.HasSecrets && old.Hash == file.Hash
 		file.SaveOld = old.Exists && !installed.Has(u.Dest, old.Hash) && !maybeSecret
+	}
+	if err := removeSurplus(h, s, installed, &staging); err != nil {
+		return err
 	}
 	warnOfUnasked(h, s, found)
 	err = h.conn.runner.Stage(staging)

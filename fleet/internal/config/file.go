@@ -182,6 +182,11 @@ func (f *File) Locate(err error) error {
 	return mistake(at, "%w", err)
 }
 
+// AboutFile returns a message with the place of one of a step's files before it.
+func (f *File) AboutFile(step string, file int, message string) string {
+	return f.Locate(&provision.SpecError{Step: step, File: file, Err: errors.New(message)}).Error()
+}
+
 func (f *File) step(name string) *node {
 	steps := f.root.get("provision").list("cmds")
 	if i := slices.IndexFunc(steps, func(step *node) bool { return step.text("name") == name }); i >= 0 {

@@ -38,6 +38,7 @@ var (
 	account  = &shape{name: "name or id", choices: []*shape{
 		{kind: textKind, pattern: `^[^-:\s][^:\n]*$`, rule: "a name"}, between(0, 1<<32-2),
 	}}
+	globPattern  = &shape{kind: textKind, name: "pattern", pattern: `^[^\x00-\x1f]+$`, rule: `a pattern such as "*.swp"`}
 	groupName    = &shape{kind: textKind, name: "name", pattern: `^[^\x00-\x20\x7f,{}]+$`, rule: "one word, without a comma or braces"}
 	varValues    = []*shape{anyText, {kind: integerKind}, {kind: floatKind}, boolean, {kind: listKind, data: true}, {kind: tableKind, data: true}}
 	generatorVar = &shape{choices: varValues, rule: "a string, a number, a boolean, a list or a table"}
@@ -121,7 +122,8 @@ var sourceShape = &shape{kind: tableKind, rule: `a source: { env = "…" }, { fi
 }}
 
 var fileShape = table(
-	field{name: "src", reach: OwnFolder, shape: someText, required: true, doc: "A local file or folder."},
+	field{name: "src", reach: OwnFolder, shape: someText, doc: "A local file or folder. Required, unless there is `content` or `absent`."},
+	field{name: "content", reach: HostsOnly, shape: anyText, doc: "The file's text, instead of `src`."},
 	field{name: "dest", reach: HostsOnly, shape: someText, required: true, doc: "Where it goes. A relative path starts in the account's home. Parents are made."},
 	field{
 		name: "mode", reach: HostsOnly, shape: &shape{kind: textKind, name: "string", pattern: `^0?[0-7]{3,4}$`, rule: `octal permissions in quotes, such as "0644"`},
@@ -131,6 +133,9 @@ var fileShape = table(
 	field{name: "group", reach: HostsOnly, shape: account, usual: "the account's group", doc: "The file's group."},
 	field{name: "template", reach: HostsOnly, shape: boolean, fallback: false, doc: "Render the source as a Go template."},
 	field{name: "validate", reach: HostsOnly, shape: shellText, doc: "Checks `$SUB_FILE` before any file of the step is replaced."},
+	field{name: "exclude", reach: HostsOnly, shape: listOf(globPattern), doc: "What a folder leaves out, such as `[\".git\", \"*.swp\"]`."},
+	field{name: "prune", reach: HostsOnly, shape: boolean, fallback: false, doc: "Remove the files that this step wrote, and the folder no longer has."},
+	field{name: "absent", reach: HostsOnly, shape: boolean, fallback: false, doc: "Remove `dest`, which must not be a folder."},
 )
 
 var stepShape = table(

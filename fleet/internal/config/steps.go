@@ -46,9 +46,14 @@ func (b *builder) buildStep(table *node) provision.Step {
 		Probe: b.script(what+": probe", table.get("probe")), Reboot: table.boolean("reboot"), Accepts: table.texts("accepts"),
 	}
 	for _, file := range table.list("files") {
+		if file.get("src") == nil && file.get("content") == nil && !file.boolean("absent") {
+			b.mistakes.add(file.at, "%s: a file needs a src, content or absent = true", what)
+		}
 		step.Files = append(step.Files, provision.File{
 			Source: file.text("src"), Dest: file.text("dest"), Mode: file.text("mode"), Owner: asText(file.get("owner")), Group: asText(file.get("group")),
 			Template: file.boolean("template"), Validate: b.script(what+": validate", file.get("validate")),
+			Inline: file.get("content") != nil, Content: file.text("content"),
+			Exclude: strings.Join(file.texts("exclude"), "\n"), Prune: file.boolean("prune"), Absent: file.boolean("absent"),
 		})
 	}
 	b.buildConditions(&step, table)

@@ -116,7 +116,7 @@ func (f *File) uploadsMention(name string) bool {
 
 // sourceMentions looks into a file or a folder. What is not text names nothing.
 func (f *File) sourceMentions(source, name string) bool {
-	if info, err := f.folder().Stat(source); err != nil {
+	if info, err := f.folder().Stat(source); err != nil || source == "" {
 		return false
 	} else if !info.IsDir() {
 		text, err := readText(f.folder(), source)

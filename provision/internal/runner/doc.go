@@ -33,6 +33,8 @@
 //	File           show PATH LIMIT            shown | absent
 //	Describe       describe PATH...           described kinds=: hashes, modes and owners
 //	Inspect        list_written, describe     listed: what steps have installed; described
+//	Kinds          list_kinds PATH...         listed: a letter for each
+//	OtherLayersFiles  list_written_elsewhere  listed: what other layers have installed
 //
 // A glance saves work by taking a turn whose runner is gone to be over. If that
 // turn was never closed, its step may be running, so a full survey follows. A
@@ -63,6 +65,7 @@
 // the next "started", "settled" or "closed" says that. The body of the reply to
 // AwaitEnd is the step's live output, if it is followed. install.sh runs in the
 // step's own process, before its script, and renames the staged files into place.
+// remove.sh joins it in a step that removes files, and in an export prune.sh too.
 //
 // # Changes without a step (records.sh)
 //

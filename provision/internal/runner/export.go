@@ -96,6 +96,9 @@ func (s Script) functions() string {
 	if slices.ContainsFunc(s.Steps, func(step ScriptStep) bool { return step.HasFiles }) {
 		text += "sub_installer=" + remote.Quote(installLibrary.text())
 	}
+	if slices.ContainsFunc(s.Steps, func(step ScriptStep) bool { return step.Staging.Removal != nil }) {
+		text += "\nsub_remover=" + remote.Quote(unattendedRemover())
+	}
 	var packed bytes.Buffer
 	packer := gzip.NewWriter(&packed)
 	_, _ = packer.Write([]byte(text)) // memory does not fail
@@ -107,6 +110,8 @@ func (s Script) functions() string {
 
 // shareInstaller has a request name the installer's functions, in place of quoting them.
 func shareInstaller(request string) string {
+	remover := remote.Quote(unattendedRemover())
+	request = strings.Replace(request, remover[1:len(remover)-1], `'"$sub_remover"'`, 1)
 	return strings.Replace(request, strings.TrimSuffix(remote.Quote(installLibrary.text()), "'"), `"$sub_installer"'`, 1)
 }
 

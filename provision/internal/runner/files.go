@@ -39,20 +39,6 @@ func (a Account) String() string {
 	return a.Name
 }
 
-// Installed is the ledger's record of the files that steps have put in place.
-type Installed map[string]bool // by line
-
-// holdsSecrets stands for the hash in a second line, for the files of a step with secrets.
-const holdsSecrets = "secret"
-
-func hashLine(hash, path string) string { return hash + "  " + path + "\n" }
-
-// Has reports whether some step last installed that content at that path.
-func (i Installed) Has(path, hash string) bool { return i[hashLine(hash, path)] }
-
-// Secret reports whether a step with secrets has installed a file at that path.
-func (i Installed) Secret(path string) bool { return i.Has(path, holdsSecrets) }
-
 // File returns up to limit bytes of a file, if it can be read.
 func (r *Runner) File(path string, limit int) (text string, readable bool, err error) {
 	got, err := r.read(call("show", path, strconv.Itoa(limit)))
@@ -62,7 +48,7 @@ func (r *Runner) File(path string, limit int) (text string, readable bool, err e
 // Describe looks at the paths, in one round trip.
 func (r *Runner) Describe(paths []string) (map[string]FileInfo, error) {
 	if len(paths) > 0 {
-		if err := r.send(describeRequest(paths), readLibrary); err != nil {
+		if err := r.send(r.patiently(describeRequest(paths)), readLibrary); err != nil {
 			return nil, err
 		}
 	}
@@ -71,24 +57,28 @@ func (r *Runner) Describe(paths []string) (map[string]FileInfo, error) {
 
 // Inspect is Describe, and in the same round trip what steps have installed.
 func (r *Runner) Inspect(paths []string) (map[string]FileInfo, Installed, error) {
-	request := "list_written\n" + describeRequest(paths)
-	if r.loaded[turnLibrary] { // hashing a large file is no silence of the operator's
-		request = "busy; " + request + "idle"
-	}
-	listing, err := r.read(request)
+	listing, err := r.read(r.patiently("list_written\n" + describeRequest(paths)))
 	if err != nil {
-		return nil, nil, err
-	}
-	installed := Installed{}
-	for line := range strings.Lines(listing.body) {
-		installed[line] = true
+		return nil, Installed{}, err
 	}
 	found, err := r.receiveDescriptions(paths)
 	if err == nil && listing.kind != "listed" { // it would pass for a record without secrets
-		lines := strings.Split(strings.TrimSpace(listing.body), "\n")
-		err = &Error{Message: "cannot read the record of installed files in " + r.stateDir, Detail: lines[len(lines)-1]}
+		err = unreadableRecord(r.stateDir, listing.body)
 	}
-	return found, installed, err
+	return found, parseInstalled(listing.body), err
+}
+
+// patiently wraps whole lines of a request: to hash a large file is no silence of the operator's.
+func (r *Runner) patiently(lines string) string {
+	if !r.loaded[turnLibrary] {
+		return lines
+	}
+	return "busy; " + lines + "idle\n"
+}
+
+func unreadableRecord(where, said string) error {
+	lines := strings.Split(strings.TrimSpace(said), "\n")
+	return &Error{Message: "cannot read the record of installed files in " + where, Detail: lines[len(lines)-1]}
 }
 
 func describeRequest(paths []string) string {

@@ -44,6 +44,9 @@ func (s Staging) installer(batches []batch, files []stagedFile) string {
 	script.each(lists.Map(files, stagedFile.dest), "replaceable")
 	script.validate(batches, files)
 	script.finish(files)
+	if s.Removal != nil {
+		s.Removal.prepare(&script)
+	}
 	for _, b := range batches {
 		var names []string
 		for _, file := range b.files {
@@ -58,6 +61,9 @@ func (s Staging) installer(batches []batch, files []stagedFile) string {
 		script.each(lists.Map(b.files, stagedFile.staged), "put", b.folder)
 	}
 	script.each(lists.Map(batches, batch.private), "tidy")
+	if s.Removal != nil {
+		script.WriteString(`by_folder "$r_gone" remove` + "\n")
+	}
 	script.line("written")
 	return script.String()
 }
@@ -99,16 +105,4 @@ func (s *installScript) finish(files []stagedFile) {
 	s.grouped(files, func(f stagedFile) string { return f.Owner }, "must", "give the new files their owner", "chown", "-h", "--")
 	s.grouped(files, func(f stagedFile) string { return fmt.Sprintf("%04o", f.Mode) }, "must", "give the new files their mode", "chmod")
 	s.each(readable, flush...)
-}
-
-// record returns the step's part of Installed.
-func (s Staging) record() string {
-	var lines strings.Builder
-	for _, file := range s.Files {
-		lines.WriteString(hashLine(file.Hash, file.Dest))
-		if s.HasSecrets {
-			lines.WriteString(hashLine(holdsSecrets, file.Dest))
-		}
-	}
-	return lines.String()
 }

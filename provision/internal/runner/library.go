@@ -40,6 +40,8 @@ var (
 	notesLibrary   = newLibrary("notes.sh", turnLibrary)
 	exportLibrary  = newLibrary("export.sh", stageLibrary)
 	installLibrary = newLibrary("install.sh")
+	removeLibrary  = newLibrary("remove.sh")
+	pruneLibrary   = newLibrary("prune.sh")
 )
 
 // load returns the text of the library and of what it needs, less what is

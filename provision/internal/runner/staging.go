@@ -23,6 +23,9 @@ type Staging struct {
 	HasSecrets bool
 	Folders    []Folder
 	Files      []File
+	Removal    *Removal // if it has one
+	// Leftovers stay in the record, so that they can be pruned later.
+	Leftovers []Leftover
 	// Streaming, if set, is called as the host is ready for each large file.
 	Streaming func()
 }

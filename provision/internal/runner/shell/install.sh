@@ -123,10 +123,12 @@ write_out_plain() {
 }
 
 # prepare_record LINES notes what is about to be in place, so that it is not saved
-# in turn. It also flushes the names of the files that were kept.
+# in turn, and can be pruned even if the install is cut short. It also flushes the
+# names of the files that were kept.
 prepare_record() {
 	umask 077
 	{ [ -d "${0%/tmp/*}/files" ] || mkdir "${0%/tmp/*}/files"; } && printf %s "$1" >"${0%/*}/written" || return
+	printf '\nunfinished\n%s' "$1" >>"${0%/tmp/*}/files/$SUB_STEP" || return
 	umask 022
 	[ -z "${i_kept-}" ] || write_out_all "$0"
 }

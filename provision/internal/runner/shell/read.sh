@@ -114,8 +114,29 @@ ask() {
 	printf '\nfailed\t%s\n' "${d_said%%"$nl"*}"
 }
 
-# The hash and the path of each file that a step has put in place.
+# The hash and the path of each file that a step has put in place, under the step's name.
 list_written() {
 	set -- "$ledger"/files/*
-	if [ ! -e "$1" ] || cat "$@" 2>&1; then say listed; else say trouble; fi
+	if [ ! -e "$1" ] || tail -n +1 /dev/null "$@" 2>&1; then say listed; else say trouble; fi
+}
+
+list_written_elsewhere() {
+	d_main=$ledger
+	case ${ledger%/*} in */layers) d_main=${ledger%/layers/*} ;; esac
+	for d_path in "$d_main"/files/* "$d_main"/layers/*/files/*; do
+		[ "${d_path%/*}" = "$ledger/files" ] || [ ! -e "$d_path" ] || set -- "$@" "$d_path"
+	done
+	if [ $# = 0 ] || cat "$@" 2>&1; then say listed; else say trouble; fi
+}
+
+# list_kinds PATH... prints a letter for each.
+list_kinds() {
+	for d_path; do
+		if [ -L "$d_path" ]; then printf l
+		elif [ -f "$d_path" ]; then printf f
+		elif [ ! -e "$d_path" ]; then printf %s -
+		elif [ ! -d "$d_path" ]; then printf o
+		elif [ -x "$d_path" ]; then printf d
+		else printf x; fi
+	done
 }
