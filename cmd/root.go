@@ -129,7 +129,7 @@ steps that have run on it, and a step runs once.`,
 	)
 	root.AddCommand(
 		c.newCollect(), c.newPlan(), c.newProvision(), c.newQuery(), c.newTest(),
-		c.newStatus(), c.newLogs(), c.newHistory(), c.newExec(), c.newResolve(), c.newAdopt(), c.newWatch(),
+		c.newStatus(), c.newLogs(), c.newHistory(), c.newExec(), c.newFetch(), c.newResolve(), c.newAdopt(), c.newWatch(),
 		c.newInit(), c.newCheck(), c.newExport(), c.newSchema(), c.newDemo(), c.newMan(),
 	)
 	root.InitDefaultCompletionCmd()

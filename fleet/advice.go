@@ -117,7 +117,7 @@ func (a advisor) advise(err error, about []mishap) []string {
 	if failure, ok := errors.AsType[*remote.Error](err); ok {
 		return a.adviseOnConnection(failure, about)
 	}
-	return nil
+	return adviseOnFetch(err)
 }
 
 func (a advisor) adviseOnConnection(failure *remote.Error, about []mishap) []string {

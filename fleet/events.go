@@ -17,11 +17,12 @@ const (
 	Filtered   EventKind = "filtered"    // Filter; during Open
 	RunBegan   EventKind = "run-began"   // Hosts; a Test that tries again has several runs, and WithRequired one for each file, named in Text
 	BatchBegan EventKind = "batch-began" // Batch, Batches, Text
-	HostBegan  EventKind = "host-began"  // Host; only where a ledger is read
+	HostBegan  EventKind = "host-began"  // Host; only where a ledger is read, and in Fetch
 	StepBegan  EventKind = "step-began"  // Host, Step
 	StepOutput EventKind = "step-output" // Host, Step, Output; only with Options.StreamOutput
 	StepEnded  EventKind = "step-ended"  // Host, Step, Took; Text is "" if it succeeded
 	Notice     EventKind = "notice"      // Host, Text: waiting, reconnecting, rebooting and the like
+	Fetching   EventKind = "fetching"    // Host, Text: the file, and how much of it has come
 	HostEnded  EventKind = "host-ended"  // Host, Status
 	RunEnded   EventKind = "run-ended"
 	Retrying   EventKind = "retrying" // Text; between the runs of a Test

@@ -85,6 +85,11 @@ func (a *App) Exec(ctx context.Context, script string, sudo bool) error {
 	return run(ctx, a, fleet.ExecOptions{Script: script, Sudo: sudo}, announcingStop(a, (*fleet.Fleet).Exec), a.showOutputs)
 }
 
+// Fetch copies files from every host.
+func (a *App) Fetch(ctx context.Context, options fleet.FetchOptions) error {
+	return run(ctx, a, options, (*fleet.Fleet).Fetch, a.Printer.Fetched)
+}
+
 // Logs shows a step's output from each host; with no step, the latest.
 func (a *App) Logs(ctx context.Context, step string) error {
 	return run(ctx, a, fleet.LogsOptions{Step: step}, (*fleet.Fleet).Logs, a.showOutputs)

@@ -98,6 +98,8 @@ func (g *progress) event(event fleet.Event) {
 	case fleet.Notice:
 		g.setActivity(event.Host, plaintext.Clean(event.Text))
 		say(event.Text, false)
+	case fleet.Fetching:
+		g.setActivity(event.Host, plaintext.Clean(event.Text))
 	case fleet.HostEnded:
 		g.endOutput(event.Host)
 		g.countDone(event.Host, event.Status.Bad())

@@ -1,0 +1,41 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/sub/sub/fleet"
+	"github.com/sub/sub/internal/plaintext"
+)
+
+// Fetched lists the copies that were made, each with its size.
+func (p *Printer) Fetched(report *fleet.FetchReport) {
+	if p.Format == JSON {
+		p.json(report)
+		return
+	}
+	var lines []string
+	var size int64
+	failed := 0
+	for _, host := range report.Hosts {
+		for _, file := range host.Files {
+			if file.Err == nil {
+				name := strings.ReplaceAll(plaintext.Escape(file.Local), "\n", `\n`)
+				lines, size = append(lines, fmt.Sprintf("%10s  %s\n", plaintext.Bytes(file.Size), name)), size+file.Size
+			}
+		}
+		if len(host.Failures()) > 0 {
+			failed++
+		}
+	}
+	summary := fmt.Sprintf("%s: %s fetched (%s)", plaintext.Counted(len(report.Hosts), "host"), plaintext.Counted(len(lines), "file"), plaintext.Bytes(size))
+	if failed > 0 {
+		summary += ", " + p.out.paint(red, plaintext.Counted(failed, "host")+" failed")
+	}
+	if p.out.Size != nil && len(lines) > hostsListed {
+		lines = append(lines[:detailsShown], fmt.Sprintf("%10s  and %d more\n", "", len(lines)-detailsShown))
+	}
+	p.result(strings.Join(lines, ""))
+	p.troubles(report.Troubles())
+	p.result(summary + "\n")
+}

@@ -1,0 +1,194 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sub/sub/fleet/internal/download"
+	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/internal/plaintext"
+	"github.com/sub/sub/inventory"
+)
+
+// FetchOptions says which files Fetch copies, and where to.
+type FetchOptions struct {
+	// Paths are files on each host, with different base names. They are not patterns.
+	Paths []string
+	// To is a folder on this machine. Each copy is To/HOST/BASENAME.
+	To string
+	// Sudo reads them as root.
+	Sudo bool
+}
+
+func (FetchOptions) secrecy() secrecy { return secretsToMask }
+
+// longestFileName is the limit of the usual file systems, in bytes.
+const longestFileName = 255
+
+func (o FetchOptions) check(*Fleet) error {
+	if len(o.Paths) == 0 {
+		return badInput("name a file to fetch")
+	} else if o.To == "" {
+		return badInput("name the folder for the copies with --to")
+	}
+	for _, path := range o.Paths {
+		switch name := download.BaseName(path); {
+		case path == "" || strings.Contains(path, "\x00") || len(name) > longestFileName:
+			return badInput("%.80q cannot be the path of a file", path)
+		case name == "":
+			return badInput("%q is a folder, and only files are fetched; %s", path, packFirst)
+		}
+	}
+	if first, second, found := sameName(o.Paths, download.BaseName); found {
+		return badInput("the copies of %q and %q would have one name; fetch them into different folders", first, second)
+	}
+	return nil
+}
+
+// sameName finds two items that would be one file. Case is ignored, as some file systems do.
+func sameName(items []string, name func(string) string) (first, second string, found bool) {
+	seen := map[string]string{}
+	for _, item := range items {
+		key := strings.ToLower(name(item))
+		if earlier, taken := seen[key]; taken && earlier != item {
+			return earlier, item, true
+		}
+		seen[key] = item
+	}
+	return "", "", false
+}
+
+// Fetch copies files from the hosts, of any generation, and writes nothing there.
+// A copy is private to the user, is not masked, and replaces an older one only
+// once it is whole and verified. Options.Stop gives up the copies that are under way.
+func (f *Fleet) Fetch(ctx context.Context, options FetchOptions) (*FetchReport, error) {
+	return operate(ctx, f, options, func(ctx context.Context, _ map[string]string) (*FetchReport, error) {
+		if err := f.prepareFetch(options.To); err != nil {
+			return nil, err
+		}
+		ctx, cancel := f.untilStopped(ctx)
+		defer cancel()
+		defer f.beginRun(len(f.chosen))()
+		report := &FetchReport{advisor: f.advisor()}
+		report.Hosts = parallel.Map(f.parallel(), f.chosen, func(host inventory.Host) Fetched {
+			fetched := f.fetch(ctx, host, options)
+			f.hostEnded(host.Name, len(fetched.Failures()) > 0)
+			return fetched
+		})
+		if troubles := report.Troubles(); len(troubles) > 0 {
+			return report, failure(troubles)
+		}
+		return report, nil
+	})
+}
+
+// prepareFetch makes the folder, if each host can have one of its own in it.
+func (f *Fleet) prepareFetch(dir string) error {
+	var names []string
+	for _, host := range f.chosen {
+		if len(download.FolderName(host.Name)) > longestFileName {
+			return badInput("the name of the host %s is too long for a folder; give it a shorter one in the inventory", host.Name)
+		}
+		names = append(names, host.Name)
+	}
+	if first, second, found := sameName(names, download.FolderName); found {
+		return badInput("the hosts %s and %s would share a folder; fetch from each into a different one, with --limit", first, second)
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return badInput("--to: %w", err)
+	}
+	return nil
+}
+
+// fetch goes on after a file that fails, but not after a login that does.
+func (f *Fleet) fetch(ctx context.Context, host inventory.Host, options FetchOptions) Fetched {
+	fetched, m := Fetched{Host: host.Name}, f.masker()
+	folder := download.NewFolder(options.To, host.Name)
+	defer folder.Close()
+	var source *download.Source
+	for i, path := range options.Paths {
+		if slices.Contains(options.Paths[:i], path) {
+			continue
+		}
+		var err error
+		if source == nil {
+			if source, err = f.openSource(ctx, host, options.Sudo); err != nil {
+				fetched.Err = m.err(err)
+				return fetched
+			}
+		}
+		file := FetchedFile{Path: m.Text(path)}
+		if file.Size, err = source.Copy(path, folder, f.fetchProgress(host.Name, path)); err == nil {
+			file.Local = m.Text(folder.Path(path))
+		} else {
+			file.Size, file.Err = 0, m.err(err)
+		}
+		fetched.Files = append(fetched.Files, file)
+		if source.Spent() {
+			source.Close()
+			source = nil
+		}
+	}
+	if source != nil {
+		source.Close()
+	}
+	return fetched
+}
+
+func (f *Fleet) openSource(ctx context.Context, host inventory.Host, sudo bool) (*download.Source, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	f.raise(Event{Kind: HostBegan, Host: host.Name})
+	shell, err := f.dialer.Open(ctx, host.Target)
+	if err != nil {
+		return nil, err
+	}
+	if sudo {
+		err = shell.Elevate()
+	}
+	var source *download.Source
+	if err == nil {
+		source, err = download.NewSource(shell)
+	}
+	if err != nil {
+		shell.Close()
+		return nil, err
+	}
+	return source, nil
+}
+
+// fetchProgress raises Fetching now, and returns what raises it a few times a second.
+func (f *Fleet) fetchProgress(host, path string) func(done, size int64) {
+	name, last := download.BaseName(path), time.Now()
+	f.raise(Event{Kind: Fetching, Host: host, Text: name})
+	return func(done, size int64) {
+		if size > 0 && (done == size || time.Since(last) > time.Second/4) {
+			last = time.Now()
+			f.raise(Event{Kind: Fetching, Host: host, Text: fmt.Sprintf("%d%% of %s, %s", 100*done/size, plaintext.Bytes(size), name)})
+		}
+	}
+}
+
+const packFirst = "pack it with tar on the host, and fetch the archive"
+
+func adviseOnFetch(err error) []string {
+	switch {
+	case errors.Is(err, download.ErrDenied):
+		return []string{"run again with --sudo"}
+	case errors.Is(err, download.ErrFolder):
+		return []string{packFirst}
+	case errors.Is(err, download.ErrChanged):
+		return []string{"run again once nothing writes to it; or copy it on the host, and fetch the copy"}
+	case errors.Is(err, download.ErrVolatile):
+		return []string{"copy it on the host, and fetch the copy"}
+	case errors.Is(err, download.ErrNoRoom):
+		return []string{"free some space here, or choose another folder with --to"}
+	}
+	return nil
+}
