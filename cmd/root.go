@@ -75,6 +75,7 @@ func (c *cli) execute(ctx context.Context, args []string) int {
 		return exitFailed
 	case bad:
 		c.running.Printer.Error(err)
+		c.running.Printer.AbortPage(err)
 		return exitBadInput
 	}
 	c.running.Printer.Error(err)

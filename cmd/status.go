@@ -6,15 +6,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sub/sub/cmd/internal/app"
+	"github.com/sub/sub/fleet"
 )
 
 func (c *cli) newStatus() *cobra.Command {
+	var steps fleet.StepOptions
 	command := &cobra.Command{
 		Use: "status", GroupID: upkeep, Args: cobra.NoArgs,
 		Short:   "Show the fleet by generation, and how far each host has come",
 		Example: "  sub status\n  sub status --format json",
-		RunE:    c.runs(func(ctx context.Context, a *app.App, _ []string) error { return a.Status(ctx) }),
+		RunE:    c.runs(func(ctx context.Context, a *app.App, _ []string) error { return a.Status(ctx, steps) }),
 	}
+	addNoSecretsFlag(command, &steps)
 	c.addHostFlags(command)
 	return command
 }

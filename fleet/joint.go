@@ -79,6 +79,7 @@ func (f *Fleet) prepareRequired(ctx context.Context, options StepOptions, secret
 	}
 	for _, each := range opened {
 		required := *each
+		required.noSecrets = f.noSecrets
 		if err := required.checkInventory(); err != nil {
 			return nil, err
 		}
@@ -120,7 +121,7 @@ func (f *Fleet) quietEngine(kind programKind, secrets map[string]string) (*provi
 		return nil, err
 	}
 	options := provision.Options{Dialer: f.dialer.With(f.file.config.ProvisionFlags), Parallel: f.parallel(), Stop: f.options.Stop}
-	options.Secrets, options.SecretVars = secrets, f.secretVars
+	options.Inputs = f.stepInputs(secrets)
 	if f.options.HostPatterns == nil {
 		options.Fleet = f.all
 	}

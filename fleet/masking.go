@@ -123,6 +123,7 @@ func (m masker) result(r provision.Result) provision.Result {
 		if step.Vars != nil {
 			step.Vars, _ = m.Value(step.Vars).(map[string]any)
 		}
+		step.Causes = each(step.Causes, m.cause)
 		step.Files = each(step.Files, func(file provision.FileChange) provision.FileChange {
 			file.Dest, file.Summary, file.Diff = m.Text(file.Dest), m.Text(file.Summary), m.Text(file.Diff)
 			return file
@@ -130,6 +131,17 @@ func (m masker) result(r provision.Result) provision.Result {
 		return step
 	})
 	return r
+}
+
+func (m masker) cause(c provision.Cause) provision.Cause {
+	c.Name, c.Diff = m.Text(c.Name), m.Text(c.Diff)
+	if c.Old != nil {
+		c.Old = new(m.Text(*c.Old))
+	}
+	if c.New != nil {
+		c.New = new(m.Text(*c.New))
+	}
+	return c
 }
 
 func (m masker) filtering(filter inventory.Filtering) inventory.Filtering {

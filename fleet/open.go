@@ -32,6 +32,8 @@ type Fleet struct {
 	commit  func() *Commit
 	secrets *secretStore
 	masking masker // learns each secret as it is read
+	// noSecrets is set during an Open for StepOptions.NoSecrets, and in the copy that such a call makes.
+	noSecrets bool
 
 	compiling *sync.Mutex
 	programs  map[programKind]*provision.Program
@@ -86,6 +88,8 @@ func (f *Fleet) open(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	f.noSecrets = f.file.forgoes(f.options.For)
+	defer func() { f.noSecrets = false }()
 	if err := cmp.Or(f.options.Validate(), f.checkOperator()); err != nil {
 		return err
 	}

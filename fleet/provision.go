@@ -29,11 +29,19 @@ type StepOptions struct {
 	Note string
 	// NoDiffs keeps Plan from comparing files, which is quicker.
 	NoDiffs bool
+	// NoSecrets has Plan and StatusWith read no secret and no secret fact. A step that cannot then be
+	// judged is Uncertain, and text that may hold a secret is left out. Provision refuses it.
+	NoSecrets bool
 	// Memory, if set, is heeded and updated by Provision. A loop needs one.
 	Memory *Memory
 }
 
-func (StepOptions) secrecy() secrecy { return allSecrets }
+func (o StepOptions) secrecy() secrecy {
+	if o.NoSecrets {
+		return noSecrets
+	}
+	return allSecrets
+}
 
 func (o StepOptions) check(f *Fleet) error {
 	for _, reason := range splitList(o.Allow) {
@@ -86,12 +94,20 @@ func (f *Fleet) Plan(ctx context.Context, options StepOptions) (*Report, error) 
 
 // Status is a Plan without diffs, for which it is no error if every host is of another generation.
 func (f *Fleet) Status(ctx context.Context) (*Report, error) {
-	return f.plan(ctx, StepOptions{NoDiffs: true}, (*Report).checkHosts)
+	return f.StatusWith(ctx, StepOptions{})
+}
+
+// StatusWith is Status with options, such as NoSecrets.
+func (f *Fleet) StatusWith(ctx context.Context, options StepOptions) (*Report, error) {
+	options.NoDiffs = true
+	return f.plan(ctx, options, (*Report).checkHosts)
 }
 
 func (f *Fleet) plan(ctx context.Context, options StepOptions, judge func(*Report) error) (*Report, error) {
 	return operate(ctx, f, options, func(ctx context.Context, secrets map[string]string) (*Report, error) {
-		report, err := f.withRequired(ctx, options, secrets, true, (*Fleet).planFile)
+		own := *f
+		own.noSecrets = f.file.forgoes(options)
+		report, err := own.withRequired(ctx, options, secrets, true, (*Fleet).planFile)
 		if err != nil {
 			return nil, err
 		}
@@ -105,7 +121,9 @@ func (f *Fleet) planFile(ctx context.Context, options StepOptions, secrets map[s
 
 // Provision runs the steps that are pending, under the file's rollout if it has one.
 func (f *Fleet) Provision(ctx context.Context, options StepOptions) (*Report, error) {
-	options.NoDiffs = true
+	if options.NoDiffs = true; options.NoSecrets {
+		return nil, badInput("NoSecrets is only for a plan or a status")
+	}
 	return operate(ctx, f, options, func(ctx context.Context, secrets map[string]string) (*Report, error) {
 		report, err := f.withRequired(ctx, options, secrets, false, (*Fleet).provisionFile)
 		if err != nil {

@@ -76,6 +76,7 @@ type stepJSON struct {
 	Uncertain bool                 `json:"uncertain,omitempty"`
 	Note      string               `json:"note,omitempty"`
 	Let       map[string]any       `json:"let,omitempty"`
+	Causes    []provision.Cause    `json:"causes,omitempty"`
 	Files     []fileJSON           `json:"files,omitempty"`
 }
 
@@ -106,7 +107,7 @@ func (r *Report) hostJSON(host provision.Result) hostJSON {
 		Error: plaintext.Describe(host.Err, host.Reason == lockfile.Edited), Hints: r.advisor.hints(host.Err, []mishap{r.mishapOf(host)}),
 		Note: host.Note, Warnings: host.Warnings, Marked: host.Marked,
 		Steps: lists.Map(host.Steps, func(step provision.StepResult) stepJSON {
-			return stepJSON{step.Name, step.Status, step.Need, step.On, step.Uncertain, step.Note, step.Vars, lists.Map(step.Files, func(file provision.FileChange) fileJSON {
+			return stepJSON{step.Name, step.Status, step.Need, step.On, step.Uncertain, step.Note, step.Vars, step.Causes, lists.Map(step.Files, func(file provision.FileChange) fileJSON {
 				return fileJSON{file.Dest, file.Summary, file.Diff}
 			})}
 		}),

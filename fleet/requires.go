@@ -101,6 +101,7 @@ func (f *Fleet) openRequired(ctx context.Context) ([]*Fleet, error) {
 	}
 	for _, reached := range f.required[len(f.opened.fleets):] {
 		required := *reached
+		required.noSecrets = f.noSecrets
 		if err := required.openFor(ctx, f); err != nil {
 			return nil, err
 		}

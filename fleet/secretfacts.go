@@ -21,7 +21,7 @@ func secretOnes(facts []query.Fact) []query.Fact {
 // answers unless they were asked for.
 func (f *Fleet) gatherAndLearn(ctx context.Context, hosts []inventory.Host, facts []query.Fact, options query.Options) []query.Answers {
 	secret := secretOnes(f.file.config.Facts)
-	if len(facts) == 0 || len(secret) == 0 {
+	if len(facts) == 0 || len(secret) == 0 || f.noSecrets {
 		return query.Gather(ctx, hosts, facts, options)
 	}
 	unasked := slices.DeleteFunc(slices.Clone(secret), func(fact query.Fact) bool { return slices.Contains(facts, fact) })
@@ -102,7 +102,10 @@ func (f *Fleet) learnSecretFactsFirst(ctx context.Context) {
 // prepareToMask learns the secret facts if the results quote a host. If it is
 // cancelled, it takes the quotations out instead.
 func (f *Fleet) prepareToMask(ctx context.Context, results []provision.Result) []provision.Result {
-	if len(secretOnes(f.file.config.Facts)) == 0 {
+	if f.noSecrets {
+		withholdQuotations(results)
+		return results
+	} else if len(secretOnes(f.file.config.Facts)) == 0 {
 		return results
 	}
 	quotations := quotationsIn(results)
@@ -117,13 +120,19 @@ func (f *Fleet) prepareToMask(ctx context.Context, results []provision.Result) [
 	return results
 }
 
-// quotationsIn finds the ends of logs, and the diffs.
+// quotationsIn finds the ends of logs, the diffs, and the values of vars.
 func quotationsIn(results []provision.Result) (texts []*string) {
 	for _, result := range results {
 		if problem, ok := errors.AsType[*provision.Problem](result.Err); ok && problem.Detail != "" {
 			texts = append(texts, &problem.Detail)
 		}
 		for _, step := range result.Steps {
+			for i, cause := range step.Causes {
+				if cause.Diff != "" {
+					texts = append(texts, &step.Causes[i].Diff)
+				}
+				texts = append(texts, slices.DeleteFunc([]*string{cause.Old, cause.New}, func(value *string) bool { return value == nil })...)
+			}
 			for i := range step.Files {
 				if step.Files[i].Diff != "" {
 					texts = append(texts, &step.Files[i].Diff)

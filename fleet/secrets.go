@@ -12,6 +12,7 @@ type secrecy int
 const (
 	secretsToMask secrecy = iota // a host may print one; but one that is missing stops nothing
 	allSecrets
+	noSecrets
 )
 
 // secretStore holds the secrets from when an operation first needs them.
@@ -23,6 +24,9 @@ type secretStore struct {
 }
 
 func (f *Fleet) readSecrets(ctx context.Context, need secrecy) (map[string]string, error) {
+	if f.noSecrets || need == noSecrets {
+		return map[string]string{}, nil
+	}
 	ctx, cancel := f.untilStopped(ctx)
 	defer cancel()
 	store := f.secrets

@@ -172,6 +172,9 @@ func (c condition) undecided(hosts []string, first error) error {
 
 // askFor gathers facts only where the inventory does not settle the condition.
 func (f *Fleet) askFor(ctx context.Context, c condition) (map[string]query.Answers, error) {
+	if secret := secretOnes(c.facts); f.noSecrets && len(secret) > 0 {
+		return nil, badInput("it reads the secret fact %s, which --no-secrets forbids", secret[0].Name)
+	}
 	var open []inventory.Host
 	chosen := among(f.chosen)
 	for i, host := range f.all {

@@ -15,6 +15,9 @@ const adoptionFinished = "the adoption is finished"
 // if set, passes. With from, it replaces the ledgers of that generation, keeping
 // the old ones, and changes no others; that is also how a damaged one is rebuilt.
 func (e *Engine) Adopt(ctx context.Context, from string) []Result {
+	if e.options.NoSecrets {
+		return e.refuseWithoutSecrets()
+	}
 	r := e.newRun()
 	untilStopped, cancel := parallel.Until(ctx, e.options.Stop, errStopped)
 	defer cancel()
@@ -112,7 +115,7 @@ func (a adopter) newAdoption(state reading, replace bool) runner.Adoption {
 		}
 		lock := h.newLock(i)
 		lock.Adopted, lock.Boot, lock.Turn = true, state.Boot, state.Turn.Number+1
-		adoption.Steps = append(adoption.Steps, runner.Step{Name: s.Name, Script: s.Script, Lock: lock})
+		adoption.Steps = append(adoption.Steps, runner.Step{Name: s.Name, Script: s.Script, Manifest: h.bound.manifestFor(s, lock), Lock: lock})
 	}
 	return adoption
 }

@@ -24,6 +24,12 @@ type Inputs struct {
 	// SecretVars names vars that are secret. A step whose templates use one has its
 	// files kept out of diffs and of the ledger, as a step with Secrets does.
 	SecretVars []string
+	// HoldsSecret, if set, reports whether a var's value holds a secret that its step
+	// is not given. The ledger keeps no such value.
+	HoldsSecret func(text string) bool
+	// NoSecrets has Plan do without Secrets and secret facts, and mark what it then
+	// cannot judge. Provision and Adopt fail every host.
+	NoSecrets bool
 }
 
 // ErrNotSet is wrapped by the error of a template that reads a missing key.
@@ -48,6 +54,8 @@ type binder struct {
 	secrets     map[string]string
 	fleet       render.Fleet
 	secretVars  []string
+	holdsSecret func(text string) bool
+	noSecrets   bool
 	publicFleet render.Fleet // without those
 	// inventory is what expressions see as hosts, and positions their indexes by name.
 	inventory []inventory.Host
@@ -56,6 +64,7 @@ type binder struct {
 
 func (p *Program) newBinder(inputs Inputs) (*binder, error) {
 	b := &binder{Program: p, secrets: inputs.Secrets, secretVars: inputs.SecretVars, inventory: inputs.Fleet, positions: map[string]int{}}
+	b.holdsSecret, b.noSecrets = inputs.HoldsSecret, inputs.NoSecrets
 	for i := 0; p.coordinated && i < len(inputs.Fleet); i++ {
 		b.positions[inputs.Fleet[i].Name] = i
 	}
@@ -64,7 +73,7 @@ func (p *Program) newBinder(inputs Inputs) (*binder, error) {
 			return nil, &SpecError{s.Name, -1, errNeedsFleet}
 		}
 		for _, name := range s.Secrets {
-			if _, given := inputs.Secrets[name]; !given {
+			if _, given := inputs.Secrets[name]; !given && !inputs.NoSecrets {
 				return nil, &SpecError{s.Name, -1, fmt.Errorf("there is no secret %s", name)}
 			}
 		}
@@ -135,7 +144,7 @@ func (b *binding) prepare(s *step) error {
 
 func (b *binding) renderAll(s *step) error {
 	for _, u := range s.uploads {
-		if u.template == nil {
+		if u.template == nil || b.lacksSecrets(s) {
 			continue
 		}
 		text, err := b.render(s, u)
@@ -227,13 +236,22 @@ var noInputs = lockfile.Inputs{}.Digest()
 // describe fills in what is this host's own of a step, given the host's vars.
 func (b *binding) describe(described *lockfile.Step, s *step, vars remote.Env) {
 	made := b.choices[s]
-	described.Skipped, described.Unknown = made.skipped, made.later
+	described.Skipped, described.Unknown = made.skipped, made.later || b.lacksSecrets(s)
 	if s.words[hostVar] {
 		described.Host = b.host.Name
 	}
 	if !b.runs(s) {
 		return
 	}
+	described.Inputs = noInputs
+	if inputs := b.inputsOf(s, vars); len(inputs.Secrets)+len(inputs.Rendered)+len(inputs.Vars) > 0 {
+		described.Inputs = inputs.Digest()
+	}
+}
+
+// inputsOf returns what a step is given, as far as that is known.
+func (b *binding) inputsOf(s *step, vars remote.Env) lockfile.Inputs {
+	made := b.choices[s]
 	inputs := lockfile.Inputs{Secrets: b.secretsOf(s), Rendered: map[string]string{}, Vars: map[string]string{}}
 	for name, value := range vars {
 		if s.words[name] {
@@ -248,8 +266,5 @@ func (b *binding) describe(described *lockfile.Step, s *step, vars remote.Env) {
 			inputs.Rendered[u.Dest] = b.rendered[u].hash
 		}
 	}
-	described.Inputs = noInputs
-	if len(inputs.Secrets)+len(inputs.Rendered)+len(inputs.Vars) > 0 {
-		described.Inputs = inputs.Digest()
-	}
+	return inputs
 }

@@ -30,7 +30,10 @@ func (b *binding) undecided(s *step) bool {
 }
 
 // runs reports whether the step, where it is pending, is known to run here, and with what.
-func (b *binding) runs(s *step) bool {
+func (b *binding) runs(s *step) bool { return b.wouldRun(s) && !b.lacksSecrets(s) }
+
+// wouldRun is runs, were the secrets at hand.
+func (b *binding) wouldRun(s *step) bool {
 	return !b.undecided(s) && !b.choices[s].unrun() && !b.choices[s].later
 }
 
@@ -72,6 +75,8 @@ func (h *hostRun) settle(index int, made choice) error {
 			if options.OnSecret != nil {
 				options.OnSecret(inventory.Vars{"": value}.Env()[""])
 			}
+		} else if known && h.bound.letMayBeSecret(s, let) {
+			shown[let.name] = mask.Masked
 		}
 	}
 	defer h.seat.cohort.takeCore()()
@@ -144,7 +149,7 @@ func (t *stepTurn) lockUnrun(index int) error {
 	lock.Inputs, lock.Reboot, lock.Boot, lock.Turn = "", false, h.ledger.Boot, t.request.Number
 	lock.Skipped, lock.Elsewhere = h.bound.choices[s].skipped, h.bound.choices[s].elsewhere
 	h.report.changed = true // even if the reply is lost
-	if err := h.conn.runner.LockUnrun(runner.Step{Name: s.Name, Script: s.Script, Lock: lock}); err != nil {
+	if err := h.conn.runner.LockUnrun(runner.Step{Name: s.Name, Script: s.Script, Manifest: h.bound.manifestFor(s, lock), Lock: lock}); err != nil {
 		return err
 	}
 	h.attempts.flushed()

@@ -36,8 +36,8 @@ func fileChanges(h *hostRun, s *step) ([]FileChange, error) {
 		case change.Summary == "":
 			continue
 		case file.Doubt != "" || file.Hash == bound.content(u).hash || file.Exists && !file.Plain || len(changes) >= diffsPerStep:
-		case installed.Secret(u.Dest) || hasSecrets && (u.Template || file.Exists):
-			change.Summary += " (not shown: it may hold secrets)"
+		case installed.Secret(u.Dest) || hasSecrets && (u.Template || file.Exists) || bound.cannotMask(s, u, file, installed):
+			change.Summary += " (" + mayHoldSecrets + ")"
 		default:
 			if change.Diff, err = diffFile(host, bound, s, u, file.Exists); err != nil {
 				return nil, err

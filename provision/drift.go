@@ -55,6 +55,7 @@ func findDrift(h *hostRun, state reading) (reading, error) {
 	for n, outcome := range outcomes {
 		step := probed[n]
 		step.Drifted = outcome.Status != 0 || outcome.Err != nil
+		h.noteProbe(step.Name, outcome.Status, outcome.Err)
 		if outcome.Err != nil {
 			h.report.warn(fmt.Sprintf("the probe of step %s %v, which counts as drift", step.Name, outcome.Err))
 		} else if outcome.Status == 127 {

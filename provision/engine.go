@@ -134,6 +134,9 @@ func NewEngine(program *Program, hosts []inventory.Host, options Options) (*Engi
 }
 
 func (e *Engine) gather(ctx context.Context, host inventory.Host, facts []query.Fact) query.Answers {
+	if e.options.NoSecrets {
+		facts = slices.DeleteFunc(slices.Clone(facts), func(fact query.Fact) bool { return fact.Secret })
+	}
 	if e.options.Gather != nil {
 		return e.options.Gather(ctx, host, facts)
 	}
@@ -143,6 +146,9 @@ func (e *Engine) gather(ctx context.Context, host inventory.Host, facts []query.
 
 // Provision runs what is pending.
 func (e *Engine) Provision(ctx context.Context) []Result {
+	if e.options.NoSecrets {
+		return e.refuseWithoutSecrets()
+	}
 	r := e.newRun()
 	if e.spec.Rollout != nil {
 		return rollout{r, e.spec.Rollout}.perform(ctx)

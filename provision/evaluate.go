@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sub/sub/internal/expr"
@@ -110,20 +111,27 @@ func (e evaluator) try(x expression) (any, error) {
 	case unread != nil:
 		return nil, unread
 	case err != nil:
-		return nil, &Problem{Fault: Blocked, Step: s.Name, Message: fmt.Sprintf("step %s: %s: %s", s.Name, x, describeFailure(x, err)), Detail: cmp.Or(s.Let[x.name], s.When)}
+		return nil, &Problem{Fault: Blocked, Step: s.Name, Message: fmt.Sprintf("step %s: %s: %s", s.Name, x, describeFailure(x, err, run.options.NoSecrets)), Detail: cmp.Or(s.Let[x.name], s.When)}
 	}
 	return value, nil
 }
 
 // describeFailure withholds an error that may quote what has been made of a secret.
-func describeFailure(x expression, err error) string {
-	if _, plain := errors.AsType[valueError](err); x.secret && !plain && !errors.Is(err, expr.ErrNothingFound) {
+func describeFailure(x expression, err error, noSecrets bool) string {
+	switch _, plain := errors.AsType[valueError](err); {
+	case plain || errors.Is(err, expr.ErrNothingFound):
+	case x.secret:
 		return "it cannot be evaluated (the error is not shown, since the expression reads a secret)"
+	case x.asks && noSecrets:
+		return "it cannot be evaluated (the error is not shown, since the secrets have not been read)"
 	}
 	return err.Error()
 }
 
 func (e evaluator) fact(key cellKey, field string, reads int) (any, error) {
+	if run := e.table.cohort.run; run.options.NoSecrets && slices.Contains(run.program.vocabulary.secret, field) {
+		return nil, errLater
+	}
 	cell := e.table.cell(key)
 	if !parallel.Closed(cell.done) {
 		return nil, &unanswered{cell, reads}

@@ -37,6 +37,8 @@ type hostRun struct {
 	probed int
 	// layersChecked is whether checkLayers has passed the host.
 	layersChecked bool
+	// failedProbes says how each probe that found drift ended, by step.
+	failedProbes map[string]string
 }
 
 func (r *run) newHostRun(ctx context.Context, bound *binding) *hostRun {

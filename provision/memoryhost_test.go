@@ -300,4 +300,4 @@ func (r *memoryRunner) Heartbeat() error                         { return r.ackn
 func (r *memoryRunner) FlushAll() error                          { return r.acknowledge("FlushAll") }
 func (r *memoryRunner) LogEnd(step string) string                { return "the log of " + step }
 func (r *memoryRunner) WhyFailed(string) runner.Why              { return runner.Why{} }
-func (r *memoryRunner) Script(string, int) (string, bool, error) { return "", false, nil }
+func (r *memoryRunner) Past(string, int) (runner.Past, error)    { return runner.Past{}, nil }

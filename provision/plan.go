@@ -55,14 +55,20 @@ func dryRun(h *hostRun) (reading, error) {
 	default:
 		h.report.set(OK, "")
 	}
-	if !h.run.options.Diff {
+	if markUnjudged(h, pending); !h.run.options.Diff {
 		return state, nil
 	}
 	for _, index := range pending {
-		if !h.bound.runs(h.bound.steps[index]) {
-			continue
+		if err := explainPending(h, index); err != nil {
+			return state, err
 		}
-		if h.report.Steps[index].Files, err = fileChanges(h, h.bound.steps[index]); err != nil {
+		switch s := h.bound.steps[index]; {
+		case h.bound.runs(s):
+			h.report.Steps[index].Files, err = fileChanges(h, s)
+		case h.bound.wouldRun(s):
+			err = compareWithoutSecrets(h, index)
+		}
+		if err != nil {
 			return state, err
 		}
 	}

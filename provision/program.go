@@ -3,6 +3,7 @@ package provision
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -36,6 +37,8 @@ type step struct {
 	absent   []absence
 	local    folder.Folder
 	words    map[string]bool // in the script, for the vars that it may read
+	// templateVars are those that its templates name.
+	templateVars map[string]bool
 }
 
 // Compile checks a spec, and reads its local files. It runs nothing. A mistake in a step is
@@ -76,13 +79,20 @@ func (p *Program) compileStep(given Step) (s *step, err error) {
 			return nil, &SpecError{s.Name, i, err}
 		}
 	}
-	files := make([]lockfile.File, len(s.uploads))
-	for i, upload := range s.uploads {
-		files[i] = upload.File
+	s.checksum, s.templateVars = s.sum(s.summedFiles(), s.allRemovals()), map[string]bool{}
+	for _, u := range s.uploads {
+		if u.template != nil {
+			maps.Copy(s.templateVars, u.template.Vars)
+		}
 	}
-	s.checksum = s.sum(files, s.removals(func(string) bool { return true }))
 	return s, nil
 }
+
+func (s *step) summedFiles() []lockfile.File {
+	return lists.Map(s.uploads, func(u *upload) lockfile.File { return u.File })
+}
+
+func (s *step) allRemovals() lockfile.Removals { return s.removals(func(string) bool { return true }) }
 
 func (s *step) sum(files []lockfile.File, removals lockfile.Removals) string {
 	conditions := lockfile.Conditions{When: s.When, Let: s.Let, Fleet: s.Fleet}

@@ -2,7 +2,6 @@ package provision
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/sub/sub/lockfile"
@@ -12,7 +11,9 @@ import (
 // what ends the operation.
 func decline(h *hostRun, state reading) error {
 	h.report.Status, h.report.Reason = Skipped, state.decision.Reason
-	if state.decision.Verdict == lockfile.Refuse {
+	if state.decision.Reason == lockfile.Edited {
+		h.report.Status, h.report.Err = Refused, explainEdit(h, state.decision.Step)
+	} else if state.decision.Verdict == lockfile.Refuse {
 		h.report.Status, h.report.Err = Refused, explainRefusal(h.conn.runner, h.bound.Program, state, h.history.Committed)
 	}
 	return errConcluded
@@ -25,8 +26,6 @@ func explainRefusal(host ledgerReader, program *Program, state reading, committe
 	switch state.decision.Reason {
 	case lockfile.Damaged:
 		return explainDamage(host, program, state)
-	case lockfile.Edited:
-		return explainEdit(host, program.steps[program.index(step)], lock)
 	case lockfile.Moved:
 		other, _ := state.Elsewhere(program.spec.Generation)
 		problem.Message = fmt.Sprintf("this host's ledger is in %s, and %s now means another account's home; it would read as blank, and run every step again", other.Dir, program.spec.StateDir)
@@ -89,21 +88,4 @@ func furthestFinished(steps []*step, finished map[string]bool) (furthest string)
 		}
 	}
 	return furthest
-}
-
-func explainEdit(host ledgerReader, edited *step, lock lockfile.Lock) *Problem {
-	problem := &Problem{Fault: Refusal, Step: edited.Name, Checksum: lock.Checksum}
-	if lock.Checksum == edited.checksum {
-		problem.Message = fmt.Sprintf("step %s ran here as a once-step, and is now repeatable", edited.Name)
-		return problem
-	}
-	problem.Message = fmt.Sprintf("step %s has been edited since it ran here", edited.Name)
-	switch ran, kept, err := host.Script(edited.Name, diffLimit); {
-	case err != nil || !kept:
-	case strings.TrimSpace(ran) == edited.Script:
-		problem.Message += ": its script is the same, and its files, shell, when, let or scope are not"
-	default:
-		problem.Detail = unifiedDiff(ran, edited.Script+"\n")
-	}
-	return problem
 }

@@ -68,6 +68,9 @@ type StepResult struct {
 	Need lockfile.Need
 	// Files is filled in by a Plan with Options.Diff.
 	Files []FileChange
+	// Causes, likewise, says how a pending step differs from its last run here. A step
+	// that is refused as edited has them too.
+	Causes []Cause
 	// Vars, likewise, holds those of a pending step's Let that are known. A secret one is masked.
 	Vars map[string]any
 	// On is the host of a fleet step: this one if it ran here, or the one that a Plan chooses.

@@ -28,7 +28,7 @@ type ledgerReader interface {
 	LatestStep() (string, error)
 	ReadJournal(ledger *lockfile.Ledger) (*lockfile.Journal, error)
 	FinishedSteps() (map[string]bool, error)
-	Script(step string, limit int) (string, bool, error)
+	Past(step string, limit int) (runner.Past, error)
 	LogEnd(step string) string
 	CopyLog(step string, cursor *runner.LogCursor) (bool, error)
 	WhyFailed(step string) runner.Why

@@ -167,5 +167,6 @@ func (t *stepTurn) awaitEnd() (runner.End, error) {
 func (b *binding) forRunner(s *step, lock lockfile.Lock) runner.Step {
 	return runner.Step{
 		Name: s.Name, Script: s.Script, Interpreter: s.interpreter(), Env: b.env(s), Timeout: s.Timeout, HasFiles: len(s.Files) > 0, Lock: lock,
+		Manifest: b.manifestFor(s, lock),
 	}
 }

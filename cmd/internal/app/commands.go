@@ -48,11 +48,8 @@ func (a *App) Plan(ctx context.Context, steps fleet.StepOptions, exitCode bool) 
 }
 
 // Status shows the fleet by generation.
-func (a *App) Status(ctx context.Context) error {
-	status := func(f *fleet.Fleet, ctx context.Context, _ fleet.StepOptions) (*fleet.Report, error) {
-		return f.Status(ctx)
-	}
-	return run(ctx, a, fleet.StepOptions{}, status, a.Printer.Status)
+func (a *App) Status(ctx context.Context, steps fleet.StepOptions) error {
+	return run(ctx, a, steps, (*fleet.Fleet).StatusWith, a.Printer.Status)
 }
 
 // Provision runs what is pending.

@@ -21,6 +21,10 @@ const (
 
 // Plan shows what provision would do. Hosts with the same plan share it.
 func (p *Printer) Plan(run *fleet.Report) {
+	if p.Format == Markdown {
+		p.planPage(run)
+		return
+	}
 	p.show(run, func(run *fleet.Report) string {
 		var text strings.Builder
 		for _, same := range lists.GroupBy(run.Hosts, func(r provision.Result) string { return p.planOf(r, run.Through) }) {
@@ -44,32 +48,68 @@ func (p *Printer) planOf(result provision.Result, through string) string {
 	}
 	var text strings.Builder
 	text.WriteString(strings.TrimSuffix(status+", "+plaintext.Clean(result.Note), ", ") + "\n")
-	if last := slices.IndexFunc(result.Steps, func(s provision.StepResult) bool { return s.Name == through }); last >= 0 {
-		result.Steps = result.Steps[:last+1]
-	}
-	for _, step := range result.Steps {
-		if step.Status == provision.StepDone || step.Need == lockfile.Done {
-			continue
-		}
+	for _, step := range stepsToShow(result, through) {
 		text.WriteString("  " + p.stepLine(result.Host, step) + "\n")
-		for _, name := range slices.Sorted(maps.Keys(step.Vars)) {
-			text.WriteString("      " + plaintext.Shorten(plaintext.Clean(name+" = "+plaintext.CompactJSON(step.Vars[name]))) + "\n")
-		}
-		for _, file := range step.Files[:min(len(step.Files), filesListed)] {
-			text.WriteString("      " + plaintext.Clean(file.Dest+": "+file.Summary) + "\n")
-			if file.Diff != "" {
-				text.WriteString(indent("        ", paintDiff(p.out, plaintext.FirstLines(plaintext.Escape(file.Diff), planDiffLines))...))
+		for _, detail := range detailsOf(step) {
+			text.WriteString("      " + detail.line + "\n")
+			if detail.diff != "" {
+				text.WriteString(indent("        ", paintDiff(p.out, plaintext.FirstLines(detail.diff, planDiffLines))...))
 			}
-		}
-		if extra := len(step.Files) - filesListed; extra > 0 {
-			fmt.Fprintf(&text, "      and %s more\n", plaintext.Counted(extra, "file"))
 		}
 	}
 	return text.String()
 }
 
+// stepsToShow returns the steps that a pending host has something to do about.
+func stepsToShow(result provision.Result, through string) []provision.StepResult {
+	if last := slices.IndexFunc(result.Steps, func(s provision.StepResult) bool { return s.Name == through }); last >= 0 {
+		result.Steps = result.Steps[:last+1]
+	}
+	return slices.DeleteFunc(slices.Clone(result.Steps), func(s provision.StepResult) bool {
+		return s.Status == provision.StepDone || s.Need == lockfile.Done
+	})
+}
+
+// detail is one thing that a plan says of a step. Its text is fit for a terminal.
+type detail struct{ line, diff string }
+
+// detailsOf says why a step runs, and then what it is given and what it installs.
+func detailsOf(step provision.StepResult) []detail {
+	newDetail := func(line, diff string) detail {
+		return detail{plaintext.Shorten(strings.ReplaceAll(plaintext.Clean(line), "\n", " ")), plaintext.Escape(diff)}
+	}
+	var details, files []detail
+	listed := map[string]bool{}
+	for _, file := range step.Files {
+		files, listed[file.Dest] = append(files, newDetail(file.Dest+": "+file.Summary, file.Diff)), true
+	}
+	lets := maps.Clone(step.Vars)
+	for _, cause := range step.Causes {
+		if cause.Kind != provision.CauseFile {
+			details = append(details, newDetail(cause.String(), cause.Diff))
+		} else if !listed[cause.Name] {
+			files = append(files, newDetail(cause.String(), ""))
+		}
+		if cause.Kind == provision.CauseVar && cause.New != nil {
+			delete(lets, cause.Name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(lets)) {
+		details = append(details, newDetail(name+" = "+plaintext.CompactJSON(lets[name]), ""))
+	}
+	if extra := len(files) - filesListed; extra > 0 {
+		files = append(files[:filesListed], detail{line: "and " + plaintext.Counted(extra, "file") + " more"})
+	}
+	return append(details, files...)
+}
+
 func (p *Printer) stepLine(host string, step provision.StepResult) string {
-	verb, colour, why := "run", yellow, string(step.Need)
+	verb, colour, why := describeStep(host, step)
+	return fmt.Sprintf("%s %s (%s)", p.out.paint(colour, verb), step.Name, why)
+}
+
+func describeStep(host string, step provision.StepResult) (verb string, colour style, why string) {
+	verb, colour, why = "run", yellow, string(step.Need)
 	switch {
 	case step.Status == provision.StepSkipped:
 		verb, colour, why = "skip", cyan, "its when is false"
@@ -87,7 +127,7 @@ func (p *Printer) stepLine(host string, step provision.StepResult) string {
 	} else if step.Note != "" {
 		why += "; " + step.Note
 	}
-	return fmt.Sprintf("%s %s (%s)", p.out.paint(colour, verb), step.Name, plaintext.Clean(why))
+	return verb, colour, plaintext.Clean(why)
 }
 
 // Status shows the fleet by generation, the file's own first.

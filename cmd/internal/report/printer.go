@@ -1,5 +1,5 @@
 // Package report shows events and results: as text for a terminal or a log, and
-// as JSON, JUnit or CSV. Whatever a host or a user wrote arrives masked, and is
+// as JSON, JUnit, CSV or Markdown. Whatever a host or a user wrote arrives masked, and is
 // made safe for a terminal here.
 package report
 
@@ -20,10 +20,11 @@ type Format string
 
 // The formats.
 const (
-	Text  Format = "text"
-	JSON  Format = "json"
-	JUnit Format = "junit"
-	CSV   Format = "csv"
+	Text     Format = "text"
+	JSON     Format = "json"
+	JUnit    Format = "junit"
+	CSV      Format = "csv"
+	Markdown Format = "markdown"
 )
 
 // Options is how one command reports.
@@ -41,7 +42,8 @@ type Printer struct {
 
 	mu       sync.Mutex
 	progress *progress
-	printed  bool // a result
+	printed  bool     // a result
+	warned   []string // for a page in Markdown
 	failure  error
 }
 
@@ -110,6 +112,11 @@ func (p *Printer) Note(message string) { p.remark(plaintext.Clean(message) + "\n
 
 // Warn says something that changes no outcome.
 func (p *Printer) Warn(message string) {
+	if p.Format == Markdown {
+		p.mu.Lock()
+		p.warned = append(p.warned, plaintext.Clean(message))
+		p.mu.Unlock()
+	}
 	if p.log != nil {
 		p.log.Warn(strings.TrimSpace(message))
 		return
@@ -139,6 +146,8 @@ func (p *Printer) Abort(list string, err error) {
 		p.json(map[string]any{list: []string{}, "error": message})
 	case p.Format == JUnit:
 		p.junit([]junitSuite{abortedSuite(message)})
+	default:
+		p.AbortPage(err)
 	}
 }
 

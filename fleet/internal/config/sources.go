@@ -129,11 +129,14 @@ func (f *File) read(ctx context.Context, source *node, vars inventory.Vars) (str
 }
 
 // HasSourcedVars reports whether SampleScope holds any stand-in.
-func (f *File) HasSourcedVars() bool {
-	for _, value := range f.root.get("vars").entries {
+func (f *File) HasSourcedVars() bool { return len(f.SourcedVars()) > 0 }
+
+// SourcedVars names the vars that are read from the environment, a file or a command.
+func (f *File) SourcedVars() (names []string) {
+	for name, value := range f.root.get("vars").entries {
 		if value.isSource() {
-			return true
+			names = append(names, name)
 		}
 	}
-	return false
+	return names
 }

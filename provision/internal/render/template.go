@@ -22,6 +22,8 @@ const (
 type Template struct {
 	// ReadsHost and ReadsHosts are whether its text names .host and .hosts.
 	ReadsHost, ReadsHosts bool
+	// Vars are those that its text names. It may read others, as by ranging over them.
+	Vars map[string]bool
 
 	parsed   *template.Template
 	mayBeNil bool // whether "<no value>" in its output is Go's doing
@@ -29,6 +31,8 @@ type Template struct {
 
 // noValue is what text/template prints for a nil, such as "index" gives for a missing key.
 const noValue = "<no value>"
+
+var namedVar = regexp.MustCompile(`\.vars(?:\.|\s+")(\w+)`)
 
 // Parse reads a template. The name is for errors.
 func Parse(name string, from io.Reader) (*Template, error) {
@@ -46,6 +50,10 @@ func Parse(name string, from io.Reader) (*Template, error) {
 		return nil, explain(err)
 	}
 	t := &Template{parsed: parsed, mayBeNil: !bytes.Contains(source, []byte(noValue))}
+	t.Vars = map[string]bool{}
+	for _, match := range namedVar.FindAllSubmatch(source, -1) {
+		t.Vars[string(match[1])] = true
+	}
 	for _, each := range parsed.Templates() {
 		t.noteReads(true, each.Root)
 	}

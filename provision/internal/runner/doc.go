@@ -29,7 +29,7 @@
 //	LogEnd         log_end STEP               shown
 //	CopyLog        log_from STEP OFFSET SIZE  piece size= | absent | unreadable
 //	WhyFailed      why_failed STEP            why full= agent=
-//	Script         show_script STEP LIMIT     shown | absent
+//	Past           show_past STEP LIMIT       shown | absent, three times: script, manifest, installed files
 //	File           show PATH LIMIT            shown | absent
 //	Describe       describe PATH...           described kinds=: hashes, modes and owners
 //	Inspect        list_written, describe     listed: what steps have installed; described

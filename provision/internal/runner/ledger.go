@@ -170,9 +170,3 @@ func parseFinished(listing string) map[string]bool {
 	}
 	return finished
 }
-
-// Script returns up to limit bytes of a step's latest attempt, if the ledger has it.
-func (r *Runner) Script(step string, limit int) (text string, exists bool, err error) {
-	got, err := r.read(call("show_script", step, strconv.Itoa(limit)))
-	return got.body, got.kind == "shown", err
-}

@@ -32,9 +32,9 @@ func (r *Runner) Resolve(turn TurnRequest, attempt lockfile.Attempt, done bool) 
 }
 
 // LockUnrun writes, within a turn, the lock of a step that is not to run here. It
-// also does what Flush does. The step needs only its Name, Script and Lock.
+// also does what Flush does. The step needs only its Name, Script, Manifest and Lock.
 func (r *Runner) LockUnrun(step Step) error {
-	return r.change(call("lock_unrun", step.Name, step.lockFields(), step.Lock.String(), step.Script), recordsLibrary, "recorded")
+	return r.change(call("lock_unrun", step.Name, step.lockFields(), step.Lock.String(), step.Script, step.Manifest), recordsLibrary, "recorded")
 }
 
 // StopStep ends the step that is running, whoever began it. It reports whether one was.
@@ -49,7 +49,7 @@ func (r *Runner) StopStep() (bool, error) {
 // Adoption is a set of locks for steps that have not run.
 type Adoption struct {
 	Generation string
-	// Steps need only their Name, Script and Lock.
+	// Steps need only their Name, Script, Manifest and Lock.
 	Steps []Step
 	// KeepLocks adds them to the host's own locks. Otherwise they replace those.
 	KeepLocks bool
@@ -63,7 +63,7 @@ func (r *Runner) Adopt(turn TurnRequest, adoption Adoption) error {
 	}
 	lines := []string{"stage_failed=", call("stage_try prepare_adoption", adoption.Generation, keep)}
 	for _, step := range adoption.Steps {
-		lines = append(lines, call("stage_try adopt_step", step.Name, step.Lock.String(), step.Script))
+		lines = append(lines, call("stage_try adopt_step", step.Name, step.Lock.String(), step.Script, step.Manifest))
 		turn.About.Adopts = append(turn.About.Adopts, step.Name)
 	}
 	if turn.TornLock != "" && adoption.KeepLocks {

@@ -17,6 +17,8 @@ import (
 // Step is a script as the host is to run it.
 type Step struct {
 	Name, Script string
+	// Manifest is kept beside the script, for a later plan to compare with.
+	Manifest string
 	// Interpreter runs the script. Without one, a strict bash or sh does.
 	Interpreter []string
 	Env         remote.Env
@@ -103,7 +105,7 @@ func (s Step) call(kind, fields, moreExports string, follow bool) string {
 	}
 	timeout := strconv.FormatFloat(s.Timeout.Seconds(), 'f', -1, 64)
 	return strings.Join([]string{
-		"run_step", s.Name, kind, fields, remote.Quote(s.Script), timeout, following, exports, remote.Quote(prelude), command, `"$ledger/scripts/` + s.Name + `"`,
+		"run_step", s.Name, kind, fields, remote.Quote(s.Script), timeout, following, remote.Quote(s.Manifest), exports, remote.Quote(prelude), command, `"$ledger/scripts/` + s.Name + `"`,
 	}, " ")
 }
 

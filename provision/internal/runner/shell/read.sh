@@ -50,8 +50,12 @@ show() {
 	if [ -f "$1" ] && head -c "$2" "$1" 2>/dev/null; then say shown; else say absent; fi
 }
 
-# show_script STEP LIMIT
-show_script() { show "$ledger/scripts/$1" "$2"; }
+# show_past STEP LIMIT gives a step's script, its manifest, and the files that it has installed.
+show_past() {
+	show "$ledger/scripts/$1" "$2"
+	show "$ledger/scripts/.$1.json" 16777216
+	show "$ledger/files/$1" 16777216
+}
 
 # turn_holder N
 turn_holder() {

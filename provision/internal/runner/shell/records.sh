@@ -2,10 +2,10 @@
 # Changes a ledger without running a step. But for lock_unrun, each request takes
 # a turn of its own, and ends it.
 
-# lock_unrun NAME FIELDS LOCK SCRIPT locks, within a turn of steps, one that is not to run here.
+# lock_unrun NAME FIELDS LOCK SCRIPT MANIFEST locks, within a turn of steps, one that is not to run here.
 lock_unrun() {
 	busy
-	if [ -n "$turn" ] && flush && printf '%s\n' "$4" >"$ledger/scripts/$1" &&
+	if [ -n "$turn" ] && flush && keep_script "$ledger/scripts" "$1" "$4" "$5" &&
 		printf %s "$3" >"$scratch/lock" && to_disk -d "$scratch/lock" && mv -f "$scratch/lock" "$ledger/locks/$1" &&
 		note unrun "$1" "$2" && flush; then
 		reply recorded
@@ -80,9 +80,9 @@ prepare_adoption() {
 	fi
 }
 
-# adopt_step NAME LOCK SCRIPT
+# adopt_step NAME LOCK SCRIPT MANIFEST
 adopt_step() {
-	printf %s "$2" >"$scratch/adopt/locks/$1" && printf '%s\n' "$3" >"$scratch/adopt/scripts/$1"
+	printf %s "$2" >"$scratch/adopt/locks/$1" && keep_script "$scratch/adopt/scripts" "$1" "$3" "$4"
 }
 
 # drop_torn_lock NAME keeps half a lock out of the new ledger.

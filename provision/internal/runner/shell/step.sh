@@ -93,10 +93,16 @@ check_rewound() {
 	f_start=$f_now
 }
 
-# begin_step NAME KIND FIELDS SCRIPT puts a step's beginning on disk.
+# keep_script FOLDER NAME SCRIPT MANIFEST. No step's name starts with a dot.
+keep_script() {
+	printf '%s\n' "$3" >"$1/$2" || return 1
+	[ -z "$4" ] && [ ! -s "$1/.$2.json" ] || printf %s "$4" >"$1/.$2.json"
+}
+
+# begin_step NAME KIND FIELDS SCRIPT TIMEOUT FOLLOW MANIFEST puts a step's beginning on disk.
 begin_step() {
 	[ -n "$turn" ] || return 1
-	printf '%s\n' "$4" >"$ledger/scripts/$1" && printf '' >"$ledger/logs/$1.log" || return 1
+	keep_script "$ledger/scripts" "$1" "$4" "$7" && printf '' >"$ledger/logs/$1.log" || return 1
 	[ ! -s "$ledger/logs/$1.why" ] || printf '' >"$ledger/logs/$1.why" || return 1
 	if note begin "$1" "$3" "boot=$boot" "turn=$turn" &&
 		{ [ "$2" = new ] || rm -f "$ledger/locks/$1"; } && flush; then
@@ -126,7 +132,7 @@ launch() {
 	exec "$setsid" /bin/sh -c "$l_prelude"'; exec "$@"' "$scratch/install" "$program" "$@"
 }
 
-# run_step NAME KIND FIELDS SCRIPT TIMEOUT FOLLOW EXPORTS PRELUDE COMMAND...
+# run_step NAME KIND FIELDS SCRIPT TIMEOUT FOLLOW MANIFEST EXPORTS PRELUDE COMMAND...
 # KIND is "new", or "again" for a step that has a lock to give up.
 run_step() {
 	busy
@@ -150,8 +156,8 @@ run_step() {
 		follow "$ledger/logs/$step.log" </dev/null 2>/dev/null &
 		follower=$!
 	fi
-	step_exports=$7
-	shift 7
+	step_exports=$8
+	shift 8
 	read -r began _ </proc/uptime
 	# In the foreground: "&" would leave INT and QUIT ignored in the step.
 	# Two commands in the braces: with one, dash drops the inner redirections.
