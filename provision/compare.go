@@ -74,7 +74,7 @@ func (c comparison) edits() (causes []Cause) {
 func (c comparison) scriptDiff(old string) string {
 	ended := func(script string) string { return strings.TrimPrefix(script+"\n", "\n") }
 	diff := unifiedDiff(ended(old), ended(c.step.Script))
-	if c.bound.lacksSecrets(c.step) { // one may have stood in the script before it was made a secret
+	if c.bound.noSecrets && c.step.givenSecrets() { // one may have stood in the script before it was made a secret
 		lines := strings.Split(diff, "\n")
 		for i, line := range lines {
 			if strings.HasPrefix(line, "-") {
