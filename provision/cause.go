@@ -13,7 +13,7 @@ type CauseKind string
 // The kinds of cause.
 const (
 	CauseScript     CauseKind = "script"
-	CauseSetting    CauseKind = "setting" // shell, when, scope, or a let's expression
+	CauseSetting    CauseKind = "setting" // shell, when, scope, absent, prune, or a let's expression
 	CauseFile       CauseKind = "file"
 	CauseVar        CauseKind = "var" // or a let's value
 	CauseSecret     CauseKind = "secret"

@@ -50,7 +50,7 @@ func (c comparison) edits() (causes []Cause) {
 		return nil
 	}
 	now, known := s.definition(), c.past.HasScript && len(c.past.Script) < diffLimit
-	sum := lockfile.Conditions{When: s.When, Let: s.Let, Fleet: s.Fleet}.Extend(lockfile.Checksum(script, strings.Join(s.Shell, " "), s.summedFiles()))
+	sum := s.withScript(script).sum(s.summedFiles(), s.allRemovals())
 	switch {
 	case known && sum == c.lock.Checksum: // only the script differs
 	case c.old.Checksum == abridge(c.lock.Checksum):
@@ -69,6 +69,12 @@ func (c comparison) edits() (causes []Cause) {
 		causes = append(causes, Cause{Kind: CauseScript, Change: WasChanged, Diff: c.scriptDiff(script)})
 	}
 	return causes
+}
+
+func (s *step) withScript(script string) *step {
+	other := *s
+	other.Script = script
+	return &other
 }
 
 func (c comparison) scriptDiff(old string) string {

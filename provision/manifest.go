@@ -25,7 +25,7 @@ type manifest struct {
 	Checksum string `json:"checksum"`
 	Inputs   string `json:"inputs,omitempty"`
 
-	Settings map[string]string   `json:"settings,omitempty"` // shell, when, scope and each let
+	Settings map[string]string   `json:"settings,omitempty"` // shell, when, scope, and each let, absent and prune
 	Files    map[string]keptFile `json:"files,omitempty"`    // by destination
 
 	Rendered map[string]string    `json:"rendered,omitempty"`
@@ -71,6 +71,13 @@ func (s *step) definition() manifest {
 	}
 	for name, source := range s.Let {
 		m.Settings["let "+name] = lockfile.Normalize(source)
+	}
+	removals := s.allRemovals()
+	for _, path := range removals.Absent {
+		m.Settings["absent "+path] = "true"
+	}
+	for _, path := range removals.Pruned {
+		m.Settings["prune "+path] = "true"
 	}
 	maps.DeleteFunc(m.Settings, func(_, value string) bool { return value == "" })
 	for _, u := range s.uploads {

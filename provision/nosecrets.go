@@ -41,28 +41,35 @@ func markUnjudged(h *hostRun, pending []int) {
 // no template, and quotes no file.
 func compareWithoutSecrets(h *hostRun, index int) error {
 	s, result := h.bound.steps[index], &h.report.Steps[index]
-	found, err := h.conn.runner.Describe(destinations(s.uploads))
+	if len(s.Files) == 0 && result.Need != lockfile.Changed {
+		return nil
+	}
+	found, installed, err := h.conn.runner.Inspect(append(destinations(s.uploads), s.absentPaths()...))
 	if err != nil {
 		return err
 	}
+	drifted := slices.ContainsFunc(s.absent, func(a absence) bool { return found[a.dest].Exists })
+	var changes []FileChange
 	for _, u := range s.uploads {
 		file := found[u.Dest]
 		if u.Template {
 			file.Hash = h.bound.content(u).hash
 		}
 		summary := h.bound.difference(u, file)
-		if summary != "" && file.Doubt == "" && result.Need == lockfile.Unknown {
-			result.Need, result.Uncertain, result.Note = lockfile.Drifted, false, ""
-			result.Causes = append(result.Causes, filesDrifted)
-		}
+		drifted = drifted || summary != "" && file.Doubt == ""
 		if u.Template && file.Plain {
 			summary = strings.TrimPrefix(summary+", content not compared without secrets", ", ")
 		}
 		if summary != "" {
-			result.Files = append(result.Files, FileChange{Dest: u.Dest, Summary: summary})
+			changes = append(changes, FileChange{Dest: u.Dest, Summary: summary})
 		}
 	}
-	return nil
+	if drifted && result.Need == lockfile.Unknown {
+		result.Need, result.Uncertain, result.Note = lockfile.Drifted, false, ""
+		result.Causes = append(result.Causes, filesDrifted)
+	}
+	result.Files, err = withSurplus(h, s, installed, changes)
+	return err
 }
 
 // cannotMask reports whether a file's diff would quote what a host has written or said,
