@@ -123,9 +123,9 @@ func (s *step) addTree(walk treeWalk, name, dest string) error {
 	}
 	s.folders = append(s.folders, runner.Folder{Path: dest, Owner: ownership(walk.file.Owner, walk.file.Group)})
 	walk.above = append(slices.Clip(walk.above), info)
-	names := slices.Clip(walk.names)
+	names := walk.names
 	for _, entry := range entries {
-		walk.names = append(names, entry.Name())
+		walk.names = append(slices.Clip(names), entry.Name())
 		below := strings.TrimSuffix(dest, "/") + "/" + entry.Name()
 		if err := s.addTree(walk, joinSource(name, entry.Name()), below); err != nil {
 			return err
