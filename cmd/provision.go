@@ -13,7 +13,8 @@ func (c *cli) newProvision() *cobra.Command {
 	var steps fleet.StepOptions
 	command := &cobra.Command{
 		Use: "provision", GroupID: mainJob, Args: cobra.NoArgs,
-		Short: "Run the steps that are pending",
+		SuggestFor: []string{"apply", "run", "deploy", "up"},
+		Short:      "Run the steps that are pending",
 		Long: `Provision runs, on each host, the steps that have not run there yet, and the
 repeatable steps that have changed or drifted.
 

@@ -63,6 +63,9 @@ func (c *cli) execute(ctx context.Context, args []string) int {
 		return exitOK
 	}
 	if c.running == nil {
+		if command.Name() == "help" {
+			command = root
+		}
 		app.New(c.console, app.Options{}).Printer.Error(err, "see: "+command.CommandPath()+" --help")
 		return exitBadInput
 	}
@@ -140,6 +143,7 @@ steps that have run on it, and a step runs once.`,
 	for _, shell := range completion.Commands() {
 		shell.Example = fmt.Sprintf("  sub completion %s > sub.%[1]s", shell.Name())
 	}
+	adjustHelp(root)
 	return root
 }
 

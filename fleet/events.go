@@ -22,6 +22,7 @@ const (
 	StepOutput EventKind = "step-output" // Host, Step, Output; only with Options.StreamOutput
 	StepEnded  EventKind = "step-ended"  // Host, Step, Took; Text is "" if it succeeded
 	Notice     EventKind = "notice"      // Host, Text: waiting, reconnecting, rebooting and the like
+	Waiting    EventKind = "waiting"     // Host, Text: why it waits for other hosts, or "" once it goes on; a long wait is a Notice too
 	Fetching   EventKind = "fetching"    // Host, Text: the file, and how much of it has come
 	HostEnded  EventKind = "host-ended"  // Host, Status
 	RunEnded   EventKind = "run-ended"
@@ -69,7 +70,7 @@ func (f *Fleet) hostEnded(name string, failed bool) {
 
 var eventKinds = map[provision.EventKind]EventKind{
 	provision.HostBegan: HostBegan, provision.StepBegan: StepBegan, provision.StepOutput: StepOutput, provision.StepEnded: StepEnded,
-	provision.Notice: Notice, provision.HostEnded: HostEnded, provision.BatchBegan: BatchBegan,
+	provision.Notice: Notice, provision.HostEnded: HostEnded, provision.BatchBegan: BatchBegan, provision.Waiting: Waiting,
 }
 
 // relay passes on the events of one engine. A secret may be split between two

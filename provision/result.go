@@ -162,6 +162,7 @@ const (
 	Notice               // Text: waiting, reconnecting, rebooting and the like
 	HostEnded            // Result
 	BatchBegan           // Batch, Batches, Text; Host is ""
+	Waiting              // Text: why the host waits for others, or "" once it goes on
 )
 
 // Event is something that happened during a run.

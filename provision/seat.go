@@ -59,6 +59,10 @@ func (s *seat) wait(why string, until func(context.Context) error) error {
 	if err := h.stop.protect(false); err != nil {
 		return err
 	}
+	if why != "" {
+		s.cohort.run.raise(Event{Kind: Waiting, Host: s.host.Name, Text: why})
+		defer s.cohort.run.raise(Event{Kind: Waiting, Host: s.host.Name})
+	}
 	if why != "" && !s.told && !s.cohort.dry {
 		notice := time.AfterFunc(announceAfter, func() { s.cohort.run.raise(Event{Kind: Notice, Host: s.host.Name, Text: "waiting: " + why}) })
 		defer func() { s.told = !notice.Stop() }()

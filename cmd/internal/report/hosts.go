@@ -67,7 +67,7 @@ func (p *Printer) show(whole *fleet.Report, body func(*fleet.Report) string) {
 		p.warnings(run.Hosts)
 		p.result(body(run))
 		p.troubles(run.Troubles())
-		p.result(plaintext.Counted(len(run.Hosts), "host") + ": " + p.tally(run.Hosts) + "\n")
+		p.result(p.out.fit(plaintext.Counted(len(run.Hosts), "host")+": "+p.tally(run.Hosts), "  ") + "\n")
 	}
 	if p.Format == JSON {
 		p.json(whole)
@@ -86,7 +86,7 @@ func (p *Printer) warnings(results []provision.Result) {
 		}
 	}
 	for _, same := range lists.GroupBy(all, func(w warning) string { return w.text }) {
-		p.Warn(plaintext.Some(lists.Map(same.Items, func(w warning) string { return w.host }), 10) + ": " + same.Key)
+		p.Warn(p.err.some(lists.Map(same.Items, func(w warning) string { return w.host }), 10) + ": " + same.Key)
 	}
 }
 
@@ -128,7 +128,12 @@ func (p *Printer) rows(prefix string, merge bool, rows []row) string {
 	var text strings.Builder
 	for _, r := range rows {
 		gap := pad("", statusWidth-len(r.status)+2)
-		text.WriteString(indent(prefix, pad(r.host, hostWidth)+"  "+p.out.paint(colourOf(r.status), string(r.status))+gap+plaintext.Clean(r.text)))
+		start, rest := pad(r.host, hostWidth)+"  "+p.out.paint(colourOf(r.status), string(r.status)), plaintext.Clean(r.text)
+		line := indent(prefix, start+gap+rest)
+		if p.out.Size != nil && rest != "" && columnsOf(line) > p.out.width() {
+			line = indent(prefix, start, "    "+rest)
+		}
+		text.WriteString(p.out.fit(line, ""))
 	}
 	return text.String()
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/sub/sub/fleet"
 	"github.com/sub/sub/internal/lists"
-	"github.com/sub/sub/internal/plaintext"
 )
 
 // Outputs shows each different output once, under the hosts that gave it.
@@ -23,10 +22,10 @@ func (p *Printer) Outputs(report *fleet.OutputReport) {
 	for _, same := range lists.GroupBy(outputs, func(o fleet.Output) string { return fmt.Sprint(o.Step, o.Status, o.Variant, o.Note, o.Err != nil) }) {
 		first, names := same.Items[0], lists.Map(same.Items, func(o fleet.Output) string { return o.Host })
 		if first.Open == nil {
-			p.Note(plaintext.Some(names, 10) + ": " + first.Note)
+			p.Note(p.err.some(names, 10) + ": " + first.Note)
 			continue
 		}
-		heading := p.out.bold("== " + fill(names, p.out.width()-20))
+		heading := p.out.bold("== " + p.out.names(names, 20))
 		switch {
 		case first.Err != nil:
 			heading += p.out.paint(red, " (cut short)")
@@ -35,7 +34,7 @@ func (p *Printer) Outputs(report *fleet.OutputReport) {
 		case first.Status != 0:
 			heading += p.out.paint(red, fmt.Sprintf(" (exit status %d)", first.Status))
 		}
-		p.result(heading + "\n")
+		p.result(p.out.fit(heading, "   ") + "\n")
 		lines := &lineWriter{emit: func(lines []string) { p.result(strings.Join(lines, "\n") + "\n") }}
 		p.copyOutput(lines, first)
 	}

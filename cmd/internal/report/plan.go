@@ -29,11 +29,12 @@ func (p *Printer) Plan(run *fleet.Report) {
 		var text strings.Builder
 		for _, same := range lists.GroupBy(run.Hosts, func(r provision.Result) string { return p.planOf(r, run.Through) }) {
 			names := lists.Map(same.Items, hostOf)
-			heading := plaintext.Some(names, 5)
+			heading := p.out.some(names, 5)
 			if same.Items[0].Status == provision.Pending { // the operator will want to know which
-				heading = fill(names, p.out.width()-12)
+				heading = p.out.names(names, 12)
 			}
-			text.WriteString(p.out.bold(heading) + ": " + same.Key)
+			verdict, steps, _ := strings.Cut(same.Key, "\n")
+			text.WriteString(p.out.fit(p.out.bold(heading)+": "+verdict, "    ") + "\n" + steps)
 		}
 		return text.String()
 	})
@@ -49,7 +50,7 @@ func (p *Printer) planOf(result provision.Result, through string) string {
 	var text strings.Builder
 	text.WriteString(strings.TrimSuffix(status+", "+plaintext.Clean(result.Note), ", ") + "\n")
 	for _, step := range stepsToShow(result, through) {
-		text.WriteString("  " + p.stepLine(result.Host, step) + "\n")
+		text.WriteString(p.out.fit("  "+p.stepLine(result.Host, step), "    ") + "\n")
 		for _, detail := range detailsOf(step) {
 			text.WriteString("      " + detail.line + "\n")
 			if detail.diff != "" {
@@ -152,7 +153,7 @@ func (p *Printer) Status(run *fleet.Report) {
 			}
 			text.WriteString(heading + ": " + plaintext.Counted(len(generation.Items), "host") + "\n")
 			if generation.Items[0].Reason == lockfile.OtherGeneration {
-				text.WriteString("  " + plaintext.Some(lists.Map(generation.Items, hostOf), 4) + "\n")
+				text.WriteString(p.out.fit("  "+plaintext.Some(lists.Map(generation.Items, hostOf), 4), "") + "\n")
 				continue
 			}
 			text.WriteString(p.rows("  ", len(run.Hosts) > hostsListed/3, lists.Map(generation.Items, progressOf)))

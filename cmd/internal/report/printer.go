@@ -50,6 +50,7 @@ type Printer struct {
 // New returns a Printer that has printed nothing yet.
 func New(out, err Stream, options Options) *Printer {
 	options.Format = cmp.Or(options.Format, Text)
+	out.everyName, err.everyName = options.Verbose, options.Verbose
 	return &Printer{Options: options, out: out, err: err}
 }
 
@@ -108,7 +109,7 @@ func (p *Printer) remark(text string) {
 }
 
 // Note says something on the way.
-func (p *Printer) Note(message string) { p.remark(plaintext.Clean(message) + "\n") }
+func (p *Printer) Note(message string) { p.remark(p.err.fit(plaintext.Clean(message), "  ") + "\n") }
 
 // Warn says something that changes no outcome.
 func (p *Printer) Warn(message string) {
@@ -121,18 +122,18 @@ func (p *Printer) Warn(message string) {
 		p.log.Warn(strings.TrimSpace(message))
 		return
 	}
-	p.remark(p.err.paint(yellow, "warning:") + " " + plaintext.Clean(message) + "\n")
+	p.remark(p.err.fit(p.err.paint(yellow, "warning:")+" "+plaintext.Clean(message), "  ") + "\n")
 }
 
 // Error says why a command ended, and what to do about it.
 func (p *Printer) Error(err error, hints ...string) {
 	lines := plaintext.FirstLines(plaintext.Clean(err.Error()), 60)
-	text := p.err.paint(red, "error:") + " " + lines[0] + "\n"
+	text := p.err.fit(p.err.paint(red, "error:")+" "+lines[0], "       ") + "\n"
 	if len(lines) > 1 {
-		text += indent("       ", lines[1:]...)
+		text += p.err.fit(indent("       ", lines[1:]...), "  ")
 	}
 	for _, hint := range append(fleet.Hints(err), hints...) {
-		text += p.err.paint(cyan, " hint:") + " " + hint + "\n"
+		text += p.err.fit(p.err.paint(cyan, " hint:")+" "+hint, "       ") + "\n"
 	}
 	p.remark(text)
 }

@@ -2,20 +2,15 @@ package report
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/sub/sub/fleet"
-	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
+	"github.com/sub/sub/provision"
 )
 
-const (
-	redrawEvery = 100 * time.Millisecond
-	activeShown = 10
-)
+const redrawEvery = 100 * time.Millisecond
 
 // progress follows a run. On a terminal it redraws a bar and the steps that
 // are running; anywhere else it prints a plain line for each thing that happens.
@@ -26,11 +21,12 @@ type progress struct {
 	stop  chan struct{}
 
 	// These are guarded by the printer's lock.
-	total, done, bad int
-	batch            string
-	active           map[string]*activity
-	outputs          map[string]*lineWriter
-	drawn            int // lines on the screen
+	total, done int
+	failed      []row
+	batch       string
+	active      map[string]*activity
+	outputs     map[string]*lineWriter
+	drawn       int // lines on the screen
 }
 
 type activity struct {
@@ -61,20 +57,20 @@ func (g *progress) end() {
 	g.progress = nil
 }
 
-func (g *progress) countDone(host string, bad bool) {
+func (g *progress) countDone(host string, status provision.Status) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	delete(g.active, host)
 	g.done++
-	if bad {
-		g.bad++
+	if status.Bad() {
+		g.failed = append(g.failed, row{host: host, status: status})
 	}
 }
 
 func (g *progress) event(event fleet.Event) {
 	say := func(text string, always bool) {
 		if always || g.Verbose || !g.live {
-			g.remark(event.Host + ": " + plaintext.Clean(text) + "\n")
+			g.Note(event.Host + ": " + text)
 		}
 	}
 	switch event.Kind {
@@ -98,26 +94,35 @@ func (g *progress) event(event fleet.Event) {
 	case fleet.Notice:
 		g.setActivity(event.Host, plaintext.Clean(event.Text))
 		say(event.Text, false)
+	case fleet.Waiting:
+		if event.Text == "" {
+			g.setActivity(event.Host, "between steps")
+		} else {
+			g.setActivity(event.Host, waitingPrefix+plaintext.Clean(event.Text))
+		}
 	case fleet.Fetching:
 		g.setActivity(event.Host, plaintext.Clean(event.Text))
 	case fleet.HostEnded:
 		g.endOutput(event.Host)
-		g.countDone(event.Host, event.Status.Bad())
+		g.countDone(event.Host, event.Status)
 	case fleet.RunEnded:
 		g.end()
 	case fleet.BatchBegan:
-		g.remark(g.err.bold(event.Text) + "\n")
+		g.remark(g.err.fit(g.err.bold(event.Text), "  ") + "\n")
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.batch = fmt.Sprintf("batch %d of %d", event.Batch, event.Batches)
 	}
 }
 
+// unbroken keeps the width and height of the display known.
+var unbroken = strings.NewReplacer("\n", " ", "\t", " ")
+
 func (g *progress) setActivity(host, what string) {
 	if g.live {
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		g.active[host] = &activity{host, what, time.Now()}
+		g.active[host] = &activity{host, unbroken.Replace(what), time.Now()}
 	}
 }
 
@@ -176,30 +181,4 @@ func (g *progress) erase() {
 		fmt.Fprint(g.err, g.rewind(), eraseBelow)
 		g.drawn = 0
 	}
-}
-
-// frame shows the longest-running hosts, since those are what is waited for.
-func (g *progress) frame(columns, rows int) []string {
-	figures := []string{fmt.Sprintf("%d/%d hosts", g.done, g.total)}
-	if g.bad > 0 {
-		figures = append(figures, g.err.paint(red, fmt.Sprintf("%d failed", g.bad)))
-	}
-	if g.batch != "" {
-		figures = append(figures, g.batch)
-	}
-	size := min(30, columns/3)
-	filled := size * min(g.done, g.total) / max(g.total, 1)
-	bar := g.err.paint(green, strings.Repeat("█", filled)) + strings.Repeat("░", size-filled)
-	lines := []string{bar + " " + strings.Join(append(figures, elapsed(time.Since(g.began))), ", ")}
-
-	active := slices.SortedFunc(maps.Values(g.active), func(a, b *activity) int { return a.since.Compare(b.since) })
-	shown := active[:min(len(active), activeShown, max(rows-4, 0))]
-	width := widest(lists.Map(shown, func(a *activity) string { return a.host }))
-	for _, a := range shown {
-		lines = append(lines, fmt.Sprintf("  %s %7s  %s", pad(a.host, width), elapsed(time.Since(a.since)), a.what))
-	}
-	if extra := len(active) - len(shown); extra > 0 {
-		lines = append(lines, fmt.Sprintf("  and %d more", extra))
-	}
-	return lists.Map(lines, func(line string) string { return plaintext.Truncate(line, columns-1) })
 }

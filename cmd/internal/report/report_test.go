@@ -102,7 +102,8 @@ func TestTheLiveDisplayFitsTheScreen(t *testing.T) {
 	var wide, narrow []string
 	p.Paused(func() { wide, narrow = p.progress.frame(80, 24), p.progress.frame(40, 10) })
 	assert.Regexp(t, `1/200 hosts, .*1 failed.*, batch 2`, wide[0])
-	assert.Contains(t, wide[1], "サーバー1 ")
+	assert.Regexp(t, "failed:.* サーバー0", wide[1])
+	assert.Contains(t, wide[2], "サーバー1 ")
 	assert.Less(t, len(narrow), 10)
 	for _, line := range narrow {
 		assert.Less(t, columnsOf(line), 40)

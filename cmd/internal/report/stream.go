@@ -13,6 +13,8 @@ type Stream struct {
 	Colour bool
 	// Size is set for a terminal that can be redrawn.
 	Size func() (columns, rows int)
+
+	everyName bool // no list of hosts is cut short
 }
 
 func (s Stream) width() int {

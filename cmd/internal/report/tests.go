@@ -61,7 +61,7 @@ func (p *Printer) testsText(report *fleet.TestReport, byTest []lists.Group[fleet
 			}
 			return "no answer"
 		}) {
-			text.WriteString(p.failureLines(same))
+			text.WriteString(p.out.fit(p.failureLines(same), "  "))
 		}
 	}
 	p.result(text.String())
@@ -72,7 +72,7 @@ func (p *Printer) testsText(report *fleet.TestReport, byTest []lists.Group[fleet
 }
 
 func (p *Printer) failureLines(same lists.Group[fleet.TestResult]) string {
-	hosts := plaintext.Some(lists.Map(same.Items, func(r fleet.TestResult) string { return r.Host }), 10)
+	hosts := p.out.some(lists.Map(same.Items, func(r fleet.TestResult) string { return r.Host }), 10)
 	switch {
 	case hosts == "":
 		return indent("        ", same.Key)

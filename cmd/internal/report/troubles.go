@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -20,9 +19,9 @@ func (p *Printer) troubles(all []fleet.Trouble) {
 		if len(trouble.Hosts) > 1 {
 			who = plaintext.Counted(len(trouble.Hosts), "host")
 		}
-		text := "\n" + p.err.bold(who) + ": " + p.err.paint(red, trouble.Message) + "\n" + p.details(trouble)
+		text := "\n" + p.err.headed(who, p.err.paint(red, trouble.Message)) + "\n" + p.details(trouble)
 		for _, hint := range trouble.Hints {
-			text += "  " + p.err.paint(cyan, "next:") + " " + plaintext.Clean(hint) + "\n"
+			text += p.err.fit("  "+p.err.paint(cyan, "next:")+" "+plaintext.Clean(hint), "      ") + "\n"
 		}
 		p.remark(text)
 	}
@@ -45,7 +44,7 @@ func (p *Printer) details(trouble fleet.Trouble) string {
 			continue
 		}
 		if len(trouble.Hosts) > 1 {
-			text.WriteString(indent("  ", fill(names, p.err.width()-2)))
+			text.WriteString(indent("  ", p.err.names(names, 2)))
 		}
 		if variant.Key == "" {
 			continue
@@ -57,7 +56,7 @@ func (p *Printer) details(trouble fleet.Trouble) string {
 		text.WriteString(indent("  | ", lines...))
 	}
 	if len(unshown) > 0 {
-		text.WriteString(indent("  ", fmt.Sprintf("and, with other output: %s", fill(unshown, p.err.width()-2))))
+		text.WriteString(p.err.fit(indent("  ", "and, with other output: "+p.err.names(unshown, 2)), ""))
 	}
 	return text.String()
 }

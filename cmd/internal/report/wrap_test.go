@@ -1,0 +1,71 @@
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/sub/sub/fleet"
+	"github.com/sub/sub/provision"
+)
+
+func onTerminal() (*Printer, *bytes.Buffer) {
+	screen := new(bytes.Buffer)
+	stream := Stream{Writer: screen, Size: func() (int, int) { return 80, 24 }}
+	return New(stream, stream, Options{}), screen
+}
+
+func longName(i int) string {
+	return fmt.Sprintf("web%03d.frontend.production.eu-central1.example.org", i)
+}
+
+func TestWrapBreaksProseAndNoCommand(t *testing.T) {
+	for line, want := range map[string]string{
+		"  one two three four five":                  "  one two three four\n    five",
+		"fix it, then: sub provision --var 'a=b  c'": "fix it, then:\n  sub provision --var 'a=b  c'",
+		"compare with ssh -v web1.example.org true":  "compare with\n  ssh -v web1.example.org true",
+		`add this line: accepts = ["a", "b"]`:        "add this line:\n  accepts = [\"a\", \"b\"]",
+	} {
+		assert.Equal(t, want, wrap(line, "  ", 20))
+		assert.Equal(t, line, Stream{}.fit(line, "  "), "a pipe")
+	}
+}
+
+func TestReportsOfLongNamesFitATerminal(t *testing.T) {
+	for _, count := range []int{3, 300} {
+		run := &fleet.Report{Generation: "g"}
+		for i := range count {
+			result := provision.Result{Host: longName(i), Generation: "g", Status: provision.Pending}
+			result.Steps = []provision.StepResult{{Name: "install-the-packages", Status: provision.StepPending}}
+			if i%2 == 1 {
+				result.Status, result.Err = provision.Failed, &provision.Problem{Fault: provision.StepExited, Step: "a", Message: strings.Repeat("word ", 20)}
+			}
+			run.Hosts = append(run.Hosts, result)
+		}
+		for _, show := range []func(*Printer, *fleet.Report){(*Printer).Outcome, (*Printer).Plan, (*Printer).Status} {
+			p, screen := onTerminal()
+			show(p, run)
+			assert.Less(t, strings.Count(screen.String(), "\n"), 24, screen.String())
+			for line := range strings.Lines(screen.String()) {
+				assert.True(t, columnsOf(line) <= 80 || strings.HasPrefix(strings.TrimSpace(line), "sub "), line)
+			}
+		}
+	}
+}
+
+func TestWaitingHostsDoNotHideTheOneThatWorks(t *testing.T) {
+	p, _ := onTerminal()
+	p.Event(fleet.Event{Kind: fleet.RunBegan, Hosts: 300})
+	defer p.Event(fleet.Event{Kind: fleet.RunEnded})
+	for i := range 299 {
+		p.Event(fleet.Event{Kind: fleet.Waiting, Host: longName(i), Text: "step join reads " + longName(299)})
+	}
+	p.Event(fleet.Event{Kind: fleet.StepBegan, Host: longName(299), Step: "make-the-key-of-the-cluster"})
+	var lines []string
+	p.Paused(func() { lines = p.progress.frame(80, 24) })
+	assert.Regexp(t, `web299.*….*  make-the-key-of-the-cluster$`, lines[1])
+	assert.Equal(t, []string{"  299 hosts waiting: step join reads", "    " + longName(299)}, lines[2:])
+}
