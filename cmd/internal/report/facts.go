@@ -50,24 +50,37 @@ func (p *Printer) factsText(names []string, hosts []fleet.Answers) string {
 		fits = fits && !strings.ContainsAny(strings.Join(cells, ""), "\n\t")
 	}
 
+	if !fits || total > p.out.width()+2 {
+		return p.factBlocks(table[0], table[1:])
+	}
 	var text strings.Builder
 	for i, cells := range table {
-		if fits && total <= p.out.width()+2 {
-			line := ""
-			for column, cell := range cells {
-				line += pad(cell, widths[column]+2)
-			}
-			line = strings.TrimRight(line, " ")
-			if i == 0 {
-				line = p.out.bold(line)
-			}
-			text.WriteString(line + "\n")
-		} else if i > 0 {
-			text.WriteString(p.out.bold(cells[0]) + "\n")
-			margin := widest(table[0][1:]) + 2
-			for column, cell := range cells[1:] {
-				text.WriteString(indent("  ", pad(table[0][column+1], margin)+strings.ReplaceAll(cell, "\n", "\n"+pad("", margin))))
-			}
+		line := ""
+		for column, cell := range cells {
+			line += pad(cell, widths[column]+2)
+		}
+		line = strings.TrimRight(line, " ")
+		if i == 0 {
+			line = p.out.bold(line)
+		}
+		text.WriteString(line + "\n")
+	}
+	return text.String()
+}
+
+// factBlocks gives each row of the table a block. On a terminal, hosts with the same answers share one.
+func (p *Printer) factBlocks(headings []string, rows [][]string) string {
+	var text strings.Builder
+	margin := widest(headings[1:]) + 2
+	for _, same := range lists.GroupBy(rows, func(cells []string) string {
+		if p.out.Size == nil {
+			return cells[0]
+		}
+		return strings.Join(cells[1:], "\x00")
+	}) {
+		text.WriteString(p.out.bold(p.out.names(lists.Map(same.Items, func(cells []string) string { return cells[0] }), 0)) + "\n")
+		for column, cell := range same.Items[0][1:] {
+			text.WriteString(indent("  ", pad(headings[column+1], margin)+strings.ReplaceAll(cell, "\n", "\n"+pad("", margin))))
 		}
 	}
 	return text.String()

@@ -32,8 +32,8 @@ func (p *Printer) Fetched(report *fleet.FetchReport) {
 	if failed > 0 {
 		summary += ", " + p.out.paint(red, plaintext.Counted(failed, "host")+" failed")
 	}
-	if p.out.Size != nil && len(lines) > hostsListed {
-		lines = append(lines[:detailsShown], fmt.Sprintf("%10s  and %d more\n", "", len(lines)-detailsShown))
+	if p.out.Size != nil && !p.Verbose && len(lines) > hostsListed {
+		lines = append(lines[:detailsShown], fmt.Sprintf("%10s  and %d more (-v lists them)\n", "", len(lines)-detailsShown))
 	}
 	p.result(strings.Join(lines, ""))
 	p.troubles(report.Troubles())

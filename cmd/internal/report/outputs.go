@@ -25,20 +25,32 @@ func (p *Printer) Outputs(report *fleet.OutputReport) {
 			p.Note(p.err.some(names, 10) + ": " + first.Note)
 			continue
 		}
-		heading := p.out.bold("== " + p.out.names(names, 20))
+		var label string
 		switch {
 		case first.Err != nil:
-			heading += p.out.paint(red, " (cut short)")
+			label = p.out.paint(red, " (cut short)")
 		case first.Step != "":
-			heading += " (step " + first.Step + ")"
+			label = " (step " + first.Step + ")"
 		case first.Status != 0:
-			heading += p.out.paint(red, fmt.Sprintf(" (exit status %d)", first.Status))
+			label = p.out.paint(red, fmt.Sprintf(" (exit status %d)", first.Status))
 		}
-		p.result(p.out.fit(heading, "   ") + "\n")
+		p.result(p.outputHeading(names, label) + "\n")
 		lines := &lineWriter{emit: func(lines []string) { p.result(strings.Join(lines, "\n") + "\n") }}
 		p.copyOutput(lines, first)
 	}
 	p.troubles(report.Troubles())
+}
+
+// outputHeading starts each of its lines with == on a terminal, to set it off from the output.
+func (p *Printer) outputHeading(names []string, label string) string {
+	heading := "== " + p.out.names(names, 20)
+	if p.out.Size != nil {
+		heading = strings.ReplaceAll(heading, "\n", "\n== ")
+		if columnsOf(heading[strings.LastIndexByte(heading, '\n')+1:]+label) > p.out.width() {
+			heading += "\n=="
+		}
+	}
+	return p.out.bold(heading) + label
 }
 
 func (p *Printer) copyOutput(to io.WriteCloser, output fleet.Output) {

@@ -34,7 +34,7 @@ func (p *Printer) Plan(run *fleet.Report) {
 				heading = p.out.names(names, 12)
 			}
 			verdict, steps, _ := strings.Cut(same.Key, "\n")
-			text.WriteString(p.out.fit(p.out.bold(heading)+": "+verdict, "    ") + "\n" + steps)
+			text.WriteString(p.out.headed(heading, verdict) + "\n" + steps)
 		}
 		return text.String()
 	})

@@ -69,10 +69,11 @@ func abridge(name string, width int) string {
 
 // headed puts a message after a name, or under it where both do not fit a terminal's line.
 func (s Stream) headed(name, message string) string {
-	if line := s.bold(name) + ": " + message; s.Size == nil || columnsOf(line) <= s.width() || columnsOf(name) < s.width()/3 {
-		return s.fit(line, "  ")
+	last := name[strings.LastIndexByte(name, '\n')+1:]
+	if s.Size == nil || columnsOf(last+": "+message) <= s.width() || columnsOf(last) < s.width()/3 {
+		return s.fit(s.bold(name)+": "+message, "  ")
 	}
-	return s.bold(name) + ":\n" + s.fit("  "+message, "")
+	return s.fit(s.bold(name)+":\n  "+message, "")
 }
 
 // nameLines is the most lines that a list of hosts takes on a terminal.

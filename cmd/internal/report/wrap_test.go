@@ -69,3 +69,17 @@ func TestWaitingHostsDoNotHideTheOneThatWorks(t *testing.T) {
 	assert.Regexp(t, `web299.*….*  make-the-key-of-the-cluster$`, lines[1])
 	assert.Equal(t, []string{"  299 hosts waiting: step join reads", "    " + longName(299)}, lines[2:])
 }
+
+func TestHostsShareABlockOfFactsOnlyOnATerminal(t *testing.T) {
+	report := &fleet.QueryReport{Facts: []string{"motd"}}
+	for _, name := range []string{"a", "b"} {
+		report.Hosts = append(report.Hosts, fleet.Answers{Host: name, Facts: map[string]any{"motd": "x\ny"}})
+	}
+	const block = "  gen   -\n  motd  x\n        y\n"
+	p, screen := onTerminal()
+	p.Facts(report)
+	assert.Equal(t, "a, b\n"+block, screen.String())
+	p, piped, _ := capture(Text)
+	p.Facts(report)
+	assert.Equal(t, "a\n"+block+"b\n"+block, piped.String())
+}
