@@ -44,7 +44,7 @@ func (p *Printer) historyText(hosts []fleet.HostHistory) {
 		}
 	}
 	if len(idle) > 0 {
-		p.result(gap + p.out.bold(fill(idle, p.out.width())) + "\n  no events\n")
+		p.result(gap + p.out.bold(p.out.names(idle, 0)) + "\n  no events\n")
 	}
 }
 
@@ -55,7 +55,7 @@ func (p *Printer) events(events []lockfile.Entry) string {
 	generations := slices.ContainsFunc(events, func(e lockfile.Entry) bool { return e.Generation != events[0].Generation })
 	for i, event := range events {
 		if i == 0 || event.Turn != events[i-1].Turn {
-			text.WriteString("  " + origin(event, generations) + "\n")
+			text.WriteString(p.out.fit("  "+origin(event, generations), "  ") + "\n")
 			if event.Note != "" {
 				text.WriteString(indent("  | ", plaintext.Escape(event.Note)))
 			}
@@ -67,7 +67,7 @@ func (p *Printer) events(events []lockfile.Entry) string {
 		if event.Result == lockfile.ResultFailed || event.Result == lockfile.ResultInterrupted {
 			result = p.out.paint(red, result)
 		}
-		text.WriteString(indent("    ", when+"  "+result+"  "+pad(oneLine(event.Step), width)+"  "+event.Detail))
+		text.WriteString(p.out.fit(indent("    ", when+"  "+result+"  "+pad(oneLine(event.Step), width)+"  "+event.Detail), "  "))
 	}
 	return text.String()
 }

@@ -2,6 +2,7 @@ package download
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 const (
 	partialPrefix = ".sub-partial-"
 	writeBuffer   = 128 << 10
+	syncEvery     = 32 << 20
 )
 
 // BaseName returns the name that the copy of a path gets. It is empty if the path can only be a folder's.
@@ -106,6 +108,9 @@ type partial struct {
 	name   string
 	file   *os.File
 	buffer *bufio.Writer
+	// unsynced counts bytes since the last sync began, and synced, if not nil, gives its outcome.
+	unsynced int
+	synced   chan error
 }
 
 func (f *Folder) create(size int64) (*partial, error) {
@@ -125,12 +130,32 @@ func (f *Folder) create(size int64) (*partial, error) {
 
 func (p *partial) Write(data []byte) (int, error) {
 	n, err := p.buffer.Write(data)
+	if p.unsynced += n; err == nil && p.unsynced >= syncEvery && (p.synced == nil || len(p.synced) > 0) {
+		err = p.syncInBackground()
+	}
 	return n, localError(err)
+}
+
+// syncInBackground has the disk work while the file comes, so that the last sync is
+// short. It returns the previous one's error, which the system reports only once.
+func (p *partial) syncInBackground() error {
+	err := p.awaitSync()
+	synced := make(chan error, 1)
+	p.unsynced, p.synced = 0, synced
+	go func() { synced <- p.file.Sync() }()
+	return err
+}
+
+func (p *partial) awaitSync() error {
+	if p.synced == nil {
+		return nil
+	}
+	return <-p.synced
 }
 
 // keepAs flushes first, so that a crash cannot put an empty file in place of an older copy.
 func (p *partial) keepAs(name string) error {
-	err := p.buffer.Flush()
+	err := cmp.Or(p.buffer.Flush(), p.awaitSync())
 	if err == nil {
 		err = p.file.Sync()
 	}
