@@ -16,9 +16,9 @@ import (
 	"github.com/sub/sub/remote"
 )
 
-func capture(format Format) (p *Printer, out, errs *bytes.Buffer) {
+func capture() (p *Printer, out, errs *bytes.Buffer) {
 	out, errs = new(bytes.Buffer), new(bytes.Buffer)
-	return New(Stream{Writer: out}, Stream{Writer: errs}, Options{Format: format}), out, errs
+	return New(Stream{Writer: out}, Stream{Writer: errs}, Options{}), out, errs
 }
 
 func largeFleet() *fleet.Report {
@@ -40,7 +40,7 @@ func largeFleet() *fleet.Report {
 }
 
 func TestStatusOfThousandsFitsAScreen(t *testing.T) {
-	p, out, _ := capture(Text)
+	p, out, _ := capture()
 	p.Status(largeFleet())
 	assert.Equal(t, `web-2 (this file): 2000 hosts
   web0001 and 19 more    pending  0/1 steps, next: a (new)
@@ -55,7 +55,7 @@ func TestEqualTroublesAreShownOnceWithWhatDiffers(t *testing.T) {
 	unknown := func(host string) provision.Result {
 		return provision.Result{Host: host, Status: provision.Unreachable, Err: &remote.Error{Cause: remote.UnknownKey, Message: "unknown key", Detail: "SHA256:" + host}}
 	}
-	p, _, errs := capture(Text)
+	p, _, errs := capture()
 	p.Outcome(&fleet.Report{Hosts: []provision.Result{unknown("a"), unknown("b")}})
 	assert.Equal(t, 1, strings.Count(errs.String(), "unknown key"))
 	assert.Equal(t, 1, strings.Count(errs.String(), "--accept-new"))
@@ -68,7 +68,7 @@ func TestEveryRefusalSaysWhatToType(t *testing.T) {
 		lockfile.Interrupted: "sub resolve --retry --limit db1", lockfile.Edited: `accepts = ["0123456789ab"]`,
 		lockfile.Ahead: "--allow ahead --limit db1", lockfile.OutOfOrder: "--allow out-of-order --limit db1",
 	} {
-		p, _, errs := capture(Text)
+		p, _, errs := capture()
 		problem := &provision.Problem{Fault: provision.Refusal, Step: "s", Message: "no", Checksum: "0123456789abcdef"}
 		p.Outcome(&fleet.Report{Generation: "g", Hosts: []provision.Result{{Host: "db1", Status: provision.Refused, Reason: reason, Err: problem}}})
 		assert.Contains(t, errs.String(), command)

@@ -79,7 +79,7 @@ func TestHostsShareABlockOfFactsOnlyOnATerminal(t *testing.T) {
 	p, screen := onTerminal()
 	p.Facts(report)
 	assert.Equal(t, "a, b\n"+block, screen.String())
-	p, piped, _ := capture(Text)
+	p, piped, _ := capture()
 	p.Facts(report)
 	assert.Equal(t, "a\n"+block+"b\n"+block, piped.String())
 }
