@@ -95,7 +95,7 @@ func (j *Journal) Add(number int, text string) {
 		return
 	}
 	j.missUpTo(number - 1)
-	reader := &turnReader{Journal: j, number: number, before: j.open}
+	reader := &turnReader{Journal: j, number: number, first: len(j.Entries), before: j.open}
 	j.last, j.open = number, nil
 	if fault := reader.read(text); fault != "" {
 		j.Damage = append(j.Damage, fmt.Sprintf("turns/%d %s", number, fault))

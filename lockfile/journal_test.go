@@ -18,7 +18,7 @@ func annsLock(turn int) lf.Lock {
 
 // turnBy writes a turn. "begin STEP" and "again STEP" stand for ann's whole line, of a once-step and a repeatable one.
 func turnBy(operator string, lines ...string) string {
-	text := "runner b-1 1 1 " + lf.Holder{Operator: operator, Since: noon.Add(time.Minute), Run: "r"}.String() + "\n"
+	text := "runner b-1 1 1 " + lf.Holder{Operator: operator, Since: noon, Run: "r"}.String() + "\n"
 	for _, line := range lines {
 		if verb, step, _ := strings.Cut(line, " "); (verb == "begin" || verb == "again") && lf.ValidName(step) {
 			lock := annsLock(1)
@@ -114,6 +114,13 @@ func TestEntriesKeepTheGenerationOfTheirDay(t *testing.T) {
 		got = append(got, entry.Generation)
 	}
 	assert.Equal(t, []string{"g1", "g2", "g2", "now"}, got)
+}
+
+func TestATurnThatWasTruncatedIsNamed(t *testing.T) {
+	journal := lf.NewJournal(&lf.Ledger{Locks: map[string]lf.Lock{"a": annsLock(1)}, Turn: lf.Turn{Number: 2}}, nil)
+	journal.Add(1, turnBy("ann"))
+	journal.Add(2, turnBy("ann", "begin b checksum=v1:aa"))
+	assert.Equal(t, []string{"turns/1 has no record of step a, which it locked", "turns/2 has a step that cannot be read"}, journal.Damage)
 }
 
 func TestDirtyIsNotGuessed(t *testing.T) {

@@ -11,14 +11,14 @@ import (
 type turnReader struct {
 	*Journal
 	number int
+	first  int     // the index of its first entry
 	before []begun // what the turn before left without a result
 
 	holder   Holder
 	about    About
 	adoption *Adoption // begun, and not finished
 	launched int       // the entry of the latest step to have a process
-	unrun    []string
-	fault    string // the first
+	fault    string    // the first
 }
 
 func (r *turnReader) damaged(fault string) { r.fault = cmp.Or(r.fault, fault) }
@@ -49,7 +49,7 @@ func (r *turnReader) readLine(words, after []string) {
 		lock, _, err := parseFields(words[2:])
 		if err == nil && ValidName(step) {
 			r.begin(Attempt{step, lock}, after)
-		} else if !cutShort(after) {
+		} else if !cutShort(after) || len(after) == 0 && !r.alive() {
 			r.damaged("has a step that cannot be read")
 		}
 	case "end":
@@ -158,7 +158,6 @@ func (r *turnReader) skip(step string, lock Lock) {
 	if lock.Elsewhere {
 		detail = "it ran on another host"
 	}
-	r.unrun = append(r.unrun, step)
 	r.add(step, ResultSkipped, detail, lock)
 }
 
@@ -191,8 +190,8 @@ func (r *turnReader) conclude() {
 			r.end(attempt.Step, ResultRan, "")
 		}
 	}
-	alive := r.number == r.ledger.Turn.Number && r.ledger.Turn.Alive
-	if alive && len(r.open) > 0 {
+	r.checkLocks()
+	if r.alive() && len(r.open) > 0 {
 		r.Running, r.Entries, r.open = r.open[len(r.open)-1].Step, r.Entries[:r.open[0].entry], nil
 	}
 	// A second step may be begun, but does not start until the first one's lock is on disk.
@@ -203,12 +202,28 @@ func (r *turnReader) conclude() {
 	if last := len(r.Entries) - 1; len(r.open) == 1 && r.open[0].entry == last && r.Entries[last].Result == ResultResolved {
 		r.Entries, r.open[0].entry = r.Entries[:last], -1
 	}
-	for _, step := range r.lockedIn(r.number, func(lock Lock) bool { return lock.Skipped || lock.Elsewhere }) {
-		if !slices.Contains(r.unrun, step) {
+	// A step that is not to run is locked before its line is written. An older lock is of turns that were lost.
+	for _, step := range r.lockedIn(r.number, func(lock Lock) bool { return (lock.Skipped || lock.Elsewhere) && !lock.Started.Before(r.holder.Since) }) {
+		if !r.mentions(step) {
 			r.skip(step, r.locks[r.number][step])
 		}
 	}
-	if r.adoption != nil && !alive {
+	if r.adoption != nil && !r.alive() {
 		r.add("", ResultInterrupted, "an adoption into generation "+r.adoption.Generation, Lock{Commit: r.about.Commit})
 	}
 }
+
+// checkLocks notices a turn that has lost whole lines, where a present lock shows that.
+func (r *turnReader) checkLocks() {
+	for _, step := range r.lockedIn(r.number, func(lock Lock) bool { return !lock.Skipped && !lock.Elsewhere }) {
+		if r.ledger.Locks[step].Turn == r.number && r.adoption == nil && !r.mentions(step) {
+			r.damaged("has no record of step " + step + ", which it locked")
+		}
+	}
+}
+
+func (r *turnReader) mentions(step string) bool {
+	return slices.ContainsFunc(r.Entries[r.first:], func(e Entry) bool { return e.Step == step })
+}
+
+func (r *turnReader) alive() bool { return r.number == r.ledger.Turn.Number && r.ledger.Turn.Alive }

@@ -48,17 +48,20 @@ func (p *Printer) historyText(hosts []fleet.HostHistory) {
 	}
 }
 
-// events says who, and why, once for each turn: with that, a line would not fit the screen.
+// events says who, and why, only where that changes: with that, a line would not fit the screen.
 func (p *Printer) events(events []lockfile.Entry) string {
 	var text strings.Builder
 	width := widest(lists.Map(events, func(e lockfile.Entry) string { return e.Step }))
 	generations := slices.ContainsFunc(events, func(e lockfile.Entry) bool { return e.Generation != events[0].Generation })
-	for i, event := range events {
-		if i == 0 || event.Turn != events[i-1].Turn {
-			text.WriteString(p.out.fit("  "+origin(event, generations), "  ") + "\n")
-			if event.Note != "" {
-				text.WriteString(indent("  | ", plaintext.Escape(event.Note)))
-			}
+	shown := ""
+	for _, event := range events {
+		heading := p.out.fit("  "+origin(event, generations), "  ") + "\n"
+		if event.Note != "" {
+			heading += indent("  | ", plaintext.Escape(event.Note))
+		}
+		if heading != shown {
+			text.WriteString(heading)
+			shown = heading
 		}
 		when, result := "at an unknown time ", pad(string(event.Result), len(lockfile.ResultInterrupted))
 		if !event.Time.IsZero() {
