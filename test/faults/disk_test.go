@@ -33,9 +33,9 @@ func (h *host) shell(script string) {
 func TestADiskThatTakesNoWritesIsNamed(t *testing.T) {
 	eachShell(t, func(t *testing.T, sh shell) {
 		for _, tc := range []struct{ name, harm, fix, message string }{
-			{"full", "cat /dev/zero >/srv/fill || :", "rm /srv/fill", "the disk is full"},
+			{"full", "cat /dev/zero >>/srv/fill || :", "rm /srv/fill", "the disk is full"},
 			{"no inodes", "touch /srv/fill{1..100} || :", "rm /srv/fill*", "the disk is full"},
-			{"read-only", "mount --bind -o ro /srv /srv", "umount /srv", "read-only"},
+			{"read-only", "[ ! -w /srv ] || mount --bind -o ro /srv /srv", "umount /srv", "read-only"},
 		} {
 			t.Run(tc.name, func(t *testing.T) {
 				h := newSmallHost(t, sh)
@@ -52,6 +52,7 @@ func TestADiskThatTakesNoWritesIsNamed(t *testing.T) {
 				steps := []provision.Step{a, once("b", tc.harm), once("c", "")}
 				assert.ErrorContains(t, h.run(build, steps...).expect("failed: a=done b=interrupted c=pending").Err, tc.message, "after a step")
 				h.settled("g1")
+				h.shell(tc.harm) // the runner has given back what it had
 				assert.ErrorContains(t, h.run(resolve(provision.Done)).expect("failed:").Err, tc.message)
 				h.shell(tc.fix)
 				h.run(build, steps...).expect("refused interrupted: a=done b=interrupted c=pending")
