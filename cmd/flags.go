@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -41,6 +42,13 @@ func (c *cli) addHostFlags(command *cobra.Command, moreFormats ...report.Format)
 		if c.options.Parallel, err = strconv.Atoi(text); err != nil || c.options.Parallel < 1 {
 			return errors.New("it must be a number above 0")
 		}
+		return nil
+	})
+	flags.Func("wait", "keep trying machines that are still booting for this `DURATION`, such as 5m", func(text string) (err error) {
+		if c.options.Wait, err = time.ParseDuration(text); err != nil || c.options.Wait < 0 {
+			return errors.New("it must be a duration such as 5m, or 0")
+		}
+		c.options.NoWait = c.options.Wait == 0
 		return nil
 	})
 	flags.BoolVar(&c.options.AcceptNew, "accept-new", false, "add the keys of unknown hosts to known_hosts")
@@ -80,6 +88,8 @@ func required(value *string) func(string) error {
 
 func (c *cli) addStepFlags(command *cobra.Command, steps *fleet.StepOptions) {
 	c.addThroughFlag(command, &steps.Through)
+	command.Flags().StringArrayVar(&steps.Rerun, "rerun", nil, "run this repeatable `STEP` though nothing has changed")
+	completeFlag(command, "rerun", c.completeFrom((*fleet.File).Steps))
 	command.Flags().StringArrayVar(&steps.Batches, "batches", nil, "roll out in batches of these `SIZES`, such as 1,25%, instead of the file's")
 	command.Flags().BoolVar(&steps.Claim, "claim", false, "build blank hosts, even if the file has claim = false")
 	command.Flags().BoolVar(&steps.WithRequired, "with-required", false, "do the files that this one requires first, on the same hosts")

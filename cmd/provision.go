@@ -24,7 +24,8 @@ and kills any hook.`,
 		Example: `  sub provision
   sub provision -v --limit 'db*'          # with the steps' output
   sub provision -l 'group:web,!web3' --batches 1,25%
-  sub provision -H 192.0.2.7 --accept-new # a machine that was just built`,
+  sub provision -H 192.0.2.7 --accept-new --wait 5m  # a new machine
+  sub provision --rerun nginx             # though nothing has changed`,
 		RunE: c.runs(func(ctx context.Context, a *app.App, _ []string) error { return a.Provision(ctx, steps) }),
 	}
 	c.addStepFlags(command, &steps)

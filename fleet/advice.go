@@ -20,6 +20,7 @@ type advisor struct {
 	flags, limit string
 	steps        StepOptions
 	openSSH      bool
+	waits        bool                // for machines that are booting
 	mask         func(string) string // a function, so that no format prints the secrets
 	// blockedHosts is whether some hosts wait for others, so that the whole run must be repeated.
 	blockedHosts bool
@@ -48,11 +49,11 @@ func (f *Fleet) ownAdvisor() advisor {
 		flags += " --ask-sudo-pass"
 	}
 	mask := f.masker().Text
-	return advisor{flags: mask(flags), limit: mask(f.choiceFlags()), openSSH: f.file.config.SSH.OpenSSH, mask: mask}
+	return advisor{flags: mask(flags), limit: mask(f.choiceFlags()), openSSH: f.file.config.SSH.OpenSSH, waits: f.waiter != nil, mask: mask}
 }
 
 func (o StepOptions) flags() string {
-	flags := repeated("--through", o.Through) + repeated("--allow", o.Allow...) + repeated("--batches", o.Batches...) + repeated("--note", o.Note)
+	flags := repeated("--through", o.Through) + repeated("--rerun", o.Rerun...) + repeated("--allow", o.Allow...) + repeated("--batches", o.Batches...) + repeated("--note", o.Note)
 	if o.Claim {
 		flags += " --claim"
 	}
@@ -115,7 +116,7 @@ func (a advisor) advise(err error, about []mishap) []string {
 		return a.adviseOnProblem(problem, about)
 	}
 	if failure, ok := errors.AsType[*remote.Error](err); ok {
-		return a.adviseOnConnection(failure, about)
+		return append(a.adviseOnWaiting(failure), a.adviseOnConnection(failure, about)...)
 	}
 	return adviseOnFetch(err)
 }

@@ -82,6 +82,11 @@ func checkTemplates(ctx context.Context, file *config.File, program *provision.P
 	if err != nil {
 		return nil //nolint:nilerr // a list that is made later is no mistake in this file
 	}
+	if len(stages) > 0 { // otherwise a program may bring hosts, and their vars
+		if err := file.CheckStepVars(found.Hosts, ""); err != nil {
+			return err
+		}
+	}
 	inputs := provision.Inputs{Secrets: map[string]string{}, Fleet: scope.Apply(found.Hosts)}
 	for _, name := range file.SecretNames() {
 		inputs.Secrets[name] = name

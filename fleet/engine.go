@@ -78,6 +78,9 @@ func (f *Fleet) runEngine(ctx context.Context, kind programKind, options provisi
 	if err != nil {
 		return nil, err
 	}
+	if err := f.checkStepVars(kind, options.Through); err != nil {
+		return nil, err
+	}
 	file := f.file.config
 	options.Dialer, options.Parallel, options.Reconnect = f.dialer.With(file.ProvisionFlags), f.parallel(), file.SSH.Reconnect
 	options.Operator, options.Stop = f.operator(), f.options.Stop

@@ -33,7 +33,7 @@ func (f *Fleet) Exec(ctx context.Context, options ExecOptions) (*OutputReport, e
 		defer f.beginRun(len(f.chosen))()
 		report := &OutputReport{spool: new(spool), advisor: f.advisor()}
 		failed := func(output Output) bool { return output.Err != nil || output.Status != 0 }
-		report.Hosts = parallel.Map(f.parallel(), f.chosen, func(host inventory.Host) Output {
+		report.Hosts = parallel.MapInSlots(ctx, f.parallel(), f.chosen, func(ctx context.Context, host inventory.Host) Output {
 			output := f.exec(ctx, host, options, report.spool)
 			output.Err = f.masker().err(output.Err)
 			f.hostEnded(host.Name, failed(output))
@@ -56,7 +56,9 @@ func (f *Fleet) exec(ctx context.Context, host inventory.Host, options ExecOptio
 		return notStarted
 	}
 	shell, err := f.dialer.Open(ctx, host.Target)
-	if output.Err = err; err != nil {
+	if err != nil && f.stopped() {
+		return notStarted
+	} else if output.Err = err; err != nil {
 		return output
 	}
 	defer shell.Close()

@@ -75,7 +75,7 @@ func (f *Fleet) Fetch(ctx context.Context, options FetchOptions) (*FetchReport, 
 		defer cancel()
 		defer f.beginRun(len(f.chosen))()
 		report := &FetchReport{advisor: f.advisor()}
-		report.Hosts = parallel.Map(f.parallel(), f.chosen, func(host inventory.Host) Fetched {
+		report.Hosts = parallel.MapInSlots(ctx, f.parallel(), f.chosen, func(ctx context.Context, host inventory.Host) Fetched {
 			fetched := f.fetch(ctx, host, options)
 			f.hostEnded(host.Name, len(fetched.Failures()) > 0)
 			return fetched

@@ -70,7 +70,7 @@ type requiredPart struct {
 // prepareRequired finds the mistakes in every file before any of them is run. It
 // returns nothing if this file would skip all of its hosts.
 func (f *Fleet) prepareRequired(ctx context.Context, options StepOptions, secrets map[string]string) (parts []requiredPart, err error) {
-	if _, err := f.quietEngine(programKind{claim: options.Claim}, secrets); err != nil {
+	if _, err := f.quietEngine(programKind{claim: options.Claim}, secrets, options.Through); err != nil {
 		return nil, err
 	}
 	opened, err := f.openRequired(ctx)
@@ -85,17 +85,21 @@ func (f *Fleet) prepareRequired(ctx context.Context, options StepOptions, secret
 		}
 		required.actOn(among(f.chosen))
 		part := requiredPart{Fleet: &required}
-		if part.secrets, err = required.readSecrets(ctx, allSecrets); err != nil {
+		if part.secrets, err = required.readSecrets(ctx, allSecrets, ""); err != nil {
 			return nil, err
 		}
-		if _, err := required.quietEngine(programKind{claim: options.Claim}, part.secrets); err != nil {
+		if _, err := required.quietEngine(programKind{claim: options.Claim}, part.secrets, ""); err != nil {
 			return nil, err
 		}
 		parts = append(parts, part)
 	}
 
+	// The first login is the one to wait with, since it may make the accounts of the others.
+	if err := parts[0].awaitHosts(ctx); err != nil {
+		return nil, err
+	}
 	// A host that cannot be read stays: a required file may be what makes this one's account.
-	survey, err := f.quietEngine(programKind{claim: options.Claim, stepless: true}, nil)
+	survey, err := f.quietEngine(programKind{claim: options.Claim, stepless: true}, nil, "")
 	if err != nil {
 		return nil, err
 	}
@@ -115,13 +119,16 @@ func (f *Fleet) actOn(outer func(name string) bool) {
 }
 
 // quietEngine raises no events, and knows nothing of git. Making it renders the templates.
-func (f *Fleet) quietEngine(kind programKind, secrets map[string]string) (*provision.Engine, error) {
+func (f *Fleet) quietEngine(kind programKind, secrets map[string]string, through string) (*provision.Engine, error) {
 	program, err := f.program(kind)
 	if err != nil {
 		return nil, err
 	}
 	options := provision.Options{Dialer: f.dialer.With(f.file.config.ProvisionFlags), Parallel: f.parallel(), Stop: f.options.Stop}
-	options.Inputs = f.stepInputs(secrets)
+	options.Inputs, options.Through = f.stepInputs(secrets), through
+	if err := f.checkStepVars(kind, through); err != nil {
+		return nil, err
+	}
 	if f.options.HostPatterns == nil {
 		options.Fleet = f.all
 	}

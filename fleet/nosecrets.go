@@ -19,7 +19,7 @@ func (f *File) forgoes(operation Operation) bool {
 
 // stepInputs returns what an engine is to know of secrets, besides their values.
 func (f *Fleet) stepInputs(secrets map[string]string) provision.Inputs {
-	inputs := provision.Inputs{Secrets: secrets, SecretVars: f.secretVars, NoSecrets: f.noSecrets}
+	inputs := provision.Inputs{Secrets: secrets, HostSecrets: f.secrets.ofHosts(), SecretVars: f.secretVars, NoSecrets: f.noSecrets}
 	inputs.HoldsSecret = func(text string) bool { return f.masker().Text(text) != text }
 	if f.noSecrets { // a var's source may be a secret's too, and nothing would mask it
 		inputs.SecretVars = slices.Concat(f.secretVars, f.file.config.SourcedVars())

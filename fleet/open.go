@@ -22,6 +22,7 @@ type Fleet struct {
 	options Options
 	scope   inventory.Scope
 	dialer  *remote.Dialer
+	waiter  *remote.Waiter // the dialer's, or nil
 
 	found *inventory.Inventory
 	// all is every host, and chosen those to act on. Both have all their vars.
@@ -68,7 +69,8 @@ func (f *File) Open(ctx context.Context, options Options) (*Fleet, error) {
 func newFleet(file *File, options Options, masking masker) *Fleet {
 	f := &Fleet{
 		file: file, options: options, masking: masking, compiling: new(sync.Mutex), programs: map[programKind]*provision.Program{},
-		secrets: &secretStore{turn: make(chan struct{}, 1)}, opened: &openedRequired{turn: make(chan struct{}, 1)},
+		secrets: &secretStore{turn: make(chan struct{}, 1), values: map[string]string{}, failed: map[string]bool{}},
+		opened:  &openedRequired{turn: make(chan struct{}, 1)},
 	}
 	f.commit = sync.OnceValue(f.chooseCommit)
 	return f
@@ -101,7 +103,7 @@ func (f *Fleet) open(ctx context.Context) (err error) {
 		return inputError(err)
 	}
 	if f.options.For != nil {
-		if _, err := f.readSecrets(ctx, f.options.For.secrecy()); err != nil {
+		if _, err := f.readSecrets(ctx, f.options.For.secrecy(), lastStep(f.options.For)); err != nil {
 			return err
 		}
 	}
@@ -170,6 +172,10 @@ func (f *Fleet) makeDialer(hostKeys map[remote.Target]string) (err error) {
 	if f.dialer, err = remote.NewDialer(options); err != nil {
 		return inputError(err)
 	}
+	if f.waiter == nil { // a required file has the outer file's
+		f.waiter = f.newWaiter()
+	}
+	f.dialer = f.dialer.Waiting(f.waiter)
 	return nil
 }
 
@@ -237,7 +243,7 @@ func operate[Report any](ctx context.Context, f *Fleet, operation Operation, wor
 	if err := cmp.Or(ctx.Err(), operation.check(f)); err != nil {
 		return nil, f.verdict(ctx, err)
 	}
-	secrets, err := f.readSecrets(ctx, operation.secrecy())
+	secrets, err := f.readSecrets(ctx, operation.secrecy(), lastStep(operation))
 	if err != nil {
 		return nil, f.verdict(ctx, err)
 	}

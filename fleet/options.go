@@ -28,6 +28,10 @@ type Options struct {
 	Where []string
 	// Parallel, if not zero, replaces ssh.parallel.
 	Parallel int
+	// Wait, if not zero, replaces ssh.wait: how long to keep trying a machine that may
+	// still be booting. The Fleet waits for each only once. NoWait overrides both.
+	Wait   time.Duration
+	NoWait bool
 
 	// Secrets win over the file's sources, which are then not read. See LoadOptions.Secrets.
 	Secrets map[string]string
@@ -109,6 +113,8 @@ func (o Options) Validate() error {
 	switch {
 	case o.Parallel < 0:
 		return badInput("--parallel must be a number above 0")
+	case o.Wait < 0:
+		return badInput("--wait must be a duration such as 5m, and not below zero")
 	case o.Hosts != nil && o.HostPatterns != nil:
 		return badInput("Hosts and HostPatterns both replace the inventory; give only one")
 	case o.AskSudoPassword && o.Prompt == nil:

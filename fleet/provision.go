@@ -12,14 +12,16 @@ import (
 
 // StepOptions says which steps may run, and where.
 type StepOptions struct {
-	// Through, if set, is the last step to run.
+	// Through, if set, is the last step to run. Later steps' secrets are not read.
 	Through string
+	// Rerun names repeatable steps that run even where they are done.
+	Rerun []string
 	// Claim builds blank hosts, even if the file has claim = false.
 	Claim bool
 	// Allow goes on where a host would be refused for one of these reasons: "ahead", "out-of-order", "requires".
 	Allow []string
 	// WithRequired does the files that this one requires first, on its chosen hosts but
-	// for those that it skips. Claim, Allow and Note hold for them too; Through and Batches do not.
+	// for those that it skips. Claim, Allow and Note hold for them too; Through, Rerun and Batches do not.
 	WithRequired bool
 	// Batches, if not nil, replaces the sizes of the rollout's batches: "1", "25%". A
 	// file without a rollout gets one, which stops at the first failure.
@@ -43,6 +45,8 @@ func (o StepOptions) secrecy() secrecy {
 	return allSecrets
 }
 
+func (o StepOptions) lastStep() string { return o.Through }
+
 func (o StepOptions) check(f *Fleet) error {
 	for _, reason := range splitList(o.Allow) {
 		if !slices.Contains([]lockfile.Reason{lockfile.Ahead, lockfile.OutOfOrder, lockfile.Requires}, lockfile.Reason(reason)) {
@@ -59,13 +63,24 @@ func (o StepOptions) check(f *Fleet) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(checkThrough(program, o.Through), f.checkInventory())
+	return cmp.Or(checkThrough(program, o.Through), o.checkRerun(program), f.checkInventory())
+}
+
+func (o StepOptions) checkRerun(program *provision.Program) error {
+	names := splitList(o.Rerun)
+	if len(names) == 0 && len(o.Rerun) > 0 {
+		return badInput("--rerun names no step")
+	} else if err := program.CheckRerun(names, o.Through); err != nil {
+		return badInput("--rerun: %w", err)
+	}
+	return nil
 }
 
 func (f *Fleet) runSteps(ctx context.Context, o StepOptions, secrets map[string]string, options provision.Options, work func(*provision.Engine) []provision.Result) (*Report, error) {
 	allows := func(reason lockfile.Reason) bool { return slices.Contains(splitList(o.Allow), string(reason)) }
 	options.Secrets, options.Through, options.Diff = secrets, o.Through, !o.NoDiffs
 	options.Note = f.masker().Text(o.Note)
+	options.Rerun = splitList(o.Rerun)
 	options.Batches, _ = o.batches() // check has accepted them
 	options.AllowAhead, options.AllowOutOfOrder = allows(lockfile.Ahead), allows(lockfile.OutOfOrder)
 	if !allows(lockfile.Requires) {
@@ -169,6 +184,8 @@ type AdoptOptions struct {
 }
 
 func (AdoptOptions) secrecy() secrecy { return allSecrets }
+
+func (o AdoptOptions) lastStep() string { return o.Through }
 
 func (o AdoptOptions) check(f *Fleet) error {
 	if o.From != "" && !lockfile.ValidName(o.From) {

@@ -49,7 +49,7 @@ func (f *Fleet) reachRequired(hostKeys map[remote.Target]string) error {
 		options := f.options
 		options.HostPatterns, options.Limit, options.Where = nil, nil, nil
 		required := newFleet(file, options, f.masking)
-		required.lifetime, required.end, required.all = f.lifetime, f.end, f.all
+		required.lifetime, required.end, required.all, required.waiter = f.lifetime, f.end, f.all, f.waiter
 		if own := file.config; own.Bare() || own.Dir == f.file.config.Dir && reflect.DeepEqual(own.SSH, f.file.config.SSH) {
 			required.dialer = f.dialer // which has asked for any passphrase, and holds the jump hosts
 		} else if err := required.makeDialer(hostKeys); err != nil {
@@ -117,7 +117,7 @@ func (f *Fleet) openFor(ctx context.Context, outer *Fleet) (err error) {
 	if f.scope, err = file.Scope(ctx); err != nil {
 		return inputError(err)
 	}
-	if _, err := f.readSecrets(ctx, allSecrets); err != nil {
+	if _, err := f.readSecrets(ctx, allSecrets, ""); err != nil {
 		return err
 	}
 	f.warnOfFileVars()

@@ -2,8 +2,10 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
+	"sync/atomic"
 )
 
 // secrecy is what an operation needs of the secrets.
@@ -17,13 +19,24 @@ const (
 
 // secretStore holds the secrets from when an operation first needs them.
 type secretStore struct {
-	turn    chan struct{} // a lock that a cancelled call need not wait for
-	values  map[string]string
-	missing error
-	warned  bool
+	turn   chan struct{} // a lock that a cancelled call need not wait for
+	values map[string]string
+	byHost atomic.Pointer[map[string]map[string]string]
+	// failed holds those that could not be read only to be masked, which is tried once.
+	failed map[string]bool
 }
 
-func (f *Fleet) readSecrets(ctx context.Context, need secrecy) (map[string]string, error) {
+// lastStep returns the step at which an operation stops, or "".
+func lastStep(operation Operation) string {
+	if partial, ok := operation.(interface{ lastStep() string }); ok {
+		return partial.lastStep()
+	}
+	return ""
+}
+
+// readSecrets reads those of the steps up to through, or of all for "". It returns the
+// ones that hosts share. Per-host ones are read too, once the hosts are chosen.
+func (f *Fleet) readSecrets(ctx context.Context, need secrecy, through string) (map[string]string, error) {
 	if f.noSecrets || need == noSecrets {
 		return map[string]string{}, nil
 	}
@@ -36,22 +49,35 @@ func (f *Fleet) readSecrets(ctx context.Context, need secrecy) (map[string]strin
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	if store.values == nil || store.missing != nil && need == allSecrets {
-		values, missing := f.file.config.Secrets(ctx, f.scope.Vars(), f.options.Secrets)
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
+	var shared, perHost []string
+	for _, name := range f.file.config.SecretsThrough(through) {
+		switch {
+		case store.values[name] != "" || store.failed[name] && need == secretsToMask:
+		case !f.isPerHost(name):
+			shared = append(shared, name)
+		case len(f.chosen) > 0:
+			perHost = append(perHost, name)
 		}
-		store.values, store.missing = values, missing
-		f.masking.Add(slices.Collect(maps.Values(values))...)
-		f.warnOfUnfitVariables(values)
 	}
-	if store.missing != nil && need == allSecrets {
-		return nil, inputError(store.missing)
-	} else if store.missing != nil && !store.warned {
-		store.warned = true
-		f.warn(store.missing.Error() + "\nsuch a secret cannot be masked, should a host print it")
+	values, missing := f.file.config.Secrets(ctx, shared, f.scope.Vars(), f.options.Secrets)
+	f.masking.Add(slices.Collect(maps.Values(values))...)
+	if missing == nil || need == secretsToMask {
+		missing = errors.Join(missing, f.readHostSecrets(ctx, perHost))
 	}
-	return store.values, nil
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	maps.Copy(store.values, values)
+	f.warnOfUnfitVariables(values)
+	if missing != nil && need == allSecrets {
+		return nil, inputError(missing)
+	} else if missing != nil {
+		for _, name := range slices.Concat(shared, perHost) {
+			store.failed[name] = true
+		}
+		f.warn(missing.Error() + "\nsuch a secret cannot be masked, should a host print it")
+	}
+	return maps.Clone(store.values), nil
 }
 
 // learnSecretVar is called only during Open.

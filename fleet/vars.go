@@ -65,3 +65,12 @@ func (f *Fleet) warnOfHostVars() {
 		f.warn(warning)
 	}
 }
+
+func (f *Fleet) checkStepVars(kind programKind, through string) error {
+	if kind.stepless {
+		return nil
+	} else if err := f.file.config.CheckStepVars(f.all, through); err != nil {
+		return inputError(err)
+	}
+	return nil
+}

@@ -190,7 +190,7 @@ func (f *Fleet) askFor(ctx context.Context, c condition) (map[string]query.Answe
 	} else if slices.ContainsFunc(c.FleetFields, c.asks) {
 		open = f.all
 	}
-	if _, err := f.readSecrets(ctx, secretsToMask); err != nil {
+	if _, err := f.readSecrets(ctx, secretsToMask, lastStep(f.options.For)); err != nil {
 		return nil, err
 	}
 	f.chosenByFacts = true

@@ -36,6 +36,8 @@ type Step struct {
 	Accepts []string
 	// Drifted is whether a repeatable step's effect was found undone.
 	Drifted bool
+	// Rerun is whether the operator asks for a repeatable step, changed or not.
+	Rerun bool
 	// Skipped is whether its condition is false. A once-step then still needs a lock.
 	Skipped bool
 	// Unknown is whether its condition or inputs depend on work that is yet to be done.
@@ -107,6 +109,7 @@ const (
 	New     Need = "new"
 	Changed Need = "changed"
 	Drifted Need = "drifted"
+	Rerun   Need = "rerun"
 	Unknown Need = "unknown" // it may have changed; see Step.Unknown
 )
 
@@ -204,6 +207,8 @@ func (s Step) need(locks map[string]Lock) Need {
 	// ever, no later edit of the step would reach this host.
 	case !same || lock.Inputs != s.Inputs || s.RanAs(lock) != "":
 		return Changed
+	case s.Rerun:
+		return Rerun
 	case s.Unknown:
 		return Unknown
 	case s.Drifted:

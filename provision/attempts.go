@@ -44,8 +44,9 @@ type attemptTracker struct {
 	current   *attempt
 	// previous has finished, and its lock is not yet known to be on disk. It is set
 	// only from the current attempt's start command until the reply to that.
-	previous *attempt
-	tries    map[int]int // by the step's index
+	previous  *attempt
+	tries     map[int]int // by the step's index
+	lastEnded time.Time   // when the end of an attempt was last learnt
 }
 
 func (t *attemptTracker) underWay() bool { return t.current != nil }
@@ -124,6 +125,7 @@ func (t *attemptTracker) succeeded(a *attempt) {
 }
 
 func (t *attemptTracker) announceEnd(a *attempt, how string) {
+	t.lastEnded = time.Now()
 	took := a.took
 	if took == 0 {
 		took = time.Since(a.lock.Started)

@@ -28,7 +28,7 @@ func (o rollout) runBatch(ctx context.Context, batch []*member) {
 		}
 	}()
 	going := o.markBatch(ctx, batch)
-	o.run.together(ctx, bindingsOf(going), forReal, func(i int, s *seat) Result {
+	o.run.together(ctx, bindingsOf(going), forReal, func(ctx context.Context, i int, s *seat) Result {
 		o.changeMember(ctx, going[i], s)
 		return going[i].result
 	})
@@ -109,7 +109,7 @@ func (o rollout) runHook(ctx context.Context, m *member, name, script string) bo
 		return false
 	}
 	o.run.raise(Event{Kind: Notice, Host: m.result.Host, Text: "running the " + name + " hook"})
-	command := local.Command{Args: local.StrictShell(script), Dir: o.run.spec.Dir, Env: m.bound.host.Env().List()}
+	command := local.Command{Args: local.StrictShell(script), Dir: o.run.spec.Dir, Env: m.bound.host.Env().List(), Timeout: o.policy.HookTimeout}
 	output, err := command.Output(ctx)
 	if failure, ok := errors.AsType[*local.Error](err); ok && ctx.Err() == nil {
 		said := strings.TrimSpace(string(output.Stdout[max(len(output.Stdout)-16<<10, 0):]) + "\n" + output.Stderr)

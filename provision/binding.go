@@ -19,6 +19,8 @@ import (
 // Inputs is what steps are given, besides their host and its vars.
 type Inputs struct {
 	Secrets map[string]string
+	// HostSecrets holds, by a host's name, the secrets that are that host's alone.
+	HostSecrets map[string]map[string]string
 	// Fleet is what templates see as .hosts. If it is nil, none may read that.
 	Fleet []inventory.Host
 	// SecretVars names vars that are secret. A step whose templates use one has its
@@ -51,7 +53,9 @@ func (noFleetError) Unwrap() error { return ErrNoFleet }
 // binder applies a program to hosts.
 type binder struct {
 	*Program
+	needed      int // how many of the steps must have all their inputs
 	secrets     map[string]string
+	hostSecrets map[string]map[string]string
 	fleet       render.Fleet
 	secretVars  []string
 	holdsSecret func(text string) bool
@@ -62,18 +66,18 @@ type binder struct {
 	positions map[string]int
 }
 
-func (p *Program) newBinder(inputs Inputs) (*binder, error) {
-	b := &binder{Program: p, secrets: inputs.Secrets, secretVars: inputs.SecretVars, inventory: inputs.Fleet, positions: map[string]int{}}
-	b.holdsSecret, b.noSecrets = inputs.HoldsSecret, inputs.NoSecrets
+func (p *Program) newBinder(inputs Inputs, needed int) (*binder, error) {
+	b := &binder{Program: p, needed: needed, secrets: inputs.Secrets, secretVars: inputs.SecretVars, inventory: inputs.Fleet, positions: map[string]int{}}
+	b.hostSecrets, b.holdsSecret, b.noSecrets = inputs.HostSecrets, inputs.HoldsSecret, inputs.NoSecrets
 	for i := 0; p.coordinated && i < len(inputs.Fleet); i++ {
 		b.positions[inputs.Fleet[i].Name] = i
 	}
-	for _, s := range p.steps {
+	for i, s := range p.steps {
 		if inputs.Fleet == nil && (s.Fleet || s.namesFleet) {
 			return nil, &SpecError{s.Name, -1, errNeedsFleet}
 		}
 		for _, name := range s.Secrets {
-			if _, given := inputs.Secrets[name]; !given && !inputs.NoSecrets {
+			if _, given := inputs.Secrets[name]; !given && !inputs.NoSecrets && i < needed && inputs.HostSecrets == nil {
 				return nil, &SpecError{s.Name, -1, fmt.Errorf("there is no secret %s", name)}
 			}
 		}
@@ -81,7 +85,7 @@ func (p *Program) newBinder(inputs Inputs) (*binder, error) {
 			if u.template == nil || b.fleet != nil {
 				continue
 			}
-			if inputs.Fleet == nil && u.template.ReadsHosts {
+			if inputs.Fleet == nil && u.template.ReadsHosts && i < needed {
 				return nil, &SpecError{s.Name, u.index, fmt.Errorf("%s %w", u.path, ErrNoFleet)}
 			}
 			b.fleet = render.NewFleet(inputs.Fleet)
@@ -95,7 +99,7 @@ func (p *Program) newBinder(inputs Inputs) (*binder, error) {
 
 // CheckTemplates renders every template for the hosts, and returns the first *SpecError.
 func (p *Program) CheckTemplates(hosts []inventory.Host, inputs Inputs) error {
-	b, err := p.newBinder(inputs)
+	b, err := p.newBinder(inputs, len(p.steps))
 	for i := 0; err == nil && i < len(hosts); i++ {
 		_, err = b.bind(hosts[i])
 	}
@@ -121,8 +125,12 @@ type binding struct {
 
 func (b *binder) bind(host inventory.Host) (*binding, error) {
 	bound := &binding{binder: b, host: host}
-	for _, s := range b.steps {
-		if err := bound.prepare(s); err != nil {
+	for i, s := range b.steps {
+		if i >= b.needed {
+			bound.prepareLater(s)
+		} else if err := bound.checkSecrets(s); err != nil {
+			return nil, err
+		} else if err := bound.prepare(s); err != nil {
 			return nil, err
 		}
 	}
@@ -164,7 +172,7 @@ func (b *binding) renderAll(s *step) error {
 func (b *binding) secretsOf(s *step) map[string]string {
 	secrets := map[string]string{}
 	for _, name := range s.Secrets {
-		secrets[name] = b.secrets[name]
+		secrets[name], _ = b.secret(name)
 	}
 	return secrets
 }

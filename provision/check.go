@@ -77,6 +77,8 @@ func (s Step) check() error {
 		return errors.New("its parallel is not a number of hosts")
 	case s.Timeout < 0:
 		return errors.New("its timeout is below zero")
+	case s.RetryDelay < 0:
+		return errors.New("its retry delay is below zero")
 	case s.Retries < 0 || s.Retries > maxRetries:
 		return fmt.Errorf("its retries must be from 0 to %d", maxRetries)
 	case holdsNUL(s.Script, s.Probe) || holdsNUL(s.Shell...):
@@ -134,6 +136,8 @@ func (r *Rollout) check() error {
 		return errors.New("the rollout's MaxFailures or VerifyTimeout is below zero")
 	case slices.ContainsFunc(r.Batches, func(b Batch) bool { return b.Size < 1 || b.Percent && b.Size > 100 }):
 		return errors.New("a batch is at least one host, or from 1% to 100%")
+	case r.HookTimeout < 0:
+		return errors.New("the rollout's HookTimeout is below zero")
 	case holdsNUL(r.Before, r.After):
 		return fmt.Errorf("a hook %w", errNUL)
 	}

@@ -15,6 +15,7 @@ type choice struct {
 	skipped   bool // its When is false
 	elsewhere bool // it is a fleet step, and has finished
 	later     bool // a dry run cannot tell
+	unread    bool // the run stops short of it, and lacks its inputs
 	vars      inventory.Vars
 	dropped   bool // the host is past it, and vars has been let go
 	// chosen is the host of a fleet step, in a dry run that knows it.
@@ -34,7 +35,7 @@ func (b *binding) runs(s *step) bool { return b.wouldRun(s) && !b.lacksSecrets(s
 
 // wouldRun is runs, were the secrets at hand.
 func (b *binding) wouldRun(s *step) bool {
-	return !b.undecided(s) && !b.choices[s].unrun() && !b.choices[s].later
+	return !b.undecided(s) && !b.choices[s].unrun() && !b.choices[s].later && !b.choices[s].unread
 }
 
 // hostFor returns the host with a step's own vars.

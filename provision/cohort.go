@@ -58,9 +58,9 @@ func (r *run) newCohort(ctx context.Context, purpose purpose) (c *cohort, disban
 
 // together works on hosts, in order and Options.Parallel at a time. Where the
 // steps need nothing of other hosts, each seat is nil.
-func (r *run) together(ctx context.Context, hosts []*binding, purpose purpose, work func(index int, s *seat) Result) {
+func (r *run) together(ctx context.Context, hosts []*binding, purpose purpose, work func(ctx context.Context, index int, s *seat) Result) {
 	if !r.program.coordinated {
-		parallel.Each(r.options.Parallel, indexesOf(hosts), func(i int) { work(i, nil) })
+		parallel.MapInSlots(ctx, r.options.Parallel, indexesOf(hosts), func(ctx context.Context, i int) Result { return work(ctx, i, nil) })
 		return
 	}
 	c, disband := r.newCohort(ctx, purpose)
@@ -73,7 +73,7 @@ func (r *run) together(ctx context.Context, hosts []*binding, purpose purpose, w
 	var working sync.WaitGroup
 	for i, s := range c.seats {
 		c.slots <- struct{}{}
-		working.Go(func() { s.leave(work(i, s)) })
+		working.Go(func() { s.leave(work(parallel.Holding(ctx, c.slots), i, s)) })
 	}
 	working.Wait()
 }
@@ -116,7 +116,7 @@ func (c *cohort) visit(ctx context.Context, host inventory.Host, work func(hostR
 		return err
 	}
 	defer c.freeSlot()
-	runner, err := c.run.dial(ctx, host.Target)
+	runner, err := c.run.dial(parallel.Holding(ctx, c.slots), host.Target)
 	if err != nil {
 		return err
 	}

@@ -48,7 +48,9 @@ func (c *connection) keepTrying(operation func() error) error {
 	for pause := shortestPause; ; {
 		var err error
 		if c.runner == nil {
-			c.runner, err = c.dial()
+			if c.runner, err = c.dial(); err != nil && !c.answered && c.stop.requested() {
+				return errStopped
+			}
 		}
 		if err == nil {
 			err = operation()

@@ -23,7 +23,7 @@ func (p *Program) Definitions(vars map[string]string, inGit func(source string) 
 }
 
 func (s *step) define(vars map[string]string, inGit func(source string) bool) string {
-	text := slices.AppendSeq([]string{s.Script, s.When}, maps.Values(s.Let))
+	text := slices.AppendSeq(append([]string{s.Script, s.When}, s.Vars...), maps.Values(s.Let))
 	var files []lockfile.File
 	for _, u := range s.uploads {
 		if u.inline == nil && !inGit(u.path) {

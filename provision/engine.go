@@ -23,9 +23,11 @@ type Options struct {
 	Parallel int
 	// Reconnect is how long to keep trying a host that was lost in mid-run.
 	Reconnect time.Duration
-	// Through, if set, is the last step to run or adopt.
+	// Through, if set, is the last step to run or adopt. Later ones need no secrets, and their templates may fail.
 	Through                     string
 	AllowAhead, AllowOutOfOrder bool
+	// Rerun names repeatable steps that run even where they are done.
+	Rerun []string
 	// Batches, if any, replace those of the program's Rollout, or make one.
 	Batches []Batch
 	// Requires is what Plan and Provision refuse a host for lacking.
@@ -104,11 +106,12 @@ func NewEngine(program *Program, hosts []inventory.Host, options Options) (*Engi
 			return nil, err
 		}
 	}
-	binder, err := program.newBinder(options.Inputs)
-	if err != nil {
+	if err := program.CheckRerun(options.Rerun, options.Through); err != nil {
 		return nil, err
 	}
-	if e.through, err = program.Through(options.Through); err != nil {
+	e.through, _ = program.Through(options.Through) // CheckRerun has accepted it
+	binder, err := program.newBinder(options.Inputs, e.through)
+	if err != nil {
 		return nil, err
 	}
 	type outcome struct {

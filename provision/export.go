@@ -48,7 +48,7 @@ func (p *Program) Export(to io.Writer, options ExportOptions) error {
 			return err
 		}
 	}
-	bound, err := (&binder{Program: part}).bind(inventory.Host{Vars: options.Vars})
+	bound, err := (&binder{Program: part, needed: through}).bind(inventory.Host{Vars: options.Vars})
 	if err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func (p *Program) Export(to io.Writer, options ExportOptions) error {
 		lock.Definition, script.History[i].Inputs = options.Definitions[step.Name], step.Inputs
 		staging := bound.staging(s)
 		staging.Removal = p.unattendedRemoval(s)
-		script.Steps = append(script.Steps, runner.ScriptStep{Step: bound.forRunner(s, lock), Staging: staging, NamesHost: s.words[hostVar] && !s.NoCloneWarning, Retries: s.Retries})
+		script.Steps = append(script.Steps, runner.ScriptStep{Step: bound.forRunner(s, lock), Staging: staging, NamesHost: s.words[hostVar] && !s.NoCloneWarning, Retries: s.Retries, RetryDelay: s.RetryDelay})
 	}
 	return runner.WriteScript(to, script)
 }

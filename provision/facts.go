@@ -101,7 +101,7 @@ func (t *factTable) ask(key cellKey) (query.Answers, error) {
 		facts = slices.DeleteFunc(slices.Clone(run.program.vocabulary.facts), func(fact query.Fact) bool { return fact.Secret })
 	}
 	for deadline := time.Now().Add(run.options.Reconnect); ; {
-		answers := run.gather(c.ctx, host, facts)
+		answers := run.gather(parallel.Holding(c.ctx, c.slots), host, facts)
 		if answers.Err == nil {
 			return answers, nil
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sub/sub/lockfile"
@@ -49,6 +50,7 @@ func (r *run) newHostRun(ctx context.Context, bound *binding) *hostRun {
 	}
 	for i, step := range h.history.Steps {
 		h.history.Steps[i].Definition = r.options.Definitions[step.Name]
+		h.history.Steps[i].Rerun = slices.Contains(r.options.Rerun, step.Name)
 	}
 	h.report = newHostReport(bound.host.Name, h.history.Steps, r.raise)
 	h.report.specs = bound.steps

@@ -36,7 +36,7 @@ type step struct {
 	roots    []root
 	absent   []absence
 	local    folder.Folder
-	words    map[string]bool // in the script, for the vars that it may read
+	words    map[string]bool // in the script or in Vars, for the vars that it may read
 	// templateVars are those that its templates name.
 	templateVars map[string]bool
 }
@@ -73,6 +73,9 @@ func (p *Program) compileStep(given Step) (s *step, err error) {
 	s.Script = lockfile.Normalize(given.Script)
 	for word := range strings.FieldsFuncSeq(s.Script, separatesWords) {
 		s.words[word] = true
+	}
+	for _, name := range s.Vars {
+		s.words[name] = true
 	}
 	for i, file := range given.Files {
 		if err := s.addFile(i, file); err != nil {

@@ -16,7 +16,7 @@ func bindingsOf(members []*member) []*binding {
 
 // look does a dry run, and returns the members that need a batch.
 func (o rollout) look(ctx context.Context, members []*member, purpose purpose) (waiting []*member) {
-	o.run.together(ctx, bindingsOf(members), purpose, func(i int, s *seat) Result {
+	o.run.together(ctx, bindingsOf(members), purpose, func(ctx context.Context, i int, s *seat) Result {
 		m := members[i]
 		h := o.run.newHostRun(ctx, m.bound).sitAt(s)
 		defer h.close()

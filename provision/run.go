@@ -31,12 +31,14 @@ func (e *Engine) newRun() *run {
 
 // eachHost is for work in which no host needs another.
 func (r *run) eachHost(ctx context.Context, work func(*hostRun)) []Result {
-	return parallel.Map(r.options.Parallel, r.hosts, func(bound *binding) Result { return r.oneHost(ctx, bound, nil, work) })
+	return parallel.MapInSlots(ctx, r.options.Parallel, r.hosts, func(ctx context.Context, bound *binding) Result {
+		return r.oneHost(ctx, bound, nil, work)
+	})
 }
 
 func (r *run) eachHostTogether(ctx context.Context, purpose purpose, work func(*hostRun)) []Result {
 	results := make([]Result, len(r.hosts))
-	r.together(ctx, r.hosts, purpose, func(i int, s *seat) Result {
+	r.together(ctx, r.hosts, purpose, func(ctx context.Context, i int, s *seat) Result {
 		results[i] = r.oneHost(ctx, r.hosts[i], s, work)
 		return results[i]
 	})

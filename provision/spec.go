@@ -42,6 +42,10 @@ type Step struct {
 	Secrets []string
 	Timeout time.Duration
 	Retries int
+	// RetryDelay is the pause before each of the Retries.
+	RetryDelay time.Duration
+	// Vars names those that are inputs of the step, though its script does not name them.
+	Vars []string
 	// Repeatable steps run again when they change or drift. All others run once.
 	Repeatable bool
 	// Probe is read-only shell that exits 0 while a repeatable step's effect holds.
@@ -96,6 +100,8 @@ type Rollout struct {
 	VerifyTimeout time.Duration
 	// Before and After are local shell, run for each host.
 	Before, After string
+	// HookTimeout, if not zero, is how long each of those may take.
+	HookTimeout time.Duration
 }
 
 // withBatches returns a copy with other batches. A nil rollout has the defaults.

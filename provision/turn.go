@@ -2,7 +2,6 @@ package provision
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/sub/sub/lockfile"
@@ -73,6 +72,8 @@ func (t *stepTurn) runWithRetries(index int, locked, last bool) error {
 		return problem
 	} else if err := h.seat.enter(index); err != nil {
 		return err
+	} else if err := pauseBeforeRetry(h, index); err != nil { // if the connection was lost after a failure
+		return err
 	}
 	for {
 		if err := t.start(index, locked, last); err != nil {
@@ -88,7 +89,12 @@ func (t *stepTurn) runWithRetries(index int, locked, last bool) error {
 			return explainFailure(h, *failure)
 		}
 		locked = false
-		h.report.notice(fmt.Sprintf("trying step %s again (try %d of %d)", s.Name, h.attempts.tries[index]+1, s.Retries+1))
+		announceRetry(h, index)
+		if err := pauseBeforeRetry(h, index); errors.Is(err, errStopped) {
+			return explainFailure(h, *end.Failure)
+		} else if err != nil {
+			return err
+		}
 	}
 }
 

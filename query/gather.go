@@ -48,7 +48,7 @@ func Gather(ctx context.Context, hosts []inventory.Host, facts []Fact, options O
 	if options.StateDialer == nil {
 		facts = append(generation, facts...)
 	}
-	return parallel.Map(options.Parallel, hosts, func(host inventory.Host) Answers {
+	return parallel.MapInSlots(ctx, options.Parallel, hosts, func(ctx context.Context, host inventory.Host) Answers {
 		answers := Answers{Host: host, Facts: map[string]any{}, Errors: map[string]error{}}
 		answers.Err = answers.gather(ctx, options.Dialer, facts, options.Strict)
 		if answers.Err == nil && options.StateDialer != nil {

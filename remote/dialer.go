@@ -25,6 +25,7 @@ type Dialer struct {
 	*shared
 	flags      sshconfig.Flags
 	unattended bool
+	waiter     *Waiter // nil if no machine is waited for
 }
 
 var (
@@ -104,7 +105,7 @@ func (d *Dialer) With(flags Flags) *Dialer {
 	if d.isZero() {
 		return d
 	}
-	return &Dialer{d.shared, flags.parsed.Then(d.flags), d.unattended}
+	return &Dialer{d.shared, flags.parsed.Then(d.flags), d.unattended, d.waiter}
 }
 
 // Unattended returns a Dialer that logs in afresh, never through a ControlMaster,
@@ -114,7 +115,7 @@ func (d *Dialer) Unattended() *Dialer {
 	if d.isZero() {
 		return d
 	}
-	return &Dialer{d.shared, d.flags, true}
+	return &Dialer{d.shared, d.flags, true, nil}
 }
 
 // Close ends the connections to jump hosts and agents.
@@ -163,7 +164,7 @@ func (d *Dialer) Open(ctx context.Context, target Target) (*Shell, error) {
 	} else if ctx == nil {
 		return nil, errNoContext
 	}
-	shell, err := d.open(ctx, target)
+	shell, err := d.waiter.open(ctx, target, func(ctx context.Context) (*Shell, error) { return d.open(ctx, target) })
 	if failure, ok := errors.AsType[*Error](err); ok {
 		own := *failure // one from a jump host or from ssh -G is shared
 		own.Target = d.commandLine(target)
@@ -184,7 +185,7 @@ func (d *Dialer) open(ctx context.Context, target Target) (*Shell, error) {
 	if err != nil {
 		return nil, err
 	}
-	through, err := d.jumpFor(ctx, route[:len(route)-1])
+	through, err := d.jumpFor(ctx, route[:len(route)-1], d.waiter != nil)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package remote
 import (
 	"errors"
 	"net"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -47,9 +48,12 @@ type Error struct {
 	// KnownAs is the name under which a host's key was looked up, and KnownIn
 	// the file that has another key for it.
 	KnownAs, KnownIn string
+	// Waited is the limit of the Waiter that has given up on the host, if one has.
+	Waited time.Duration
 
-	dropped bool // before login, as sshd does beyond MaxStartups
-	cutOff  bool // by the server, in the login, as sshd does when PAM bars the account
+	passwordSent bool // in a login that failed
+	dropped      bool // before login, as sshd does beyond MaxStartups
+	cutOff       bool // by the server, in the login, as sshd does when PAM bars the account
 }
 
 func (e *Error) Error() string {
@@ -156,7 +160,7 @@ func (s *settings) loginCutShort(reason string, offered []string) *Error {
 	if len(offered) > 0 {
 		reason += "; offered " + strings.Join(offered, ", ")
 	}
-	return &Error{Cause: NoConnection, Message: "login as " + s.Get("user") + ": " + reason}
+	return &Error{Cause: NoConnection, Message: "login as " + s.Get("user") + ": " + reason, passwordSent: slices.Contains(offered, aPassword)}
 }
 
 // loginCutOff describes a login that the server ended, with its last words.

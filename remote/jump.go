@@ -39,18 +39,19 @@ func (a *jumpAttempt) over() bool {
 }
 
 // stale reports whether the attempt is over and worth making again.
-func (a *jumpAttempt) stale() bool {
+func (a *jumpAttempt) stale(waiting bool) bool {
 	if !a.over() {
 		return false
 	}
 	if a.err != nil {
-		return Passing(a.err) && time.Now().After(a.retry)
+		return (Temporary(a.err) || waiting && mayBeBooting(a.err)) && time.Now().After(a.retry)
 	}
 	return !a.jump.alive()
 }
 
-// jumpFor returns the connection to the last hop of route, or nil without one.
-func (s *shared) jumpFor(ctx context.Context, route []*settings) (jump, error) {
+// jumpFor returns the connection to the last hop of route, or nil without one. A
+// login that is waiting for a boot also tries again a hop that has refused one.
+func (s *shared) jumpFor(ctx context.Context, route []*settings, waiting bool) (jump, error) {
 	if len(route) == 0 {
 		return nil, nil //nolint:nilnil // a direct connection passes through nothing
 	}
@@ -62,8 +63,8 @@ func (s *shared) jumpFor(ctx context.Context, route []*settings) (jump, error) {
 	if hop.unattended && !s.client.jumps().connected(key) {
 		key += "unattended" // its failure is not that of a login that may ask
 	}
-	attempt := s.client.jumps().attempt(key, func(ctx context.Context) (jump, error) {
-		through, err := s.jumpFor(ctx, route[:len(route)-1])
+	attempt := s.client.jumps().attempt(key, waiting, func(ctx context.Context) (jump, error) {
+		through, err := s.jumpFor(ctx, route[:len(route)-1], waiting)
 		if err != nil {
 			return nil, err
 		}
@@ -86,10 +87,10 @@ func (p *jumpPool) connected(key string) bool {
 	return known != nil && known.over() && known.err == nil && known.jump.alive()
 }
 
-func (p *jumpPool) attempt(key string, connect func(context.Context) (jump, error)) *jumpAttempt {
+func (p *jumpPool) attempt(key string, waiting bool, connect func(context.Context) (jump, error)) *jumpAttempt {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if known := p.attempts[key]; known != nil && !known.stale() {
+	if known := p.attempts[key]; known != nil && !known.stale(waiting) {
 		return known
 	}
 	// The attempt serves every host behind the jump, so none of them can cancel it.

@@ -134,7 +134,7 @@ func (l *login) password() (string, error) {
 	password, err := l.prompter.password(l.Get("user"), l.jump)
 	if err == nil {
 		l.passwordSent = true
-		l.offered = append(l.offered, "a password")
+		l.offered = append(l.offered, aPassword)
 	}
 	return password, err
 }
@@ -187,13 +187,14 @@ func (l *login) refusal(err error) *Error {
 }
 
 const (
+	aPassword       = "a password" // among what was offered
 	passwordMightDo = "a password might do, but there is no terminal to ask on"
 	tooManyKeys     = "Too many authentication failures" // sshd's words
 	tooManyKeysNote = "the server hung up after that many keys; name the right one, and set IdentitiesOnly"
 )
 
 func refusedLogin(user string, offered []string, wanted string, notes []string) *Error {
-	return &Error{Cause: LoginRefused, Detail: strings.Join(notes, "\n"), Message: fmt.Sprintf(
+	return &Error{Cause: LoginRefused, passwordSent: slices.Contains(offered, aPassword), Detail: strings.Join(notes, "\n"), Message: fmt.Sprintf(
 		"login as %s was refused: offered %s; the server accepts %s",
 		user, cmp.Or(strings.Join(offered, ", "), "no key"), cmp.Or(wanted, "nothing more"))}
 }

@@ -132,7 +132,7 @@ func (r *sshRun) loginFailure(log sshLog, limit *deadline) *Error {
 	wanted := log.last(`Authentications that can continue: (.*)`)
 	notes := log.all(`(?m)^(Load key .*|sign_and_send_pubkey: .*|no such identity: .*)`)
 	if log.has("Next authentication method: password") || log.has("Next authentication method: keyboard-interactive") {
-		offered = append(offered, "a password")
+		offered = append(offered, aPassword)
 	}
 	// ssh says nothing of a passphrase that it could not ask for.
 	accepted := log.last(`Server accepts key: (.+?) \S+ (?:SHA256|MD5):`)

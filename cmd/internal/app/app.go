@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/sub/sub/cmd/internal/report"
 	"github.com/sub/sub/fleet"
@@ -44,6 +45,8 @@ type Options struct {
 	Where       []string
 	Hosts       []string
 	Parallel    int
+	Wait        time.Duration
+	NoWait      bool
 	AcceptNew   bool
 	AskSudoPass bool
 	Verbose     bool
@@ -98,7 +101,7 @@ func (a *App) Load() (*fleet.File, error) {
 func (a *App) fleetOptions(operation fleet.Operation) fleet.Options {
 	options := fleet.Options{
 		For: operation, HostPatterns: a.Hosts, Limit: a.Limit, Where: a.Where, Parallel: a.Parallel, AcceptNew: a.AcceptNew, AskSudoPassword: a.AskSudoPass,
-		Stop: a.Stop, Events: a.Printer.Event, Warn: a.Printer.Warn, StreamOutput: a.Verbose,
+		Stop: a.Stop, Events: a.Printer.Event, Warn: a.Printer.Warn, StreamOutput: a.Verbose, Wait: a.Wait, NoWait: a.NoWait,
 	}
 	if a.Prompt != nil {
 		options.Askpass, _ = os.Executable() // without it, ssh asks by itself

@@ -80,6 +80,8 @@ func (p *Printer) Event(event fleet.Event) {
 		p.mu.Unlock()
 		if progress != nil {
 			progress.event(event)
+		} else if event.Kind == fleet.Notice { // a wait for a host, before the run
+			p.Note(event.Host + ": " + event.Text)
 		}
 	}
 }

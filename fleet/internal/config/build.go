@@ -47,7 +47,7 @@ func (b *builder) build(overrides []Override) {
 
 func (b *builder) buildSSH(table *node) {
 	b.SSH = SSH{
-		Parallel: table.integer("parallel"), Reconnect: table.duration("reconnect"),
+		Parallel: table.integer("parallel"), Reconnect: table.duration("reconnect"), Wait: table.duration("wait"),
 		Sudo: b.command(table.get("sudo_command")), OpenSSH: table.text("client") == "openssh",
 	}
 	if table.get("timeout").written() {
@@ -212,8 +212,11 @@ func (b *builder) buildVars(overrides []Override) {
 	for _, heading := range []string{"vars", "secrets"} {
 		for name, value := range b.root.get(heading).entries {
 			b.checkName(name, value)
-			if (heading == "secrets" || value.isSource()) && len(value.keys) != 1 {
+			sources := slices.DeleteFunc(slices.Clone(value.keys), func(key string) bool { return key == "per_host" })
+			if (heading == "secrets" || value.isSource()) && len(sources) != 1 {
 				b.mistakes.add(value.at, "%s.%s needs exactly one of env, file and cmd", heading, name)
+			} else if heading == "secrets" && b.PerHost(name) && value.get("cmd") == nil {
+				b.mistakes.add(value.at, "secrets.%s has per_host, which needs a cmd, since only that is told the host", name)
 			}
 			if heading == "secrets" && b.root.get("vars").get(name) != nil {
 				b.mistakes.add(value.at, "%s is both a var and a secret", name)

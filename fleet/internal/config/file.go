@@ -56,6 +56,7 @@ type SSH struct {
 	// Timeout is 0 if the file leaves it to ssh's config and the default.
 	Timeout   time.Duration
 	Reconnect time.Duration
+	Wait      time.Duration
 	Sudo      []string
 	OpenSSH   bool
 }

@@ -65,6 +65,7 @@ var sshShape = table(
 	field{name: "parallel", reach: HostsOnly, shape: between(1, inventory.MaxHosts), fallback: 64, doc: "How many hosts are worked on at once."},
 	field{name: "timeout", reach: HostsOnly, shape: duration, fallback: "15s", doc: "One deadline for connect, handshake, login and shell start; also the longest silence of a live connection."},
 	field{name: "reconnect", reach: HostsOnly, shape: anyWait, fallback: "2m", doc: "How long to keep trying a host that was lost in mid-run."},
+	field{name: "wait", reach: HostsOnly, shape: anyWait, usual: "none", doc: "How long to keep trying a machine that may still be booting."},
 	field{name: "sudo_command", reach: HostsOnly, shape: someText, fallback: "sudo", doc: "What gives root: `sudo` or `doas`."},
 	field{name: "client", reach: Machine, shape: oneOf("builtin", "openssh"), fallback: "builtin", doc: "`openssh` drives the system's `ssh`, for Kerberos, smart cards and the like."},
 )
@@ -121,6 +122,10 @@ var sourceShape = &shape{kind: tableKind, rule: `a source: { env = "…" }, { fi
 	{name: "cmd", reach: Machine, shape: shellText, doc: "A local command, run once. One final newline is dropped."},
 }}
 
+var secretShape = &shape{kind: tableKind, rule: sourceShape.rule, fields: append(slices.Clip(sourceShape.fields),
+	field{name: "per_host", reach: HostsOnly, shape: boolean, usual: "`false`", doc: "For a secret: run `cmd` for each host, with `$SUB_HOST` and its vars. The value reaches that host only."},
+)}
+
 var fileShape = table(
 	field{name: "src", reach: OwnFolder, shape: someText, doc: "A local file or folder. Required, unless there is `content` or `absent`."},
 	field{name: "content", reach: HostsOnly, shape: anyText, doc: "The file's text, instead of `src`."},
@@ -144,9 +149,11 @@ var stepShape = table(
 	field{name: "script", reach: OwnFolder, shape: someText, doc: "A local file that holds the script, instead of `cmd`."},
 	field{name: "shell", reach: HostsOnly, shape: someText, usual: "`#!`, else strict bash or sh", doc: "What runs the script, such as `python3`."},
 	field{name: "files", reach: HostsOnly, shape: listOf(fileShape), doc: "Put in place before the script runs."},
+	field{name: "vars", reach: HostsOnly, shape: listOf(varName), doc: "Vars that are inputs of this step, though its script does not name them."},
 	field{name: "secrets", reach: HostsOnly, shape: listOf(varName), doc: "The secrets that this step is given."},
 	field{name: "timeout", reach: HostsOnly, shape: duration, usual: "none", doc: "The host ends the step's whole process group after this long."},
 	field{name: "retries", reach: HostsOnly, shape: between(0, 1000), fallback: 0, doc: "How many more times a failure is tried."},
+	field{name: "retry_delay", reach: HostsOnly, shape: anyWait, usual: "none", doc: "The pause before each of those tries."},
 	field{name: "repeatable", reach: HostsOnly, shape: boolean, fallback: false, doc: "The step is safe to run again, and does when it changes or drifts."},
 	field{name: "probe", reach: HostsOnly, shape: shellText, doc: "For a repeatable step: read-only shell that exits 0 while its effect holds."},
 	field{name: "reboot", reach: HostsOnly, shape: boolean, fallback: false, doc: "Once the step is locked, reboot, wait for the host, and go on."},
@@ -174,6 +181,7 @@ var rolloutShape = table(
 	field{name: "verify_timeout", reach: HostsOnly, shape: duration, fallback: "1m", doc: "How long they may take to turn green."},
 	field{name: "before", reach: Machine, shape: shellText, doc: "Run locally for each host before its steps, with `$SUB_HOST` and its vars."},
 	field{name: "after", reach: Machine, shape: shellText, doc: "Run locally for each host once it has passed `verify`."},
+	field{name: "hook_timeout", reach: HostsOnly, shape: duration, usual: "none", doc: "A hook that takes longer is killed, and fails its host."},
 )
 
 var provisionShape = table(
@@ -207,7 +215,7 @@ var rootShape = table(
 	field{name: "vars", reach: HostsOnly, doc: "Values for steps, facts, templates and local commands.", shape: mapOf(varName, &shape{
 		choices: append(slices.Clip(varValues), sourceShape), rule: "a string, a number, a boolean, a list, a table or " + sourceShape.rule,
 	})},
-	field{name: "secrets", reach: HostsOnly, shape: mapOf(varName, sourceShape), doc: "Values that reach only the steps that list them, and are masked in all output."},
+	field{name: "secrets", reach: HostsOnly, shape: mapOf(varName, secretShape), doc: "Values that reach only the steps that list them, and are masked in all output."},
 	field{name: "provision", reach: HostsOnly, shape: provisionShape, doc: "The generation and its steps."},
 	field{name: "query", reach: HostsOnly, shape: mapOf(factName, &shape{choices: []*shape{shellText, factShape}}), doc: "Facts: shell to run on each host."},
 	field{name: "test", reach: HostsOnly, shape: mapOf(testName, someText), doc: "Expressions over the facts, for one host or the fleet."},
@@ -228,6 +236,6 @@ var sections = sync.OnceValue(func() []section {
 		{"file", "an entry of a step's files", fileShape},
 		{"rollout", "[provision.rollout]", rolloutShape},
 		{"fact", "a fact in [query]", factShape},
-		{"source", "a source in [vars] or [secrets]", sourceShape},
+		{"source", "a source in [vars] or [secrets]", secretShape},
 	}
 })

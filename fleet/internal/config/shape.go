@@ -88,7 +88,7 @@ func (c *checker) check(n *node, s *shape, path string) {
 		c.mistakes.add(n.at, "%s is a list of tables: write [[%[1]s]], with two brackets", path)
 	case s.kind == tableKind && n.kind == listKind && n.origin == byHeading:
 		c.mistakes.add(n.at, "%s is one table: write [%[1]s], with one bracket", path)
-	case s == sourceShape && n.kind != tableKind: // it may be the secret itself
+	case s == secretShape && n.kind != tableKind: // it may be the secret itself
 		c.mistakes.add(n.at, "%s must be %s, not %s", path, s.describe(), n.kind)
 	case s.kind != n.kind:
 		c.mistakes.add(n.at, "%s must be %s, not %s", cmp.Or(path, "the file"), s.describe(), n.describe())

@@ -10,14 +10,17 @@ import (
 
 	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/inventory"
-	"github.com/sub/sub/provision"
+	"github.com/sub/sub/remote"
 )
 
-var errNUL = errors.New("it holds a NUL byte, which no variable can")
+var (
+	errNUL   = errors.New("it holds a NUL byte, which no variable can")
+	errEmpty = errors.New("it is empty")
+)
 
 // Scope reads the vars. A source that is overridden is not read.
 func (f *File) Scope(ctx context.Context) (inventory.Scope, error) {
-	return f.scope(func(source *node, known inventory.Vars) (string, error) { return f.read(ctx, source, known) })
+	return f.scope(func(source *node, known inventory.Vars) (string, error) { return f.read(ctx, source, known.Env()) })
 }
 
 // SampleScope is Scope without running or reading anything: each source stands for itself.
@@ -47,7 +50,11 @@ func (f *File) scope(read func(source *node, known inventory.Vars) (string, erro
 }
 
 // SecretNames returns the secrets that some step lists.
-func (f *File) SecretNames() []string {
+func (f *File) SecretNames() []string { return f.SecretsThrough("") }
+
+// SecretsThrough is SecretNames for the steps up to and including the named one, if there is one.
+func (f *File) SecretsThrough(last string) []string {
+	steps := f.stepsThrough(last)
 	names := slices.Clone(f.root.get("secrets").names())
 	for _, name := range f.Supplied {
 		if !slices.Contains(names, name) {
@@ -55,7 +62,7 @@ func (f *File) SecretNames() []string {
 		}
 	}
 	return slices.DeleteFunc(names, func(name string) bool {
-		return f.Provision == nil || !slices.ContainsFunc(f.Provision.Steps, func(step provision.Step) bool { return slices.Contains(step.Secrets, name) })
+		return !slices.ContainsFunc(steps, func(step *node) bool { return slices.Contains(step.texts("secrets"), name) })
 	})
 }
 
@@ -68,12 +75,12 @@ func (f *File) SecretsAtHand() (values []string) {
 	return values
 }
 
-// Secrets reads the secrets that some step lists, but for those that are given.
+// Secrets reads the named secrets, but for those that are given.
 // With an Error, it still returns those that it could read.
-func (f *File) Secrets(ctx context.Context, vars inventory.Vars, given map[string]string) (map[string]string, error) {
+func (f *File) Secrets(ctx context.Context, names []string, vars inventory.Vars, given map[string]string) (map[string]string, error) {
 	secrets := map[string]string{}
 	var mistakes Error
-	for _, name := range f.SecretNames() {
+	for _, name := range names {
 		source := f.root.get("secrets").get(name)
 		at := Position{File: f.Path}
 		text, isGiven := given[name]
@@ -86,10 +93,10 @@ func (f *File) Secrets(ctx context.Context, vars inventory.Vars, given map[strin
 			err = errors.New("no value was given for it")
 		default:
 			at = source.at
-			text, err = f.read(ctx, source, vars)
+			text, err = f.read(ctx, source, vars.Env())
 		}
 		if err == nil && text == "" { // as CI sets a secret that it does not have
-			err = errors.New("it is empty")
+			err = errEmpty
 		}
 		if err != nil {
 			mistakes.add(at, "secret %s: %w", name, err)
@@ -100,7 +107,7 @@ func (f *File) Secrets(ctx context.Context, vars inventory.Vars, given map[strin
 	return secrets, mistakes.orNil()
 }
 
-func (f *File) read(ctx context.Context, source *node, vars inventory.Vars) (string, error) {
+func (f *File) read(ctx context.Context, source *node, env remote.Env) (string, error) {
 	if name := source.text("env"); name != "" {
 		text, set := os.LookupEnv(name)
 		if !set {
@@ -115,7 +122,7 @@ func (f *File) read(ctx context.Context, source *node, vars inventory.Vars) (str
 			return "", err
 		}
 	} else {
-		command := local.Command{Args: local.SourceShell(source.text("cmd")), Dir: f.Dir, Env: vars.Env().List(), Interactive: true}
+		command := local.Command{Args: local.SourceShell(source.text("cmd")), Dir: f.Dir, Env: env.List(), Interactive: true}
 		output, err := command.Output(ctx)
 		if err != nil {
 			return "", fmt.Errorf("the command %w", err)

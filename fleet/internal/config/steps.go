@@ -44,6 +44,7 @@ func (b *builder) buildStep(table *node) provision.Step {
 		Name: table.text("name"), Shell: b.command(table.get("shell")), Secrets: table.texts("secrets"),
 		Timeout: table.duration("timeout"), Retries: table.integer("retries"), Repeatable: table.boolean("repeatable"),
 		Probe: b.script(what+": probe", table.get("probe")), Reboot: table.boolean("reboot"), Accepts: table.texts("accepts"),
+		RetryDelay: table.duration("retry_delay"), Vars: table.texts("vars"),
 	}
 	for _, file := range table.list("files") {
 		if file.get("src") == nil && file.get("content") == nil && !file.boolean("absent") {
@@ -115,7 +116,7 @@ func (b *builder) stepScript(what string, table *node) script {
 func (b *builder) buildRollout(table *node) {
 	rollout := &provision.Rollout{
 		MaxFailures: table.integer("max_failures"), VerifyTimeout: table.duration("verify_timeout"),
-		Before: b.script("before", table.get("before")), After: b.script("after", table.get("after")),
+		Before: b.script("before", table.get("before")), After: b.script("after", table.get("after")), HookTimeout: table.duration("hook_timeout"),
 	}
 	for _, size := range table.list("batches") {
 		number, percent := strings.CutSuffix(asText(size), "%")

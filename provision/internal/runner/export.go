@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -43,8 +44,9 @@ type ScriptStep struct {
 	Step
 	Staging Staging
 	// NamesHost is whether it matters under which $SUB_HOST the step has run.
-	NamesHost bool
-	Retries   int
+	NamesHost  bool
+	Retries    int
+	RetryDelay time.Duration
 }
 
 // WriteScript writes one POSIX script, which keeps the ledger as a Runner does.
@@ -159,6 +161,10 @@ func (s ScriptStep) write(line func(string), history lockfile.Step) error {
 	}
 	delete(s.Env, "SUB_HOST")
 	line(s.call(`"$start"`, remote.Quote(s.lockFields()+" started=")+`"$now host=$host_word$earlier"`, ` SUB_HOST="$(uname -n)"`, false))
-	line(fmt.Sprintf("attempt_ended %d && break\nstart=new\ndone; fi", s.Retries))
+	line(fmt.Sprintf("attempt_ended %d && break", s.Retries))
+	if s.RetryDelay > 0 { // not every sleep takes fractions
+		line(fmt.Sprintf("sleep %.0f", math.Ceil(s.RetryDelay.Seconds())))
+	}
+	line("start=new\ndone; fi")
 	return nil
 }

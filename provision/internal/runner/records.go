@@ -12,7 +12,7 @@ func (r *Runner) Mark(turn TurnRequest) error {
 	return r.change(turn.call("mark", "", turn.Claim, turn.TornLock), recordsLibrary, "closed")
 }
 
-// Heartbeat keeps a mark alive. It fails if the runner is gone.
+// Heartbeat keeps a mark or a turn alive. It fails if the runner is gone.
 func (r *Runner) Heartbeat() error { return r.change("reply heard", turnLibrary, "heard") }
 
 // Unmark removes the mark.
