@@ -174,7 +174,7 @@ unused.cmd = "exit 1"`, Override{"replaced", "x"}, Override{"debug", "false"}, O
 	scope, err := file.Scope(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, inventory.Vars{"e": "env\n", "f": "file\n", "c": "false 3 1.10", "replaced": "x", "debug": false, "size": 3, "version": "1.10"}, scope.Vars())
-	secrets, err := file.Secrets(t.Context(), nil, nil)
+	secrets, err := file.Secrets(t.Context(), file.SecretNames(), nil, nil)
 	assert.Equal(t, map[string]string{"used": "file"}, secrets)
 	assert.EqualError(t, err, file.Path+":17: secret empty: it is empty")
 
