@@ -28,7 +28,7 @@ func TestAManifestKeepsNoSecretAndStillTellsOfOne(t *testing.T) {
 	require.NoError(t, err)
 	s := program.steps[0]
 	bind := func(vault, plain string) *binding {
-		binder, err := program.newBinder(Inputs{Secrets: map[string]string{"PW": "hunter"}, SecretVars: []string{"vault"}})
+		binder, err := program.newBinder(Inputs{Secrets: map[string]string{"PW": "hunter"}, SecretVars: []string{"vault"}}, len(program.steps))
 		require.NoError(t, err)
 		bound, err := binder.bind(inventory.Host{Vars: inventory.Vars{
 			"vault": vault, "url": "db://hunter@x", "long": strings.Repeat("x", 20_000), "bytes": "\xff", "plain": plain,
