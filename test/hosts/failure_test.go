@@ -34,3 +34,27 @@ func TestAFailureUnderBashNamesItsLine(t *testing.T) {
 	assert.Equal(t, "mine", host.Words("traps"))
 	assert.NotRegexp(t, "BASH_ENV|_sub_", host.Read("env"))
 }
+
+func TestLookingForTheLineChangesNoScript(t *testing.T) {
+	lab.Need(t, "bash")
+	op := harness.NewOperator(t)
+	host := op.SSHD(lab.Options{})
+	for _, script := range []string{
+		"f() { :; }\n(cd . && sh -c 'echo $$ >pid') &\nwait\n[ $! = $(cat pid) ] && echo server || echo subshell",
+		"set +e\ntest -e nothing\necho $_",
+		"set -a +e\nfalse\nenv | grep -c '^_.*=[0-9]'\ntrue",
+		"f() { false; }\ntrap 'echo mine' err\nset +e\nf\ntrue",
+		"f() { :; }\nexport SHELLOPTS\nbash -c 'echo $-'",
+	} {
+		script = "exec >>out\n" + script
+		op.Steps(fmt.Sprintf(`cmds = [
+			{ name = "empty", repeatable = true, cmd = %q },
+			{ name = "watched", repeatable = true, cmd = %q },
+			{ name = "plain", repeatable = true, cmd = %q },
+		]`, ": >out\nexit\n"+script, script, "# ERR\necho ::: >>out\n"+script))
+		op.Sub(0, "provision")
+		watched, plain, _ := strings.Cut(host.Read("out"), ":::\n")
+		assert.NotEmpty(t, plain, script)
+		assert.Equal(t, plain, watched, script)
+	}
+}

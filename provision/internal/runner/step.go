@@ -59,17 +59,24 @@ func (r *Runner) Start(command StartCommand) error {
 	return r.send(request, errorsLibrary)
 }
 
-var sourcesAFile = regexp.MustCompile(`(?m)(^|[\s;&|({])(\.|source)\s`)
+var (
+	// With these, a script would see the trap run, or share it.
+	tracesItself = regexp.MustCompile(`\btrap\b.*\s(?i:err|debug)\b|BASH_XTRACEFD`)
+	hasFunctions = regexp.MustCompile(`\w\s*\(\s*\)|\bfunction\s`)
+	// Only errtrace takes a trap into functions. It also keeps a subshell from becoming its
+	// last command, after which the $! of "(cd /srv && server) &" would not be the server's.
+	mindsErrtrace = regexp.MustCompile(`(?m)(^|[\s;&|({])(\.|source|coproc)\s|[^&|<>]&([^&>]|$)|SHELLOPTS|\$\{?PPID`)
+)
 
 // watchErrors returns the shell, if any, that has bash record where the step fails.
 // Nothing may change how a trap of the script's own behaves, nor one in a file that it reads.
 func (s Step) watchErrors() string {
-	if _, own := s.Env["BASH_ENV"]; own || shellvar.Mentions(s.Script, "ERR") {
+	if _, own := s.Env["BASH_ENV"]; own || shellvar.Mentions(s.Script, "ERR") || tracesItself.MatchString(s.Script) {
 		return ""
 	}
-	inFunctions := "-"
-	if sourcesAFile.MatchString(s.Script) {
-		inFunctions = "+"
+	inFunctions := "+"
+	if hasFunctions.MatchString(s.Script) && !mindsErrtrace.MatchString(s.Script) {
+		inFunctions = "-"
 	}
 	switch program := slices.DeleteFunc(slices.Clone(s.Interpreter), func(word string) bool { return path.Base(word) == "env" }); {
 	case len(s.Interpreter) == 0:
