@@ -205,6 +205,8 @@ func (c comparison) vars(now lockfile.Inputs, ofTemplates bool) (causes []Cause,
 		switch {
 		case before.Secret || after.Secret || slices.Contains(c.step.Secrets, name):
 			cause.Note = mayHoldSecrets
+		case was && c.bound.noSecrets && (!is || c.gainedSecret()): // it may since have been made a secret
+			cause.Note = mayHoldSecrets
 		case !before.whole() || !after.whole():
 			cause.Note = "not shown: it is long, or is not text"
 		default:
@@ -213,6 +215,10 @@ func (c comparison) vars(now lockfile.Inputs, ofTemplates bool) (causes []Cause,
 		causes, differ = append(causes, cause), differ || isInput
 	}
 	return causes, differ
+}
+
+func (c comparison) gainedSecret() bool {
+	return slices.ContainsFunc(c.step.Secrets, func(name string) bool { return !slices.Contains(c.old.Secrets, name) })
 }
 
 // secrets names those that the step has gained or lost, and with values, those that have changed.
