@@ -52,13 +52,23 @@ func (p *Printer) planOf(result provision.Result, through string) string {
 	for _, step := range stepsToShow(result, through) {
 		text.WriteString(p.out.fit("  "+p.stepLine(result.Host, step), "    ") + "\n")
 		for _, detail := range detailsOf(step) {
-			text.WriteString("      " + detail.line + "\n")
+			text.WriteString(p.fitDetail("      "+detail.line) + "\n")
 			if detail.diff != "" {
 				text.WriteString(indent("        ", paintDiff(p.out, plaintext.FirstLines(detail.diff, planDiffLines))...))
 			}
 		}
 	}
 	return text.String()
+}
+
+// fitDetail breaks no quoted value, in which a space matters. A new one goes under the old.
+func (p *Printer) fitDetail(line string) string {
+	if !strings.Contains(line, `"`) {
+		return p.out.fit(line, "  ")
+	} else if p.out.Size != nil && columnsOf(line) > p.out.width() {
+		return strings.Replace(line, `" -> "`, "\"\n        -> \"", 1)
+	}
+	return line
 }
 
 // stepsToShow returns the steps that a pending host has something to do about.

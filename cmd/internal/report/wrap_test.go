@@ -83,3 +83,15 @@ func TestHostsShareABlockOfFactsOnlyOnATerminal(t *testing.T) {
 	p.Facts(report)
 	assert.Equal(t, "a\n"+block+"b\n"+block, piped.String())
 }
+
+func TestAPlansCausesFitATerminal(t *testing.T) {
+	before, after := strings.Repeat("a ", 25), strings.Repeat("b ", 25)
+	p, screen := onTerminal()
+	p.Plan(&fleet.Report{Hosts: []provision.Result{{Host: "web1", Status: provision.Pending, Steps: []provision.StepResult{{
+		Name: "app", Status: provision.StepPending, Need: "changed",
+		Causes: []provision.Cause{{Kind: provision.CauseVar, Name: "v", Change: provision.WasChanged, Old: &before, New: &after}},
+		Files:  []provision.FileChange{{Dest: "/var/www/site/assets/old/index.html", Summary: "no longer in the step; stays without prune = true"}},
+	}}}}})
+	assert.Contains(t, screen.String(), fmt.Sprintf("      var v: %q\n        -> %q\n", before, after))
+	assert.Contains(t, screen.String(), "stays without\n        prune = true\n")
+}
