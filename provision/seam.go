@@ -40,6 +40,7 @@ type fileReader interface {
 	Inspect(paths []string) (map[string]runner.FileInfo, runner.Installed, error)
 	Kinds(paths []string) (map[string]runner.Kind, error)
 	OtherLayersFiles() (map[string]bool, error)
+	SameFolders(pairs [][2]string) ([]bool, error)
 	Probe(commands []remote.Command) ([]remote.Outcome, error)
 }
 

@@ -147,7 +147,10 @@ func droppedPaths(h *hostRun, s *step, installed runner.Installed) ([]string, er
 		return nil, nil
 	}
 	elsewhere, err := h.conn.runner.OtherLayersFiles()
-	return slices.DeleteFunc(paths, func(path string) bool { return elsewhere[path] }), err
+	if err != nil {
+		return nil, err
+	}
+	return withoutAliases(h, s, slices.DeleteFunc(paths, func(path string) bool { return elsewhere[path] }))
 }
 
 // parents returns the folders that a path names, the outermost first.

@@ -35,6 +35,7 @@
 //	Inspect        list_written, describe     listed: what steps have installed; described
 //	Kinds          list_kinds PATH...         listed: a letter for each
 //	OtherLayersFiles  list_written_elsewhere  listed: what other layers have installed
+//	SameFolders       test -ef                listed: y or n for each pair
 //
 // A glance saves work by taking a turn whose runner is gone to be over. If that
 // turn was never closed, its step may be running, so a full survey follows. A

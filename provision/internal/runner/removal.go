@@ -108,6 +108,21 @@ func (r *Runner) Kinds(paths []string) (map[string]Kind, error) {
 	return kinds, nil
 }
 
+// SameFolders reports of each pair of paths whether both lead to one folder.
+func (r *Runner) SameFolders(pairs [][2]string) ([]bool, error) {
+	var request strings.Builder
+	for _, pair := range pairs {
+		request.WriteString(call("test", pair[0]+"/.", "-ef", pair[1]+"/.") + " && printf y || printf n\n")
+	}
+	got, err := r.read(r.patiently(request.String()) + "say listed")
+	if err != nil {
+		return nil, err
+	} else if len(got.body) != len(pairs) {
+		return nil, got.unexpected()
+	}
+	return lists.Map([]byte(got.body), func(answer byte) bool { return answer == 'y' }), nil
+}
+
 // OtherLayersFiles returns the paths that the host's other layers have installed.
 func (r *Runner) OtherLayersFiles() (map[string]bool, error) {
 	got, err := r.read(r.patiently("list_written_elsewhere\n"))
