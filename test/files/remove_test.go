@@ -72,7 +72,7 @@ func TestPruneRemovesOnlyWhatTheStepWrote(t *testing.T) {
 		assert.Contains(t, plan, "/srv/site/a b: removed")
 		assert.Contains(t, plan, "/srv/site/edited: saved in")
 		assert.Contains(t, plan, "/srv/site/linked/x: not pruned: /srv/site/linked is a link")
-		assert.NotContains(t, plan, "/srv/site/moved")
+		assert.Contains(t, plan, "/srv/site/moved: no longer in the step\n")
 
 		r.Write("site/kept", "bad\n")
 		r.apply(1)

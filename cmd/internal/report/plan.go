@@ -98,6 +98,8 @@ func detailsOf(step provision.StepResult) []detail {
 	for _, cause := range step.Causes {
 		if cause.Kind != provision.CauseFile {
 			details = append(details, newDetail(cause.String(), cause.Diff))
+		} else if !listed[cause.Name] && cause.Change == provision.WasRemoved { // which is not to say from the host
+			files = append(files, newDetail(cause.Name+": no longer in the step", ""))
 		} else if !listed[cause.Name] {
 			files = append(files, newDetail(cause.String(), ""))
 		}
