@@ -87,7 +87,7 @@ func (f *Fleet) runEngine(ctx context.Context, kind programKind, options provisi
 	if f.options.Events != nil {
 		options.Follow, options.Events = f.options.StreamOutput, (&relay{fleet: f, outputs: map[string]*stepOutput{}}).event
 	}
-	options.Inputs, options.Gather = f.stepInputs(options.Secrets), f.gatherForStep
+	options.Inputs, options.Gather = f.stepInputs(options.Secrets, options.Through), f.gatherForStep
 	options.OnSecret = func(value string) { f.masking.addUnlisted(value) }
 	if f.options.HostPatterns == nil {
 		options.Fleet = f.all

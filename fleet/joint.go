@@ -125,7 +125,7 @@ func (f *Fleet) quietEngine(kind programKind, secrets map[string]string, through
 		return nil, err
 	}
 	options := provision.Options{Dialer: f.dialer.With(f.file.config.ProvisionFlags), Parallel: f.parallel(), Stop: f.options.Stop}
-	options.Inputs, options.Through = f.stepInputs(secrets), through
+	options.Inputs, options.Through = f.stepInputs(secrets, through), through
 	if err := f.checkStepVars(kind, through); err != nil {
 		return nil, err
 	}

@@ -18,11 +18,13 @@ func (f *File) forgoes(operation Operation) bool {
 }
 
 // stepInputs returns what an engine is to know of secrets, besides their values.
-func (f *Fleet) stepInputs(secrets map[string]string) provision.Inputs {
+func (f *Fleet) stepInputs(secrets map[string]string, through string) provision.Inputs {
 	inputs := provision.Inputs{Secrets: secrets, HostSecrets: f.secrets.ofHosts(), SecretVars: f.secretVars, NoSecrets: f.noSecrets}
 	inputs.HoldsSecret = func(text string) bool { return f.masker().Text(text) != text }
 	if f.noSecrets { // a var's source may be a secret's too, and nothing would mask it
 		inputs.SecretVars = slices.Concat(f.secretVars, f.file.config.SourcedVars())
+	} else if file := f.file.config; len(file.SecretsThrough(through)) < len(file.SecretNames()) {
+		inputs.UnvettedVars = file.SourcedVars()
 	}
 	return inputs
 }

@@ -29,6 +29,9 @@ type Inputs struct {
 	// HoldsSecret, if set, reports whether a var's value holds a secret that its step
 	// is not given. The ledger keeps no such value.
 	HoldsSecret func(text string) bool
+	// UnvettedVars names vars that may hold a secret which has not been read. The ledger
+	// keeps no value of theirs, and a plan shows none.
+	UnvettedVars []string
 	// NoSecrets has Plan do without Secrets and secret facts, and mark what it then
 	// cannot judge. Provision and Adopt fail every host.
 	NoSecrets bool
@@ -58,6 +61,7 @@ type binder struct {
 	hostSecrets map[string]map[string]string
 	fleet       render.Fleet
 	secretVars  []string
+	unvetted    []string
 	holdsSecret func(text string) bool
 	noSecrets   bool
 	publicFleet render.Fleet // without those
@@ -69,6 +73,7 @@ type binder struct {
 func (p *Program) newBinder(inputs Inputs, needed int) (*binder, error) {
 	b := &binder{Program: p, needed: needed, secrets: inputs.Secrets, secretVars: inputs.SecretVars, inventory: inputs.Fleet, positions: map[string]int{}}
 	b.hostSecrets, b.holdsSecret, b.noSecrets = inputs.HostSecrets, inputs.HoldsSecret, inputs.NoSecrets
+	b.unvetted = inputs.UnvettedVars
 	for i := 0; p.coordinated && i < len(inputs.Fleet); i++ {
 		b.positions[inputs.Fleet[i].Name] = i
 	}

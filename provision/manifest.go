@@ -114,7 +114,7 @@ func (b *binding) varsOf(s *step, inputs lockfile.Inputs) (texts map[string]stri
 
 // isSecret reports whether one of a step's vars must be neither kept nor shown.
 func (b *binding) isSecret(s *step, name, text string) bool {
-	if slices.Contains(b.secretVars, name) || b.holdsSecret != nil && b.holdsSecret(text) {
+	if slices.Contains(b.secretVars, name) || slices.Contains(b.unvetted, name) || b.holdsSecret != nil && b.holdsSecret(text) {
 		return true
 	}
 	for _, secret := range b.secretsOf(s) {
@@ -129,7 +129,7 @@ func (b *binding) isSecret(s *step, name, text string) bool {
 func (b *binding) letMayBeSecret(s *step, let expression) bool {
 	// Any fact may print a secret.
 	return let.secret || b.noSecrets && let.asks ||
-		slices.ContainsFunc(b.secretVars, func(name string) bool { return shellvar.Mentions(s.Let[let.name], name) })
+		slices.ContainsFunc(slices.Concat(b.secretVars, b.unvetted), func(name string) bool { return shellvar.Mentions(s.Let[let.name], name) })
 }
 
 // manifestFor returns the manifest that goes with a lock, or "" for a step that is only a script.

@@ -73,8 +73,11 @@ func compareWithoutSecrets(h *hostRun, index int) error {
 }
 
 // cannotMask reports whether a file's diff would quote what a host has written or said,
-// with no secrets to look for in it.
+// or an unvetted var, with no secrets to look for in it.
 func (b *binding) cannotMask(s *step, u *upload, file runner.FileInfo, installed runner.Installed) bool {
+	if u.template != nil && slices.ContainsFunc(b.unvetted, func(name string) bool { return u.template.Vars[name] }) {
+		return true
+	}
 	readsFacts := slices.ContainsFunc(s.lets, func(let expression) bool { return let.asks })
 	return b.noSecrets && (file.Exists && !installed.Has(u.Dest, file.Hash) || u.Template && readsFacts)
 }
