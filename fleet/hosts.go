@@ -85,6 +85,22 @@ func (o Options) givenHosts() ([]inventory.Host, map[remote.Target]string, error
 	return hosts, keys, nil
 }
 
+// acceptedKeys takes a name that no given host has for an address.
+func (o Options) acceptedKeys(given []inventory.Host) map[remote.Target]string {
+	keys, named := map[remote.Target]string{}, among(given)
+	for name, key := range o.AcceptedKeys {
+		if target, err := remote.ParseTarget(name); err == nil && !named(name) {
+			keys[target] = key
+		}
+	}
+	for _, host := range given {
+		if key, accepted := o.AcceptedKeys[host.Name]; accepted {
+			keys[host.Target] = key
+		}
+	}
+	return keys
+}
+
 func (o Options) checkHostPatterns() error {
 	patterns := splitList(o.HostPatterns)
 	if o.HostPatterns != nil && len(patterns) == 0 {

@@ -37,6 +37,8 @@ type LoadOptions struct {
 	// Secrets names those that steps may list without an entry in [secrets].
 	// Options.Secrets gives their values.
 	Secrets []string
+	// AnySecret lets a step list any secret, for a check that is made before they are known.
+	AnySecret bool
 }
 
 // File is a checked file. It does not change; to see an edit, load it again.
@@ -65,7 +67,7 @@ func Load(path string, options LoadOptions) (*File, error) {
 		}
 	}
 	load := func() (err error) {
-		how := config.Options{Overrides: overrides, FS: options.FS, Values: options.Values, Confined: options.Confined, Supplied: options.Secrets}
+		how := config.Options{Overrides: overrides, FS: options.FS, Values: options.Values, Confined: options.Confined, Supplied: options.Secrets, AnySecret: options.AnySecret}
 		if file.config, err = config.Load(path, how); err != nil {
 			return err
 		}

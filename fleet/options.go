@@ -49,6 +49,9 @@ type Options struct {
 	// Host.HostKey, and known_hosts is not written. The host is its name in the
 	// fleet or, for a jump host or during Open, its address.
 	OnNewKey func(host, key string)
+	// AcceptedKeys holds what OnNewKey was given in earlier runs. Each is the only key
+	// of its host, unless that has a HostKey or is in known_hosts.
+	AcceptedKeys map[string]string
 	// AllowAddress, if set, is asked about each IP address before it is dialled.
 	AllowAddress func(netip.Addr) bool
 

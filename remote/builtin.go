@@ -39,9 +39,15 @@ func newBuiltin(common *shared) (*builtin, error) {
 
 func newHostKeys(common *shared) (*hostkeys.Store, error) {
 	given := common.options
-	options := hostkeys.Options{AcceptNew: given.AcceptNew, KnownHosts: given.KnownHosts, Pinned: map[sshconfig.Target]string{}, Warn: common.warnOnce}
-	for target, line := range given.HostKeys {
-		options.Pinned[sshconfig.Target(target)] = line
+	byTarget := func(keys map[Target]string) map[sshconfig.Target]string {
+		converted := map[sshconfig.Target]string{}
+		for target, line := range keys {
+			converted[sshconfig.Target(target)] = line
+		}
+		return converted
+	}
+	options := hostkeys.Options{
+		AcceptNew: given.AcceptNew, KnownHosts: given.KnownHosts, Pinned: byTarget(given.HostKeys), Accepted: byTarget(given.AcceptedKeys), Warn: common.warnOnce,
 	}
 	if given.OnNewKey != nil {
 		options.OnNewKey = func(target sshconfig.Target, line string) { given.OnNewKey(Target(target), line) }

@@ -83,7 +83,7 @@ func NewDialer(options Options) (*Dialer, error) {
 	if err != nil && options.OpenSSH {
 		return nil, errors.New("the openssh client needs ssh on PATH")
 	}
-	options.HostKeys = maps.Clone(options.HostKeys)
+	options.HostKeys, options.AcceptedKeys = maps.Clone(options.HostKeys), maps.Clone(options.AcceptedKeys)
 	common := &shared{options: options, prompter: &prompter{prompt: options.Prompt}}
 	common.resolver = &sshconfig.Resolver{SSH: ssh, Confined: options.Confined, Dir: options.Dir, Timeout: max(options.Timeout, DefaultTimeout)}
 	if options.Confined || options.AllowAddress != nil {

@@ -57,7 +57,7 @@ func (r *sshRun) close() {
 // overrides returns the options that must win over the config's.
 func (c *openSSH) overrides(hop *settings, jumpName string) []string {
 	strictness := "yes"
-	if c.options.AcceptNew || hop.AcceptsNewKeys() {
+	if c.options.OnNewKey == nil && (c.options.AcceptNew || hop.AcceptsNewKeys()) { // ssh could only write it to known_hosts
 		strictness = "accept-new"
 	}
 	// In the login, ssh waits the interval times the count, which must not be

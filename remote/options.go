@@ -49,6 +49,9 @@ type Options struct {
 	// each target whose unknown key is accepted, with a line that HostKeys takes.
 	// The Dialer remembers the key, and refuses another. Calls do not overlap.
 	OnNewKey func(target Target, line string)
+	// AcceptedKeys holds what OnNewKey was told in earlier runs. Each counts as
+	// pinned, unless known_hosts knows the host.
+	AcceptedKeys map[Target]string
 	// Confined keeps the Dialer from using anything on this machine: ssh and its
 	// config, agents, key files, known_hosts files, the environment and other
 	// programs. Flags may set only the user, port, jump hosts and address family.
@@ -90,7 +93,7 @@ func (o Options) needsBuiltin() string {
 		return "use known_hosts lines from memory"
 	case len(o.HostKeys) > 0:
 		return "use pinned host keys"
-	case o.OnNewKey != nil:
+	case o.OnNewKey != nil && o.AcceptNew, len(o.AcceptedKeys) > 0:
 		return "keep new host keys out of known_hosts"
 	case o.AllowAddress != nil:
 		return "be limited to allowed addresses"

@@ -79,7 +79,7 @@ func TestOptionsThatAreRefused(t *testing.T) {
 		"ProxyJump": {confined("-oProxyJump=%l")},
 		"the openssh client cannot": {
 			{OpenSSH: true, Confined: true}, {OpenSSH: true, Keys: [][]byte{nil}}, {OpenSSH: true, KnownHosts: []byte("#")},
-			{OpenSSH: true, HostKeys: pin(line).HostKeys}, {OpenSSH: true, OnNewKey: func(Target, string) {}}, {OpenSSH: true, AllowAddress: netip.Addr.IsLoopback},
+			{OpenSSH: true, HostKeys: pin(line).HostKeys}, {OpenSSH: true, AcceptNew: true, OnNewKey: func(Target, string) {}}, {OpenSSH: true, AllowAddress: netip.Addr.IsLoopback},
 		},
 	} {
 		for _, options := range all {

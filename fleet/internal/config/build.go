@@ -20,9 +20,9 @@ import (
 // mistakes that a shape cannot.
 type builder struct {
 	*File
-	mistakes Error
-	confined bool
-	listed   int // hosts in every gen/list so far
+	mistakes            Error
+	confined, anySecret bool
+	listed              int // hosts in every gen/list so far
 	// stepSchema is for the steps' expressions, once one has needed it.
 	stepSchema *expr.Schema
 }

@@ -81,8 +81,9 @@ type Options struct {
 	Values map[string]any
 	// Confined refuses the keys that reach this machine, and paths that leave the file's folder.
 	Confined bool
-	// Supplied names the secrets that need no entry in [secrets].
-	Supplied []string
+	// Supplied names the secrets that need no entry in [secrets], and with AnySecret none does.
+	Supplied  []string
+	AnySecret bool
 }
 
 var (
@@ -156,7 +157,7 @@ func parse(path, text string, options Options) (*File, error) {
 	if len(schema.mistakes) > 0 {
 		return nil, schema.mistakes.sorted()
 	}
-	b := builder{confined: options.Confined, File: &File{
+	b := builder{confined: options.Confined, anySecret: options.AnySecret, File: &File{
 		Path: path, Dir: dir, FS: options.FS, root: root, isCUE: options.Values == nil && isCUE(path), Supplied: slices.Clone(options.Supplied),
 	}}
 	b.build(overrides)

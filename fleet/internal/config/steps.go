@@ -70,6 +70,9 @@ func (b *builder) buildStep(table *node) provision.Step {
 		b.mistakes.add(table.get("probe").at, "%s has a probe, which only a step with repeatable = true can", what)
 	}
 	for _, name := range table.list("secrets") {
+		if secret := valueOf[string](name); b.anySecret && b.root.get("secrets").get(secret) == nil && !slices.Contains(b.Supplied, secret) {
+			b.Supplied = append(b.Supplied, secret)
+		}
 		if slices.Contains(b.Supplied, valueOf[string](name)) {
 			continue
 		}

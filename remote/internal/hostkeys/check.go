@@ -28,6 +28,7 @@ type Check struct {
 	host      *sshconfig.Settings
 	name      string        // the host's name in known_hosts
 	pinned    ssh.PublicKey // nil unless Options.Pinned has the host
+	accepted  ssh.PublicKey // from Options.Accepted, if known_hosts has no key for the host
 	files     []*knownHosts
 	learnInto *knownHosts // nil if there is nowhere to record a new key
 	acceptNew bool
@@ -56,6 +57,9 @@ func (s *Store) CheckFor(host *sshconfig.Settings) *Check {
 	if check.name != host.Hostname && host.Get("hostkeyalias") == "" && len(plainKeys(check.known)) == 0 {
 		check.onPort22 = check.lookup(host.Hostname)
 	}
+	if check.pinned == nil && len(plainKeys(check.known)) == 0 {
+		check.accepted = s.accepted[host.Target]
+	}
 	return check
 }
 
@@ -78,6 +82,8 @@ func (c *Check) Algorithms() []string {
 	known := slices.Concat(c.known, c.onPort22)
 	if c.pinned != nil {
 		known = []trustedKey{{PublicKey: c.pinned}}
+	} else if c.accepted != nil {
+		known = append(known, trustedKey{PublicKey: c.accepted})
 	}
 	rank := func(algorithm string) int {
 		certified := strings.Contains(algorithm, "-cert-")
@@ -127,6 +133,11 @@ func (c *Check) Verify(ctx context.Context, peer net.Addr, offered ssh.PublicKey
 	}
 	if holds(plainKeys(known), key) {
 		return c.verifyAddress(address, key)
+	}
+	if c.accepted != nil && SameKey(c.accepted, key) {
+		return nil
+	} else if c.accepted != nil {
+		return c.failure(Changed, key, "the host's key differs from the one that was accepted for it")
 	}
 	others := plainKeys(c.known)
 	if len(others) == 0 && (!c.acceptNew || c.learnInto == nil) {

@@ -21,6 +21,8 @@ type Options struct {
 	KnownHosts []byte
 	// Pinned gives the one key that a target may have, as a line of a .pub file.
 	Pinned map[sshconfig.Target]string
+	// Accepted is Pinned for the targets of which known_hosts says nothing.
+	Accepted map[sshconfig.Target]string
 	// OnNewKey, if set, is told of a target's new key once, and no file is
 	// written. Calls do not overlap.
 	OnNewKey func(target sshconfig.Target, line string)
@@ -31,30 +33,38 @@ type Options struct {
 // Store holds the host keys for any number of connections, and reads each
 // known_hosts file once. It is safe for concurrent use.
 type Store struct {
-	options       Options
-	files         parallel.Memo[*knownHosts]
-	given, learnt *knownHosts // in memory
-	pinned        map[sshconfig.Target]ssh.PublicKey
+	options          Options
+	files            parallel.Memo[*knownHosts]
+	given, learnt    *knownHosts // in memory
+	pinned, accepted map[sshconfig.Target]ssh.PublicKey
 
 	mu        sync.Mutex
 	announced map[sshconfig.Target]bool
 }
 
 // NewStore fails if a pinned key cannot be read.
-func NewStore(options Options) (*Store, error) {
-	store := &Store{
-		options: options, given: parseKnownHosts("", options.KnownHosts), learnt: parseKnownHosts("", nil),
-		pinned: map[sshconfig.Target]ssh.PublicKey{}, announced: map[sshconfig.Target]bool{},
+func NewStore(options Options) (store *Store, err error) {
+	store = &Store{
+		options: options, given: parseKnownHosts("", options.KnownHosts), learnt: parseKnownHosts("", nil), announced: map[sshconfig.Target]bool{},
 	}
-	for target, line := range options.Pinned {
+	if store.pinned, err = parseKeys(options.Pinned); err != nil {
+		return nil, err
+	}
+	store.accepted, err = parseKeys(options.Accepted)
+	return store, err
+}
+
+func parseKeys(lines map[sshconfig.Target]string) (map[sshconfig.Target]ssh.PublicKey, error) {
+	keys := map[sshconfig.Target]ssh.PublicKey{}
+	for target, line := range lines {
 		key, _, prefix, _, err := ssh.ParseAuthorizedKey([]byte(line))
 		_, isCertificate := key.(*ssh.Certificate)
 		if err != nil || isCertificate || len(prefix) > 0 || strings.Contains(strings.TrimSpace(line), "\n") {
 			return nil, fmt.Errorf(`the host key for %s is not one public key, such as "ssh-ed25519 AAAA..."`, target)
 		}
-		store.pinned[target] = key
+		keys[target] = key
 	}
-	return store, nil
+	return keys, nil
 }
 
 func (s *Store) announce(target sshconfig.Target, key ssh.PublicKey) {
