@@ -1,0 +1,158 @@
+package provider
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+
+	"github.com/sub/sub/fleet"
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/plaintext"
+	"github.com/sub/sub/provision"
+)
+
+// findings turns what sub reports into diagnostics. Only warn is safe for concurrent use.
+type findings struct {
+	mu sync.Mutex
+	to *diag.Diagnostics
+}
+
+func (f *findings) warn(summary, detail string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.to.AddWarning(summary, plaintext.Escape(detail))
+}
+
+// errorAt also spells the place out, since Terraform cannot point within every value.
+func (f *findings) errorAt(where place, summary, detail string) {
+	f.to.AddAttributeError(attributePath(where), summary, plaintext.Escape(where.String()+": "+detail))
+}
+
+func attributePath(where place) path.Path {
+	found, key := path.Empty(), fleet.Key{Fields: fileKeys()}
+	for _, step := range where {
+		field := slices.IndexFunc(key.Fields, func(field fleet.Key) bool { return field.Name == step.Key })
+		switch {
+		case field >= 0:
+			found, key = found.AtName(step.Key), key.Fields[field]
+		case step.Index >= 0 && key.Item != nil:
+			found, key = found.AtListIndex(step.Index), tableForm(*key.Item)
+		case key.Item != nil:
+			found, key = found.AtMapKey(step.Key), tableForm(*key.Item)
+		case step.Index >= 0:
+			found, key = found.AtListIndex(step.Index), fleet.Key{}
+		default:
+			found, key = found.AtName(step.Key), fleet.Key{}
+		}
+	}
+	return found
+}
+
+// fail reports an error, if there is one, and whether there is.
+func (f *findings) fail(s settings, err error) bool {
+	input, isInput := errors.AsType[*fleet.InputError](err)
+	switch {
+	case err == nil:
+		return false
+	case errors.Is(err, fleet.ErrInterrupted):
+		f.to.AddError("Interrupted", "The steps that were running have finished, and no others have started. The next apply goes on from there.")
+	case isInput && len(input.Mistakes) > 0 && s.values["file"] != nil:
+		f.errorAt(at("file"), "Mistake in the file", err.Error())
+	case isInput && len(input.Mistakes) > 0:
+		for _, mistake := range input.Mistakes {
+			if len(mistake.Path) > 0 {
+				f.errorAt(mistake.Path, "Bad setting", mistake.Message)
+			} else {
+				f.to.AddError("Bad setting", plaintext.Escape(fmt.Sprintf("%s:%d: %s", mistake.File, mistake.Line, mistake.Message)))
+			}
+		}
+	default:
+		f.to.AddError("sub cannot go on", plaintext.Escape(err.Error()))
+	}
+	return true
+}
+
+// troubles reports each of a run's, as an error where fatal says so.
+func (f *findings) troubles(s settings, report *fleet.Report, fatal func(fleet.Trouble) bool) {
+	for _, trouble := range report.Troubles() {
+		first := slices.IndexFunc(report.Hosts, func(host provision.Result) bool { return host.Host == trouble.Hosts[0].Name })
+		hints := advise(trouble, report.Hosts[first].Err, true)
+		if slices.ContainsFunc(hints, func(hint string) bool { return strings.Contains(hint, "sub ") }) {
+			hints = append(hints, s.commandLineAdvice())
+		}
+		f.trouble(trouble, hints, fatal(trouble))
+	}
+}
+
+// detailsShown is how many hosts of one trouble have their logs shown.
+const detailsShown = 3
+
+func (f *findings) trouble(trouble fleet.Trouble, hints []string, fatal bool) {
+	var text strings.Builder
+	for _, same := range first(lists.GroupBy(trouble.Hosts, func(host fleet.TroubledHost) string { return host.Detail }), detailsShown) {
+		if same.Key != "" {
+			fmt.Fprintf(&text, "%s:\n%s\n", plaintext.Some(namesOf(same.Items), 5), indented("  | ", same.Key))
+		}
+	}
+	for _, hint := range hints {
+		text.WriteString("Next: " + hint + "\n")
+	}
+	summary, detail := plaintext.Some(namesOf(trouble.Hosts), 5)+": "+trouble.Message, strings.TrimSpace(text.String())
+	if fatal {
+		f.to.AddError(summary, detail)
+	} else {
+		f.warn(summary, detail)
+	}
+}
+
+func first[Item any](items []Item, count int) []Item { return items[:min(len(items), count)] }
+
+func namesOf(hosts []fleet.TroubledHost) []string {
+	return lists.Map(hosts, func(host fleet.TroubledHost) string { return host.Name })
+}
+
+// indented lines are the ones that Terraform does not wrap.
+func indented(prefix, text string) string { return prefix + strings.ReplaceAll(text, "\n", "\n"+prefix) }
+
+// remarks reports the hosts' warnings, and the hosts that were left alone.
+func (f *findings) remarks(report *fleet.Report) {
+	if report == nil {
+		return
+	}
+	type remark struct{ host, text string }
+	var all []remark
+	for _, host := range report.Hosts {
+		for _, text := range host.Warnings {
+			all = append(all, remark{host.Host, text})
+		}
+		if host.Status == provision.Skipped && host.Generation != "" {
+			all = append(all, remark{host.Host, "it is of generation " + host.Generation + ", and is left alone; replace the machine, or adopt it with sub"})
+		} else if host.Status == provision.Skipped {
+			all = append(all, remark{host.Host, "it is blank, and is left alone, since claim is false"})
+		}
+	}
+	for _, same := range lists.GroupBy(all, func(r remark) string { return r.text }) {
+		f.warn("Warning about "+plaintext.Some(lists.Map(same.Items, func(r remark) string { return r.host }), 5), same.Key)
+	}
+}
+
+func (f *findings) failedTests(report *fleet.TestReport) {
+	if report == nil {
+		return
+	}
+	failed := slices.DeleteFunc(slices.Clone(report.Results), func(result fleet.TestResult) bool { return result.OK })
+	for _, same := range lists.GroupBy(failed, func(result fleet.TestResult) string { return result.Test }) {
+		lines := lists.Map(first(same.Items, 10), func(result fleet.TestResult) string {
+			return indented("  ", strings.TrimPrefix(result.Host+": "+result.Message, ": "))
+		})
+		if more := len(same.Items) - len(lines); more > 0 {
+			lines = append(lines, fmt.Sprintf("  and %d more", more))
+		}
+		f.to.AddError("The test "+plaintext.Escape(same.Key)+" failed", "The steps have run, and the next apply tests again.\n"+strings.Join(lines, "\n"))
+	}
+}
