@@ -46,6 +46,18 @@ linters:
             - github.com/sub/sub/lockfile
             - github.com/sub/sub/remote
             - github.com/sub/sub/internal/
+        integrations:
+          files: ["${config-path}/integrations/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/integrations/
+            - github.com/sub/sub/fleet
+            - github.com/sub/sub/provision
+            - github.com/sub/sub/inventory
+            - github.com/sub/sub/lockfile
+            - github.com/sub/sub/remote
+            - github.com/sub/sub/internal/
         fleet:
           files: ["${config-path}/fleet/*.go", "!$test"]
           list-mode: lax

@@ -1,6 +1,9 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 PREFIX  ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 LDFLAGS  = -s -w -X github.com/sub/sub/cmd.version=$(VERSION)
+# Terraform takes only a release's number. Any other build counts as 0.0.0.
+PROVIDER_VERSION ?= $(or $(shell echo '$(VERSION)' | sed -n 's/^v\([0-9]*\.[0-9]*\.[0-9]*\)$$/\1/p'),0.0.0)
+PROVIDER_LDFLAGS = -s -w -X main.version=$(PROVIDER_VERSION)
 # The race detector needs a C compiler, so it is for CI: make test TESTFLAGS=-race
 TESTFLAGS ?=
 TAGS = soak,e2e,bench
@@ -11,16 +14,21 @@ MODULES = $(dir $(call sources,go.mod))
 # $(call each_module,COMMAND) runs it in every Go module, and fails if it failed in any.
 each_module = status=0; for module in $(MODULES); do (cd $$module && $(1)) || status=1; done; exit $$status
 
-.PHONY: build demo test lint tidy-check docs model soak e2e bench install dist clean
+.PHONY: build sub provider demo test lint tidy-check docs model soak e2e bench install dist clean
 
-build:
+build: sub provider
+
+sub:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/sub ./cmd/sub
 
-demo: build
+provider:
+	CGO_ENABLED=0 go build -C integrations/terraform -trimpath -ldflags '$(PROVIDER_LDFLAGS)' -o '$(CURDIR)/bin/terraform-provider-sub' .
+
+demo: sub
 	bin/sub demo
 
 test: build
-	$(call each_module,SUB_BINARY='$(CURDIR)/bin/sub' go test -timeout 30m $(TESTFLAGS) ./...)
+	$(call each_module,SUB_BINARY='$(CURDIR)/bin/sub' SUB_PROVIDER='$(CURDIR)/bin/terraform-provider-sub' go test -timeout 30m $(TESTFLAGS) ./...)
 
 lint:
 	$(call each_module,go vet -tags $(TAGS) ./...)
@@ -30,29 +38,33 @@ lint:
 tidy-check:
 	$(call each_module,go mod tidy -diff)
 
-# Rewrites the tables of keys in docs/ from fleet/internal/config/keys.go.
+# Rewrites the tables of keys in docs/, and the provider's reference, from fleet/internal/config/keys.go.
 docs:
 	go test ./fleet/internal/config -run TestManual -update
+	go test -C integrations/terraform ./internal/provider -run TestReference -update
 
 # Checks the protocols with spin, which needs a C compiler.
 model:
 	test/model/check.sh
 
 # These three need root, to make throwaway hosts.
-soak: build
+soak: sub
 	SUB_BINARY=$(CURDIR)/bin/sub go test -count 1 -timeout 60m -v -tags soak ./test/soak
 
-e2e: build
+e2e: sub
 	SUB_BINARY=$(CURDIR)/bin/sub go test -count 1 -timeout 60m -v -tags e2e ./test/e2e
 
 bench: build
 	SUB_BINARY=$(CURDIR)/bin/sub go test -count 1 -timeout 60m -v -tags bench -run '^$$' -bench . -benchtime 1x ./test/bench
+	SUB_BINARY=$(CURDIR)/bin/sub SUB_PROVIDER=$(CURDIR)/bin/terraform-provider-sub go test -C integrations/terraform -count 1 -v -run '^$$' -bench . -benchtime 1x .
 
 install: build
 	packaging/install.sh bin/sub '$(DESTDIR)$(PREFIX)'
+	packaging/install-provider.sh bin/terraform-provider-sub '$(PROVIDER_VERSION)' '$(DESTDIR)$(PREFIX)'
 
 dist: build
 	packaging/dist.sh '$(VERSION)' '$(LDFLAGS)'
+	packaging/dist-provider.sh '$(PROVIDER_VERSION)' '$(PROVIDER_LDFLAGS)'
 
 clean:
 	rm -rf bin dist

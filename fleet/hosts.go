@@ -86,7 +86,11 @@ func (o Options) givenHosts() ([]inventory.Host, map[remote.Target]string, error
 }
 
 // acceptedKeys takes a name that no given host has for an address.
-func (o Options) acceptedKeys(given []inventory.Host) map[remote.Target]string {
+func (o Options) acceptedKeys() map[remote.Target]string {
+	if len(o.AcceptedKeys) == 0 {
+		return nil
+	}
+	given, _, _ := o.givenHosts() // Validate has accepted them
 	keys, named := map[remote.Target]string{}, among(given)
 	for name, key := range o.AcceptedKeys {
 		if target, err := remote.ParseTarget(name); err == nil && !named(name) {

@@ -109,7 +109,7 @@ func (f *Fleet) open(ctx context.Context) (err error) {
 	}
 	f.warnOfFileVars()
 	given, hostKeys, _ := f.options.givenHosts() // Validate has accepted them
-	if err := f.makeDialer(given, hostKeys); err != nil {
+	if err := f.makeDialer(hostKeys); err != nil {
 		return err
 	}
 	if err := f.findHosts(ctx, given); err != nil {
@@ -146,12 +146,12 @@ func (f *Fleet) chooseCommit() *Commit {
 	return cmp.Or(f.options.Commit, f.file.commit)
 }
 
-func (f *Fleet) makeDialer(given []inventory.Host, hostKeys map[remote.Target]string) (err error) {
+func (f *Fleet) makeDialer(hostKeys map[remote.Target]string) (err error) {
 	ssh, o := f.file.config.SSH, f.options
 	options := remote.Options{
 		Flags: ssh.Flags, Dir: f.file.config.Dir, Timeout: ssh.Timeout, OpenSSH: ssh.OpenSSH, Sudo: ssh.Sudo, Warn: f.warn,
 		AcceptNew: o.AcceptNew, Keys: o.PrivateKeys, KnownHosts: o.KnownHosts, HostKeys: hostKeys,
-		AcceptedKeys: o.acceptedKeys(given), Confined: f.file.confined, AllowAddress: o.AllowAddress,
+		AcceptedKeys: o.acceptedKeys(), Confined: f.file.confined, AllowAddress: o.AllowAddress,
 	}
 	if o.Prompt != nil {
 		options.Askpass = o.Askpass

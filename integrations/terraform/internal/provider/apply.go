@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/sub/sub/fleet"
 )
@@ -57,7 +58,11 @@ func (s settings) apply(ctx context.Context, pins *pins, found *findings) (gener
 	if ssh := (block{values: s.table("ssh")}); ssh.values["wait"] == nil {
 		with.wait = cmp.Or(with.wait, defaultWait)
 	}
-	ctx = context.WithoutCancel(ctx)
+	defer context.AfterFunc(ctx, func() { tflog.Info(ctx, "stopping, once the running steps have finished") })()
+	return s.provisionAndTest(context.WithoutCancel(ctx), file, with, found)
+}
+
+func (s settings) provisionAndTest(ctx context.Context, file *fleet.File, with session, found *findings) (generation string) {
 	hosts, err := s.open(ctx, file, with, found)
 	if found.fail(s, err) {
 		return ""

@@ -21,7 +21,7 @@ func (s settings) plan(ctx context.Context, file *fleet.File, with session, diff
 	if len(with.hosts) == 0 {
 		return &fleet.Report{}, nil
 	}
-	with.wait = fleet.NoWait
+	with.wait = noWait
 	hosts, err := s.open(ctx, file, with, found)
 	if err != nil {
 		return nil, err

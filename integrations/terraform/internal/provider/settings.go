@@ -25,7 +25,10 @@ type settings struct {
 	allow       []string
 }
 
-const defaultWait = 5 * time.Minute
+const (
+	defaultWait = 5 * time.Minute
+	noWait = -1 // whatever ssh.wait says
+)
 
 // readSettings finds the mistakes in the provider's own attributes. The file's are for load.
 func readSettings(raw tftypes.Value, given credentials, found *findings) settings {
@@ -39,7 +42,7 @@ func readSettings(raw tftypes.Value, given credentials, found *findings) setting
 		if err != nil || wait < 0 {
 			found.errorAt(at("wait"), "Bad wait", `it must be a duration such as "90s"`)
 		}
-		s.wait = cmp.Or(wait, fleet.NoWait)
+		s.wait = cmp.Or(wait, noWait)
 	}
 	var allTexts bool
 	if s.allow, allTexts = texts(s.values["allow"]); s.values["allow"] != nil && !allTexts && !s.unknownAt(at("allow")) {
@@ -118,7 +121,8 @@ type session struct {
 func (s settings) open(ctx context.Context, file *fleet.File, with session, found *findings) (*fleet.Fleet, error) {
 	options := fleet.Options{
 		Hosts: []fleet.Host{}, Secrets: maps.Clone(s.credentials.secrets), SudoPassword: s.credentials.sudoPassword, KnownHosts: []byte(s.credentials.knownHosts),
-		AcceptNew: s.acceptNew, AcceptedKeys: with.pins.keys(), OnNewKey: with.pins.learn, Wait: with.wait, Stop: with.stop,
+		AcceptNew: s.acceptNew, AcceptedKeys: with.pins.keys(), OnNewKey: with.pins.learn, Stop: with.stop,
+		Wait: max(with.wait, 0), NoWait: with.wait == noWait,
 		Warn:   func(message string) { found.warn("Warning from sub", message) },
 		Events: func(event fleet.Event) { logEvent(ctx, event) },
 	}
