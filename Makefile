@@ -1,8 +1,8 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 PREFIX  ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 LDFLAGS  = -s -w -X github.com/sub/sub/cmd.version=$(VERSION)
-# Terraform takes only a release's number. Any other build counts as 0.0.0.
-PROVIDER_VERSION ?= $(or $(shell echo '$(VERSION)' | sed -n 's/^v\([0-9]*\.[0-9]*\.[0-9]*\)$$/\1/p'),0.0.0)
+# Terraform takes only a release's number. Any other build counts as 0.0.1.
+PROVIDER_VERSION ?= $(or $(shell echo '$(VERSION)' | sed -n 's/^v\([0-9]*\.[0-9]*\.[0-9]*\)$$/\1/p'),0.0.1)
 PROVIDER_LDFLAGS = -s -w -X main.version=$(PROVIDER_VERSION)
 # The race detector needs a C compiler, so it is for CI: make test TESTFLAGS=-race
 TESTFLAGS ?=

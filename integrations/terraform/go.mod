@@ -7,6 +7,7 @@ require (
 	github.com/hashicorp/terraform-plugin-go v0.31.0
 	github.com/hashicorp/terraform-plugin-log v0.11.0
 	github.com/sub/sub v0.0.0
+	github.com/stretchr/testify v1.12.1
 )
 
 require (

@@ -48,7 +48,7 @@ func TestFromPlanToDestroy(t *testing.T) {
 func TestAFailedApplyIsTriedAgain(t *testing.T) {
 	eachCLI(t, 1, func(t *testing.T, p *project) {
 		steps := step("a") + `{ name = "b", cmd = "echo the-reason; test -e mended" }, { name = "up", repeatable = true, cmd = "touch up", probe = "test -e up" }`
-		p.fleet(steps, `query = { well = { cmd = "test ! -e ill", type = "ok" } }`, `test = { is_well = "host.well" }`)
+		p.fleet(steps, `query = { well = { cmd = "test ! -e ~/ill", type = "ok" } }`, `test = { is_well = "host.well" }`)
 		assert.Contains(t, p.apply(1), "| the-reason")
 		assert.NotContains(t, p.state(), "sub_fleet")
 		lab.Write(t, p.servers[0].Path("mended"), "")
@@ -264,9 +264,6 @@ func TestAReleasedStateOpensWithNothingToDo(t *testing.T) {
 	eachCLI(t, 1, func(t *testing.T, p *project) {
 		p.fleet(step("a"))
 		p.apply(0)
-		if os.Getenv("KEEP") != "" && filepath.Base(p.cli) == "tofu" {
-			lab.Write(t, "testdata/version-1.tfstate", strings.NewReplacer(p.servers[0].Address, "ADDRESS", p.Dir, "LAB").Replace(readWhole(t, filepath.Join(p.dir, "terraform.tfstate"))))
-		}
 		states, _ := filepath.Glob("testdata/*.tfstate")
 		require.NotEmpty(t, states)
 		for _, path := range states {

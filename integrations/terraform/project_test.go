@@ -46,12 +46,16 @@ type project struct {
 	servers []*lab.Host
 }
 
-func tofu(t testing.TB) string { return filepath.Join(lab.NeedRelease(t, "opentofu", "1.11.5"), "tofu") }
+func tofu(t testing.TB) string {
+	return filepath.Join(lab.NeedRelease(t, "opentofu", "1.11.5"), "tofu")
+}
 
 // eachCLI runs a test under OpenTofu and under Terraform.
 func eachCLI(t *testing.T, hosts int, test func(*testing.T, *project)) {
 	t.Parallel()
-	terraform := func(t testing.TB) string { return filepath.Join(lab.NeedRelease(t, "terraform", "1.15.5"), "terraform") }
+	terraform := func(t testing.TB) string {
+		return filepath.Join(lab.NeedRelease(t, "terraform", "1.15.5"), "terraform")
+	}
 	for name, find := range map[string]func(testing.TB) string{"tofu": tofu, "terraform": terraform} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -69,7 +73,7 @@ func newProject(t testing.TB, cli string, hosts int) *project {
 		p.servers = append(p.servers, p.Start(lab.Options{}))
 	}
 	home := filepath.Join(p.Dir, "home")
-	output, err := exec.CommandContext(t.Context(), "../../packaging/install-provider.sh", os.Getenv("SUB_PROVIDER"), "0.0.0", home+"/.local").CombinedOutput()
+	output, err := exec.CommandContext(t.Context(), "../../packaging/install-provider.sh", os.Getenv("SUB_PROVIDER"), "0.0.1", home+"/.local").CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	p.env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "CHECKPOINT_DISABLE=1", "TF_INPUT=0", "TF_CLI_ARGS=-no-color", "HTTPS_PROXY=http://127.0.0.1:1",
@@ -77,7 +81,7 @@ func newProject(t testing.TB, cli string, hosts int) *project {
 	p.write("versions.tf", fmt.Sprintf(`terraform {
   required_providers { sub = { source = %q } }
 }`, provider.Source))
-	require.Contains(t, p.run(0, "init"), "v0.0.0")
+	require.Contains(t, p.run(0, "init"), "v0.0.1")
 	return p
 }
 

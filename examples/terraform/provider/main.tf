@@ -38,14 +38,14 @@ resource "sub_fleet" "web" {
     ]
   }
 
-  query = { page = { cmd = "cat site/index.html" } }
+  query = { page = { cmd = "cat ~/site/index.html" } }
   test  = { greets = "host.page contains host.name" }
 }
 
 data "sub_facts" "web" {
   hosts = { web1 = { address = var.address, host_key = try(sub_fleet.web.pinned_keys.web1.key, null) } }
   ssh   = { opts = var.ssh_opts }
-  query = { pages = { cmd = "ls site | wc -l", type = "int" } }
+  query = { pages = { cmd = "ls ~/site | wc -l", type = "int" } }
 }
 
 output "pages" {

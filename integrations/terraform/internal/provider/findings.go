@@ -16,16 +16,23 @@ import (
 	"github.com/sub/sub/provision"
 )
 
-// findings turns what sub reports into diagnostics. Only warn is safe for concurrent use.
+// findings turns what sub reports into diagnostics. Only warnings are safe for concurrent use.
 type findings struct {
 	mu sync.Mutex
 	to *diag.Diagnostics
 }
 
+// warn needs a summary that stands alone: of warnings with the same one, the CLIs show only the first.
 func (f *findings) warn(summary, detail string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.to.AddWarning(summary, plaintext.Escape(detail))
+	f.to.AddWarning(plaintext.Clean(summary), plaintext.Escape(detail))
+}
+
+// passOn is for one of sub's own warnings.
+func (f *findings) passOn(message string) {
+	summary, detail, _ := strings.Cut(message, "\n")
+	f.warn(summary, detail)
 }
 
 // errorAt also spells the place out, since Terraform cannot point within every value.
@@ -117,7 +124,9 @@ func namesOf(hosts []fleet.TroubledHost) []string {
 }
 
 // indented lines are the ones that Terraform does not wrap.
-func indented(prefix, text string) string { return prefix + strings.ReplaceAll(text, "\n", "\n"+prefix) }
+func indented(prefix, text string) string {
+	return prefix + strings.ReplaceAll(text, "\n", "\n"+prefix)
+}
 
 // remarks reports the hosts' warnings, and the hosts that were left alone.
 func (f *findings) remarks(report *fleet.Report) {
@@ -137,7 +146,7 @@ func (f *findings) remarks(report *fleet.Report) {
 		}
 	}
 	for _, same := range lists.GroupBy(all, func(r remark) string { return r.text }) {
-		f.warn("Warning about "+plaintext.Some(lists.Map(same.Items, func(r remark) string { return r.host }), 5), same.Key)
+		f.passOn(plaintext.Some(lists.Map(same.Items, func(r remark) string { return r.host }), 5) + ": " + same.Key)
 	}
 }
 

@@ -1,8 +1,10 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/sub/sub/fleet"
+	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 )
@@ -139,8 +142,9 @@ func (s settings) preview(ctx context.Context, file *fleet.File, before settings
 		found.fail(s, err)
 	}
 	found.remarks(report)
+	names := slices.Sorted(maps.Keys(pendingOf(report)))
 	if text := describePlan(report, whole); text != "" {
-		found.warn("Steps that an apply will run", text)
+		found.warn(fmt.Sprintf("Steps of %s that an apply will run, on %s", file.Generation(), cmp.Or(plaintext.Some(names, 2), "hosts yet to be made")), text)
 	}
-	return len(pendingOf(report)) > 0
+	return len(names) > 0
 }

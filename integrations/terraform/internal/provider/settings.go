@@ -27,7 +27,7 @@ type settings struct {
 
 const (
 	defaultWait = 5 * time.Minute
-	noWait = -1 // whatever ssh.wait says
+	noWait      = -1 // whatever ssh.wait says
 )
 
 // readSettings finds the mistakes in the provider's own attributes. The file's are for load.
@@ -91,7 +91,7 @@ func (s settings) check(ctx context.Context, found *findings) {
 		var remarks *fleet.CheckReport
 		remarks, err = file.Check(ctx, fleet.CheckOptions{})
 		for _, warning := range remarks.Warnings {
-			found.warn("Doubtful setting", warning)
+			found.passOn(warning)
 		}
 	}
 	found.fail(s, err)
@@ -123,7 +123,7 @@ func (s settings) open(ctx context.Context, file *fleet.File, with session, foun
 		Hosts: []fleet.Host{}, Secrets: maps.Clone(s.credentials.secrets), SudoPassword: s.credentials.sudoPassword, KnownHosts: []byte(s.credentials.knownHosts),
 		AcceptNew: s.acceptNew, AcceptedKeys: with.pins.keys(), OnNewKey: with.pins.learn, Stop: with.stop,
 		Wait: max(with.wait, 0), NoWait: with.wait == noWait,
-		Warn:   func(message string) { found.warn("Warning from sub", message) },
+		Warn:   found.passOn,
 		Events: func(event fleet.Event) { logEvent(ctx, event) },
 	}
 	for _, h := range with.hosts {

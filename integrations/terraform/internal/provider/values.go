@@ -21,8 +21,10 @@ type block struct {
 // place leads to a value within a block.
 type place []fleet.PathStep
 
-func (p place) key(name string) place { return append(slices.Clip(p), fleet.PathStep{Key: name, Index: -1}) }
-func (p place) item(index int) place  { return append(slices.Clip(p), fleet.PathStep{Index: index}) }
+func (p place) key(name string) place {
+	return append(slices.Clip(p), fleet.PathStep{Key: name, Index: -1})
+}
+func (p place) item(index int) place { return append(slices.Clip(p), fleet.PathStep{Index: index}) }
 
 // overlaps reports whether one of the two lies within the other.
 func (p place) overlaps(other place) bool {
