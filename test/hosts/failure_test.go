@@ -22,6 +22,7 @@ func TestAFailureUnderBashNamesItsLine(t *testing.T) {
 		"#!/usr/bin/env bash\nset -e\nx=$(false)":             "status 1 at line 3: x=$(false)\n",
 		"set +e\nfalse\nexit 1":                               "status 1\n",
 		"(false) &\nwait $! || true\nexit 1":                  "status 1\n",
+		"ulimit -f 0\nfalse":                                  "status 1\n",
 		"false":                                               "status 1\n",
 		"trap 'echo mine >>traps' ERR\nf() { false; }\nfalse": "status 1\n",
 		"env >env\nset -x\nfalse":                             "status 1 at line 3: false\n  | + false\n  next",
