@@ -244,6 +244,12 @@ resource "sub_fleet" "hosts" {
   hosts     = { a = { adress = "192.0.2.1" }, b = { address = "" }, c = { address = var.later } }
   host_keys = "any"
 }
+resource "sub_fleet" "file" {
+  hosts = {}
+  file  = "sub.toml"
+  vars  = ["a"]
+  allow = ["ahead", "edited"]
+}
 resource "sub_fleet" "shell" {
   hosts     = {}
   provision = { gen = "g", cmds = [{ name = "a", cmd = "if" }] }
@@ -252,10 +258,11 @@ resource "sub_fleet" "shell" {
 		for _, want := range []string{
 			`provision.cmds[1].timeout: `, `hosts.a.adress: a host has no "adress"`, "hosts.b.address: it must be a string that is not empty",
 			"host_keys: it must be", "give either provision or file", "provision.cmds[0].cmd: step a: shell syntax",
+			"vars: it must be a map", `allow[1]: it must be "ahead"`,
 		} {
 			assert.Contains(t, said, want)
 		}
-		assert.Equal(t, 6, strings.Count(said, "Error:"), said)
+		assert.Equal(t, 8, strings.Count(said, "Error:"), said)
 	})
 }
 

@@ -70,7 +70,7 @@ func (s settings) provisionAndTest(ctx context.Context, file *fleet.File, with s
 	defer hosts.Close()
 
 	report, err := hosts.Provision(ctx, fleet.StepOptions{Allow: s.allow})
-	found.troubles(s, report, func(fleet.Trouble) bool { return true })
+	found.troubles(s, report, func(fleet.Trouble) bool { return true }, "")
 	found.remarks(report)
 	if err == nil && len(file.Tests()) > 0 {
 		var tests *fleet.TestReport

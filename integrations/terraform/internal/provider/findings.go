@@ -84,13 +84,16 @@ func (f *findings) fail(s settings, err error) bool {
 	return true
 }
 
-// troubles reports each of a run's, as an error where fatal says so.
-func (f *findings) troubles(s settings, report *fleet.Report, fatal func(fleet.Trouble) bool) {
+// troubles reports each of a run's, as an error where fatal says so. An error's last hint is wayOut, if there is one.
+func (f *findings) troubles(s settings, report *fleet.Report, fatal func(fleet.Trouble) bool, wayOut string) {
 	for _, trouble := range report.Troubles() {
 		first := slices.IndexFunc(report.Hosts, func(host provision.Result) bool { return host.Host == trouble.Hosts[0].Name })
 		hints := advise(trouble, report.Hosts[first].Err, true)
 		if slices.ContainsFunc(hints, func(hint string) bool { return strings.Contains(hint, "sub ") }) {
 			hints = append(hints, s.commandLineAdvice())
+		}
+		if wayOut != "" && fatal(trouble) {
+			hints = append(hints, wayOut)
 		}
 		f.trouble(trouble, hints, fatal(trouble))
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/sub/sub/fleet"
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
@@ -51,16 +52,16 @@ func pendingOf(report *fleet.Report) map[string][]string {
 }
 
 func wasRead(host provision.Result) bool {
-	return host.Status != provision.Unreachable && host.Status != provision.Failed && host.Status != provision.NotStarted
+	if host.Status == provision.Failed { // perhaps only at a step that is due, such as one whose fact is missing
+		return slices.ContainsFunc(host.Steps, func(step provision.StepResult) bool { return step.Need != lockfile.Done })
+	}
+	return host.Status != provision.Unreachable && host.Status != provision.NotStarted
 }
 
 // Read sees the configuration as it was last applied, and the files as they are now.
 // So it never fails: what it cannot judge is left to the plan, which sees both as they are.
 func (r *fleetResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	remembered, unheard := recall(ctx, req.Private), &findings{to: &diag.Diagnostics{}}
-	remembered.Settled = false
-	defer func() { remembered.keep(ctx, resp.Private, &resp.Diagnostics) }()
-
+	found, unheard := &findings{to: &resp.Diagnostics}, &findings{to: &diag.Diagnostics{}}
 	s := readSettings(req.State.Raw, r.credentials, unheard)
 	pinned := s.pinned()
 	// After an apply that failed, a name may have passed to a machine that this state does not know.
@@ -75,15 +76,22 @@ func (r *fleetResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	pending := map[string][]string{}
 	if report != nil {
 		pending = pendingOf(report)
-		remembered.Settled = len(pending) == 0 && (err == nil || errors.Is(err, fleet.ErrFailed))
-	}
-	if remembered.Settled { // otherwise the plan says it
-		found := &findings{to: &resp.Diagnostics}
-		found.troubles(s, report, func(fleet.Trouble) bool { return false })
-		found.remarks(report)
 	}
 	maps.Copy(pinned, pins.all())
 	setResults(ctx, &resp.State, pending, pinned, &resp.Diagnostics)
+
+	switch {
+	case report == nil:
+	case len(pending) == 0 && (err == nil || errors.Is(err, fleet.ErrFailed)):
+		r.settled.Store(resp.State.Raw.String(), true)
+		found.troubles(s, report, func(fleet.Trouble) bool { return false }, "")
+		found.remarks(report)
+	default: // the plan says why, but with -refresh-only there is none
+		unread := slices.DeleteFunc(slices.Clone(report.Hosts), wasRead)
+		if names := lists.Map(unread, func(host provision.Result) string { return host.Host }); len(names) > 0 {
+			found.warn(plaintext.Some(names, 5)+": not refreshed", "What they lack is not in pending. A plan says why they cannot be read.")
+		}
+	}
 }
 
 // ModifyPlan runs again during the apply, when no known value may differ. So what it
@@ -103,7 +111,8 @@ func (r *fleetResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 		}
 		id = types.StringValue(file.Generation())
 		changing = changing || file.Generation() != before.text("id")
-		if r.credentials.known && !s.unknownAt(at("host_keys")) && !s.unknownAt(at("allow")) && (changing || !remembered.Settled) {
+		_, settled := r.settled.Load(req.State.Raw.String())
+		if r.credentials.known && !s.unknownAt(at("host_keys")) && !s.unknownAt(at("allow")) && (changing || !settled) {
 			work = s.preview(ctx, file, before, found) || work
 		}
 	}
@@ -134,10 +143,14 @@ func (s settings) preview(ctx context.Context, file *fleet.File, before settings
 	} else if report == nil {
 		return found.fail(s, err)
 	}
+	var wayOut string
+	if before.text("id") != "" { // a destroy begins with a plan that looks like any other
+		wayOut = "to destroy regardless, add -refresh=false"
+	}
 	found.troubles(s, report, func(trouble fleet.Trouble) bool {
 		// Another resource may yet do what is required, and another host what blocks.
 		return trouble.Reason != "" && trouble.Reason != lockfile.Requires && trouble.Reason != lockfile.Blocked
-	})
+	}, wayOut)
 	if !errors.Is(err, fleet.ErrFailed) && whole {
 		found.fail(s, err)
 	}

@@ -12,6 +12,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -76,7 +77,8 @@ func (subProvider) Configure(_ context.Context, req provider.ConfigureRequest, r
 }
 
 func (subProvider) Resources(context.Context) []func() resource.Resource {
-	return []func() resource.Resource{func() resource.Resource { return &fleetResource{} }}
+	settled := &sync.Map{}
+	return []func() resource.Resource{func() resource.Resource { return &fleetResource{settled: settled} }}
 }
 
 func (subProvider) DataSources(context.Context) []func() datasource.DataSource {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
+	"sync"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -15,7 +16,12 @@ import (
 	"github.com/sub/sub/lockfile"
 )
 
-type fleetResource struct{ credentials credentials }
+type fleetResource struct {
+	credentials credentials
+	// settled holds the states whose hosts this process has refreshed, and found nothing to do on, so
+	// that the plan need not ask again. It is not stored, since by the next run a file or a secret may differ.
+	settled *sync.Map
+}
 
 var (
 	_ resource.ResourceWithConfigure      = (*fleetResource)(nil)
@@ -80,10 +86,8 @@ func setResults(ctx context.Context, state *tfsdk.State, pending map[string][]st
 	to.Append(state.SetAttribute(ctx, path.Root("pinned_keys"), pinned)...)
 }
 
-// memory is what one call leaves for the next, in the resource's private state.
+// memory is what one apply leaves for the next, in the resource's private state.
 type memory struct {
-	// Settled is whether the last refresh could judge the hosts, and found nothing to do.
-	Settled bool `json:"settled"`
 	// Unfinished is whether the last apply failed, perhaps only at its tests.
 	Unfinished bool `json:"unfinished"`
 }
@@ -97,11 +101,11 @@ const memoryKey = "sub"
 
 func recall(ctx context.Context, private privateState) (m memory) {
 	text, _ := private.GetKey(ctx, memoryKey)
-	_ = json.Unmarshal(text, &m) // without it, the hosts are read again
+	_ = json.Unmarshal(text, &m) // there is none before the first update
 	return m
 }
 
 func (m memory) keep(ctx context.Context, private privateState, to *diag.Diagnostics) {
-	text, _ := json.Marshal(m) // two booleans
+	text, _ := json.Marshal(m) // a boolean
 	to.Append(private.SetKey(ctx, memoryKey, text)...)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sub/sub/fleet"
 	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/lockfile"
 )
 
 // settings is what a sub_fleet or sub_facts block says.
@@ -47,6 +48,14 @@ func readSettings(raw tftypes.Value, given credentials, found *findings) setting
 	var allTexts bool
 	if s.allow, allTexts = texts(s.values["allow"]); s.values["allow"] != nil && !allTexts && !s.unknownAt(at("allow")) {
 		found.errorAt(at("allow"), "Bad allow", "it must hold no null")
+	}
+	for i, reason := range s.allow {
+		if reason != "" && !slices.Contains([]lockfile.Reason{lockfile.Ahead, lockfile.OutOfOrder, lockfile.Requires}, lockfile.Reason(reason)) {
+			found.errorAt(at("allow").item(i), "Bad allow", `it must be "ahead", "out-of-order" or "requires"`)
+		}
+	}
+	if s.values["file"] != nil && s.values["vars"] != nil && s.table("vars") == nil { // without a file, load says so
+		found.errorAt(at("vars"), "Bad vars", "it must be a map")
 	}
 	for _, key := range fileKeys() {
 		if s.values["file"] != nil && s.values[key.Name] != nil && key.Name != "vars" {
