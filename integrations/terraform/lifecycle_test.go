@@ -241,7 +241,7 @@ resource "sub_fleet" "steps" {
   ] }
 }
 resource "sub_fleet" "hosts" {
-  hosts     = { a = { adress = "192.0.2.1" }, b = { address = "" }, c = { address = var.later } }
+  hosts     = { a = { ip = "192.0.2.1" }, b = { address = "" }, c = { address = var.later } }
   host_keys = "any"
 }
 resource "sub_fleet" "file" {
@@ -256,7 +256,7 @@ resource "sub_fleet" "shell" {
 }`)
 		said := p.run(1, "validate")
 		for _, want := range []string{
-			`provision.cmds[1].timeout: `, `hosts.a.adress: a host has no "adress"`, "hosts.b.address: it must be a string that is not empty",
+			`provision.cmds[1].timeout: `, `hosts.a.ip: a host has no "ip"`, "hosts.b.address: it must be a string that is not empty",
 			"host_keys: it must be", "give either provision or file", "provision.cmds[0].cmd: step a: shell syntax",
 			"vars: it must be a map", `allow[1]: it must be "ahead"`,
 		} {
