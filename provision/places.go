@@ -83,23 +83,25 @@ func (s *seat) see(state *reading) {
 		inside = failure.Step
 	}
 	if index := s.work.bound.index(inside); s.cohort.run.places[index] != nil && index < s.cohort.run.through {
-		select {
-		case s.cohort.run.places[index].taken <- struct{}{}:
-			s.places[index] = true
-		default:
-		}
+		s.takeFreePlace(index)
+	}
+}
+
+// takeFreePlace reports whether there was one. It does not wait.
+func (s *seat) takeFreePlace(index int) bool {
+	select {
+	case s.cohort.run.places[index].taken <- struct{}{}:
+		s.places[index] = true
+		return true
+	default:
+		return false
 	}
 }
 
 func (s *seat) takePlace(index int) error {
 	c, p := s.cohort, s.cohort.run.places[index]
-	if parallel.Closed(c.unseen.done) {
-		select {
-		case p.taken <- struct{}{}:
-			s.places[index] = true
-			return nil
-		default:
-		}
+	if parallel.Closed(c.unseen.done) && s.takeFreePlace(index) {
+		return nil
 	}
 	step := s.work.bound.steps[index]
 	return s.wait(fmt.Sprintf("step %s takes %d at a time", step.Name, step.Parallel), func(ctx context.Context) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/sub/sub/fleet"
@@ -20,9 +21,7 @@ func (r *fleetResource) Create(ctx context.Context, req resource.CreateRequest, 
 	s := readSettings(req.Config.Raw, r.credentials, found)
 	pins := pinsFor(settings{}, s.hosts)
 	if generation := s.apply(ctx, pins, found); !resp.Diagnostics.HasError() {
-		resp.State.Raw = req.Plan.Raw
-		resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("id"), generation)...)
-		setResults(ctx, &resp.State, map[string][]string{}, pins.all(), &resp.Diagnostics)
+		saveApplied(ctx, &resp.State, req.Plan, generation, pins, &resp.Diagnostics)
 	}
 }
 
@@ -40,9 +39,14 @@ func (r *fleetResource) Update(ctx context.Context, req resource.UpdateRequest, 
 		resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("pinned_keys"), pinned)...)
 		return
 	}
-	resp.State.Raw = req.Plan.Raw
-	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("id"), generation)...)
-	setResults(ctx, &resp.State, map[string][]string{}, pins.all(), &resp.Diagnostics)
+	saveApplied(ctx, &resp.State, req.Plan, generation, pins, &resp.Diagnostics)
+}
+
+// saveApplied makes a plan the state, with nothing pending.
+func saveApplied(ctx context.Context, state *tfsdk.State, plan tfsdk.Plan, generation string, pins *pins, to *diag.Diagnostics) {
+	state.Raw = plan.Raw
+	to.Append(state.SetAttribute(ctx, path.Root("id"), generation)...)
+	setResults(ctx, state, map[string][]string{}, pins.all(), to)
 }
 
 // apply provisions and tests, and returns the generation. When ctx ends, as it does
