@@ -165,6 +165,15 @@ func (f *File) Tests() []string {
 	return f.config.Tests.Names()
 }
 
+// FleetTests returns the names of the tests that read other hosts, in order. A Test
+// of all the others dials only the chosen hosts.
+func (f *File) FleetTests() []string {
+	if f.checkLoaded() != nil {
+		return nil
+	}
+	return f.config.Tests.FleetTests().Names()
+}
+
 // masker hides the given secrets, and those in the environment, which any local
 // command may print.
 func (f *File) masker(known ...map[string]string) masker {

@@ -54,6 +54,9 @@ type Options struct {
 	AcceptedKeys map[string]string
 	// AllowAddress, if set, is asked about each IP address before it is dialled.
 	AllowAddress func(netip.Addr) bool
+	// Reachable, if set, is asked from many goroutines about each host, by name, that fil/ssh,
+	// fil/port or fil/ping would probe. An answer that is known is taken, and nothing is dialled.
+	Reachable func(host string) (reachable, known bool)
 
 	// Operator goes into the ledger. If empty, it is $SUB_OPERATOR or else user@machine; or "sub" for a confined file.
 	Operator string
@@ -63,6 +66,10 @@ type Options struct {
 
 	// Stop, once closed, lets running steps finish and starts nothing new.
 	Stop <-chan struct{}
+	// MayStart, if set, is asked from many goroutines, right before Provision starts a step, takes
+	// a turn, reboots or notes a fleet step's attempt. False is as if Stop were closed. It is
+	// for the holder of a lease, which may have been frozen while the lease ran out.
+	MayStart func() bool
 	// Events and Warn, if set, are called from many goroutines.
 	Events func(Event)
 	Warn   func(message string)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
@@ -36,6 +37,13 @@ type StepOptions struct {
 	NoSecrets bool
 	// Memory, if set, is heeded and updated by Provision. A loop needs one.
 	Memory *Memory
+	// HoldFailures goes by each host's ledger alone, so it holds whoever ran a step. If a step's latest
+	// attempt failed, and the step has not changed since, the host fails there as it did then, in a Plan too.
+	// A once-step waits for a Resolve with Only, and a repeatable one for its Problem's RetryAt.
+	HoldFailures bool
+	// BackOff is the wait from the start of a repeatable step's first failure. It
+	// doubles with each further run that fails, up to an hour or itself.
+	BackOff time.Duration
 }
 
 func (o StepOptions) secrecy() secrecy {
@@ -214,7 +222,12 @@ func (f *Fleet) Adopt(ctx context.Context, options AdoptOptions) (*Report, error
 }
 
 // ResolveOptions says how Resolve settles a step.
-type ResolveOptions struct{ Resolution provision.Resolution }
+type ResolveOptions struct {
+	Resolution provision.Resolution
+	// Only, if set, is a Result's Unsettled. A host on which that is no longer the attempt
+	// to settle is left alone, and is OK. Retry then also releases a step that failed.
+	Only provision.Unsettled
+}
 
 func (ResolveOptions) secrecy() secrecy { return secretsToMask }
 

@@ -60,12 +60,24 @@ type Options struct {
 	// It may be asked more than once. If no other step comes first, nothing is
 	// written to the host, and no hook runs for it.
 	Withhold func(host, step, version string) bool
+	// HoldFailures goes by each host's ledger alone. If a step's latest attempt failed, and
+	// the step has not changed since, the host fails there as it did then: for a once-step
+	// until a Resolve with Only retries it, and for a repeatable one until Problem.RetryAt.
+	HoldFailures bool
+	// BackOff is the wait from the start of a repeatable step's first failure. It
+	// doubles with each further run that fails, up to an hour or itself.
+	BackOff time.Duration
+	// Only, if set, is the one attempt that Resolve may act on. Retry then releases a failed one too.
+	Only Unsettled
 	// Missing names hosts that an earlier rollout left marked, and that are not
 	// among this engine's. A rollout then starts no batch, and adds a result for each.
 	Missing []string
 	// Stop, once closed, lets running steps finish and starts nothing new. To
 	// leave at once, cancel the context.
 	Stop <-chan struct{}
+	// MayStart, if set, is asked from many goroutines, right before Provision starts a step,
+	// takes a turn, reboots or notes a fleet step's attempt. False is as if Stop were closed.
+	MayStart func() bool
 	// Events is called from many goroutines.
 	Events func(Event)
 }

@@ -58,6 +58,16 @@ type Result struct {
 	Warnings []string
 	// Marked is whether a rollout has left its mark, so that the host may be drained.
 	Marked bool
+	// Unsettled, unless zero, is the attempt that a Resolve could be about: one that is
+	// running, an interrupted once-step's, or one that failed.
+	Unsettled Unsettled
+}
+
+// Unsettled names one attempt of a step on a host.
+type Unsettled struct {
+	Step string
+	// Turn is the one in which it began. With MachineGone, it is the number of the fleet step's attempt.
+	Turn int
 }
 
 // StepResult is what became of one step on one host.
@@ -137,6 +147,8 @@ type Problem struct {
 	AgentDropped bool
 	// Checksum, for an edited step, is that of the version that ran.
 	Checksum string
+	// RetryAt, with Options.HoldFailures, is when a repeatable step that failed may start again.
+	RetryAt time.Time
 	// Err is the cause, if it has a type of its own.
 	Err error
 }

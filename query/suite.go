@@ -65,6 +65,9 @@ func (s *Suite) Only(names []string) (*Suite, error) {
 // HostTests returns a suite of the tests that concern one host.
 func (s *Suite) HostTests() *Suite { return s.where(func(t test) bool { return t.Host }) }
 
+// FleetTests returns a suite of the tests that read other hosts.
+func (s *Suite) FleetTests() *Suite { return s.where(func(t test) bool { return t.Hosts }) }
+
 // isFact is false of gen, and of what the inventory knows of a host.
 func (s *Suite) isFact(name string) bool {
 	return !Reserved(name) && slices.ContainsFunc(s.facts, func(fact Fact) bool { return fact.Name == name })
