@@ -136,7 +136,10 @@ var ErrNoHosts = errors.New("there are no hosts")
 
 func (f *Fleet) collectOptions() inventory.Options {
 	file := f.file.config
-	return inventory.Options{Dir: file.Dir, FS: file.FS, Scope: f.scope, Dialer: f.dialer.Waiting(nil), Parallel: f.parallel(), Warn: f.warn, OnSecret: f.learnSecretVar}
+	return inventory.Options{
+		Dir: file.Dir, FS: file.FS, Scope: f.scope, Dialer: f.dialer.Waiting(nil), Reachable: f.options.Reachable,
+		Parallel: f.parallel(), Warn: f.warn, OnSecret: f.learnSecretVar,
+	}
 }
 
 func (f *Fleet) findHosts(ctx context.Context, given []inventory.Host) (err error) {

@@ -36,6 +36,7 @@ func (f *Fleet) withRequired(ctx context.Context, options StepOptions, secrets m
 	for _, part := range parts {
 		part.joint = joint
 		own := StepOptions{Claim: options.Claim, Allow: options.Allow, Note: options.Note, NoDiffs: options.NoDiffs, Memory: options.Memory.of(part.file)}
+		own.HoldFailures, own.BackOff = options.HoldFailures, options.BackOff
 		report, err := call(part.Fleet, ctx, own, part.secrets)
 		if err != nil {
 			return nil, err

@@ -54,7 +54,7 @@ type Options struct {
 	AcceptedKeys map[string]string
 	// AllowAddress, if set, is asked about each IP address before it is dialled.
 	AllowAddress func(netip.Addr) bool
-	// Reachable, if set, is asked from many goroutines about each host, by name, that fil/ssh,
+	// Reachable, if set, is asked about each host, by name, that fil/ssh,
 	// fil/port or fil/ping would probe. An answer that is known is taken, and nothing is dialled.
 	Reachable func(host string) (reachable, known bool)
 

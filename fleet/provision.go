@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/sub/sub/lockfile"
@@ -22,7 +23,7 @@ type StepOptions struct {
 	// Allow goes on where a host would be refused for one of these reasons: "ahead", "out-of-order", "requires".
 	Allow []string
 	// WithRequired does the files that this one requires first, on its chosen hosts but
-	// for those that it skips. Claim, Allow and Note hold for them too; Through, Rerun and Batches do not.
+	// for those that it skips. Claim, Allow, Note and HoldFailures hold for them too; Through, Rerun and Batches do not.
 	WithRequired bool
 	// Batches, if not nil, replaces the sizes of the rollout's batches: "1", "25%". A
 	// file without a rollout gets one, which stops at the first failure.
@@ -61,6 +62,9 @@ func (o StepOptions) check(f *Fleet) error {
 			return badInput("--allow takes ahead, out-of-order or requires, not %q", reason)
 		}
 	}
+	if o.BackOff < 0 {
+		return badInput("BackOff cannot be negative")
+	}
 	if len(o.Note) > noteLimit {
 		return badInput("--note is %d bytes long, and the limit is %d", len(o.Note), noteLimit)
 	}
@@ -88,6 +92,7 @@ func (f *Fleet) runSteps(ctx context.Context, o StepOptions, secrets map[string]
 	allows := func(reason lockfile.Reason) bool { return slices.Contains(splitList(o.Allow), string(reason)) }
 	options.Secrets, options.Through, options.Diff = secrets, o.Through, !o.NoDiffs
 	options.Note = f.masker().Text(o.Note)
+	options.HoldFailures, options.BackOff = o.HoldFailures, o.BackOff
 	options.Rerun = splitList(o.Rerun)
 	options.Batches, _ = o.batches() // check has accepted them
 	options.AllowAhead, options.AllowOutOfOrder = allows(lockfile.Ahead), allows(lockfile.OutOfOrder)
@@ -148,17 +153,41 @@ func (f *Fleet) Provision(ctx context.Context, options StepOptions) (*Report, er
 		return nil, badInput("NoSecrets is only for a plan or a status")
 	}
 	return operate(ctx, f, options, func(ctx context.Context, secrets map[string]string) (*Report, error) {
-		report, err := f.withRequired(ctx, options, secrets, false, (*Fleet).provisionFile)
+		leave := &permission{ask: f.options.MayStart}
+		report, err := f.withRequired(ctx, options, secrets, false, func(f *Fleet, ctx context.Context, options StepOptions, secrets map[string]string) (*Report, error) {
+			return f.provisionFile(ctx, options, secrets, leave.mayStart())
+		})
 		if err != nil {
 			return nil, err
+		} else if leave.denied.Load() {
+			return report, ErrInterrupted
 		}
 		return report, report.judge()
 	})
 }
 
-func (f *Fleet) provisionFile(ctx context.Context, options StepOptions, secrets map[string]string) (*Report, error) {
+// permission is Options.MayStart for one Provision, in all of whose files the first refusal stands.
+type permission struct {
+	ask    func() bool
+	denied atomic.Bool
+}
+
+// mayStart returns nil if there is nobody to ask.
+func (p *permission) mayStart() func() bool {
+	if p.ask == nil {
+		return nil
+	}
+	return func() bool {
+		if !p.ask() {
+			p.denied.Store(true)
+		}
+		return !p.denied.Load()
+	}
+}
+
+func (f *Fleet) provisionFile(ctx context.Context, options StepOptions, secrets map[string]string, mayStart func() bool) (*Report, error) {
 	past := f.recall(options.Memory)
-	guards := provision.Options{Verify: f.batchVerifier(), Withhold: past.withhold, Missing: past.missing(among(f.chosen))}
+	guards := provision.Options{Verify: f.batchVerifier(), Withhold: past.withhold, Missing: past.missing(among(f.chosen)), MayStart: mayStart}
 	report, err := f.runSteps(ctx, options, secrets, guards, func(e *provision.Engine) []provision.Result {
 		if f.options.StreamOutput && f.options.Events != nil {
 			f.learnSecretFactsFirst(ctx)
@@ -243,7 +272,7 @@ func (o ResolveOptions) check(f *Fleet) error {
 // steps' files or secrets.
 func (f *Fleet) Resolve(ctx context.Context, options ResolveOptions) (*Report, error) {
 	return operate(ctx, f, options, func(ctx context.Context, _ map[string]string) (*Report, error) {
-		report, err := f.runEngine(ctx, programKind{stepless: true}, provision.Options{}, func(e *provision.Engine) []provision.Result {
+		report, err := f.runEngine(ctx, programKind{stepless: true}, provision.Options{Only: options.Only}, func(e *provision.Engine) []provision.Result {
 			return e.Resolve(ctx, options.Resolution)
 		})
 		if err != nil {

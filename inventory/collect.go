@@ -45,7 +45,7 @@ type Options struct {
 	Scope Scope
 	// Dialer is needed by IfPing, IfPort and IfSSH, which fail without it.
 	Dialer *remote.Dialer
-	// Reachable, if set, is asked from many goroutines about each host, by name, that those
+	// Reachable, if set, is asked about each host, by name, that those
 	// three would probe. An answer that is known is taken, and nothing is dialled.
 	Reachable func(host string) (reachable, known bool)
 	// Parallel is how many hosts a filter logs in to, looks up or runs a command

@@ -95,7 +95,7 @@ func (c *collector) warnOfSpellings(text string, found entry) {
 
 func (c *collector) filter(ctx context.Context, stage Stage, work filter) error {
 	c.warnOfOverrules(stage.Type(), work)
-	reasons, err := work.dropReasons(ctx, c.Options, c.Scope.Apply(c.all.hosts))
+	reasons, err := applyFilter(ctx, c.Options, c.Scope.Apply(c.all.hosts), work)
 	if err != nil {
 		return err
 	}

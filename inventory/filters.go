@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/sub/sub/internal/expr"
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/remote"
@@ -35,6 +36,37 @@ func mapHosts[Result any](ctx context.Context, limit int, hosts []Host, work fun
 		return result
 	})
 	return results, context.Cause(ctx)
+}
+
+// A prober is a filter that asks whether hosts can be reached.
+type prober interface{ probesHosts() }
+
+func (IfPing) probesHosts() {}
+func (IfPort) probesHosts() {}
+func (IfSSH) probesHosts()  {}
+
+// applyFilter returns a filter's reasons to drop hosts. A prober is given only those that Options.Reachable does not know.
+func applyFilter(ctx context.Context, options Options, hosts []Host, work filter) ([]string, error) {
+	if _, probes := work.(prober); !probes || options.Reachable == nil {
+		return work.dropReasons(ctx, options, hosts)
+	}
+	reasons := make([]string, len(hosts))
+	var unknown []int
+	for i, host := range hosts {
+		if reachable, known := options.Reachable(host.Name); !known {
+			unknown = append(unknown, i)
+		} else if !reachable {
+			reasons[i] = "it is known to be unreachable"
+		}
+	}
+	probed, err := work.dropReasons(ctx, options, lists.Map(unknown, func(i int) Host { return hosts[i] }))
+	if err != nil {
+		return nil, err
+	}
+	for n, i := range unknown {
+		reasons[i] = probed[n]
+	}
+	return reasons, nil
 }
 
 // addressesOf returns where ssh would dial for a host.

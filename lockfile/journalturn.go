@@ -18,6 +18,7 @@ type turnReader struct {
 	about    About
 	adoption *Adoption // begun, and not finished
 	launched int       // the entry of the latest step to have a process
+	releases bool      // whether it has a release line, after which no step starts
 	fault    string    // the first
 }
 
@@ -58,6 +59,13 @@ func (r *turnReader) readLine(words, after []string) {
 			r.damaged("has a result that cannot be read")
 		} else if result != "" && !r.end(step, result, detail) && words[2] != "unstarted" {
 			r.damaged("has the result of a step that it did not begin")
+		}
+	case "release":
+		if r.releases = true; ValidName(step) {
+			result, detail := describeEnd("retry", "")
+			r.add(step, result, detail, Lock{})
+		} else {
+			r.damaged("has a step that cannot be read")
 		}
 	case "pid":
 		r.launched = len(r.Entries) - 1
@@ -118,7 +126,7 @@ func (r *turnReader) begin(attempt Attempt, after []string) {
 
 // isCopy is true of the line with which resolve begins its turn. No process follows it.
 func (r *turnReader) isCopy(attempt Attempt, after []string) bool {
-	if attempt.Lock.Repeatable || slices.ContainsFunc(after, func(line string) bool { return strings.HasPrefix(line, "pid ") }) {
+	if attempt.Lock.Repeatable && !r.releases || slices.ContainsFunc(after, func(line string) bool { return strings.HasPrefix(line, "pid ") }) {
 		return false
 	}
 	same := func(earlier begun) bool {

@@ -52,6 +52,11 @@ type Lock struct {
 	Skipped, Elsewhere bool
 	// Host is the $SUB_HOST that the step was given, or "" if that was not recorded.
 	Host string
+	// Settings is a digest of what may cure a failure and is in neither Checksum nor
+	// Inputs. Failures counts the runs in a row that had failed at this version before.
+	// Only a run that holds failures records them.
+	Settings string
+	Failures int
 }
 
 const checksumVersion = "v1:"
@@ -90,6 +95,12 @@ func (l Lock) Fields() []string {
 	}
 	if l.Earlier != "" {
 		fields = append(fields, "earlier="+oneWord(l.Earlier))
+	}
+	if l.Settings != "" {
+		fields = append(fields, "settings="+oneWord(l.Settings))
+	}
+	if l.Failures > 0 {
+		fields = append(fields, "failures="+strconv.Itoa(l.Failures))
 	}
 	return fields
 }
@@ -156,7 +167,7 @@ func parseFields(fields []string) (lock Lock, how string, err error) {
 		case "elsewhere":
 			lock.Elsewhere = value == "true"
 		case "started":
-			lock.Started, _ = time.Parse(time.RFC3339, value) // only ever shown
+			lock.Started, _ = time.Parse(time.RFC3339, value) // without it, a failure is not waited out
 		case "retry":
 			lock.Retry, _ = strconv.Atoi(value) // it only tells attempts apart
 		case "operator":
@@ -173,6 +184,10 @@ func parseFields(fields []string) (lock Lock, how string, err error) {
 			lock.Definition = value
 		case "earlier":
 			lock.Earlier = value
+		case "settings":
+			lock.Settings = value
+		case "failures":
+			lock.Failures, _ = strconv.Atoi(value) // it only lengthens a wait
 		case "boot":
 			lock.Boot = value
 		case "turn":

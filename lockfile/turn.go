@@ -43,6 +43,7 @@ func parseHolder(line string) (Holder, error) {
 //	end STEP ok|failed STATUS|timeout|retry|unstarted
 //	unrun STEP FIELD...     it was locked, as skipped or as run elsewhere
 //	killed STEP STATUS      a signal ended it, which is no result
+//	release STEP FIELD...   that attempt failed, and the step may be tried again
 //	adopt GEN STAGE OLD     an adoption is about to replace the locks
 //	adopted
 //	closed
@@ -57,8 +58,9 @@ type Turn struct {
 	// Adoption is set if one began and has no result.
 	Adoption *Adoption
 
-	torn   string
-	latest Attempt // the last to begin
+	torn     string
+	latest   Attempt // the last to begin, or to be released
+	released bool
 }
 
 // Attempt is one start of a step.
@@ -69,8 +71,33 @@ type Attempt struct {
 }
 
 // String returns the line that began the attempt, for the turn that settles it.
-func (a Attempt) String() string {
-	return "begin " + a.Step + " " + strings.Join(a.Lock.Fields(), " ") + " boot=" + a.Lock.Boot + " turn=" + strconv.Itoa(a.Lock.Turn)
+func (a Attempt) String() string { return "begin " + a.words() }
+
+// Release returns the line that lets the step be tried again after this attempt has failed.
+func (a Attempt) Release() string { return "release " + a.words() }
+
+func (a Attempt) words() string {
+	return a.Step + " " + strings.Join(a.Lock.Fields(), " ") + " boot=" + a.Lock.Boot + " turn=" + strconv.Itoa(a.Lock.Turn)
+}
+
+// Latest is a step's latest attempt, in whichever turn. It is zero if there has been none.
+type Latest struct {
+	Attempt
+	// Failure is set if it failed or timed out. Once it is Released, it no longer is.
+	Failure  *Failure
+	Released bool
+}
+
+// ReadLatest reads the first line of a turn, and those of its lines that name one step.
+func ReadLatest(lines string) (Latest, error) {
+	if lines == "" {
+		return Latest{}, nil
+	}
+	turn, _, err := parseTurn(lines)
+	if turn.Failure != nil && turn.Failure.Killed {
+		turn.Failure = nil
+	}
+	return Latest{turn.latest, turn.Failure, turn.released}, err
 }
 
 // Failure is how an attempt ended, if not well.
@@ -134,6 +161,10 @@ func parseTurn(text string) (turn Turn, open []Attempt, err error) {
 		case "killed":
 			status, _ = strconv.Atoi(words[2])
 			turn.Failure = &Failure{Step: step, Retry: turn.latest.Lock.Retry, Status: status, Killed: true}
+		case "release":
+			if lock, _, err := parseFields(words[2:]); err == nil && ValidName(step) {
+				turn.latest, turn.released = Attempt{step, lock}, true
+			}
 		case "adopt":
 			if !ValidName(words[1]) || !ValidName(words[2]) || !ValidName(words[3]) {
 				return turn, nil, errors.New("has an adoption that cannot be read")

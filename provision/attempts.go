@@ -45,11 +45,18 @@ type attemptTracker struct {
 	// previous has finished, and its lock is not yet known to be on disk. It is set
 	// only from the current attempt's start command until the reply to that.
 	previous  *attempt
-	tries     map[int]int // by the step's index
-	lastEnded time.Time   // when the end of an attempt was last learnt
+	tries     map[int]int           // by the step's index
+	locks     map[int]lockfile.Lock // likewise, of the latest attempt to have started
+	lastEnded time.Time             // when the end of an attempt was last learnt
 }
 
 func (t *attemptTracker) underWay() bool { return t.current != nil }
+
+// made reports whether the attempt of a step that has this lock is this run's.
+func (t *attemptTracker) made(index int, lock lockfile.Lock) bool {
+	own, started := t.locks[index]
+	return started && own.Turn == lock.Turn
+}
 
 func (t *attemptTracker) tookTurn(turn runner.TurnRequest) {
 	t.ownTurn = turn.Number
@@ -111,7 +118,8 @@ func (t *attemptTracker) announceStart(a *attempt) {
 	if a.started {
 		return
 	}
-	a.started = true
+	a.started, a.lock.Turn = true, t.ownTurn
+	t.locks[a.index], t.report.Unsettled = a.lock, Unsettled{Step: a.name, Turn: t.ownTurn}
 	t.onProgress()
 	t.report.emit(Event{Kind: StepBegan, Step: a.name})
 	t.log.turnTo(newAttemptID(t.ownTurn, lockfile.Attempt{Step: a.name, Lock: a.lock}))
@@ -121,6 +129,7 @@ func (t *attemptTracker) succeeded(a *attempt) {
 	t.onProgress()
 	t.report.ran[a.index], t.report.changed = true, true
 	t.report.setStep(a.name, StepRan)
+	t.report.settled(a.name)
 	t.announceEnd(a, "")
 }
 

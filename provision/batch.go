@@ -105,7 +105,7 @@ func (o rollout) runHook(ctx context.Context, m *member, name, script string) bo
 	}
 	// No hook may move a host that has meanwhile become another rollout's.
 	m.lease.confirm()
-	if !m.stillLeased() || o.run.stopped() {
+	if !m.stillLeased() || o.run.stopped() || o.run.mayStart() != nil {
 		return false
 	}
 	o.run.raise(Event{Kind: Notice, Host: m.result.Host, Text: "running the " + name + " hook"})

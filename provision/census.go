@@ -42,7 +42,9 @@ func (c *cohort) readRecords(ctx context.Context, host inventory.Host, added ...
 			return err
 		}
 		if len(added) > 0 && c.run.owns(records) {
-			if err := c.claimAhead(runner, host, ledger.Ledger); err != nil {
+			if err := c.run.mayStart(); err != nil {
+				return err
+			} else if err := c.claimAhead(runner, host, ledger.Ledger); err != nil {
 				return err
 			} else if err := runner.AddNotes(added...); err != nil {
 				return err

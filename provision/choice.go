@@ -149,11 +149,15 @@ func (t *stepTurn) lockUnrun(index int) error {
 	lock := h.newLock(index)
 	lock.Inputs, lock.Reboot, lock.Boot, lock.Turn = "", false, h.ledger.Boot, t.request.Number
 	lock.Skipped, lock.Elsewhere = h.bound.choices[s].skipped, h.bound.choices[s].elsewhere
+	if err := h.run.mayStart(); err != nil {
+		return err
+	}
 	h.report.changed = true // even if the reply is lost
 	if err := h.conn.runner.LockUnrun(runner.Step{Name: s.Name, Script: s.Script, Manifest: h.bound.manifestFor(s, lock), Lock: lock}); err != nil {
 		return err
 	}
 	h.attempts.flushed()
+	h.report.settled(s.Name)
 	return nil
 }
 

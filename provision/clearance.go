@@ -21,6 +21,7 @@ var errFinished = errors.New("the fleet step has finished")
 type refusal struct {
 	reason lockfile.Reason
 	*Problem
+	unsettled Unsettled
 }
 
 // clearance finds out whether a fleet step may be attempted.
@@ -31,6 +32,8 @@ type clearance struct {
 	overdue map[string]bool
 	// watched is the host on which the step was last seen running, or -1.
 	watched int
+	// chosen is the host that is to run the step, once there is one.
+	chosen *hostRun
 }
 
 func (c *cohort) newClearance(s *step) *clearance {
@@ -38,7 +41,7 @@ func (c *cohort) newClearance(s *step) *clearance {
 }
 
 // await returns a census in which no attempt is open, having waited for those that
-// run, and cancelled those that nobody starts. Or it fails, perhaps with errFinished.
+// run, and cancelled those that nobody starts. Or it fails, perhaps with errFinished or a *fleetFailure.
 func (k *clearance) await(ctx context.Context) (notes.Census, error) {
 	c := k.cohort
 	for round := 1; ; round++ {
@@ -46,6 +49,11 @@ func (k *clearance) await(ctx context.Context) (notes.Census, error) {
 		census, standing := c.judge(ctx, k.step.identity())
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
+		}
+		if standing.State == notes.Clear || standing.State == notes.Unstarted {
+			if err := k.checkHeld(ctx, census, ""); err != nil {
+				return nil, err
+			}
 		}
 		if !c.dry {
 			c.spreadKnown(census, k.step.Name, standing.Checksum)
@@ -87,7 +95,7 @@ func (k *clearance) nameOf(host int) string { return k.cohort.run.everyone[host]
 func (k *clearance) finished(standing notes.Standing) error {
 	c, s := k.cohort, k.step
 	if standing.Checksum != s.checksum && !s.identity().Accepted(standing.Checksum) {
-		return &refusal{lockfile.Edited, &Problem{
+		return &refusal{reason: lockfile.Edited, Problem: &Problem{
 			Fault: Refusal, Step: s.Name, Checksum: standing.Checksum, Message: fmt.Sprintf("step %s has been edited since it ran for the fleet", s.Name),
 		}}
 	}
@@ -144,6 +152,8 @@ func (k *clearance) cancel(ctx context.Context, census notes.Census, standing no
 			return err
 		} else if !(notes.Ledger{Notes: present}).Has(ending.As(notes.Here)) {
 			return runner.ErrTurnLost
+		} else if err := c.run.mayStart(); err != nil {
+			return err
 		}
 		return host.CancelAttempt(c.run.turnAfter(ledger.Ledger), ending)
 	})
@@ -165,7 +175,7 @@ func (k *clearance) explain(census notes.Census, standing notes.Standing) error 
 		return blocked(k.step, "runs once for the fleet, so every ledger must be read first", cannotBeRead(host, census[standing.Host].Err))
 	case notes.Foreign:
 		problem.Host, problem.Message = host, fmt.Sprintf("the fleet step %s is known to generation %s, on %s, so it may have run already", name, standing.Generation, host)
-		return &refusal{lockfile.KnownElsewhere, problem}
+		return &refusal{reason: lockfile.KnownElsewhere, Problem: problem}
 	case notes.Interrupted:
 		problem.Host, problem.Message = host, fmt.Sprintf("the fleet step %s was interrupted on %s, and nobody knows how far it got", name, host)
 	default:
@@ -176,6 +186,7 @@ func (k *clearance) explain(census notes.Census, standing notes.Standing) error 
 		}
 		problem.Fault, problem.Message = MachineGone, fmt.Sprintf("the fleet step %s has no known result: %s set out to run it on %s at %s, and that machine is rebuilt or not in this inventory",
 			name, attempt.Operator, attempt.Machine, clock(attempt.Time))
+		return &refusal{lockfile.Interrupted, problem, Unsettled{Step: name, Turn: attempt.Number()}}
 	}
-	return &refusal{lockfile.Interrupted, problem}
+	return &refusal{reason: lockfile.Interrupted, Problem: problem}
 }

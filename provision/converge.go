@@ -35,6 +35,8 @@ func (c *converger) converge() error {
 	}
 	if state, err = findDrift(h, state); err != nil {
 		return err
+	} else if err := findFailures(h, state); err != nil {
+		return err
 	}
 	pending := h.pending(state)
 	if h.needsDroppedVars(pending) {

@@ -14,6 +14,7 @@ type election struct {
 	done    chan struct{}
 	chosen  *seat
 	census  notes.Census
+	again   bool   // whether it is chosen because the latest attempt failed there; there is then no census
 	warning string // for the chosen host
 	err     error  // errFinished, if there is nothing to run
 }
@@ -42,11 +43,13 @@ func (c *cohort) elect(e *election, index int) (err error) {
 	for i, s := range c.seats {
 		arrivals[i] = s.progress.await(c.ctx, index)
 	}
-	if e.census, err = c.newClearance(step).await(c.ctx); err != nil {
+	e.census, err = c.newClearance(step).await(c.ctx)
+	failure, failed := errors.AsType[*fleetFailure](err)
+	if err != nil && !failed {
 		return err
 	}
 	for i, s := range c.seats {
-		if errors.Is(arrivals[i], errNotOurs) {
+		if errors.Is(arrivals[i], errNotOurs) || failed && s.host.Name != failure.host {
 			continue
 		}
 		// The further it has to look, the more hosts are asked ahead.
@@ -63,10 +66,16 @@ func (c *cohort) elect(e *election, index int) (err error) {
 		case !holds:
 		case arrivals[i] != nil && !errors.Is(arrivals[i], errLater):
 			return blocked(step, "runs once for the fleet, on "+s.host.Name, arrivals[i])
+		case failed:
+			e.chosen, e.again = s, true
+			return nil
 		default:
 			e.chosen, e.warning = s, warnOfMove(e.census, step, c.run.positions[s.host.Name])
 			return nil
 		}
+	}
+	if failed {
+		return failure.block(step)
 	}
 	among := "in this run"
 	if len(c.seats) < len(c.run.hosts) {

@@ -107,6 +107,10 @@ func NewEngine(program *Program, hosts []inventory.Host, options Options) (*Engi
 		return nil, errors.New("an engine needs a program that Compile has made")
 	} else if options.Dialer == nil {
 		return nil, errors.New("an engine needs a dialer")
+	} else if options.BackOff < 0 {
+		return nil, errors.New("the BackOff cannot be negative")
+	} else if only := options.Only; only != (Unsettled{}) && (!lockfile.ValidName(only.Step) || only.Turn < 1) {
+		return nil, errors.New("the attempt in Only needs both the name of its step, and its turn")
 	} else if err := checkRequirements(options.Requires); err != nil {
 		return nil, err
 	}
@@ -165,6 +169,7 @@ func (e *Engine) Provision(ctx context.Context) []Result {
 		return e.refuseWithoutSecrets()
 	}
 	r := e.newRun()
+	defer r.heedMayStart()()
 	if e.spec.Rollout != nil {
 		return rollout{r, e.spec.Rollout}.perform(ctx)
 	}

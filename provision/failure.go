@@ -13,8 +13,11 @@ func mayRetry(h *hostRun, index int) bool {
 	return index >= 0 && h.attempts.tries[index] <= h.bound.steps[index].Retries && !h.stop.requested()
 }
 
-// withheld returns why a once-step may not start, if Options.Withhold says so.
+// withheld returns why a step may not start, if Options.HoldFailures or Withhold says so.
 func withheld(h *hostRun, index int) *Problem {
+	if problem := held(h, index); problem != nil {
+		return problem
+	}
 	s, withhold := h.bound.steps[index], h.run.options.Withhold
 	if withhold == nil || s.Repeatable || !h.bound.runs(s) || h.attempts.tries[index] > 0 {
 		return nil
@@ -34,7 +37,7 @@ func withheldFirst(h *hostRun, pending []int) error {
 			return problem
 		}
 	}
-	return nil
+	return heldFirst(h, pending)
 }
 
 // sharedFailure fails the host if a step did in a turn that this run waited for.
@@ -47,6 +50,9 @@ func sharedFailure(h *hostRun, turn lockfile.Turn) *Problem {
 	if turn.Number == h.attempts.ownTurn && !failure.Killed && mayRetry(h, h.bound.index(failure.Step)) {
 		return nil
 	}
+	if problem := heldAfterWaiting(h, *failure); problem != nil {
+		return problem
+	}
 	problem := explainFailure(h, *failure)
 	if turn.Run != h.run.id {
 		problem.Message = "in the run of " + turn.Operator + ", " + problem.Message
@@ -54,17 +60,36 @@ func sharedFailure(h *hostRun, turn lockfile.Turn) *Problem {
 	return problem
 }
 
+// evidence is what a host keeps of a step's latest attempt, beside how it ended.
+type evidence struct {
+	logEnd string
+	why    runner.Why
+}
+
+func readEvidence(h *hostRun, step string) evidence {
+	return evidence{h.conn.runner.LogEnd(step), h.conn.runner.WhyFailed(step)}
+}
+
 // explainFailure asks the host for the rest of the story. The failure stands if
 // the host is lost meanwhile.
 func explainFailure(h *hostRun, failure lockfile.Failure) *Problem {
-	name, index := failure.Step, h.bound.index(failure.Step)
-	problem := &Problem{Fault: StepExited, Step: name, Detail: h.conn.runner.LogEnd(name)}
-	why := h.conn.runner.WhyFailed(name)
+	index := h.bound.index(failure.Step)
+	problem := failureProblem(h, failure, readEvidence(h, failure.Step), h.attempts.tries[index])
+	if lock, own := h.attempts.locks[index]; own && !failure.Killed {
+		problem.RetryAt = h.run.retryAt(h.bound.steps[index], lock)
+	}
+	return problem
+}
+
+func failureProblem(h *hostRun, failure lockfile.Failure, found evidence, tries int) *Problem {
+	name, index, why := failure.Step, h.bound.index(failure.Step), found.why
+	problem := &Problem{Fault: StepExited, Step: name, Detail: found.logEnd}
 	h.report.setStep(name, StepFailed)
 	place := ""
 	switch {
 	case failure.Killed:
 		h.report.setStep(name, StepInterrupted)
+		h.report.settled(name)
 		problem.Fault, problem.Message = StepKilled, fmt.Sprintf("the repeatable step %s was interrupted", name)
 	case failure.TimedOut && index >= 0 && h.bound.steps[index].Timeout > 0:
 		problem.Message = fmt.Sprintf("step %s timed out after %s", name, h.bound.steps[index].Timeout)
@@ -80,7 +105,7 @@ func explainFailure(h *hostRun, failure lockfile.Failure) *Problem {
 			place = describePlace(h.bound.steps[index], why)
 		}
 	}
-	if tries := h.attempts.tries[index]; tries > 1 {
+	if tries > 1 {
 		problem.Message += fmt.Sprintf(" (try %d of %d)", tries, h.bound.steps[index].Retries+1)
 	}
 	if why.DiskFull {
@@ -122,5 +147,8 @@ func explainUnrecorded(h *hostRun, step string, end runner.End) *Problem {
 		problem.Detail = h.conn.runner.LogEnd(step)
 	}
 	h.report.setStep(step, StepInterrupted)
+	if h.bound.steps[h.bound.index(step)].Repeatable {
+		h.report.settled(step)
+	}
 	return problem
 }

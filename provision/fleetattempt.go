@@ -40,16 +40,24 @@ func (s *seat) attemptStep(index int, e *election) error {
 	e.census = nil // it is stale by the time that a rival has taken an attempt over
 	return s.wait("step "+h.bound.steps[index].Name+" is being noted on every host", func(ctx context.Context) (err error) {
 		clearance := s.cohort.newClearance(h.bound.steps[index])
+		clearance.chosen = h
 		for round := 1; ; round++ {
 			if census == nil {
 				if census, err = clearance.await(ctx); err != nil {
-					return err
+					return s.heedFailure(index, err)
 				}
+			}
+			if err := h.run.mayStart(); err != nil {
+				return err
 			}
 			began := time.Now()
 			standing, after := s.noteAttempt(ctx, index, census)
 			if standing.State == notes.Clear {
-				return nil
+				// A rival may have come and failed since the census.
+				if err = clearance.checkHeld(ctx, after, s.attempt.note.Attempt); err != nil {
+					s.endAttempt(notes.Cancelled)
+				}
+				return s.heedFailure(index, err)
 			}
 			s.endAttempt(notes.Cancelled)
 			if census = nil; standing.State == notes.Unread {

@@ -40,6 +40,7 @@ type hostRun struct {
 	layersChecked bool
 	// failedProbes says how each probe that found drift ended, by step.
 	failedProbes map[string]string
+	latest       latestAttempts
 }
 
 func (r *run) newHostRun(ctx context.Context, bound *binding) *hostRun {
@@ -55,7 +56,7 @@ func (r *run) newHostRun(ctx context.Context, bound *binding) *hostRun {
 	h.report = newHostReport(bound.host.Name, h.history.Steps, r.raise)
 	h.report.specs = bound.steps
 	h.log = &logFollower{on: r.options.Follow, report: h.report}
-	h.attempts = &attemptTracker{report: h.report, log: h.log, tries: map[int]int{}}
+	h.attempts = &attemptTracker{report: h.report, log: h.log, tries: map[int]int{}, locks: map[int]lockfile.Lock{}}
 	h.conn = &connection{
 		dial:   func() (hostRunner, error) { return r.dial(h.stop.ctx, bound.host.Target) },
 		window: r.options.Reconnect, stop: h.stop, report: h.report, stepUnderWay: h.attempts.underWay,
@@ -122,9 +123,13 @@ func (h *hostRun) claimingTurn(state reading) runner.TurnRequest {
 // newLock returns what is known of a step's lock before it starts.
 func (h *hostRun) newLock(index int) lockfile.Lock {
 	step, options := h.history.Steps[index], h.run.options
-	return lockfile.Lock{
+	lock := lockfile.Lock{
 		Checksum: step.Checksum, Inputs: step.Inputs, Repeatable: step.Repeatable, Reboot: step.Reboot,
 		Started: time.Now(), Retry: h.attempts.tries[index], Operator: options.Operator, Commit: options.Commit, Committed: options.Committed,
 		Definition: step.Definition, Earlier: h.ledger.LastRun(step.Name).EarlierThan(step), Host: h.bound.host.Name,
 	}
+	if s := h.bound.steps[index]; options.HoldFailures && h.bound.runs(s) {
+		lock.Settings, lock.Failures = s.settings(), h.failuresBefore(index)
+	}
+	return lock
 }

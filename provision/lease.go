@@ -49,8 +49,18 @@ func (l *rolloutLease) mark() error {
 			h.report.Status = OK // somebody else has done it meanwhile
 			return nil
 		}
+		if state.decision.Reboot == "" {
+			if err := findFailures(h, state); err != nil {
+				return err
+			} else if err := heldFirst(h, h.pending(state)); err != nil {
+				return err
+			}
+		}
 	}
-	if err := h.conn.runner.Mark(h.claimingTurn(state)); err != nil {
+	turn := h.claimingTurn(state)
+	if err := h.run.mayStart(); err != nil {
+		return err
+	} else if err := h.conn.runner.Mark(turn); err != nil {
 		return err
 	}
 	l.held, l.everHeld = true, true

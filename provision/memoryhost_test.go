@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -170,10 +171,31 @@ func (r *memoryRunner) ReadLedger() (ledger runner.Ledger, err error) {
 
 func (r *memoryRunner) TurnRun(turn int) (run string, err error) {
 	err = r.request("TurnRun", func(h *memoryHost) error {
-		run = strings.Fields(h.turns[turn-1])[6]
+		if turn <= len(h.turns) {
+			run = strings.Fields(h.turns[turn-1])[6]
+		}
 		return nil
 	})
 	return run, err
+}
+
+func (r *memoryRunner) LatestAttempts(steps []string) ([]lockfile.Latest, error) {
+	latest := make([]lockfile.Latest, len(steps))
+	return latest, r.request("LatestAttempts", func(h *memoryHost) (err error) {
+		for i, step := range steps {
+			for _, turn := range h.turns {
+				lines := regexp.MustCompile(`(?m)^(runner|[a-z]+ `+step+`) .*$`).FindAllString(turn, -1)
+				if len(lines) > 1 && err == nil {
+					latest[i], err = lockfile.ReadLatest(strings.Join(lines, "\n"))
+				}
+			}
+		}
+		return err
+	})
+}
+
+func (r *memoryRunner) Release(turn runner.TurnRequest, failed lockfile.Attempt, _ *lockfile.Attempt) error {
+	return r.inTurn("Release", turn, func(*memoryHost) {}, failed.Release())
 }
 
 func (r *memoryRunner) BeginTurn(turn runner.TurnRequest) error {

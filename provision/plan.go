@@ -9,7 +9,9 @@ import (
 
 // Plan reports what Provision would do. It runs only probes, and writes nothing.
 func (e *Engine) Plan(ctx context.Context) []Result {
-	return e.newRun().eachHostTogether(ctx, forPlan, func(h *hostRun) {
+	r := e.newRun()
+	r.planning = true
+	return r.eachHostTogether(ctx, forPlan, func(h *hostRun) {
 		h.perform(func() error {
 			_, err := dryRun(h)
 			return err
@@ -34,9 +36,16 @@ func dryRun(h *hostRun) (reading, error) {
 	}
 	if state, err = findDrift(h, state); err != nil {
 		return state, err
+	} else if err := findFailures(h, state); err != nil {
+		return state, err
 	}
 	pending := h.pending(state)
 	h.seat.showProgress(state, pending)
+	if state.decision.Reboot == "" {
+		if err := heldFirst(h, pending); err != nil {
+			return state, err
+		}
+	}
 	if gate := h.horizon(state); gate < h.run.through {
 		h.probed = gate
 		return state, h.seat.preview(gate)

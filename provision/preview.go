@@ -28,7 +28,7 @@ func (s *seat) preview(index int) error {
 			err = e.boundToBlock()
 		}
 	}
-	if err == nil && found.chosen == s.host.Name && len(step.when) > 0 {
+	if err == nil && found.chosen == s.host.Name && (len(step.when) > 0 || s.cohort.electionFor(index).again) {
 		s.fleetSteps = append(s.fleetSteps, index)
 	}
 	if err == nil {

@@ -40,6 +40,9 @@ func reboot(h *hostRun, state reading) error {
 		return cmp.Or(h.stop.sleep(time.Second/2), errReread)
 	}
 
+	if err := h.run.mayStart(); err != nil {
+		return err
+	}
 	hung := time.AfterFunc(time.Until(wait.deadline), h.conn.runner.Close)
 	defer hung.Stop()
 	if err := h.conn.runner.Reboot(h.run.spec.RebootCommand); err != nil {

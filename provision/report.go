@@ -51,10 +51,17 @@ func (r *hostReport) setStep(name string, status StepStatus) {
 	}
 }
 
+// settled is told of a step that leaves nothing to resolve.
+func (r *hostReport) settled(name string) {
+	if r.Unsettled.Step == name {
+		r.Unsettled = Unsettled{}
+	}
+}
+
 // update shows the steps as a reading of the ledger has them.
 func (r *hostReport) update(ledger *lockfile.Ledger, decision lockfile.Decision) {
 	r.Generation, r.Marked, r.Steps, r.Warnings = ledger.Generation, ledger.Mark != nil, nil, slices.Clone(r.lasting)
-	if decision.Reason == lockfile.OtherGeneration || decision.Reason == lockfile.Damaged {
+	if r.Unsettled = (Unsettled{}); decision.Reason == lockfile.OtherGeneration || decision.Reason == lockfile.Damaged {
 		return
 	}
 	r.Steps = make([]StepResult, len(r.steps))
@@ -75,6 +82,12 @@ func (r *hostReport) update(ledger *lockfile.Ledger, decision lockfile.Decision)
 		r.setStep(turn.Open.Step, StepInterrupted)
 	case turn.Failure != nil && toRun(turn.Failure.Step):
 		r.setStep(turn.Failure.Step, StepFailed)
+	}
+	switch turn := ledger.Turn; {
+	case turn.Open != nil && (turn.Alive || !turn.Open.Lock.Repeatable):
+		r.Unsettled = unsettled(*turn.Open)
+	case turn.Failure != nil && !turn.Failure.Killed && toRun(turn.Failure.Step):
+		r.Unsettled = Unsettled{Step: turn.Failure.Step, Turn: turn.Number}
 	}
 	r.warnOfOnceSteps(ledger, decision)
 }

@@ -19,6 +19,7 @@ const (
 )
 
 // Resolve settles interrupted steps, or stops running ones. It waits for no turn.
+// With Options.Only it acts on that attempt alone, which may be one that failed.
 func (e *Engine) Resolve(ctx context.Context, resolution Resolution) []Result {
 	r := e.newRun()
 	fleetSteps := &fleetResolver{run: r, resolution: resolution}
@@ -51,11 +52,15 @@ func (r *resolver) resolve() error {
 	if err != nil {
 		return err
 	}
-	switch turn := state.Turn; {
+	switch turn, only := state.Turn, h.run.options.Only; {
 	case state.decision.Reason == lockfile.Damaged || state.decision.Reason == lockfile.OtherGeneration:
 		return decline(h, state)
-	case turn.Run == h.run.id && turn.Open == nil && turn.Adoption == nil:
+	case turn.Run == h.run.id && (turn.Open == nil || turn.Open.Lock.Repeatable) && turn.Adoption == nil:
 		return concludeChange(h, r.note)
+	case only != Unsettled{} && (turn.Open == nil || !turn.Alive && turn.Open.Lock.Repeatable) && turn.Adoption == nil:
+		return r.resolveEnded(state)
+	case only != Unsettled{} && (turn.Open == nil || unsettled(*turn.Open) != only):
+		r.leaveAlone(turn)
 	case turn.Alive && r.resolution == Stop:
 		return r.stopStep(turn)
 	case turn.Alive:
@@ -95,6 +100,52 @@ func (r *resolver) settle(state reading, begun lockfile.Attempt) error {
 	return concludeChange(h, r.note)
 }
 
+// resolveEnded is for Options.Only, on a host where no step is running and no once-step is interrupted.
+func (r *resolver) resolveEnded(state reading) error {
+	h, only := r.host, r.host.run.options.Only
+	if r.leaveAlone(state.Turn); r.resolution != Stop {
+		if err := r.fleetSteps.resolve(h); err != nil || h.report.Status != OK {
+			return err
+		}
+	}
+	if _, locked := state.Locks[only.Step]; locked {
+		return nil
+	}
+	found, err := h.conn.runner.LatestAttempts([]string{only.Step})
+	if err != nil {
+		return err
+	}
+	switch latest := found[0]; {
+	case unsettled(latest.Attempt) != only:
+	case latest.Failure == nil:
+		h.report.Note = fmt.Sprintf("nothing to settle: step %s of turn %d is not held, and the next run will try it again", only.Step, only.Turn)
+	case r.resolution != Retry:
+		return fmt.Errorf("step %s failed in turn %d, so there is nothing to stop or to lock as done; only Retry applies to it", only.Step, only.Turn)
+	case state.Turn.Alive:
+		h.report.set(Running, "nothing to settle just now: "+describeTurn(state.Turn, h.run.id))
+	default:
+		// Whatever has happened since the reading has taken this turn.
+		r.note = fmt.Sprintf("step %s will be tried again by the next run", only.Step)
+		if err := h.conn.runner.Release(h.nextTurn(state), latest.Attempt, state.Turn.Open); err != nil {
+			return err
+		}
+		return concludeChange(h, r.note)
+	}
+	return nil
+}
+
+// leaveAlone says that Options.Only is not what the host has to settle.
+func (r *resolver) leaveAlone(turn lockfile.Turn) {
+	only := r.host.run.options.Only
+	why := fmt.Sprintf("the latest attempt of step %s is not that of turn %d, or is settled", only.Step, only.Turn)
+	if turn.Adoption != nil {
+		why = "an adoption has begun here, and not finished"
+	} else if open := turn.Open; open != nil && open.Step != only.Step && (turn.Alive || !open.Lock.Repeatable) {
+		why = fmt.Sprintf("the attempt without a result is that of step %s in turn %d", open.Step, open.Lock.Turn)
+	}
+	r.host.report.set(OK, "nothing to settle: "+why)
+}
+
 // concludeChange reports the ledger as a change has left it.
 func concludeChange(h *hostRun, note string) error {
 	_, _ = h.readLedger() // the change stands even if the host is lost now
@@ -104,7 +155,7 @@ func concludeChange(h *hostRun, note string) error {
 
 func (r *resolver) stopStep(turn lockfile.Turn) error {
 	h := r.host
-	stopped, err := h.conn.runner.StopStep()
+	stopped, err := h.conn.runner.StopStep(h.run.options.Only.Step, turn.Number)
 	if err != nil {
 		return err
 	} else if !stopped {

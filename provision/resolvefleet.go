@@ -36,6 +36,10 @@ func (f *fleetResolver) resolve(h *hostRun) error {
 	}
 	var steps []string
 	for _, attempt := range (notes.Census{{Notes: present}}).Open() {
+		// With Only, an attempt on this very machine goes by its turn, and not by its number.
+		if own := (notes.Ledger{Notes: present}).Has(attempt.As(notes.Here)); !f.covers(attempt) || own && f.selective() {
+			continue
+		}
 		if _, locked := h.ledger.Locks[attempt.Step]; !locked && attempt.Generation == f.run.spec.Generation {
 			steps = append(steps, attempt.Step)
 		}
@@ -49,6 +53,13 @@ func (f *fleetResolver) resolve(h *hostRun) error {
 		}
 	}
 	return nil
+}
+
+func (f *fleetResolver) selective() bool { return f.run.options.Only != Unsettled{} }
+
+// covers reports whether Options.Only lets an attempt be settled.
+func (f *fleetResolver) covers(attempt notes.Note) bool {
+	return !f.selective() || f.run.options.Only == Unsettled{Step: attempt.Step, Turn: attempt.Number()}
 }
 
 func (f *fleetResolver) outcomeOf(ctx context.Context, step string) fleetOutcome {
@@ -72,7 +83,9 @@ func (f *fleetResolver) settle(ctx context.Context, name string) fleetOutcome {
 	defer disband()
 	switch census, standing := c.judge(c.ctx, lockfile.Step{Name: name}); standing.State {
 	case notes.Done:
-		c.spreadKnown(census, name, standing.Checksum)
+		if !f.selective() {
+			c.spreadKnown(census, name, standing.Checksum)
+		}
 	case notes.Unread:
 		return fleetOutcome{err: c.newClearance(s).explain(census, standing)}
 	case notes.Running:
@@ -83,7 +96,9 @@ func (f *fleetResolver) settle(ctx context.Context, name string) fleetOutcome {
 	case notes.Interrupted:
 		return fleetOutcome{status: OK, note: fmt.Sprintf("nothing to settle here: the fleet step %s is settled on %s", name, f.run.everyone[standing.Host].Name)}
 	case notes.Lost:
-		return f.end(c, census, standing.Attempt)
+		if f.covers(standing.Attempt) {
+			return f.end(c, census, standing.Attempt)
+		}
 	default:
 	}
 	return fleetOutcome{}

@@ -23,10 +23,14 @@ type run struct {
 	finished sync.Map
 	// queued names the hosts that a rollout has yet to change.
 	queued map[string]bool
+	// planning is whether it is a Plan, which reports a failure even when its wait is over.
+	planning bool
+	// mayStart fails with errDenied if Options.MayStart says no. The run then stops.
+	mayStart func() error
 }
 
 func (e *Engine) newRun() *run {
-	return &run{Engine: e, id: rand.Text()[:12], places: newPlaces(e.program.steps)}
+	return &run{Engine: e, id: rand.Text()[:12], places: newPlaces(e.program.steps), mayStart: func() error { return nil }}
 }
 
 // eachHost is for work in which no host needs another.

@@ -26,6 +26,7 @@ type ledgerReader interface {
 	ReadLedgerIn(dir string) (runner.Ledger, error)
 	TurnRun(turn int) (string, error)
 	LatestStep() (string, error)
+	LatestAttempts(steps []string) ([]lockfile.Latest, error)
 	ReadJournal(ledger *lockfile.Ledger) (*lockfile.Journal, error)
 	FinishedSteps() (map[string]bool, error)
 	Past(step string, limit int) (runner.Past, error)
@@ -62,7 +63,8 @@ type recordKeeper interface {
 	Heartbeat() error
 	Unmark(turn runner.TurnRequest) error
 	Resolve(turn runner.TurnRequest, attempt lockfile.Attempt, done bool) error
-	StopStep() (bool, error)
+	Release(turn runner.TurnRequest, failed lockfile.Attempt, open *lockfile.Attempt) error
+	StopStep(step string, turn int) (bool, error)
 	Adopt(turn runner.TurnRequest, adoption runner.Adoption) error
 	FinishAdoption(turn runner.TurnRequest, begun lockfile.Adoption) error
 	Reboot(command string) error

@@ -147,6 +147,7 @@ func (s *seat) outcome(err error) error {
 		return errStopped
 	case isRefusal:
 		s.work.report.Status, s.work.report.Reason, s.work.report.Err = Refused, refused.reason, refused.Problem
+		s.work.report.Unsettled = refused.unsettled
 		return errConcluded
 	}
 	return err

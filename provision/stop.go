@@ -3,6 +3,7 @@ package provision
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -10,6 +11,28 @@ import (
 )
 
 var errStopped = errors.New("stopped by the operator")
+
+var errDenied = fmt.Errorf("%w: it may start nothing", errStopped)
+
+// heedMayStart gives a run that has yet to begin a Stop of its own, which
+// Options.MayStart closes too. Call the result once the run is over.
+func (r *run) heedMayStart() (end func()) {
+	stop, mayStart := r.options.Stop, r.options.MayStart
+	if mayStart == nil || r.stopped() {
+		return func() {}
+	}
+	halted, halt := parallel.Until(context.Background(), stop, errStopped)
+	r.Engine = new(*r.Engine)
+	r.options.Stop = halted.Done()
+	r.mayStart = func() error {
+		if r.stopped() || !mayStart() || parallel.Closed(stop) {
+			halt()
+			return errDenied
+		}
+		return nil
+	}
+	return halt
+}
 
 // stopGate ends the work on a host when the operator asks to stop, unless that
 // work is protected, as it is while a step is under way.

@@ -28,7 +28,9 @@ func runTurn(h *hostRun, state reading, pending []int) error {
 	t := &stepTurn{host: h, request: h.claimingTurn(state)}
 	// Otherwise the request goes with the first start command.
 	if len(pending) == 0 || len(h.bound.steps[pending[0]].Files) > 0 || !h.bound.runs(h.bound.steps[pending[0]]) {
-		if err := h.conn.runner.BeginTurn(t.request); err != nil {
+		if err := h.run.mayStart(); err != nil {
+			return err
+		} else if err := h.conn.runner.BeginTurn(t.request); err != nil {
 			return err
 		}
 		t.taken = true
@@ -75,8 +77,11 @@ func (t *stepTurn) runWithRetries(index int, locked, last bool) error {
 	} else if err := pauseBeforeRetry(h, index); err != nil { // if the connection was lost after a failure
 		return err
 	}
+	var failed *lockfile.Failure // the try before
 	for {
-		if err := t.start(index, locked, last); err != nil {
+		if err := t.start(index, locked, last); failed != nil && errors.Is(err, errDenied) {
+			return explainFailure(h, *failed)
+		} else if err != nil {
 			return err
 		}
 		end, err := t.awaitEnd()
@@ -88,7 +93,7 @@ func (t *stepTurn) runWithRetries(index int, locked, last bool) error {
 		case failure.Killed || !mayRetry(h, index):
 			return explainFailure(h, *failure)
 		}
-		locked = false
+		locked, failed = false, end.Failure
 		announceRetry(h, index)
 		if err := pauseBeforeRetry(h, index); errors.Is(err, errStopped) {
 			return explainFailure(h, *end.Failure)
@@ -113,6 +118,9 @@ func (t *stepTurn) start(index int, locked, last bool) error {
 	command := runner.StartCommand{Step: h.bound.forRunner(s, h.newLock(index)), Again: locked, Follow: h.log.on, EndTurn: last && !h.log.on}
 	if !t.taken {
 		command.BeginTurn = &t.request
+	}
+	if err := h.run.mayStart(); err != nil {
+		return err
 	}
 	h.attempts.sending(&attempt{index: index, name: s.Name, lock: command.Lock}, command.BeginTurn)
 	if err := h.conn.runner.Start(command); err != nil {

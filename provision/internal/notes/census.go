@@ -1,6 +1,8 @@
 package notes
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/sub/sub/lockfile"
@@ -159,4 +161,18 @@ func (c Census) Attempts(step string) int {
 		}
 	}
 	return len(seen)
+}
+
+// Machines returns the hosts on which attempts of a step were to run, that of the latest
+// attempt first. It leaves out the attempt except.
+func (c Census) Machines(generation, step, except string) []int {
+	latest := map[int]int{}
+	for i, ledger := range c {
+		for _, note := range ledger.Notes {
+			if note.Kind == Here && note.Generation == generation && note.Step == step && note.Attempt != except {
+				latest[i] = max(latest[i], note.Number())
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Keys(latest), func(a, b int) int { return cmp.Or(latest[b]-latest[a], a-b) })
 }

@@ -9,6 +9,7 @@ package notes
 import (
 	"fmt"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -44,6 +45,13 @@ type Note struct {
 func (n Note) As(kind Kind) Note {
 	n.Kind = kind
 	return n
+}
+
+// Number returns that of the attempt, which counts from 1, or 0 if it has none.
+func (n Note) Number() int {
+	digits, _, _ := strings.Cut(n.Attempt, "-")
+	number, _ := strconv.Atoi(digits)
+	return number
 }
 
 // File returns the note's name in fleet/.

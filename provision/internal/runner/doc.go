@@ -23,6 +23,7 @@
 //	ReadLedgerIn   open_ledger DIR, survey    the same; another open_ledger then goes back
 //	TurnRun        turn_holder N              shown: its first line
 //	LatestStep     latest_step LAST           latest step= unreadable=
+//	LatestAttempts latest_attempt LAST ...    latest turn= unreadable=, for each step: its lines
 //	FinishedSteps  list_finished              listed: the locks, and the turns' results
 //	ReadJournal    list_history               listed: the turns' numbers, and the locks, old ones too
 //	               show_turns N...            shown: their lines
@@ -70,15 +71,16 @@
 //
 // # Changes without a step (records.sh)
 //
-// The first five each take a turn and end it.
+// The first six each take a turn and end it.
 //
 //	Mark            mark TURN                  closed
 //	Unmark          unmark TURN                closed
 //	Resolve         resolve TURN STEP LOCK     closed
+//	Release         release TURN               closed
 //	Adopt           prepare_adoption, adopt_step ..., adopt TURN GEN   closed
 //	FinishAdoption  adopt TURN GEN STAGE OLD   closed
 //	Heartbeat       reply heard                heard
-//	StopStep        stop_step                  stopped | idle
+//	StopStep        stop_step N STEP           stopped | idle
 //	Reboot          ask_reboot COMMAND         asked; exited status=
 //
 // # Notes of fleet steps (notes.sh)

@@ -2,9 +2,11 @@ package runner
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/lockfile"
 )
 
@@ -134,6 +136,35 @@ func (r *Runner) LatestStep() (string, error) {
 		return step, err
 	}
 	return "", err
+}
+
+// LatestAttempts returns that of each of the steps, in one round trip. ReadLedger
+// must have been called before.
+func (r *Runner) LatestAttempts(steps []string) ([]lockfile.Latest, error) {
+	calls := lists.Map(steps, func(step string) string {
+		return call("latest_attempt", strconv.Itoa(r.lastTurn), step, regexp.QuoteMeta(step))
+	})
+	err := r.send(strings.Join(calls, "\n"), readLibrary)
+	if err != nil {
+		return nil, err
+	}
+	replies := make([]reply, len(steps))
+	for i := range replies {
+		if replies[i], err = r.receiveWhole(); err != nil {
+			return nil, err
+		}
+	}
+	latest := make([]lockfile.Latest, len(steps))
+	for i, got := range replies {
+		if got.kind != "latest" {
+			return nil, got.unexpected()
+		} else if got.yes("unreadable") {
+			return nil, r.unreadableTurns()
+		} else if latest[i], err = lockfile.ReadLatest(got.body); err != nil {
+			return nil, &Error{Step: steps[i], Message: fmt.Sprintf("cannot tell how step %s last ended: %s/turns/%s %v", steps[i], r.stateDir, got.text("turn"), err)}
+		}
+	}
+	return latest, nil
 }
 
 // FinishedSteps returns the steps that a damaged ledger still vouches for: those

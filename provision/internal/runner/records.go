@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/sub/sub/lockfile"
@@ -23,12 +24,21 @@ func (r *Runner) Unmark(turn TurnRequest) error {
 // Resolve gives an interrupted attempt a result: if done, the lock that it would
 // have had, and otherwise leave to be tried again.
 func (r *Runner) Resolve(turn TurnRequest, attempt lockfile.Attempt, done bool) error {
-	attempt.Lock.Turn = turn.Number
-	lock := ""
-	if done {
+	begun, lock := attempt.String(), "" // the line keeps the turn in which the attempt began
+	if attempt.Lock.Turn = turn.Number; done {
 		lock = attempt.Lock.String()
 	}
-	return r.change(turn.call("resolve", "\n"+attempt.String(), attempt.Step, lock), recordsLibrary, "closed")
+	return r.change(turn.call("resolve", "\n"+begun, attempt.Step, lock), recordsLibrary, "closed")
+}
+
+// Release records that a step whose attempt failed may be tried again. What the
+// last turn left open, if anything, stays so.
+func (r *Runner) Release(turn TurnRequest, failed lockfile.Attempt, open *lockfile.Attempt) error {
+	lines := "\n" + failed.Release()
+	if open != nil {
+		lines += "\n" + open.String()
+	}
+	return r.change(turn.call("release", lines, turn.TornLock), recordsLibrary, "closed")
 }
 
 // LockUnrun writes, within a turn, the lock of a step that is not to run here. It
@@ -38,8 +48,9 @@ func (r *Runner) LockUnrun(step Step) error {
 }
 
 // StopStep ends the step that is running, whoever began it. It reports whether one was.
-func (r *Runner) StopStep() (bool, error) {
-	if err := r.send("stop_step", recordsLibrary); err != nil {
+// Unless step is "", it ends only that one, in that turn.
+func (r *Runner) StopStep(step string, turn int) (bool, error) {
+	if err := r.send(call("stop_step", strconv.Itoa(turn), step), recordsLibrary); err != nil {
 		return false, err
 	}
 	got, err := r.receive()

@@ -63,14 +63,29 @@ turn_holder() {
 	say shown
 }
 
+# find_turn LAST_TURN PATTERN sets l_turn to the latest that has such a line, or to nothing.
+find_turn() {
+	l_turn=$1 l_status=0
+	if [ "$1" != 0 ] && ! grep -aqE "$2" "$ledger/turns/$1"; then
+		l_turn=$(cd "$ledger" && LC_ALL=C grep -arlE "$2" turns) || l_status=$?
+		l_turn=$(printf '%s\n' "$l_turn" | LC_ALL=C grep -x 'turns/[0-9]*' | LC_ALL=C sort -n -k 1.7 | tail -n 1)
+		l_turn=${l_turn#turns/}
+	fi
+}
+
+# latest_attempt LAST_TURN STEP PATTERN gives the step's lines in the latest turn that began
+# or released it. A step without a script has not begun in this generation, and costs no fork.
+latest_attempt() {
+	l_turn='' l_status=0
+	[ ! -e "$ledger/scripts/$2" ] || find_turn "$1" "^(begin|release) $3 "
+	[ "${l_turn:-0}" = 0 ] || LC_ALL=C grep -aE "^(runner|[a-z]+ $3) " "$ledger/turns/$l_turn" || l_status=2
+	say latest "turn=$l_turn" "unreadable=$((l_status > 1))"
+} 2>/dev/null
+
 # latest_step LAST_TURN
 latest_step() {
-	l_turn=$1 l_status=0
-	if [ "$1" != 0 ] && ! grep -aq '^begin ' "$ledger/turns/$1"; then
-		l_turn=$(cd "$ledger" && LC_ALL=C grep -arl '^begin ' turns) || l_status=$?
-		l_turn=$(printf '%s\n' "$l_turn" | LC_ALL=C grep -x 'turns/[0-9]*' | LC_ALL=C sort -n -k 1.7 | tail -n 1)
-	fi
-	l_line=$(grep -a '^begin ' "$ledger/turns/${l_turn#turns/}" | tail -n 1)
+	find_turn "$1" '^begin '
+	l_line=$(grep -a '^begin ' "$ledger/turns/$l_turn" | tail -n 1)
 	l_line=${l_line#begin }
 	say latest "step=${l_line%% *}" "unreadable=$((l_status > 1))"
 } 2>/dev/null

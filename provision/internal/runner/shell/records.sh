@@ -55,10 +55,20 @@ resolve() {
 	end_turn
 }
 
-# stop_step ends the step that is running. The runner is told first, so that
-# whatever the step then exits with, it has no result.
+# release PREVIOUS PATIENCE LINES TORN takes a turn whose first record says it all.
+release() {
+	take_turn "$1" "$2" "$3" '' || return
+	[ -z "$4" ] || rm -f "$ledger/locks/$4"
+	end_turn
+}
+
+# stop_step TURN STEP ends the step that is running; with a STEP, only if it is that
+# one, in that turn. The runner is told first, so that whatever the step then exits
+# with, it has no result.
 stop_step() {
 	read_turn
+	s_begun=${turn_lines##*"${nl}begin "}
+	[ -z "$2" ] || [ "$last ${s_begun%% *}" = "$1 $2" ] || turn_alive=0
 	if [ "$turn_alive" = 1 ] && step_alive "$turn_lines"; then
 		! holder_alive "$ledger/turns/$last" || kill -USR2 "$h_pid"
 		end_group "$s_pid"
