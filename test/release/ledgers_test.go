@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/test/internal/harness"
 )
 
@@ -173,6 +174,25 @@ func TestAFailedStepIsTriedAgain(t *testing.T) {
 		h.host.Remove("fail-b")
 		assert.Equal(t, "changed a=done b=ran c=ran", summary(h.reader, 0, "provision"))
 		h.requireNothingToDo("a b b c")
+	})
+}
+
+func TestAFailureThatWasReleasedReadsAsPending(t *testing.T) {
+	bothWays(t, func(t *testing.T, h handover) {
+		h.writer.Steps(steps("a"))
+		h.host.Touch("fail-a")
+		h.writer.Sub(1, "provision")
+		turn := h.host.Read(".sub/turns/1")
+		failed, err := lockfile.ReadLatest(turn)
+		require.NoError(t, err)
+		failed.Lock.Settings, failed.Lock.Failures = "0123456789abcdef", 1
+		holder, _, _ := strings.Cut(turn, "\n")
+		h.host.Write(".sub/turns/2", holder+"\n"+failed.Release()+"\nclosed\n")
+		assert.Equal(t, "pending a=pending", summary(h.reader, 0, "status"))
+		h.reader.Sub(0, "logs")
+		h.host.Remove("fail-a")
+		assert.Equal(t, "changed a=ran", summary(h.reader, 0, "provision"))
+		h.requireNothingToDo("a a")
 	})
 }
 
