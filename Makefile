@@ -4,6 +4,7 @@ LDFLAGS  = -s -w -X github.com/sub/sub/cmd.version=$(VERSION)
 # Terraform takes only a release's number. Any other build counts as 0.0.1.
 PROVIDER_VERSION ?= $(or $(shell echo '$(VERSION)' | sed -n 's/^v\([0-9]*\.[0-9]*\.[0-9]*\)$$/\1/p'),0.0.1)
 PROVIDER_LDFLAGS = -s -w -X main.version=$(PROVIDER_VERSION)
+CONTROLLER_LDFLAGS = -s -w -X main.version=$(VERSION)
 # The race detector needs a C compiler, so it is for CI: make test TESTFLAGS=-race
 TESTFLAGS ?=
 TAGS = soak,e2e,bench
@@ -14,15 +15,18 @@ MODULES = $(dir $(call sources,go.mod))
 # $(call each_module,COMMAND) runs it in every Go module, and fails if it failed in any.
 each_module = status=0; for module in $(MODULES); do (cd $$module && $(1)) || status=1; done; exit $$status
 
-.PHONY: build sub provider demo test lint tidy-check docs model soak e2e bench install dist clean
+.PHONY: build sub provider controller demo test lint tidy-check docs model soak e2e bench install dist clean
 
-build: sub provider
+build: sub provider controller
 
 sub:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/sub ./cmd/sub
 
 provider:
 	CGO_ENABLED=0 go build -C integrations/terraform -trimpath -ldflags '$(PROVIDER_LDFLAGS)' -o '$(CURDIR)/bin/terraform-provider-sub' .
+
+controller:
+	CGO_ENABLED=0 go build -C integrations/kubernetes -trimpath -ldflags '$(CONTROLLER_LDFLAGS)' -o '$(CURDIR)/bin/sub-controller' .
 
 demo: sub
 	bin/sub demo
@@ -38,10 +42,12 @@ lint:
 tidy-check:
 	$(call each_module,go mod tidy -diff)
 
-# Rewrites the tables of keys in docs/, and the provider's reference, from fleet/internal/config/keys.go.
+# Rewrites the tables of keys in docs/, and the provider's reference, from fleet/internal/config/keys.go;
+# and the custom resources' definitions from their Go types.
 docs:
 	go test ./fleet/internal/config -run TestManual -update
 	go test -C integrations/terraform ./internal/provider -run TestReference -update
+	go generate -C integrations/kubernetes ./...
 
 # Checks the protocols with spin, which needs a C compiler.
 model:

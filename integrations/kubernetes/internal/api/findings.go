@@ -1,0 +1,73 @@
+package api
+
+import "github.com/sub/sub/provision"
+
+// Findings is what a round found, on a Fleet's hosts or a slice's.
+type Findings struct {
+	// How many hosts have each of sub's statuses.
+	Hosts *Counts `json:"hosts,omitempty"`
+	// How many checks have failed, where a check is one test on one host, or on the fleet.
+	FailedTests int `json:"failedTests,omitempty"`
+	// What is wrong, grouped by cause. Only the first ten are listed.
+	Problems []Problem `json:"problems,omitempty"`
+	// What is odd, and stops nothing. Only the first ten are listed.
+	Warnings []Problem `json:"warnings,omitempty"`
+}
+
+// Counts has a number for each status.
+type Counts struct {
+	// All of them.
+	Total int `json:"total"`
+	// They have nothing left to do.
+	OK int `json:"ok"`
+	// They have steps to run.
+	Pending int `json:"pending"`
+	// They are in a step, or in a batch of this Fleet's rollout.
+	Running int `json:"running"`
+	// They are of another generation, or blank where claim is false.
+	Skipped int `json:"skipped"`
+	// Nothing runs on them until a person has settled something.
+	Refused int `json:"refused"`
+	// A step or a check has failed on them.
+	Failed int `json:"failed"`
+	// They did not answer, or did not let sub in.
+	Unreachable int `json:"unreachable"`
+	// The rollout stopped before it came to them.
+	NotStarted int `json:"not-started"`
+}
+
+// Problem is one thing that is wrong, on any number of hosts. Secrets are masked in it.
+type Problem struct {
+	// What happened.
+	Message string `json:"message"`
+	// Why the hosts are refused, if they are.
+	Reason string `json:"reason,omitempty"`
+	// How many hosts have it.
+	Count int `json:"count,omitempty"`
+	// The first few of them.
+	Hosts []string `json:"hosts,omitempty"`
+	// The step that a Resolution for the first of them would name.
+	Step string `json:"step,omitempty"`
+	// The turn that it would name. The FleetSlices have the other hosts' turns.
+	Turn int `json:"turn,omitempty"`
+	// What the first of them said, such as the end of a log.
+	Detail string `json:"detail,omitempty"`
+	// What to do.
+	Hints []string `json:"hints,omitempty"`
+}
+
+// Count points to one of the numbers in a Counts.
+//
+// +kubebuilder:object:generate=false
+type Count struct {
+	Status provision.Status
+	Hosts  *int
+}
+
+// ByStatus returns them all but the total.
+func (c *Counts) ByStatus() []Count {
+	return []Count{
+		{provision.OK, &c.OK}, {provision.Pending, &c.Pending}, {provision.Running, &c.Running}, {provision.Skipped, &c.Skipped},
+		{provision.Refused, &c.Refused}, {provision.Failed, &c.Failed}, {provision.Unreachable, &c.Unreachable}, {provision.NotStarted, &c.NotStarted},
+	}
+}

@@ -1,0 +1,148 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	core "k8s.io/api/core/v1"
+
+	"github.com/sub/sub/fleet"
+	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/internal/plaintext"
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision"
+)
+
+// runOutcome is what is kept of a run.
+type runOutcome struct {
+	// left has only the hosts that failed, or were not started.
+	left *fleet.Report
+	// finished names the hosts with which to run again at once would get no further.
+	finished map[string]bool
+}
+
+const (
+	// patience is how long a run that is overtaken by a change waits for its steps. Those
+	// that take longer go on, and their hosts record how they end.
+	patience = 5 * time.Second
+	// During a run, its progress is observed after pauses that grow from the first to the last.
+	firstProgress, lastProgress = 2 * time.Second, time.Minute
+)
+
+// apply is one ordinary run over the hosts that have work or trouble, so
+// that a rollout has one canary, and one budget of failures.
+func (r *round) apply(ctx context.Context, found survey) (*runOutcome, error) {
+	var chosen []string
+	for _, member := range found.members {
+		if member.Status != provision.OK && member.Status != provision.Skipped {
+			chosen = append(chosen, member.Name)
+		}
+	}
+	var begun atomic.Bool
+	options := optionsFor(r.Revision, r.stamp, r.members, chosen)
+	options.Stop = ctx.Done()
+	options.MayStart = func() bool { return r.held.Valid() && ctx.Err() == nil }
+	options.Events = func(event fleet.Event) {
+		if event.Kind == fleet.StepBegan || event.Kind == fleet.BatchBegan || event.Kind == fleet.Notice {
+			begun.Store(true)
+		}
+		r.logEvent(event)
+	}
+	running, leave := context.WithCancel(r.held.Context())
+	defer leave()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(patience, leave) })()
+
+	hosts, err := r.File.Open(running, options)
+	if err != nil {
+		return nil, blame(r.Revision, err)
+	}
+	defer hosts.Close()
+	stopShowing := r.showProgress(ctx, begun.Load)
+	report, err := hosts.Provision(running, stepOptions(r.Revision))
+	stopShowing()
+	if report == nil {
+		return nil, blame(r.Revision, err)
+	}
+	r.announceRun(report)
+	return newRunOutcome(report), ctx.Err()
+}
+
+func newRunOutcome(report *fleet.Report) *runOutcome {
+	outcome := &runOutcome{left: report, finished: map[string]bool{}}
+	metRival := slices.ContainsFunc(report.Hosts, func(host provision.Result) bool { return host.Reason == lockfile.Busy })
+	var left []provision.Result
+	for _, host := range report.Hosts {
+		outcome.finished[host.Host] = !metRival
+		if host.Status == provision.NotStarted {
+			host.Steps = nil // of which a large fleet has many
+		}
+		if host.Status.Bad() || host.Status == provision.NotStarted {
+			left = append(left, host)
+		}
+	}
+	report.Hosts = left
+	return outcome
+}
+
+// showProgress keeps the status up to date during a long run, once that has begun to change something.
+func (r *round) showProgress(ctx context.Context, begun func() bool) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for pause := firstProgress; parallel.Sleep(ctx, pause); pause = min(2*pause, lastProgress, r.Interval) {
+			if !begun() {
+				continue
+			}
+			found, err := r.survey(ctx)
+			if err == nil {
+				err = r.publish(ctx, found.duringRun())
+			}
+			if err != nil && ctx.Err() == nil {
+				r.log.Warn("the run's progress is not known", "error", err.Error())
+			}
+		}
+	}()
+	return func() {
+		cancel()
+		<-done
+	}
+}
+
+func (r *round) logEvent(event fleet.Event) {
+	switch {
+	case event.Kind == fleet.BatchBegan:
+		r.log.Info(event.Text)
+	case event.Kind == fleet.Notice:
+		r.log.Info(event.Text, "host", event.Host)
+	case event.Kind == fleet.StepEnded && event.Text != "":
+		r.log.Warn("step "+event.Text, "host", event.Host, "step", event.Step)
+	}
+}
+
+// announceRun raises an Event if any step ran.
+func (r *round) announceRun(report *fleet.Report) {
+	hostsOf, total := map[string][]string{}, 0
+	for _, host := range report.Hosts {
+		for _, step := range host.Steps {
+			if step.Status == provision.StepRan {
+				hostsOf[step.Name] = append(hostsOf[step.Name], host.Host)
+				total++
+			}
+		}
+	}
+	var ran []string
+	for _, step := range r.File.Steps() {
+		if hostsOf[step] != nil {
+			ran = append(ran, fmt.Sprintf("%s on %s", step, plaintext.Some(hostsOf[step], 2)))
+		}
+	}
+	if total > 0 {
+		r.metrics.steps.WithLabelValues(r.name).Add(float64(total))
+		r.raise(r.held.Context(), core.EventTypeNormal, "Changed", "ran "+strings.Join(ran, "; "))
+	}
+}

@@ -1,0 +1,134 @@
+package controller
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/sub/sub/integrations/kubernetes/internal/api"
+	"github.com/sub/sub/integrations/kubernetes/internal/revision"
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision"
+)
+
+// survey is what the observers found, on all the hosts.
+type survey struct {
+	members            []api.Member
+	problems, warnings []api.Problem
+	failedTests        int
+}
+
+var errSlicesChanged = errors.New("the slices changed while they were being observed")
+
+// survey has every slice observed afresh, and runs the tests that read other hosts.
+func (r *round) survey(ctx context.Context) (survey, error) {
+	found := survey{warnings: slices.Clone(r.warnings)}
+	if err := r.haveObserved(ctx); err != nil {
+		return found, err
+	}
+	observed, err := r.listSlices(ctx, r.server)
+	if err != nil {
+		return found, err
+	}
+	if membershipOf(observed).digest() != r.members.digest() || slices.ContainsFunc(observed, func(slice api.FleetSlice) bool { return slice.Status.Revision != r.ID }) {
+		return found, errSlicesChanged
+	}
+	var mistakes revision.Mistakes
+	for _, slice := range observed {
+		status := slice.Status
+		found.members, found.failedTests = append(found.members, status.Members...), found.failedTests+status.FailedTests
+		found.problems, found.warnings = append(found.problems, status.Problems...), append(found.warnings, status.Warnings...)
+		mistakes = append(mistakes, status.Mistakes...)
+	}
+	if mistakes != nil {
+		return found, mistakes
+	}
+	tests, err := test(ctx, r.hosts, r.File.FleetTests())
+	if err != nil {
+		return found, blame(r.Revision, err)
+	}
+	found.problems, found.failedTests = append(found.problems, testProblems(tests)...), found.failedTests+tests.Failed()
+	return found, nil
+}
+
+// cacheLag is how long the cache may differ from what was written, before that is taken for somebody's edit.
+const cacheLag = 10 * time.Second
+
+// haveObserved makes a request, and waits until every slice's Lease says that it is answered.
+func (r *round) haveObserved(ctx context.Context) error {
+	asked := request{ID: rand.Text()[:12], Revision: r.stamp, Members: r.members.digest()}
+	text, err := json.Marshal(asked)
+	if err != nil {
+		return err
+	}
+	if err := r.held.Annotate(map[string]string{requestAnnotation: string(text)}); err != nil {
+		return err
+	}
+	defer func() { _ = r.held.Annotate(nil) }() // so that nobody observes for nothing
+	intact := time.Now()
+	r.until(ctx, func() bool {
+		if cached, _ := r.listSlices(ctx, r.client); membershipOf(cached).digest() == asked.Members {
+			intact = time.Now()
+		} else if time.Since(intact) > cacheLag {
+			err = errSlicesChanged
+			return true
+		}
+		for name := range r.members {
+			if r.cachedLease(ctx, name).Annotations[answeredAnnotation] != asked.ID {
+				return false
+			}
+		}
+		return true
+	})
+	return errors.Join(err, ctx.Err())
+}
+
+func isBusy(member api.Member) bool { return member.Reason == string(lockfile.Busy) }
+
+// inFlux is whether somebody is at work on a host.
+func inFlux(member api.Member) bool { return member.Status == provision.Running || isBusy(member) }
+
+// hasWork is whether a run could get further with a host. One that is blocked may have earlier steps to run.
+func hasWork(member api.Member) bool {
+	retryIsDue := !member.RetryAt.IsZero() && time.Now().After(member.RetryAt.Time)
+	return member.Status == provision.Pending || member.Status == provision.Running || member.Reason == string(lockfile.Blocked) || retryIsDue
+}
+
+// duringRun takes the hosts that a rollout has for this Fleet's own.
+func (s survey) duringRun() survey {
+	s.members = slices.Clone(s.members)
+	for i, member := range s.members {
+		if isBusy(member) {
+			s.members[i].Status = provision.Running
+		}
+	}
+	s.problems = slices.DeleteFunc(slices.Clone(s.problems), func(problem api.Problem) bool { return problem.Reason == string(lockfile.Busy) })
+	return s
+}
+
+// withRun says why hosts are still pending, where a run knows: a batch failed its tests, say, or was never started.
+func (s survey) withRun(run *runOutcome) survey {
+	if run == nil {
+		return s
+	}
+	left, stillPending := map[string]provision.Result{}, *run.left
+	for _, host := range run.left.Hosts {
+		left[host.Host] = host
+	}
+	s.members, s.warnings, stillPending.Hosts = slices.Clone(s.members), slices.Clone(s.warnings), nil
+	for i, member := range s.members {
+		host, known := left[member.Name]
+		if !known || member.Status != provision.Pending {
+			continue
+		}
+		s.members[i].Status, stillPending.Hosts = host.Status, append(stillPending.Hosts, host)
+		if host.Status == provision.NotStarted {
+			s.warnings = append(s.warnings, ofHost(host.Host, host.Note))
+		}
+	}
+	s.problems = append(hostProblems(&stillPending), s.problems...)
+	return s
+}

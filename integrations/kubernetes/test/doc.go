@@ -1,0 +1,3 @@
+// Package test tries sub-controller from outside: on a real kube-apiserver and etcd, under
+// the chart's ServiceAccount, against real sshd.
+package test
