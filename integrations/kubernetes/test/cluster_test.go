@@ -134,7 +134,8 @@ func (c *cluster) stop() {
 }
 
 func (c *cluster) writeKubeconfig(t testing.TB, name, token string) string {
-	path := lab.Write(t, filepath.Join(c.dir, name+".kubeconfig"), fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: test,
+	path := lab.Write(t, filepath.Join(c.dir, name+".kubeconfig"), fmt.Sprintf(`# YAML, and not JSON
+{apiVersion: v1, kind: Config, current-context: test,
 clusters: [{name: test, cluster: {server: %q, certificate-authority: certs/apiserver.crt}}],
 users: [{name: test, user: {token: %q}}], contexts: [{name: test, context: {cluster: test, user: test}}]}`, c.url, token))
 	require.NoError(t, os.Chmod(path, 0o600))

@@ -56,7 +56,7 @@ func (n *namespace) kubectl(args ...string) string {
 
 func (n *namespace) apply(manifest string) {
 	n.t.Helper()
-	_, err := n.tryKubectl(manifest, "apply", "-f", "-")
+	_, err := n.tryKubectl("# YAML, and not JSON\n"+manifest, "apply", "-f", "-")
 	require.NoError(n.t, err, manifest)
 }
 

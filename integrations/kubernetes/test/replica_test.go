@@ -25,10 +25,13 @@ type replica struct {
 	logFile, metricsURL string
 }
 
-// startReplica runs $SUB_CONTROLLER, or else this binary. It may dial only loopback.
+// controllerProgram is $SUB_CONTROLLER, or else this binary.
+func controllerProgram() string { return cmp.Or(os.Getenv("SUB_CONTROLLER"), os.Args[0]) }
+
+// startReplica starts one that may dial only the lower half of loopback.
 func (n *namespace) startReplica(flags ...string) *replica {
 	metrics := fmt.Sprint("127.0.0.1:", lab.FreePort(n.t))
-	r := n.startProgram(cmp.Or(os.Getenv("SUB_CONTROLLER"), os.Args[0]),
+	r := n.startProgram(controllerProgram(),
 		append([]string{"run", "--namespace", n.name, "--allow-hosts", "127.0.0.0/9", "--metrics", metrics}, flags...)...)
 	r.metricsURL = "http://" + metrics + "/metrics"
 	return r
