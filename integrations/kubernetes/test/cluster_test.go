@@ -111,7 +111,10 @@ func (c *cluster) start(t testing.TB) {
 }
 
 // auditPolicy records what the controllers ask for.
-const auditPolicy = `{apiVersion: audit.k8s.io/v1, kind: Policy, omitStages: [RequestReceived], rules: [{level: Metadata, userGroups: ["system:serviceaccounts"]}]}`
+const auditPolicy = `apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules: [{level: Metadata, userGroups: ["system:serviceaccounts"]}]`
 
 func (c *cluster) auditLog() string { return filepath.Join(c.dir, "audit.log") }
 
