@@ -174,6 +174,7 @@ func TestOnlyStopsAndSettlesItsOwnAttempt(t *testing.T) {
 	assert.Equal(t, provision.OK, h.resolve(provision.Stop, "a", 1).Status)
 	assert.Equal(t, provision.OK, h.resolve(provision.Stop, "s", 2).Status)
 	assert.Equal(t, provision.Running, h.resolve(provision.Retry, "s", 1).Status)
+	assert.Equal(t, provision.Running, h.resolve(provision.Retry, "later", 1).Status, "its failure may be held behind the running step")
 	assert.Equal(t, provision.Changed, h.resolve(provision.Stop, "s", 1).Status)
 	running.Wait()
 	assert.Equal(t, attempt, ended.Unsettled)

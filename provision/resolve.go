@@ -137,6 +137,10 @@ func (r *resolver) resolveEnded(state reading) error {
 // leaveAlone says that Options.Only is not what the host has to settle.
 func (r *resolver) leaveAlone(turn lockfile.Turn) {
 	only := r.host.run.options.Only
+	if turn.Alive && turn.Open != nil && turn.Open.Step != only.Step && r.resolution == Retry { // a failure may be held behind it
+		r.host.report.set(Running, "nothing to settle just now: "+describeTurn(turn, r.host.run.id))
+		return
+	}
 	why := fmt.Sprintf("the latest attempt of step %s is not that of turn %d, or is settled", only.Step, only.Turn)
 	if turn.Adoption != nil {
 		why = "an adoption has begun here, and not finished"
