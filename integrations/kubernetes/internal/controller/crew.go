@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -45,7 +46,7 @@ func (c *crew) wake() { close(*c.nextChange.Swap(new(make(chan struct{})))) }
 func (c *crew) repeat(ctx context.Context, what string, work func(context.Context) error) {
 	const shortestPause, longestPause = time.Second / 2, 10 * time.Second
 	for pause := shortestPause; ctx.Err() == nil; {
-		if err := work(ctx); err == nil || ctx.Err() != nil {
+		if err := contained(ctx, work); err == nil || ctx.Err() != nil {
 			pause = shortestPause
 		} else {
 			c.log.Warn(what+" failed, and will be tried again", "error", err.Error())
@@ -53,6 +54,16 @@ func (c *crew) repeat(ctx context.Context, what string, work func(context.Contex
 			pause = min(2*pause, longestPause)
 		}
 	}
+}
+
+// contained makes an error of a panic, so that a fault which one Fleet meets stops no other.
+func contained(ctx context.Context, work func(context.Context) error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return work(ctx)
 }
 
 // until asks at each change, and once a second. It reports false if the context ends first.

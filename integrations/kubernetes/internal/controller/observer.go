@@ -63,15 +63,17 @@ func (o *observer) observeNext(ctx context.Context) error {
 		})
 		return err
 	}
+	var answer map[string]string
+	defer func() { _ = held.Release(answer) }() // else it is taken again
 	ctx, cancel := o.endingWhen(held.Context(), func() bool { return o.cachedRequest(held.Context()).ID != asked.ID })
 	defer cancel()
 	if err := o.answer(ctx, held, asked, all, free.Name); ctx.Err() != nil {
-		_ = held.Release(nil) // it may have been lost
-		return nil
+		return nil //nolint:nilerr // the request was withdrawn, or the Lease lost
 	} else if err != nil {
-		return errors.Join(err, held.Release(nil))
+		return err
 	}
-	return held.Release(map[string]string{answeredAnnotation: asked.ID})
+	answer = map[string]string{answeredAnnotation: asked.ID}
+	return nil
 }
 
 func (o *observer) findWork(ctx context.Context) (asked request, all membership, free *coordination.Lease) {

@@ -118,7 +118,7 @@ func (l *leader) resolve(ctx context.Context, spec api.ResolutionSpec) condition
 
 func outcomeOf(host provision.Result) condition {
 	_, lost := errors.AsType[*remote.Error](host.Err)
-	why, _ := plaintext.Split(host.Err, false)
+	why := plaintext.Describe(host.Err, false)
 	switch {
 	case host.Status == provision.Changed:
 		return condition{api.Settled, metav1.ConditionTrue, "Settled", host.Note}
