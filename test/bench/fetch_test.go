@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/sub/sub/internal/benchlab"
 	"github.com/sub/sub/internal/lab"
 	"github.com/sub/sub/remote"
 )
@@ -28,7 +29,7 @@ func BenchmarkLargeFetch(b *testing.B) {
 	require.NoError(b, source.Close())
 
 	// On a disk, sub waits for its flush and cat does not; so the bar is for memory.
-	for name, dir := range map[string]string{"ToMemory": inMemory(b), "ToDisk": lab.Dir(b)} {
+	for name, dir := range map[string]string{"ToMemory": benchlab.InMemory(b), "ToDisk": lab.Dir(b)} {
 		b.Run(name, func(b *testing.B) {
 			describe(b, dir, l.Flags(), []string{host.Address}, "cmds = [{ name = 'unused', cmd = 'true' }]")
 			run := func(args ...string) cost {
@@ -47,7 +48,7 @@ func BenchmarkLargeFetch(b *testing.B) {
 			share := 100 * median(ours) / median(theirs)
 			b.ReportMetric(median(ours), "sub-MiB/s")
 			b.ReportMetric(median(theirs), "ssh-MiB/s")
-			atMost(b, "peak-MiB", peak, 60)
+			benchlab.AtMost(b, "peak-MiB", peak, 60)
 			if b.ReportMetric(share, "%-of-ssh"); name == "ToMemory" && share < 70 {
 				b.Errorf("the fetch reaches %.0f%% of ssh's rate, and the bar is 70%%", share)
 			}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/sub/sub/internal/benchlab"
 	"github.com/sub/sub/internal/lab"
 )
 
@@ -33,5 +34,5 @@ func BenchmarkHistory(b *testing.B) {
 		require.Equal(b, turns, strings.Count(took.output, `"result": "ran"`))
 		seconds = append(seconds, took.wall.Seconds())
 	}
-	atMost(b, "s/10000-turns", median(seconds), 2)
+	benchlab.AtMost(b, "s/10000-turns", median(seconds), 2)
 }

@@ -33,14 +33,6 @@ func measure(b *testing.B, dir string, args ...string) cost {
 
 func median(figures []float64) float64 { return slices.Sorted(slices.Values(figures))[len(figures)/2] }
 
-func atMost(b *testing.B, unit string, figure, bar float64) {
-	b.Helper()
-	b.ReportMetric(figure, unit)
-	if figure > bar {
-		b.Errorf("%s is %.2f, and the bar is %g", unit, figure, bar)
-	}
-}
-
 // describe writes a sub.toml, and returns its folder. The text goes on from the keys of [provision].
 func describe(b *testing.B, dir string, flags, hosts []string, text string) string {
 	b.Helper()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/sub/sub/internal/benchlab"
 	"github.com/sub/sub/test/internal/harness"
 )
 
@@ -27,8 +28,8 @@ repeatable = true
 // file, for comparison, has the same steps, and reads no other host.
 func BenchmarkMesh(b *testing.B) {
 	const size = 1000
-	fleet := startFleet(b)
-	hosts := fleet.hosts[:size]
+	fleet := benchlab.StartFleet(b, size)
+	hosts, homes := fleet.Hosts, harness.FolderAt(b, fleet.Dir)
 	for _, mesh := range []struct {
 		name, step    string
 		lines, logins int
@@ -40,20 +41,20 @@ cmd = 'echo "$peers" >peers'`, size - 1, 3},
 files = [{ src = "peers.tmpl", dest = "~/peers", template = true }]`, size - 1, 3},
 	} {
 		b.Run(mesh.name, func(b *testing.B) {
-			dir := describe(b, b.TempDir(), fleet.flags, hosts, fmt.Sprintf("state_dir = '~/%s'\n%s%s", mesh.name, keygen, mesh.step))
+			dir := describe(b, b.TempDir(), fleet.Flags, hosts, fmt.Sprintf("state_dir = '~/%s'\n%s%s", mesh.name, keygen, mesh.step))
 			harness.FolderAt(b, dir).Write("peers.tmpl", "{{ range .vars.peers }}{{ .address }} {{ .key }}\n{{ end }}")
 			for _, status := range []string{"changed", "ok"} {
-				run, logins := fleet.provision(b, dir)
+				run, logins := provisionFleet(b, fleet, dir)
 				require.Contains(b, run.output, fmt.Sprintf("%d hosts: %[1]d %s", size, status))
 				b.Logf("%s: %.0f logins, %.0f MiB, %.1f s of CPU in %.0f s", status, logins, run.peakMiB, run.cpu.Seconds(), run.wall.Seconds())
-				atMost(b, "logins/host-"+status, logins, float64(mesh.logins))
-				atMost(b, "peak-MiB-"+status, run.peakMiB, 300)
+				benchlab.AtMost(b, "logins/host-"+status, logins, float64(mesh.logins))
+				benchlab.AtMost(b, "peak-MiB-"+status, run.peakMiB, 300)
 			}
 			for _, host := range hosts {
-				require.Equal(b, mesh.lines, strings.Count(fleet.homes.Read(host+"/peers"), "\n"))
+				require.Equal(b, mesh.lines, strings.Count(homes.Read(host+"/peers"), "\n"))
 			}
 			for _, host := range hosts { // they fill the memory that stands in for disks
-				fleet.homes.Remove(host + "/peers")
+				homes.Remove(host + "/peers")
 			}
 		})
 	}

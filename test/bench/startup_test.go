@@ -5,6 +5,7 @@ package bench
 import (
 	"testing"
 
+	"github.com/sub/sub/internal/benchlab"
 	"github.com/sub/sub/internal/lab"
 )
 
@@ -16,6 +17,6 @@ func BenchmarkStartUp(b *testing.B) {
 		for range 31 {
 			times = append(times, measure(b, dir, sub, arg).cpu.Seconds()*1000)
 		}
-		atMost(b, unit, median(times), 25)
+		benchlab.AtMost(b, unit, median(times), 25)
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/sub/sub/internal/benchlab"
 	"github.com/sub/sub/internal/lab"
 	"github.com/sub/sub/remote"
 	"github.com/sub/sub/test/internal/harness"
@@ -22,7 +23,7 @@ import (
 func BenchmarkLargeUpload(b *testing.B) {
 	const size = 400 << 20
 	l := lab.New(b)
-	host, dir := l.Start(lab.Options{}), inMemory(b)
+	host, dir := l.Start(lab.Options{}), benchlab.InMemory(b)
 	source, err := os.Create(filepath.Join(dir, "big"))
 	require.NoError(b, err)
 	_, err = io.CopyN(source, rand.NewChaCha8([32]byte{}), size)
@@ -30,7 +31,7 @@ func BenchmarkLargeUpload(b *testing.B) {
 	require.NoError(b, source.Close())
 
 	// On a disk, sub waits for its flush and cat does not; so the bar is for memory.
-	for name, target := range map[string]string{"ToMemory": inMemory(b), "ToDisk": lab.Dir(b)} {
+	for name, target := range map[string]string{"ToMemory": benchlab.InMemory(b), "ToDisk": lab.Dir(b)} {
 		b.Run(name, func(b *testing.B) {
 			describe(b, dir, l.Flags(), []string{host.Address}, fmt.Sprintf(
 				"state_dir = '%s/to/ledger'\ncmds = [{ name = 'put', files = [{ src = 'big', dest = '%[1]s/to/big' }] }]", target))
@@ -56,7 +57,7 @@ func BenchmarkLargeUpload(b *testing.B) {
 func BenchmarkManySmallFiles(b *testing.B) {
 	const files, roundTrip = 2000, 200 * time.Millisecond
 	l := lab.New(b)
-	host, dir, target := l.Start(lab.Options{}), b.TempDir(), inMemory(b)
+	host, dir, target := l.Start(lab.Options{}), b.TempDir(), benchlab.InMemory(b)
 	for i := range files {
 		lab.Write(b, fmt.Sprintf("%s/site/%d/%d.html", dir, i%40, i), strings.Repeat(fmt.Sprintf("line %4d\n", i), 200))
 	}
@@ -76,7 +77,7 @@ func BenchmarkManySmallFiles(b *testing.B) {
 	_, part := provision(0)
 
 	b.ReportMetric(near.wall.Seconds(), "s/2000-files")
-	atMost(b, "round-trips", float64(far.wall-near.wall)/float64(roundTrip), files/50)
+	benchlab.AtMost(b, "round-trips", float64(far.wall-near.wall)/float64(roundTrip), files/50)
 	b.ReportMetric(whole, "KiB-sent-for-all")
-	atMost(b, "KiB-sent-for-one", part, whole/5)
+	benchlab.AtMost(b, "KiB-sent-for-one", part, whole/5)
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/sub/sub/integrations/kubernetes/internal/api"
 	"github.com/sub/sub/integrations/kubernetes/internal/command"
 	"github.com/sub/sub/integrations/kubernetes/internal/crds"
+	"github.com/sub/sub/internal/benchlab"
 	"github.com/sub/sub/internal/lab"
 )
 
@@ -33,6 +34,7 @@ func TestMain(m *testing.M) {
 	if os.Getenv(asController) != "" {
 		os.Exit(command.Execute("test"))
 	}
+	benchlab.ServeIfAsked()
 	status := m.Run()
 	shared.stop()
 	os.Exit(status)
