@@ -63,6 +63,7 @@ e2e: sub
 bench: build
 	SUB_BINARY=$(CURDIR)/bin/sub go test -count 1 -timeout 60m -v -tags bench -run '^$$' -bench . -benchtime 1x ./test/bench
 	SUB_BINARY=$(CURDIR)/bin/sub SUB_PROVIDER=$(CURDIR)/bin/terraform-provider-sub go test -C integrations/terraform -count 1 -v -run '^$$' -bench . -benchtime 1x .
+	SUB_CONTROLLER=$(CURDIR)/bin/sub-controller go test -C integrations/kubernetes -count 1 -timeout 120m -v -tags bench -run '^$$' -bench . -benchtime 1x ./test
 
 install: build
 	packaging/install.sh bin/sub '$(DESTDIR)$(PREFIX)'
