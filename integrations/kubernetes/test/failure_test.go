@@ -75,7 +75,7 @@ func TestAStepIsStoppedAndThenSettled(t *testing.T) {
 	s.startReplica()
 	spec := api.ResolutionSpec{Fleet: "web", Host: s.hosts[0].Address, Step: "a", Turn: 99, Action: "Stop"}
 	s.resolve("early", spec, "Waiting")
-	s.declare(manifest{spec: "interval: 1h", steps: []string{gated("a"), noting("b", "")}})
+	s.declare(manifest{spec: "interval: 1h", steps: []string{gated, noting("b", "")}})
 	s.becomes("web", "Applying", hasCounts(api.Counts{Total: 1, Running: 1}))
 	s.awaitOutcome("early", "NothingToSettle")
 

@@ -17,7 +17,7 @@ func TestAnotherReplicaCarriesOn(t *testing.T) {
 		t.Run(signal.String(), func(t *testing.T) {
 			s := newSite(t, 2)
 			first := s.startReplica("--lease-duration", lease)
-			s.declare(manifest{spec: "interval: 1h", provision: "rollout: {}", steps: []string{gated("a"), noting("b", "")}})
+			s.declare(manifest{spec: "interval: 1h", provision: "rollout: {}", steps: []string{gated, noting("b", "")}})
 			s.awaitRan(s.hosts[0], "a")
 			second := s.startReplica()
 			first.signal(signal)
@@ -34,7 +34,7 @@ func TestAnotherReplicaCarriesOn(t *testing.T) {
 func TestAReplicaThatWakesStartsNothing(t *testing.T) {
 	s := newSite(t, 1)
 	frozen := s.startReplica("--lease-duration", "6s")
-	m := manifest{ssh: "timeout: 1h", steps: []string{gated("a"), noting("withdrawn", "", "repeatable: true")}}
+	m := manifest{ssh: "timeout: 1h", steps: []string{gated, noting("withdrawn", "", "repeatable: true")}}
 	s.declare(m)
 	s.awaitRan(s.hosts[0], "a")
 	frozen.signal(syscall.SIGSTOP)

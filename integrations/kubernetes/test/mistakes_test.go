@@ -61,7 +61,7 @@ func TestMistakesTouchNoHostAndNoOtherFleet(t *testing.T) {
 	s.assertRefused(map[string]refusal{
 		"spec-field":  {with(manifest{spec: "suspended: true"}), `spec: unknown field "suspended"`},
 		"spec-case":   {with(manifest{spec: "Mode: Observe"}), `spec: unknown field "Mode"`},
-		"step-field":  {with(manifest{steps: []string{noting("a", "", "repeatible: true")}}), "spec.config.provision.cmds[0].repeatible: "},
+		"step-field":  {with(manifest{steps: []string{noting("a", "", "repeat: true")}}), "spec.config.provision.cmds[0].repeat: "},
 		"table":       {with(manifest{config: "tests: {}"}), "spec.config.tests: "},
 		"twins":       {with(manifest{steps: []string{noting("a", ""), noting("a", "")}}), "spec.config.provision.cmds[1]"},
 		"shell":       {with(manifest{steps: []string{noting("a", "if")}}), "spec.config.provision.cmds[0].cmd: "},

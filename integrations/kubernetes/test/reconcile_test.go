@@ -136,7 +136,7 @@ config: {ssh: {user: %q}, collect: [{type: gen/list, hosts: [%q, %q]}], %s}}}`, 
 func TestSuspend(t *testing.T) {
 	s := newSite(t, 1)
 	r := s.startReplica()
-	m := manifest{steps: []string{gated("a"), noting("b", "")}}
+	m := manifest{steps: []string{gated, noting("b", "")}}
 	s.declare(m)
 	s.becomes("web", "Applying", hasCounts(api.Counts{Total: 1, Running: 1}))
 	m.spec = "suspend: true"
@@ -157,7 +157,7 @@ func TestSuspend(t *testing.T) {
 func TestASlowFleetDelaysNoOther(t *testing.T) {
 	s := newSite(t, 1)
 	s.startReplica()
-	s.declare(manifest{name: "slow", provision: "layer: slow", steps: []string{gated("a")}})
+	s.declare(manifest{name: "slow", provision: "layer: slow", steps: []string{gated}})
 	s.awaitRan(s.hosts[0], "a")
 	s.declare(manifest{steps: []string{noting("b", "")}})
 	s.becomes("web", "Done")

@@ -82,9 +82,7 @@ func noting(name, rest string, keys ...string) string {
 }
 
 // gated lasts until the file go is there, or the host's folder has gone.
-func gated(name string) string {
-	return noting(name, "until [ -e go ] || [ ! -e ran ]; do sleep 0.1; done; echo "+name+"-end >>ran")
-}
+var gated = noting("a", "until [ -e go ] || [ ! -e ran ]; do sleep 0.1; done; echo a-end >>ran")
 
 func ran(host *lab.Host) string {
 	return strings.Join(strings.Fields(contentOf(host.Path("ran"))), " ")

@@ -18,7 +18,7 @@ import (
 const Group = "sub.sub.github.io"
 
 const (
-	// UsableLabel, set to "true", lets the Fleets of its namespace read a Secret.
+	// UsableLabel lets the Fleets of its namespace read a Secret, if it is "true".
 	UsableLabel = Group + "/usable"
 	// FleetLabel has the name of the Fleet that a slice or a Lease belongs to.
 	FleetLabel = Group + "/fleet"

@@ -68,7 +68,7 @@ func (o *observer) observeNext(ctx context.Context) error {
 	ctx, cancel := o.endingWhen(held.Context(), func() bool { return o.cachedRequest(held.Context()).ID != asked.ID })
 	defer cancel()
 	if err := o.answer(ctx, held, asked, all, free.Name); ctx.Err() != nil {
-		return nil //nolint:nilerr // the request was withdrawn, or the Lease lost
+		return nil // the request was withdrawn, or the Lease lost
 	} else if err != nil {
 		return err
 	}

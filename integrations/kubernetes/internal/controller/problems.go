@@ -129,10 +129,10 @@ func refusedAddress(r *revision.Revision, host string, failure *remote.Error) ap
 
 // describe is a problem in one line.
 func describe(problem api.Problem) string {
-	switch {
-	case problem.Count == 0:
+	switch problem.Count {
+	case 0:
 		return problem.Message
-	case problem.Count == 1:
+	case 1:
 		return fmt.Sprintf("%s (%s)", problem.Message, strings.Join(problem.Hosts, ""))
 	}
 	return fmt.Sprintf("%s (%s and %d more)", problem.Message, strings.Join(problem.Hosts[:min(len(problem.Hosts), 1)], ""), problem.Count-1)

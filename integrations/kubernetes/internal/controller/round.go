@@ -110,7 +110,7 @@ func (r *round) collect(ctx context.Context, existing []api.FleetSlice) (names, 
 	for _, slice := range existing {
 		before = append(before, slice.Status.Members...)
 	}
-	options, kept := r.Revision.Options, unfinished(before)
+	options, kept := r.Options, unfinished(before)
 	options.Reachable = func(host string) (reachable, known bool) { return true, kept[host] && r.Spec.Mode == api.Apply }
 	options.Warn = func(text string) {
 		mu.Lock()
