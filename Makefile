@@ -68,10 +68,12 @@ bench: build
 install: build
 	packaging/install.sh bin/sub '$(DESTDIR)$(PREFIX)'
 	packaging/install-provider.sh bin/terraform-provider-sub '$(PROVIDER_VERSION)' '$(DESTDIR)$(PREFIX)'
+	install -m 755 bin/sub-controller '$(DESTDIR)$(PREFIX)/bin/sub-controller'
 
 dist: build
 	packaging/dist.sh '$(VERSION)' '$(LDFLAGS)'
 	packaging/dist-provider.sh '$(PROVIDER_VERSION)' '$(PROVIDER_LDFLAGS)'
+	packaging/dist-controller.sh '$(VERSION)' '$(CONTROLLER_LDFLAGS)' dist/kubernetes amd64 arm64
 
 clean:
 	rm -rf bin dist

@@ -31,7 +31,7 @@ type namespace struct {
 func newNamespace(t testing.TB) *namespace {
 	n := &namespace{cluster: needCluster(t), t: t, name: "test-" + strings.ToLower(rand.Text()[:8])}
 	require.NoError(t, n.client.Create(t.Context(), &core.Namespace{ObjectMeta: metav1.ObjectMeta{Name: n.name}}))
-	rbac, err := n.run(t, "", tool(t, "helm"), "template", "sub", "../chart", "--namespace", n.name, "--show-only", "templates/rbac.yaml")
+	rbac, err := n.run(t, "", tool(t, "helm"), "template", "sub", "../chart", "--namespace", n.name, "--show-only", "templates/rbac.yaml", "--set", "allowHosts={127.0.0.1},image.repository=localhost/unused")
 	require.NoError(t, err)
 	n.apply(rbac)
 	n.account = n.writeKubeconfig(t, n.name, strings.TrimSpace(n.kubectl("create", "token", "sub", "--duration", "6h")))
