@@ -69,7 +69,10 @@ func (n *namespace) secret(name string, data map[string]string) {
 	n.t.Helper()
 	secret := &core.Secret{ObjectMeta: n.meta(name)}
 	_, err := controllerutil.CreateOrUpdate(n.t.Context(), n.client, secret, func() error {
-		secret.Labels, secret.Data, secret.StringData = map[string]string{api.UsableLabel: "true"}, nil, data
+		secret.Labels, secret.Data = map[string]string{api.UsableLabel: "true"}, map[string][]byte{}
+		for key, value := range data {
+			secret.Data[key] = []byte(value)
+		}
 		return nil
 	})
 	require.NoError(n.t, err)

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sub/sub/integrations/kubernetes/internal/api"
+	"github.com/sub/sub/internal/textfile"
 )
 
 // input is a Secret or a ConfigMap that a Fleet names.
@@ -109,4 +110,17 @@ func (c contents) secret(field string, ref secretKey) ([]byte, Mistakes) {
 		return nil, Mistake(field, fmt.Sprintf("the key %s of the Secret %s is empty", ref.key, ref.secret))
 	}
 	return value, nil
+}
+
+// text is secret for a value that was a text file, as an editor or PowerShell may have saved it.
+func (c contents) text(field string, ref secretKey) (string, Mistakes) {
+	value, mistakes := c.secret(field, ref)
+	if mistakes != nil {
+		return "", mistakes
+	}
+	text, err := textfile.Decode(value)
+	if err != nil {
+		return "", Mistake(field, fmt.Sprintf("%s in the Secret %s: %s", ref.key, ref.secret, err))
+	}
+	return text, nil
 }

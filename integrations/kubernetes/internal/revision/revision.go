@@ -67,17 +67,20 @@ func (r *Revision) readSettings() (mistakes Mistakes) {
 func (r *Revision) readCredentials(found contents) Mistakes {
 	const field = "spec.credentials.secretName"
 	name := r.Spec.Credentials.SecretName
-	key, mistakes := found.secret(field, secretKey{name, "ssh-privatekey"})
+	key, mistakes := found.text(field, secretKey{name, "ssh-privatekey"})
 	if mistakes != nil {
 		return mistakes
 	}
-	if _, err := ssh.ParseRawPrivateKey(key); err != nil {
+	if _, err := ssh.ParseRawPrivateKey([]byte(key)); err != nil {
 		return Mistake(field, "ssh-privatekey in the Secret "+name+" must be a private key without a passphrase: "+err.Error())
 	}
-	r.Options.PrivateKeys = [][]byte{key}
-	// kubectl's --from-file keeps the end of the line, which no password has.
-	r.Options.SudoPassword = strings.TrimRight(string(found.secrets[name].Data["sudo-password"]), "\r\n")
-	r.Options.KnownHosts, mistakes = found.secret(field, secretKey{name, "known_hosts"})
+	knownHosts, mistakes := found.text(field, secretKey{name, "known_hosts"})
+	r.Options.PrivateKeys, r.Options.KnownHosts = [][]byte{[]byte(key)}, []byte(knownHosts)
+	if sudo := (secretKey{name, "sudo-password"}); len(found.secrets[name].Data[sudo.key]) > 0 {
+		password, wrong := found.text(field, sudo)
+		// kubectl's --from-file keeps the end of the line, which no password has.
+		r.Options.SudoPassword, mistakes = strings.TrimRight(password, "\r\n"), append(mistakes, wrong...)
+	}
 	return mistakes
 }
 
