@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"net"
 	"strings"
 	"testing"
 
@@ -14,9 +15,14 @@ import (
 // resolve applies a Resolution, and waits for that outcome.
 func (s *site) resolve(name string, spec api.ResolutionSpec, outcome string) {
 	s.t.Helper()
+	s.submit(name, spec)
+	s.awaitOutcome(name, outcome)
+}
+
+func (s *site) submit(name string, spec api.ResolutionSpec) {
+	s.t.Helper()
 	s.apply(fmt.Sprintf("{apiVersion: %s, kind: Resolution, metadata: {name: %s}, spec: {fleet: %q, host: %q, step: %q, turn: %d, action: %s}}",
 		api.Version, name, spec.Fleet, spec.Host, spec.Step, spec.Turn, spec.Action))
-	s.awaitOutcome(name, outcome)
 }
 
 func (s *site) awaitOutcome(name, outcome string) {
@@ -91,6 +97,29 @@ func TestAStepIsStoppedAndThenSettled(t *testing.T) {
 	assert.ErrorContains(t, err, "cannot be changed")
 }
 
+func TestAHostThatHangsDelaysNoOtherResolution(t *testing.T) {
+	s := newSite(t, 1)
+	s.startReplica()
+	m := manifest{spec: "interval: 1h", steps: []string{noting("a", "false")}}
+	s.declare(m)
+	problem := s.becomes("web", "HostsFailed").Problems[0]
+
+	silent, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer silent.Close()
+	m.ssh, m.collect = "timeout: 1h", fmt.Sprintf("{type: gen/list, hosts: [%q]}", silent.Addr())
+	s.declare(m)
+	awaitCall := func() {
+		connection, err := silent.Accept()
+		require.NoError(t, err)
+		t.Cleanup(func() { _ = connection.Close() })
+	}
+	awaitCall() // the round's
+	s.submit("hangs", api.ResolutionSpec{Fleet: "web", Host: silent.Addr().String(), Step: "a", Turn: 1, Action: "Retry"})
+	awaitCall()
+	s.resolve("retry", settling(problem, "Retry"), "Settled")
+}
+
 func TestABadCanaryStopsTheRollout(t *testing.T) {
 	for name, c := range map[string]struct{ step, rollout, message string }{
 		"step":   {noting("a", "false"), "{}", "step a exited"},
@@ -122,6 +151,10 @@ func TestAFilterDoesNotDropABrokenCanary(t *testing.T) {
 	halted := hasCounts(api.Counts{Total: 2, Failed: 1, NotStarted: 1})
 	s.becomes("web", "HostsFailed", halted)
 	r.awaitRounds("web", 2)
-	s.becomes("web", "HostsFailed", halted)
+	hostsOf := map[string][]string{}
+	for _, warning := range s.becomes("web", "HostsFailed", halted).Warnings {
+		hostsOf[warning.Message] = warning.Hosts
+	}
+	assert.Equal(t, []string{s.hosts[2].Address}, hostsOf["fil/ssh dropped it, so it is neither observed nor changed"])
 	assert.Equal(t, []string{"a", "", ""}, s.ranEverywhere())
 }

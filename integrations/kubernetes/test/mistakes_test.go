@@ -48,6 +48,9 @@ func TestMistakesTouchNoHostAndNoOtherFleet(t *testing.T) {
 	s.kubectl("create", "secret", "generic", "unlabelled", "--from-literal", "key=value")
 	s.secret("keyless", map[string]string{"ssh-privatekey": "canary", "empty": ""})
 	s.secret("hostless", map[string]string{"ssh-privatekey": contentOf(s.lab.Identity)})
+	latin1 := s.credentials()
+	latin1["sudo-password"] = "caf\xe9"
+	s.secret("latin1", latin1)
 	s.configMap("one", "", map[string]string{"a": "{{ .vars.nope }}", "bad.toml": "\n[provision]\ngen = 1\n"})
 	s.configMap("two", "", map[string]string{"a": ""})
 	s.configMap("below", "a/b", map[string]string{"c": ""})
@@ -61,6 +64,9 @@ func TestMistakesTouchNoHostAndNoOtherFleet(t *testing.T) {
 	s.assertRefused(map[string]refusal{
 		"spec-field":  {with(manifest{spec: "suspended: true"}), `spec: unknown field "suspended"`},
 		"spec-case":   {with(manifest{spec: "Mode: Observe"}), `spec: unknown field "Mode"`},
+		"login-field": {with(manifest{spec: "credentials: {secretName: deploy, namespace: other}"}), `spec: unknown field "credentials.namespace"`},
+		"latin1":      {with(manifest{spec: "credentials: {secretName: latin1}"}), "sudo-password in the Secret latin1: the text is not UTF-8"},
+		"secret-name": {with(manifest{config: "secrets: {db-password: {secretKeyRef: {name: deploy, key: known_hosts}}}", steps: []string{noting("a", "", "secrets: [db-password]")}}), "db-password"},
 		"step-field":  {with(manifest{steps: []string{noting("a", "", "repeat: true")}}), "spec.config.provision.cmds[0].repeat: "},
 		"table":       {with(manifest{config: "tests: {}"}), "spec.config.tests: "},
 		"twins":       {with(manifest{steps: []string{noting("a", ""), noting("a", "")}}), "spec.config.provision.cmds[1]"},

@@ -27,6 +27,7 @@ func TestObserveApplyRepairDelete(t *testing.T) {
 	s.becomes("web", "Done", hasCounts(api.Counts{Total: 2, OK: 2}))
 	assert.Regexp(t, `SYNCED +READY +REASON +MODE +HOSTS +OK +AGE\nweb +True +True +Done +Apply +2 +2 `, s.kubectl("get", "fleets"))
 	assert.Contains(t, s.events(), "Normal Changed ran a on "+s.hosts[0].Address)
+	assert.EqualValues(t, 2, s.get("web").Status.ObservedGeneration)
 	slice := s.slices()[0]
 	assert.Equal(t, s.get("web").UID, slice.OwnerReferences[0].UID)
 	assert.Len(t, slice.Status.Members, 2)
@@ -216,5 +217,17 @@ func TestHostKeysAreChecked(t *testing.T) {
 	assert.Contains(t, problems[1].Hints[0], "add its line to known_hosts")
 	assert.Zero(t, s.hosts[0].Logins()+s.hosts[1].Logins())
 	s.secret("deploy", s.credentials())
+	s.becomes("web", "Done")
+}
+
+func TestARoundThatTheServerRefusesIsNotReady(t *testing.T) {
+	s := newSite(t, 1)
+	s.startReplica()
+	s.declare(manifest{steps: []string{noting("a", "")}})
+	s.becomes("web", "Done")
+	slice := s.slices()[0].Name
+	s.kubectl("label", "fleetslice", slice, api.FleetLabel+"-") // it is no longer found, and its name is taken
+	assert.Contains(t, s.becomes("web", "NotSynced").Problems[0].Message, fmt.Sprintf("%q already exists", slice))
+	s.kubectl("delete", "fleetslice", slice)
 	s.becomes("web", "Done")
 }

@@ -93,6 +93,8 @@ func (s *FleetSpec) UnmarshalJSON(text []byte) error {
 }
 
 // Credentials names a Secret.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type Credentials struct {
 	// A Secret with ssh-privatekey, known_hosts and, if sudo asks for one, sudo-password. It needs the label sub.sub.github.io/usable: "true".
 	// +kubebuilder:validation:MinLength=1
@@ -108,6 +110,8 @@ const (
 // FleetStatus is written only when it changes.
 type FleetStatus struct {
 	Findings `json:",inline"`
+	// The generation of the spec that is being worked on.
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// The version of the spec, Secrets and ConfigMaps that is being worked on.
 	// +optional
 	Revision Revision `json:"revision,omitzero"`

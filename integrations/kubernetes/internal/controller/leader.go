@@ -48,7 +48,7 @@ func (c *candidate) lead(ctx context.Context) error {
 	c.log.Info("leading")
 	l := &leader{crew: c.crew, held: held, hurry: make(chan struct{}, 1)}
 	var resolving sync.WaitGroup
-	resolving.Go(func() { l.repeat(held.Context(), "a Resolution", l.resolveNext) })
+	resolving.Go(func() { l.resolveAll(held.Context()) })
 	l.repeat(held.Context(), "a round", l.roundAndPause)
 	resolving.Wait()
 	c.metrics.forget(c.name)
@@ -117,7 +117,7 @@ func (l *leader) date(ctx context.Context, object *api.Fleet, loaded *revision.R
 	if stamp.Time.Time.Before(earliest) {
 		stamp.Time.Time = earliest
 	}
-	object.Status.Revision = stamp
+	object.Status.Revision, object.Status.ObservedGeneration = stamp, object.Generation
 	setCondition(object, condition{api.Ready, metav1.ConditionUnknown, "Observing", "the hosts have yet to be compared with this revision"})
 	l.log.Info("new revision", "revision", stamp.ID, "generation", object.Generation)
 	return stamp, l.client.Status().Update(ctx, object)

@@ -11,6 +11,7 @@ import (
 	"github.com/sub/sub/integrations/kubernetes/internal/revision"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
+	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
 	"github.com/sub/sub/remote"
 )
@@ -98,10 +99,25 @@ func hostWarnings(report *fleet.Report) (warnings []api.Problem) {
 	return warnings
 }
 
+// droppedHosts tells of those that failed a filter's probe, since no count has them.
+func droppedHosts(filters []inventory.Filtering) (warnings []api.Problem) {
+	for _, filter := range filters {
+		if filter.Type != "fil/ssh" && filter.Type != "fil/port" {
+			continue
+		}
+		for _, host := range filter.Dropped {
+			warning := ofHost(clip(host.Name, longestHostName), filter.Type+" dropped it, so it is neither observed nor changed")
+			warning.Detail = host.Why
+			warnings = append(warnings, warning)
+		}
+	}
+	return warnings
+}
+
 // blame is for an error that kept a call from the hosts.
 func blame(r *revision.Revision, err error) revision.Mistakes {
 	if errors.Is(err, fleet.ErrNoHosts) {
-		return revision.Mistake(r.Field(), "collect finds no hosts")
+		return revision.Mistake(r.Field(), "collect finds no hosts", "see that its generators name some, and that its filters do not drop them all")
 	} else if failure, ok := errors.AsType[*remote.Error](err); ok && failure.Cause == remote.AddressRefused {
 		return revision.Mistakes{refusedAddress(r, failure.Target, failure)}
 	}

@@ -6,16 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	core "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sub/sub/fleet"
 	"github.com/sub/sub/integrations/kubernetes/internal/api"
-	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/provision"
 	"github.com/sub/sub/remote"
@@ -26,6 +27,7 @@ var actions = map[string]provision.Resolution{"Retry": provision.Retry, "Done": 
 const (
 	resolutionsAtOnce = 16
 	resolutionPause   = 5 * time.Second // before one that has to wait is tried again
+	recordingTime     = 5 * time.Second
 )
 
 func isOpen(resolution api.Resolution) bool {
@@ -33,9 +35,9 @@ func isOpen(resolution api.Resolution) bool {
 	return settled == nil || settled.Status == metav1.ConditionUnknown
 }
 
-func (r *replica) openResolutions(ctx context.Context, from client.Reader, fleet string) ([]api.Resolution, error) {
+func (r *replica) openResolutions(ctx context.Context, from client.Reader, fleet string, only ...client.ListOption) ([]api.Resolution, error) {
 	var list api.ResolutionList
-	err := from.List(ctx, &list, client.InNamespace(r.Namespace))
+	err := from.List(ctx, &list, append(only, client.InNamespace(r.Namespace))...)
 	return slices.DeleteFunc(list.Items, func(each api.Resolution) bool { return each.Spec.Fleet != fleet || !isOpen(each) }), err
 }
 
@@ -59,35 +61,73 @@ func (r *replica) tellOrphans(ctx context.Context, fleet string) error {
 	return err
 }
 
-// resolveNext waits for Resolutions, and does them. It works beside the rounds, since
-// it may be for a step that a run is waiting on.
-func (l *leader) resolveNext(ctx context.Context) error {
+// resolveAll works on each Resolution by itself, so that a host that does not answer delays no
+// other. It works beside the rounds, since one may be for a step that a run is waiting on.
+func (l *leader) resolveAll(ctx context.Context) {
+	var (
+		working sync.WaitGroup
+		begun   sync.Map // the names of those that are being worked on
+		places  = make(chan struct{}, resolutionsAtOnce)
+	)
+	defer working.Wait()
 	l.until(ctx, func() bool {
-		cached, _ := l.openResolutions(ctx, l.client, l.name)
-		return len(cached) > 0
+		open, _ := l.openResolutions(ctx, l.client, l.name) // else the next look finds them
+		for _, each := range open {
+			if _, already := begun.LoadOrStore(each.Name, true); already {
+				continue
+			}
+			working.Go(func() {
+				defer begun.Delete(each.Name)
+				places <- struct{}{}
+				err := contained(ctx, func(ctx context.Context) error { return l.attempt(ctx, each.Name) })
+				<-places
+				if err != nil && ctx.Err() == nil {
+					l.log.Warn("a Resolution failed, and will be tried again", "resolution", each.Name, "error", err.Error())
+				}
+				l.pauseWhileOpen(ctx, each.Name)
+			})
+		}
+		return false
 	})
-	open, err := l.openResolutions(ctx, l.server, l.name)
-	if err != nil {
+}
+
+// pauseWhileOpen comes between the attempts at a Resolution.
+func (l *leader) pauseWhileOpen(ctx context.Context, name string) {
+	ctx, cancel := context.WithTimeout(ctx, resolutionPause)
+	defer cancel()
+	l.until(ctx, func() bool {
+		var cached api.Resolution
+		return l.client.Get(ctx, l.key(name), &cached) != nil || !isOpen(cached)
+	})
+}
+
+// attempt does the Resolution of that name, if it is still open.
+func (l *leader) attempt(ctx context.Context, name string) error {
+	named := client.MatchingFields{"metadata.name": name}
+	open, err := l.openResolutions(ctx, l.server, l.name, named)
+	if err != nil || len(open) == 0 {
 		return err
 	}
-	outcomes := parallel.Map(resolutionsAtOnce, open, func(each api.Resolution) condition { return l.resolve(ctx, each.Spec) })
-	pause := time.Second / 4 // for the cache to catch up
-	for i, outcome := range outcomes {
-		err = errors.Join(err, l.recordOutcome(ctx, &open[i], outcome))
-		switch outcome.status {
-		case metav1.ConditionTrue:
-			l.raise(ctx, core.EventTypeNormal, "Resolved", fmt.Sprintf("%s: %s, by the Resolution %s", open[i].Spec.Host, outcome.message, open[i].Name))
-			select {
-			case l.hurry <- struct{}{}:
-			default:
-			}
-		case metav1.ConditionUnknown:
-			pause = resolutionPause
-		case metav1.ConditionFalse:
-		}
+	resolution := open[0]
+	outcome := l.resolve(ctx, resolution.Spec)
+	if outcome.status != metav1.ConditionTrue {
+		return l.recordOutcome(ctx, &resolution, outcome)
 	}
-	parallel.Sleep(ctx, pause)
-	return err
+	select {
+	case l.hurry <- struct{}{}:
+	default:
+	}
+	// The host is changed. Were that not recorded, the next attempt would say that there was nothing to settle.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordingTime)
+	defer cancel()
+	defer l.raise(ctx, core.EventTypeNormal, "Resolved", fmt.Sprintf("%s: %s, by the Resolution %s", resolution.Spec.Host, outcome.message, name))
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		open, err := l.openResolutions(ctx, l.server, l.name, named)
+		if err != nil || len(open) == 0 || open[0].UID != resolution.UID {
+			return err
+		}
+		return l.recordOutcome(ctx, &open[0], outcome)
+	})
 }
 
 func (l *leader) resolve(ctx context.Context, spec api.ResolutionSpec) condition {

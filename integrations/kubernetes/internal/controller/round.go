@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/sub/sub/fleet"
 	"github.com/sub/sub/integrations/kubernetes/internal/api"
 	"github.com/sub/sub/integrations/kubernetes/internal/revision"
@@ -26,7 +28,7 @@ type round struct {
 
 	hosts    *fleet.Fleet // all of them
 	members  membership
-	warnings []api.Problem // about the spec
+	warnings []api.Problem // about the spec and the inventory
 }
 
 // soon is the longest pause after a round that has left work which the next may do.
@@ -40,11 +42,18 @@ func (r *round) perform(ctx context.Context) (time.Duration, error) {
 	more, err := r.reconcile(ctx)
 	if mistakes, ok := errors.AsType[revision.Mistakes](err); ok {
 		err = r.publishMistakes(ctx, mistakes)
+	} else if isRefusal(err) {
+		err = errors.Join(err, r.publishStalled(ctx, err))
 	}
 	if more {
 		return min(r.Interval, soon), err
 	}
 	return r.Interval, err
+}
+
+// isRefusal is whether the API server will say the same until somebody acts: on a quota or a policy, say.
+func isRefusal(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsAlreadyExists(err)
 }
 
 func (r *round) reconcile(ctx context.Context) (more bool, err error) {
@@ -95,6 +104,7 @@ func (r *round) prepare(ctx context.Context) error {
 	for _, text := range slices.Concat(checked.Warnings, warnings) {
 		r.warnings = append(r.warnings, api.Problem{Message: text})
 	}
+	r.warnings = append(r.warnings, droppedHosts(r.hosts.Hosts().Filters)...)
 	r.members = membershipOf(existing).deal(names, r.leaseName())
 	return r.writeSlices(ctx, existing, r.members)
 }

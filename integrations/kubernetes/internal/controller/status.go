@@ -47,6 +47,12 @@ func (r *round) publishMistakes(ctx context.Context, mistakes revision.Mistakes)
 	return r.writeStatus(ctx, findings, condition{api.Synced, metav1.ConditionFalse, "Invalid", message}, condition{api.Ready, metav1.ConditionFalse, "NotSynced", message})
 }
 
+func (r *round) publishStalled(ctx context.Context, refusal error) error {
+	message := "the API server refuses what a round needs: " + refusal.Error()
+	findings := api.Findings{Problems: merge([]api.Problem{{Message: message, Hints: []string{"remove the cause; the round is tried again every few seconds"}}})}
+	return r.writeStatus(ctx, findings, condition{api.Synced, metav1.ConditionFalse, "Stalled", message}, condition{api.Ready, metav1.ConditionFalse, "NotSynced", message})
+}
+
 func (r *round) publishSuspended(ctx context.Context) error {
 	const message = "spec.suspend is true, so the hosts are neither observed nor changed"
 	return r.writeStatus(ctx, api.Findings{}, condition{api.Synced, metav1.ConditionUnknown, "Suspended", message}, condition{api.Ready, metav1.ConditionUnknown, "Suspended", message})

@@ -103,6 +103,7 @@ spec:
                 required:
                 - secretName
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               file:
                 description: A TOML file in the ConfigMaps, in place of config.
                 type: string
@@ -239,6 +240,10 @@ spec:
                 - total
                 - unreachable
                 type: object
+              observedGeneration:
+                description: The generation of the spec that is being worked on.
+                format: int64
+                type: integer
               problems:
                 description: What is wrong, grouped by cause. Only the first ten are
                   listed.
