@@ -14,11 +14,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/sub/sub/integrations/kubernetes/internal/api"
 	"github.com/sub/sub/integrations/kubernetes/internal/command"
@@ -35,6 +37,7 @@ func TestMain(m *testing.M) {
 		os.Exit(command.Execute("test"))
 	}
 	benchlab.ServeIfAsked()
+	ctrllog.SetLogger(logr.Discard()) // or the client complains that it has none
 	status := m.Run()
 	shared.stop()
 	os.Exit(status)

@@ -57,7 +57,7 @@ func TestAFailedOnceStepWaitsForAChangeOrAResolution(t *testing.T) {
 	s.becomes("web", "HostsFailed", func(status api.FleetStatus) bool { return status.Problems[0].Turn > first.Turn })
 	s.kubectl("delete", "resolution", "retry")
 	s.resolve("retry", settling(first, "Retry"), "NothingToSettle")
-	r.awaitRounds("web", 2)
+	r.awaitRounds(2)
 	assert.Equal(t, "a a", ran(s.hosts[0]))
 
 	s.declare(manifest{steps: []string{noting("a", "true")}})
@@ -131,7 +131,7 @@ func TestABadCanaryStopsTheRollout(t *testing.T) {
 			s.declare(manifest{provision: "rollout: " + c.rollout, config: "query: {up: {cmd: test -e ~/up, type: ok}}, test: {serves: host.up}", steps: []string{c.step}})
 			halted := hasCounts(api.Counts{Total: 3, Failed: 1, NotStarted: 2})
 			assert.Contains(t, s.becomes("web", "HostsFailed", halted).Problems[0].Message, c.message)
-			r.awaitRounds("web", 2)
+			r.awaitRounds(2)
 			assert.Equal(t, []string{"a", "", ""}, s.ranEverywhere())
 			if name == "step" {
 				s.assertIdle(r)
@@ -150,7 +150,7 @@ func TestAFilterDoesNotDropABrokenCanary(t *testing.T) {
 	s.declare(manifest{collect: `{type: fil/ssh, cmd: "! test -e ~/broken"}`, provision: "rollout: {}", steps: []string{noting("a", "touch broken; false")}})
 	halted := hasCounts(api.Counts{Total: 2, Failed: 1, NotStarted: 1})
 	s.becomes("web", "HostsFailed", halted)
-	r.awaitRounds("web", 2)
+	r.awaitRounds(2)
 	hostsOf := map[string][]string{}
 	for _, warning := range s.becomes("web", "HostsFailed", halted).Warnings {
 		hostsOf[warning.Message] = warning.Hosts

@@ -26,6 +26,8 @@ type namespace struct {
 	name string
 	// account is the ServiceAccount's kubeconfig.
 	account string
+	// roleEdited is set by a test that takes a right away.
+	roleEdited bool
 }
 
 func newNamespace(t testing.TB) *namespace {
@@ -37,7 +39,7 @@ func newNamespace(t testing.TB) *namespace {
 	n.account = n.writeKubeconfig(t, n.name, strings.TrimSpace(n.kubectl("create", "token", "sub", "--duration", "6h")))
 	t.Cleanup(func() {
 		for _, each := range n.requests() {
-			assert.NotEqual(t, 403, each.ResponseStatus.Code, "the chart's Role does not allow %s %s", each.Verb, each.RequestURI)
+			assert.True(t, n.roleEdited || each.ResponseStatus.Code != 403, "the chart's Role does not allow %s %s", each.Verb, each.RequestURI)
 		}
 	})
 	return n

@@ -3,6 +3,7 @@ package test
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -19,7 +20,7 @@ func TestObserveApplyRepairDelete(t *testing.T) {
 	m := manifest{spec: "mode: Observe", steps: []string{noting("a", ""), noting("up", "touch up", "repeatable: true", "probe: test -e up")}}
 	s.declare(m)
 	s.becomes("web", "Pending", hasCounts(api.Counts{Total: 2, Pending: 2}))
-	r.awaitRounds("web", 2)
+	r.awaitRounds(2)
 	assert.NoDirExists(t, s.hosts[0].Path(".sub"))
 
 	m.spec = ""
@@ -32,7 +33,7 @@ func TestObserveApplyRepairDelete(t *testing.T) {
 	assert.Equal(t, s.get("web").UID, slice.OwnerReferences[0].UID)
 	assert.Len(t, slice.Status.Members, 2)
 
-	r.awaitRounds("web", 1)
+	r.awaitRounds(1)
 	assert.InDelta(t, 2, r.metric(`sub_fleet_hosts{fleet="web",status="ok"}`), 0)
 	assert.InDelta(t, 4, r.metric(`sub_fleet_steps_total{fleet="web"}`), 0)
 	s.assertIdle(r)
@@ -50,9 +51,9 @@ func TestObserveApplyRepairDelete(t *testing.T) {
 // assertIdle requires that some rounds write nothing but Leases.
 func (s *site) assertIdle(r *replica) {
 	s.t.Helper()
-	r.awaitRounds("web", 1)
+	r.awaitRounds(1)
 	before := len(s.requests())
-	r.awaitRounds("web", 2)
+	r.awaitRounds(2)
 	since := s.requests()[before:]
 	require.NotEmpty(s.t, since)
 	for _, each := range since {
@@ -146,7 +147,7 @@ func TestSuspend(t *testing.T) {
 	s.touch("go")
 	s.awaitRan(s.hosts[0], "a a-end")
 	logins := s.hosts[0].Logins()
-	r.awaitRounds("web", 2)
+	r.awaitRounds(2)
 	assert.Equal(t, logins, s.hosts[0].Logins())
 
 	m.spec = "suspend: false"
@@ -230,4 +231,27 @@ func TestARoundThatTheServerRefusesIsNotReady(t *testing.T) {
 	assert.Contains(t, s.becomes("web", "NotSynced").Problems[0].Message, fmt.Sprintf("%q already exists", slice))
 	s.kubectl("delete", "fleetslice", slice)
 	s.becomes("web", "Done")
+}
+
+func TestARightThatIsTakenAwayShowsInTheStatus(t *testing.T) {
+	for name, edit := range map[string][2]string{
+		"secrets":            {"- secrets\n  - configmaps", "- configmaps"},
+		"fleetslices/status": {"  - fleetslices/status\n", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, 1)
+			s.startReplica()
+			s.declare(manifest{steps: []string{noting("a", "")}})
+			s.becomes("web", "Done")
+			role := s.kubectl("get", "role", "sub", "--output", "yaml")
+			require.Contains(t, role, edit[0])
+			role = regexp.MustCompile(`(?m)^  resourceVersion: .*\n`).ReplaceAllString(role, "")
+			s.roleEdited = true
+			s.apply(strings.Replace(role, edit[0], edit[1], 1))
+			s.hosts[0].Stop() // so that there is something to write
+			assert.Contains(t, s.becomes("web", "NotSynced").Problems[0].Message, fmt.Sprintf("resource %q", name))
+			s.apply(role)
+			s.becomes("web", "HostsFailed")
+		})
+	}
 }

@@ -94,10 +94,10 @@ func (r *replica) metric(series string) float64 {
 	return value
 }
 
-// awaitRounds waits until the replica has led so many more of a Fleet's.
-func (r *replica) awaitRounds(fleet string, more float64) {
+// awaitRounds waits until the replica has led so many more of the Fleet web's.
+func (r *replica) awaitRounds(more float64) {
 	r.n.t.Helper()
-	series := fmt.Sprintf("sub_fleet_rounds_total{fleet=%q}", fleet)
+	const series = `sub_fleet_rounds_total{fleet="web"}`
 	wanted := r.metric(series) + more
 	await(r.n.t, "more rounds", func() bool { return r.metric(series) >= wanted })
 }

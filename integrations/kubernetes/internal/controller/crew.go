@@ -29,6 +29,9 @@ type crew struct {
 	dismiss context.CancelFunc
 	// nextChange is closed when something of the Fleet's changes in the cache.
 	nextChange atomic.Pointer[chan struct{}]
+	// refused is what the API server last refused this replica's observer. Every replica has the
+	// same rights, so that is how a leader learns why nobody answers.
+	refused atomic.Pointer[refusedRequest]
 }
 
 func (r *replica) startCrew(object *api.Fleet) *crew {

@@ -61,7 +61,10 @@ func (c *candidate) lead(ctx context.Context) error {
 func (l *leader) roundAndPause(leading context.Context) error {
 	before := l.cachedID(leading)
 	object, loaded, err := l.load(leading)
-	if err != nil {
+	if object != nil && isRefusal(err) {
+		last := &round{leader: l, Revision: &revision.Revision{ID: object.Status.Revision.ID}, generation: object.Generation}
+		return errors.Join(err, last.publishStalled(leading, err))
+	} else if err != nil {
 		return err
 	}
 	ctx, cancel := l.endingWhen(leading, func() bool {
@@ -118,7 +121,9 @@ func (l *leader) date(ctx context.Context, object *api.Fleet, loaded *revision.R
 		stamp.Time.Time = earliest
 	}
 	object.Status.Revision, object.Status.ObservedGeneration = stamp, object.Generation
-	setCondition(object, condition{api.Ready, metav1.ConditionUnknown, "Observing", "the hosts have yet to be compared with this revision"})
+	observing := condition{api.Ready, metav1.ConditionUnknown, "Observing", "the hosts have yet to be compared with this revision"}
+	setCondition(object, observing)
+	l.metrics.show(l.name, object.Status.Findings, observing)
 	l.log.Info("new revision", "revision", stamp.ID, "generation", object.Generation)
 	return stamp, l.client.Status().Update(ctx, object)
 }

@@ -29,6 +29,11 @@ type request struct {
 	Members string `json:"members"`
 }
 
+type refusedRequest struct {
+	id  string
+	err error
+}
+
 func (c *crew) cachedRequest(ctx context.Context) (asked request) {
 	_ = json.Unmarshal([]byte(c.cachedLease(ctx, c.leaseName()).Annotations[requestAnnotation]), &asked) // else there is none
 	return asked
@@ -44,7 +49,7 @@ type observer struct {
 }
 
 // observeNext waits for a slice that needs observing, and does it.
-func (o *observer) observeNext(ctx context.Context) error {
+func (o *observer) observeNext(ctx context.Context) (err error) {
 	var (
 		asked request
 		all   membership
@@ -56,6 +61,11 @@ func (o *observer) observeNext(ctx context.Context) error {
 	}) {
 		return nil
 	}
+	defer func() {
+		if isRefusal(err) {
+			o.refused.Store(&refusedRequest{asked.ID, err})
+		}
+	}()
 	held, err := o.takeFor(ctx, asked, free)
 	if held == nil { // until the cache has caught up
 		o.until(ctx, func() bool {

@@ -70,6 +70,10 @@ func (r *round) haveObserved(ctx context.Context) error {
 	defer func() { _ = r.held.Annotate(nil) }() // so that nobody observes for nothing
 	intact := time.Now()
 	r.until(ctx, func() bool {
+		if refused := r.refused.Load(); refused != nil && refused.id == asked.ID {
+			err = refused.err
+			return true
+		}
 		if cached, _ := r.listSlices(ctx, r.client); membershipOf(cached).digest() == asked.Members {
 			intact = time.Now()
 		} else if time.Since(intact) > cacheLag {
