@@ -59,12 +59,13 @@ type binder struct {
 	needed      int // how many of the steps must have all their inputs
 	secrets     map[string]string
 	hostSecrets map[string]map[string]string
-	fleet       render.Fleet
+	renderer    *renderer // nil without templates
 	secretVars  []string
 	unvetted    []string
 	holdsSecret func(text string) bool
 	noSecrets   bool
-	publicFleet render.Fleet // without those
+	// publicRenderer has a fleet without the secret vars.
+	publicRenderer *renderer
 	// inventory is what expressions see as hosts, and positions their indexes by name.
 	inventory []inventory.Host
 	positions map[string]int
@@ -87,15 +88,16 @@ func (p *Program) newBinder(inputs Inputs, needed int) (*binder, error) {
 			}
 		}
 		for _, u := range s.uploads {
-			if u.template == nil || b.fleet != nil {
+			if u.template == nil {
+				continue
+			} else if inputs.Fleet == nil && u.template.ReadsHosts && i < needed {
+				return nil, &SpecError{s.Name, u.index, fmt.Errorf("%s %w", u.path, ErrNoFleet)}
+			} else if b.renderer != nil {
 				continue
 			}
-			if inputs.Fleet == nil && u.template.ReadsHosts && i < needed {
-				return nil, &SpecError{s.Name, u.index, fmt.Errorf("%s %w", u.path, ErrNoFleet)}
-			}
-			b.fleet = render.NewFleet(inputs.Fleet)
+			b.renderer = newRenderer(inputs.Fleet)
 			if len(b.secretVars) > 0 {
-				b.publicFleet = render.NewFleet(lists.Map(inputs.Fleet, b.withoutSecretVars))
+				b.publicRenderer = newRenderer(lists.Map(inputs.Fleet, b.withoutSecretVars))
 			}
 		}
 	}
@@ -160,7 +162,7 @@ func (b *binding) renderAll(s *step) error {
 		if u.template == nil || b.lacksSecrets(s) {
 			continue
 		}
-		text, err := b.render(s, u)
+		result, err := b.render(s, u)
 		if err != nil && b.host.Name != "" {
 			return &SpecError{s.Name, u.index, fmt.Errorf("%w (for %s)", err, b.host.Name)}
 		} else if err != nil {
@@ -169,7 +171,7 @@ func (b *binding) renderAll(s *step) error {
 		if b.rendered == nil {
 			b.rendered = map[*upload]content{}
 		}
-		b.rendered[u], _ = summarize(bytes.NewReader(text)) // memory does not fail
+		b.rendered[u] = result.content
 	}
 	return nil
 }
@@ -197,8 +199,7 @@ func (b *binding) hasSecrets(s *step) bool {
 		if u.template == nil {
 			return false
 		}
-		text, err := u.template.Render(render.Data{Host: b.withoutSecretVars(b.hostFor(s)), Fleet: b.publicFleet})
-		public, _ := summarize(bytes.NewReader(text)) // memory does not fail
+		public, err := b.publicRenderer.render(u.template, b.withoutSecretVars(b.hostFor(s)), nil)
 		return err != nil || public.hash != b.rendered[u].hash
 	})
 }
@@ -209,8 +210,8 @@ func (b *binder) letReadsSecretVar(s *step) bool {
 	})
 }
 
-func (b *binding) render(s *step, u *upload) ([]byte, error) {
-	return u.template.Render(render.Data{Host: b.hostFor(s), Fleet: b.fleet, Secrets: b.secretsOf(s)})
+func (b *binding) render(s *step, u *upload) (rendering, error) {
+	return b.renderer.render(u.template, b.hostFor(s), b.secretsOf(s))
 }
 
 func (b *binding) content(u *upload) content {
@@ -224,8 +225,8 @@ func (b *binding) open(s *step, u *upload) (io.ReadCloser, error) {
 	if u.template == nil {
 		return u.open(s.local)
 	}
-	text, err := b.render(s, u)
-	return io.NopCloser(bytes.NewReader(text)), err
+	result, err := b.render(s, u)
+	return io.NopCloser(bytes.NewReader(result.text)), err
 }
 
 func (b *binding) env(s *step) remote.Env {

@@ -48,7 +48,7 @@ func (p *Program) Export(to io.Writer, options ExportOptions) error {
 			return err
 		}
 	}
-	bound, err := (&binder{Program: part, needed: through}).bind(inventory.Host{Vars: options.Vars})
+	bound, err := (&binder{Program: part, needed: through, renderer: newRenderer(nil)}).bind(inventory.Host{Vars: options.Vars})
 	if err != nil {
 		return err
 	}

@@ -2,11 +2,13 @@ package render
 
 import "text/template/parse"
 
-// noteReads looks for .host and .hosts. Unless atTop, the dot is some other
-// value, whose fields may have those names too.
+// noteReads looks for what a template reads of its data. Unless atTop, the dot is
+// some other value, whose fields may have the same names.
 func (t *Template) noteReads(atTop bool, nodes ...parse.Node) {
 	for _, node := range nodes {
 		switch node := node.(type) {
+		case *parse.DotNode:
+			t.noteField(atTop)
 		case *parse.FieldNode:
 			t.noteField(atTop, node.Ident...)
 		case *parse.VariableNode:
@@ -50,9 +52,44 @@ func (t *Template) noteCommand(atTop bool, args []parse.Node) {
 	t.noteReads(atTop, args...)
 }
 
+// noteField is given no path where the whole of the data is passed on.
 func (t *Template) noteField(ofTop bool, path ...string) {
-	if ofTop && len(path) > 0 {
+	switch {
+	case !ofTop:
+	case len(path) == 0:
+		t.readsAll = true
+	case path[0] == "hosts":
+		t.ReadsHosts = true
+	default:
 		t.ReadsHost = t.ReadsHost || path[0] == "host"
-		t.ReadsHosts = t.ReadsHosts || path[0] == "hosts"
+		t.paths = append(t.paths, path)
 	}
+}
+
+// Input is where one of a template's paths leads, or the last value on the way there.
+type Input struct {
+	Depth int
+	Value any
+}
+
+// Inputs returns all that the result can depend on besides the fleet, if that is known.
+func (t *Template) Inputs(data Data) (inputs []Input, known bool) {
+	if t.readsAll {
+		return nil, false
+	}
+	data.Fleet = nil
+	tree := data.tree(true)
+	for _, path := range t.paths {
+		input := Input{Value: tree}
+		for _, key := range path {
+			table, _ := input.Value.(map[string]any)
+			value, found := table[key]
+			if !found {
+				break
+			}
+			input = Input{input.Depth + 1, value}
+		}
+		inputs = append(inputs, input)
+	}
+	return inputs, true
 }

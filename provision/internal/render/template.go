@@ -27,6 +27,9 @@ type Template struct {
 
 	parsed   *template.Template
 	mayBeNil bool // whether "<no value>" in its output is Go's doing
+	// paths are those that it names outside .hosts. Unless readsAll, it can read no others.
+	paths    [][]string
+	readsAll bool
 }
 
 // noValue is what text/template prints for a nil, such as "index" gives for a missing key.
