@@ -12,7 +12,8 @@ type attempt struct {
 	index int
 	name  string
 	lock  lockfile.Lock
-	// started is whether the host has said so.
+	// began is when it became the current one, and started whether the host has said that it has.
+	began   time.Time
 	started bool
 	// took is set once the script has exited 0 and its lock is written. It is a
 	// success only when the next reply says that the lock is on disk.
@@ -44,7 +45,9 @@ type attemptTracker struct {
 	current   *attempt
 	// previous has finished, and its lock is not yet known to be on disk. It is set
 	// only from the current attempt's start command until the reply to that.
-	previous  *attempt
+	previous *attempt
+	// chained went with the current attempt's start command, and may follow it unasked.
+	chained   []*attempt
 	tries     map[int]int           // by the step's index
 	locks     map[int]lockfile.Lock // likewise, of the latest attempt to have started
 	lastEnded time.Time             // when the end of an attempt was last learnt
@@ -67,10 +70,27 @@ func (t *attemptTracker) tookTurn(turn runner.TurnRequest) {
 
 // sending is called before a start command is sent: from then on the step may be
 // running, whatever becomes of the connection.
-func (t *attemptTracker) sending(next *attempt, turn *runner.TurnRequest) {
-	t.tries[next.index]++
-	t.previous, t.current, t.askedTurn = t.current, next, turn
+func (t *attemptTracker) sending(command runner.StartCommand, indexes []int) {
+	for n, start := range command.Starts {
+		t.chained = append(t.chained, &attempt{index: indexes[n], name: start.Name, lock: start.Lock})
+	}
+	t.askedTurn = command.BeginTurn
+	t.takeChained()
 }
+
+// takeChained makes the start command's next attempt the current one, if it has another.
+func (t *attemptTracker) takeChained() bool {
+	if len(t.chained) == 0 {
+		return false
+	}
+	t.previous, t.current, t.chained = t.current, t.chained[0], t.chained[1:]
+	t.current.began = time.Now()
+	t.tries[t.current.index]++
+	return true
+}
+
+// lapsed forgets the attempts that the start command will not reach.
+func (t *attemptTracker) lapsed() { t.chained = nil }
 
 // turnAnswered settles the turn that went with the current attempt.
 func (t *attemptTracker) turnAnswered(won bool) {
@@ -85,11 +105,11 @@ func (t *attemptTracker) turnAnswered(won bool) {
 // neverBegan forgets an attempt whose start command reached no turn of this run's.
 func (t *attemptTracker) neverBegan() {
 	t.tries[t.current.index]--
-	t.current = nil
+	t.current, t.chained = nil, nil
 }
 
 // startRefused forgets the current attempt, which leaves the one before it unconfirmed.
-func (t *attemptTracker) startRefused() { t.current, t.previous = t.previous, nil }
+func (t *attemptTracker) startRefused() { t.current, t.previous, t.chained = t.previous, nil, nil }
 
 // startConfirmed also confirms that the lock before it is on disk.
 func (t *attemptTracker) startConfirmed() {
@@ -137,7 +157,7 @@ func (t *attemptTracker) announceEnd(a *attempt, how string) {
 	t.lastEnded = time.Now()
 	took := a.took
 	if took == 0 {
-		took = time.Since(a.lock.Started)
+		took = time.Since(a.began)
 	}
 	t.report.emit(Event{Kind: StepEnded, Step: a.name, Text: how, Took: took})
 }
@@ -145,10 +165,11 @@ func (t *attemptTracker) announceEnd(a *attempt, how string) {
 // settleFrom ends the attempts as the ledger says that they ended. One that it
 // shows no result for becomes its turn's Failure.
 func (t *attemptTracker) settleFrom(ledger *lockfile.Ledger) {
-	for _, a := range []*attempt{t.previous, t.current} {
-		if a != nil {
-			t.settle(a, ledger)
-		}
+	if t.previous != nil {
+		t.settle(t.previous, ledger)
+	}
+	for more := true; more; more = t.takeChained() {
+		t.settle(t.current, ledger)
 	}
 	t.previous, t.current = nil, nil
 }

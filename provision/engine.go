@@ -57,7 +57,7 @@ type Options struct {
 	OnSecret func(value string)
 	// Withhold, if set, is asked before a once-step starts; if it says so, the
 	// host fails there instead. The version changes when the step or its inputs do.
-	// It may be asked more than once. If no other step comes first, nothing is
+	// It may be asked more than once, and while earlier steps are pending. If no other step comes first, nothing is
 	// written to the host, and no hook runs for it.
 	Withhold func(host, step, version string) bool
 	// HoldFailures goes by each host's ledger alone. If a step's latest attempt failed, and

@@ -120,22 +120,24 @@ func TestOnlyAFailureIsTriedAgain(t *testing.T) {
 }
 
 func TestACutAtAnyRequestRepeatsAndLosesNothing(t *testing.T) {
-	spec := specOf("a", "b", "c")
-	spec.Steps[1].Retries, spec.Steps[1].Reboot = 1, true
-	// The first two moments are before the host has answered, when it is not waited for.
-	for moment, reached := 3, true; reached; moment++ {
-		reached = false
-		inBubble(t, strconv.Itoa(moment), func(t *testing.T) {
-			count := 0
-			host := &memoryHost{exits: map[string][]int{"b": {1}}, cut: func(string, bool) bool {
-				count++
-				return count == moment
-			}}
-			assert.Equal(t, "changed: a=ran b=ran c=ran", outline(provisionOne(t, spec, Options{Reconnect: time.Minute}, host)))
-			assert.Equal(t, "a b b c", host.starts())
-			assert.Equal(t, 1, host.boots)
-			reached = count >= moment
-		})
+	spec := specOf("a", "b", "c", "d", "e")
+	spec.Steps[1].Retries, spec.Steps[2].Reboot = 1, true
+	for _, quick := range []bool{false, true} {
+		// The first two moments are before the host has answered, when it is not waited for.
+		for moment, reached := 3, true; reached; moment++ {
+			reached = false
+			inBubble(t, fmt.Sprint(quick, moment), func(t *testing.T) {
+				count := 0
+				host := &memoryHost{quick: quick, exits: map[string][]int{"b": {1}}, cut: func(string, bool) bool {
+					count++
+					return count == moment
+				}}
+				assert.Equal(t, "changed: a=ran b=ran c=ran d=ran e=ran", outline(provisionOne(t, spec, Options{Reconnect: time.Minute}, host)))
+				assert.Equal(t, "a b b c d e", host.starts())
+				assert.Equal(t, 1, host.boots)
+				reached = count >= moment
+			})
+		}
 	}
 }
 

@@ -18,16 +18,21 @@ func withheld(h *hostRun, index int) *Problem {
 	if problem := held(h, index); problem != nil {
 		return problem
 	}
-	s, withhold := h.bound.steps[index], h.run.options.Withhold
-	if withhold == nil || s.Repeatable || !h.bound.runs(s) || h.attempts.tries[index] > 0 {
+	if !h.withholds(index) {
 		return nil
 	}
-	// Beyond the checksum, since a longer timeout or a fixed validate may be the cure.
-	if version := fmt.Sprint(s.checksum, h.history.Steps[index].Inputs, s.Timeout, s.Retries, s.Files); !withhold(h.report.Host, s.Name, version) {
-		return nil
-	}
+	s := h.bound.steps[index]
 	h.report.setStep(s.Name, StepFailed)
 	return &Problem{Fault: StepExited, Step: s.Name, Message: fmt.Sprintf("step %s failed before, and is not tried again until it changes", s.Name)}
+}
+
+func (h *hostRun) withholds(index int) bool {
+	s, withhold := h.bound.steps[index], h.run.options.Withhold
+	if withhold == nil || s.Repeatable || !h.bound.runs(s) || h.attempts.tries[index] > 0 {
+		return false
+	}
+	// Beyond the checksum, since a longer timeout or a fixed validate may be the cure.
+	return withhold(h.report.Host, s.Name, fmt.Sprint(s.checksum, h.history.Steps[index].Inputs, s.Timeout, s.Retries, s.Files))
 }
 
 // withheldFirst fails a host on which not even the first pending step may start.

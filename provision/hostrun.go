@@ -95,10 +95,11 @@ func (h *hostRun) perform(operation func() error) {
 		}
 	case lost && current != nil:
 		h.report.setStep(current.name, StepRunning)
-		result.Status, result.Err = Unreachable, &Problem{
-			Fault: StepUnseen, Step: current.name, Err: err, Detail: err.Error(),
-			Message: fmt.Sprintf("lost while step %s was under way; the host records how it ends", current.name),
+		message := fmt.Sprintf("lost while step %s was under way; the host records how it ends", current.name)
+		if chained := h.attempts.chained; len(chained) > 0 {
+			message += ", and whether any up to " + chained[len(chained)-1].name + " followed at once"
 		}
+		result.Status, result.Err = Unreachable, &Problem{Fault: StepUnseen, Step: current.name, Err: err, Detail: err.Error(), Message: message}
 	case lost && !loss.SudoFailed():
 		result.Status, result.Err = Unreachable, err
 	default:

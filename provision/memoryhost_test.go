@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/notes"
 	"github.com/sub/sub/provision/internal/runner"
@@ -27,19 +29,22 @@ type memoryHost struct {
 	exits map[string][]int
 	// cut is asked before each request arrives, and again before its reply does.
 	cut func(request string, arrived bool) bool
+	// quick has steps take a hundredth of stepTime, so that one command starts several.
+	quick bool
 	// refuse may fail a login. They count from 1.
 	refuse func(login int) error
 
-	mu      sync.Mutex
-	boots   int
-	files   map[string]string
-	turns   []string
-	holder  *memoryRunner // of the live turn
-	marker  *memoryRunner // whose mark it is, while that lives
-	logins  int
-	started []string
-	envs    map[string]remote.Env // of each step's latest start
-	notes   []notes.Note
+	mu       sync.Mutex
+	boots    int
+	files    map[string]string
+	turns    []string
+	holder   *memoryRunner // of the live turn
+	marker   *memoryRunner // whose mark it is, while that lives
+	logins   int
+	started  []string
+	commands []string              // the steps of each start command, joined by +
+	envs     map[string]remote.Env // of each step's latest start
+	notes    []notes.Note
 }
 
 func (h *memoryHost) login(ctx context.Context) (hostRunner, error) {
@@ -79,6 +84,7 @@ type memoryRunner struct {
 	running    bool
 	turnErr    error
 	ended      chan runner.End
+	arrived    time.Time // when the latest start command did
 }
 
 var errCut = &remote.Error{Cause: remote.Lost, Message: "the connection was lost"}
@@ -209,17 +215,27 @@ func (r *memoryRunner) Start(command runner.StartCommand) error {
 				return nil //nolint:nilerr // AwaitTurn tells of it
 			}
 		}
-		command.Lock.Boot, command.Lock.Turn = h.boot(), len(h.turns)
-		h.note("%s", lockfile.Attempt{Step: command.Name, Lock: command.Lock})
-		delete(h.files, "locks/"+command.Name)
-		h.started, r.running, r.ended = append(h.started, command.Name), true, make(chan runner.End, 1)
-		h.envs[command.Name] = command.Env
-		time.AfterFunc(stepTime, func() { r.endStep(command.Step) })
+		h.commands = append(h.commands, strings.Join(lists.Map(command.Starts, func(s runner.Start) string { return s.Name }), "+"))
+		r.arrived, r.ended = time.Now(), make(chan runner.End, len(command.Starts))
+		r.startStep(command)
 		return nil
 	})
 }
 
-func (r *memoryRunner) endStep(step runner.Step) {
+// startStep starts the command's first.
+func (r *memoryRunner) startStep(command runner.StartCommand) {
+	h, step, takes := r.host, command.Starts[0].Step, stepTime
+	step.Lock.Boot, step.Lock.Turn = h.boot(), len(h.turns)
+	h.note("%s", lockfile.Attempt{Step: step.Name, Lock: step.Lock})
+	delete(h.files, "locks/"+step.Name)
+	h.started, h.envs[step.Name], r.running = append(h.started, step.Name), step.Env, true
+	if command.Starts = command.Starts[1:]; h.quick {
+		takes /= 100
+	}
+	time.AfterFunc(takes, func() { r.endStep(step, command) })
+}
+
+func (r *memoryRunner) endStep(step runner.Step, rest runner.StartCommand) {
 	h := r.host
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -237,7 +253,11 @@ func (r *memoryRunner) endStep(step runner.Step) {
 	default:
 		h.note("end %s failed %d", step.Name, end.Failure.Status)
 	}
-	if r.running = false; r.gone {
+	// It is never told that the connection has closed, as when the link goes silent.
+	end.Next = end.Failure == nil && len(rest.Starts) > 0 && time.Since(r.arrived) < runner.ChainLife && !parallel.Closed(rest.Stop)
+	if r.running = false; end.Next {
+		r.startStep(rest)
+	} else if r.gone {
 		r.closeTurn()
 	}
 	r.ended <- end

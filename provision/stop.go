@@ -59,11 +59,14 @@ func newStopGate(ctx context.Context, request <-chan struct{}) *stopGate {
 	return g
 }
 
-func (g *stopGate) requested() bool {
+// requests is closed once the operator asks to stop.
+func (g *stopGate) requests() <-chan struct{} {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return parallel.Closed(g.request)
+	return g.request
 }
+
+func (g *stopGate) requested() bool { return parallel.Closed(g.requests()) }
 
 // protect says whether a request to stop has to wait for what comes next. It
 // fails if one has been made already.

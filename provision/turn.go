@@ -14,6 +14,9 @@ type stepTurn struct {
 	host    *hostRun
 	request runner.TurnRequest
 	taken   bool
+	// locked holds the steps that have a lock to give up.
+	locked map[string]bool
+	pacer  pacer
 }
 
 // runTurn takes a turn and runs the steps in it, up to a failure or a reboot.
@@ -25,7 +28,10 @@ func runTurn(h *hostRun, state reading, pending []int) error {
 	if err := withheldFirst(h, pending); err != nil { // no turn for nothing
 		return err
 	}
-	t := &stepTurn{host: h, request: h.claimingTurn(state)}
+	t := &stepTurn{host: h, request: h.claimingTurn(state), locked: map[string]bool{}}
+	for name := range state.Locks {
+		t.locked[name] = true
+	}
 	// Otherwise the request goes with the first start command.
 	if len(pending) == 0 || len(h.bound.steps[pending[0]].Files) > 0 || !h.bound.runs(h.bound.steps[pending[0]]) {
 		if err := h.run.mayStart(); err != nil {
@@ -36,7 +42,7 @@ func runTurn(h *hostRun, state reading, pending []int) error {
 		t.taken = true
 		h.attempts.tookTurn(t.request)
 	}
-	err := t.runSteps(state, pending)
+	err := t.runSteps(pending)
 	if _, lost := errors.AsType[*remote.Error](err); lost || h.stop.ctx.Err() != nil || !t.taken {
 		return err
 	}
@@ -49,15 +55,14 @@ func runTurn(h *hostRun, state reading, pending []int) error {
 	return err
 }
 
-func (t *stepTurn) runSteps(state reading, pending []int) error {
+func (t *stepTurn) runSteps(pending []int) error {
 	for n, index := range pending {
 		s := t.host.bound.steps[index]
-		_, locked := state.Locks[s.Name]
 		if !t.host.bound.runs(s) {
 			if err := t.lockUnrun(index); err != nil {
 				return err
 			}
-		} else if err := t.runWithRetries(index, locked, n == len(pending)-1); err != nil {
+		} else if err := t.runWithRetries(pending[n:]); err != nil {
 			return err
 		} else if s.Reboot {
 			return errReread // the next reading shows that a reboot is owed
@@ -68,18 +73,28 @@ func (t *stepTurn) runSteps(state reading, pending []int) error {
 	return nil
 }
 
-func (t *stepTurn) runWithRetries(index int, locked, last bool) error {
-	h, s := t.host, t.host.bound.steps[index]
-	if problem := withheld(h, index); problem != nil {
+// admit returns once a step may start. One that the host is going on to unasked has been admitted already.
+func (t *stepTurn) admit(index int) error {
+	h := t.host
+	if len(h.attempts.chained) > 0 {
+		return nil
+	} else if problem := withheld(h, index); problem != nil {
 		return problem
 	} else if err := h.seat.enter(index); err != nil {
 		return err
-	} else if err := pauseBeforeRetry(h, index); err != nil { // if the connection was lost after a failure
+	}
+	return pauseBeforeRetry(h, index) // if the connection was lost after a failure
+}
+
+// runWithRetries runs the first of the pending steps.
+func (t *stepTurn) runWithRetries(pending []int) error {
+	h, index, s := t.host, pending[0], t.host.bound.steps[pending[0]]
+	if err := t.admit(index); err != nil {
 		return err
 	}
 	var failed *lockfile.Failure // the try before
 	for {
-		if err := t.start(index, locked, last); failed != nil && errors.Is(err, errDenied) {
+		if err := t.start(pending); failed != nil && errors.Is(err, errDenied) {
 			return explainFailure(h, *failed)
 		} else if err != nil {
 			return err
@@ -93,7 +108,7 @@ func (t *stepTurn) runWithRetries(index int, locked, last bool) error {
 		case failure.Killed || !mayRetry(h, index):
 			return explainFailure(h, *failure)
 		}
-		locked, failed = false, end.Failure
+		t.locked[s.Name], failed = false, end.Failure
 		announceRetry(h, index)
 		if err := pauseBeforeRetry(h, index); errors.Is(err, errStopped) {
 			return explainFailure(h, *end.Failure)
@@ -103,10 +118,27 @@ func (t *stepTurn) runWithRetries(index int, locked, last bool) error {
 	}
 }
 
-// start stages a step's files, sends its start command, and returns once the host
-// has started it.
-func (t *stepTurn) start(index int, locked, last bool) error {
-	h, s := t.host, t.host.bound.steps[index]
+// start returns once the host has started the first of the pending steps.
+func (t *stepTurn) start(pending []int) error {
+	h := t.host
+	if !h.attempts.takeChained() {
+		if err := t.sendStart(pending); err != nil {
+			return err
+		}
+	}
+	err := h.conn.runner.AwaitStarted()
+	if err == nil {
+		h.attempts.startConfirmed()
+		h.seat.started(pending[0])
+	} else if hostAnswered(err) {
+		h.attempts.startRefused()
+	}
+	return err
+}
+
+// sendStart stages the first pending step's files, and sends its start command.
+func (t *stepTurn) sendStart(pending []int) error {
+	h, s := t.host, t.host.bound.steps[pending[0]]
 	if len(s.Files) > 0 {
 		if err := stageFiles(h, s); err != nil {
 			return err
@@ -115,32 +147,21 @@ func (t *stepTurn) start(index int, locked, last bool) error {
 	if err := h.stop.protect(true); err != nil {
 		return err
 	}
-	command := runner.StartCommand{Step: h.bound.forRunner(s, h.newLock(index)), Again: locked, Follow: h.log.on, EndTurn: last && !h.log.on}
+	starts := t.chainFrom(pending)
+	command := runner.StartCommand{Starts: starts, Stop: h.stop.requests(), Follow: h.log.on, EndTurn: len(starts) == len(pending) && !h.log.on}
 	if !t.taken {
 		command.BeginTurn = &t.request
 	}
 	if err := h.run.mayStart(); err != nil {
 		return err
 	}
-	h.attempts.sending(&attempt{index: index, name: s.Name, lock: command.Lock}, command.BeginTurn)
-	if err := h.conn.runner.Start(command); err != nil {
+	h.attempts.sending(command, pending)
+	if err := h.conn.runner.Start(command); err != nil || t.taken {
 		return err
 	}
-	if !t.taken {
-		err := h.conn.runner.AwaitTurn()
-		if t.taken = err == nil; hostAnswered(err) {
-			answerTurn(h, t.taken)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	err := h.conn.runner.AwaitStarted()
-	if err == nil {
-		h.attempts.startConfirmed()
-		h.seat.started(index)
-	} else if hostAnswered(err) {
-		h.attempts.startRefused()
+	err := h.conn.runner.AwaitTurn()
+	if t.taken = err == nil; hostAnswered(err) {
+		answerTurn(h, t.taken)
 	}
 	return err
 }
@@ -157,7 +178,10 @@ func (t *stepTurn) awaitEnd() (runner.End, error) {
 	if err != nil {
 		return end, err
 	}
-	took := time.Since(current.lock.Started)
+	took := time.Since(current.began)
+	if t.pacer.stepEnded(end.Next, len(h.attempts.chained)); !end.Next {
+		h.attempts.lapsed()
+	}
 	if end.Unrecorded != nil {
 		problem := explainUnrecorded(h, current.name, end)
 		h.attempts.failed("not recorded")

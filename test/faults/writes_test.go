@@ -42,6 +42,7 @@ func (tr trial) sweep(t *testing.T, sh shell, fault string) []string {
 			h := newHost(t, sh)
 			require.NoError(t, os.CopyFS(h.Path("ledger"), os.DirFS(start)))
 			h.Write("journal", journal)
+			h.Touch("rig/timeless")
 			h.arm(i+1, fault)
 			o := tr.act(h)
 			if fault == "pause" {
@@ -226,6 +227,22 @@ func TestALinkCutAtEachReplyLosesNothing(t *testing.T) {
 			assert.Equal(t, []string{"changed: a=ran b=ran"}, states)
 		})
 	})
+	t.Run("one command for both", func(t *testing.T) {
+		eachShell(t, func(t *testing.T, sh shell) {
+			var o *operator
+			states := trial{
+				arrange: func(*host) {},
+				act: func(h *host) *operator {
+					o = h.run(build, a, b)
+					return o
+				},
+				check: func(_ *testing.T, h *host, got outcome) string {
+					return got.summary + ", " + h.journal() + ", " + o.events.String()
+				},
+			}.sweep(t, sh, "pause")
+			assert.Equal(t, []string{"changed: a=ran b=ran, a b, <a><b>"}, states)
+		})
+	})
 	t.Run("resolve", func(t *testing.T) {
 		eachShell(t, func(t *testing.T, sh shell) {
 			states := trial{
@@ -238,7 +255,7 @@ func TestALinkCutAtEachReplyLosesNothing(t *testing.T) {
 	})
 }
 
-// No test cuts the power, so this one pins the order that makes a power cut safe.
+// This pins the order that makes a power cut safe.
 func TestTheOrderOfFlushes(t *testing.T) {
 	eachHost(t, func(t *testing.T, h *host) {
 		h.run(build, a, b).expect("changed: a=ran b=ran")

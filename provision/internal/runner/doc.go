@@ -44,7 +44,7 @@
 //
 // Probe uses none of these functions: it is [remote.Shell.Batch].
 //
-// # A turn of steps (disk.sh, turn.sh, stage.sh, step.sh, errors.sh)
+// # A turn of steps (disk.sh, turn.sh, stage.sh, step.sh, chain.sh, errors.sh)
 //
 // TURN stands for the arguments that a [TurnRequest] gives.
 //
@@ -53,15 +53,20 @@
 //	               receive SIZE               ready; then the bytes; received
 //	               staged                     staged
 //	Start          [begin_turn TURN &&] run_step ... [&& end_turn]
+//	               or, for several steps: time_chain; [begin_turn TURN &&] open_chain COUNT &&
+//	               run_step ... && chain_is_open && run_step ... [&& end_turn]
 //	AwaitTurn                                 took
 //	AwaitStarted                              started | locked
 //	AwaitEnd                                  any number of rewound, if the log was emptied; then
-//	                                          finished | failed | timeout | killed | vanished, with status= relogin=
+//	                                          finished | failed | timeout | killed | vanished, with status= relogin= next=
 //	                                          or unrecorded | unflushed, and then trouble
 //	LockUnrun      lock_unrun ...             recorded (records.sh)
 //	Flush          settle                     settled
 //	EndTurn        end_turn                   closed
 //	FlushAll       flush_all                  flushed
+//
+// With next=1, the command's next step follows unasked. An empty line from the
+// operator makes the command lapse, and is harmless if it comes too late.
 //
 // "finished" says that the step's lock is written, not that it is on disk. Only
 // the next "started", "settled" or "closed" says that. The body of the reply to

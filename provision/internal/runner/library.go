@@ -35,6 +35,7 @@ var (
 	turnLibrary    = newLibrary("turn.sh", diskLibrary)
 	stepLibrary    = newLibrary("step.sh", turnLibrary)
 	errorsLibrary  = newLibrary("errors.sh", stepLibrary)
+	chainLibrary   = newLibrary("chain.sh", stepLibrary)
 	stageLibrary   = newLibrary("stage.sh", stepLibrary)
 	recordsLibrary = newLibrary("records.sh", stageLibrary)
 	notesLibrary   = newLibrary("notes.sh", turnLibrary)

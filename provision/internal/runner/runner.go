@@ -21,9 +21,10 @@ type Runner struct {
 	loaded   map[*library]bool
 	nested   bool // whether the first request has been sent
 	lastTurn int  // at the latest reading of the ledger
-	// endsTurn is whether the running step's success also ends the turn, and
-	// turnEnding whether the reply that says so is on its way.
+	// endsTurn is whether the success of the start command's last step also ends
+	// the turn, and turnEnding whether the reply that says so is on its way.
 	endsTurn, turnEnding bool
+	chain                *chain // nil unless a command of several steps is under way
 }
 
 // New makes a runner of a shell. It sends nothing yet; call ReadLedger first.

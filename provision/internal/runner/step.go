@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/shellvar"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/remote"
@@ -29,34 +31,69 @@ type Step struct {
 	Lock lockfile.Lock
 }
 
-// StartCommand lets one attempt of a step start.
-type StartCommand struct {
+// Size is about how many bytes it takes to send the step.
+func (s Step) Size() int {
+	size := len(s.Script) + len(s.Manifest)
+	for name, value := range s.Env {
+		size += len(name) + len(value)
+	}
+	return size
+}
+
+// Start is one attempt of a step.
+type Start struct {
 	Step
 	// Again is whether the step has a lock to give up. Otherwise a lock stops it.
 	Again bool
-	// Follow has the step's output sent while it runs.
+}
+
+// StartCommand lets the first of its attempts start. Each of the others, which may have no
+// files, follows the success of the one before, unless the command has lapsed by then: after
+// ChainLife, at a changed login, at the connection's end, or once Stop is closed.
+type StartCommand struct {
+	Starts []Start
+	Stop   <-chan struct{}
+	// Follow has the output of a lone step sent while it runs.
 	Follow bool
-	// BeginTurn, if set, is taken first; EndTurn has the step's success end the
+	// BeginTurn, if set, is taken first; EndTurn has the last step's success end the
 	// turn. Each saves a round trip.
 	BeginTurn *TurnRequest
 	EndTurn   bool
 }
 
-// Start sends the command, and waits for nothing. Even if it fails, the step may
-// be running. Call AwaitTurn if the command takes one, then AwaitStarted and AwaitEnd.
-func (r *Runner) Start(command StartCommand) error {
-	kind := "new"
-	if command.Again {
-		kind = "again"
+func (c StartCommand) request() string {
+	request := strings.Join(lists.Map(c.Starts, func(s Start) string {
+		kind := "new"
+		if s.Again {
+			kind = "again"
+		}
+		return s.call(kind, remote.Quote(s.lockFields()), s.watchErrors(), c.Follow)
+	}), " && chain_is_open && ")
+	turn := ""
+	if c.BeginTurn != nil {
+		turn = c.BeginTurn.begin() + " && "
 	}
-	request := command.call(kind, remote.Quote(command.lockFields()), command.watchErrors(), command.Follow)
-	if command.BeginTurn != nil {
-		request = command.BeginTurn.begin() + " && " + request
-	}
-	if r.endsTurn = command.EndTurn; r.endsTurn {
+	if c.EndTurn {
 		request += " && end_turn"
 	}
-	return r.send(request, errorsLibrary)
+	if len(c.Starts) == 1 {
+		return turn + request
+	}
+	return fmt.Sprintf("time_chain; %sopen_chain %d && %s", turn, len(c.Starts)-1, request)
+}
+
+// Start sends the command, and waits for nothing. Even if it fails, the step may
+// be running. Call AwaitTurn if the command takes one; then AwaitStarted and AwaitEnd,
+// and those two again for as long as the End says Next.
+func (r *Runner) Start(command StartCommand) error {
+	if r.endsTurn = command.EndTurn; len(command.Starts) == 1 {
+		return r.send(command.request(), errorsLibrary)
+	}
+	err := r.send(command.request(), errorsLibrary, chainLibrary)
+	if err == nil {
+		r.chain = newChain(r.shell, len(command.Starts)-1, command.Stop)
+	}
+	return err
 }
 
 var (
@@ -117,11 +154,25 @@ func (s Step) call(kind, fields, moreExports string, follow bool) string {
 }
 
 // AwaitTurn learns whether the turn that went with a start command was won.
-func (r *Runner) AwaitTurn() error { return r.expect("took") }
+func (r *Runner) AwaitTurn() error {
+	err := r.expect("took")
+	if err != nil {
+		r.endChain()
+	}
+	return err
+}
 
 // AwaitStarted returns once the step's beginning is on disk, and with it the
 // lock of the step before.
-func (r *Runner) AwaitStarted() error { return r.expect("started") }
+func (r *Runner) AwaitStarted() error {
+	err := r.expect("started")
+	if err != nil {
+		r.endChain()
+	} else if r.chain != nil {
+		r.chain.heard()
+	}
+	return err
+}
 
 // End is how an attempt ended. With neither Failure nor Unrecorded it is a
 // success, whose lock is written and not yet known to be on disk.
@@ -134,6 +185,8 @@ type End struct {
 	Status     int
 	// LoginChanged is whether the turn has changed something that is fixed at login.
 	LoginChanged bool
+	// Next is whether the host is going on to the command's next step. If not, the command is over.
+	Next bool
 }
 
 // AwaitEnd waits for the step. If it is followed, its output goes to live.
@@ -143,13 +196,18 @@ func (r *Runner) AwaitEnd(live *LogCursor) (End, error) {
 		live.Offset = 0
 		got, err = r.receiveInto(live)
 	}
+	if err == nil && got.kind == "finished" && got.yes("next") && r.chain != nil && r.chain.left > 0 {
+		r.chain.left--
+		return End{Next: true}, nil
+	}
+	whole := r.endChain()
 	if err != nil {
 		return End{}, err
 	}
 	status := got.number("status")
 	switch got.kind {
 	case "finished":
-		r.turnEnding = r.endsTurn
+		r.turnEnding = r.endsTurn && whole
 		return End{LoginChanged: got.yes("relogin")}, nil
 	case "failed", "timeout", "killed":
 		return End{Failure: &lockfile.Failure{Status: status, TimedOut: got.kind == "timeout", Killed: got.kind == "killed"}}, nil

@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2317,SC2329
+# shellcheck shell=sh disable=SC2034,SC2317,SC2329
 # Wraps every command with which the runner writes. Each passes two points, one
 # before it and one after, and rig/fuse says at how many more a fault strikes.
 
@@ -6,6 +6,8 @@ rig=$HOME/rig
 
 # point WORDS... is false if the write is to fail.
 point() {
+	# A chain then lapses for every reason but time.
+	[ ! -e "$rig/timeless" ] || { lapses=$((1 << 60)) && command printf %s "${listener-}" 1<>"$rig/listener"; }
 	rig_left=0
 	read -r rig_left rig_fault <"$rig/fuse"
 	command printf '%s\0' "$*" >>"$rig/trace"

@@ -15,11 +15,12 @@ disks=$nl
 # since a write error may be why one has become read-only.
 find_disks() {
 	while read -r d_source d_path d_type d_options _; do
-		case $d_options/$d_type/$d_source in
-		ro,* | ro/*) continue ;;
-		*/ext[234]/* | */xfs/* | */btrfs/* | */zfs/* | */f2fs/* | */ubifs/* | */overlay/* | */ecryptfs/* | */virtiofs/*) ;;
-		*) case $d_source:$d_type in /dev/*:fuse | /dev/*:fuse.*) continue ;; /dev/*) ;; *) continue ;; esac ;;
+		case $d_type:$d_source in
+		fuse:* | fuse.*) continue ;;
+		*:/dev/* | ext[234]:* | xfs:* | btrfs:* | zfs:* | f2fs:* | ubifs:* | overlay:* | ecryptfs:* | virtiofs:*) ;;
+		*) continue ;;
 		esac
+		case $d_options in ro | ro,*) continue ;; esac
 		case $d_path in *\\*) unescape_mount ;; esac
 		case $disks in *"$nl$d_path$nl"*) ;; *) disks=$disks$d_path$nl ;; esac
 	done </proc/self/mounts
@@ -46,7 +47,12 @@ flush_disks() {
 			d_path=${d_rest%%"$nl"*} d_rest=${d_rest#*"$nl"}
 			[ ! -r "$d_path" ] || { [ ! -d "$d_path" ] && [ ! -f "$d_path" ]; } || set -- "$@" "$d_path"
 		done
-		lost_writes=$(to_disk -f "$@" 2>&1) && lost_writes='' && return
+		if [ -w "$scratch/lost" ]; then # which saves a fork
+			to_disk -f "$@" 2>"$scratch/lost" && return
+			lost_writes=$(cat "$scratch/lost")
+		else
+			lost_writes=$(to_disk -f "$@" 2>&1) && return
+		fi
 		# A mount may have just gone. Only that is tried again: a write error is told once.
 		! printf '%s\n' "$lost_writes" | grep -qvE "^sync: (error opening|can't open|cannot stat) " || return 1
 	done

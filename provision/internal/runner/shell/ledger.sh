@@ -21,9 +21,11 @@ inspect() {
 	p_start=
 	IFS= read -r p_line 2>/dev/null <"/proc/$1/stat" || return 1
 	p_pid=${p_line%% *}
-	# The name may hold spaces and brackets; the last ") " ends it.
+	# The name may hold spaces and brackets; the last ") " ends it. Dash is slow to find a last one.
+	p_rest=${p_line#*) }
+	case $p_rest in *\)*) p_rest=${p_line##*) } ;; esac
 	# shellcheck disable=SC2086
-	set -- ${p_line##*) }
+	set -- $p_rest
 	p_state=${1-} p_parent=${2-} p_start=${20-}
 }
 

@@ -117,7 +117,10 @@ begin_step() {
 # it looks for the runner, so no step ever runs that a reader cannot find.
 # A PRELUDE is shell that runs in the new session, before COMMAND takes its place.
 launch() {
-	inspect self && note pid "$p_pid" "$p_start" && runner_lives || exit 125
+	inspect self && note pid "$p_pid" "$p_start" || exit 125
+	# A runner that has died holds no descriptor, and to look at one is quicker than runner_lives.
+	# shellcheck disable=SC3013 # every sh on Linux has -ef
+	[ "/proc/$$/fd/6" -ef "$record" ] || runner_lives || exit 125
 	cd "${HOME:-/}" 2>/dev/null || cd / || exit 125
 	umask 022
 	unset OLDPWD
@@ -159,12 +162,13 @@ run_step() {
 	step_exports=$8
 	shift 8
 	read -r began _ </proc/uptime
+	status=125
 	# In the foreground: "&" would leave INT and QUIT ignored in the step.
 	# Two commands in the braces: with one, dash drops the inner redirections.
 	{
-		(launch "$step_exports" "$@") </dev/null >>"$ledger/logs/$step.log" 2>&1
+		(launch "$step_exports" "$@") </dev/null >>"$ledger/logs/$step.log" 2>&1 6<&-
 		status=$?
-	} 2>/dev/null
+	} 2>/dev/null 6<"$record"
 	[ -z "$timer" ] || { kill -PROF "$timer" 2>/dev/null; reap "$timer"; }
 	record_result 2>/dev/null
 	running=''
@@ -174,7 +178,8 @@ run_step() {
 	[ -z "$follower" ] || { kill -PROF "$follower" 2>/dev/null; reap "$follower"; }
 	relogin=0
 	[ "$result" != finished ] || ! login_changed || relogin=1
-	say "$result" "status=$status" relogin=$relogin
+	[ -z "$listener" ] || advance_chain
+	say "$result" "status=$status" relogin=$relogin "next=${listener:+1}"
 	case $result in
 	unrecorded) trouble result ;;
 	unflushed) printf '%s\n' "$lost_writes" && say trouble result ;;

@@ -2,7 +2,7 @@
 # Takes and ends turns. The runner's session has no terminal, so it outlives
 # the connection and sshd alike.
 
-turn='' scratch='' watchdog='' unflushed='' fresh='' running='' keep_scratch='' holding=''
+turn='' scratch='' watchdog='' unflushed='' fresh='' running='' keep_scratch='' holding='' listener=''
 
 # Handlers, not "ignore", which steps would inherit.
 trap : HUP PIPE
@@ -131,8 +131,8 @@ begin_turn() {
 	[ -z "${5-}" ] || rm -f "$ledger/locks/$5"
 	sweep
 	find_disks
-	# Its time is the one that login_changed compares with.
-	printf '' 2>/dev/null >"$scratch/began"
+	# The first one's time is what login_changed compares with. The second is for flush_disks.
+	printf '' 2>/dev/null >"$scratch/began" >"$scratch/lost"
 	reply took
 }
 
@@ -181,6 +181,7 @@ settle() {
 close_turn() {
 	[ -z "$running" ] || return 1
 	busy
+	[ -z "$listener" ] || close_chain
 	c_status=0
 	if [ -n "$turn" ]; then
 		flush || c_status=1

@@ -1,0 +1,101 @@
+package provision
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/sub/sub/inventory"
+)
+
+func TestWhatOneCommandStarts(t *testing.T) {
+	for name, tc := range map[string]struct {
+		edit     func(c *Step, options *Options)
+		exits    []int // of c
+		commands string
+	}{
+		"plain steps":     {func(*Step, *Options) {}, nil, "a+b+c+d+e"},
+		"through":         {func(_ *Step, o *Options) { o.Through = "c" }, nil, "a+b+c"},
+		"a retry":         {func(c *Step, _ *Options) { c.Retries = 1 }, []int{1}, "a+b+c+d+e c+d+e"},
+		"a reboot":        {func(c *Step, _ *Options) { c.Reboot = true }, nil, "a+b+c d+e"},
+		"a long script":   {func(c *Step, _ *Options) { c.Script = strings.Repeat("x", chainBytes) }, nil, "a+b c+d+e"},
+		"when":            {func(c *Step, _ *Options) { c.When = "true" }, nil, "a+b c d+e"},
+		"let":             {func(c *Step, _ *Options) { c.Let = map[string]string{"x": "1"} }, nil, "a+b c d+e"},
+		"parallel":        {func(c *Step, _ *Options) { c.Parallel = 1 }, nil, "a+b c d+e"},
+		"a fleet step":    {func(c *Step, o *Options) { c.Fleet, o.Fleet = true, []inventory.Host{} }, nil, "a+b c d+e"},
+		"leave to be had": {func(_ *Step, o *Options) { o.MayStart = func() bool { return true } }, nil, "a b c d e"},
+		"no veto":         {func(_ *Step, o *Options) { o.Withhold = func(_, _, _ string) bool { return false } }, nil, "a+b+c+d+e"},
+	} {
+		inBubble(t, name, func(t *testing.T) {
+			spec, options := specOf("a", "b", "c", "d", "e"), Options{}
+			tc.edit(&spec.Steps[2], &options)
+			host := &memoryHost{quick: true, exits: map[string][]int{"c": tc.exits}}
+			assert.NoError(t, provisionOne(t, spec, options, host).Err)
+			assert.Equal(t, tc.commands, strings.Join(host.commands, " "))
+		})
+	}
+}
+
+func TestACommandThatLapsesIsFollowedByOneThatFitsThePace(t *testing.T) {
+	names := make([]string, 40)
+	for i := range names {
+		names[i] = fmt.Sprint("s", i)
+	}
+	for quick, want := range map[bool][]int{true: {32, 20, 20, 10}, false: {32, 1, 1, 8, 1, 1, 1, 1, 1, 1, 8}} {
+		inBubble(t, fmt.Sprint(quick), func(t *testing.T) {
+			host := &memoryHost{quick: quick}
+			assert.Equal(t, Changed, provisionOne(t, specOf(names...), Options{}, host).Status)
+			assert.Equal(t, names, host.started)
+			for i, steps := range want {
+				assert.Len(t, strings.Split(host.commands[i], "+"), steps)
+			}
+		})
+	}
+}
+
+func TestAStopEndsAChain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		stop, host := make(chan struct{}), &memoryHost{quick: true}
+		time.AfterFunc(15*time.Millisecond, func() { close(stop) })
+		assert.Equal(t, "pending: a=ran b=ran c=pending", outline(provisionOne(t, specOf("a", "b", "c"), Options{Stop: stop}, host)))
+		assert.Equal(t, "a b", host.starts())
+	})
+}
+
+func TestAChainStopsShortOfAHeldStep(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		spec, host := specOf("a", "b"), &memoryHost{quick: true, exits: map[string][]int{"b": {1}}}
+		spec.Steps[0].Repeatable = true
+		assert.Equal(t, "failed: a=ran b=failed", outline(provisionOne(t, spec, Options{HoldFailures: true}, host)))
+		spec.Steps[0].Script = "something else"
+		assert.Equal(t, "failed: a=ran b=failed", outline(provisionOne(t, spec, Options{HoldFailures: true}, host)))
+		assert.Equal(t, "a b a", host.starts())
+	})
+}
+
+func TestAHostLostInAChainSaysHowFarItMayHaveCome(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		host := &memoryHost{quick: true, cut: func(request string, _ bool) bool { return request == "AwaitStarted" }}
+		result := provisionOne(t, specOf("a", "b", "c"), Options{}, host)
+		assert.ErrorContains(t, result.Err, "lost while step a was under way; the host records how it ends, and whether any up to c followed at once")
+		time.Sleep(stepTime)
+		assert.Equal(t, "a b c", host.starts())
+	})
+}
+
+func TestAChainHeedsTheVetoThatCameBeforeIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		host, asked := &memoryHost{quick: true}, map[string]bool{}
+		withhold := func(_, step, _ string) bool {
+			tooLate := step == "b" && asked[step]
+			asked[step] = true
+			return step == "c" || tooLate
+		}
+		assert.Equal(t, "failed: a=ran b=ran c=failed", outline(provisionOne(t, specOf("a", "b", "c"), Options{Withhold: withhold}, host)))
+		assert.Equal(t, []string{"a+b"}, host.commands)
+	})
+}
