@@ -46,6 +46,8 @@ repeats turn WITHOUT_CHECK_OF_RUNNER
 repeats turn WITHOUT_CARRIED_BEGIN
 repeats turn WITHOUT_FLUSH_OF_BEGIN
 repeats turn WITHOUT_FLUSH_AT_TURN
+repeats turn WITHOUT_END_AFTER_FLUSH
+repeats turn WITHOUT_FIRST_OPEN_STEP
 
 holds fleet
 holds fleet SHARE_TWO
