@@ -1,7 +1,6 @@
 //go:build e2e
 
-// Package e2e builds the examples for real, on throwaway Debian hosts. It needs
-// root, debootstrap and a Debian mirror: debootstrap's own, or $SUB_E2E_MIRROR.
+// Package e2e builds the examples for real, on throwaway Debian hosts.
 package e2e
 
 import (
@@ -16,44 +15,17 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sub/sub/test/internal/debian"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/internal/lab"
 	"github.com/sub/sub/test/internal/harness"
 )
 
-const (
-	suite = "bookworm"
-	tick  = 20 * time.Millisecond
-)
+const tick = 20 * time.Millisecond
 
 func TestMain(m *testing.M) { harness.Main(m) }
-
-// baseRoot returns a minimal Debian, which is kept between runs and never written to.
-func baseRoot(t *testing.T) string {
-	t.Helper()
-	cache, err := os.UserCacheDir()
-	require.NoError(t, err)
-	root := filepath.Join(cache, "sub", "debian-"+suite)
-	if _, err := os.Stat(root); err == nil {
-		return root
-	}
-	t.Logf("making %s; delete it to start afresh", root)
-	partial := root + ".new"
-	require.NoError(t, os.RemoveAll(partial))
-	require.NoError(t, os.MkdirAll(partial, 0o755))
-	args := []string{
-		"--mount", "--pid", "--kill-child", lab.Need(t, "debootstrap"),
-		"--variant=minbase", "--include=openssh-server,sudo,procps", suite, partial,
-	}
-	if mirror := os.Getenv("SUB_E2E_MIRROR"); mirror != "" {
-		args = append(args, mirror)
-	}
-	output, err := exec.CommandContext(t.Context(), "unshare", args...).CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	require.NoError(t, os.Rename(partial, root))
-	return root
-}
 
 // fleet is a set of Debian hosts, and an ssh config that gives them the examples' names.
 type fleet struct {
@@ -66,7 +38,7 @@ type fleet struct {
 func newFleet(t *testing.T) *fleet {
 	t.Helper()
 	lab.NeedNamespaces(t)
-	f := &fleet{Lab: lab.New(t), t: t, base: baseRoot(t)}
+	f := &fleet{Lab: lab.New(t), t: t, base: debian.Root(t, "debian", "openssh-server", "sudo", "procps")}
 	lab.Write(t, f.KnownHosts, "debian "+f.HostKey+"\n")
 	// Whatever an example calls a host, only loopback is dialled, and only a host's own port.
 	f.sshConfig = lab.Write(t, filepath.Join(f.Dir, "ssh_config"), fmt.Sprintf(`Include %s/*.ssh

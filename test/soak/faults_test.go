@@ -1,11 +1,32 @@
 package soak
 
-import "math/rand/v2"
+import (
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+)
 
 // A fault reports whether it found something to hit. Only those that did are counted.
 type fault[Round any] struct {
 	name   string
 	strike func(Round, *rand.Rand) bool
+}
+
+// tryOn strikes as soon as there is a victim. It gives up after a while, or once the round is over.
+func (f fault[Round]) tryOn(r Round, random *rand.Rand, turn *sync.Mutex, over *atomic.Bool) (hit bool) {
+	strike := func() bool {
+		turn.Lock()
+		defer turn.Unlock()
+		return f.strike(r, random)
+	}
+	for try := 0; try < 20 && !over.Load(); try++ {
+		if strike() {
+			return true
+		}
+		time.Sleep(rand.N(50 * time.Millisecond))
+	}
+	return false
 }
 
 var faults = []fault[*round]{

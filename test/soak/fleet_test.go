@@ -14,6 +14,7 @@ import (
 
 	"github.com/sub/sub/internal/lab"
 	"github.com/sub/sub/test/internal/harness"
+	"github.com/sub/sub/test/internal/journal"
 )
 
 // inventories gives each operator's hosts, in its order. All that they share is
@@ -157,7 +158,7 @@ func (r *fleetRound) destroy(host *machine) bool {
 	return true
 }
 
-func (r *fleetRound) read() journal { return journal(r.hosts[0].Read(r.journal)) }
+func (r *fleetRound) read() journal.Journal { return journal.Journal(r.hosts[0].Read(r.journal)) }
 
 func (r *fleetRound) judge() {
 	var names []string
@@ -165,13 +166,13 @@ func (r *fleetRound) judge() {
 		names = append(names, step.name)
 	}
 	recorded := r.read()
-	found := recorded.judge(names)
+	found := recorded.Judge(names)
 	r.tally.add("rounds", 1)
-	r.tally.add("fleet steps started", strings.Count(string(recorded), "start "))
+	r.tally.add("fleet steps started", recorded.Starts())
 	r.tally.add("fleet steps that failed", strings.Count(string(recorded), "fail "))
-	r.tally.add("fleet steps run twice unasked", len(found.twice))
-	r.tally.add("overlapping fleet steps", len(found.overlaps))
-	r.tally.add("hosts past a fleet step that had not finished", len(found.early))
+	r.tally.add("fleet steps run twice unasked", len(found.Twice))
+	r.tally.add("overlapping fleet steps", len(found.Overlaps))
+	r.tally.add("hosts past a fleet step that had not finished", len(found.Early))
 	assert.Zero(r.t, found, "%s", recorded)
 	for _, host := range r.hosts {
 		assert.Len(r.t, host.List(r.ledger+"/locks"), 2*len(fleetSteps))

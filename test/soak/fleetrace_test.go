@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/sub/sub/test/internal/harness"
+	"github.com/sub/sub/test/internal/journal"
 )
 
 // play returns when every operator has been told that its hosts are built, and
@@ -38,15 +39,9 @@ func (r *fleetRound) play(random *rand.Rand) {
 			time.Sleep(5 * time.Millisecond)
 		}
 		time.Sleep(time.Duration(random.IntN(200)) * time.Millisecond)
-		for try := 0; try < 20 && !built.Load(); try++ {
-			r.faultOrResolve.Lock()
-			hit := func() bool { defer r.faultOrResolve.Unlock(); return fault.strike(r, random) }()
-			if hit {
-				r.struck++
-				r.tally.add(fault.name, 1)
-				break
-			}
-			time.Sleep(rand.N(50 * time.Millisecond))
+		if fault.tryOn(r, random, &r.faultOrResolve, &built) {
+			r.struck++
+			r.tally.add(fault.name, 1)
 		}
 	}
 	racing.Wait()
@@ -88,7 +83,7 @@ func (r *fleetRound) check(report harness.Report) {
 	for _, host := range report.Hosts {
 		assert.Contains(r.t, []string{"", "interrupted", "blocked"}, host.Reason, host.Error)
 		for _, step := range host.StepsThat("ran", "done", "skipped") {
-			assert.True(r.t, recorded.finished(strings.TrimPrefix(step, "past-")), "%s\n%s", host.Summary(), recorded)
+			assert.True(r.t, recorded.Finished(strings.TrimPrefix(step, "past-")), "%s\n%s", host.Summary(), recorded)
 		}
 	}
 }
@@ -113,7 +108,7 @@ func (r *fleetRound) settle(ctx context.Context) {
 }
 
 func (r *fleetRound) resolve(ctx context.Context, where, step string, flags ...string) {
-	flag := answer(r.t, r.hosts[0].Path(r.journal), step)
+	flag := journal.Answer(r.t, r.hosts[0].Path(r.journal), step)
 	said, err := r.command(ctx, len(r.operators), append([]string{"resolve", flag}, flags...)...).CombinedOutput()
 	assert.NoError(r.t, err, "%s", said)
 	r.tally.add(fmt.Sprint("resolve ", flag, ", ", where), 1)

@@ -4,6 +4,6 @@ package soak
 
 import "math/rand/v2"
 
-const faultsOnAHost, faultsOnAFleet = 340, 150
+const faultsOnAHost, faultsOnAFleet = 3334, 150
 
 func defaultSeed() uint64 { return rand.Uint64() }

@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os/exec"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/sub/sub/test/internal/journal"
 )
 
 const (
@@ -80,15 +81,9 @@ func (r *round) play(random *rand.Rand, quota int) {
 			time.Sleep(5 * time.Millisecond)
 		}
 		time.Sleep(time.Duration(random.IntN(80)) * time.Millisecond)
-		for try := 0; try < 20 && !built.Load(); try++ {
-			r.faultOrResolve.Lock()
-			hit := func() bool { defer r.faultOrResolve.Unlock(); return fault.strike(r, random) }()
-			if hit {
-				r.struck++
-				r.tally.add(fault.name, 1)
-				break
-			}
-			time.Sleep(rand.N(50 * time.Millisecond))
+		if fault.tryOn(r, random, &r.faultOrResolve, &built) {
+			r.struck++
+			r.tally.add(fault.name, 1)
 		}
 	}
 	racing.Wait()
@@ -111,7 +106,7 @@ func (r *round) provision(ctx context.Context, op *operator, verbose bool) bool 
 	}
 	for _, step := range host.Steps {
 		if step.Status == "ran" || step.Status == "done" {
-			assert.True(r.t, recorded.finished(step.Name), "%s is reported as %s:\n%s", step.Name, step.Status, recorded)
+			assert.True(r.t, recorded.Finished(step.Name), "%s is reported as %s:\n%s", step.Name, step.Status, recorded)
 		} else if step.Status == "interrupted" && host.Reason == "interrupted" {
 			r.settle(ctx, op, step.Name, settlements)
 		}
@@ -127,7 +122,7 @@ func (r *round) settle(ctx context.Context, op *operator, step string, settlemen
 		return // what the run saw may be out of date
 	}
 	defer r.settlements.Add(1)
-	flag := answer(r.t, r.host.Path(r.journal), step)
+	flag := journal.Answer(r.t, r.host.Path(r.journal), step)
 	said, err := r.command(ctx, op, "resolve", flag).CombinedOutput()
 	assert.NoError(r.t, err, "%s", said)
 	r.tally.add("resolve "+flag, 1)
@@ -137,17 +132,17 @@ func (r *round) command(ctx context.Context, op *operator, args ...string) *exec
 	return r.shared.Command(ctx, r.shared.Binary, append(args, "-H", op.links[0].Address, "--format", "json")...)
 }
 
-func (r *round) read() journal { return journal(r.host.Read(r.journal)) }
+func (r *round) read() journal.Journal { return journal.Journal(r.host.Read(r.journal)) }
 
 func (r *round) judge() {
 	locks := r.host.List(r.ledger + "/locks")
 	recorded := r.read()
-	found := recorded.judge(locks)
+	found := recorded.Judge(locks)
 	r.tally.add("rounds", 1)
-	r.tally.add("steps started", strings.Count(string(recorded), "start "))
-	r.tally.add("steps run twice unasked", len(found.twice))
-	r.tally.add("overlapping steps", len(found.overlaps))
-	r.tally.add("locks for steps that did not finish", len(found.falseLocks))
+	r.tally.add("steps started", recorded.Starts())
+	r.tally.add("steps run twice unasked", len(found.Twice))
+	r.tally.add("overlapping steps", len(found.Overlaps))
+	r.tally.add("locks for steps that did not finish", len(found.FalseLocks))
 	assert.Zero(r.t, found, "%s", recorded)
 	assert.Len(r.t, locks, stepsInARound)
 }
