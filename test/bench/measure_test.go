@@ -50,3 +50,12 @@ func steps(count int) string {
 	}
 	return text.String()
 }
+
+// stepsWithMarkers is steps for a tool without a ledger.
+func stepsWithMarkers(count int) string {
+	script := "set -e\n"
+	for i := range count {
+		script += fmt.Sprintf("[ -e s%d ] || { sh -ec 'echo s%[1]d >> ran'; : > s%[1]d; }\n", i)
+	}
+	return script
+}

@@ -30,13 +30,12 @@ func BenchmarkRivals(b *testing.B) {
 	}
 	dir := describe(b, lab.Dir(b), l.Flags(), addresses, steps(stepCount))
 
-	script, playbook := "set -e\n", "- hosts: all\n  gather_facts: false\n  tasks:\n"
+	playbook := "- hosts: all\n  gather_facts: false\n  tasks:\n"
 	for i := range stepCount {
-		script += fmt.Sprintf("[ -e s%d ] || { sh -ec 'echo s%[1]d >> ran'; : > s%[1]d; }\n", i)
 		playbook += fmt.Sprintf("    - shell: { cmd: 'echo s%d >> ran; touch s%[1]d', creates: s%[1]d }\n", i)
 	}
 	flags := remote.Quote(l.Flags()...)
-	lab.Write(b, filepath.Join(dir, "steps.sh"), script)
+	lab.Write(b, filepath.Join(dir, "steps.sh"), stepsWithMarkers(stepCount))
 	lab.Write(b, filepath.Join(dir, "play.yml"), playbook)
 	lab.Write(b, filepath.Join(dir, "inventory"), inventory)
 	lab.Write(b, filepath.Join(dir, "ansible.cfg"), fmt.Sprintf(

@@ -54,13 +54,20 @@ func BenchmarkLargeUpload(b *testing.B) {
 	}
 }
 
+const siteFiles = 2000
+
+// writeSite makes 40 folders of files of 2,800 bytes.
+func writeSite(b *testing.B, dir string) {
+	for i := range siteFiles {
+		lab.Write(b, fmt.Sprintf("%s/site/%d/%d.html", dir, i%40, i), strings.Repeat(fmt.Sprintf("<p>%32d</p>\n", i), 70))
+	}
+}
+
 func BenchmarkManySmallFiles(b *testing.B) {
-	const files, roundTrip = 2000, 200 * time.Millisecond
+	const roundTrip = 200 * time.Millisecond
 	l := lab.New(b)
 	host, dir, target := l.Start(lab.Options{}), b.TempDir(), benchlab.InMemory(b)
-	for i := range files {
-		lab.Write(b, fmt.Sprintf("%s/site/%d/%d.html", dir, i%40, i), strings.Repeat(fmt.Sprintf("line %4d\n", i), 200))
-	}
+	writeSite(b, dir)
 	provision := func(delay time.Duration) (cost, float64) {
 		relay := harness.NewRelay(b, host.Address, harness.Link{Delay: delay / 2})
 		flags := append(l.Flags(), "-o", fmt.Sprintf("HostKeyAlias=[127.0.0.1]:%d", host.Port))
@@ -76,8 +83,7 @@ func BenchmarkManySmallFiles(b *testing.B) {
 	lab.Write(b, dir+"/site/0/0.html", "changed")
 	_, part := provision(0)
 
-	b.ReportMetric(near.wall.Seconds(), "s/2000-files")
-	benchlab.AtMost(b, "round-trips", float64(far.wall-near.wall)/float64(roundTrip), files/50)
+	benchlab.AtMost(b, "round-trips", float64(far.wall-near.wall)/float64(roundTrip), siteFiles/50)
 	b.ReportMetric(whole, "KiB-sent-for-all")
 	benchlab.AtMost(b, "KiB-sent-for-one", part, whole/5)
 }

@@ -1,0 +1,109 @@
+//go:build bench
+
+package bench
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/sub/sub/internal/benchlab"
+	"github.com/sub/sub/internal/lab"
+	"github.com/sub/sub/remote"
+	"github.com/sub/sub/test/internal/harness"
+)
+
+// race is the same steps and facts for sub and for the floor, on sshd hosts whose files are in memory.
+type race struct {
+	*harness.Operator
+	b     *testing.B
+	steps int
+}
+
+func newRace(b *testing.B, hostCount, stepCount int, link harness.Link) race {
+	const factCount = 20
+	r := race{Operator: harness.NewOperator(b), b: b, steps: stepCount}
+	measure(b, ".", "go", "build", "-tags", "bench", "-o", r.Path("floor"), "./floor")
+	for i := range hostCount {
+		r.SSHD(lab.Options{Isolated: true, Prepare: "mount -t tmpfs ledger /var/lib; mount -t tmpfs -o mode=700 home /root"})
+		if link.Delay > 0 {
+			r.Hosts[i] = r.Relay(r.Hosts[i], link).Address
+		}
+	}
+	facts := "[query]\n"
+	for i := range factCount {
+		facts += fmt.Sprintf("f%d = 'echo 1'\n", i)
+	}
+	r.Steps(steps(stepCount) + facts)
+	r.Write("provision.sh", stepsWithMarkers(stepCount))
+	r.Write("query.sh", strings.Repeat("sh -c 'echo 1'\n", factCount))
+	r.Write("wipe.sh", "rm -rf /var/lib/sub /root/*")
+	r.Write("count.sh", "wc -l <ran")
+	return r
+}
+
+func (r race) floor(script string) cost {
+	return measure(r.b, r.Dir, slices.Concat([]string{r.Path("floor"), r.Lab().Identity, r.Lab().KnownHosts, script + ".sh"}, r.Hosts)...)
+}
+
+// run returns the median seconds of each, taken in turn.
+func (r race) run(command string, runs int, blank bool) (ours, floor float64) {
+	var oursAll, floorAll []float64
+	for range runs {
+		if blank {
+			r.floor("wipe")
+		}
+		oursAll = append(oursAll, measure(r.b, r.Dir, lab.Sub(r.b), command).wall.Seconds())
+		floorAll = append(floorAll, r.floor(command).wall.Seconds())
+	}
+	require.Equal(r.b, strings.Repeat(fmt.Sprintln(2*r.steps), len(r.Hosts)), r.floor("count").output, "each is to have run every step once")
+	r.b.Logf("%s: %.3f s beside %.3f s", command, median(oursAll), median(floorAll))
+	return median(oursAll), median(floorAll)
+}
+
+func ratio(ours, floor float64) float64 { return ours / floor }
+
+func BenchmarkFloorOfFiftyHosts(b *testing.B) {
+	r := newRace(b, 50, 20, harness.Link{})
+	benchlab.AtMost(b, "times/first-run", ratio(r.run("provision", 7, true)), 2.8)
+	benchlab.AtMost(b, "times/nothing-to-do", ratio(r.run("provision", 9, false)), 1.2)
+	benchlab.AtMost(b, "times/facts", ratio(r.run("query", 9, false)), 1.5)
+}
+
+func BenchmarkFloorOfALongHistory(b *testing.B) {
+	r := newRace(b, 4, 500, harness.Link{})
+	r.run("provision", 1, true)
+	benchlab.AtMost(b, "times/nothing-to-do", ratio(r.run("provision", 9, false)), 2)
+}
+
+func BenchmarkFloorOfASlowLink(b *testing.B) {
+	const roundTrip = 200 * time.Millisecond
+	r := newRace(b, 1, 20, harness.Link{Delay: roundTrip / 2})
+	beyond := func(ours, floor float64) float64 { return (ours - floor) / roundTrip.Seconds() }
+	benchlab.AtMost(b, "trips/first-run", beyond(r.run("provision", 3, true)), 5)
+	benchlab.AtMost(b, "trips/nothing-to-do", beyond(r.run("provision", 3, false)), 1.5)
+	benchlab.AtMost(b, "trips/facts", beyond(r.run("query", 3, false)), 1.5)
+}
+
+func BenchmarkSmallFilesBesideTar(b *testing.B) {
+	l := lab.New(b)
+	host, dir, target := l.Start(lab.Options{}), b.TempDir(), benchlab.InMemory(b)
+	writeSite(b, dir)
+	describe(b, dir, l.Flags(), []string{host.Address}, fmt.Sprintf(
+		"state_dir = '%s/ledger'\ncmds = [{ name = 'put', files = [{ src = 'site', dest = '%[1]s/site' }] }]", target))
+	tar := fmt.Sprintf("tar c site | ssh %s -p %d 127.0.0.1 'mkdir %s && tar x -C %[3]s'", remote.Quote(l.Flags()...), host.Port, filepath.Join(target, "tar"))
+	var ours, theirs []float64
+	for range 7 {
+		measure(b, target, "rm", "-rf", "ledger", "site", "tar")
+		theirs = append(theirs, measure(b, dir, "sh", "-c", tar).wall.Seconds())
+		ours = append(ours, measure(b, dir, lab.Sub(b), "provision").wall.Seconds())
+		measure(b, target, "diff", "-r", "site", "tar/site")
+	}
+	b.Logf("%.3f s beside %.3f s", median(ours), median(theirs))
+	benchlab.AtMost(b, "times-tar", median(ours)/median(theirs), 2)
+}
