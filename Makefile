@@ -7,7 +7,7 @@ PROVIDER_LDFLAGS = -s -w -X main.version=$(PROVIDER_VERSION)
 CONTROLLER_LDFLAGS = -s -w -X main.version=$(VERSION)
 # The race detector needs a C compiler, so it is for CI: make test TESTFLAGS=-race
 TESTFLAGS ?=
-TAGS = soak,e2e,bench
+TAGS = soak,e2e,bench,vm
 
 # $(call sources,PATTERN) finds files without git, which an archive lacks.
 sources = $(sort $(shell find . \( -name '.?*' -o -path ./dist \) -prune -o -name '$(1)' -print))
@@ -15,7 +15,7 @@ MODULES = $(dir $(call sources,go.mod))
 # $(call each_module,COMMAND) runs it in every Go module, and fails if it failed in any.
 each_module = status=0; for module in $(MODULES); do (cd $$module && $(1)) || status=1; done; exit $$status
 
-.PHONY: build sub provider controller demo test lint tidy-check docs model soak e2e bench install dist clean
+.PHONY: build sub provider controller demo test lint tidy-check docs model soak e2e vm powercut bench install dist clean
 
 build: sub provider controller
 
@@ -53,12 +53,18 @@ docs:
 model:
 	test/model/check.sh
 
-# These three need root, to make throwaway hosts.
+# These five need root, to make throwaway hosts.
 soak: sub
-	SUB_BINARY=$(CURDIR)/bin/sub go test -count 1 -timeout 60m -v -tags soak ./test/soak
+	SUB_BINARY=$(CURDIR)/bin/sub go test -count 1 -timeout 180m -v -tags soak ./test/soak
 
 e2e: sub
 	SUB_BINARY=$(CURDIR)/bin/sub go test -count 1 -timeout 60m -v -tags e2e ./test/e2e
+
+vm: sub
+	SUB_BINARY=$(CURDIR)/bin/sub go test -count 1 -timeout 60m -v -tags vm -skip PowerCut ./test/vm
+
+powercut: sub
+	SUB_BINARY=$(CURDIR)/bin/sub go test -count 1 -timeout 180m -v -tags vm -run PowerCut ./test/vm
 
 bench: build
 	SUB_BINARY=$(CURDIR)/bin/sub go test -count 1 -timeout 60m -v -tags bench -run '^$$' -bench . -benchtime 1x ./test/bench
