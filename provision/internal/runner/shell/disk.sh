@@ -4,7 +4,7 @@
 
 # to_disk -d|-f PATH... flushes the files, or their whole file systems.
 to_disk() {
-	LC_ALL=C sync "$@" && return
+	LC_ALL=C sync "$@" && return 0
 	# Before coreutils 8.24, sync has no options.
 	! sync -f /proc 2>/dev/null && sync
 }
@@ -47,12 +47,12 @@ flush_disks() {
 			d_path=${d_rest%%"$nl"*} d_rest=${d_rest#*"$nl"}
 			[ ! -r "$d_path" ] || { [ ! -d "$d_path" ] && [ ! -f "$d_path" ]; } || set -- "$@" "$d_path"
 		done
-		if [ -w "$scratch/lost" ]; then # which saves a fork
+		if true >"$scratch/lost"; then # a file saves a fork
 			to_disk -f "$@" 2>"$scratch/lost" && return
 			lost_writes=$(cat "$scratch/lost")
 		else
 			lost_writes=$(to_disk -f "$@" 2>&1) && return
-		fi
+		fi 2>/dev/null
 		# A mount may have just gone. Only that is tried again: a write error is told once.
 		! printf '%s\n' "$lost_writes" | grep -qvE "^sync: (error opening|can't open|cannot stat) " || return 1
 	done

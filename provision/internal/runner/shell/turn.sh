@@ -6,6 +6,7 @@ turn='' scratch='' watchdog='' unflushed='' fresh='' running='' keep_scratch='' 
 
 # Handlers, not "ignore", which steps would inherit.
 trap : HUP PIPE
+# In all that this calls, bash would give a bare "return" the status from before the trap.
 trap 'is_runner && close_turn' EXIT
 
 is_runner() { inspect self && [ "$p_pid" = $$ ]; }
@@ -131,8 +132,8 @@ begin_turn() {
 	[ -z "${5-}" ] || rm -f "$ledger/locks/$5"
 	sweep
 	find_disks
-	# The first one's time is what login_changed compares with. The second is for flush_disks.
-	printf '' 2>/dev/null >"$scratch/began" >"$scratch/lost"
+	# Its time is the one that login_changed compares with.
+	printf '' 2>/dev/null >"$scratch/began"
 	reply took
 }
 
@@ -166,7 +167,7 @@ flush() {
 	set -- "$record" "$ledger/locks"
 	[ -z "$unflushed" ] || set -- "$@" "$ledger/locks/$unflushed"
 	[ -z "$fresh" ] || set -- "$@" "$ledger/turns" "$ledger"
-	to_disk -d "$@" || return
+	to_disk -d "$@" || return 1
 	set -- "$unflushed"
 	unflushed='' fresh=''
 	[ -z "$1" ] || note end "$1" ok
