@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sub/sub/fleet/internal/config"
+	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
 	"github.com/sub/sub/remote"
@@ -93,12 +94,10 @@ type openedRequired struct {
 func (f *Fleet) openRequired(ctx context.Context) ([]*Fleet, error) {
 	ctx, cancel := f.untilStopped(ctx)
 	defer cancel()
-	select {
-	case f.opened.turn <- struct{}{}:
-		defer func() { <-f.opened.turn }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+	if err := parallel.Take(ctx, f.opened.turn); err != nil {
+		return nil, err
 	}
+	defer func() { <-f.opened.turn }()
 	for _, reached := range f.required[len(f.opened.fleets):] {
 		required := *reached
 		required.noSecrets = f.noSecrets

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"sync/atomic"
+
+	"github.com/sub/sub/internal/parallel"
 )
 
 // secrecy is what an operation needs of the secrets.
@@ -43,12 +45,10 @@ func (f *Fleet) readSecrets(ctx context.Context, need secrecy, through string) (
 	ctx, cancel := f.untilStopped(ctx)
 	defer cancel()
 	store := f.secrets
-	select {
-	case store.turn <- struct{}{}:
-		defer func() { <-store.turn }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+	if err := parallel.Take(ctx, store.turn); err != nil {
+		return nil, err
 	}
+	defer func() { <-store.turn }()
 	var shared, perHost []string
 	for _, name := range f.file.config.SecretsThrough(through) {
 		switch {

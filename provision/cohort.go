@@ -90,12 +90,7 @@ func (c *cohort) takeSlot(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	select {
-	case c.slots <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	return parallel.Take(ctx, c.slots)
 }
 
 func (c *cohort) freeSlot() { <-c.slots }

@@ -108,13 +108,11 @@ func (s *seat) takePlace(index int) error {
 		if err := awaitClosed(ctx, c.unseen.done); err != nil {
 			return err
 		}
-		select {
-		case p.taken <- struct{}{}:
-			s.places[index] = true
-			return nil
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := parallel.Take(ctx, p.taken); err != nil {
+			return err
 		}
+		s.places[index] = true
+		return nil
 	})
 }
 

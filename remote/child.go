@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sub/sub/internal/buffer"
+	"github.com/sub/sub/internal/parallel"
 )
 
 // child is a local process that carries a connection.
@@ -53,14 +54,7 @@ func (c *child) wait() int {
 	}
 }
 
-func (c *child) alive() bool {
-	select {
-	case <-c.done:
-		return false
-	default:
-		return true
-	}
-}
+func (c *child) alive() bool { return !parallel.Closed(c.done) }
 
 // hangUp hangs up on the process, as ssh does on its ProxyCommand.
 func (c *child) hangUp() {

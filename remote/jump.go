@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/sub/sub/internal/parallel"
 )
 
 // A jump is a live connection to a jump host.
@@ -29,18 +31,9 @@ type jumpAttempt struct {
 	retry  time.Time // until then, every host behind it is given the same temporary failure
 }
 
-func (a *jumpAttempt) over() bool {
-	select {
-	case <-a.done:
-		return true
-	default:
-		return false
-	}
-}
-
 // stale reports whether the attempt is over and worth making again.
 func (a *jumpAttempt) stale(waiting bool) bool {
-	if !a.over() {
+	if !parallel.Closed(a.done) {
 		return false
 	}
 	if a.err != nil {
@@ -84,7 +77,7 @@ func (p *jumpPool) connected(key string) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	known := p.attempts[key]
-	return known != nil && known.over() && known.err == nil && known.jump.alive()
+	return known != nil && parallel.Closed(known.done) && known.err == nil && known.jump.alive()
 }
 
 func (p *jumpPool) attempt(key string, waiting bool, connect func(context.Context) (jump, error)) *jumpAttempt {

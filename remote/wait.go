@@ -99,7 +99,7 @@ func (a *arrival) takeTurn(ctx context.Context) bool {
 	case a.turn <- struct{}{}:
 	default:
 		defer parallel.Aside(ctx)()
-		if !take(ctx, a.turn) {
+		if parallel.Take(ctx, a.turn) != nil {
 			return false
 		}
 	}
@@ -108,15 +108,6 @@ func (a *arrival) takeTurn(ctx context.Context) bool {
 		<-a.turn
 	}
 	return !over
-}
-
-func take(ctx context.Context, tokens chan<- struct{}) bool {
-	select {
-	case tokens <- struct{}{}:
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
 
 // keepTrying follows a first failure. It leaves the caller's slot to the hosts that are up.
@@ -136,7 +127,7 @@ func (w *Waiter) keepTrying(ctx context.Context, target Target, deadline time.Ti
 			told = failure.Message
 			w.options.Notify(target, failure, left)
 		}
-		if !parallel.Sleep(ctx, min(failure.RetryAfter()+pause+rand.N(pause/4), left)) || !take(ctx, w.retries) {
+		if !parallel.Sleep(ctx, min(failure.RetryAfter()+pause+rand.N(pause/4), left)) || parallel.Take(ctx, w.retries) != nil {
 			back()
 			return nil, context.Cause(ctx)
 		}

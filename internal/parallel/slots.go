@@ -7,6 +7,16 @@ import (
 
 type slotsKey struct{}
 
+// Take puts a token into slots, once there is room. If ctx ends first, it returns the cause.
+func Take(ctx context.Context, slots chan<- struct{}) error {
+	select {
+	case slots <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
 // Holding returns a context for work that has put a token into slots, so that
 // Aside can find them.
 func Holding(ctx context.Context, slots chan struct{}) context.Context {
