@@ -35,17 +35,12 @@ func (f *File) conditions(sources []string) (conditions []condition, err error) 
 }
 
 func (f *File) compileLazy(source string, boolean bool) (condition, error) {
-	types := map[string]string{}
-	for _, fact := range f.config.Facts {
-		types[fact.Name] = string(fact.Type)
-	}
-	compiled, err := expr.FactSchema(types).CompileLazy(source, boolean)
+	compiled, err := f.config.FactSchema().CompileLazy(source, boolean)
 	if err != nil {
 		return condition{}, err
 	}
-	return condition{compiled, source, slices.DeleteFunc(slices.Clone(f.config.Facts), func(fact query.Fact) bool {
-		return !slices.Contains(compiled.HostFields, fact.Name) && !slices.Contains(compiled.FleetFields, fact.Name)
-	})}, nil
+	facts := slices.DeleteFunc(slices.Clone(f.config.Facts), func(fact query.Fact) bool { return !compiled.MayRead(fact.Name) })
+	return condition{compiled, source, facts}, nil
 }
 
 // asks reports whether only the host itself can tell a field's value.

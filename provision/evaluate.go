@@ -65,6 +65,16 @@ func (e evaluator) vars() (vars inventory.Vars, later error) {
 	return vars, later
 }
 
+// choose evaluates the step's When and then, if that holds, its Let.
+func (e evaluator) choose() (choice, error) {
+	holds, err := e.holds()
+	if err != nil || !holds {
+		return choice{skipped: err == nil}, err
+	}
+	vars, err := e.vars()
+	return choice{vars: vars}, err
+}
+
 func (e evaluator) evaluate(x expression) (any, error) {
 	c := e.table.cohort
 	for {

@@ -18,7 +18,7 @@ func (s *seat) preview(index int) error {
 	if step.Fleet {
 		found, err = s.previewElection(e)
 	} else {
-		found, err = previewExpressions(e)
+		found, err = e.choose()
 	}
 	// What fails now may be just what an earlier step, entry or batch puts right.
 	mayMend := s.progress.stuckBefore(index) || step.Parallel > 0 || h.run.spec.Rollout != nil && !s.cohort.nextBatch
@@ -35,15 +35,6 @@ func (s *seat) preview(index int) error {
 		err = h.settle(index, found)
 	}
 	return s.outcome(err)
-}
-
-func previewExpressions(e evaluator) (choice, error) {
-	holds, err := e.holds()
-	if err != nil || !holds {
-		return choice{skipped: err == nil}, err
-	}
-	vars, err := e.vars()
-	return choice{vars: vars}, err
 }
 
 func (s *seat) previewElection(e evaluator) (choice, error) {

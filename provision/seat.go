@@ -163,17 +163,11 @@ func (s *seat) decide(index int) error {
 	if step.asksOthers && step.Parallel == 0 { // the others must read this host as it is now, not as the step leaves it
 		s.answer(e.table, e.table.cell(cellKey{host: e.host}))
 	}
-	holds, err := e.holds()
-	if err != nil {
-		return err
-	} else if !holds {
-		return s.work.settle(index, choice{skipped: true})
-	}
-	vars, err := e.vars()
+	made, err := e.choose()
 	if err != nil {
 		return err
 	}
-	return s.work.settle(index, choice{vars: vars})
+	return s.work.settle(index, made)
 }
 
 // review follows each reading that lets the host go on. It returns errReread if it had to wait.

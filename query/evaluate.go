@@ -204,16 +204,11 @@ func (e *evaluation) readOfFleet() []Reading {
 		if name == "name" {
 			continue
 		}
-		var groups []Reading
-		positions := map[string]int{}
-		for _, answers := range e.fleet {
-			key := fmt.Sprintf("%#v", e.suite.shown(answers, name))
-			if _, seen := positions[key]; !seen {
-				positions[key], groups = len(groups), append(groups, Reading{What: "." + name, Value: e.suite.shown(answers, name)})
-			}
-			group := &groups[positions[key]]
-			group.Hosts = append(group.Hosts, answers.Host.Name)
-		}
+		byValue := lists.GroupBy(e.fleet, func(answers Answers) string { return fmt.Sprintf("%#v", e.suite.shown(answers, name)) })
+		groups := lists.Map(byValue, func(same lists.Group[Answers]) Reading {
+			hosts := lists.Map(same.Items, func(answers Answers) string { return answers.Host.Name })
+			return Reading{What: "." + name, Value: e.suite.shown(same.Items[0], name), Hosts: hosts}
+		})
 		slices.SortStableFunc(groups, func(a, b Reading) int { return len(a.Hosts) - len(b.Hosts) })
 		if extra := len(groups) - valuesShown; extra > 0 { // keep both ends: a repeat is as telling
 			groups = slices.Delete(groups, valuesShown/2, valuesShown/2+extra)

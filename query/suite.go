@@ -90,8 +90,6 @@ func (s *Suite) NeedsFleet() bool {
 // Facts returns the facts that the tests read.
 func (s *Suite) Facts() []Fact {
 	return slices.DeleteFunc(slices.Clone(s.facts), func(fact Fact) bool {
-		return !slices.ContainsFunc(s.tests, func(t test) bool {
-			return slices.Contains(t.HostFields, fact.Name) || slices.Contains(t.FleetFields, fact.Name)
-		})
+		return !slices.ContainsFunc(s.tests, func(t test) bool { return t.MayRead(fact.Name) })
 	})
 }

@@ -19,6 +19,11 @@ type Reads struct {
 	Groups []string
 }
 
+// MayRead reports whether the expression may read a field, of its own host or of any.
+func (r Reads) MayRead(name string) bool {
+	return slices.Contains(r.HostFields, name) || slices.Contains(r.FleetFields, name)
+}
+
 type readFinder struct {
 	Reads
 	fields    []string

@@ -9,17 +9,22 @@ import (
 	"github.com/sub/sub/provision"
 )
 
+// FactSchema describes the hosts that an expression over the file's facts reads.
+func (f *File) FactSchema() *expr.Schema {
+	types := map[string]string{}
+	for _, fact := range f.Facts {
+		types[fact.Name] = string(fact.Type)
+	}
+	return expr.FactSchema(types)
+}
+
 // buildConditions reads the keys that say where a step runs, and with what.
 func (b *builder) buildConditions(step *provision.Step, table *node) {
 	step.When, step.Parallel, step.Fleet = table.text("when"), table.integer("parallel"), table.text("scope") == "fleet"
 	needsInventory := step.Fleet
 	check := func(what string, value *node, condition bool) {
 		if b.stepSchema == nil {
-			types := map[string]string{}
-			for _, fact := range b.Facts {
-				types[fact.Name] = string(fact.Type)
-			}
-			b.stepSchema = expr.FactSchema(types)
+			b.stepSchema = b.FactSchema()
 		}
 		if compiled, err := b.stepSchema.CompileLazy(valueOf[string](value), condition); err != nil {
 			b.mistakes.add(value.at, "step %s: %s: %w", step.Name, what, err)
