@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -92,9 +93,7 @@ func (s Step) check() error {
 	for _, name := range slices.Concat(s.Secrets, slices.Sorted(maps.Keys(s.Let))) {
 		if _, isLet := s.Let[name]; isLet && slices.Contains(s.Secrets, name) {
 			return fmt.Errorf("%s is both a secret and in its let", name)
-		} else if slices.Contains([]string{"SUB_HOST", "SUB_GEN", "SUB_STEP", "SUB_FILE"}, name) {
-			return fmt.Errorf("%s is set by sub itself", name)
-		} else if err := remote.CheckVariable(name, ""); err != nil {
+		} else if err := cmp.Or(shellvar.CheckFree(name), remote.CheckVariable(name, "")); err != nil {
 			return err
 		} else if err := shellvar.CheckKept(name); err != nil && shellvar.Expands(s.Script+"\n"+s.Probe, name) {
 			return fmt.Errorf("%w, so its value would not arrive; give it another name", err)

@@ -22,6 +22,14 @@ func CheckKept(name string) error {
 	return nil
 }
 
+// CheckFree refuses a name that sub itself gives to steps.
+func CheckFree(name string) error {
+	if slices.Contains([]string{"SUB_HOST", "SUB_GEN", "SUB_STEP", "SUB_FILE"}, name) {
+		return fmt.Errorf("%s is set by sub itself", name)
+	}
+	return nil
+}
+
 // Expands reports whether a script holds $name or ${name.
 func Expands(script, name string) bool {
 	return regexp.MustCompile(`\$(\{#?)?` + regexp.QuoteMeta(name) + `\b`).MatchString(script)

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/sub/sub/internal/expr"
+	"github.com/sub/sub/internal/shellvar"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/query"
 	"github.com/sub/sub/remote"
@@ -195,11 +197,7 @@ func (b *builder) buildFacts() {
 }
 
 func checkVarName(name string) error {
-	switch name {
-	case "SUB_HOST", "SUB_GEN", "SUB_STEP", "SUB_FILE":
-		return fmt.Errorf("%s is set by sub itself", name)
-	}
-	return remote.CheckVariable(name, "")
+	return cmp.Or(shellvar.CheckFree(name), remote.CheckVariable(name, ""))
 }
 
 func (b *builder) checkName(name string, value *node) {

@@ -1,11 +1,9 @@
 package config
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/sub/sub/internal/expr"
-	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
 )
 
@@ -52,18 +50,4 @@ func (b *builder) buildConditions(step *provision.Step, table *node) {
 	if needsInventory && b.InventoryStep == "" {
 		b.InventoryStep = step.Name
 	}
-}
-
-// lintClusterFilters warns of each filter that hides a host that is down from the steps that must know of it.
-func (f *File) lintClusterFilters() (warnings []Mistake) {
-	for i, stage := range f.Collect {
-		switch stage.(type) {
-		case inventory.IfPing, inventory.IfPort, inventory.IfSSH:
-			if f.InventoryStep != "" {
-				warnings = append(warnings, Mistake{f.root.list("collect")[i].at, fmt.Errorf(
-					"%s drops a host that is down, and step %s would then take the rest for the whole fleet; remove the filter, and use --limit", stage.Type(), f.InventoryStep)})
-			}
-		}
-	}
-	return warnings
 }

@@ -67,21 +67,26 @@ func (f *File) Lint() (warnings []Mistake, err error) {
 				"%s runs in %s without -e, so it is locked as done even if a command fails halfway; add set -e", s.what, interpreter[0])})
 		}
 	}
-	return slices.Concat(warnings, f.lintRolloutFilters(), f.lintClusterFilters()), mistakes.sorted().orNil()
+	return slices.Concat(warnings, f.lintProbes()), mistakes.sorted().orNil()
 }
 
-// lintRolloutFilters warns of each filter that hides the hosts that a rollout breaks.
-func (f *File) lintRolloutFilters() (warnings []Mistake) {
-	if f.Provision == nil || f.Provision.Rollout == nil {
-		return nil
-	}
-	for i, stage := range f.Collect {
-		switch stage.(type) {
-		case inventory.IfPing, inventory.IfPort, inventory.IfSSH:
-			warnings = append(warnings, Mistake{f.root.list("collect")[i].at, fmt.Errorf(
-				"%s drops a host that the rollout has made unreachable, so the next run would go on to break another; "+
-					"remove the filter, and allow for hosts that are down with max_failures or --limit", stage.Type())})
+// lintProbes warns of each filter that drops the hosts that are down, where a
+// rollout or a step must know of them.
+func (f *File) lintProbes() (warnings []Mistake) {
+	warn := func(harm string) {
+		for i, stage := range f.Collect {
+			switch stage.(type) {
+			case inventory.IfPing, inventory.IfPort, inventory.IfSSH:
+				warnings = append(warnings, Mistake{f.root.list("collect")[i].at, fmt.Errorf("%s drops a host that %s", stage.Type(), harm)})
+			}
 		}
+	}
+	if f.Provision != nil && f.Provision.Rollout != nil {
+		warn("the rollout has made unreachable, so the next run would go on to break another; " +
+			"remove the filter, and allow for hosts that are down with max_failures or --limit")
+	}
+	if f.InventoryStep != "" {
+		warn("is down, and step " + f.InventoryStep + " would then take the rest for the whole fleet; remove the filter, and use --limit")
 	}
 	return warnings
 }
