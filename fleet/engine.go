@@ -71,9 +71,8 @@ func checkThrough(program *provision.Program, through string) error {
 	return nil
 }
 
-// runEngine adds the fleet's own options to an operation's, does the work, and
-// returns its masked report.
-func (f *Fleet) runEngine(ctx context.Context, kind programKind, options provision.Options, work func(*provision.Engine) []provision.Result) (*Report, error) {
+// prepareEngine returns the program of a kind, and adds to the options what every engine needs.
+func (f *Fleet) prepareEngine(kind programKind, options *provision.Options) (*provision.Program, error) {
 	program, err := f.program(kind)
 	if err != nil {
 		return nil, err
@@ -81,16 +80,44 @@ func (f *Fleet) runEngine(ctx context.Context, kind programKind, options provisi
 	if err := f.checkStepVars(kind, options.Through); err != nil {
 		return nil, err
 	}
-	file := f.file.config
-	options.Dialer, options.Parallel, options.Reconnect = f.dialer.With(file.ProvisionFlags), f.parallel(), file.SSH.Reconnect
-	options.Operator, options.Stop = f.operator(), f.options.Stop
-	if f.options.Events != nil {
-		options.Follow, options.Events = f.options.StreamOutput, (&relay{fleet: f, outputs: map[string]*stepOutput{}}).event
-	}
-	options.Inputs, options.Gather = f.stepInputs(options.Secrets, options.Through), f.gatherForStep
-	options.OnSecret = func(value string) { f.masking.addUnlisted(value) }
+	options.Dialer, options.Parallel, options.Stop = f.dialer.With(f.file.config.ProvisionFlags), f.parallel(), f.options.Stop
+	options.Inputs = f.stepInputs(options.Secrets, options.Through)
 	if f.options.HostPatterns == nil {
 		options.Fleet = f.all
+	}
+	return program, nil
+}
+
+// newEngine renders the templates for the chosen hosts.
+func (f *Fleet) newEngine(program *provision.Program, options provision.Options) (*provision.Engine, error) {
+	engine, err := provision.NewEngine(program, f.chosen, options)
+	if err != nil {
+		return nil, inputError(f.file.config.Locate(err))
+	}
+	return engine, nil
+}
+
+// quietEngine raises no events, and knows nothing of git. Making it renders the templates.
+func (f *Fleet) quietEngine(kind programKind, secrets map[string]string, through string) (*provision.Engine, error) {
+	options := provision.Options{Inputs: provision.Inputs{Secrets: secrets}, Through: through}
+	program, err := f.prepareEngine(kind, &options)
+	if err != nil {
+		return nil, err
+	}
+	return f.newEngine(program, options)
+}
+
+// runEngine adds the fleet's own options to an operation's, does the work, and
+// returns its masked report.
+func (f *Fleet) runEngine(ctx context.Context, kind programKind, options provision.Options, work func(*provision.Engine) []provision.Result) (*Report, error) {
+	program, err := f.prepareEngine(kind, &options)
+	if err != nil {
+		return nil, err
+	}
+	options.Reconnect, options.Operator, options.Gather = f.file.config.SSH.Reconnect, f.operator(), f.gatherForStep
+	options.OnSecret = func(value string) { f.masking.addUnlisted(value) }
+	if f.options.Events != nil {
+		options.Follow, options.Events = f.options.StreamOutput, (&relay{fleet: f, outputs: map[string]*stepOutput{}}).event
 	}
 	if !kind.stepless {
 		options.Dirty = sync.OnceValue(func() *bool { return f.file.dirty(ctx, f.options.Commit, f.warn) })
@@ -103,9 +130,9 @@ func (f *Fleet) runEngine(ctx context.Context, kind programKind, options provisi
 		}
 	}
 	defer f.beginRun(len(f.chosen))()
-	engine, err := provision.NewEngine(program, f.chosen, options)
+	engine, err := f.newEngine(program, options)
 	if err != nil {
-		return nil, inputError(file.Locate(err))
+		return nil, err
 	}
 	results := f.prepareToMask(ctx, work(engine))
 	return &Report{Generation: f.file.Generation(), Through: options.Through, Hosts: lists.Map(results, f.masker().result), advisor: f.advisor()}, nil

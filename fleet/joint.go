@@ -119,27 +119,6 @@ func (f *Fleet) actOn(outer func(name string) bool) {
 	f.chosen = slices.DeleteFunc(slices.Clone(f.all), func(host inventory.Host) bool { return !outer(f.outer.names[host.Name]) })
 }
 
-// quietEngine raises no events, and knows nothing of git. Making it renders the templates.
-func (f *Fleet) quietEngine(kind programKind, secrets map[string]string, through string) (*provision.Engine, error) {
-	program, err := f.program(kind)
-	if err != nil {
-		return nil, err
-	}
-	options := provision.Options{Dialer: f.dialer.With(f.file.config.ProvisionFlags), Parallel: f.parallel(), Stop: f.options.Stop}
-	options.Inputs, options.Through = f.stepInputs(secrets, through), through
-	if err := f.checkStepVars(kind, through); err != nil {
-		return nil, err
-	}
-	if f.options.HostPatterns == nil {
-		options.Fleet = f.all
-	}
-	engine, err := provision.NewEngine(program, f.chosen, options)
-	if err != nil {
-		return nil, inputError(f.file.config.Locate(err))
-	}
-	return engine, nil
-}
-
 // learn notes what a required file's run means for the files that follow. Where
 // it went well or skipped the host, they go by the ledger.
 func (j *jointRun) learn(required *Fleet, report *Report, planning bool) {
