@@ -80,7 +80,7 @@ func (a advisor) hints(err error, about []mishap) []string {
 	if a.mask == nil {
 		return a.advise(err, about)
 	}
-	return each(a.advise(err, about), a.mask)
+	return mapOrNil(a.advise(err, about), a.mask)
 }
 
 // command formats a command for the operator to type.

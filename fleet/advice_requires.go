@@ -52,7 +52,7 @@ func (a advisor) addressee(words string, about []mishap) (advisor, []mishap) {
 	layers := a.layerAdvice
 	a.layerAdvice = layerAdvice{}
 	if layers.outer != nil && strings.Contains(words, withRequiredFlag) {
-		return *layers.outer, each(about, func(m mishap) mishap { return mishap{host: layers.names[m.host]} })
+		return *layers.outer, mapOrNil(about, func(m mishap) mishap { return mishap{host: layers.names[m.host]} })
 	}
 	if !slices.ContainsFunc(about, func(m mishap) bool { return layers.added[m.host] }) {
 		return a, about

@@ -37,7 +37,7 @@ func (f *File) Check(ctx context.Context, options CheckOptions) (*CheckReport, e
 		err = f.checkAgainst(ctx, program, options.Against, report)
 	}
 	m := f.masker()
-	if report.Warnings = each(report.Warnings, m.Text); err == nil || ctx.Err() != nil {
+	if report.Warnings = mapOrNil(report.Warnings, m.Text); err == nil || ctx.Err() != nil {
 		return report, cancellation(ctx)
 	}
 	return report, m.err(inputError(err))

@@ -201,7 +201,7 @@ func (f *Fleet) Hosts() *HostsReport {
 		return &HostsReport{}
 	}
 	m, chosen := f.masker(), among(f.chosen)
-	report := &HostsReport{Filters: each(f.found.Filters, m.filtering)}
+	report := &HostsReport{Filters: mapOrNil(f.found.Filters, m.filtering)}
 	for _, host := range f.found.Hosts {
 		if chosen(host.Name) {
 			host.Groups = slices.Clone(host.Groups)

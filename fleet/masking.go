@@ -108,23 +108,23 @@ func (m masker) typedCopy(err error) error {
 	return nil
 }
 
-// each masks a list, and keeps a nil one nil.
-func each[Item any](items []Item, masked func(Item) Item) []Item {
+// mapOrNil is lists.Map, but keeps a nil list nil.
+func mapOrNil[Item any](items []Item, change func(Item) Item) []Item {
 	if items == nil {
 		return nil
 	}
-	return lists.Map(items, masked)
+	return lists.Map(items, change)
 }
 
 func (m masker) result(r provision.Result) provision.Result {
-	r.Err, r.Note, r.Warnings = m.err(r.Err), m.Message(r.Note), each(r.Warnings, m.Message)
-	r.Steps = each(r.Steps, func(step provision.StepResult) provision.StepResult {
+	r.Err, r.Note, r.Warnings = m.err(r.Err), m.Message(r.Note), mapOrNil(r.Warnings, m.Message)
+	r.Steps = mapOrNil(r.Steps, func(step provision.StepResult) provision.StepResult {
 		step.Note = m.Text(step.Note)
 		if step.Vars != nil {
 			step.Vars, _ = m.Value(step.Vars).(map[string]any)
 		}
-		step.Causes = each(step.Causes, m.cause)
-		step.Files = each(step.Files, func(file provision.FileChange) provision.FileChange {
+		step.Causes = mapOrNil(step.Causes, m.cause)
+		step.Files = mapOrNil(step.Files, func(file provision.FileChange) provision.FileChange {
 			file.Dest, file.Summary, file.Diff = m.Text(file.Dest), m.Text(file.Summary), m.Text(file.Diff)
 			return file
 		})
@@ -145,7 +145,7 @@ func (m masker) cause(c provision.Cause) provision.Cause {
 }
 
 func (m masker) filtering(filter inventory.Filtering) inventory.Filtering {
-	filter.Dropped = each(filter.Dropped, func(host inventory.Dropped) inventory.Dropped {
+	filter.Dropped = mapOrNil(filter.Dropped, func(host inventory.Dropped) inventory.Dropped {
 		host.Why = m.Message(host.Why)
 		return host
 	})

@@ -46,9 +46,14 @@ type entry struct {
 	respelled map[string]string
 }
 
+// nameColumnOf returns the index in nameColumns of the strongest that a record has, or -1.
+func nameColumnOf(record Vars) int {
+	return slices.IndexFunc(nameColumns, func(key string) bool { return record[key] != nil })
+}
+
 func entryOf(record Vars) entry {
 	var name string
-	if column := slices.IndexFunc(nameColumns, func(key string) bool { return record[key] != nil }); column >= 0 {
+	if column := nameColumnOf(record); column >= 0 {
 		name = formatValue(record[nameColumns[column]])
 	}
 	host, err := hostOf(record)
@@ -68,7 +73,7 @@ func hostOf(record Vars) (Host, error) {
 		}
 		return strings.TrimSpace(formatValue(value))
 	}
-	column := slices.IndexFunc(nameColumns, func(key string) bool { return record[key] != nil })
+	column := nameColumnOf(record)
 	if column < 0 {
 		return Host{}, errNoName
 	}

@@ -43,9 +43,15 @@ func (h *hostRun) decide(ledger runner.Ledger) reading {
 	h.report.update(ledger.Ledger, decision)
 	h.showFleetSteps()
 	if other, found := ledger.Elsewhere(h.history.Generation); found && decision.Claim {
-		h.report.warn(fmt.Sprintf("it has a ledger of this generation in %s, and none in %s, so it reads as blank and every step runs; if state_dir was changed, move the ledger first", other.Dir, h.run.spec.StateDir))
+		h.warnOfOtherLedger(other.Dir, "state_dir")
 	}
 	return reading{ledger, decision}
+}
+
+// warnOfOtherLedger is for a blank host whose ledger a change of that key may have left behind in dir.
+func (h *hostRun) warnOfOtherLedger(dir, key string) {
+	h.report.warn(fmt.Sprintf("it has a ledger of this generation in %s, and none in %s, so it reads as blank and every step runs; if %s was changed, move the ledger first",
+		dir, h.run.spec.StateDir, key))
 }
 
 // awaitIdle reads the ledger until no turn is alive, or the host is none of this file's.

@@ -164,7 +164,7 @@ func warnOfChangedLayer(h *hostRun, state reading) error {
 		}
 		ranThere := func(step lockfile.Step) bool { return ledger.Locks[step.Name].Checksum == step.Checksum }
 		if slices.ContainsFunc(h.history.Steps, ranThere) {
-			h.report.warn(fmt.Sprintf("it has a ledger of this generation in %s, and none in %s, so it reads as blank and every step runs; if layer was changed, move the ledger first", other.Dir, h.run.spec.StateDir))
+			h.warnOfOtherLedger(other.Dir, "layer")
 		}
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -61,7 +62,7 @@ var shell = sync.OnceValue(func() []string {
 
 // Shell returns the arguments that run script in bash, or in sh without it.
 func Shell(script string) []string {
-	return append(append([]string{}, shell()...), "-c", script)
+	return append(slices.Clip(shell()), "-c", script)
 }
 
 // StrictShell is Shell for a script that acts: the first command to fail, even

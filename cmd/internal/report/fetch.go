@@ -20,8 +20,7 @@ func (p *Printer) Fetched(report *fleet.FetchReport) {
 	for _, host := range report.Hosts {
 		for _, file := range host.Files {
 			if file.Err == nil {
-				name := strings.ReplaceAll(plaintext.Escape(file.Local), "\n", `\n`)
-				lines, size = append(lines, fmt.Sprintf("%10s  %s\n", plaintext.Bytes(file.Size), name)), size+file.Size
+				lines, size = append(lines, fmt.Sprintf("%10s  %s\n", plaintext.Bytes(file.Size), oneLine(file.Local))), size+file.Size
 			}
 		}
 		if len(host.Failures()) > 0 {

@@ -91,9 +91,6 @@ func origin(event lockfile.Entry, withGeneration bool) string {
 	return text
 }
 
-// oneLine keeps a name from passing for another line of the history.
-func oneLine(text string) string { return strings.ReplaceAll(plaintext.Escape(text), "\n", `\n`) }
-
 // historyCSV has a row for each event, and one for each host that has an error.
 func historyCSV(hosts []fleet.HostHistory) string {
 	var text strings.Builder

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/sub/sub/internal/plaintext"
 )
 
 func pad(text string, width int) string {
@@ -52,3 +54,6 @@ func elapsed(d time.Duration) string {
 	}
 	return d.Round(time.Second).String()
 }
+
+// oneLine keeps a name from passing for another line of a list.
+func oneLine(text string) string { return strings.ReplaceAll(plaintext.Escape(text), "\n", `\n`) }

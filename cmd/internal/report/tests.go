@@ -24,7 +24,7 @@ func (p *Printer) Tests(report *fleet.TestReport) {
 	case JSON:
 		p.json(report)
 	case JUnit:
-		suites := lists.Map(byTest, p.junitSuite)
+		suites := lists.Map(byTest, suiteOf)
 		if report.Untested != nil {
 			suites = append(suites, abortedSuite(plaintext.Describe(report.Untested, false)))
 		}
@@ -103,7 +103,7 @@ type junitProblem struct {
 	Text    string `xml:",chardata"`
 }
 
-func (p *Printer) junitSuite(test lists.Group[fleet.TestResult]) junitSuite {
+func suiteOf(test lists.Group[fleet.TestResult]) junitSuite {
 	cases := lists.Map(test.Items, func(r fleet.TestResult) junitCase {
 		each := junitCase{Name: plaintext.Escape(r.Test), Class: cmp.Or(r.Host, "fleet")}
 		if !r.OK {

@@ -3,6 +3,7 @@ package sshconfig
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -90,7 +91,7 @@ func cutKeyword(line string) (keyword, rest string) {
 
 // Then returns f followed by the weaker flags.
 func (f Flags) Then(weaker Flags) Flags {
-	return Flags{append(f.list[:len(f.list):len(f.list)], weaker.list...)}
+	return Flags{append(slices.Clip(f.list), weaker.list...)}
 }
 
 // First returns the value that wins for -i, -l, -F or a keyword in lower case, or "".
