@@ -9,8 +9,8 @@ import (
 
 const widestExcerpt = 300
 
-// LastLines keeps the end of a safe text, and of each line that is very long.
-func LastLines(text string, count int) []string {
+// lastLines keeps the end of a safe text, and of each line that is very long.
+func lastLines(text string, count int) []string {
 	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
 	lines = lines[max(len(lines)-count, 0):]
 	for i, line := range lines {
@@ -84,7 +84,7 @@ func Split(err error, isDiff bool) (message string, excerpt []string) {
 	case isDiff:
 		return message, FirstLines(detail, diffLines)
 	}
-	return message, LastLines(detail, logLines)
+	return message, lastLines(detail, logLines)
 }
 
 // Describe is Split as one bounded text. It is empty for no error.

@@ -21,7 +21,6 @@ var sendSource string
 
 // The reasons for which a file is not copied.
 var (
-	ErrMissing  = errors.New("there is no such file")
 	ErrDenied   = errors.New("the account may not read it")
 	ErrFolder   = errors.New("it is a folder")
 	ErrChanged  = errors.New("it changed while it was read")
@@ -32,7 +31,8 @@ var (
 )
 
 var refusals = map[string]error{
-	"missing": ErrMissing, "denied": ErrDenied, "folder": ErrFolder,
+	"denied": ErrDenied, "folder": ErrFolder,
+	"missing":  errors.New("there is no such file"),
 	"dangling": errors.New("it is a link that leads to no file"),
 	"special":  errors.New("it is a FIFO, a socket or a device, not a file"),
 	"endless":  errors.New("reading it did not end in 5s"),
