@@ -2,12 +2,9 @@ package fleet
 
 import (
 	"context"
-	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/sub/sub/internal/lists"
-	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 )
 
@@ -136,29 +133,4 @@ func (f *Fleet) runEngine(ctx context.Context, kind programKind, options provisi
 	}
 	results := f.prepareToMask(ctx, work(engine))
 	return &Report{Generation: f.file.Generation(), Through: options.Through, Hosts: lists.Map(results, f.masker().result), advisor: f.advisor()}, nil
-}
-
-func (r *Report) anyHost(is func(provision.Result) bool) bool {
-	return slices.ContainsFunc(r.Hosts, is)
-}
-
-func (r *Report) checkHosts() error {
-	if err := r.checkRequired(); err != nil {
-		return err
-	}
-	if r.anyHost(func(host provision.Result) bool { return host.Status.Bad() }) {
-		return failure(r.Troubles())
-	}
-	return nil
-}
-
-// judge fails a run in which a host did, or for which no host was meant.
-func (r *Report) judge() error {
-	if err := r.checkHosts(); err != nil || r.anyHost(func(host provision.Result) bool { return host.Reason != lockfile.OtherGeneration }) {
-		return err
-	}
-	return fmt.Errorf("no host is of generation %s; check gen in the file\n"+
-		"to keep its steps beside those that the hosts have, give it a ledger of its own: layer = \"NAME\" in [provision]\n"+
-		"or, to take the hosts over: sub adopt --from-gen %s%s",
-		r.Generation, r.Hosts[0].Generation, r.advisor.flags+r.advisor.limit)
 }

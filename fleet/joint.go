@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/sub/sub/fleet/internal/config"
@@ -133,16 +132,6 @@ func (j *jointRun) learn(required *Fleet, report *Report, planning bool) {
 		}
 	}
 	j.foreseen[required.file.config], j.unfinished[required.file.config] = foreseen, unfinished
-}
-
-// checkRequired fails a run in which a host failed in a required file.
-func (r *Report) checkRequired() error {
-	for _, required := range r.Required {
-		if err := required.checkHosts(); err != nil {
-			return fmt.Errorf("%s: %w", required.File, err)
-		}
-	}
-	return nil
 }
 
 // of returns the part of a memory that is about a required file.

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"os"
 	"reflect"
 	"sync"
 
-	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
@@ -146,63 +144,6 @@ func (f *Fleet) chooseCommit() *Commit {
 	return cmp.Or(f.options.Commit, f.file.commit)
 }
 
-func (f *Fleet) makeDialer(hostKeys map[remote.Target]string) (err error) {
-	ssh, o := f.file.config.SSH, f.options
-	options := remote.Options{
-		Flags: ssh.Flags, Dir: f.file.config.Dir, Timeout: ssh.Timeout, OpenSSH: ssh.OpenSSH, Sudo: ssh.Sudo, Warn: f.warn,
-		AcceptNew: o.AcceptNew, Keys: o.PrivateKeys, KnownHosts: o.KnownHosts, HostKeys: hostKeys,
-		AcceptedKeys: o.acceptedKeys(), Confined: f.file.confined, AllowAddress: o.AllowAddress,
-	}
-	if o.Prompt != nil {
-		options.Askpass = o.Askpass
-		options.Prompt = func(question string) (string, error) { return o.Prompt(f.masker().Text(question)) }
-	}
-	if o.OnNewKey != nil {
-		options.OnNewKey = func(target remote.Target, key string) {
-			for _, name := range f.namesOf(target) {
-				o.OnNewKey(name, key)
-			}
-		}
-	}
-	if options.SudoPassword, err = f.sudoPassword(); err != nil {
-		return err
-	}
-	f.options.SudoPassword = options.SudoPassword // so that a required file does not ask again
-	f.masking.addUnlisted(options.SudoPassword)
-	if f.dialer, err = remote.NewDialer(options); err != nil {
-		return inputError(err)
-	}
-	if f.waiter == nil { // a required file has the outer file's
-		f.waiter = f.newWaiter()
-	}
-	f.dialer = f.dialer.Waiting(f.waiter)
-	return nil
-}
-
-func (f *Fleet) namesOf(target remote.Target) (names []string) {
-	for _, host := range f.all {
-		if host.Target == target {
-			names = append(names, host.Name)
-		}
-	}
-	if names == nil {
-		return []string{target.String()}
-	}
-	return names
-}
-
-func (f *Fleet) sudoPassword() (string, error) {
-	switch {
-	case f.options.SudoPassword != "":
-		return f.options.SudoPassword, nil
-	case f.options.AskSudoPassword:
-		return f.options.Prompt("sudo password: ")
-	case f.file.confined:
-		return "", nil
-	}
-	return os.Getenv(local.SudoPasswordVariable), nil
-}
-
 func (f *Fleet) masker() masker { return f.masking }
 func (f *Fleet) parallel() int  { return cmp.Or(f.options.Parallel, f.file.config.SSH.Parallel) }
 func (f *Fleet) stopped() bool  { return parallel.Closed(f.options.Stop) }
@@ -211,42 +152,4 @@ func (f *Fleet) warn(message string) {
 	if f.options.Warn != nil {
 		f.options.Warn(f.masker().Message(message))
 	}
-}
-
-// untilStopped returns a context that Stop ends too, for work that changes nothing.
-func (f *Fleet) untilStopped(ctx context.Context) (context.Context, context.CancelFunc) {
-	return parallel.Until(ctx, f.options.Stop, ErrInterrupted)
-}
-
-// verdict is the error that leaves the package. A call that was cut short says
-// so, whatever else that made go wrong.
-func (f *Fleet) verdict(ctx context.Context, err error) error {
-	switch {
-	case ctx.Err() != nil:
-		return cancellation(ctx)
-	case f.stopped():
-		return ErrInterrupted
-	}
-	return f.masker().err(err)
-}
-
-// operate does what every operation begins and ends with. The work is given the
-// secrets, and masks its own report.
-func operate[Report any](ctx context.Context, f *Fleet, operation Operation, work func(context.Context, map[string]string) (*Report, error)) (*Report, error) {
-	if f == nil || f.file == nil {
-		return nil, badInput("the fleet has not been opened")
-	} else if f.lifetime.Err() != nil {
-		return nil, errClosed
-	}
-	ctx, cancel := parallel.Until(ctx, f.lifetime.Done(), errClosed)
-	defer cancel()
-	if err := cmp.Or(ctx.Err(), operation.check(f)); err != nil {
-		return nil, f.verdict(ctx, err)
-	}
-	secrets, err := f.readSecrets(ctx, operation.secrecy(), lastStep(operation))
-	if err != nil {
-		return nil, f.verdict(ctx, err)
-	}
-	report, err := work(ctx, secrets)
-	return report, f.verdict(ctx, err)
 }

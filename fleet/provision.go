@@ -3,7 +3,6 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -208,76 +207,4 @@ func (f *Fleet) provisionFile(ctx context.Context, options StepOptions, secrets 
 		report.Notes = append(report.Notes, "blank hosts were left alone, since the file has claim = false; to build them, add --claim")
 	}
 	return report, nil
-}
-
-// AdoptOptions says what Adopt takes over.
-type AdoptOptions struct {
-	// Through, if set, is the last step to lock.
-	Through string
-	// From, if set, is the generation whose ledgers are replaced. Otherwise blank hosts are adopted.
-	From string
-	// Force adopts without testing.
-	Force bool
-}
-
-func (AdoptOptions) secrecy() secrecy { return allSecrets }
-
-func (o AdoptOptions) lastStep() string { return o.Through }
-
-func (o AdoptOptions) check(f *Fleet) error {
-	if o.From != "" && !lockfile.ValidName(o.From) {
-		return badInput("--from-gen takes the name of a generation")
-	}
-	return StepOptions{Through: o.Through}.check(f)
-}
-
-// Adopt locks once-steps without running them, on the hosts where the file's tests pass.
-func (f *Fleet) Adopt(ctx context.Context, options AdoptOptions) (*Report, error) {
-	return operate(ctx, f, options, func(ctx context.Context, secrets map[string]string) (*Report, error) {
-		var verify verifier
-		if !options.Force {
-			verify = f.adoptionVerifier()
-		}
-		steps := StepOptions{Through: options.Through, NoDiffs: true}
-		report, err := f.runSteps(ctx, steps, secrets, provision.Options{Verify: verify}, func(e *provision.Engine) []provision.Result { return e.Adopt(ctx, options.From) })
-		if err != nil {
-			return nil, err
-		}
-		if err := report.judge(); err != nil || report.anyHost(func(host provision.Result) bool { return host.Status != provision.Skipped }) {
-			return report, err
-		}
-		return report, fmt.Errorf("no host is of generation %s; blank hosts are adopted without --from-gen", options.From)
-	})
-}
-
-// ResolveOptions says how Resolve settles a step.
-type ResolveOptions struct {
-	Resolution provision.Resolution
-	// Only, if set, is a Result's Unsettled. A host on which that is no longer the attempt
-	// to settle is left alone, and is OK. Retry then also releases a step that failed.
-	Only provision.Unsettled
-}
-
-func (ResolveOptions) secrecy() secrecy { return secretsToMask }
-
-func (o ResolveOptions) check(f *Fleet) error {
-	if !slices.Contains([]provision.Resolution{provision.Retry, provision.Done, provision.Stop}, o.Resolution) {
-		return badInput("the resolution must be one of Retry, Done and Stop")
-	}
-	_, err := f.program(programKind{stepless: true})
-	return cmp.Or(err, f.checkInventory())
-}
-
-// Resolve settles interrupted steps, or stops running ones. It needs none of the
-// steps' files or secrets.
-func (f *Fleet) Resolve(ctx context.Context, options ResolveOptions) (*Report, error) {
-	return operate(ctx, f, options, func(ctx context.Context, _ map[string]string) (*Report, error) {
-		report, err := f.runEngine(ctx, programKind{stepless: true}, provision.Options{Only: options.Only}, func(e *provision.Engine) []provision.Result {
-			return e.Resolve(ctx, options.Resolution)
-		})
-		if err != nil {
-			return nil, err
-		}
-		return report, report.judge()
-	})
 }

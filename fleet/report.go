@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/sub/sub/internal/lists"
@@ -53,6 +54,41 @@ func (r *Report) Troubles() []Trouble {
 		return nil
 	}
 	return r.advisor.troubles(lists.Map(r.Hosts, r.mishapOf))
+}
+
+func (r *Report) anyHost(is func(provision.Result) bool) bool {
+	return slices.ContainsFunc(r.Hosts, is)
+}
+
+func (r *Report) checkHosts() error {
+	if err := r.checkRequired(); err != nil {
+		return err
+	}
+	if r.anyHost(func(host provision.Result) bool { return host.Status.Bad() }) {
+		return failure(r.Troubles())
+	}
+	return nil
+}
+
+// judge fails a run in which a host did, or for which no host was meant.
+func (r *Report) judge() error {
+	if err := r.checkHosts(); err != nil || r.anyHost(func(host provision.Result) bool { return host.Reason != lockfile.OtherGeneration }) {
+		return err
+	}
+	return fmt.Errorf("no host is of generation %s; check gen in the file\n"+
+		"to keep its steps beside those that the hosts have, give it a ledger of its own: layer = \"NAME\" in [provision]\n"+
+		"or, to take the hosts over: sub adopt --from-gen %s%s",
+		r.Generation, r.Hosts[0].Generation, r.advisor.flags+r.advisor.limit)
+}
+
+// checkRequired fails a run in which a host failed in a required file.
+func (r *Report) checkRequired() error {
+	for _, required := range r.Required {
+		if err := required.checkHosts(); err != nil {
+			return fmt.Errorf("%s: %w", required.File, err)
+		}
+	}
+	return nil
 }
 
 type hostJSON struct {

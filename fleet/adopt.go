@@ -1,0 +1,49 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision"
+)
+
+// AdoptOptions says what Adopt takes over.
+type AdoptOptions struct {
+	// Through, if set, is the last step to lock.
+	Through string
+	// From, if set, is the generation whose ledgers are replaced. Otherwise blank hosts are adopted.
+	From string
+	// Force adopts without testing.
+	Force bool
+}
+
+func (AdoptOptions) secrecy() secrecy { return allSecrets }
+
+func (o AdoptOptions) lastStep() string { return o.Through }
+
+func (o AdoptOptions) check(f *Fleet) error {
+	if o.From != "" && !lockfile.ValidName(o.From) {
+		return badInput("--from-gen takes the name of a generation")
+	}
+	return StepOptions{Through: o.Through}.check(f)
+}
+
+// Adopt locks once-steps without running them, on the hosts where the file's tests pass.
+func (f *Fleet) Adopt(ctx context.Context, options AdoptOptions) (*Report, error) {
+	return operate(ctx, f, options, func(ctx context.Context, secrets map[string]string) (*Report, error) {
+		var verify verifier
+		if !options.Force {
+			verify = f.adoptionVerifier()
+		}
+		steps := StepOptions{Through: options.Through, NoDiffs: true}
+		report, err := f.runSteps(ctx, steps, secrets, provision.Options{Verify: verify}, func(e *provision.Engine) []provision.Result { return e.Adopt(ctx, options.From) })
+		if err != nil {
+			return nil, err
+		}
+		if err := report.judge(); err != nil || report.anyHost(func(host provision.Result) bool { return host.Status != provision.Skipped }) {
+			return report, err
+		}
+		return report, fmt.Errorf("no host is of generation %s; blank hosts are adopted without --from-gen", options.From)
+	})
+}

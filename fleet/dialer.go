@@ -1,0 +1,65 @@
+package fleet
+
+import (
+	"os"
+
+	"github.com/sub/sub/internal/local"
+	"github.com/sub/sub/remote"
+)
+
+func (f *Fleet) makeDialer(hostKeys map[remote.Target]string) (err error) {
+	ssh, o := f.file.config.SSH, f.options
+	options := remote.Options{
+		Flags: ssh.Flags, Dir: f.file.config.Dir, Timeout: ssh.Timeout, OpenSSH: ssh.OpenSSH, Sudo: ssh.Sudo, Warn: f.warn,
+		AcceptNew: o.AcceptNew, Keys: o.PrivateKeys, KnownHosts: o.KnownHosts, HostKeys: hostKeys,
+		AcceptedKeys: o.acceptedKeys(), Confined: f.file.confined, AllowAddress: o.AllowAddress,
+	}
+	if o.Prompt != nil {
+		options.Askpass = o.Askpass
+		options.Prompt = func(question string) (string, error) { return o.Prompt(f.masker().Text(question)) }
+	}
+	if o.OnNewKey != nil {
+		options.OnNewKey = func(target remote.Target, key string) {
+			for _, name := range f.namesOf(target) {
+				o.OnNewKey(name, key)
+			}
+		}
+	}
+	if options.SudoPassword, err = f.sudoPassword(); err != nil {
+		return err
+	}
+	f.options.SudoPassword = options.SudoPassword // so that a required file does not ask again
+	f.masking.addUnlisted(options.SudoPassword)
+	if f.dialer, err = remote.NewDialer(options); err != nil {
+		return inputError(err)
+	}
+	if f.waiter == nil { // a required file has the outer file's
+		f.waiter = f.newWaiter()
+	}
+	f.dialer = f.dialer.Waiting(f.waiter)
+	return nil
+}
+
+func (f *Fleet) namesOf(target remote.Target) (names []string) {
+	for _, host := range f.all {
+		if host.Target == target {
+			names = append(names, host.Name)
+		}
+	}
+	if names == nil {
+		return []string{target.String()}
+	}
+	return names
+}
+
+func (f *Fleet) sudoPassword() (string, error) {
+	switch {
+	case f.options.SudoPassword != "":
+		return f.options.SudoPassword, nil
+	case f.options.AskSudoPassword:
+		return f.options.Prompt("sudo password: ")
+	case f.file.confined:
+		return "", nil
+	}
+	return os.Getenv(local.SudoPasswordVariable), nil
+}

@@ -1,0 +1,56 @@
+package config
+
+import (
+	"github.com/sub/sub/inventory"
+)
+
+func (b *builder) stage(table *node) inventory.Stage {
+	var vars inventory.Vars
+	if table.get("vars") != nil {
+		vars = inventory.Vars{}
+	}
+	for name, value := range table.get("vars").entries {
+		b.checkName(name, value)
+		vars[name] = value.data()
+	}
+	format, groups := inventory.Format(table.text("format")), table.texts("groups")
+	command := b.script(table.text("type"), table.get("cmd"))
+	switch table.text("type") {
+	case "gen/bash":
+		return inventory.FromCommand{Script: command, Format: format, Timeout: table.duration("timeout"), Vars: vars, Groups: groups}
+	case "gen/list":
+		b.checkPatterns(table.list("hosts"))
+		return inventory.FromList{Patterns: table.texts("hosts"), Vars: vars, Groups: groups}
+	case "gen/file":
+		return inventory.FromFile{Path: table.text("path"), Format: format, Vars: vars, Groups: groups}
+	case "gen/ansible":
+		return inventory.FromAnsible{Path: table.text("path"), Group: table.text("group"), Vars: vars, Groups: groups}
+	case "fil/ping":
+		return inventory.IfPing{Timeout: table.duration("timeout"), Count: table.integer("count")}
+	case "fil/port":
+		return inventory.IfPort{Port: table.integer("port"), Timeout: table.duration("timeout")}
+	case "fil/ssh":
+		return inventory.IfSSH{Script: command}
+	case "fil/bash":
+		return inventory.IfCommand{Script: command}
+	}
+	match := inventory.IfMatch{Expression: table.text("expr")}
+	if err := match.Check(); err != nil {
+		b.mistakes.add(table.get("expr").at, "fil/match: %w", err)
+	}
+	return match
+}
+
+func (b *builder) checkPatterns(patterns []*node) {
+	for _, pattern := range patterns {
+		count, err := inventory.CountPattern(valueOf[string](pattern))
+		if err != nil {
+			b.mistakes.add(pattern.at, "gen/list: %w", err)
+		}
+		before := b.listed
+		b.listed += count
+		if b.listed > inventory.MaxHosts && before <= inventory.MaxHosts {
+			b.mistakes.add(pattern.at, "gen/list: more than the limit of 262,144 hosts")
+		}
+	}
+}
