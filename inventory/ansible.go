@@ -113,3 +113,39 @@ func (g FromAnsible) list(ctx context.Context, options Options) (groups map[stri
 	}
 	return groups, output[:start], nil
 }
+
+// ansibleMemberships returns each host's groups, with their parents. Like Ansible's
+// group_names, it leaves out "all".
+func ansibleMemberships(groups map[string]ansibleGroup) map[string][]string {
+	memberships := map[string][]string{}
+	for name := range groups {
+		if name != everyHost {
+			for _, member := range ansibleMembers(groups, name) {
+				memberships[member] = append(memberships[member], name)
+			}
+		}
+	}
+	return memberships
+}
+
+// ansibleMembers returns the hosts of a group and of its children, in order and each once.
+func ansibleMembers(groups map[string]ansibleGroup, root string) (members []string) {
+	visited, listed := map[string]bool{}, map[string]bool{}
+	var visit func(name string)
+	visit = func(name string) {
+		if visited[name] {
+			return
+		}
+		visited[name] = true
+		for _, member := range groups[name].Hosts {
+			if !listed[member] {
+				listed[member], members = true, append(members, member)
+			}
+		}
+		for _, child := range groups[name].Children {
+			visit(child)
+		}
+	}
+	visit(root)
+	return members
+}

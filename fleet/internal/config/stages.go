@@ -1,8 +1,6 @@
 package config
 
-import (
-	"github.com/sub/sub/inventory"
-)
+import "github.com/sub/sub/inventory"
 
 func (b *builder) stage(table *node) inventory.Stage {
 	var vars inventory.Vars

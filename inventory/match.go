@@ -1,0 +1,53 @@
+package inventory
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/sub/sub/internal/expr"
+)
+
+// IfMatch keeps the hosts for which an expression over host.name, host.address,
+// host.groups and host.vars holds.
+type IfMatch struct{ Expression string }
+
+// Type implements Stage.
+func (IfMatch) Type() string { return "fil/match" }
+
+// Check reports a mistake in the expression.
+func (f IfMatch) Check() error {
+	_, err := expr.InventorySchema().Compile(f.Expression)
+	return err
+}
+
+const expressionIsFalse = "the expression is false"
+
+// judge returns a function that evaluates the expression for one of the hosts.
+func (f IfMatch) judge(hosts []Host) (func(index int) (bool, error), error) {
+	schema := expr.InventorySchema()
+	program, err := schema.Compile(f.Expression)
+	if err != nil {
+		return nil, err
+	}
+	fleet := schema.Fleet(len(hosts), func(i int, field string) any {
+		host := hosts[i]
+		return expr.Identity{Name: host.Name, Address: host.Target.Host, Groups: host.Groups, Vars: host.Vars}.Field(field)
+	})
+	return func(index int) (bool, error) { return program.Holds(fleet, index) }, nil
+}
+
+func (f IfMatch) dropReasons(_ context.Context, _ Options, hosts []Host) ([]string, error) {
+	judge, err := f.judge(hosts)
+	if err != nil {
+		return nil, err
+	}
+	reasons := make([]string, len(hosts))
+	for i, host := range hosts {
+		if holds, err := judge(i); err != nil {
+			return nil, fmt.Errorf("%s: %w", host.Name, err)
+		} else if !holds {
+			reasons[i] = expressionIsFalse
+		}
+	}
+	return reasons, nil
+}
