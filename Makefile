@@ -15,7 +15,7 @@ MODULES = $(dir $(call sources,go.mod))
 # $(call each_module,COMMAND) runs it in every Go module, and fails if it failed in any.
 each_module = status=0; for module in $(MODULES); do (cd $$module && $(1)) || status=1; done; exit $$status
 
-.PHONY: build sub provider controller demo test lint tidy-check docs model soak e2e vm powercut bench install dist clean
+.PHONY: build sub provider controller demo test lint vet-ports tidy-check docs model soak e2e vm powercut bench install dist clean
 
 build: sub provider controller
 
@@ -38,6 +38,12 @@ lint:
 	$(call each_module,go vet -tags $(TAGS) ./...)
 	$(call each_module,golangci-lint run --build-tags $(TAGS))
 	shellcheck .ci/run $(call sources,*.sh)
+
+# The other systems that make dist builds for. Only the controller has no build for macOS.
+vet-ports:
+	$(call each_module,CGO_ENABLED=0 GOARCH=arm64 go vet -trimpath ./...)
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet -trimpath ./...
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet -C integrations/terraform -trimpath ./...
 
 tidy-check:
 	$(call each_module,go mod tidy -diff)
