@@ -28,7 +28,7 @@ func observe(ctx context.Context, r *revision.Revision, options fleet.Options, b
 	}
 	status := api.FleetSliceStatus{Revision: r.ID, Members: members(plan, tests, before), Mistakes: merge(refusedAddresses(r, plan))}
 	status.Findings = api.Findings{
-		Hosts: count(status.Members), FailedTests: tests.Failed(),
+		Hosts: countByStatus(status.Members), FailedTests: tests.Failed(),
 		Problems: merge(hostProblems(plan), testProblems(tests)), Warnings: merge(hostWarnings(plan)),
 	}
 	return status
@@ -47,15 +47,15 @@ func planAndTest(ctx context.Context, r *revision.Revision, options fleet.Option
 			return nil, nil, err
 		}
 	}
-	tests, err := test(ctx, hosts, slices.DeleteFunc(r.File.Tests(), func(name string) bool { return slices.Contains(r.File.FleetTests(), name) }))
+	tests, err := testHosts(ctx, hosts, slices.DeleteFunc(r.File.Tests(), func(name string) bool { return slices.Contains(r.File.FleetTests(), name) }))
 	if err == nil && plan == nil {
-		plan, err = reach(ctx, hosts)
+		plan, err = tryLogins(ctx, hosts)
 	}
 	return plan, tests, err
 }
 
-// test returns an error only if it has no report.
-func test(ctx context.Context, hosts *fleet.Fleet, names []string) (*fleet.TestReport, error) {
+// testHosts returns an error only if it has no report.
+func testHosts(ctx context.Context, hosts *fleet.Fleet, names []string) (*fleet.TestReport, error) {
 	if len(names) == 0 {
 		return &fleet.TestReport{}, nil
 	}
@@ -66,8 +66,8 @@ func test(ctx context.Context, hosts *fleet.Fleet, names []string) (*fleet.TestR
 	return report, nil
 }
 
-// reach stands in for the plan of a Fleet that has only tests: a host is ok if it runs a command.
-func reach(ctx context.Context, hosts *fleet.Fleet) (*fleet.Report, error) {
+// tryLogins stands in for the plan of a Fleet that has only tests: a host is ok if it runs a command.
+func tryLogins(ctx context.Context, hosts *fleet.Fleet) (*fleet.Report, error) {
 	report, err := hosts.Exec(ctx, fleet.ExecOptions{Script: "true"})
 	if report == nil {
 		return nil, err
@@ -122,7 +122,7 @@ func unfinished(members []api.Member) map[string]bool {
 	return names
 }
 
-func count(members []api.Member) *api.Counts {
+func countByStatus(members []api.Member) *api.Counts {
 	counts := &api.Counts{Total: len(members)}
 	byStatus := counts.ByStatus()
 	for _, member := range members {

@@ -79,7 +79,7 @@ func (l *leader) resolveAll(ctx context.Context) {
 			working.Go(func() {
 				defer begun.Delete(each.Name)
 				places <- struct{}{}
-				err := contained(ctx, func(ctx context.Context) error { return l.attempt(ctx, each.Name) })
+				err := contained(ctx, func(ctx context.Context) error { return l.carryOut(ctx, each.Name) })
 				<-places
 				if err != nil && ctx.Err() == nil {
 					l.log.Warn("a Resolution failed, and will be tried again", "resolution", each.Name, "error", err.Error())
@@ -101,8 +101,8 @@ func (l *leader) pauseWhileOpen(ctx context.Context, name string) {
 	})
 }
 
-// attempt does the Resolution of that name, if it is still open.
-func (l *leader) attempt(ctx context.Context, name string) error {
+// carryOut does the Resolution of that name, if it is still open.
+func (l *leader) carryOut(ctx context.Context, name string) error {
 	named := client.MatchingFields{"metadata.name": name}
 	open, err := l.openResolutions(ctx, l.server, l.name, named)
 	if err != nil || len(open) == 0 {

@@ -37,20 +37,24 @@ func setCondition(object *api.Fleet, c condition) {
 }
 
 func (r *round) publish(ctx context.Context, found survey) error {
-	findings := api.Findings{Hosts: count(found.members), FailedTests: found.failedTests, Problems: merge(found.problems), Warnings: merge(found.warnings)}
+	findings := api.Findings{Hosts: countByStatus(found.members), FailedTests: found.failedTests, Problems: merge(found.problems), Warnings: merge(found.warnings)}
 	return r.writeStatus(ctx, findings, condition{api.Synced, metav1.ConditionTrue, "Observed", "the spec is valid, and the hosts have been observed"}, readiness(findings, r.Spec.Mode))
 }
 
 func (r *round) publishMistakes(ctx context.Context, mistakes revision.Mistakes) error {
 	findings := api.Findings{Problems: merge(mistakes)}
 	message := strings.Join(lists.Map(findings.Problems, describe), "; ")
-	return r.writeStatus(ctx, findings, condition{api.Synced, metav1.ConditionFalse, "Invalid", message}, condition{api.Ready, metav1.ConditionFalse, "NotSynced", message})
+	return r.publishUnsynced(ctx, findings, "Invalid", message)
 }
 
 func (r *round) publishStalled(ctx context.Context, refusal error) error {
 	message := "the API server refuses what a round needs: " + refusal.Error()
 	findings := api.Findings{Problems: merge([]api.Problem{{Message: message, Hints: []string{"remove the cause; the round is tried again every few seconds"}}})}
-	return r.writeStatus(ctx, findings, condition{api.Synced, metav1.ConditionFalse, "Stalled", message}, condition{api.Ready, metav1.ConditionFalse, "NotSynced", message})
+	return r.publishUnsynced(ctx, findings, "Stalled", message)
+}
+
+func (r *round) publishUnsynced(ctx context.Context, findings api.Findings, reason, message string) error {
+	return r.writeStatus(ctx, findings, condition{api.Synced, metav1.ConditionFalse, reason, message}, condition{api.Ready, metav1.ConditionFalse, "NotSynced", message})
 }
 
 func (r *round) publishSuspended(ctx context.Context) error {

@@ -46,7 +46,7 @@ func (r *round) survey(ctx context.Context) (survey, error) {
 	if mistakes != nil {
 		return found, mistakes
 	}
-	tests, err := test(ctx, r.hosts, r.File.FleetTests())
+	tests, err := testHosts(ctx, r.hosts, r.File.FleetTests())
 	if err != nil {
 		return found, blame(r.Revision, err)
 	}
