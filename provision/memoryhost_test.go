@@ -254,7 +254,7 @@ func (r *memoryRunner) endStep(step runner.Step, rest runner.StartCommand) {
 		h.note("end %s failed %d", step.Name, end.Failure.Status)
 	}
 	// It is never told that the connection has closed, as when the link goes silent.
-	end.Next = end.Failure == nil && len(rest.Starts) > 0 && time.Since(r.arrived) < runner.ChainLife && !parallel.Closed(rest.Stop)
+	end.Next = end.Failure == nil && len(rest.Starts) > 0 && time.Since(r.arrived) < 100*time.Millisecond && !parallel.Closed(rest.Stop)
 	if r.running = false; end.Next {
 		r.startStep(rest)
 	} else if r.gone {

@@ -13,10 +13,14 @@ func (b *binding) secret(name string) (value string, given bool) {
 	return value, given
 }
 
+func noSuchSecret(s *step, name string) error {
+	return &SpecError{s.Name, -1, fmt.Errorf("there is no secret %s", name)}
+}
+
 func (b *binding) checkSecrets(s *step) error {
 	for _, name := range s.Secrets {
 		if _, given := b.secret(name); !given && !b.noSecrets {
-			return &SpecError{s.Name, -1, fmt.Errorf("there is no secret %s", name)}
+			return noSuchSecret(s, name)
 		}
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"io"
 
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/provision/internal/runner"
 )
 
@@ -48,11 +49,7 @@ func stageFiles(h *hostRun, s *step) error {
 }
 
 func destinations(uploads []*upload) []string {
-	paths := make([]string, len(uploads))
-	for i, u := range uploads {
-		paths[i] = u.Dest
-	}
-	return paths
+	return lists.Map(uploads, func(u *upload) string { return u.Dest })
 }
 
 // staging returns a step's files, as for a host of which nothing is known.

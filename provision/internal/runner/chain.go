@@ -2,14 +2,9 @@ package runner
 
 import (
 	"sync"
-	"time"
 
 	"github.com/sub/sub/remote"
 )
-
-// ChainLife is how long after its arrival a command may still start a step other
-// than its first. chain.sh has the same figure.
-const ChainLife = 100 * time.Millisecond
 
 // chain is a start command of several steps, from its sending until the reply that ends it.
 type chain struct {

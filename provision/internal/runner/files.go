@@ -48,7 +48,7 @@ func (r *Runner) File(path string, limit int) (text string, readable bool, err e
 // Describe looks at the paths, in one round trip.
 func (r *Runner) Describe(paths []string) (map[string]FileInfo, error) {
 	if len(paths) > 0 {
-		if err := r.send(r.patiently(describeRequest(paths)), readLibrary); err != nil {
+		if err := r.send(r.patiently(callsOver("describe", paths)), readLibrary); err != nil {
 			return nil, err
 		}
 	}
@@ -57,7 +57,7 @@ func (r *Runner) Describe(paths []string) (map[string]FileInfo, error) {
 
 // Inspect is Describe, and in the same round trip what steps have installed.
 func (r *Runner) Inspect(paths []string) (map[string]FileInfo, Installed, error) {
-	listing, err := r.read(r.patiently("list_written\n" + describeRequest(paths)))
+	listing, err := r.read(r.patiently("list_written\n" + callsOver("describe", paths)))
 	if err != nil {
 		return nil, Installed{}, err
 	}
@@ -81,10 +81,11 @@ func unreadableRecord(where, said string) error {
 	return &Error{Message: "cannot read the record of installed files in " + where, Detail: lines[len(lines)-1]}
 }
 
-func describeRequest(paths []string) string {
+// callsOver returns lines that give all the paths to a function.
+func callsOver(function string, paths []string) string {
 	var request strings.Builder
 	for chunk := range slices.Chunk(paths, pathsPerCall) {
-		request.WriteString(call("describe", chunk...) + "\n")
+		request.WriteString(call(function, chunk...) + "\n")
 	}
 	return request.String()
 }

@@ -2,9 +2,7 @@ package runner
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 )
@@ -48,41 +46,4 @@ func folderRequests(folders []Folder) (requests [][]string) {
 		}
 	}
 	return requests
-}
-
-// batch is files that go to the same folder. They are staged under their own names
-// in a private folder inside it, so that one command can serve them all.
-type batch struct {
-	folder string // with its last slash
-	prefix string // of all that is staged for it
-	files  []stagedFile
-}
-
-func (b batch) private() string { return b.prefix + "new" }
-
-// stagedFile is a File that is sent.
-type stagedFile struct {
-	File
-	path string
-}
-
-func (f stagedFile) dest() string   { return f.Dest }
-func (f stagedFile) staged() string { return f.path }
-
-// batches sorts the files that are to be sent.
-func (s Staging) batches(token string) (batches []batch) {
-	filling := map[string]int{} // by folder
-	for _, file := range s.Files {
-		if file.UpToDate {
-			continue
-		}
-		folder, name := path.Split(file.Dest)
-		n, begun := filling[folder]
-		if !begun || len(batches[n].files) == pathsPerCall {
-			n, filling[folder] = len(batches), len(batches)
-			batches = append(batches, batch{folder: folder, prefix: fmt.Sprintf("%s.sub-%s-%d-", folder, token, n)})
-		}
-		batches[n].files = append(batches[n].files, stagedFile{file, batches[n].private() + "/" + name})
-	}
-	return batches
 }

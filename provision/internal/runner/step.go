@@ -49,7 +49,7 @@ type Start struct {
 
 // StartCommand lets the first of its attempts start. Each of the others, which may have no
 // files, follows the success of the one before, unless the command has lapsed by then: after
-// ChainLife, at a changed login, at the connection's end, or once Stop is closed.
+// 100 ms, at a changed login, at the connection's end, or once Stop is closed.
 type StartCommand struct {
 	Starts []Start
 	Stop   <-chan struct{}

@@ -85,3 +85,19 @@ func (s Staging) record() string {
 	}
 	return lines.String()
 }
+
+// OtherLayersFiles returns the paths that the host's other layers have installed.
+func (r *Runner) OtherLayersFiles() (map[string]bool, error) {
+	got, err := r.read(r.patiently("list_written_elsewhere\n"))
+	if err != nil {
+		return nil, err
+	} else if got.kind != "listed" {
+		return nil, unreadableRecord("the other layers of "+r.stateDir, got.body)
+	}
+	paths := map[string]bool{}
+	for line := range strings.SplitSeq(got.body, "\n") {
+		_, name, _ := strings.Cut(line, "  ")
+		paths[name] = true
+	}
+	return paths, nil
+}
