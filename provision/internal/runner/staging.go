@@ -145,16 +145,16 @@ func (s Staging) write(token string, request func(string), stream func(size int6
 
 	var hashes strings.Builder
 	for _, file := range files {
-		try("create", file.path)
 		source, err := file.Open()
 		if err != nil {
 			return err
 		}
 		streamed := stream != nil && file.Size > inlineLimit
 		if streamed {
+			try("create", file.path, "")
 			err = stream(file.Size, source)
 		} else {
-			err = writeInline(source, request)
+			err = writeInline(file.path, source, request)
 		}
 		if err = cmp.Or(err, source.Close()); err != nil {
 			return err
@@ -174,11 +174,13 @@ func (s Staging) write(token string, request func(string), stream func(size int6
 
 // writeInline sends small pieces, each of which tells the watchdog that the
 // operator is there, however slow the link.
-func writeInline(source io.Reader, request func(string)) error {
+func writeInline(path string, source io.Reader, request func(string)) error {
 	piece := make([]byte, 8<<10)
-	for {
+	for first := true; ; first = false {
 		n, err := source.Read(piece)
-		if n > 0 {
+		if first {
+			request(call("stage_try create", path) + " " + printfFormat(piece[:n]))
+		} else if n > 0 {
 			request("stage_try append " + printfFormat(piece[:n]))
 		}
 		if errors.Is(err, io.EOF) {

@@ -85,11 +85,11 @@ inherit() {
 	cp --attributes-only --preserve=all --no-preserve=ownership,timestamps,links "$@" "$f_dir/" 2>/dev/null || :
 }
 
-# create PATH makes an empty file. One that inherit made may be read-only.
+# create PATH FORMAT begins a file. One that inherit made may be read-only.
 create() {
 	staged_file=$1
 	[ ! -e "$1" ] || [ -w "$1" ] || chmod 600 "$1" || return
-	printf '' >"$1"
+	printf '' >"$1" && append "$2"
 }
 
 # append FORMAT adds the bytes that printf makes of it.
