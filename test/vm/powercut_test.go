@@ -36,7 +36,9 @@ func (o outcome) breach(kind string, cases ...string) {
 func cutRepeatedly(t *testing.T, cuts int, kernelArgs string) outcome {
 	found := outcome{map[string]int{}, map[string][]string{}}
 	for found.counts["cuts"] < cuts && len(found.breaches) == 0 && !t.Failed() {
-		t.Run("guest", func(t *testing.T) { newVictim(t, kernelArgs, found).buildUnderCuts(cuts) })
+		// Emulated steps are too slow for a start command to reach a second, unless the clock stands still.
+		clock := []string{" timeless", ""}[found.counts["guests built"]%2]
+		t.Run("guest", func(t *testing.T) { newVictim(t, kernelArgs+clock, found).buildUnderCuts(cuts) })
 	}
 	t.Log(found.counts, found.breaches)
 	return found
@@ -44,12 +46,16 @@ func cutRepeatedly(t *testing.T, cuts int, kernelArgs string) outcome {
 
 func TestPowerCutsBreakNoPromise(t *testing.T) {
 	t.Parallel()
-	assert.Empty(t, cutRepeatedly(t, powerCuts, "").breaches)
+	found := cutRepeatedly(t, powerCuts, "")
+	assert.Empty(t, found.breaches)
+	assert.Positive(t, found.counts[chained])
 }
 
 func TestPowerCutsDoHarmWithoutFlushes(t *testing.T) {
 	t.Parallel()
-	assert.NotEmpty(t, cutRepeatedly(t, 20, "noflush").breaches)
+	found := cutRepeatedly(t, 20, "noflush")
+	delete(found.breaches, "failed run") // which may have any cause
+	assert.NotEmpty(t, found.breaches)
 }
 
 // victim is a BusyBox guest with the ledger on one disk and the steps' effects on another.
@@ -86,6 +92,7 @@ func (v *victim) buildUnderCuts(cuts int) {
 		if built = v.provision(disks, v.counts["cuts"] < cuts); built {
 			v.cutPower() // straight after the report, which must hold too
 		}
+		v.counts[chained] += strings.Count(v.Read("console"), chained)
 		// The cut may have fallen within a line.
 		told := v.Read("journal")
 		v.Write("journal", told[:strings.LastIndexByte(told, '\n')+1])
@@ -117,8 +124,11 @@ func (v *victim) provision(disks disks, mayCut bool) (built bool) {
 		host := run.Report().Hosts[0]
 		v.reported = append(v.reported, host.StepsThat("ran", "done")...)
 		switch {
-		case host.Status == "refused" && host.Reason != "interrupted", host.Status == "failed":
+		case host.Status == "refused" && host.Reason != "interrupted":
 			v.breach("damaged ledger", host.Summary()+": "+host.Error)
+			return !cut
+		case host.Status == "failed":
+			v.breach("failed run", host.Summary()+": "+host.Error)
 			return !cut
 		case cut:
 			return false

@@ -32,18 +32,28 @@ func content(step string) string { return strings.Repeat(step+"\n", effectLines)
 
 func hashOf(step string) string { return fmt.Sprintf("%x", md5.Sum([]byte(content(step)))) }
 
+// chained is told on the console by a step that an earlier one's start command has reached.
+const chained = "chained steps"
+
+// tellIfChained is for a step that leads no chain. Its runner's children are then the watchdog, the step, and a chain's listener.
+const tellIfChained = `[ "$(wc -w </proc/$PPID/task/$PPID/children)" -lt 3 ] || echo ` + chained + ` >/dev/console`
+
 func writeWorkload(op *harness.Operator) {
 	var text strings.Builder
 	for number := range stepCount {
-		step := stepName(number)
+		step, extra := stepName(number), ""
+		if uploadedBy(number+1) != nil {
+			extra = tellIfChained
+		}
 		fmt.Fprintf(&text, `[[provision.cmds]]
 name = %q
 cmd = '''
 echo "start $SUB_STEP $$" >/dev/ttyS1
 awk 'BEGIN { for (i = 0; i < %d; i++) print %[1]q }' >/srv/%[1]s
+%[3]s
 echo "finish $SUB_STEP $$" >/dev/ttyS1
 '''
-`, step, effectLines)
+`, step, effectLines, extra)
 		for _, name := range uploadedBy(number) {
 			op.Write(step+"/"+name, content(step))
 		}

@@ -13,6 +13,10 @@ ip link set lo up
 ip link set eth0 up
 ip address add 192.0.2.15/24 dev eth0
 if grep -qw noflush /proc/cmdline; then ln -sf /bin/nothing /bin/sync; fi
+if grep -qw timeless /proc/cmdline; then
+	echo '1.00 1.00' >/etc/uptime
+	mount --bind /etc/uptime /proc/uptime
+fi
 printf '#!/bin/sh\n' >/bin/nothing
 chmod +x /bin/nothing
 
