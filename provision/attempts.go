@@ -162,39 +162,6 @@ func (t *attemptTracker) announceEnd(a *attempt, how string) {
 	t.report.emit(Event{Kind: StepEnded, Step: a.name, Text: how, Took: took})
 }
 
-// settleFrom ends the attempts as the ledger says that they ended. One that it
-// shows no result for becomes its turn's Failure.
-func (t *attemptTracker) settleFrom(ledger *lockfile.Ledger) {
-	if t.previous != nil {
-		t.settle(t.previous, ledger)
-	}
-	for more := true; more; more = t.takeChained() {
-		t.settle(t.current, ledger)
-	}
-	t.previous, t.current = nil, nil
-}
-
-func (t *attemptTracker) settle(a *attempt, ledger *lockfile.Ledger) {
-	turn := &ledger.Turn
-	ours := turn.Number == t.ownTurn
-	switch lock, locked := ledger.Locks[a.name]; {
-	case locked && lock.Turn == t.ownTurn:
-		t.announceStart(a)
-		t.succeeded(a)
-	case ours && turn.Open != nil && turn.Open.Step == a.name:
-		turn.Failure = &lockfile.Failure{Step: a.name, Killed: true} // perhaps with its runner, or its host
-		t.announceStart(a)
-		t.announceEnd(a, howItFailed(*turn.Failure))
-	case ours && turn.Failure != nil && turn.Failure.Step == a.name && turn.Failure.Retry == a.lock.Retry:
-		t.announceStart(a)
-		t.announceEnd(a, howItFailed(*turn.Failure))
-	case a.started: // a later turn has replaced what this one recorded
-		t.announceEnd(a, "did not finish")
-	default:
-		t.tries[a.index]--
-	}
-}
-
 func howItFailed(failure lockfile.Failure) string {
 	switch {
 	case failure.Killed:

@@ -1,8 +1,10 @@
 package provision
 
 import (
+	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -97,5 +99,58 @@ func TestAChainHeedsTheVetoThatCameBeforeIt(t *testing.T) {
 		}
 		assert.Equal(t, "failed: a=ran b=ran c=failed", outline(provisionOne(t, specOf("a", "b", "c"), Options{Withhold: withhold}, host)))
 		assert.Equal(t, []string{"a+b"}, host.commands)
+	})
+}
+
+// cutInAChain breaks the link once, before the operator has heard of any step.
+func cutInAChain() *memoryHost {
+	var once sync.Once
+	return &memoryHost{quick: true, cut: func(request string, _ bool) (cut bool) {
+		if request == "AwaitStarted" {
+			once.Do(func() { cut = true })
+		}
+		return cut
+	}}
+}
+
+func TestARunThatLeavesSaysHowFarAChainHasCome(t *testing.T) {
+	for name, tc := range map[string]struct {
+		comesBack bool
+		outline   string
+		warnings  []string
+	}{
+		"as the ledger shows": {true, "running: a=ran b=ran slow=running", nil},
+		"or that it cannot know": {false, "running: a=running b=pending slow=pending",
+			[]string{"the connection was lost during step a; the host records how it ends, and whether any up to slow followed at once"}},
+	} {
+		inBubble(t, name, func(t *testing.T) {
+			host := cutInAChain()
+			host.refuse = func(login int) error {
+				if login > 1 && !tc.comesBack {
+					return errCut
+				}
+				return nil
+			}
+			ctx, leave := context.WithTimeout(t.Context(), stepTime*9/10)
+			defer leave()
+			result := engineFor(t, specOf("a", "b", "slow"), Options{Reconnect: time.Minute}, host).Provision(ctx)[0]
+			assert.Equal(t, tc.outline, outline(result))
+			assert.Equal(t, tc.warnings, result.Warnings)
+			time.Sleep(stepTime)
+		})
+	}
+}
+
+func TestTheTimeOfAnUnheardChainIsItsLastSteps(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		took := map[string]time.Duration{}
+		options := Options{Reconnect: time.Minute, Events: func(event Event) {
+			if event.Kind == StepEnded {
+				took[event.Step] = event.Took
+			}
+		}}
+		assert.Equal(t, "changed: a=ran b=ran slow=ran", outline(provisionOne(t, specOf("a", "b", "slow"), options, cutInAChain())))
+		assert.Less(t, took["a"]+took["b"], stepTime/10)
+		assert.GreaterOrEqual(t, took["slow"], stepTime)
 	})
 }

@@ -89,16 +89,16 @@ func (h *hostRun) perform(operation func() error) {
 	case left && current != nil:
 		h.report.setStep(current.name, StepRunning)
 		result.Status = Running
+		if others := h.attempts.mayHaveGoneOn(); others != "" && h.conn.runner == nil {
+			h.report.warn(fmt.Sprintf("the connection was lost during step %s; the host records how it ends%s", current.name, others))
+		}
 	case left:
 		if result.Status != Running && result.Steps != nil {
 			result.Status = Pending
 		}
 	case lost && current != nil:
 		h.report.setStep(current.name, StepRunning)
-		message := fmt.Sprintf("lost while step %s was under way; the host records how it ends", current.name)
-		if chained := h.attempts.chained; len(chained) > 0 {
-			message += ", and whether any up to " + chained[len(chained)-1].name + " followed at once"
-		}
+		message := fmt.Sprintf("lost while step %s was under way; the host records how it ends%s", current.name, h.attempts.mayHaveGoneOn())
 		result.Status, result.Err = Unreachable, &Problem{Fault: StepUnseen, Step: current.name, Err: err, Detail: err.Error(), Message: message}
 	case lost && !loss.SudoFailed():
 		result.Status, result.Err = Unreachable, err

@@ -29,7 +29,7 @@ type memoryHost struct {
 	exits map[string][]int
 	// cut is asked before each request arrives, and again before its reply does.
 	cut func(request string, arrived bool) bool
-	// quick has steps take a hundredth of stepTime, so that one command starts several.
+	// quick has all steps but one named slow take a hundredth of stepTime, so that one command starts several.
 	quick bool
 	// refuse may fail a login. They count from 1.
 	refuse func(login int) error
@@ -229,7 +229,7 @@ func (r *memoryRunner) startStep(command runner.StartCommand) {
 	h.note("%s", lockfile.Attempt{Step: step.Name, Lock: step.Lock})
 	delete(h.files, "locks/"+step.Name)
 	h.started, h.envs[step.Name], r.running = append(h.started, step.Name), step.Env, true
-	if command.Starts = command.Starts[1:]; h.quick {
+	if command.Starts = command.Starts[1:]; h.quick && step.Name != "slow" {
 		takes /= 100
 	}
 	time.AfterFunc(takes, func() { r.endStep(step, command) })

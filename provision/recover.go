@@ -1,6 +1,10 @@
 package provision
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/sub/sub/lockfile"
+)
 
 // recoverAttempts learns from the ledger what became of the start commands whose
 // replies were lost with a connection.
@@ -10,14 +14,17 @@ func recoverAttempts(h *hostRun, state reading) error {
 			return err
 		}
 	}
-	if !h.attempts.underWay() || state.Turn.Number == h.attempts.ownTurn && state.Turn.Alive {
+	ledger, goesOn := state.Ledger.Ledger, state.Turn.Number == h.attempts.ownTurn && state.Turn.Alive
+	if !h.attempts.underWay() || goesOn && !h.attempts.hostWentOn(ledger) {
 		return nil
 	}
-	// A runner that was killed may have written a lock and never flushed it.
+	// A runner may have written a lock, and not yet have flushed it.
 	if err := h.conn.runner.FlushAll(); err != nil {
 		return err
 	}
-	h.attempts.settleFrom(state.Ledger.Ledger)
+	if h.attempts.catchUp(ledger); !goesOn {
+		h.attempts.settleFrom(ledger)
+	}
 	return nil
 }
 
@@ -45,5 +52,72 @@ func answerTurn(h *hostRun, won bool) {
 	h.attempts.turnAnswered(won)
 	if !won {
 		_ = h.stop.protect(false) // a request to stop is heeded at the next wait or step
+	}
+}
+
+// hostWentOn reports whether the ledger shows that the current attempt has succeeded, and the next in its command begun.
+func (t *attemptTracker) hostWentOn(ledger *lockfile.Ledger) bool {
+	if len(t.chained) == 0 || !t.hasLock(t.current, ledger) {
+		return false
+	}
+	next, turn := t.chained[0], ledger.Turn
+	return t.hasLock(next, ledger) || turn.Number == t.ownTurn &&
+		(turn.Open != nil && turn.Open.Step == next.name || turn.Failure != nil && turn.Failure.Step == next.name)
+}
+
+func (t *attemptTracker) hasLock(a *attempt, ledger *lockfile.Ledger) bool {
+	lock, locked := ledger.Locks[a.name]
+	return locked && lock.Turn == t.ownTurn
+}
+
+// catchUp follows the host as far as it has gone unheard. The ledger must be on disk.
+func (t *attemptTracker) catchUp(ledger *lockfile.Ledger) {
+	for t.hostWentOn(ledger) {
+		t.startConfirmed()
+		t.takeChained()
+		// A step that another has followed was over at once, so the time since is that other's.
+		t.previous.began, t.current.began = t.current.began, t.previous.began
+		t.startConfirmed()
+	}
+}
+
+// mayHaveGoneOn is the end of a sentence on how the current attempt ends, if others may follow it.
+func (t *attemptTracker) mayHaveGoneOn() string {
+	if len(t.chained) == 0 {
+		return ""
+	}
+	return ", and whether any up to " + t.chained[len(t.chained)-1].name + " followed at once"
+}
+
+// settleFrom ends the attempts as the ledger says that they ended. One that it
+// shows no result for becomes its turn's Failure.
+func (t *attemptTracker) settleFrom(ledger *lockfile.Ledger) {
+	if t.previous != nil {
+		t.settle(t.previous, ledger)
+	}
+	for more := true; more; more = t.takeChained() {
+		t.settle(t.current, ledger)
+	}
+	t.previous, t.current = nil, nil
+}
+
+func (t *attemptTracker) settle(a *attempt, ledger *lockfile.Ledger) {
+	turn := &ledger.Turn
+	ours := turn.Number == t.ownTurn
+	switch {
+	case t.hasLock(a, ledger):
+		t.announceStart(a)
+		t.succeeded(a)
+	case ours && turn.Open != nil && turn.Open.Step == a.name:
+		turn.Failure = &lockfile.Failure{Step: a.name, Killed: true} // perhaps with its runner, or its host
+		t.announceStart(a)
+		t.announceEnd(a, howItFailed(*turn.Failure))
+	case ours && turn.Failure != nil && turn.Failure.Step == a.name && turn.Failure.Retry == a.lock.Retry:
+		t.announceStart(a)
+		t.announceEnd(a, howItFailed(*turn.Failure))
+	case a.started: // a later turn has replaced what this one recorded
+		t.announceEnd(a, "did not finish")
+	default:
+		t.tries[a.index]--
 	}
 }

@@ -49,7 +49,7 @@ flush_disks() {
 		done
 		if true >"$scratch/lost"; then # a file saves a fork
 			to_disk -f "$@" 2>"$scratch/lost" && return
-			lost_writes=$(cat "$scratch/lost")
+			lost_writes=$(grep . "$scratch/lost" || echo "sync failed, and the ledger's disk had no room for its message")
 		else
 			lost_writes=$(to_disk -f "$@" 2>&1) && return
 		fi 2>/dev/null
