@@ -132,15 +132,26 @@ func TestAnAgentThatNeverSigns(t *testing.T) {
 	})
 }
 
-func TestAKilledRunLeavesNoConnectionToAJumpHost(t *testing.T) {
-	withEachClient(t, func(t *testing.T, w *world, client string) {
-		w.fleet(1, w.Start(lab.Options{}))
-		gate := w.server("gate", "LogLevel VERBOSE")
-		w.settings, w.facts = `jump = "gate"`, fmt.Sprintf("fact = 'touch %s; sleep 100'", w.Path("begun"))
-		run := w.using(client).Start("query")
-		w.AwaitFile("begun")
-		run.Kill()
-		ended := regexp.MustCompile(`Connection closed by|Disconnected from|Connection reset|Read error`)
-		assert.Eventually(t, func() bool { return ended.MatchString(gate.Log()) }, harness.Patience/4, 10*time.Millisecond)
-	})
+func TestARunLeavesNoConnectionToAJumpHost(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		launcher string
+		killed   bool
+	}{"killed": {"env", true}, "killed under nohup": {"nohup", true}, "ended under nohup": {"nohup", false}} {
+		t.Run(name, func(t *testing.T) {
+			withEachClient(t, func(t *testing.T, w *world, client string) {
+				w.fleet(1, w.Start(lab.Options{}))
+				gate := w.server("gate", "LogLevel VERBOSE")
+				w.settings, w.facts = `jump = "gate"`, fmt.Sprintf("fact = 'touch %s; if %t; then sleep 100; fi'", w.Path("begun"), c.killed)
+				run := w.using(client).StartProgram(c.launcher, lab.Sub(t), "query")
+				if w.AwaitFile("begun"); c.killed {
+					run.Kill()
+				} else {
+					run.Exits(0)
+				}
+				ended := regexp.MustCompile(`Connection closed by|Disconnected from|Connection reset|Read error`)
+				assert.Eventually(t, func() bool { return ended.MatchString(gate.Log()) }, harness.Patience/4, 10*time.Millisecond)
+			})
+		})
+	}
 }
