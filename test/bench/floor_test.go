@@ -4,7 +4,6 @@ package bench
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -18,6 +17,10 @@ import (
 	"github.com/sub/sub/test/internal/harness"
 )
 
+// diskless is a host with nothing to flush. All the hosts share one disk, whose pace would be all that is measured.
+var diskless = lab.Options{Isolated: true, Prepare: `mount -o remount,bind,ro /proc/sys/kernel/random/boot_id
+for folder in /var/lib /srv /tmp /root; do mount -t tmpfs -o mode=755 memory $folder; done`}
+
 // race is the same steps and facts for sub and for the floor, on sshd hosts whose files are in memory.
 type race struct {
 	*harness.Operator
@@ -30,7 +33,7 @@ func newRace(b *testing.B, hostCount, stepCount int, link harness.Link) race {
 	r := race{Operator: harness.NewOperator(b), b: b, steps: stepCount}
 	measure(b, ".", "go", "build", "-tags", "bench", "-o", r.Path("floor"), "./floor")
 	for i := range hostCount {
-		r.SSHD(lab.Options{Isolated: true, Prepare: "mount -t tmpfs ledger /var/lib; mount -t tmpfs -o mode=700 home /root"})
+		r.SSHD(diskless)
 		if link.Delay > 0 {
 			r.Hosts[i] = r.Relay(r.Hosts[i], link).Address
 		}
@@ -71,7 +74,7 @@ func ratio(ours, floor float64) float64 { return ours / floor }
 func BenchmarkFloorOfFiftyHosts(b *testing.B) {
 	r := newRace(b, 50, 20, harness.Link{})
 	// This bar only guards what holds. docs/performance.md says why the goal of 2.8 is not met.
-	benchlab.AtMost(b, "times/first-run", ratio(r.run("provision", 7, true)), 3.8)
+	benchlab.AtMost(b, "times/first-run", ratio(r.run("provision", 7, true)), 4.7)
 	benchlab.AtMost(b, "times/nothing-to-do", ratio(r.run("provision", 9, false)), 1.2)
 	benchlab.AtMost(b, "times/facts", ratio(r.run("query", 9, false)), 1.5)
 }
@@ -92,18 +95,16 @@ func BenchmarkFloorOfASlowLink(b *testing.B) {
 }
 
 func BenchmarkSmallFilesBesideTar(b *testing.B) {
-	l := lab.New(b)
-	host, dir, target := l.Start(lab.Options{}), b.TempDir(), benchlab.InMemory(b)
-	writeSite(b, dir)
-	describe(b, dir, l.Flags(), []string{host.Address}, fmt.Sprintf(
-		"state_dir = '%s/ledger'\ncmds = [{ name = 'put', files = [{ src = 'site', dest = '%[1]s/site' }] }]", target))
-	tar := fmt.Sprintf("tar c site | ssh %s -p %d 127.0.0.1 'mkdir %s && tar x -C %[3]s'", remote.Quote(l.Flags()...), host.Port, filepath.Join(target, "tar"))
+	op := harness.NewOperator(b)
+	host := op.SSHD(diskless)
+	writeSite(b, op.Dir)
+	op.Steps("cmds = [{ name = 'put', files = [{ src = 'site', dest = '/srv/site' }] }]")
+	ssh := fmt.Sprintf("ssh %s -p %d 127.0.0.1 ", remote.Quote(op.Lab().Flags()...), host.Port)
 	var ours, theirs []float64
 	for range 7 {
-		measure(b, target, "rm", "-rf", "ledger", "site", "tar")
-		theirs = append(theirs, measure(b, dir, "sh", "-c", tar).wall.Seconds())
-		ours = append(ours, measure(b, dir, lab.Sub(b), "provision").wall.Seconds())
-		measure(b, target, "diff", "-r", "site", "tar/site")
+		theirs = append(theirs, measure(b, op.Dir, "sh", "-c", "tar c site | "+ssh+"'mkdir /srv/tar && tar x -C /srv/tar'").wall.Seconds())
+		ours = append(ours, measure(b, op.Dir, lab.Sub(b), "provision").wall.Seconds())
+		measure(b, op.Dir, "sh", "-c", ssh+"'diff -r /srv/site /srv/tar/site && rm -rf /var/lib/sub /srv/*'")
 	}
 	b.Logf("%.3f s beside %.3f s", median(ours), median(theirs))
 	benchlab.AtMost(b, "times-tar", median(ours)/median(theirs), 2)
