@@ -60,14 +60,21 @@ func (t *attemptTracker) hostWentOn(ledger *lockfile.Ledger) bool {
 	if len(t.chained) == 0 || !t.hasLock(t.current, ledger) {
 		return false
 	}
-	next, turn := t.chained[0], ledger.Turn
-	return t.hasLock(next, ledger) || turn.Number == t.ownTurn &&
-		(turn.Open != nil && turn.Open.Step == next.name || turn.Failure != nil && turn.Failure.Step == next.name)
+	next := t.chained[0]
+	return t.hasLock(next, ledger) || t.isOpen(next, ledger.Turn) || t.hasFailed(next, ledger.Turn)
 }
 
 func (t *attemptTracker) hasLock(a *attempt, ledger *lockfile.Ledger) bool {
 	lock, locked := ledger.Locks[a.name]
 	return locked && lock.Turn == t.ownTurn
+}
+
+func (t *attemptTracker) isOpen(a *attempt, turn lockfile.Turn) bool {
+	return turn.Number == t.ownTurn && turn.Open != nil && turn.Open.Step == a.name
+}
+
+func (t *attemptTracker) hasFailed(a *attempt, turn lockfile.Turn) bool {
+	return turn.Number == t.ownTurn && turn.Failure != nil && turn.Failure.Step == a.name && turn.Failure.Retry == a.lock.Retry
 }
 
 // catchUp follows the host as far as it has gone unheard. The ledger must be on disk.
@@ -103,16 +110,15 @@ func (t *attemptTracker) settleFrom(ledger *lockfile.Ledger) {
 
 func (t *attemptTracker) settle(a *attempt, ledger *lockfile.Ledger) {
 	turn := &ledger.Turn
-	ours := turn.Number == t.ownTurn
 	switch {
 	case t.hasLock(a, ledger):
 		t.announceStart(a)
 		t.succeeded(a)
-	case ours && turn.Open != nil && turn.Open.Step == a.name:
+	case t.isOpen(a, *turn):
 		turn.Failure = &lockfile.Failure{Step: a.name, Killed: true} // perhaps with its runner, or its host
 		t.announceStart(a)
 		t.announceEnd(a, howItFailed(*turn.Failure))
-	case ours && turn.Failure != nil && turn.Failure.Step == a.name && turn.Failure.Retry == a.lock.Retry:
+	case t.hasFailed(a, *turn):
 		t.announceStart(a)
 		t.announceEnd(a, howItFailed(*turn.Failure))
 	case a.started: // a later turn has replaced what this one recorded
