@@ -32,6 +32,24 @@ func TestAStepWhoseWritesAreLostGetsNoLock(t *testing.T) {
 	}
 }
 
+func TestADiskThatAStepMountsIsFlushed(t *testing.T) {
+	lab.Need(t, "mkfs.ext4")
+	for name, prepare := range map[string]string{
+		"as usual":    "",
+		"without cmp": "mount --bind /dev/null /usr/bin/cmp",
+	} {
+		t.Run(name, func(t *testing.T) {
+			op := harness.NewOperator(t)
+			host := op.Isolated(harness.Dash, prepare)
+			op.Steps(`cmds = [{ name = "a", cmd = "true" }, { name = "b", cmd = """` + thinDisk + `
+head -c 30000000 /dev/zero >'/srv/thin data/big'""" }]`)
+			assert.Contains(t, op.Sub(1, "provision"), "not all that was written has reached the disk")
+			assert.True(t, host.Has("var/lib/sub/locks/a"))
+			assert.False(t, host.Has("var/lib/sub/locks/b"))
+		})
+	}
+}
+
 func TestASyncWithoutOptionsStillServes(t *testing.T) {
 	op := harness.NewOperator(t)
 	host := op.Isolated(harness.Dash, `printf '#!/bin/sh\ncase $1 in -*) exit 1 ;; esac\necho all >/srv/synced\n' >/run/sync

@@ -14,7 +14,11 @@ disks=$nl
 # find_disks adds the writable local file systems to disks. None is taken out,
 # since a write error may be why one has become read-only.
 find_disks() {
-	while read -r d_source d_path d_type d_options _; do
+	# A shell reads a byte at a time, and containers can make the list 100 KB long.
+	[ ! -s "$scratch/mounts" ] || ! cmp /proc/self/mounts "$scratch/mounts" >/dev/null || return 0
+	true >"$scratch/mounts"
+	while read -r d_source d_path d_type d_options d_rest; do
+		printf '%s\n' "$d_source $d_path $d_type $d_options $d_rest" >>"$scratch/mounts"
 		case $d_type:$d_source in
 		fuse:* | fuse.*) continue ;;
 		*:/dev/* | ext[234]:* | xfs:* | btrfs:* | zfs:* | f2fs:* | ubifs:* | overlay:* | ecryptfs:* | virtiofs:*) ;;
@@ -24,7 +28,7 @@ find_disks() {
 		case $d_path in *\\*) unescape_mount ;; esac
 		case $disks in *"$nl$d_path$nl"*) ;; *) disks=$disks$d_path$nl ;; esac
 	done </proc/self/mounts
-}
+} 2>/dev/null
 
 # unescape_mount turns the \040 and the like in d_path back into characters.
 unescape_mount() {
