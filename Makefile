@@ -7,15 +7,18 @@ PROVIDER_LDFLAGS = -s -w -X main.version=$(PROVIDER_VERSION)
 CONTROLLER_LDFLAGS = -s -w -X main.version=$(VERSION)
 # The race detector needs a C compiler, so it is for CI: make test TESTFLAGS=-race
 TESTFLAGS ?=
+# How many modules are tested at once. The controller's tests mostly wait.
+TESTJOBS ?= 2
 TAGS = soak,e2e,bench,vm
 
 # $(call sources,PATTERN) finds files without git, which an archive lacks.
 sources = $(sort $(shell find . \( -name '.?*' -o -path ./dist \) -prune -o -name '$(1)' -print))
 MODULES = $(dir $(call sources,go.mod))
+MODULE_TESTS = $(MODULES:=module-test)
 # $(call each_module,COMMAND) runs it in every Go module, and fails if it failed in any.
 each_module = status=0; for module in $(MODULES); do (cd $$module && $(1)) || status=1; done; exit $$status
 
-.PHONY: build sub provider controller demo test lint vet-ports tidy-check docs model soak e2e vm powercut bench install dist clean
+.PHONY: build sub provider controller demo test lint vet-ports tidy-check docs model soak e2e vm powercut bench install dist clean $(MODULE_TESTS)
 
 build: sub provider controller
 
@@ -32,7 +35,10 @@ demo: sub
 	bin/sub demo
 
 test: build
-	$(call each_module,SUB_BINARY='$(CURDIR)/bin/sub' SUB_PROVIDER='$(CURDIR)/bin/terraform-provider-sub' go test -timeout 30m $(TESTFLAGS) ./...)
+	$(MAKE) --no-print-directory --keep-going --jobs $(TESTJOBS) $(MODULE_TESTS)
+
+$(MODULE_TESTS):
+	SUB_BINARY='$(CURDIR)/bin/sub' SUB_PROVIDER='$(CURDIR)/bin/terraform-provider-sub' go test -C $(@D) -timeout 30m $(TESTFLAGS) ./...
 
 lint:
 	$(call each_module,go vet -tags $(TAGS) ./...)
