@@ -53,11 +53,7 @@ func newRace(b *testing.B, hostCount, stepCount int, link harness.Link) race {
 
 // stepsWithFlushes starts the processes that the promise needs for each step, and does nothing else of the runner's.
 func stepsWithFlushes(count int) string {
-	script := "set -e\n"
-	for i := range count {
-		script += fmt.Sprintf("echo s%d >> begun; sync -d begun; setsid bash --norc -euc 'echo s%[1]d >> ran'; sync -f .; : > s%[1]d\n", i)
-	}
-	return script
+	return scriptOfSteps(count, "echo s%d >> begun; sync -d begun; setsid bash --norc -euc 'echo s%[1]d >> ran'; sync -f .; : > s%[1]d\n")
 }
 
 func (r race) floor(script string) cost {

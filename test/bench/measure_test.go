@@ -53,9 +53,14 @@ func steps(count int) string {
 
 // stepsWithMarkers is steps for a tool without a ledger.
 func stepsWithMarkers(count int) string {
+	return scriptOfSteps(count, "[ -e s%d ] || { sh -ec 'echo s%[1]d >> ran'; : > s%[1]d; }\n")
+}
+
+// scriptOfSteps formats the line once for each step's number.
+func scriptOfSteps(count int, line string) string {
 	script := "set -e\n"
 	for i := range count {
-		script += fmt.Sprintf("[ -e s%d ] || { sh -ec 'echo s%[1]d >> ran'; : > s%[1]d; }\n", i)
+		script += fmt.Sprintf(line, i)
 	}
 	return script
 }
