@@ -66,7 +66,8 @@ func (f *File) export(ctx context.Context, to io.Writer, options ExportOptions) 
 		return inputError(err)
 	}
 	script := provision.ExportOptions{Vars: scope.Vars(), Through: options.Through}
-	if script.Requires, err = f.exportedRequirements(); err != nil {
+	requires, err := f.exportedRequirements()
+	if err != nil {
 		return err
 	}
 	if commit := cmp.Or(options.Commit, f.commit); commit != nil { // the script works without one
@@ -82,7 +83,7 @@ func (f *File) export(ctx context.Context, to io.Writer, options ExportOptions) 
 		return ctx.Err()
 	}
 	written := &countingWriter{Writer: to}
-	if err = program.Export(written, script); err == nil && written.size > userDataLimit {
+	if err = program.Export(written, script, requires); err == nil && written.size > userDataLimit {
 		options.Warn(fmt.Sprintf("the script is %d bytes, and EC2 takes at most 16 KB of user data; for that, gzip it, or export fewer steps with --through", written.size))
 	}
 	if _, ok := errors.AsType[*provision.SpecError](err); ok {

@@ -158,11 +158,11 @@ func (l *lineage) define(commit string) map[string]string {
 	}
 	definitions, vars, spec := map[string]string{}, then.WrittenVars(), *then.Provision
 	for _, step := range then.Provision.Steps {
-		step.Files = slices.DeleteFunc(slices.Clone(step.Files), func(f provision.File) bool {
+		step.Files = slices.DeleteFunc(slices.Clone(step.Files), func(f provision.FileSpec) bool {
 			_, err := os.Stat(filepath.Join(then.Dir, f.Source))
 			return err != nil || !isRelative(f.Source)
 		})
-		if spec.Steps = []provision.Step{step}; !step.Repeatable {
+		if spec.Steps = []provision.StepSpec{step}; !step.Repeatable {
 			continue
 		}
 		if program, err := provision.Compile(spec); err == nil {

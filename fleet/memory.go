@@ -1,9 +1,7 @@
 package fleet
 
 import (
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -61,7 +59,6 @@ func (r *recollection) of(host string) HostMemory {
 }
 
 func (r *recollection) withhold(host, step, version string) bool {
-	version = fmt.Sprintf("%.16x", sha256.Sum256([]byte(version)))
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.asked[hostStep{host, step}] = version

@@ -22,13 +22,13 @@ func (f *File) wrapRequired() {
 }
 
 // exportedRequirements returns what a script of this file must find on a host.
-func (f *File) exportedRequirements() (requirements []provision.Requirement, err error) {
+func (f *File) exportedRequirements() (requirements []provision.Required, err error) {
 	for _, required := range f.required {
 		program, err := required.compile(programKind{requirement: true})
 		if err != nil {
 			return nil, err
 		}
-		requirements = append(requirements, provision.Requirement{Name: required.config.Path, Program: program})
+		requirements = append(requirements, provision.Required{Name: required.config.Path, Program: program})
 	}
 	return requirements, nil
 }
@@ -69,7 +69,7 @@ func (f *Fleet) requirements() (requirements []provision.Requirement, err error)
 	login := func(file *config.File) remote.Flags { return file.ProvisionFlags.Then(file.SSH.Flags) }
 	for _, required := range f.required {
 		file := required.file.config
-		requirement := provision.Requirement{Name: file.Path}
+		requirement := provision.Requirement{Required: provision.Required{Name: file.Path}}
 		if requirement.Program, err = required.program(programKind{requirement: true}); err != nil {
 			return nil, err
 		}

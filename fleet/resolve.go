@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 )
 
@@ -21,6 +22,9 @@ func (ResolveOptions) secrecy() secrecy { return secretsToMask }
 func (o ResolveOptions) check(f *Fleet) error {
 	if !slices.Contains([]provision.Resolution{provision.Retry, provision.Done, provision.Stop}, o.Resolution) {
 		return badInput("the resolution must be one of Retry, Done and Stop")
+	}
+	if o.Only != (provision.Unsettled{}) && (!lockfile.ValidName(o.Only.Step) || o.Only.Turn < 1) {
+		return badInput("the attempt in Only needs both the name of its step, and its turn")
 	}
 	_, err := f.program(programKind{stepless: true})
 	return cmp.Or(err, f.checkInventory())

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -43,9 +44,20 @@ func TestVarsThatDoNotArriveAreNamed(t *testing.T) {
 
 func TestASecretThatAStepCannotGetIsRefused(t *testing.T) {
 	const file = "[provision]\ngen = 'a'\n[[provision.cmds]]\nname = 's'\nsecrets = ['PWD']\n"
-	_, err := loadText(t, file+"cmd = 'echo ${PWD}'", "PWD").Check(t.Context(), fleet.CheckOptions{})
+	_, err := fleet.Load("sub.toml", fleet.LoadOptions{FS: fstest.MapFS{"sub.toml": {Data: []byte(file + "cmd = 'echo ${PWD}'")}}, Secrets: []string{"PWD"}})
 	require.ErrorContains(t, err, "its value would not arrive")
 	report, err := loadText(t, file+"cmd = 'true'", "PWD").Check(t.Context(), fleet.CheckOptions{})
 	require.NoError(t, err)
 	assert.Len(t, report.Warnings, 1)
+}
+
+func TestAFileEntryHasOneKindOfContent(t *testing.T) {
+	for want, entry := range map[string]string{
+		"sub.toml:5: step s: a file has a src or content, not both": `{ src = "a", content = "b", dest = "/a" }`,
+		"has a dest, and no other key":                              `{ absent = true, mode = "0644", dest = "/a" }`,
+	} {
+		text := "[provision]\ngen = 'a'\n[[provision.cmds]]\nname = 's'\nfiles = [" + entry + "]"
+		_, err := fleet.Load("sub.toml", fleet.LoadOptions{FS: fstest.MapFS{"sub.toml": {Data: []byte(text)}}})
+		assert.ErrorContains(t, err, want)
+	}
 }

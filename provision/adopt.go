@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/host"
+	"github.com/sub/sub/provision/internal/outcome"
 	"github.com/sub/sub/provision/internal/runner"
 )
 
@@ -15,64 +16,66 @@ const adoptionFinished = "the adoption is finished"
 // if set, passes. With from, it replaces the ledgers of that generation, keeping
 // the old ones, and changes no others; that is also how a damaged one is rebuilt.
 func (e *Engine) Adopt(ctx context.Context, from string) []Result {
-	if e.options.NoSecrets {
-		return e.refuseWithoutSecrets()
-	}
 	r := e.newRun()
-	untilStopped, cancel := parallel.Until(ctx, e.options.Stop, errStopped)
-	defer cancel()
-	objections := map[*binding]error{}
-	for i, objection := range r.verify(untilStopped, e.hosts) {
-		objections[e.hosts[i]] = objection
+	defer r.close()
+	r.options.Claim, r.options.AllowOutOfOrder = from == "", true
+	objections := map[string]error{}
+	if e.options.Verify != nil {
+		untilStopped, cancel := r.options.Operator.UntilStopped(ctx)
+		defer cancel()
+		for i, objection := range e.options.Verify(untilStopped, e.listed()) {
+			objections[e.hosts[i].Host.Name] = objection
+		}
 	}
-	return r.eachHost(ctx, func(h *hostRun) {
-		h.history.Claim, h.history.AllowOutOfOrder = from == "", true
-		h.perform(adopter{h, from, objections[h.bound]}.adopt)
+	return r.eachHost(ctx, func(h *host.Run) func() error {
+		return (&adopter{run: h, options: r.options, from: from, objection: objections[h.Bound().Host.Name]}).adopt
 	})
 }
 
 // adopter adopts one host.
 type adopter struct {
-	host      *hostRun
+	run       *host.Run
+	options   *host.Options
 	from      string
 	objection error // why the host has not passed the tests
+	finished  bool  // whether it has finished an adoption that was cut short
 }
 
-func (a adopter) adopt() error {
-	h := a.host
-	state, err := h.awaitIdle()
+func (a *adopter) adopt() error {
+	h := a.run
+	state, err := h.AwaitIdle()
 	if err != nil {
 		return err
 	}
-	if begun := state.Turn.Adoption; begun != nil && state.decision.Reason == lockfile.Interrupted {
-		if err := h.conn.runner.FinishAdoption(h.nextTurn(state), *begun); err != nil {
+	if begun := state.Turn.Adoption; begun != nil && state.Decision.Reason == lockfile.Interrupted {
+		if err := h.Runner().FinishAdoption(h.NextTurn(state), *begun); err != nil {
 			return err
 		}
-		h.report.changed = true
-		return errReread
+		a.finished = true
+		return host.ErrReread
 	}
 	replace := a.replaces(state)
 	if replace {
 		err = a.checkOldGeneration(state)
-	} else if state.decision.Verdict != lockfile.Proceed {
-		err = decline(h, state)
+	} else if state.Decision.Verdict != lockfile.Proceed {
+		err = h.Decline(state)
 	}
 	if err != nil {
 		return err
 	}
 
 	adoption := a.newAdoption(state, replace)
-	switch nothing := !replace && (a.from != "" || len(adoption.Steps) == 0 && !state.decision.Claim); {
-	case nothing && h.report.changed:
-		h.report.set(Changed, adoptionFinished)
+	switch nothing := !replace && (a.from != "" || len(adoption.Steps) == 0 && !state.Decision.Claim); {
+	case nothing && a.finished:
+		h.SetStatus(Changed, adoptionFinished)
 		return nil
 	case nothing:
-		h.report.set(OK, "nothing to adopt")
+		h.SetStatus(OK, "nothing to adopt")
 		return nil
 	case a.objection != nil:
 		return &Problem{Fault: Unverified, Message: "not adopted, because it has not passed the tests", Detail: a.objection.Error(), Err: a.objection}
 	}
-	if err := h.conn.runner.Adopt(h.nextTurn(state), adoption); err != nil {
+	if err := h.Runner().Adopt(h.NextTurn(state), adoption); err != nil {
 		return err
 	}
 	return concludeChange(h, describeAdoption(adoption, state, replace))
@@ -80,54 +83,51 @@ func (a adopter) adopt() error {
 
 // replaces is true of a ledger of the old generation, and of a damaged one
 // that does not say whose it is. Nothing rewrites a newer format.
-func (a adopter) replaces(state reading) bool {
+func (a *adopter) replaces(state host.Reading) bool {
 	if a.from == "" {
 		return false
 	} else if damage := state.Damage; damage != nil {
 		return !damage.Newer && !state.Turn.Alive && (state.Generation == a.from || state.Generation == "")
 	}
-	return state.Generation == a.from && a.from != a.host.run.spec.Generation
+	return state.Generation == a.from && a.from != a.run.Bound().Spec.Generation
 }
 
 // checkOldGeneration judges the ledger as that generation's operator would, with
 // no steps to compare.
-func (a adopter) checkOldGeneration(state reading) error {
-	h := a.host
-	state.decision = lockfile.Decide(lockfile.History{Generation: a.from, AllowAhead: true, Run: h.run.id}, state.Ledger.Ledger)
+func (a *adopter) checkOldGeneration(state host.Reading) error {
+	h := a.run
+	state.Decision = lockfile.Decide(lockfile.History{Generation: a.from, AllowAhead: true, Run: a.options.Operator.Run}, state.Ledger.Ledger)
 	switch {
-	case state.decision.Verdict == lockfile.Wait:
-		h.history.Generation = a.from
-		_, err := h.awaitIdle()
-		h.history.Generation = h.run.spec.Generation
-		return cmp.Or(err, errReread)
-	case state.decision.Verdict == lockfile.Refuse && state.decision.Reason != lockfile.Damaged:
-		return decline(h, state)
+	case state.Decision.Verdict == lockfile.Wait:
+		return cmp.Or(h.AwaitIdleAs(a.from), host.ErrReread)
+	case state.Decision.Verdict == lockfile.Refuse && state.Decision.Reason != lockfile.Damaged:
+		return h.Decline(state)
 	}
 	return nil
 }
 
-func (a adopter) newAdoption(state reading, replace bool) runner.Adoption {
-	h := a.host
-	adoption := runner.Adoption{Generation: h.run.spec.Generation, KeepLocks: !replace && len(state.Locks) > 0}
-	for i, s := range h.bound.steps[:h.run.through] {
+func (a *adopter) newAdoption(state host.Reading, replace bool) runner.Adoption {
+	h := a.run
+	adoption := runner.Adoption{Generation: h.Bound().Spec.Generation, KeepLocks: !replace && len(state.Locks) > 0}
+	for i, s := range h.Bound().Steps[:a.options.Through] {
 		if _, locked := state.Locks[s.Name]; s.Repeatable || locked && !replace {
 			continue
 		}
-		lock := h.newLock(i)
+		lock := h.NewLock(i)
 		lock.Adopted, lock.Boot, lock.Turn = true, state.Boot, state.Turn.Number+1
-		adoption.Steps = append(adoption.Steps, runner.Step{Name: s.Name, Script: s.Script, Manifest: h.bound.manifestFor(s, lock), Lock: lock})
+		adoption.Steps = append(adoption.Steps, runner.Step{Name: s.Name, Script: s.Script, Manifest: h.Bound().ManifestFor(s, lock), Lock: lock})
 	}
 	return adoption
 }
 
-func describeAdoption(adoption runner.Adoption, before reading, replaced bool) string {
+func describeAdoption(adoption runner.Adoption, before host.Reading, replaced bool) string {
 	note := "adopted"
 	var names []string
 	for _, step := range adoption.Steps {
 		names = append(names, step.Name)
 	}
 	if len(names) > 0 {
-		note += "; locked without running: " + nameSome(names)
+		note += "; locked without running: " + outcome.SomeNames(names)
 	}
 	for name, lock := range before.Locks {
 		if replaced && lock.Reboot && !lock.Adopted && lockfile.SameBoot(lock.Boot, before.Boot) {

@@ -12,11 +12,11 @@ import (
 // for the nth time, and so after a census has read host 0's.
 func (c *memoryCluster) overtakeCensus(nth int) {
 	attempt := notes.Note{Kind: notes.Begun, Step: "migrate", Attempt: "2-b", Generation: "g", Checksum: "sum", Machine: "0"}
-	c.hosts[1].cut = func(request string, arrived bool) bool {
+	c.hosts[1].Cut = func(request string, arrived bool) bool {
 		if request == "ReadNotes" && !arrived {
 			if nth--; nth == 0 {
-				c.hosts[0].notes = append(c.hosts[0].notes, attempt.As(notes.Here), attempt)
-				c.hosts[1].notes = append(c.hosts[1].notes, attempt)
+				c.hosts[0].Notes = append(c.hosts[0].Notes, attempt.As(notes.Here), attempt)
+				c.hosts[1].Notes = append(c.hosts[1].Notes, attempt)
 			}
 		}
 		return false
@@ -34,9 +34,9 @@ func TestAnAttemptThatOvertakesACensusIsNotLost(t *testing.T) {
 		c := newCluster(t, 2)
 		c.provision(migration(""), Options{Through: "a"})
 		earlier := notes.Note{Kind: notes.Begun, Step: "migrate", Attempt: "1-a", Generation: "g", Checksum: "sum"}
-		c.hosts[0].notes, c.hosts[1].notes = []notes.Note{earlier, earlier.As(notes.Failed)}, []notes.Note{earlier}
+		c.hosts[0].Notes, c.hosts[1].Notes = []notes.Note{earlier, earlier.As(notes.Failed)}, []notes.Note{earlier}
 		c.overtakeCensus(2)
 		assert.Equal(t, "ok", verdicts(c.engine(clusterSpec(), Options{}, "01", "1").Resolve(t.Context(), Retry)))
-		assert.Len(t, c.hosts[1].notes, 2, "the attempt may be about to start")
+		assert.Len(t, c.hosts[1].Notes, 2, "the attempt may be about to start")
 	})
 }

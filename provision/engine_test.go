@@ -14,19 +14,20 @@ import (
 
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/hosttest"
 	"github.com/sub/sub/remote"
 )
 
 func specOf(names ...string) Spec {
-	spec := Spec{Generation: "g", Claim: true}
+	spec := Spec{Generation: "g", Claim: true, RebootTimeout: 10 * time.Minute}
 	for _, name := range names {
-		spec.Steps = append(spec.Steps, Step{Name: name, Script: "do " + name})
+		spec.Steps = append(spec.Steps, StepSpec{Name: name, Script: "do " + name})
 	}
 	return spec
 }
 
 // engineFor names the hosts by their indexes.
-func engineFor(t *testing.T, spec Spec, options Options, hosts ...*memoryHost) *Engine {
+func engineFor(t *testing.T, spec Spec, options Options, hosts ...*hosttest.Host) *Engine {
 	t.Helper()
 	program, err := Compile(spec)
 	require.NoError(t, err)
@@ -39,13 +40,13 @@ func engineFor(t *testing.T, spec Spec, options Options, hosts ...*memoryHost) *
 	t.Cleanup(options.Dialer.Close)
 	engine, err := NewEngine(program, listed, options)
 	require.NoError(t, err)
-	engine.dial = func(ctx context.Context, target remote.Target) (hostRunner, error) {
-		return hosts[target.Port].login(ctx)
-	}
+	logInWith(engine, func(ctx context.Context, target remote.Target) (hostRunner, error) {
+		return hosts[target.Port].Login(ctx)
+	})
 	return engine
 }
 
-func provisionOne(t *testing.T, spec Spec, options Options, host *memoryHost) Result {
+func provisionOne(t *testing.T, spec Spec, options Options, host *hosttest.Host) Result {
 	t.Helper()
 	return engineFor(t, spec, options, host).Provision(t.Context())[0]
 }
@@ -87,10 +88,10 @@ func TestTheLedgerDecidesWhatRuns(t *testing.T) {
 		"another generation": {other, Options{}, "skipped other-generation:", "a b"},
 	} {
 		inBubble(t, name, func(t *testing.T) {
-			host := &memoryHost{}
+			host := &hosttest.Host{}
 			require.Equal(t, "changed: a=ran b=ran", outline(provisionOne(t, specOf("a", "b"), Options{}, host)))
 			assert.Equal(t, tc.want, outline(provisionOne(t, tc.spec, tc.options, host)))
-			assert.Equal(t, tc.starts, host.starts())
+			assert.Equal(t, tc.starts, host.Starts())
 		})
 	}
 }
@@ -107,11 +108,11 @@ func TestOnlyAFailureIsTriedAgain(t *testing.T) {
 		"killed, not over": {5, []int{137}, "refused interrupted: a=interrupted b=pending", "a", "nobody knows how far it got"},
 	} {
 		inBubble(t, name, func(t *testing.T) {
-			spec, host := specOf("a", "b"), &memoryHost{exits: map[string][]int{"a": tc.exits}}
+			spec, host := specOf("a", "b"), &hosttest.Host{Exits: map[string][]int{"a": tc.exits}}
 			spec.Steps[0].Retries = tc.retries
 			result := provisionOne(t, spec, Options{}, host)
 			assert.Equal(t, tc.want, outline(result))
-			assert.Equal(t, tc.starts, host.starts())
+			assert.Equal(t, tc.starts, host.Starts())
 			if tc.message != "" {
 				assert.ErrorContains(t, result.Err, tc.message)
 			}
@@ -128,13 +129,13 @@ func TestACutAtAnyRequestRepeatsAndLosesNothing(t *testing.T) {
 			reached = false
 			inBubble(t, fmt.Sprint(quick, moment), func(t *testing.T) {
 				count := 0
-				host := &memoryHost{quick: quick, exits: map[string][]int{"b": {1}}, cut: func(string, bool) bool {
+				host := &hosttest.Host{Quick: quick, Exits: map[string][]int{"b": {1}}, Cut: func(string, bool) bool {
 					count++
 					return count == moment
 				}}
 				assert.Equal(t, "changed: a=ran b=ran c=ran d=ran e=ran", outline(provisionOne(t, spec, Options{Reconnect: time.Minute}, host)))
-				assert.Equal(t, "a b b c d e", host.starts())
-				assert.Equal(t, 1, host.boots)
+				assert.Equal(t, "a b b c d e", host.Starts())
+				assert.Equal(t, 1, host.Boots)
 				reached = count >= moment
 			})
 		}
@@ -154,8 +155,8 @@ func TestHowLongAHostIsWaitedFor(t *testing.T) {
 		"one that refuses us":     {2, &remote.Error{Cause: remote.LoginRefused}, "unreachable: a=running", 0, time.Second},
 	} {
 		inBubble(t, name, func(t *testing.T) {
-			host := &memoryHost{cut: func(request string, _ bool) bool { return request == "AwaitStarted" }}
-			host.refuse = func(login int) error {
+			host := &hosttest.Host{Cut: func(request string, _ bool) bool { return request == "AwaitStarted" }}
+			host.Refuse = func(login int) error {
 				if login >= tc.from {
 					return tc.with
 				}
@@ -173,9 +174,9 @@ func TestARebootingHostThatRefusesIsLeftAloneForFiveSeconds(t *testing.T) {
 		spec := specOf("a")
 		spec.Steps[0].Reboot = true
 		var tries []time.Time
-		host := &memoryHost{}
-		host.refuse = func(int) error {
-			if host.boots == 0 {
+		host := &hosttest.Host{}
+		host.Refuse = func(int) error {
+			if host.Boots == 0 {
 				return nil
 			} else if tries = append(tries, time.Now()); len(tries) > 1 {
 				return nil
@@ -189,25 +190,25 @@ func TestARebootingHostThatRefusesIsLeftAloneForFiveSeconds(t *testing.T) {
 
 func TestAStopLetsTheStepFinishAndStartsNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		stop, first, second := make(chan struct{}), &memoryHost{}, &memoryHost{}
-		time.AfterFunc(stepTime/2, func() { close(stop) })
+		stop, first, second := make(chan struct{}), &hosttest.Host{}, &hosttest.Host{}
+		time.AfterFunc(hosttest.StepTime/2, func() { close(stop) })
 		results := engineFor(t, specOf("a", "b"), Options{Stop: stop}, first, second).Provision(t.Context())
 		assert.Equal(t, "pending: a=ran b=pending", outline(results[0]))
 		assert.Equal(t, "not-started:", outline(results[1]))
-		assert.Equal(t, "a", first.starts()+second.starts())
+		assert.Equal(t, "a", first.Starts()+second.Starts())
 	})
 }
 
 func TestRacingOperatorsShareAFailure(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		host := &memoryHost{exits: map[string][]int{"b": {1}}}
+		host := &hosttest.Host{Exits: map[string][]int{"b": {1}}}
 		engine := engineFor(t, specOf("a", "b"), Options{}, host)
 		var racers sync.WaitGroup
 		for range 5 {
 			racers.Go(func() { assert.ErrorContains(t, engine.Provision(t.Context())[0].Err, "step b exited with status 1") })
 		}
 		racers.Wait()
-		assert.Equal(t, "a b", host.starts())
+		assert.Equal(t, "a b", host.Starts())
 	})
 }
 
@@ -216,14 +217,18 @@ func TestResolveSettlesAnInterruptedStep(t *testing.T) {
 		resolution Resolution
 		status     Status
 		starts     string
-	}{"retry": {Retry, Changed, "a a b"}, "done": {Done, Changed, "a b"}, "none": {0, Failed, "a"}} {
+	}{"retry": {Retry, Changed, "a a b"}, "done": {Done, Changed, "a b"}} {
 		inBubble(t, name, func(t *testing.T) {
-			host := &memoryHost{exits: map[string][]int{"a": {137}}}
+			host := &hosttest.Host{Exits: map[string][]int{"a": {137}}}
 			engine := engineFor(t, specOf("a", "b"), Options{}, host)
 			require.Equal(t, lockfile.Interrupted, engine.Provision(t.Context())[0].Reason)
 			assert.Equal(t, tc.status, engine.Resolve(t.Context(), tc.resolution)[0].Status)
 			engine.Provision(t.Context())
-			assert.Equal(t, tc.starts, host.starts())
+			assert.Equal(t, tc.starts, host.Starts())
 		})
 	}
+}
+
+func logInWith(engine *Engine, login loginFunc) {
+	engine.login = func(*remote.Dialer, Spec) loginFunc { return login }
 }

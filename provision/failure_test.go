@@ -2,11 +2,14 @@ package provision
 
 import (
 	"context"
+	"io"
 	"testing"
 	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/sub/sub/provision/internal/hosttest"
+	"github.com/sub/sub/provision/internal/operator"
 	"github.com/sub/sub/provision/internal/runner"
 	"github.com/sub/sub/remote"
 )
@@ -24,11 +27,11 @@ func (f fixedLogs) WhyFailed(string) runner.Why                     { return f.w
 func (f fixedLogs) CopyLog(string, *runner.LogCursor) (bool, error) { return true, f.copyErr }
 
 func withLogs(engine *Engine, logs fixedLogs) *Engine {
-	dial := engine.dial
-	engine.dial = func(ctx context.Context, target remote.Target) (_ hostRunner, err error) {
+	dial := engine.login(nil, Spec{})
+	logInWith(engine, func(ctx context.Context, target remote.Target) (_ hostRunner, err error) {
 		logs.hostRunner, err = dial(ctx, target)
 		return logs, err
-	}
+	})
 	return engine
 }
 
@@ -43,7 +46,7 @@ func TestAFailureIsReportedAsWhatItWas(t *testing.T) {
 		"a log that cannot be read":   {fixedLogs{copyErr: &runner.Error{Cause: runner.NoAccess}}, "step a exited with status 3"},
 	} {
 		inBubble(t, name, func(t *testing.T) {
-			host := &memoryHost{exits: map[string][]int{"a": {3}}}
+			host := &hosttest.Host{Exits: map[string][]int{"a": {3}}}
 			result := withLogs(engineFor(t, specOf("a"), Options{Follow: true}, host), tc.logs).Provision(t.Context())[0]
 			assert.Equal(t, "failed: a=failed", outline(result))
 			assert.ErrorContains(t, result.Err, tc.message)
@@ -53,8 +56,8 @@ func TestAFailureIsReportedAsWhatItWas(t *testing.T) {
 
 func TestALogThatWasCutShortIsNotOK(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		damaged := &memoryHost{files: map[string]string{"format": "1", "generation": "g", "locks/a": "nonsense"}}
-		engine := withLogs(engineFor(t, specOf("a"), Options{}, damaged), fixedLogs{copyErr: errStopped})
-		assert.Equal(t, "not-started:", outline(engine.Logs(t.Context(), "a", nil)[0]))
+		damaged := &hosttest.Host{Files: map[string]string{"format": "1", "generation": "g", "locks/a": "nonsense"}}
+		engine := withLogs(engineFor(t, specOf("a"), Options{}, damaged), fixedLogs{copyErr: operator.ErrStopped})
+		assert.Equal(t, "not-started:", outline(engine.Logs(t.Context(), "a", func(string, string) io.Writer { return io.Discard })[0]))
 	})
 }

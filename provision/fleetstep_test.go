@@ -12,10 +12,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/sub/sub/provision/internal/hosttest"
 )
 
 func migration(when string) Spec {
-	return clusterSpec(Step{Name: "a"}, Step{Name: "migrate", Fleet: true, When: when}, Step{Name: "z"})
+	return clusterSpec(StepSpec{Name: "a"}, StepSpec{Name: "migrate", Fleet: true, When: when}, StepSpec{Name: "z"})
 }
 
 func (c *memoryCluster) migrations() int {
@@ -43,20 +45,20 @@ func TestAFleetStepStartsOnlyIfNothingIsInDoubt(t *testing.T) {
 		says               string
 	}{
 		"no host fits":                  {func(c *memoryCluster) { c.primary = 2 }, "host.primary", "01", "failed blocked, failed blocked", "holds for no host in this run"},
-		"a ledger cannot be read":       {func(c *memoryCluster) { c.hosts[2].powerOff() }, "", "01", "failed blocked, failed blocked", "2 cannot be read"},
-		"its host has failed before it": {func(c *memoryCluster) { c.hosts[1].exits = map[string][]int{"a": {1}}; c.primary = 1 }, `host.name == "1"`, "01", "failed blocked, failed", "1 has not done step a"},
+		"a ledger cannot be read":       {func(c *memoryCluster) { c.hosts[2].PowerOff() }, "", "01", "failed blocked, failed blocked", "2 cannot be read"},
+		"its host has failed before it": {func(c *memoryCluster) { c.hosts[1].Exits = map[string][]int{"a": {1}}; c.primary = 1 }, `host.name == "1"`, "01", "failed blocked, failed", "1 has not done step a"},
 		"a ledger takes no note": {func(c *memoryCluster) {
-			c.hosts[2].cut = func(request string, _ bool) bool { return request == "AddNotes" }
+			c.hosts[2].Cut = func(request string, _ bool) bool { return request == "AddNotes" }
 		}, "", "01", "failed blocked, failed blocked", "2 did not take one"},
 		"another generation has run it": {func(c *memoryCluster) {
-			old := clusterSpec(Step{Name: "migrate", Fleet: true})
+			old := clusterSpec(StepSpec{Name: "migrate", Fleet: true})
 			old.Generation = "old"
 			c.engine(old, Options{}, "2", "2").Provision(c.t.Context())
-			c.hosts[2].started = nil
+			c.hosts[2].Started = nil
 		}, "", "01", "refused known-elsewhere, refused known-elsewhere", "generation old, on 2"},
 		"another version has run": {func(c *memoryCluster) {
 			c.engine(migration("true"), Options{}, "012", "2").Provision(c.t.Context())
-			c.hosts[2].started = nil
+			c.hosts[2].Started = nil
 		}, "", "01", "refused edited, refused edited", "edited since it ran for the fleet"},
 	} {
 		inBubble(t, name, func(t *testing.T) {
@@ -65,7 +67,7 @@ func TestAFleetStepStartsOnlyIfNothingIsInDoubt(t *testing.T) {
 			results := c.engine(migration(tc.when), Options{}, "012", tc.chosen).Provision(t.Context())
 			assert.Equal(t, tc.want, verdicts(results))
 			assert.ErrorContains(t, results[0].Err, tc.says)
-			assert.Equal(t, "a", c.hosts[0].starts())
+			assert.Equal(t, "a", c.hosts[0].Starts())
 			assert.Zero(t, c.migrations())
 		})
 	}
@@ -75,8 +77,8 @@ func TestAFleetStepOutlivesItsHost(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, spec := newCluster(t, 3), migration("")
 		c.engine(spec, Options{}, "012", "0").Provision(t.Context())
-		assert.Empty(t, c.hosts[1].turns, "outside the run there are only notes")
-		c.hosts[0] = &memoryHost{}
+		assert.Empty(t, c.hosts[1].Turns, "outside the run there are only notes")
+		c.hosts[0] = &hosttest.Host{}
 		assert.Equal(t, "pending: a=pending migrate=done z=pending", outline(c.plan(spec)[0]))
 		assert.Equal(t, "changed, changed, changed", verdicts(c.provision(spec, Options{})))
 		assert.Zero(t, c.migrations())
@@ -86,7 +88,7 @@ func TestAFleetStepOutlivesItsHost(t *testing.T) {
 func TestAFailedFleetStepIsTriedByTheNextRunEvenWithoutItsHost(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, spec := newCluster(t, 3), migration("")
-		c.hosts[0].exits = map[string][]int{"migrate": {1}}
+		c.hosts[0].Exits = map[string][]int{"migrate": {1}}
 		results := c.provision(spec, Options{})
 		assert.Equal(t, "failed, failed blocked, failed blocked", verdicts(results))
 		assert.ErrorContains(t, results[1].Err, "0 has failed at it")
@@ -102,7 +104,7 @@ func TestAnUnknownOutcomeNeedsAnOperator(t *testing.T) {
 		for resolution, runs := range map[Resolution]int{Done: 1, Retry: 2} {
 			inBubble(t, fmt.Sprint(gone, resolution), func(t *testing.T) {
 				c, spec := newCluster(t, 3), migration("")
-				c.hosts[0].exits = map[string][]int{"migrate": {137}}
+				c.hosts[0].Exits = map[string][]int{"migrate": {137}}
 				assert.Equal(t, "refused interrupted, failed blocked, failed blocked", verdicts(c.provision(spec, Options{})))
 				listed, settledOn := "012", "0"
 				if gone {
@@ -115,7 +117,7 @@ func TestAnUnknownOutcomeNeedsAnOperator(t *testing.T) {
 				assert.Equal(t, "changed", verdicts(c.engine(clusterSpec(), Options{}, listed, settledOn).Resolve(t.Context(), resolution)))
 				assert.Regexp(t, "^changed(, changed)+$", verdicts(c.engine(spec, Options{}, listed, listed).Provision(t.Context())))
 				assert.Equal(t, runs, c.migrations())
-				assert.Contains(t, c.hosts[2].starts(), "z")
+				assert.Contains(t, c.hosts[2].Starts(), "z")
 			})
 		}
 	}
@@ -125,21 +127,21 @@ func TestAnUnknownOutcomeNeedsAnOperator(t *testing.T) {
 func (c *memoryCluster) killAt(host int, at string, engine *Engine) {
 	ctx, kill := context.WithCancel(c.t.Context())
 	defer kill()
-	c.hosts[host].cut = func(request string, arrived bool) bool {
+	c.hosts[host].Cut = func(request string, arrived bool) bool {
 		if request == at && arrived {
 			kill()
 		}
 		return ctx.Err() != nil
 	}
 	for _, h := range c.hosts {
-		h.refuse = func(int) error { return ctx.Err() }
+		h.Refuse = func(int) error { return ctx.Err() }
 	}
 	engine.Provision(ctx)
 	synctest.Wait()
 	for _, h := range c.hosts {
-		h.mu.Lock()
-		h.cut, h.refuse = nil, nil
-		h.mu.Unlock()
+		h.Mu.Lock()
+		h.Cut, h.Refuse = nil, nil
+		h.Mu.Unlock()
 	}
 }
 
@@ -147,7 +149,7 @@ func TestAnAttemptThatNeverBeganIsTakenOver(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, spec := newCluster(t, 3), migration("")
 		c.killAt(2, "AddNotes", c.engine(spec, Options{}, "012", "0"))
-		require.NotEmpty(t, c.hosts[2].notes)
+		require.NotEmpty(t, c.hosts[2].Notes)
 		assert.Equal(t, "changed, changed", verdicts(c.engine(spec, Options{}, "012", "12").Provision(t.Context())))
 		assert.Equal(t, []string{"a", "a migrate z", "a z"}, c.starts())
 	})
@@ -170,22 +172,22 @@ func TestRacingOperatorsOnBrokenLinksRunAFleetStepOnce(t *testing.T) {
 			c, spec, random := newCluster(t, 3), migration(""), rand.New(rand.NewPCG(seed, 0))
 			for i, h := range c.hosts {
 				own := rand.New(rand.NewPCG(seed, uint64(i+1)))
-				h.cut = func(string, bool) bool { return own.IntN(40) == 0 }
+				h.Cut = func(string, bool) bool { return own.IntN(40) == 0 }
 			}
 			var operators sync.WaitGroup
 			for _, listed := range []string{"012", "210", "01", "21"} {
 				engine, delay := c.engine(spec, Options{Parallel: 1 + random.IntN(8), Reconnect: time.Minute}, listed, listed), random.IntN(3)
 				operators.Go(func() {
-					time.Sleep(time.Duration(delay) * stepTime / 2)
+					time.Sleep(time.Duration(delay) * hosttest.StepTime / 2)
 					engine.Provision(t.Context())
 				})
 			}
 			operators.Wait()
-			time.Sleep(stepTime)
+			time.Sleep(hosttest.StepTime)
 			for _, h := range c.hosts {
-				h.mu.Lock()
-				h.cut = nil
-				h.mu.Unlock()
+				h.Mu.Lock()
+				h.Cut = nil
+				h.Mu.Unlock()
 			}
 			results := c.provision(spec, Options{})
 			assert.Equal(t, 1, c.migrations(), outlines(results))
@@ -208,7 +210,7 @@ func TestARolloutBeginsWithTheHostOfAFleetStepThatFollowsOthers(t *testing.T) {
 func TestABatchThatLacksTheHostOfAFleetStepIsRefusedUnmarked(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := newCluster(t, 2)
-		spec := clusterSpec(Step{Name: "a"}, Step{Name: "m1", Fleet: true, When: `host.name == "1"`}, Step{Name: "m2", Fleet: true, When: `host.name == "0"`})
+		spec := clusterSpec(StepSpec{Name: "a"}, StepSpec{Name: "m1", Fleet: true, When: `host.name == "1"`}, StepSpec{Name: "m2", Fleet: true, When: `host.name == "0"`})
 		spec.Rollout = &Rollout{}
 		results := c.provision(spec, Options{})
 		assert.Equal(t, "not-started, refused blocked", verdicts(results))

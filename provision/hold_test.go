@@ -11,21 +11,24 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/sub/sub/provision/internal/hosttest"
+	"github.com/sub/sub/provision/internal/outcome"
 )
 
 var holding = Options{HoldFailures: true, BackOff: 20 * time.Minute}
 
 func problemOf(t *testing.T, result Result) *Problem {
 	t.Helper()
-	problem := asProblem(result.Err)
+	problem := outcome.AsProblem(result.Err)
 	require.NotNil(t, problem, outline(result))
 	return problem
 }
 
 // requestsOf records what arrives at a host.
-func requestsOf(host *memoryHost) *[]string {
+func requestsOf(host *hosttest.Host) *[]string {
 	var requests []string
-	host.cut = func(request string, arrived bool) bool {
+	host.Cut = func(request string, arrived bool) bool {
 		if arrived {
 			requests = append(requests, request)
 		}
@@ -42,25 +45,25 @@ func TestTheWaitDoublesWithEachRunThatFails(t *testing.T) {
 		inBubble(t, backOff.String(), func(t *testing.T) {
 			spec, options := specOf("a"), Options{HoldFailures: true, BackOff: backOff}
 			spec.Steps[0].Repeatable, spec.Steps[0].Retries = true, 1
-			host := &memoryHost{exits: map[string][]int{"a": slices.Repeat([]int{1}, 99)}}
+			host := &hosttest.Host{Exits: map[string][]int{"a": slices.Repeat([]int{1}, 99)}}
 			for n, wait := range waits {
 				failed := problemOf(t, provisionOne(t, spec, options, host))
-				assert.Equal(t, wait, failed.RetryAt.Sub(time.Now().Add(-stepTime)))
+				assert.Equal(t, wait, failed.RetryAt.Sub(time.Now().Add(-hosttest.StepTime)))
 				time.Sleep(time.Until(failed.RetryAt) - time.Second)
 				assert.Equal(t, failed, problemOf(t, provisionOne(t, spec, options, host)))
 				time.Sleep(time.Second)
 				assert.Equal(t, failed, problemOf(t, engineFor(t, spec, options, host).Plan(t.Context())[0]))
-				assert.Len(t, host.started, 2*(n+1))
+				assert.Len(t, host.Started, 2*(n+1))
 			}
 			spec.Steps[0].Script = "another version"
-			assert.Equal(t, backOff, problemOf(t, provisionOne(t, spec, options, host)).RetryAt.Sub(time.Now().Add(-stepTime)))
+			assert.Equal(t, backOff, problemOf(t, provisionOne(t, spec, options, host)).RetryAt.Sub(time.Now().Add(-hosttest.StepTime)))
 		})
 	}
 }
 
 func TestOnlyAStepWithoutALockIsLookedUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		host, spec := &memoryHost{}, specOf("a", "b")
+		host, spec := &hosttest.Host{}, specOf("a", "b")
 		spec.Steps[1].Repeatable = true
 		requests := requestsOf(host)
 		provisionOne(t, spec, holding, host)
@@ -80,9 +83,9 @@ func TestARunsOwnRetriesAreNotHeld(t *testing.T) {
 	spec := specOf("a")
 	spec.Steps[0].Retries, spec.Steps[0].RetryDelay = 2, time.Minute
 	inBubble(t, "across a lost connection", func(t *testing.T) {
-		host, options, cuts := &memoryHost{exits: map[string][]int{"a": {1, 1}}}, holding, 0
+		host, options, cuts := &hosttest.Host{Exits: map[string][]int{"a": {1, 1}}}, holding, 0
 		options.Reconnect = time.Minute
-		host.cut = func(request string, _ bool) bool {
+		host.Cut = func(request string, _ bool) bool {
 			if request == "AwaitEnd" {
 				cuts++
 			}
@@ -94,7 +97,7 @@ func TestARunsOwnRetriesAreNotHeld(t *testing.T) {
 	})
 	inBubble(t, "but those of a run that was killed are", func(t *testing.T) {
 		c := newCluster(t, 1)
-		c.hosts[0].exits = map[string][]int{"a": {1}}
+		c.hosts[0].Exits = map[string][]int{"a": {1}}
 		c.killAt(0, "Heartbeat", c.engine(spec, holding, "0", "0"))
 		assert.Equal(t, "step a exited with status 1", problemOf(t, c.provision(spec, holding)[0]).Message)
 		assert.Equal(t, []string{"a"}, c.starts())
@@ -103,7 +106,7 @@ func TestARunsOwnRetriesAreNotHeld(t *testing.T) {
 
 func TestAFailureThatWasWaitedForIsHeld(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		host, spec := &memoryHost{exits: map[string][]int{"a": {3}}}, specOf("a")
+		host, spec := &hosttest.Host{Exits: map[string][]int{"a": {3}}}, specOf("a")
 		spec.Steps[0].Repeatable = true
 		var first Result
 		var running sync.WaitGroup
@@ -112,8 +115,8 @@ func TestAFailureThatWasWaitedForIsHeld(t *testing.T) {
 		second := provisionOne(t, spec, holding, host)
 		running.Wait()
 		assert.Equal(t, problemOf(t, first), problemOf(t, second))
-		assert.Equal(t, Unsettled{"a", 1}, second.Unsettled)
-		assert.Equal(t, "a", host.starts())
+		assert.Equal(t, Unsettled{Step: "a", Turn: 1}, second.Unsettled)
+		assert.Equal(t, "a", host.Starts())
 	})
 }
 
@@ -122,7 +125,7 @@ func TestARolloutHoldsFailures(t *testing.T) {
 	rolling.Rollout = &Rollout{}
 	inBubble(t, "before any batch", func(t *testing.T) {
 		c := newCluster(t, 2)
-		c.hosts[1].exits = map[string][]int{"a": {1}}
+		c.hosts[1].Exits = map[string][]int{"a": {1}}
 		c.engine(plain, Options{}, "01", "1").Provision(t.Context())
 		before := c.written()
 		assert.Equal(t, "not-started, failed", verdicts(c.provision(rolling, holding)))
@@ -130,7 +133,7 @@ func TestARolloutHoldsFailures(t *testing.T) {
 	})
 	inBubble(t, "since its first look", func(t *testing.T) {
 		c, options := newCluster(t, 2), holding
-		c.hosts[1].exits = map[string][]int{"a": {1}}
+		c.hosts[1].Exits = map[string][]int{"a": {1}}
 		options.Events = func(event Event) {
 			if event.Kind == BatchBegan && event.Batch == 2 {
 				c.engine(plain, Options{}, "01", "1").Provision(t.Context())
@@ -139,7 +142,7 @@ func TestARolloutHoldsFailures(t *testing.T) {
 		results := c.provision(rolling, options)
 		assert.Equal(t, "changed, failed", verdicts(results))
 		assert.False(t, results[1].Marked)
-		assert.Len(t, c.hosts[1].turns, 1)
+		assert.Len(t, c.hosts[1].Turns, 1)
 	})
 }
 
@@ -148,10 +151,10 @@ func TestAFleetStepThatFailedIsHeldOnEveryHost(t *testing.T) {
 		inBubble(t, fmt.Sprint("its operator was killed: ", killed), func(t *testing.T) {
 			c, spec := newCluster(t, 3), migration("")
 			c.provision(spec, Options{Through: "a"})
-			c.hosts[1].exits = map[string][]int{"migrate": {1}}
+			c.hosts[1].Exits = map[string][]int{"migrate": {1}}
 			if first := c.engine(spec, holding, "012", "1"); killed {
 				c.killAt(1, "AwaitStarted", first)
-				time.Sleep(stepTime)
+				time.Sleep(hosttest.StepTime)
 				synctest.Wait()
 			} else {
 				first.Provision(t.Context())
@@ -175,7 +178,7 @@ func TestOtherInputsTryAFleetStepAgainWhereItFailed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, spec, options := newCluster(t, 2), migration(""), holding
 		spec.Steps[1].Secrets, options.Secrets = []string{"KEY"}, map[string]string{"KEY": "wrong"}
-		c.hosts[1].exits = map[string][]int{"migrate": {1}}
+		c.hosts[1].Exits = map[string][]int{"migrate": {1}}
 		c.engine(spec, options, "01", "1").Provision(t.Context())
 		options.Secrets = map[string]string{"KEY": "right"}
 		assert.Equal(t, "changed, changed", verdicts(c.provision(spec, options)))
@@ -189,7 +192,7 @@ func TestAFleetStepThatFailsAfterTheCensusIsHeld(t *testing.T) {
 			c, spec, options := newCluster(t, 2), migration(""), holding
 			c.provision(spec, Options{Through: "a"})
 			for _, host := range c.hosts {
-				host.exits = map[string][]int{"migrate": {1}}
+				host.Exits = map[string][]int{"migrate": {1}}
 			}
 			frozen := sync.OnceFunc(func() { c.engine(spec, holding, "01", rival).Provision(t.Context()) })
 			options.MayStart = func() bool { frozen(); return true }
@@ -202,15 +205,15 @@ func TestAFleetStepThatFailsAfterTheCensusIsHeld(t *testing.T) {
 func TestOnlyNamesTheAttemptOfAMachineThatIsGone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, spec := newCluster(t, 2), migration("")
-		c.hosts[0].exits = map[string][]int{"migrate": {1, 137}}
+		c.hosts[0].Exits = map[string][]int{"migrate": {1, 137}}
 		c.provision(spec, Options{})
 		c.provision(spec, Options{})
 		result := c.engine(spec, Options{}, "1", "1").Plan(t.Context())[0]
 		assert.Equal(t, MachineGone, problemOf(t, result).Fault)
-		assert.Equal(t, Unsettled{"migrate", 2}, result.Unsettled)
+		assert.Equal(t, Unsettled{Step: "migrate", Turn: 2}, result.Unsettled)
 		var outcomes []string
 		for _, number := range []int{1, 2, 2} {
-			outcomes = append(outcomes, verdicts(c.engine(clusterSpec(), Options{Only: Unsettled{"migrate", number}}, "1", "1").Resolve(t.Context(), Retry)))
+			outcomes = append(outcomes, verdicts(c.engine(clusterSpec(), Options{Only: Unsettled{Step: "migrate", Turn: number}}, "1", "1").Resolve(t.Context(), Retry)))
 		}
 		assert.Equal(t, []string{"ok", "changed", "ok"}, outcomes)
 	})
@@ -219,14 +222,14 @@ func TestOnlyNamesTheAttemptOfAMachineThatIsGone(t *testing.T) {
 func TestNothingStartsWithoutLeave(t *testing.T) {
 	changes := []string{"BeginTurn", "Start", "LockUnrun", "Mark", "Reboot"}
 	for _, rollout := range []*Rollout{nil, {}} {
-		spec := clusterSpec(Step{Name: "skipped", When: "false"}, Step{Name: "a", Reboot: true}, Step{Name: "migrate", Fleet: true}, Step{Name: "z", Retries: 1})
+		spec := clusterSpec(StepSpec{Name: "skipped", When: "false"}, StepSpec{Name: "a", Reboot: true}, StepSpec{Name: "migrate", Fleet: true}, StepSpec{Name: "z", Retries: 1})
 		spec.Rollout = rollout
 		for allowed, denied := 0, true; denied; allowed++ {
 			inBubble(t, fmt.Sprint(rollout != nil, allowed), func(t *testing.T) {
 				c, asked, justAsked := newCluster(t, 1), 0, false
-				denied, c.hosts[0].exits = false, map[string][]int{"z": {1}}
-				c.hosts[0].cut = func(request string, arrived bool) bool {
-					if firstNotes := request == "AddNotes" && len(c.hosts[0].notes) == 0 && !denied; !arrived {
+				denied, c.hosts[0].Exits = false, map[string][]int{"z": {1}}
+				c.hosts[0].Cut = func(request string, arrived bool) bool {
+					if firstNotes := request == "AddNotes" && len(c.hosts[0].Notes) == 0 && !denied; !arrived {
 						assert.True(t, justAsked || !firstNotes && !slices.Contains(changes, request), request)
 						justAsked = false
 					}
@@ -240,15 +243,15 @@ func TestNothingStartsWithoutLeave(t *testing.T) {
 				switch {
 				case !denied:
 					assert.Equal(t, Changed, result.Status)
-				case strings.HasSuffix(c.hosts[0].starts(), "z"):
+				case strings.HasSuffix(c.hosts[0].Starts(), "z"):
 					assert.Equal(t, "step z exited with status 1", problemOf(t, result).Message)
 				default:
 					assert.Equal(t, Pending, result.Status)
 				}
 				assert.LessOrEqual(t, asked, allowed+1)
-				c.hosts[0].cut = nil
+				c.hosts[0].Cut = nil
 				c.provision(spec, Options{Reconnect: time.Minute})
-				assert.Equal(t, "a migrate z z", c.hosts[0].starts())
+				assert.Equal(t, "a migrate z z", c.hosts[0].Starts())
 			})
 		}
 	}

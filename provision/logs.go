@@ -1,12 +1,12 @@
 package provision
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
 
 	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/host"
 	"github.com/sub/sub/provision/internal/runner"
 )
 
@@ -15,12 +15,14 @@ import (
 // without such a log is Pending. After a lost connection open is called again,
 // and the copy goes on where it was.
 func (e *Engine) Logs(ctx context.Context, step string, open func(host, step string) io.Writer) []Result {
-	return e.newRun().eachHost(ctx, func(h *hostRun) { h.perform((&logCopier{host: h, step: step, open: open}).copy) })
+	r := e.newRun()
+	defer r.close()
+	return r.eachHost(ctx, func(h *host.Run) func() error { return (&logCopier{run: h, step: step, open: open}).copy })
 }
 
 // logCopier copies one log from one host.
 type logCopier struct {
-	host *hostRun
+	run  *host.Run
 	step string
 	open func(host, step string) io.Writer
 
@@ -28,39 +30,37 @@ type logCopier struct {
 }
 
 func (c *logCopier) copy() error {
-	h := c.host
-	state, err := h.readLedger()
+	h := c.run
+	state, err := h.ReadLedger()
 	if err != nil {
 		return err
-	} else if state.decision.Reason == lockfile.OtherGeneration || state.Damage != nil && state.Damage.Unreadable {
-		return decline(h, state)
+	} else if state.Decision.Reason == lockfile.OtherGeneration || state.Damage != nil && state.Damage.Unreadable {
+		return h.Decline(state)
 	}
 	if c.step == "" {
-		if c.step, err = h.conn.runner.LatestStep(); err != nil {
+		if c.step, err = h.Runner().LatestStep(); err != nil {
 			return err
 		}
 	}
 	if !lockfile.ValidName(c.step) {
-		h.report.set(Pending, "no step has run here")
+		h.SetStatus(Pending, "no step has run here")
 		return nil
 	}
-	if c.cursor.To = io.Discard; c.open != nil {
-		c.cursor.To = cmp.Or(c.open(h.report.Host, c.step), io.Discard)
-	}
-	exists, err := h.conn.runner.CopyLog(c.step, &c.cursor)
+	c.cursor.To = c.open(h.Bound().Host.Name, c.step)
+	exists, err := h.Runner().CopyLog(c.step, &c.cursor)
 	switch {
 	case err != nil:
 		return err
 	case exists:
-		h.report.set(OK, "")
+		h.SetStatus(OK, "")
 	case state.Locks[c.step].Adopted:
-		h.report.set(Pending, fmt.Sprintf("step %s was adopted here, so it has no log", c.step))
+		h.SetStatus(Pending, fmt.Sprintf("step %s was adopted here, so it has no log", c.step))
 	case state.Locks[c.step].Skipped:
-		h.report.set(Pending, fmt.Sprintf("step %s was skipped here, so it has no log", c.step))
+		h.SetStatus(Pending, fmt.Sprintf("step %s was skipped here, so it has no log", c.step))
 	case state.Locks[c.step].Elsewhere:
-		h.report.set(Pending, fmt.Sprintf("step %s ran on another host, which has its log", c.step))
+		h.SetStatus(Pending, fmt.Sprintf("step %s ran on another host, which has its log", c.step))
 	default:
-		h.report.set(Pending, fmt.Sprintf("step %s has no log here", c.step))
+		h.SetStatus(Pending, fmt.Sprintf("step %s has no log here", c.step))
 	}
 	return nil
 }

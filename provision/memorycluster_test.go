@@ -9,11 +9,13 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/provision/internal/hosttest"
 	"github.com/sub/sub/query"
 	"github.com/sub/sub/remote"
 )
@@ -22,7 +24,7 @@ import (
 // is there once step "keygen" is locked, member once "init" or "join" is, and primary as the test says.
 type memoryCluster struct {
 	t       *testing.T
-	hosts   []*memoryHost
+	hosts   []*hosttest.Host
 	primary int
 
 	mu    sync.Mutex
@@ -33,33 +35,18 @@ func newCluster(t *testing.T, size int) *memoryCluster {
 	t.Helper()
 	c := &memoryCluster{t: t}
 	for range size {
-		c.hosts = append(c.hosts, &memoryHost{})
+		c.hosts = append(c.hosts, &hosttest.Host{})
 	}
 	return c
 }
 
-func clusterSpec(steps ...Step) Spec {
+func clusterSpec(steps ...StepSpec) Spec {
 	for i := range steps {
 		steps[i].Script = "do " + steps[i].Name
 	}
-	return Spec{Generation: "g", Claim: true, Steps: steps, Facts: []query.Fact{
+	return Spec{Generation: "g", Claim: true, RebootTimeout: 10 * time.Minute, Steps: steps, Facts: []query.Fact{
 		{Name: "key"}, {Name: "token", Secret: true}, {Name: "member", Type: query.OK}, {Name: "primary", Type: query.OK},
 	}}
-}
-
-var errDown = &remote.Error{Cause: remote.NoConnection, Message: "connection refused"}
-
-func (h *memoryHost) powerOff() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.refuse, h.cut = func(int) error { return errDown }, func(string, bool) bool { return true }
-}
-
-func (h *memoryHost) locked(step string) bool {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	lock, has := h.files["locks/"+step]
-	return has && !strings.Contains(lock, "skipped=") && !strings.Contains(lock, "elsewhere=")
 }
 
 func (c *memoryCluster) gather(ctx context.Context, host inventory.Host, _ []query.Fact) query.Answers {
@@ -67,15 +54,15 @@ func (c *memoryCluster) gather(ctx context.Context, host inventory.Host, _ []que
 	c.asked = append(c.asked, host.Name)
 	c.mu.Unlock()
 	h := c.hosts[host.Target.Port]
-	login, err := h.login(ctx)
+	login, err := h.Login(ctx)
 	if err != nil {
 		return query.Answers{Err: err}
 	}
 	login.Close()
 	answers := query.Answers{Errors: map[string]error{}, Facts: map[string]any{
-		"member": h.locked("init") || h.locked("join"), "primary": host.Target.Port == c.primary, "token": "t0ken",
+		"member": h.Locked("init") || h.Locked("join"), "primary": host.Target.Port == c.primary, "token": "t0ken",
 	}}
-	if answers.Facts["key"] = "k" + host.Name; !h.locked("keygen") {
+	if answers.Facts["key"] = "k" + host.Name; !h.Locked("keygen") {
 		answers.Errors["key"] = errors.New("no such file")
 	}
 	return answers
@@ -98,9 +85,9 @@ func (c *memoryCluster) engine(spec Spec, options Options, listed, chosen string
 	options.Fleet, options.Gather = hostsOf(listed), c.gather
 	engine, err := NewEngine(program, hostsOf(chosen), options)
 	require.NoError(c.t, err)
-	engine.dial = func(ctx context.Context, target remote.Target) (hostRunner, error) {
-		return c.hosts[target.Port].login(ctx)
-	}
+	logInWith(engine, func(ctx context.Context, target remote.Target) (hostRunner, error) {
+		return c.hosts[target.Port].Login(ctx)
+	})
 	return engine
 }
 
@@ -116,12 +103,12 @@ func (c *memoryCluster) plan(spec Spec) []Result {
 	return c.engine(spec, Options{Diff: true}, c.all(), c.all()).Plan(c.t.Context())
 }
 
-func (c *memoryCluster) starts() []string { return lists.Map(c.hosts, (*memoryHost).starts) }
+func (c *memoryCluster) starts() []string { return lists.Map(c.hosts, (*hosttest.Host).Starts) }
 
 // written is all that the ledgers hold.
 func (c *memoryCluster) written() (texts []string) {
 	for _, h := range c.hosts {
-		texts = slices.Concat(texts, h.turns, slices.Sorted(maps.Values(h.files)), []string{strconv.Itoa(len(h.notes))})
+		texts = slices.Concat(texts, h.Turns, slices.Sorted(maps.Values(h.Files)), []string{strconv.Itoa(len(h.Notes))})
 	}
 	return texts
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func randomClusterStep(random *rand.Rand, name string) Step {
-	s := Step{Name: name, Parallel: max(random.IntN(5)-2, 0), Reboot: random.IntN(6) == 0}
+func randomClusterStep(random *rand.Rand, name string) StepSpec {
+	s := StepSpec{Name: name, Parallel: max(random.IntN(5)-2, 0), Reboot: random.IntN(6) == 0}
 	s.When = []string{"", "", "host.primary", "any(hosts, .primary)", `host.name != "0"`}[random.IntN(5)]
 	if random.IntN(2) == 0 {
 		s.Let = map[string]string{"v": []string{"map(hosts, .token)", "hosts[2].token", "host.token"}[random.IntN(3)]}
@@ -27,13 +27,13 @@ func TestAnyMixtureOfKeysEndsAndRunsEachStepOnce(t *testing.T) {
 	for seed := range uint64(40) {
 		inBubble(t, fmt.Sprint(seed), func(t *testing.T) {
 			random, c := rand.New(rand.NewPCG(seed, 0)), newCluster(t, 4)
-			var steps []Step
+			var steps []StepSpec
 			for i := range 4 {
 				steps = append(steps, randomClusterStep(random, fmt.Sprint("s", i)))
 			}
 			spec := clusterSpec(steps...)
 			failing, fails := random.IntN(4), steps[random.IntN(4)].Name
-			c.primary, c.hosts[failing].exits = random.IntN(4), map[string][]int{fails: {1}}
+			c.primary, c.hosts[failing].Exits = random.IntN(4), map[string][]int{fails: {1}}
 
 			var operators sync.WaitGroup
 			for range 2 {

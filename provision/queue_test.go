@@ -37,7 +37,7 @@ func TestANewHostGoesFirst(t *testing.T) {
 		c.engine(spec, Options{}, "01", "01").Provision(t.Context())
 		_, batches := c.rollOut(spec)
 		assert.Equal(t, []string{"batch 1 of 3: 2", "batch 2 of 3: 0", "batch 3 of 3: 1"}, batches)
-		assert.Equal(t, "k1 k2", c.hosts[0].envs["peers"]["peers"])
+		assert.Equal(t, "k1 k2", c.hosts[0].Envs["peers"]["peers"])
 		results, batches := c.rollOut(spec)
 		assert.Equal(t, "ok, ok, ok", verdicts(results))
 		assert.Empty(t, batches)
@@ -47,8 +47,8 @@ func TestANewHostGoesFirst(t *testing.T) {
 func TestAClusterFormsOneHostAtATime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := newCluster(t, 3)
-		results, _ := c.rollOut(clusterSpec(keygen, Step{Name: "init", Fleet: true},
-			Step{Name: "join", When: "!host.member", Let: map[string]string{"seed": "find(hosts, .member).name"}}))
+		results, _ := c.rollOut(clusterSpec(keygen, StepSpec{Name: "init", Fleet: true},
+			StepSpec{Name: "join", When: "!host.member", Let: map[string]string{"seed": "find(hosts, .member).name"}}))
 		assert.Equal(t, "changed, changed, changed", verdicts(results))
 		assert.Equal(t, []string{"keygen init", "keygen join", "keygen join"}, c.starts())
 	})
@@ -59,7 +59,7 @@ func TestOnlyTheHostOfAFleetStepIsDrainedForIt(t *testing.T) {
 		c := newCluster(t, 3)
 		c.primary = 2
 		c.provision(clusterSpec(keygen), Options{})
-		results, batches := c.rollOut(clusterSpec(keygen, Step{Name: "migrate", Fleet: true, When: "host.primary"}))
+		results, batches := c.rollOut(clusterSpec(keygen, StepSpec{Name: "migrate", Fleet: true, When: "host.primary"}))
 		assert.Equal(t, "changed, changed, changed", verdicts(results))
 		assert.Equal(t, []string{"batch 1 of 3: 2"}, batches)
 		assert.Equal(t, []string{"keygen", "keygen", "keygen migrate"}, c.starts())

@@ -1,98 +1,89 @@
 package provision
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
-	"fmt"
 	"slices"
-	"sync"
-	"time"
 
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/inventory"
-	"github.com/sub/sub/lockfile"
-	"github.com/sub/sub/provision/internal/runner"
+	"github.com/sub/sub/provision/internal/cluster"
+	"github.com/sub/sub/provision/internal/host"
+	"github.com/sub/sub/provision/internal/operator"
+	"github.com/sub/sub/provision/internal/program"
+	"github.com/sub/sub/query"
 )
 
 // run is one call of an Engine.
 type run struct {
-	*Engine
-	id     string          // tells this run's turns and marks from others'
-	places map[int]*places // by step
-	// finished holds the fleet steps that are known to have, as keys.
-	finished sync.Map
-	// queued names the hosts that a rollout has yet to change.
-	queued map[string]bool
-	// planning is whether it is a Plan, which reports a failure even when its wait is over.
-	planning bool
-	// mayStart fails with errDenied if Options.MayStart says no. The run then stops.
-	mayStart func() error
+	engine  *Engine
+	options *host.Options
+	cluster *cluster.Cluster
 }
 
+// newRun returns one that must be closed.
 func (e *Engine) newRun() *run {
-	return &run{Engine: e, id: rand.Text()[:12], places: newPlaces(e.program.steps), mayStart: func() error { return nil }}
+	o := e.options
+	by := operator.New(operator.Options{
+		Name: o.Operator, Commit: o.Commit, Committed: o.Committed, Note: o.Note, Dirty: o.Dirty,
+		Patience: o.Dialer.Silence(), Stop: o.Stop, MayStart: o.MayStart, Events: o.Events,
+	})
+	login, rollsOut := e.login(o.Dialer, e.program.Spec), e.rolloutPolicy() != nil
+	return &run{
+		engine: e,
+		options: &host.Options{
+			Operator: by, Dial: login.forHost, DialUnattended: e.login(o.Dialer.Unattended(), e.program.Spec).forHost, Reconnect: o.Reconnect,
+			Through: e.through, Claim: e.program.Spec.Claim, AllowAhead: o.AllowAhead, AllowOutOfOrder: o.AllowOutOfOrder, Rerun: o.Rerun,
+			Checkout: o.Checkout, Definitions: o.Definitions, Requires: lists.Map(o.Requires, e.requirement),
+			Failures: host.FailurePolicy{Remembered: o.Withhold, FromLedger: o.HoldFailures, BackOff: o.BackOff},
+			RollsOut: rollsOut, Follow: o.Follow, OnSecret: o.OnSecret,
+		},
+		cluster: cluster.New(cluster.Options{
+			Operator: by, Program: e.program, Fleet: o.Fleet, Hosts: e.listed(), Through: e.through, Parallel: o.Parallel, Reconnect: o.Reconnect,
+			Dial: login.forCluster, Gather: e.gather, NoSecrets: o.NoSecrets, HoldFailures: o.HoldFailures, RollsOut: rollsOut,
+		}),
+	}
 }
 
-// eachHost is for work in which no host needs another.
-func (r *run) eachHost(ctx context.Context, work func(*hostRun)) []Result {
-	return parallel.MapInSlots(ctx, r.options.Parallel, r.hosts, func(ctx context.Context, bound *binding) Result {
-		return r.oneHost(ctx, bound, nil, work)
+func (r *run) close() { r.options.Operator.Close() }
+
+func (e *Engine) listed() []inventory.Host {
+	return lists.Map(e.hosts, func(bound *program.Binding) inventory.Host { return bound.Host })
+}
+
+func (e *Engine) requirement(r Requirement) host.Requirement {
+	login := e.login(cmp.Or(r.Dialer, e.options.Dialer), r.Program.compiled.Spec)
+	return host.Requirement{Required: r.compiled(), Dial: login.forHost, OtherLogin: r.Dialer != nil, Foreseen: r.Foreseen, Unfinished: r.Unfinished}
+}
+
+func (e *Engine) gather(ctx context.Context, asked inventory.Host, facts []query.Fact) query.Answers {
+	if e.options.NoSecrets {
+		facts = slices.DeleteFunc(slices.Clone(facts), func(fact query.Fact) bool { return fact.Secret })
+	}
+	return e.options.Gather(ctx, asked, facts)
+}
+
+// eachHost performs an operation in which no host needs another.
+func (r *run) eachHost(ctx context.Context, operationFor func(*host.Run) func() error) []Result {
+	return parallel.MapInSlots(ctx, r.engine.options.Parallel, r.engine.hosts, func(ctx context.Context, bound *program.Binding) Result {
+		return r.oneHost(ctx, bound, func(run *host.Run) Result {
+			run.Perform(operationFor(run))
+			return run.Result()
+		})
 	})
 }
 
-func (r *run) eachHostTogether(ctx context.Context, purpose purpose, work func(*hostRun)) []Result {
-	results := make([]Result, len(r.hosts))
-	r.together(ctx, r.hosts, purpose, func(ctx context.Context, i int, s *seat) Result {
-		results[i] = r.oneHost(ctx, r.hosts[i], s, work)
-		return results[i]
+// together is for work in which hosts may wait for each other.
+func (r *run) together(ctx context.Context, purpose cluster.Purpose, work func(*host.Run, host.Peers) Result) []Result {
+	return r.cluster.Together(ctx, r.engine.listed(), purpose, func(ctx context.Context, i int, peers host.Peers) Result {
+		return r.oneHost(ctx, r.engine.hosts[i], func(run *host.Run) Result { return work(run, peers) })
 	})
-	return results
 }
 
-func (r *run) oneHost(ctx context.Context, bound *binding, s *seat, work func(*hostRun)) Result {
-	h := r.newHostRun(ctx, bound).sitAt(s)
-	defer h.close()
-	h.report.emit(Event{Kind: HostBegan})
-	work(h)
-	return r.announce(h.report.Result)
-}
-
-// turnAfter asks for the turn that follows a ledger's last.
-func (r *run) turnAfter(ledger *lockfile.Ledger) runner.TurnRequest {
-	return runner.TurnRequest{
-		Number: ledger.Turn.Number + 1, Patience: r.silence, TornLock: ledger.TornLock,
-		Holder: lockfile.Holder{Operator: r.options.Operator, Since: time.Now(), Run: r.id}, About: r.about(ledger),
-	}
-}
-
-func (r *run) announce(result Result) Result {
-	r.raise(Event{Kind: HostEnded, Host: result.Host, Result: &result})
-	return result
-}
-
-func (r *run) raise(event Event) {
-	if r.options.Events != nil {
-		r.options.Events(event)
-	}
-}
-
-func (r *run) stopped() bool { return parallel.Closed(r.options.Stop) }
-
-// verify returns an error, or nil, for each host, whatever Options.Verify returns.
-func (r *run) verify(ctx context.Context, bound []*binding) []error {
-	hosts := make([]inventory.Host, len(bound))
-	for i, each := range bound {
-		hosts[i] = each.host
-	}
-	var verdicts []error
-	if r.options.Verify != nil {
-		verdicts = r.options.Verify(ctx, hosts)
-	}
-	switch {
-	case verdicts == nil:
-		return make([]error, len(hosts))
-	case len(verdicts) != len(hosts):
-		return slices.Repeat([]error{fmt.Errorf("the verification gave %d verdicts for %d hosts", len(verdicts), len(hosts))}, len(hosts))
-	}
-	return verdicts
+func (r *run) oneHost(ctx context.Context, bound *program.Binding, work func(*host.Run) Result) Result {
+	run := host.New(ctx, r.options, bound)
+	defer run.Close()
+	r.options.Operator.Raise(Event{Kind: HostBegan, Host: bound.Host.Name})
+	return r.options.Operator.Announce(work(run))
 }

@@ -29,3 +29,12 @@ func GroupBy[Item any](items []Item, key func(Item) string) []Group[Item] {
 	}
 	return groups
 }
+
+// Indexes returns 0 up to the number of items.
+func Indexes[Item any](items []Item) []int {
+	indexes := make([]int, len(items))
+	for i := range indexes {
+		indexes[i] = i
+	}
+	return indexes
+}

@@ -13,7 +13,7 @@ import (
 )
 
 // frozenAtFirstStep starts a run that does nothing more, from its first step's start until thaw.
-func frozenAtFirstStep(h *host, steps ...provision.Step) (o *operator, thaw func()) {
+func frozenAtFirstStep(h *host, steps ...provision.StepSpec) (o *operator, thaw func()) {
 	o, thawed := h.operator(steps...), make(chan struct{})
 	o.Events = func(event provision.Event) {
 		if o.record(event); event.Kind == provision.StepBegan {

@@ -62,7 +62,7 @@ func TestAdoptRebuildsADamagedLedgerAndNoNewerOne(t *testing.T) {
 
 func TestDamageNamesTheFurthestStepThatFinished(t *testing.T) {
 	eachHost(t, func(t *testing.T, h *host) {
-		steps := []provision.Step{a, b, once("c", "echo why; false")}
+		steps := []provision.StepSpec{a, b, once("c", "echo why; false")}
 		h.run(build, steps...).expect("failed: a=ran b=ran c=failed")
 		h.Remove("ledger/locks")
 		var problem *provision.Problem

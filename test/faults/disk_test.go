@@ -26,7 +26,7 @@ func newSmallHost(t *testing.T, sh shell) *host {
 func (h *host) shell(script string) {
 	other := *h
 	other.ledger = "~/other"
-	other.run(build, provision.Step{Name: "s", Script: script}).expect("changed: s=ran")
+	other.run(build, provision.StepSpec{Name: "s", Script: script}).expect("changed: s=ran")
 	h.Remove("other")
 }
 
@@ -49,7 +49,7 @@ func TestADiskThatTakesNoWritesIsNamed(t *testing.T) {
 				assert.ErrorContains(t, h.run(build, a, b).expect("failed: a=done b=pending").Err, tc.message, "before a step")
 				h.shell(tc.fix)
 
-				steps := []provision.Step{a, once("b", tc.harm), once("c", "")}
+				steps := []provision.StepSpec{a, once("b", tc.harm), once("c", "")}
 				assert.ErrorContains(t, h.run(build, steps...).expect("failed: a=done b=interrupted c=pending").Err, tc.message, "after a step")
 				h.settled("g1")
 				h.shell(tc.harm) // the runner has given back what it had

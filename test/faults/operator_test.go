@@ -15,8 +15,8 @@ import (
 )
 
 // once is a step that writes its name in the journal, and then runs its script.
-func once(name, script string) provision.Step {
-	return provision.Step{Name: name, Script: "echo $SUB_STEP >>journal\n" + script}
+func once(name, script string) provision.StepSpec {
+	return provision.StepSpec{Name: name, Script: "echo $SUB_STEP >>journal\n" + script}
 }
 
 // gate holds a step until the test writes ~/go.
@@ -27,7 +27,7 @@ type operator struct {
 	*host
 	provision.Options
 	generation string
-	steps      []provision.Step
+	steps      []provision.StepSpec
 
 	stop  chan struct{}      // the first Ctrl-C
 	leave context.CancelFunc // the second
@@ -37,7 +37,7 @@ type operator struct {
 	events, output, notices strings.Builder
 }
 
-func (h *host) operator(steps ...provision.Step) *operator {
+func (h *host) operator(steps ...provision.StepSpec) *operator {
 	o := &operator{host: h, generation: "g1", steps: steps, stop: make(chan struct{}), ended: make(chan provision.Result, 1)}
 	o.Options = provision.Options{Parallel: 1, Reconnect: harness.Patience, Operator: "ann", Stop: o.stop, Events: o.record}
 	return o
@@ -83,7 +83,7 @@ func adopt(from string) command {
 }
 
 func (o *operator) start(work command) *operator {
-	program, err := provision.Compile(provision.Spec{Generation: o.generation, Claim: true, StateDir: o.ledger, Steps: o.steps})
+	program, err := provision.Compile(provision.Spec{Generation: o.generation, Claim: true, StateDir: o.ledger, RebootCommand: "reboot", RebootTimeout: harness.Patience, Steps: o.steps})
 	require.NoError(o.t, err)
 	dialer := o.dialer()
 	o.Dialer = dialer
@@ -127,12 +127,12 @@ func (o *operator) expect(summary string) outcome {
 }
 
 // run starts an operator with no special options.
-func (h *host) run(work command, steps ...provision.Step) *operator {
+func (h *host) run(work command, steps ...provision.StepSpec) *operator {
 	return h.operator(steps...).start(work)
 }
 
 // settled returns the plan once no turn is alive.
-func (h *host) settled(generation string, steps ...provision.Step) (found outcome) {
+func (h *host) settled(generation string, steps ...provision.StepSpec) (found outcome) {
 	harness.Await(h.t, "the turn to end", func() bool {
 		o := h.operator(steps...)
 		o.generation = generation

@@ -74,7 +74,7 @@ func strikes(fault, point string) bool {
 }
 
 // withoutReconnect starts an operator that does not reconnect, and so leaves the ledger as the fault did.
-func withoutReconnect(h *host, generation string, work command, steps ...provision.Step) *operator {
+func withoutReconnect(h *host, generation string, work command, steps ...provision.StepSpec) *operator {
 	o := h.operator(steps...)
 	o.Reconnect, o.generation = 0, generation
 	return o.start(work)
@@ -205,7 +205,7 @@ func TestAdoptStoppedAtEachWrite(t *testing.T) {
 }
 
 func TestALinkCutAtEachReplyLosesNothing(t *testing.T) {
-	talkers := []provision.Step{once("a", "echo one"), once("b", "echo two")}
+	talkers := []provision.StepSpec{once("a", "echo one"), once("b", "echo two")}
 	t.Run("provision", func(t *testing.T) {
 		eachShell(t, func(t *testing.T, sh shell) {
 			var o *operator

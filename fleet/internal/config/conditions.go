@@ -17,7 +17,7 @@ func (f *File) FactSchema() *expr.Schema {
 }
 
 // buildConditions reads the keys that say where a step runs, and with what.
-func (b *builder) buildConditions(step *provision.Step, table *node) {
+func (b *builder) buildConditions(step *provision.StepSpec, table *node) {
 	step.When, step.Parallel, step.Fleet = table.text("when"), table.integer("parallel"), table.text("scope") == "fleet"
 	needsInventory := step.Fleet
 	check := func(what string, value *node, condition bool) {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sub/sub/internal/shellvar"
 	"github.com/sub/sub/internal/suggest"
 	"github.com/sub/sub/provision"
 	"github.com/sub/sub/query"
@@ -38,24 +39,16 @@ func (b *builder) buildProvision(table *node) {
 	}
 }
 
-func (b *builder) buildStep(table *node) provision.Step {
+func (b *builder) buildStep(table *node) provision.StepSpec {
 	what := "step " + table.text("name")
-	step := provision.Step{
+	step := provision.StepSpec{
 		Name: table.text("name"), Shell: b.command(table.get("shell")), Secrets: table.texts("secrets"),
 		Timeout: table.duration("timeout"), Retries: table.integer("retries"), Repeatable: table.boolean("repeatable"),
 		Probe: b.script(what+": probe", table.get("probe")), Reboot: table.boolean("reboot"), Accepts: table.texts("accepts"),
 		RetryDelay: table.duration("retry_delay"), Vars: table.texts("vars"),
 	}
 	for _, file := range table.list("files") {
-		if file.get("src") == nil && file.get("content") == nil && !file.boolean("absent") {
-			b.mistakes.add(file.at, "%s: a file needs a src, content or absent = true", what)
-		}
-		step.Files = append(step.Files, provision.File{
-			Source: file.text("src"), Dest: file.text("dest"), Mode: file.text("mode"), Owner: asText(file.get("owner")), Group: asText(file.get("group")),
-			Template: file.boolean("template"), Validate: b.script(what+": validate", file.get("validate")),
-			Inline: file.get("content") != nil, Content: file.text("content"),
-			Exclude: strings.Join(file.texts("exclude"), "\n"), Prune: file.boolean("prune"), Absent: file.boolean("absent"),
-		})
+		step.Files = append(step.Files, b.buildFile(what, file))
 	}
 	b.buildConditions(&step, table)
 	step.NoInputsWarning, step.NoCloneWarning = b.putToRest(table, "warn_inputs"), b.putToRest(table, "warn_clone")
@@ -69,6 +62,34 @@ func (b *builder) buildStep(table *node) provision.Step {
 	if step.Probe != "" && !step.Repeatable {
 		b.mistakes.add(table.get("probe").at, "%s has a probe, which only a step with repeatable = true can", what)
 	}
+	for _, name := range slices.Concat(step.Secrets, table.get("let").names()) {
+		if err := shellvar.CheckKept(name); err != nil && shellvar.Expands(step.Script+"\n"+step.Probe, name) {
+			b.mistakes.add(table.get("name").at, "%s: %w, so its value would not arrive; give it another name", what, err)
+		}
+	}
+	b.checkListedSecrets(what, table)
+	return step
+}
+
+func (b *builder) buildFile(what string, table *node) provision.FileSpec {
+	file := provision.FileSpec{
+		Source: table.text("src"), Dest: table.text("dest"), Mode: table.text("mode"), Owner: asText(table.get("owner")), Group: asText(table.get("group")),
+		Template: table.boolean("template"), Validate: b.script(what+": validate", table.get("validate")),
+		Inline: table.get("content") != nil, Content: table.text("content"),
+		Exclude: strings.Join(table.texts("exclude"), "\n"), Prune: table.boolean("prune"), Absent: table.boolean("absent"),
+	}
+	switch {
+	case file.Source == "" && !file.Inline && !file.Absent:
+		b.mistakes.add(table.at, "%s: a file needs a src, content or absent = true", what)
+	case file.Absent && file != provision.FileSpec{Dest: file.Dest, Absent: true}:
+		b.mistakes.add(table.at, "%s: a file with absent = true has a dest, and no other key", what)
+	case file.Inline && file.Source != "":
+		b.mistakes.add(table.at, "%s: a file has a src or content, not both", what)
+	}
+	return file
+}
+
+func (b *builder) checkListedSecrets(what string, table *node) {
 	for _, name := range table.list("secrets") {
 		if secret := valueOf[string](name); b.anySecret && b.root.get("secrets").get(secret) == nil && !slices.Contains(b.Supplied, secret) {
 			b.Supplied = append(b.Supplied, secret)
@@ -82,7 +103,6 @@ func (b *builder) buildStep(table *node) provision.Step {
 			b.mistakes.add(name.at, "%s lists %s, which is not in [secrets]%s", what, name.describe(), suggest.Hint(valueOf[string](name), secrets.keys))
 		}
 	}
-	return step
 }
 
 // putToRest reports whether a step has turned off a warning, which only a once-step gives.

@@ -1,0 +1,119 @@
+package changes
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/provision/internal/outcome"
+	"github.com/sub/sub/provision/internal/program"
+	"github.com/sub/sub/provision/internal/runner"
+	"github.com/sub/sub/remote"
+)
+
+const probeTimeout = 30 * time.Second
+
+// Drift is how the effect of a repeatable step has been undone. The zero value says that it holds.
+type Drift struct {
+	// Files is whether one of them differs, or an absent one is there.
+	Files bool
+	// Probe says how the probe failed, such as "exited with status 1".
+	Probe string
+}
+
+// Found reports whether the step has drifted.
+func (d Drift) Found() bool { return d != Drift{} }
+
+// CanDrift reports whether a step has anything to look at.
+func CanDrift(s *program.Step) bool {
+	return s.Repeatable && (s.Probe != "" || len(s.Uploads)+len(s.AbsentPaths()) > 0)
+}
+
+// Drift returns that of each step. A step's probe runs only if its files are as they should be.
+func (f Finder) Drift(steps []*program.Step) ([]Drift, error) {
+	var paths []string
+	for _, s := range steps {
+		paths = append(append(paths, s.Destinations()...), s.AbsentPaths()...)
+	}
+	found, err := f.Host.Describe(paths)
+	if err != nil {
+		return nil, err
+	}
+	for _, path := range paths {
+		if found[path].Doubt != "" {
+			return nil, cannotCompare(path, found[path])
+		}
+	}
+	drifts := make([]Drift, len(steps))
+	var probed []int
+	for i, s := range steps {
+		drifts[i].Files = slices.ContainsFunc(s.Uploads, func(u *program.Upload) bool { return f.difference(u, found[u.Dest]) != "" }) || anyExists(s.AbsentPaths(), found)
+		if s.Probe != "" && !drifts[i].Files {
+			probed = append(probed, i)
+		}
+	}
+	endings, err := f.Host.Probe(lists.Map(probed, func(i int) remote.Command { return f.probeOf(steps[i]) }))
+	if err != nil {
+		return nil, err
+	}
+	for n, ending := range endings {
+		drifts[probed[n]].Probe = f.howProbeFailed(steps[probed[n]], ending)
+	}
+	return drifts, nil
+}
+
+func anyExists(paths []string, found map[string]runner.FileInfo) bool {
+	return slices.ContainsFunc(paths, func(path string) bool { return found[path].Exists })
+}
+
+// probeOf leaves out pipefail, under which "list | grep -q x" would fail at random.
+func (f Finder) probeOf(s *program.Step) remote.Command {
+	return remote.Command{Script: "set -eu; " + s.Probe, Env: f.Bound.Env(s), Timeout: cmp.Or(s.Timeout, probeTimeout), Silent: true}
+}
+
+// howProbeFailed returns "" for a probe that passed.
+func (f Finder) howProbeFailed(s *program.Step, ending remote.Outcome) string {
+	switch {
+	case ending.Err != nil:
+		f.Warn(fmt.Sprintf("the probe of step %s %v, which counts as drift", s.Name, ending.Err))
+		return ending.Err.Error()
+	case ending.Status == 0:
+		return ""
+	case ending.Status == 127:
+		f.Warn(fmt.Sprintf("the probe of step %s did not find a command, which counts as drift", s.Name))
+	}
+	return fmt.Sprintf("exited with status %d", ending.Status)
+}
+
+func cannotCompare(path string, file runner.FileInfo) error {
+	return &outcome.Problem{Fault: outcome.HostFault, Message: "cannot tell whether " + path + " has changed", Detail: file.Doubt}
+}
+
+// difference says how a host's file differs from what it should be, or "".
+func (f Finder) difference(u *program.Upload, file runner.FileInfo) string {
+	switch {
+	case file.Doubt != "":
+		return "cannot be compared: " + file.Doubt
+	case !file.Exists:
+		return "new file"
+	case !file.Plain:
+		return "replaces something that is not a plain file"
+	}
+	var differences []string
+	if file.Hash != f.Bound.Content(u).Hash {
+		differences = append(differences, "content")
+	}
+	if file.Mode != u.Mode {
+		differences = append(differences, fmt.Sprintf("mode %04o to %04o", file.Mode, u.Mode))
+	}
+	if u.Owner != "" && !file.Owner.Is(u.Owner) {
+		differences = append(differences, fmt.Sprintf("owner %s to %s", file.Owner.Name, u.Owner))
+	}
+	if u.Group != "" && !file.Group.Is(u.Group) {
+		differences = append(differences, fmt.Sprintf("group %s to %s", file.Group.Name, u.Group))
+	}
+	return strings.Join(differences, ", ")
+}

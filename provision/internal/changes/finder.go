@@ -1,0 +1,29 @@
+// Package changes finds what differs between a host and the steps that are bound to it: what
+// has drifted, why a step would run, and what it would install and remove. It only reads the host.
+package changes
+
+import (
+	"github.com/sub/sub/provision/internal/program"
+	"github.com/sub/sub/provision/internal/runner"
+	"github.com/sub/sub/remote"
+)
+
+// Host is what a Finder reads. *runner.Runner documents each call.
+type Host interface {
+	Past(step string, limit int) (runner.Past, error)
+	File(path string, limit int) (string, bool, error)
+	Describe(paths []string) (map[string]runner.FileInfo, error)
+	Inspect(paths []string) (map[string]runner.FileInfo, runner.Installed, error)
+	Kinds(paths []string) (map[string]runner.Kind, error)
+	OtherLayersFiles() (map[string]bool, error)
+	SameFolders(pairs [][2]string) ([]bool, error)
+	Probe(commands []remote.Command) ([]remote.Outcome, error)
+}
+
+// Finder compares one host with its binding.
+type Finder struct {
+	Host  Host
+	Bound *program.Binding
+	// Warn is told of what the user may not have meant.
+	Warn func(string)
+}

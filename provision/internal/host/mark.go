@@ -1,0 +1,57 @@
+package host
+
+import (
+	"math"
+
+	"github.com/sub/sub/provision/internal/outcome"
+)
+
+// This file has the requests with which a rollout marks a host as out of service.
+
+// NeedsBatch reports whether a host has anything for a rollout to do. It fails
+// if the first step that would run is held, since a mark's turn would hide that.
+func (h *Run) NeedsBatch(state Reading) (bool, error) {
+	state, err := h.findDrift(state, nil)
+	if err != nil {
+		return false, err
+	} else if state.Decision.Reboot != "" {
+		return true, nil
+	}
+	pending := h.pending(state)
+	if state.Mark == nil && len(pending) == 0 && h.firstUndecided(state) == h.options.Through && !state.Decision.Claim {
+		return false, nil
+	} else if err := h.findFailures(state); err != nil {
+		return false, err
+	}
+	return true, h.checkFirstNotHeld(pending)
+}
+
+// Mark marks the host, and claims a blank one. The mark lives as long as the present login.
+// From then on this Run takes no notice of steps that fail: another one runs them.
+func (h *Run) Mark(state Reading) error {
+	turn := h.claimingTurn(state)
+	if err := h.operator.MayStart(); err != nil {
+		return err
+	} else if err := h.conn.runner.Mark(turn); err != nil {
+		return err
+	}
+	h.endedBefore = math.MaxInt
+	h.conn.madeProgress()
+	h.report.Status, h.report.Marked, h.report.Generation = outcome.Pending, true, h.bound.Spec.Generation
+	return nil
+}
+
+// Unmark removes the mark, if there is one.
+func (h *Run) Unmark(state Reading) (err error) {
+	if state.Mark != nil {
+		err = h.conn.runner.Unmark(h.NextTurn(state))
+	}
+	h.report.Marked = err != nil
+	return err
+}
+
+// OutlastStop keeps the present login through a request to stop. It fails if one has been made already.
+func (h *Run) OutlastStop() error { return h.stop.protect(true) }
+
+// IgnoreStop lets operations begin even after a request to stop.
+func (h *Run) IgnoreStop() { h.stop.ignoreRequests() }

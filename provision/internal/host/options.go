@@ -1,0 +1,38 @@
+package host
+
+import (
+	"time"
+
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/operator"
+)
+
+// Options is what the hosts of one run share.
+type Options struct {
+	Operator *operator.Operator
+	// Dial logs in. DialUnattended does too, but fails rather than ask anyone anything.
+	Dial, DialUnattended DialFunc
+	// Reconnect is how long to keep trying a host that was lost in mid-run.
+	Reconnect time.Duration
+
+	// Through is how many of the steps may run.
+	Through int
+	// Claim is whether a blank host is taken.
+	Claim                       bool
+	AllowAhead, AllowOutOfOrder bool
+	// Rerun names repeatable steps that run even where they are done.
+	Rerun []string
+	// Checkout and Definitions tell a stale branch from a rewritten one.
+	Checkout    lockfile.Checkout
+	Definitions map[string]string
+	// Requires is what a host is refused for lacking.
+	Requires []Requirement
+	Failures FailurePolicy
+	// RollsOut is whether the run has a rollout, for which a mark is work to do.
+	RollsOut bool
+
+	// Follow makes steps raise their output as events.
+	Follow bool
+	// OnSecret, if set, is told each value that a Let makes of a secret fact.
+	OnSecret func(value string)
+}

@@ -1,0 +1,148 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/outcome"
+	"github.com/sub/sub/provision/internal/program"
+	"github.com/sub/sub/provision/internal/runner"
+	"github.com/sub/sub/remote"
+)
+
+// Requirement is another program, with a ledger of its own, whose once-steps a host must have.
+type Requirement struct {
+	program.Required
+	// Dial logs in as that program does. It is used only if the present login cannot see
+	// the ledger. OtherLogin is whether it differs from this run's in more than sudo.
+	Dial       DialFunc
+	OtherLogin bool
+	// Foreseen holds the hosts that are taken to meet it, and Unfinished those that
+	// are taken not to, whatever their ledgers say.
+	Foreseen, Unfinished map[string]bool
+}
+
+// checkLayers looks at the host's other ledgers, once, after a decision to proceed.
+// A requirement that is not met becomes the result, and ends the operation.
+func (h *Run) checkLayers(state Reading) error {
+	if h.layersChecked {
+		return nil
+	}
+	for _, required := range h.options.Requires {
+		if problem, err := required.check(h); err != nil {
+			return err
+		} else if problem != nil {
+			return h.Refuse(lockfile.Requires, problem)
+		}
+	}
+	err := h.warnOfChangedLayer(state)
+	h.layersChecked = err == nil
+	return err
+}
+
+// check returns no problem for a host that meets the requirement.
+func (r Requirement) check(h *Run) (problem *outcome.Problem, err error) {
+	unmet := &outcome.UnmetError{Name: r.Name}
+	refuse := func(why string) *outcome.Problem {
+		return &outcome.Problem{Fault: outcome.Refusal, Message: fmt.Sprintf("%s is required, and %s", r.Name, why), Err: unmet}
+	}
+	if host := h.bound.Host.Name; r.Unfinished[host] {
+		return refuse("did not finish here"), nil
+	} else if r.Foreseen[host] {
+		return nil, nil //nolint:nilnil // it is met
+	}
+	ledger, err := r.readLedger(h)
+	if failure, ok := errors.AsType[*remote.Error](err); ok && !remote.Temporary(failure) {
+		unmet.Reason = lockfile.Damaged
+		problem = refuse("its ledger cannot be read without its own login, which failed: " + failure.Message)
+		problem.Detail, problem.Err = failure.Detail, errors.Join(unmet, failure)
+		return problem, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var why string
+	if unmet.Reason, why = whyUnmet(r.Program, *ledger.Ledger); why != "" {
+		unmet.Generation, problem = ledger.Generation, refuse(why)
+	}
+	return problem, nil
+}
+
+// readLedger uses the host's present login, unless the ledger is closed to that
+// account or in another's home.
+func (r Requirement) readLedger(h *Run) (runner.Ledger, error) {
+	theirs, ours := r.Program.Spec, h.bound.Spec
+	sameAccount := theirs.Sudo == ours.Sudo && (ours.Sudo || !r.OtherLogin)
+	if sameAccount || !strings.HasPrefix(theirs.StateDir, "~/") {
+		ledger, err := h.conn.runner.ReadLedgerIn(theirs.StateDir)
+		if err != nil || sameAccount || ledger.Damage == nil || !ledger.Damage.Unreadable {
+			return ledger, err
+		}
+	}
+	own, err := r.Dial(h.stop.ctx, h.bound.Host.Target)
+	if err != nil {
+		return runner.Ledger{}, err
+	}
+	defer own.Close()
+	return own.ReadLedger()
+}
+
+// whyUnmet says why a ledger does not show that a program's once-steps are done, or ""
+// if it does. One that has gone further, or is being worked on, may still show it.
+func whyUnmet(p *program.Program, ledger lockfile.Ledger) (lockfile.Reason, string) {
+	working := ledger.Turn.Alive
+	ledger.Mark = nil
+	if working {
+		ledger.Turn = lockfile.Turn{}
+	}
+	steps := p.Identities()
+	decision := lockfile.Decide(lockfile.History{Generation: p.Spec.Generation, Claim: true, Steps: steps, AllowAhead: true, AllowOutOfOrder: true}, &ledger)
+	var lacking []string
+	for i, step := range steps {
+		if !step.Repeatable && decision.Needs[i] != lockfile.Done {
+			lacking = append(lacking, step.Name)
+		}
+	}
+	switch reason, dir := decision.Reason, p.Spec.StateDir; {
+	case reason == lockfile.Damaged:
+		return reason, fmt.Sprintf("its ledger in %s cannot be used: %s", dir, ledger.Damage.What)
+	case reason == lockfile.OtherGeneration:
+		return reason, fmt.Sprintf("its ledger in %s is of generation %s, not %s", dir, ledger.Generation, p.Spec.Generation)
+	case reason == lockfile.Interrupted && decision.Step == "":
+		return reason, "its adoption did not finish here"
+	case reason == lockfile.Interrupted:
+		return reason, fmt.Sprintf("its step %s was interrupted here", decision.Step)
+	case reason == lockfile.Edited:
+		return reason, fmt.Sprintf("its step %s has been edited since it ran here", decision.Step)
+	case decision.Verdict != lockfile.Proceed:
+		return reason, "it refuses this host: " + string(reason)
+	case len(lacking) > 0 && working:
+		return "", "a run of it is under way here, and has yet to finish: " + outcome.SomeNames(lacking)
+	case len(lacking) > 0:
+		return "", "this host lacks its steps: " + outcome.SomeNames(lacking)
+	case decision.Reboot != "":
+		return "", "a reboot is owed after its step " + decision.Reboot
+	}
+	return "", ""
+}
+
+// warnOfChangedLayer is for a blank host that has run these steps under another
+// layer. A generation's name alone says nothing: two layers may both be "v1".
+func (h *Run) warnOfChangedLayer(state Reading) error {
+	for _, other := range state.Layers {
+		if other.Generation != h.wanted.Generation {
+			continue
+		}
+		ledger, err := h.conn.runner.ReadLedgerIn(other.Dir)
+		if err != nil {
+			return err
+		}
+		ranThere := func(step lockfile.Step) bool { return ledger.Locks[step.Name].Checksum == step.Checksum }
+		if slices.ContainsFunc(h.wanted.Steps, ranThere) {
+			h.warnOfOtherLedger(other.Dir, "layer")
+		}
+	}
+	return nil
+}

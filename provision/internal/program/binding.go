@@ -1,0 +1,115 @@
+package program
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/sub/sub/internal/expr"
+	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/remote"
+)
+
+// Binding is a program as it applies to one host. It does not change. Of a rendered
+// template it keeps only the hash, so that a large fleet fits in memory.
+type Binding struct {
+	*binder
+	Host     inventory.Host
+	rendered map[*Upload]Content
+	// choices holds those of the steps that are decided late, once they are.
+	choices map[*Step]Choice
+}
+
+// prepare does for a step whatever needs no host, so that its mistakes show first.
+func (b *Binding) prepare(s *Step) error {
+	if len(s.Conditions)+len(s.Lets) == 0 {
+		return b.renderAll(s)
+	} else if s.Fleet || s.AsksOthers || len(s.Conditions) == 0 {
+		return nil
+	}
+	if holds, known := b.holdsByInventory(s); known && (!holds || len(s.Lets) == 0) {
+		return b.choose(s, Choice{Skipped: !holds})
+	}
+	return nil
+}
+
+func (b *Binding) renderAll(s *Step) error {
+	for _, u := range s.Uploads {
+		if !u.Template || b.lacksSecrets(s) {
+			continue
+		}
+		result, err := b.render(s, u)
+		if err != nil && b.Host.Name != "" {
+			return &SpecError{s.Name, u.entry, fmt.Errorf("%w (for %s)", err, b.Host.Name)}
+		} else if err != nil {
+			return &SpecError{s.Name, u.entry, err}
+		}
+		if b.rendered == nil {
+			b.rendered = map[*Upload]Content{}
+		}
+		b.rendered[u] = result.Content
+	}
+	return nil
+}
+
+func (b *Binding) render(s *Step, u *Upload) (rendering, error) {
+	return b.renderer.render(u.parsed, b.hostFor(s), b.secretsOf(s))
+}
+
+// Content identifies what this host gets of a file.
+func (b *Binding) Content(u *Upload) Content {
+	if u.Template {
+		return b.rendered[u]
+	}
+	return u.content
+}
+
+// Open returns the bytes that this host gets of a file.
+func (b *Binding) Open(s *Step, u *Upload) (io.ReadCloser, error) {
+	if !u.Template {
+		return u.open(s.local)
+	}
+	result, err := b.render(s, u)
+	return io.NopCloser(bytes.NewReader(result.text)), err
+}
+
+// Env returns the environment of a step and of its probe.
+func (b *Binding) Env(s *Step) remote.Env {
+	env := b.hostFor(s).Env()
+	env["SUB_GEN"], env["SUB_STEP"] = b.Spec.Generation, s.Name
+	maps.Copy(env, b.secretsOf(s))
+	return env
+}
+
+// prepareLater is prepare for a step that this run stops short of. If its inputs
+// cannot be had, they are taken to be those that it last ran with.
+func (b *Binding) prepareLater(s *Step) {
+	lacksFleet := b.inputs.Fleet == nil && slices.ContainsFunc(s.Uploads, (*Upload).readsHosts)
+	if lacksFleet || b.checkSecrets(s) != nil || b.prepare(s) != nil {
+		_ = b.choose(s, Choice{unread: true}) // which renders nothing
+	}
+}
+
+// holdsByInventory evaluates a When that needs no host to be asked. It is not known if that fails.
+func (b *Binding) holdsByInventory(s *Step) (holds, known bool) {
+	self, listed := b.positions[b.Host.Name]
+	if !listed {
+		self = -1
+	}
+	source := expr.Source{Count: len(b.inputs.Fleet), Field: func(host int, field string) (any, error) {
+		if b.Vocabulary.NeedsLogin(field) {
+			return nil, errNeedsLogin
+		} else if host == self {
+			return IdentityOf(b.Host).Field(field), nil
+		}
+		return IdentityOf(b.inputs.Fleet[host]).Field(field), nil
+	}}
+	value, _ := s.Conditions[0].Evaluate(source, self) // it is evaluated again when the step is reached
+	holds, known = value.(bool)
+	return holds, known
+}
+
+var errNeedsLogin = errors.New("only the host can tell")

@@ -1,0 +1,117 @@
+package program
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/provision/internal/render"
+)
+
+// Inputs is what steps are given, besides their host and its vars.
+type Inputs struct {
+	Secrets map[string]string
+	// HostSecrets holds, by a host's name, the secrets that are that host's alone.
+	HostSecrets map[string]map[string]string
+	// Fleet is what templates see as .hosts. If it is nil, none may read that.
+	Fleet []inventory.Host
+	// SecretVars names vars that are secret. A step whose templates use one has its
+	// files kept out of diffs and of the ledger, as a step with Secrets does.
+	SecretVars []string
+	// HoldsSecret, if set, reports whether a var's value holds a secret that its step
+	// is not given. The ledger keeps no such value.
+	HoldsSecret func(text string) bool
+	// UnvettedVars names vars that may hold a secret which has not been read. The ledger
+	// keeps no value of theirs, and a plan shows none.
+	UnvettedVars []string
+	// NoSecrets has a plan do without Secrets and secret facts, and mark what it then cannot judge.
+	NoSecrets bool
+}
+
+// ErrNotSet is wrapped by the error of a template that reads a missing key.
+var ErrNotSet = render.ErrNotSet
+
+// ErrNoFleet is wrapped by the error of a template that reads .hosts without a Fleet.
+var ErrNoFleet = errors.New("reads .hosts, and there is no inventory")
+
+// ErrNeedsFleet is ErrNoFleet for a fleet step, or one whose expressions read hosts.
+var ErrNeedsFleet = noFleetError{}
+
+type noFleetError struct{}
+
+func (noFleetError) Error() string {
+	return "it runs once for the fleet or reads hosts, so it needs the whole inventory"
+}
+
+func (noFleetError) Unwrap() error { return ErrNoFleet }
+
+// binder holds what the bindings of one run share.
+type binder struct {
+	*Program
+	inputs Inputs
+	needed int // how many of the steps must have all their inputs
+	// positions holds the indexes in inputs.Fleet by name, if the program is Coordinated.
+	positions map[string]int
+	renderer  *renderer // nil without templates
+	// publicRenderer has a fleet without the secret vars.
+	publicRenderer *renderer
+}
+
+// Bind applies the program to each host, and renders its templates. Steps after the first
+// needed ones may lack their inputs. A mistake is a *SpecError.
+func (p *Program) Bind(hosts []inventory.Host, inputs Inputs, needed int) ([]*Binding, error) {
+	b, err := p.newBinder(inputs, needed)
+	if err != nil {
+		return nil, err
+	}
+	bindings := make([]*Binding, len(hosts))
+	failures := parallel.Map(runtime.GOMAXPROCS(0), lists.Indexes(hosts), func(i int) (err error) {
+		bindings[i], err = b.bind(hosts[i])
+		return err
+	})
+	return bindings, cmp.Or(failures...)
+}
+
+func (p *Program) newBinder(inputs Inputs, needed int) (*binder, error) {
+	b := &binder{Program: p, inputs: inputs, needed: needed, positions: map[string]int{}}
+	for i := 0; p.Coordinated && i < len(inputs.Fleet); i++ {
+		b.positions[inputs.Fleet[i].Name] = i
+	}
+	hasTemplates := false
+	for i, s := range p.Steps {
+		if inputs.Fleet == nil && (s.Fleet || s.namesFleet) {
+			return nil, &SpecError{s.Name, -1, ErrNeedsFleet}
+		}
+		for _, u := range s.Uploads {
+			if u.readsHosts() && inputs.Fleet == nil && i < needed {
+				return nil, &SpecError{s.Name, u.entry, fmt.Errorf("%s %w", u.Path, ErrNoFleet)}
+			}
+			hasTemplates = hasTemplates || u.Template
+		}
+	}
+	if hasTemplates {
+		b.renderer = newRenderer(inputs.Fleet)
+	}
+	if hasTemplates && len(inputs.SecretVars) > 0 {
+		b.publicRenderer = newRenderer(lists.Map(inputs.Fleet, b.withoutSecretVars))
+	}
+	return b, nil
+}
+
+func (b *binder) bind(host inventory.Host) (*Binding, error) {
+	bound := &Binding{binder: b, Host: host}
+	for i, s := range b.Steps {
+		if i >= b.needed {
+			bound.prepareLater(s)
+		} else if err := bound.checkSecrets(s); err != nil {
+			return nil, err
+		} else if err := bound.prepare(s); err != nil {
+			return nil, err
+		}
+	}
+	return bound, nil
+}

@@ -1,0 +1,136 @@
+package program
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/sub/sub/internal/plaintext"
+	"github.com/sub/sub/lockfile"
+)
+
+// longestKeptValue is the most of a var that a manifest holds.
+const longestKeptValue = 16 << 10
+
+// Manifest is what went into a lock's two digests, besides the script. The ledger keeps
+// it so that a plan can say what has changed. Nothing is decided by it.
+type Manifest struct {
+	// Checksum and Inputs are the starts of those digests. A release that knows
+	// nothing of manifests leaves an old one behind, which then does not match.
+	Checksum string `json:"checksum"`
+	Inputs   string `json:"inputs,omitempty"`
+
+	Settings map[string]string   `json:"settings,omitempty"` // shell, when, scope, and each let, absent and prune
+	Files    map[string]KeptFile `json:"files,omitempty"`    // by destination
+
+	Rendered map[string]string    `json:"rendered,omitempty"`
+	Secrets  []string             `json:"secrets,omitempty"` // only their names
+	Vars     map[string]KeptValue `json:"vars,omitempty"`
+}
+
+// KeptFile is what a manifest keeps of a file.
+type KeptFile struct {
+	Source   string `json:"source"`
+	Mode     string `json:"mode"`
+	Owner    string `json:"owner,omitempty"`
+	Template bool   `json:"template,omitempty"`
+}
+
+// KeptValue is a var. It has a Sum in place of its Text if that is long or is not
+// UTF-8, and neither if it is Secret.
+type KeptValue struct {
+	Text   string `json:"text,omitempty"`
+	Sum    string `json:"sum,omitempty"`
+	Secret bool   `json:"secret,omitempty"`
+	// ForTemplate is for a var that is no input itself, and that a template names.
+	ForTemplate bool `json:"for_template,omitempty"`
+}
+
+// Whole reports whether Text is the value.
+func (v KeptValue) Whole() bool { return !v.Secret && v.Sum == "" }
+
+// Is compares a value that is not Secret.
+func (v KeptValue) Is(text string) bool {
+	return v.Sum == "" && v.Text == text || v.Sum == sumOf(text)
+}
+
+func sumOf(text string) string { return Abridge(fmt.Sprintf("%x", sha256.Sum256([]byte(text)))) }
+
+// Abridge keeps enough of a digest to tell versions apart.
+func Abridge(digest string) string { return digest[:min(len(digest), 16)] }
+
+// Manifest returns the part of a manifest that is the same for every host.
+func (s *Step) Manifest() Manifest {
+	m := Manifest{Checksum: Abridge(s.Checksum), Settings: map[string]string{}, Files: map[string]KeptFile{}}
+	m.Settings["shell"], m.Settings["when"] = strings.Join(s.Shell, " "), lockfile.Normalize(s.When)
+	if s.Fleet {
+		m.Settings["scope"] = "fleet"
+	}
+	for name, source := range s.Let {
+		m.Settings["let "+name] = lockfile.Normalize(source)
+	}
+	removals := s.allRemovals()
+	for _, path := range removals.Absent {
+		m.Settings["absent "+path] = "true"
+	}
+	for _, path := range removals.Pruned {
+		m.Settings["prune "+path] = "true"
+	}
+	maps.DeleteFunc(m.Settings, func(_, value string) bool { return value == "" })
+	for _, u := range s.Uploads {
+		m.Files[u.Dest] = KeptFile{Abridge(u.Source), fmt.Sprintf("%04o", u.Mode), ownership(u.Owner, u.Group), u.Template}
+	}
+	return m
+}
+
+// VarsOf returns the vars that a step is known to read, as text, and as a manifest keeps them.
+func (b *Binding) VarsOf(s *Step, inputs lockfile.Inputs) (texts map[string]string, kept map[string]KeptValue) {
+	texts, kept = maps.Clone(inputs.Vars), map[string]KeptValue{}
+	if len(s.templateVars) > 0 {
+		for name, text := range b.hostFor(s).Vars.Env() {
+			if s.templateVars[name] {
+				texts[name] = text
+			}
+		}
+	}
+	for name, text := range texts {
+		_, isInput := inputs.Vars[name]
+		value := KeptValue{ForTemplate: !isInput}
+		switch {
+		case b.isSecret(s, name, text):
+			value.Secret = true
+		case len(text) > longestKeptValue || !utf8.ValidString(text):
+			value.Sum = sumOf(text)
+		default:
+			value.Text = text
+		}
+		kept[name] = value
+	}
+	return texts, kept
+}
+
+// ManifestFor returns the manifest that goes with a lock, or "" for a step that is only a script.
+func (b *Binding) ManifestFor(s *Step, lock lockfile.Lock) string {
+	m := s.Manifest()
+	if b.Runs(s) {
+		inputs := b.InputsOf(s, b.Host.Vars.Env())
+		m.Inputs, m.Rendered, m.Secrets = Abridge(lock.Inputs), inputs.Rendered, slices.Sorted(maps.Keys(inputs.Secrets))
+		_, m.Vars = b.VarsOf(s, inputs)
+	}
+	if len(m.Settings)+len(m.Files)+len(m.Secrets)+len(m.Vars) == 0 {
+		return ""
+	}
+	return plaintext.CompactJSON(m) + "\n"
+}
+
+// ParseManifest takes one that is missing or cut short for one that matches no lock.
+func ParseManifest(text string) (m Manifest) {
+	if json.Unmarshal([]byte(text), &m) != nil {
+		return Manifest{}
+	}
+	return m
+}

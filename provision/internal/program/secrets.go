@@ -1,0 +1,114 @@
+package program
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sub/sub/internal/mask"
+	"github.com/sub/sub/internal/shellvar"
+	"github.com/sub/sub/inventory"
+)
+
+// secret returns the host's own value of a secret, or else everyone's.
+func (b *Binding) secret(name string) (value string, given bool) {
+	if value, given = b.inputs.HostSecrets[b.Host.Name][name]; !given {
+		value, given = b.inputs.Secrets[name]
+	}
+	return value, given
+}
+
+func (b *Binding) checkSecrets(s *Step) error {
+	for _, name := range s.Secrets {
+		if _, given := b.secret(name); !given && !b.inputs.NoSecrets {
+			return &SpecError{s.Name, -1, fmt.Errorf("there is no secret %s", name)}
+		}
+	}
+	return nil
+}
+
+func (b *Binding) secretsOf(s *Step) map[string]string {
+	secrets := map[string]string{}
+	for _, name := range s.Secrets {
+		secrets[name], _ = b.secret(name)
+	}
+	return secrets
+}
+
+func (b *binder) withoutSecretVars(host inventory.Host) inventory.Host {
+	host.Vars = maps.Clone(host.Vars)
+	for _, name := range b.inputs.SecretVars {
+		delete(host.Vars, name)
+	}
+	return host
+}
+
+// HasSecrets reports whether a step is given secrets, or has a template that comes out
+// otherwise without the secret vars, however it reads or encodes them.
+func (b *Binding) HasSecrets(s *Step) bool {
+	return s.GivenSecrets() || b.letReadsSecretVar(s) || len(b.inputs.SecretVars) > 0 && slices.ContainsFunc(s.Uploads, func(u *Upload) bool {
+		if !u.Template {
+			return false
+		}
+		public, err := b.publicRenderer.render(u.parsed, b.withoutSecretVars(b.hostFor(s)), nil)
+		return err != nil || public.Hash != b.rendered[u].Hash
+	})
+}
+
+func (b *binder) letReadsSecretVar(s *Step) bool {
+	return slices.ContainsFunc(b.inputs.SecretVars, func(name string) bool {
+		return slices.ContainsFunc(s.Lets, func(let Expression) bool { return shellvar.Mentions(s.Let[let.Name], name) })
+	})
+}
+
+// isSecret reports whether one of a step's vars must be neither kept nor shown.
+func (b *Binding) isSecret(s *Step, name, text string) bool {
+	if slices.Contains(b.inputs.SecretVars, name) || slices.Contains(b.inputs.UnvettedVars, name) || b.inputs.HoldsSecret != nil && b.inputs.HoldsSecret(text) {
+		return true
+	}
+	for _, secret := range b.secretsOf(s) {
+		if secret != "" && strings.Contains(text, secret) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(s.Lets, func(let Expression) bool { return let.Name == name && b.letMayBeSecret(s, let) })
+}
+
+// letMayBeSecret goes by what a let reads, since no mask finds what it makes of that.
+func (b *Binding) letMayBeSecret(s *Step, let Expression) bool {
+	// Any fact may print a secret.
+	return let.Secret || b.inputs.NoSecrets && let.NeedsLogin ||
+		slices.ContainsFunc(slices.Concat(b.inputs.SecretVars, b.inputs.UnvettedVars), func(name string) bool { return shellvar.Mentions(s.Let[let.Name], name) })
+}
+
+// WithoutSecrets reports whether this is a plan that does without them.
+func (b *Binding) WithoutSecrets() bool { return b.inputs.NoSecrets }
+
+func (b *Binding) lacksSecrets(s *Step) bool { return b.inputs.NoSecrets && len(s.Secrets) > 0 }
+
+// ReadsUnvettedVar reports whether a file is a template that names one of Inputs.UnvettedVars.
+func (b *Binding) ReadsUnvettedVar(u *Upload) bool {
+	return u.Template && slices.ContainsFunc(b.inputs.UnvettedVars, func(name string) bool { return u.parsed.Vars[name] })
+}
+
+// ShownLets returns the values of a step's Let that are known, with the secret ones masked.
+func (b *Binding) ShownLets(s *Step) inventory.Vars {
+	shown := maps.Clone(b.choices[s].Vars)
+	for _, let := range s.Lets {
+		if _, known := shown[let.Name]; known && b.letMayBeSecret(s, let) {
+			shown[let.Name] = mask.Masked
+		}
+	}
+	return shown
+}
+
+// SecretLets returns, as text, those values of a choice that were made from a secret fact.
+func (s *Step) SecretLets(made Choice) (texts []string) {
+	for _, let := range s.Lets {
+		if value, known := made.Vars[let.Name]; known && let.Secret {
+			texts = append(texts, inventory.Vars{"": value}.Env()[""])
+		}
+	}
+	return texts
+}

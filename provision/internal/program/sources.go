@@ -1,0 +1,255 @@
+package program
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sub/sub/internal/folder"
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/render"
+	"github.com/sub/sub/provision/internal/runner"
+)
+
+// Upload is one plain file of a step.
+type Upload struct {
+	lockfile.File
+	entry    int    // of the File that it came from
+	Path     string // as the file names it
+	content  Content
+	inline   *string // the bytes, if the file gives them itself
+	Validate string
+	parsed   *render.Template
+	// ModeGiven is false if Mode is a default.
+	ModeGiven bool
+}
+
+func (u *Upload) open(from folder.Folder) (io.ReadCloser, error) {
+	if u.inline != nil {
+		return io.NopCloser(strings.NewReader(*u.inline)), nil
+	}
+	return from.Open(u.Path)
+}
+
+func (s *Step) addFile(index int, file FileSpec) (err error) {
+	isFolder := false
+	if file.Source != "" {
+		info, err := s.local.Stat(file.Source)
+		if err != nil {
+			return fmt.Errorf("src %s: %w", file.Source, withoutPath(err))
+		}
+		isFolder = info.IsDir()
+	}
+	walk := treeWalk{index: index, file: file}
+	if walk.exclusions, err = parseExclusions(file.Exclude); err != nil {
+		return err
+	}
+	dest, err := destinationOf(file, isFolder)
+	switch {
+	case err != nil:
+		return err
+	case !isFolder && (file.Prune || file.Exclude != ""):
+		return errors.New("prune and exclude need a src that is a folder")
+	case file.Absent:
+		s.absent = append(s.absent, absence{dest, index})
+		return nil
+	case file.Inline:
+		return s.addUpload(walk, "content for "+dest, dest, 0)
+	case isFolder:
+		s.addRoot(Root{runner.Root{Path: strings.TrimSuffix(dest, "/") + "/", Prune: file.Prune}, file.Source})
+	}
+	return s.addTree(walk, file.Source, dest)
+}
+
+func destinationOf(file FileSpec, isFolder bool) (string, error) {
+	dest := strings.TrimPrefix(file.Dest, "~/")
+	switch _, name := path.Split(dest); {
+	case strings.HasPrefix(file.Dest, "$") || strings.HasPrefix(file.Dest, "~") && !strings.HasPrefix(file.Dest, "~/"):
+		return "", fmt.Errorf("dest %s is not expanded; start it with /, or with ~/ for the account's home", file.Dest)
+	case file.Source == "" && strings.ContainsAny(dest, "\n\r"):
+		return "", fmt.Errorf("dest %q holds a line break", dest)
+	case file.Source == "" && (name == "" || name == "." || name == ".."):
+		return "", fmt.Errorf("dest %s is a folder; content and absent need the path of a file", file.Dest)
+	case strings.HasSuffix(file.Dest, "/") && !isFolder:
+		dest = path.Join(dest, filepath.Base(file.Source))
+	}
+	// Relative paths start with ./, so that no name is taken for an option.
+	if dest = path.Clean(dest); !path.IsAbs(dest) {
+		dest = "./" + dest
+	}
+	return dest, nil
+}
+
+// deepestFolder ends a loop of links in an fs.FS, whose files cannot be told apart.
+const deepestFolder = 1000
+
+type treeWalk struct {
+	index      int
+	file       FileSpec
+	above      []fs.FileInfo // to notice a link that leads back up
+	names      []string      // that lead here from the source
+	exclusions []exclusion
+}
+
+func (s *Step) addTree(walk treeWalk, name, dest string) error {
+	info, err := s.local.Stat(name)
+	switch {
+	case excluded(walk.exclusions, walk.names, err == nil && info.IsDir()): // even a link that leads nowhere
+		return nil
+	case err != nil:
+		return fmt.Errorf("src %s: %w", name, withoutPath(err))
+	case strings.ContainsAny(dest, "\n\r\x00"):
+		return fmt.Errorf("dest %q holds a line break", dest)
+	case info.Mode().IsRegular():
+		return s.addUpload(walk, name, dest, info.Mode())
+	case !info.IsDir():
+		return fmt.Errorf("src %s is neither a file nor a folder", name)
+	case len(walk.above) > deepestFolder || slices.ContainsFunc(walk.above, func(above fs.FileInfo) bool { return os.SameFile(above, info) }):
+		return fmt.Errorf("src %s is a link to a folder that holds it", name)
+	}
+	entries, err := s.local.ReadDir(name)
+	if err != nil {
+		return err
+	}
+	s.folders = append(s.folders, runner.Folder{Path: dest, Owner: ownership(walk.file.Owner, walk.file.Group)})
+	walk.above = append(slices.Clip(walk.above), info)
+	names := walk.names
+	for _, entry := range entries {
+		walk.names = append(slices.Clip(names), entry.Name())
+		below := strings.TrimSuffix(dest, "/") + "/" + entry.Name()
+		if err := s.addTree(walk, joinSource(name, entry.Name()), below); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Sources returns the local files that one of a step's Files sends, by their paths
+// from Spec.Dir. For a folder, those are all that it does not exclude.
+func (p *Program) Sources(step string, file int) (paths []string) {
+	if index := p.IndexOf(step); index >= 0 {
+		for _, u := range p.Steps[index].Uploads {
+			if u.entry == file && u.inline == nil {
+				paths = append(paths, u.Path)
+			}
+		}
+	}
+	return paths
+}
+
+// joinSource is filepath.Join that neither loses nor makes a leading ~/, which
+// stands for the home folder.
+func joinSource(dir, entry string) string {
+	if rest, inHome := strings.CutPrefix(dir, "~/"); inHome {
+		return "~/" + filepath.Join(rest, entry)
+	}
+	name := filepath.Join(dir, entry)
+	if strings.HasPrefix(name, "~/") {
+		return "./" + name
+	}
+	return name
+}
+
+// withoutPath is for a message that names the path as the user wrote it.
+func withoutPath(err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return failure.Err
+	}
+	return err
+}
+
+func ownership(owner, group string) string { return strings.TrimSuffix(owner+":"+group, ":") }
+
+func (s *Step) addUpload(walk treeWalk, name, dest string, sourceMode fs.FileMode) error {
+	file := walk.file
+	u := &Upload{
+		File:  lockfile.File{Dest: dest, Mode: 0o644, Owner: file.Owner, Group: file.Group, Template: file.Template},
+		entry: walk.index, Path: name, Validate: file.Validate, ModeGiven: file.Mode != "",
+	}
+	switch {
+	case file.Mode != "":
+		mode, _ := strconv.ParseUint(file.Mode, 8, 12) // checked already
+		u.Mode = uint32(mode)
+	case file.Template && s.GivenSecrets():
+		u.Mode = 0o600
+	case sourceMode&0o100 != 0:
+		u.Mode = 0o755
+	}
+	if file.Inline {
+		u.inline = &file.Content
+	}
+	var err error
+	if u.content, err = summarizeFile(s.local, u); err != nil {
+		return err
+	}
+	u.Source = u.content.Hash
+	if file.Template {
+		if u.parsed, err = parseTemplate(s.local, u); err != nil {
+			return err
+		}
+	}
+	if len(walk.above) == 0 {
+		s.folders = append(s.folders, runner.Folder{Path: parentOf(dest), Owner: ownership(file.Owner, file.Group), Parent: true})
+	}
+	s.Uploads = append(s.Uploads, u)
+	return nil
+}
+
+func parseTemplate(from folder.Folder, u *Upload) (*render.Template, error) {
+	file, err := u.open(from)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return render.Parse(u.Path, file)
+}
+
+// parentOf keeps the ./ that path.Dir would drop.
+func parentOf(dest string) string {
+	if slash := strings.LastIndexByte(dest, '/'); slash > 0 {
+		return dest[:slash]
+	}
+	return "/"
+}
+
+// Content identifies some bytes.
+type Content struct {
+	Hash string
+	Size int64
+	// check shows, as they are sent to each host, that they are still the same.
+	// It is several times faster than the hash.
+	check uint32
+}
+
+func summarizeFile(from folder.Folder, u *Upload) (Content, error) {
+	file, err := u.open(from)
+	if err != nil {
+		return Content{}, err
+	}
+	defer file.Close()
+	return summarize(file)
+}
+
+func summarize(source io.Reader) (Content, error) {
+	hash, check := sha256.New(), crc32.NewIEEE()
+	size, err := io.Copy(io.MultiWriter(hash, check), source)
+	return Content{hex.EncodeToString(hash.Sum(nil)), size, check.Sum32()}, err
+}
+
+func (u *Upload) readsHosts() bool { return u.Template && u.parsed.ReadsHosts }
+
+// Destinations returns where a step's files go.
+func (s *Step) Destinations() []string {
+	return lists.Map(s.Uploads, func(u *Upload) string { return u.Dest })
+}

@@ -1,0 +1,122 @@
+package program
+
+import (
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/sub/sub/query"
+)
+
+// Spec describes one generation of servers. It is what a checked file says, with its defaults filled in.
+type Spec struct {
+	Generation string
+	// Claim is whether blank hosts are taken.
+	Claim bool
+	// Sudo runs the steps, and keeps the ledger, as root.
+	Sudo bool
+	// StateDir is the ledger's folder. It may start with ~/.
+	StateDir      string
+	RebootCommand string
+	RebootTimeout time.Duration
+	Steps         []StepSpec
+	// Facts are what the steps' expressions may read.
+	Facts []query.Fact
+	// Rollout, if set, changes hosts in batches. Otherwise they are independent.
+	Rollout *Rollout
+	// Dir is where local paths and hooks start.
+	Dir string
+	// FS, if set, holds the steps' sources in place of Dir, and none may lie outside it.
+	FS fs.FS
+}
+
+// StepSpec is a script, and the files that go with it.
+type StepSpec struct {
+	Name   string
+	Script string
+	// Shell is the command that runs the script. By default that is its #! line,
+	// or else a strict bash or sh.
+	Shell []string
+	Files []FileSpec
+	// Secrets names those that the step is given.
+	Secrets []string
+	Timeout time.Duration
+	Retries int
+	// RetryDelay is the pause before each of the Retries.
+	RetryDelay time.Duration
+	// Vars names those that are inputs of the step, though its script does not name them.
+	Vars []string
+	// Repeatable steps run again when they change or drift. All others run once.
+	Repeatable bool
+	// Probe is read-only shell that exits 0 while a repeatable step's effect holds.
+	Probe  string
+	Reboot bool
+	// Accepts holds the starts of earlier checksums that count as done.
+	Accepts []string
+	// NoInputsWarning and NoCloneWarning put to rest a once-step's warnings that it
+	// ran with other inputs, and under another $SUB_HOST.
+	NoInputsWarning, NoCloneWarning bool
+	// When, if set, is an expression. Where it is false, the step is skipped.
+	When string
+	// Let holds an expression for each var that is the step's own.
+	Let map[string]string
+	// Parallel, if not zero, is how many of a run's hosts may be in the step at once.
+	Parallel int
+	// Fleet makes it a once-step that runs on one host of the generation.
+	Fleet bool
+}
+
+// FileSpec is a local file or folder to put on the host. In place of a Source it may
+// be Inline, or Absent.
+type FileSpec struct {
+	Source string
+	// Dest is absolute, or else starts in the account's home.
+	Dest string
+	// Mode is in octal. If empty, it is 0644, or 0755 for an executable source,
+	// or 0600 for a template in a step with secrets.
+	Mode         string
+	Owner, Group string
+	Template     bool
+	// Validate is shell that checks $SUB_FILE before it replaces anything.
+	Validate string
+	// Inline makes Content, which may be empty, the file's bytes.
+	Inline  bool
+	Content string
+	// Exclude holds, one on each line, patterns for what a folder leaves out.
+	Exclude string
+	// Prune removes the files that the step wrote below Dest, and no longer has.
+	Prune bool
+	// Absent removes Dest, which must not be a folder.
+	Absent bool
+}
+
+// Rollout is how a change moves through a fleet.
+type Rollout struct {
+	// Batches holds their sizes. The last repeats; with none, each is one host.
+	Batches []Batch
+	// MaxFailures is how many hosts may fail before no more batches start.
+	MaxFailures int
+	// VerifyTimeout is how long the tests after a batch may take to pass.
+	VerifyTimeout time.Duration
+	// Before and After are local shell, run for each host.
+	Before, After string
+	// HookTimeout, if not zero, is how long each of those may take.
+	HookTimeout time.Duration
+}
+
+// Batch is a number of hosts, or a percentage of those with something to do.
+type Batch struct {
+	Size    int
+	Percent bool
+}
+
+// SpecError is a mistake in a step, found before any host is touched.
+type SpecError struct {
+	Step string
+	// File is the index in the step's Files, or -1.
+	File int
+	Err  error
+}
+
+func (e *SpecError) Error() string { return fmt.Sprintf("step %s: %v", e.Step, e.Err) }
+func (e *SpecError) Unwrap() error { return e.Err }

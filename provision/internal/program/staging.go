@@ -1,0 +1,55 @@
+package program
+
+import (
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/runner"
+)
+
+// ForRunner returns a step as this host is to run it.
+func (b *Binding) ForRunner(s *Step, lock lockfile.Lock) runner.Step {
+	return runner.Step{
+		Name: s.Name, Script: s.Script, Interpreter: s.interpreter(), Env: b.Env(s), Timeout: s.Timeout, HasFiles: len(s.Files) > 0, Lock: lock,
+		Manifest: b.ManifestFor(s, lock),
+	}
+}
+
+// Staging returns a step's files, as for a host of which nothing is known.
+func (b *Binding) Staging(s *Step) runner.Staging {
+	staging := runner.Staging{Step: s.Name, HasSecrets: b.HasSecrets(s), Folders: s.folders}
+	for _, u := range s.Uploads {
+		summed := b.Content(u)
+		staging.Files = append(staging.Files, runner.File{
+			Dest: u.Dest, Hash: summed.Hash, Size: summed.Size, Mode: u.Mode, Owner: ownership(u.Owner, u.Group), Validate: u.Validate, SaveOld: true,
+			Open: func() (io.ReadCloser, error) {
+				source, err := b.Open(s, u)
+				return &unchangedReader{ReadCloser: source, name: u.Path, want: summed}, err
+			},
+		})
+	}
+	return staging
+}
+
+// unchangedReader fails at its end if its bytes are not those that were summed.
+type unchangedReader struct {
+	io.ReadCloser
+	name  string
+	want  Content
+	size  int64
+	check uint32
+}
+
+func (r *unchangedReader) Read(p []byte) (n int, err error) {
+	if err = io.EOF; r.size < r.want.Size {
+		n, err = r.ReadCloser.Read(p[:min(int64(len(p)), r.want.Size-r.size)])
+	}
+	r.size, r.check = r.size+int64(n), crc32.Update(r.check, crc32.IEEETable, p[:n])
+	if errors.Is(err, io.EOF) && (r.size != r.want.Size || r.check != r.want.check) {
+		err = fmt.Errorf("%s changed on this machine during the run; nothing was replaced", r.name)
+	}
+	return n, err
+}

@@ -1,0 +1,107 @@
+package rollout
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/cluster"
+	"github.com/sub/sub/provision/internal/host"
+	"github.com/sub/sub/provision/internal/outcome"
+)
+
+// runBatch marks, drains, changes, verifies, restores and unmarks its hosts. One
+// that stops on the way keeps its mark.
+func (o *Rollout) runBatch(ctx context.Context, batch []*entry) {
+	defer func() {
+		for _, e := range batch {
+			if e.lease != nil {
+				e.lease.release()
+				e.lease.run.Close()
+				e.lease = nil
+			}
+			o.Host.Operator.Announce(e.result)
+		}
+	}()
+	going := o.markBatch(ctx, batch)
+	o.Cluster.Together(ctx, hostsOf(going), cluster.ToChange, func(ctx context.Context, i int, peers host.Peers) outcome.Result {
+		o.change(ctx, going[i], peers)
+		return going[i].result
+	})
+	going = slices.DeleteFunc(going, func(e *entry) bool { return e.result.Status != outcome.OK && e.result.Status != outcome.Changed })
+	for _, e := range going {
+		e.result.Status = outcome.Pending // until it is back in service
+	}
+	going = o.verifyBatch(ctx, going)
+	parallel.Each(o.Parallel, going, func(e *entry) {
+		if !o.runHook(ctx, e, "after", o.Policy.After) {
+			return
+		}
+		e.lease.unmark()
+		e.stillLeased()
+		if e.result.Status == outcome.Pending && !e.result.Marked {
+			e.result.Status = outcome.Changed
+		}
+	})
+}
+
+// markBatch returns the entries that are now marked. One is marked before the
+// rest, so that of two rollouts that start together, one goes on.
+func (o *Rollout) markBatch(ctx context.Context, batch []*entry) []*entry {
+	mark := func(e *entry) {
+		o.Host.Operator.Raise(outcome.Event{Kind: outcome.HostBegan, Host: e.result.Host})
+		e.lease = &lease{run: host.New(ctx, o.Host, e.bound), operator: o.Host.Operator}
+		e.lease.run.Recall(e.result)
+		e.lease.take()
+		e.result = e.lease.run.Result()
+	}
+	isBusy := func(e *entry) bool { return e.result.Reason == lockfile.Busy }
+	isHeld := func(e *entry) bool { return e.lease != nil && e.lease.held }
+	next := 0
+	for next < len(batch) && (next == 0 || !isHeld(batch[next-1]) && !isBusy(batch[next-1])) {
+		mark(batch[next])
+		next++
+	}
+	if !isBusy(batch[next-1]) {
+		parallel.Each(o.Parallel, batch[next:], mark)
+	}
+	if !slices.ContainsFunc(batch, isBusy) {
+		return slices.DeleteFunc(slices.Clone(batch), func(e *entry) bool { return !isHeld(e) })
+	}
+	parallel.Each(o.Parallel, batch, func(e *entry) {
+		if isHeld(e) && !e.lease.inherited {
+			e.lease.unmark()
+			e.result.Marked = e.lease.run.Result().Marked
+		}
+		if e.result.Status == outcome.Pending || e.result.Status == outcome.Running {
+			e.result.Status, e.result.Note = outcome.NotStarted, anotherRollout
+		}
+	})
+	return nil
+}
+
+// change drains a marked host, and runs its steps.
+func (o *Rollout) change(ctx context.Context, e *entry, peers host.Peers) {
+	if !o.runHook(ctx, e, "before", o.Policy.Before) {
+		return
+	}
+	run := host.New(ctx, o.Host, e.bound)
+	defer run.Close()
+	run.Resume(e.result)
+	run.Converge(peers, e.lease)
+	e.result = run.Result()
+	if !e.result.Status.Bad() {
+		e.stillLeased()
+	}
+}
+
+// stillLeased reports whether the host is still marked for this run. If not, the
+// lease's trouble becomes the host's.
+func (e *entry) stillLeased() bool {
+	if ending := e.lease.run.Result(); !e.lease.held && (ending.Status.Bad() || ending.Status == outcome.Skipped) {
+		e.result.Status, e.result.Reason, e.result.Err = ending.Status, ending.Reason, ending.Err
+	}
+	e.result.Marked = e.lease.run.Result().Marked
+	return e.lease.held
+}

@@ -1,0 +1,121 @@
+// Package rollout changes hosts in batches: it marks each one, runs the hooks around its
+// steps, verifies the batch, and stops when too many have failed.
+package rollout
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/cluster"
+	"github.com/sub/sub/provision/internal/host"
+	"github.com/sub/sub/provision/internal/outcome"
+	"github.com/sub/sub/provision/internal/program"
+)
+
+// Cluster is what a rollout asks of the hosts together. *cluster.Cluster documents each call.
+type Cluster interface {
+	Together(ctx context.Context, hosts []inventory.Host, purpose cluster.Purpose, work func(context.Context, int, host.Peers) outcome.Result) []outcome.Result
+	Queue(hosts []inventory.Host)
+	CheckOpen(step int) error
+	GuessHost(ctx context.Context, step int, hosts []inventory.Host) int
+}
+
+// Rollout is one run's.
+type Rollout struct {
+	Policy  program.Rollout
+	Program *program.Program
+	Cluster Cluster
+	// Host is for the work on each host.
+	Host *host.Options
+	// Parallel is how many hosts are worked on at once, and Descriptors how many files a login holds open.
+	Parallel, Descriptors int
+	// Verify, if set, returns an error, or nil, for each host of a batch.
+	Verify func(ctx context.Context, hosts []inventory.Host) []error
+	// Missing names hosts that an earlier rollout left marked, and that this one lacks.
+	// No batch starts then, and each gets a result.
+	Missing []string
+}
+
+// entry is a host in a rollout.
+type entry struct {
+	bound  *program.Binding
+	result outcome.Result
+	lease  *lease // while it is in a batch
+	// fleetSteps are those for which no other host will do.
+	fleetSteps []int
+}
+
+func hostsOf(entries []*entry) []inventory.Host {
+	return lists.Map(entries, func(e *entry) inventory.Host { return e.bound.Host })
+}
+
+// Run reads every ledger, then changes the hosts that need it, in batches.
+func (o *Rollout) Run(ctx context.Context, hosts []*program.Binding) []outcome.Result {
+	entries := lists.Map(hosts, func(bound *program.Binding) *entry { return &entry{bound: bound} })
+	queue := o.look(ctx, entries, cluster.ToPlan)
+	o.guessFleetHosts(ctx, queue)
+	o.order(queue)
+	o.Cluster.Queue(hostsOf(queue))
+
+	sizes, halt := batchSizes{o.Policy.Batches, len(queue), o.largestBatch()}, ""
+	for number := 0; len(queue) > 0; {
+		batch := queue[:min(sizes.of(number), len(queue))]
+		queue = queue[len(batch):]
+		if halt == "" {
+			halt = o.reasonToHalt(ctx, entries)
+		}
+		if halt != "" {
+			o.leaveOut(batch, halt)
+		} else if batch = o.checkBatch(ctx, batch); len(batch) > 0 { // one with nothing to change is no canary
+			number++
+			o.announceBatch(batch, number, sizes.count(number, len(queue)))
+			o.runBatch(ctx, batch)
+		}
+	}
+	return append(lists.Map(entries, func(e *entry) outcome.Result { return e.result }), lists.Map(o.Missing, missingResult)...)
+}
+
+func (o *Rollout) announceBatch(batch []*entry, number, batches int) {
+	names := outcome.SomeNames(lists.Map(batch, func(e *entry) string { return e.result.Host }))
+	o.Host.Operator.Raise(outcome.Event{Kind: outcome.BatchBegan, Batch: number, Batches: batches, Text: fmt.Sprintf("batch %d of %d: %s", number, batches, names)})
+}
+
+func missingResult(name string) outcome.Result {
+	return outcome.Result{Host: name, Status: outcome.Unreachable, Marked: true, Err: &outcome.Problem{
+		Fault: outcome.HostMissing, Message: "a rollout left this host marked, and it is now missing from the inventory; no batch starts until it is back",
+		Detail: "mend the host; or, if it is gone for good, restart sub watch or clear the program's memory of it",
+	}}
+}
+
+func (o *Rollout) leaveOut(entries []*entry, why string) {
+	for _, e := range entries {
+		e.result.Status, e.result.Note = outcome.NotStarted, why
+		o.Host.Operator.Announce(e.result)
+	}
+}
+
+// reasonToHalt returns "" if another batch may start.
+func (o *Rollout) reasonToHalt(ctx context.Context, entries []*entry) string {
+	failures := 0
+	for _, e := range entries {
+		if e.result.Reason == lockfile.Busy {
+			return anotherRollout
+		} else if e.result.Status.Bad() {
+			failures++
+		}
+	}
+	switch budget := o.Policy.MaxFailures; {
+	case o.Host.Operator.Stopped() || ctx.Err() != nil:
+		return "the run was interrupted"
+	case len(o.Missing) > 0:
+		return "the rollout stopped: a marked host is missing: " + outcome.SomeNames(o.Missing)
+	case failures > budget:
+		return fmt.Sprintf("the rollout stopped: %d failed, and max_failures is %d", failures, budget)
+	}
+	return ""
+}
+
+const anotherRollout = "another rollout is under way"

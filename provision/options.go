@@ -1,0 +1,89 @@
+package provision
+
+import (
+	"context"
+	"time"
+
+	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/query"
+	"github.com/sub/sub/remote"
+)
+
+// Options is what an Engine adds to a Program.
+type Options struct {
+	Inputs
+	Dialer *remote.Dialer
+	// Parallel is how many hosts are worked on at once: one, if zero.
+	Parallel int
+	// Reconnect is how long to keep trying a host that was lost in mid-run.
+	Reconnect time.Duration
+	// Through, if set, is the last step to run or adopt. Later ones need no secrets, and their templates may fail.
+	Through                     string
+	AllowAhead, AllowOutOfOrder bool
+	// Rerun names repeatable steps that run even where they are done.
+	Rerun []string
+	// Batches, if any, replace those of the program's Rollout, or make one.
+	Batches []Batch
+	// Requires is what Plan and Provision refuse a host for lacking.
+	Requires []Requirement
+
+	// Operator, Commit and Committed go into the ledger.
+	Operator  string
+	Commit    string
+	Committed time.Time
+	// Note goes into each turn, and so does what Dirty returns: whether the checkout has
+	// uncommitted changes, or nil. Dirty, if set, is called from many goroutines.
+	Note  string
+	Dirty func() *bool
+	// Checkout and Definitions, which are the Program's, tell a stale branch from
+	// a rewritten one. Without them, only Committed does.
+	Checkout    lockfile.Checkout
+	Definitions map[string]string
+
+	// Diff makes Plan compare files, and Follow makes steps raise StepOutput.
+	Diff, Follow bool
+	// Verify checks hosts after each batch of a rollout, and before Adopt. It
+	// returns an error, or nil, for each.
+	Verify func(ctx context.Context, hosts []inventory.Host) []error
+	// Gather asks a host for the facts that an expression reads.
+	// OnSecret, if set, is told of each Let that has read a secret one.
+	Gather   func(ctx context.Context, host inventory.Host, facts []query.Fact) query.Answers
+	OnSecret func(value string)
+	// Withhold, if set, is asked before a once-step starts; if it says so, the
+	// host fails there instead. The version is a digest that changes when the step or its inputs do.
+	// It may be asked more than once, and while earlier steps are pending. If no other step comes first, nothing is
+	// written to the host, and no hook runs for it.
+	Withhold func(host, step, version string) bool
+	// HoldFailures goes by each host's ledger alone. If a step's latest attempt failed, and
+	// the step has not changed since, the host fails there as it did then: for a once-step
+	// until a Resolve with Only retries it, and for a repeatable one until Problem.RetryAt.
+	HoldFailures bool
+	// BackOff is the wait from the start of a repeatable step's first failure. It
+	// doubles with each further run that fails, up to an hour or itself.
+	BackOff time.Duration
+	// Only, if set, is the one attempt that Resolve may act on. Retry then releases a failed one too.
+	Only Unsettled
+	// Missing names hosts that an earlier rollout left marked, and that are not
+	// among this engine's. A rollout then starts no batch, and adds a result for each.
+	Missing []string
+	// Stop, once closed, lets running steps finish and starts nothing new. To
+	// leave at once, cancel the context.
+	Stop <-chan struct{}
+	// MayStart, if set, is asked from many goroutines, right before Provision starts a step,
+	// takes a turn, reboots or notes a fleet step's attempt. False is as if Stop were closed.
+	MayStart func() bool
+	// Events is called from many goroutines.
+	Events func(Event)
+}
+
+// Requirement is a program that a host must have run first.
+type Requirement struct {
+	Required
+	// Dialer, if set, logs in as that program does, where that is not as this one
+	// does. It is used only if the host's present login cannot see the ledger.
+	Dialer *remote.Dialer
+	// Foreseen holds the hosts that are taken to meet it, and Unfinished those that
+	// are taken not to, whatever their ledgers say.
+	Foreseen, Unfinished map[string]bool
+}
