@@ -70,8 +70,55 @@ linters:
             - github.com/sub/sub/lockfile
             - github.com/sub/sub/remote
             - github.com/sub/sub/internal/
-        config:
-          files: ["${config-path}/fleet/internal/config/*.go", "!$test"]
+        fleet-git:
+          files: ["${config-path}/fleet/internal/git/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/fleet/internal/config
+            - github.com/sub/sub/provision
+            - github.com/sub/sub/query
+            - github.com/sub/sub/inventory
+            - github.com/sub/sub/lockfile
+            - github.com/sub/sub/remote
+            - github.com/sub/sub/internal/
+        fleet-choose:
+          files: ["${config-path}/fleet/internal/choose/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/fleet/internal/secrets
+            - github.com/sub/sub/fleet/internal/hints
+            - github.com/sub/sub/query
+            - github.com/sub/sub/inventory
+            - github.com/sub/sub/lockfile
+            - github.com/sub/sub/remote
+            - github.com/sub/sub/internal/
+        fleet-hints:
+          files: ["${config-path}/fleet/internal/hints/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/fleet/internal/advice
+            - github.com/sub/sub/query
+            - github.com/sub/sub/inventory
+            - github.com/sub/sub/lockfile
+            - github.com/sub/sub/remote
+            - github.com/sub/sub/internal/
+        fleet-advice:
+          files: ["${config-path}/fleet/internal/advice/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/fleet/internal/download
+            - github.com/sub/sub/provision
+            - github.com/sub/sub/query
+            - github.com/sub/sub/inventory
+            - github.com/sub/sub/lockfile
+            - github.com/sub/sub/remote
+            - github.com/sub/sub/internal/
+        fleet-parts:
+          files: ["${config-path}/fleet/internal/config/**", "${config-path}/fleet/internal/secrets/**", "${config-path}/fleet/internal/download/**", "${config-path}/fleet/internal/spool/**", "!$test"]
           list-mode: lax
           deny: *upward
           allow:
@@ -82,11 +129,96 @@ linters:
             - github.com/sub/sub/remote
             - github.com/sub/sub/internal/
         provision:
-          files: ["${config-path}/provision/*.go", "${config-path}/provision/internal/**", "!$test"]
+          files: ["${config-path}/provision/*.go", "${config-path}/provision/internal/hosttest/**", "!$test"]
           list-mode: lax
           deny: *upward
           allow:
             - github.com/sub/sub/provision/internal/
+            - github.com/sub/sub/query
+            - github.com/sub/sub/inventory
+            - github.com/sub/sub/lockfile
+            - github.com/sub/sub/remote
+            - github.com/sub/sub/internal/
+        provision-rollout:
+          files: ["${config-path}/provision/internal/rollout/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/provision/internal/cluster
+            - github.com/sub/sub/provision/internal/host
+            - github.com/sub/sub/provision/internal/program
+            - github.com/sub/sub/provision/internal/operator
+            - github.com/sub/sub/provision/internal/outcome
+            - github.com/sub/sub/query
+            - github.com/sub/sub/inventory
+            - github.com/sub/sub/lockfile
+            - github.com/sub/sub/remote
+            - github.com/sub/sub/internal/
+        provision-cluster:
+          files: ["${config-path}/provision/internal/cluster/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/provision/internal/host
+            - github.com/sub/sub/provision/internal/program
+            - github.com/sub/sub/provision/internal/operator
+            - github.com/sub/sub/provision/internal/outcome
+            - github.com/sub/sub/provision/internal/runner
+            - github.com/sub/sub/provision/internal/notes
+            - github.com/sub/sub/query
+            - github.com/sub/sub/inventory
+            - github.com/sub/sub/lockfile
+            - github.com/sub/sub/remote
+            - github.com/sub/sub/internal/
+        provision-host:
+          files: ["${config-path}/provision/internal/host/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/provision/internal/changes
+            - github.com/sub/sub/provision/internal/program
+            - github.com/sub/sub/provision/internal/operator
+            - github.com/sub/sub/provision/internal/outcome
+            - github.com/sub/sub/provision/internal/runner
+            - github.com/sub/sub/provision/internal/notes
+            - github.com/sub/sub/query
+            - github.com/sub/sub/inventory
+            - github.com/sub/sub/lockfile
+            - github.com/sub/sub/remote
+            - github.com/sub/sub/internal/
+        provision-changes:
+          files: ["${config-path}/provision/internal/changes/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/provision/internal/program
+            - github.com/sub/sub/provision/internal/outcome
+            - github.com/sub/sub/provision/internal/runner
+            - github.com/sub/sub/query
+            - github.com/sub/sub/inventory
+            - github.com/sub/sub/lockfile
+            - github.com/sub/sub/remote
+            - github.com/sub/sub/internal/
+        provision-program:
+          files: ["${config-path}/provision/internal/program/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/provision/internal/render
+            - github.com/sub/sub/provision/internal/runner
+            - github.com/sub/sub/query
+            - github.com/sub/sub/inventory
+            - github.com/sub/sub/lockfile
+            - github.com/sub/sub/remote
+            - github.com/sub/sub/internal/
+        provision-base:
+          files: ["${config-path}/provision/internal/operator/**", "${config-path}/provision/internal/outcome/**", "${config-path}/provision/internal/runner/**", "${config-path}/provision/internal/notes/**", "${config-path}/provision/internal/render/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/provision/internal/outcome
+            - github.com/sub/sub/provision/internal/runner
+            - github.com/sub/sub/provision/internal/notes
             - github.com/sub/sub/query
             - github.com/sub/sub/inventory
             - github.com/sub/sub/lockfile
@@ -117,10 +249,19 @@ linters:
             - github.com/sub/sub/remote/internal/
             - github.com/sub/sub/internal/
         helpers:
-          files: ["${config-path}/internal/**", "!$test"]
+          files: ["${config-path}/internal/**", "!${config-path}/internal/planwords/**", "!${config-path}/internal/option/**", "!$test"]
           list-mode: lax
           deny: *upward
           allow:
+            - github.com/sub/sub/internal/
+        wording:
+          files: ["${config-path}/internal/planwords/**", "${config-path}/internal/option/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/provision
+            - github.com/sub/sub/lockfile
+            - github.com/sub/sub/remote
             - github.com/sub/sub/internal/
         lockfile:
           files: ["**/lockfile/*.go", "!$test"]

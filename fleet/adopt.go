@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 )
@@ -22,28 +23,28 @@ func (AdoptOptions) secrecy() secrecy { return allSecrets }
 
 func (o AdoptOptions) lastStep() string { return o.Through }
 
-func (o AdoptOptions) check(f *Fleet) error {
+func (o AdoptOptions) check(f *openFile) error {
 	if o.From != "" && !lockfile.ValidName(o.From) {
-		return badInput("--from-gen takes the name of a generation")
+		return badInput("%s takes the name of a generation", option.FromGeneration)
 	}
 	return StepOptions{Through: o.Through}.check(f)
 }
 
 // Adopt locks once-steps without running them, on the hosts where the file's tests pass.
 func (f *Fleet) Adopt(ctx context.Context, options AdoptOptions) (*Report, error) {
-	return operate(ctx, f, options, func(ctx context.Context, secrets map[string]string) (*Report, error) {
+	return operate(ctx, f, options, func(ctx context.Context, c *call) (*Report, error) {
 		var verify verifier
 		if !options.Force {
-			verify = f.adoptionVerifier()
+			verify = c.adoptionVerifier()
 		}
 		steps := StepOptions{Through: options.Through, NoDiffs: true}
-		report, err := f.runSteps(ctx, steps, secrets, provision.Options{Verify: verify}, func(e *provision.Engine) []provision.Result { return e.Adopt(ctx, options.From) })
+		report, err := c.runSteps(ctx, steps, provision.Options{Verify: verify}, func(e *provision.Engine) []provision.Result { return e.Adopt(ctx, options.From) })
 		if err != nil {
 			return nil, err
 		}
 		if err := report.judge(); err != nil || report.anyHost(func(host provision.Result) bool { return host.Status != provision.Skipped }) {
 			return report, err
 		}
-		return report, fmt.Errorf("no host is of generation %s; blank hosts are adopted without --from-gen", options.From)
+		return report, fmt.Errorf("no host is of generation %s; blank hosts are adopted without %s", options.From, option.FromGeneration)
 	})
 }

@@ -6,7 +6,9 @@ import (
 	"fmt"
 
 	"github.com/sub/sub/fleet/internal/config"
+	"github.com/sub/sub/fleet/internal/git"
 	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
 )
@@ -27,24 +29,25 @@ func (f *File) Check(ctx context.Context, options CheckOptions) (*CheckReport, e
 	if err := f.checkLoaded(); err != nil {
 		return &CheckReport{}, err
 	}
-	report := &CheckReport{}
+	report := &git.Findings{}
 	program, err := f.checkItself(ctx, report)
 	report.Warnings = append(report.Warnings, f.varWarnings()...)
-	if err == nil {
-		err = f.checkRequired(ctx, report)
+	for i := 0; err == nil && i < len(f.required); i++ {
+		_, err = f.required[i].checkItself(ctx, report)
 	}
 	if err == nil && options.Against != "" {
 		err = f.checkAgainst(ctx, program, options.Against, report)
 	}
-	m := f.masker()
-	if report.Warnings = mapOrNil(report.Warnings, m.Text); err == nil || ctx.Err() != nil {
-		return report, cancellation(ctx)
+	m := f.newMasker(nil)
+	masked := &CheckReport{Warnings: lists.MapOrNil(report.Warnings, m.Text), Notes: report.Notes}
+	if err == nil || ctx.Err() != nil {
+		return masked, cancellation(ctx)
 	}
-	return report, m.err(inputError(err))
+	return masked, m.Err(inputError(err))
 }
 
 // checkItself returns no program for a file without steps.
-func (f *File) checkItself(ctx context.Context, report *CheckReport) (*provision.Program, error) {
+func (f *File) checkItself(ctx context.Context, report *git.Findings) (*provision.Program, error) {
 	warnings, err := f.config.Lint()
 	report.Warnings = append(report.Warnings, lists.Map(warnings, config.Mistake.Error)...)
 	if err != nil || f.config.Provision == nil {
@@ -54,7 +57,7 @@ func (f *File) checkItself(ctx context.Context, report *CheckReport) (*provision
 	if err != nil {
 		return nil, err
 	}
-	checkFolders(ctx, f.config, program, report)
+	f.checkout.CheckFolders(ctx, program, report)
 	return program, checkTemplates(ctx, f.config, program)
 }
 
@@ -96,4 +99,11 @@ func checkTemplates(ctx context.Context, file *config.File, program *provision.P
 		return file.Locate(err)
 	}
 	return nil
+}
+
+func (f *File) checkAgainst(ctx context.Context, program *provision.Program, ref string, report *git.Findings) error {
+	if !f.onDisk || f.confined {
+		return fmt.Errorf("%s needs a file that is on disk, and not confined", option.Against)
+	}
+	return f.checkout.CheckAgainst(ctx, program, ref, report)
 }

@@ -7,98 +7,107 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sub/sub/fleet/internal/choose"
+	"github.com/sub/sub/fleet/internal/secrets"
 	"github.com/sub/sub/internal/folder"
 	"github.com/sub/sub/internal/lists"
-	"github.com/sub/sub/internal/local"
-	"github.com/sub/sub/internal/textfile"
+	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/query"
 )
 
 // choice is Options.Limit and Options.Where, ready to be applied to hosts.
 type choice struct {
-	limit      []string
-	conditions []condition
+	patterns   []string
+	conditions []choose.Condition
 }
 
-func (f *Fleet) readChoice() (c choice, err error) {
-	if c.conditions, err = f.file.conditions(f.options.Where); err == nil {
-		c.limit, err = f.limitPatterns()
-	}
-	return c, err
-}
-
-// choose applies the limit first, so that no condition asks a host outside it about itself.
-func (f *Fleet) choose(ctx context.Context, c choice) (err error) {
-	f.chosen = f.all
-	if len(c.limit) > 0 {
-		if f.chosen, err = inventory.Limit(f.all, c.limit); err != nil {
-			return fmt.Errorf("--limit: %w", err)
-		}
-	}
-	for _, each := range c.conditions {
-		if f.chosen, err = f.narrow(ctx, each); err != nil {
-			return fmt.Errorf("--where: %w", err)
-		}
-	}
-	return nil
-}
-
-// choiceFlags formats the flags that choose this run's hosts again. Hosts that were
-// chosen by their facts are named, since the run may have changed those.
-func (f *Fleet) choiceFlags() string {
-	if f.chosenByFacts {
-		return repeated("--limit", strings.Join(lists.Map(f.chosen, func(host inventory.Host) string { return host.Name }), ","))
-	}
-	return repeated("--limit", f.options.Limit...) + repeated("--where", f.options.Where...)
-}
-
-func isNegation(pattern string) bool { return strings.HasPrefix(pattern, "!") }
-
-// limitPatterns never lets an empty limit mean every host, nor an empty item beside
-// a negation mean all the others: it is most likely an unset variable.
-func (f *Fleet) limitPatterns() ([]string, error) {
-	var patterns []string
-	hasEmptyItem := slices.ContainsFunc(f.options.Limit, func(value string) bool {
-		return slices.ContainsFunc(strings.Split(value, ","), func(item string) bool { return strings.TrimSpace(item) == "" })
-	})
-	items := splitList(f.options.Limit)
-	for _, item := range items {
-		found, err := f.patternsOf(item)
-		if err != nil {
-			return nil, badInput("--limit %s: %w", item, err)
-		} else if len(found) == 0 && isNegation(item) {
-			f.warn("--limit " + item + " leaves no host out, since the file names none")
-		} else if len(found) == 0 {
-			hasEmptyItem = true
-		}
-		patterns = append(patterns, found...)
-	}
-	switch {
-	case f.options.Limit == nil || slices.ContainsFunc(patterns, func(pattern string) bool { return !isNegation(pattern) }):
-	case len(items) == 0 || hasEmptyItem && len(patterns) == 0:
-		return nil, errors.New("--limit is empty, so no host matches")
-	case hasEmptyItem:
-		return nil, errors.New("--limit has an empty item or file, and otherwise only leaves hosts out, so no host matches")
-	}
-	return patterns, nil
-}
-
-// patternsOf reads @file and !@file. Any other item is a pattern itself.
-func (f *Fleet) patternsOf(item string) (patterns []string, err error) {
-	negation, name, isFile := strings.Cut(item, "@")
-	if !isFile || negation != "" && negation != "!" {
-		return []string{item}, nil
+func (f *reachedFile) readChoice() (c choice, err error) {
+	if c.conditions, err = f.file.conditions(f.options.Where); err != nil {
+		return c, err
 	}
 	var from folder.Folder
 	if f.file.confined {
 		from.FS = f.file.config.FS
 	}
-	text, err := textfile.Read(from, name, local.OutputLimit)
-	for line := range strings.Lines(strings.ReplaceAll(text, "\r", "\n")) { // a comment must not swallow a negation
-		line, _, _ = strings.Cut(line, "#")
-		for _, pattern := range splitList([]string{strings.TrimSpace(line)}) {
-			patterns = append(patterns, negation+pattern)
+	if c.patterns, err = choose.Patterns(f.options.Limit, from, f.warn); err != nil && !errors.Is(err, choose.ErrNoMatch) {
+		return c, inputError(err)
+	}
+	return c, err
+}
+
+func (f *File) conditions(sources []string) (conditions []choose.Condition, err error) {
+	for _, source := range sources {
+		compiled, err := choose.Compile(f.config.FactSchema(), f.config.Facts, source, true)
+		if err != nil {
+			return nil, badInput("%s: %w\nan expression is such as: host.vars.rack == 7 && \"web\" in host.groups", option.Where, err)
+		}
+		conditions = append(conditions, compiled)
+	}
+	return conditions, nil
+}
+
+// selection is the hosts that calls act on, and the options that would choose them again.
+type selection struct {
+	hosts        []inventory.Host
+	limit, where []string
+}
+
+// choose applies the limit first, so that no condition asks a host outside it about itself.
+func (c *call) choose(ctx context.Context, wanted choice) (err error) {
+	c.selection = selection{c.all, c.options.Limit, c.options.Where}
+	if len(wanted.patterns) > 0 {
+		if c.hosts, err = inventory.Limit(c.all, wanted.patterns); err != nil {
+			return fmt.Errorf("%s: %w", option.Limit, err)
 		}
 	}
-	return patterns, err
+	byFacts := false
+	for _, condition := range wanted.conditions {
+		said, err := c.askFor(ctx, condition)
+		if err == nil {
+			c.hosts, err = condition.Narrow(c.all, c.hosts, said)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", option.Where, err)
+		}
+		byFacts = byFacts || len(said) > 0
+	}
+	if byFacts { // which a run may change
+		c.limit, c.where = []string{strings.Join(namesOf(c.hosts), ",")}, nil
+	}
+	return nil
+}
+
+// askFor gathers facts only where the inventory does not settle the condition.
+func (c *call) askFor(ctx context.Context, condition choose.Condition) (map[string]query.Answers, error) {
+	if err := condition.CheckNames(c.all); err != nil {
+		return nil, err
+	}
+	c.warnOfOverruled(condition)
+	if secret := secrets.Facts(condition.Facts); c.noSecrets && len(secret) > 0 {
+		return nil, badInput("it reads the secret fact %s, which %s forbids", secret[0].Name, option.NoSecrets)
+	}
+	said, open := map[string]query.Answers{}, condition.ToAsk(c.all, c.hosts)
+	if len(open) == 0 {
+		return said, nil
+	} else if err := c.readSecrets(ctx, secretsToMask, lastStep(c.options.For)); err != nil {
+		return nil, err
+	}
+	for _, answers := range c.gatherWith(ctx, open, condition.Facts, query.Options{Strict: true}) {
+		said[answers.Host.Name] = answers
+	}
+	return said, ctx.Err()
+}
+
+func (f *openFile) warnOfOverruled(condition choose.Condition) {
+	for _, name := range condition.Vars {
+		_, overridden := f.scope.Overrides[name]
+		if overridden && slices.ContainsFunc(f.found.Hosts, func(host inventory.Host) bool { return host.Vars[name] != nil }) {
+			f.warn(fmt.Sprintf("%s %s replaces each host's own %[2]s before %s reads it, so it cannot tell them apart", option.Var, name, option.Where))
+		}
+	}
+}
+
+func namesOf(hosts []inventory.Host) []string {
+	return lists.Map(hosts, func(host inventory.Host) string { return host.Name })
 }

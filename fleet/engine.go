@@ -2,9 +2,12 @@ package fleet
 
 import (
 	"context"
+	"os"
+	"os/user"
+	"strings"
 	"sync"
 
-	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/provision"
 )
 
@@ -39,98 +42,139 @@ func (f *File) compile(kind programKind) (*provision.Program, error) {
 	return program, nil
 }
 
-// program compiles each kind once, so that a Provision installs what its Plan showed.
-func (f *Fleet) program(kind programKind) (*provision.Program, error) {
-	f.compiling.Lock()
-	defer f.compiling.Unlock()
-	if f.programs[kind] == nil {
-		program, err := f.file.compile(kind)
-		if err != nil {
-			return nil, err
-		}
-		f.programs[kind] = program
-	}
-	return f.programs[kind], nil
-}
-
-// checkInventory refuses -H where a step must know of every host.
-func (f *Fleet) checkInventory() error {
-	if step := f.file.config.InventoryStep; step != "" && f.options.HostPatterns != nil {
-		return badInput("-H replaces the inventory, and step %s needs all of it; add the host to the inventory, and use --limit instead", step)
+func checkThrough(program *provision.Program, through string) error {
+	if _, err := program.Through(through); err != nil {
+		return badInput("%s: %w", option.Through, err)
 	}
 	return nil
 }
 
-func checkThrough(program *provision.Program, through string) error {
-	if _, err := program.Through(through); err != nil {
-		return badInput("--through: %w", err)
+// compiledPrograms holds each kind once, so that a Provision installs what its Plan showed.
+type compiledPrograms struct {
+	mu     sync.Mutex
+	byKind map[programKind]*provision.Program
+}
+
+func (f *reachedFile) program(kind programKind) (*provision.Program, error) {
+	compiled := &f.programs
+	compiled.mu.Lock()
+	defer compiled.mu.Unlock()
+	if program := compiled.byKind[kind]; program != nil {
+		return program, nil
+	} else if compiled.byKind == nil {
+		compiled.byKind = map[programKind]*provision.Program{}
+	}
+	program, err := f.file.compile(kind)
+	compiled.byKind[kind] = program
+	return program, err
+}
+
+// checkInventory refuses to do without the inventory where a step must know of every host.
+func (f *openFile) checkInventory() error {
+	if step := f.file.config.InventoryStep; step != "" && f.hostPatterns != nil {
+		return badInput("%s replaces the inventory, and step %s needs all of it; add the host to the inventory, and use %s instead", option.Hosts, step, option.Limit)
 	}
 	return nil
 }
 
 // prepareEngine returns the program of a kind, and adds to the options what every engine needs.
-func (f *Fleet) prepareEngine(kind programKind, options *provision.Options) (*provision.Program, error) {
-	program, err := f.program(kind)
+func (c *call) prepareEngine(kind programKind, options *provision.Options) (*provision.Program, error) {
+	program, err := c.program(kind)
 	if err != nil {
 		return nil, err
 	}
-	if err := f.checkStepVars(kind, options.Through); err != nil {
+	if err := c.checkStepVars(kind, options.Through); err != nil {
 		return nil, err
 	}
-	options.Dialer, options.Parallel, options.Stop = f.dialer.With(f.file.config.ProvisionFlags), f.parallel(), f.options.Stop
-	options.Inputs = f.stepInputs(options.Secrets, options.Through)
-	if f.options.HostPatterns == nil {
-		options.Fleet = f.all
-	}
+	options.Dialer, options.Parallel, options.Stop = c.dialer.With(c.file.config.ProvisionFlags), c.parallel(), c.options.Stop
+	options.Inputs, options.Gather = c.stepInputs(options.Through), c.gatherForStep
 	return program, nil
 }
 
-// newEngine renders the templates for the chosen hosts.
-func (f *Fleet) newEngine(program *provision.Program, options provision.Options) (*provision.Engine, error) {
-	engine, err := provision.NewEngine(program, f.chosen, options)
+// newEngine renders the templates for the call's hosts.
+func (c *call) newEngine(program *provision.Program, options provision.Options) (*provision.Engine, error) {
+	engine, err := provision.NewEngine(program, c.hosts, options)
 	if err != nil {
-		return nil, inputError(f.file.config.Locate(err))
+		return nil, inputError(c.file.config.Locate(err))
 	}
 	return engine, nil
 }
 
 // quietEngine raises no events, and knows nothing of git. Making it renders the templates.
-func (f *Fleet) quietEngine(kind programKind, secrets map[string]string, through string) (*provision.Engine, error) {
-	options := provision.Options{Inputs: provision.Inputs{Secrets: secrets}, Through: through}
-	program, err := f.prepareEngine(kind, &options)
+func (c *call) quietEngine(kind programKind, through string) (*provision.Engine, error) {
+	options := provision.Options{Through: through}
+	program, err := c.prepareEngine(kind, &options)
 	if err != nil {
 		return nil, err
 	}
-	return f.newEngine(program, options)
+	return c.newEngine(program, options)
 }
 
 // runEngine adds the fleet's own options to an operation's, does the work, and
 // returns its masked report.
-func (f *Fleet) runEngine(ctx context.Context, kind programKind, options provision.Options, work func(*provision.Engine) []provision.Result) (*Report, error) {
-	program, err := f.prepareEngine(kind, &options)
+func (c *call) runEngine(ctx context.Context, kind programKind, options provision.Options, work func(*provision.Engine) []provision.Result) (*Report, error) {
+	program, err := c.prepareEngine(kind, &options)
 	if err != nil {
 		return nil, err
 	}
-	options.Reconnect, options.Operator, options.Gather = f.file.config.SSH.Reconnect, f.operator(), f.gatherForStep
-	options.OnSecret = func(value string) { f.masking.addUnlisted(value) }
-	if f.options.Events != nil {
-		options.Follow, options.Events = f.options.StreamOutput, (&relay{fleet: f, outputs: map[string]*stepOutput{}}).event
+	options.Reconnect, options.Operator = c.file.config.SSH.Reconnect, c.operator()
+	options.OnSecret = func(value string) { c.masker.AddUnlisted(value) }
+	if c.options.Events != nil {
+		options.Follow, options.Events = c.options.StreamOutput, (&relay{file: c.reachedFile, outputs: map[string]*stepOutput{}}).event
 	}
 	if !kind.stepless {
-		options.Dirty = sync.OnceValue(func() *bool { return f.file.dirty(ctx, f.options.Commit, f.warn) })
-		if commit := f.commit(); commit != nil {
-			options.Commit, options.Committed = commit.Hash, commit.Time
-			if commit == f.file.commit {
-				lineage := f.file.newLineage(ctx, f.warn)
-				options.Checkout, options.Definitions = lineage, lineage.present(program)
-			}
-		}
+		c.addCommit(ctx, program, &options)
 	}
-	defer f.beginRun(len(f.chosen))()
-	engine, err := f.newEngine(program, options)
+	defer c.beginRun(len(c.hosts))()
+	engine, err := c.newEngine(program, options)
 	if err != nil {
 		return nil, err
 	}
-	results := f.prepareToMask(ctx, work(engine))
-	return &Report{Generation: f.file.Generation(), Through: options.Through, Hosts: lists.Map(results, f.masker().result), advisor: f.advisor()}, nil
+	return &Report{Generation: c.file.Generation(), Through: options.Through, Hosts: c.maskResults(ctx, work(engine)), hints: c.hintWriter()}, nil
+}
+
+const (
+	operatorVariable = "SUB_OPERATOR"
+	// Both are in bytes. Every reading of a ledger fetches them.
+	operatorLimit, noteLimit = 200, 2000
+)
+
+// operator is who the ledger says has changed a host.
+func (f *reachedFile) operator() string {
+	switch named := strings.TrimSpace(os.Getenv(operatorVariable)); {
+	case f.options.Operator != "":
+		return f.options.Operator
+	case f.file.confined:
+		return "sub"
+	case named != "":
+		return f.masker.Text(named)
+	}
+	name := os.Getenv("USER")
+	if account, err := user.Current(); err == nil {
+		name = account.Username
+	}
+	machine, _ := os.Hostname() // the account's name will do
+	return name + "@" + machine
+}
+
+func (f *reachedFile) checkOperator() error {
+	if size := len(os.Getenv(operatorVariable)); size > operatorLimit && f.options.Operator == "" && !f.file.confined {
+		return badInput("%s is %d bytes long, and the limit is %d", operatorVariable, size, operatorLimit)
+	}
+	return nil
+}
+
+// addCommit tells an engine which version of the file it runs.
+func (f *reachedFile) addCommit(ctx context.Context, program *provision.Program, options *provision.Options) {
+	if given := f.options.Commit; given != nil {
+		options.Commit, options.Committed, options.Dirty = given.Hash, given.Time, func() *bool { return new(given.Dirty) }
+		return
+	}
+	checkout := f.file.checkout
+	f.warnOfUnknownCommit()
+	options.Dirty = sync.OnceValue(func() *bool { return checkout.Dirty(ctx, f.warn) })
+	if head := checkout.Head; head != nil {
+		lineage := checkout.Lineage(ctx, f.warn)
+		options.Commit, options.Committed, options.Checkout, options.Definitions = head.Hash, head.Time, lineage, lineage.Definitions(program)
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/sub/sub/fleet/internal/config"
+	"github.com/sub/sub/fleet/internal/secrets"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
 )
@@ -77,4 +78,16 @@ func cancellation(ctx context.Context) error {
 		return fmt.Errorf("%w: %w", ctx.Err(), cause)
 	}
 	return context.Cause(ctx)
+}
+
+// maskInputError returns a masked copy of err, if that is an *InputError itself.
+func maskInputError(m secrets.Masker, err error) error {
+	input, ok := err.(*InputError) //nolint:errorlint // one link of the chain at a time
+	if !ok {
+		return nil
+	}
+	return &InputError{Err: m.Err(input.Err), Mistakes: lists.Map(input.Mistakes, func(mistake Mistake) Mistake {
+		mistake.Message = m.Message(mistake.Message)
+		return mistake
+	})}
 }

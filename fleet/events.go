@@ -43,24 +43,24 @@ type Event struct {
 	Filter                inventory.Filtering
 }
 
-func (f *Fleet) raise(event Event) {
+func (f *reachedFile) raise(event Event) {
 	if f.options.Events != nil {
-		event.Text = f.masker().Text(event.Text)
+		event.Text = f.masker.Text(event.Text)
 		f.options.Events(event)
 	}
 }
 
 // beginRun raises RunBegan, and returns what raises RunEnded.
-func (f *Fleet) beginRun(hosts int) (end func()) {
+func (c *call) beginRun(hosts int) (end func()) {
 	event := Event{Kind: RunBegan, Hosts: hosts}
-	if f.joint != nil && !f.stopped() {
-		event.Text = f.file.config.Path
+	if c.joint != nil && !c.stopped() {
+		event.Text = c.file.config.Path
 	}
-	f.raise(event)
-	return func() { f.raise(Event{Kind: RunEnded}) }
+	c.raise(event)
+	return func() { c.raise(Event{Kind: RunEnded}) }
 }
 
-func (f *Fleet) hostEnded(name string, failed bool) {
+func (f *reachedFile) hostEnded(name string, failed bool) {
 	event := Event{Kind: HostEnded, Host: name, Status: provision.OK}
 	if failed {
 		event.Status = provision.Failed
@@ -76,7 +76,7 @@ var eventKinds = map[provision.EventKind]EventKind{
 // relay passes on the events of one engine. A secret may be split between two
 // pieces of output, so each host's is masked as a stream.
 type relay struct {
-	fleet   *Fleet
+	file    *reachedFile
 	mu      sync.Mutex
 	outputs map[string]*stepOutput
 }
@@ -103,20 +103,20 @@ func (r *relay) event(from provision.Event) {
 		delete(r.outputs, from.Host)
 		r.mu.Unlock()
 	}
-	r.fleet.raise(event)
+	r.file.raise(event)
 }
 
 func (r *relay) outputOf(host string) *stepOutput {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.outputs[host] == nil {
-		r.outputs[host] = &stepOutput{stream: mask.Stream{Masker: r.fleet.masker().Masker}}
+		r.outputs[host] = &stepOutput{stream: mask.Stream{Masker: r.file.masker.Masker}}
 	}
 	return r.outputs[host]
 }
 
 func (r *relay) raiseOutput(host string, output *stepOutput, piece []byte, last bool) {
 	if safe := output.stream.Feed(piece, last); len(safe) > 0 {
-		r.fleet.raise(Event{Kind: StepOutput, Host: host, Step: output.step, Output: safe})
+		r.file.raise(Event{Kind: StepOutput, Host: host, Step: output.step, Output: safe})
 	}
 }

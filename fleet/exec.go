@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sub/sub/fleet/internal/spool"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/inventory"
 )
@@ -19,7 +20,7 @@ type ExecOptions struct {
 
 func (ExecOptions) secrecy() secrecy { return secretsToMask }
 
-func (o ExecOptions) check(*Fleet) error {
+func (o ExecOptions) check(*openFile) error {
 	if strings.Contains(o.Script, "\x00") {
 		return badInput("the script holds a NUL byte, which no shell can carry")
 	}
@@ -28,15 +29,15 @@ func (o ExecOptions) check(*Fleet) error {
 
 // Exec runs one script on the hosts, of any generation. Nothing is recorded. Close the report.
 func (f *Fleet) Exec(ctx context.Context, options ExecOptions) (*OutputReport, error) {
-	return operate(ctx, f, options, func(ctx context.Context, _ map[string]string) (*OutputReport, error) {
-		f.learnSecretFactsFirst(ctx)
-		defer f.beginRun(len(f.chosen))()
-		report := &OutputReport{spool: new(spool), advisor: f.advisor()}
+	return operate(ctx, f, options, func(ctx context.Context, c *call) (*OutputReport, error) {
+		c.learnSecretFactsFirst(ctx)
+		defer c.beginRun(len(c.hosts))()
+		report := &OutputReport{spool: new(spool.Spool), hints: c.hintWriter()}
 		failed := func(output Output) bool { return output.Err != nil || output.Status != 0 }
-		report.Hosts = parallel.MapInSlots(ctx, f.parallel(), f.chosen, func(ctx context.Context, host inventory.Host) Output {
-			output := f.exec(ctx, host, options, report.spool)
-			output.Err = f.masker().err(output.Err)
-			f.hostEnded(host.Name, failed(output))
+		report.Hosts = parallel.MapInSlots(ctx, c.parallel(), c.hosts, func(ctx context.Context, host inventory.Host) Output {
+			output := c.exec(ctx, host, options, report.spool)
+			output.Err = c.masker.Err(output.Err)
+			c.hostEnded(host.Name, failed(output))
 			return output
 		})
 		switch i := slices.IndexFunc(report.Hosts, failed); {
@@ -49,17 +50,17 @@ func (f *Fleet) Exec(ctx context.Context, options ExecOptions) (*OutputReport, e
 	})
 }
 
-func (f *Fleet) exec(ctx context.Context, host inventory.Host, options ExecOptions, store *spool) Output {
+func (c *call) exec(ctx context.Context, host inventory.Host, options ExecOptions, store *spool.Spool) Output {
 	output := Output{Host: host.Name}
 	notStarted := Output{Host: host.Name, Note: "not started"}
-	if f.stopped() {
+	if c.stopped() {
 		return notStarted
 	}
-	shell, err := f.dialer.Open(ctx, host.Target)
-	if err != nil && f.stopped() {
+	shell, err := c.dialer.Open(ctx, host.Target)
+	if err != nil && c.stopped() {
 		return notStarted
-	} else if output.Err = err; err != nil {
-		return output
+	} else if err != nil {
+		return Output{Host: host.Name, Err: err}
 	}
 	defer shell.Close()
 	if options.Sudo {
@@ -67,13 +68,13 @@ func (f *Fleet) exec(ctx context.Context, host inventory.Host, options ExecOptio
 			return output
 		}
 	}
-	if f.stopped() {
+	if c.stopped() {
 		return notStarted
 	}
-	text := store.open()
+	text := store.NewText()
 	output.Status, output.Err = shell.Run(options.Script, host.Env(), text)
-	if output.Err == nil || text.size > 0 {
-		text.finish(&output, f.masker())
+	if output.Err == nil || !text.Empty() {
+		output.setText(text, c.masker)
 	}
 	return output
 }

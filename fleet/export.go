@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/provision"
 )
 
@@ -47,7 +48,7 @@ func (f *File) Export(ctx context.Context, to io.Writer, options ExportOptions) 
 	if ctx.Err() != nil {
 		return cancellation(ctx)
 	}
-	return f.masker().err(err)
+	return f.newMasker(nil).Err(err)
 }
 
 func (f *File) export(ctx context.Context, to io.Writer, options ExportOptions) error {
@@ -70,34 +71,45 @@ func (f *File) export(ctx context.Context, to io.Writer, options ExportOptions) 
 	if err != nil {
 		return err
 	}
-	if commit := cmp.Or(options.Commit, f.commit); commit != nil { // the script works without one
-		script.Commit, script.Committed = commit.Hash, commit.Time
-	}
-	script.Dirty = f.dirty(ctx, options.Commit, options.Warn)
-	if options.Commit == nil {
-		if err := f.addLineage(ctx, program, &script, options.Warn); err != nil {
-			options.Warn("the checkout's history is unknown, so this script may take a host back: " + err.Error())
-		}
+	if given := options.Commit; given != nil {
+		script.Commit, script.Committed, script.Dirty = given.Hash, given.Time, new(given.Dirty)
+	} else if err := f.addCheckout(ctx, program, &script, options.Warn); err != nil {
+		options.Warn("the checkout's history is unknown, so this script may take a host back: " + err.Error())
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	written := &countingWriter{Writer: to}
 	if err = program.Export(written, script, requires); err == nil && written.size > userDataLimit {
-		options.Warn(fmt.Sprintf("the script is %d bytes, and EC2 takes at most 16 KB of user data; for that, gzip it, or export fewer steps with --through", written.size))
+		options.Warn(fmt.Sprintf("the script is %d bytes, and EC2 takes at most 16 KB of user data; for that, gzip it, or export fewer steps with %s", written.size, option.Through))
 	}
 	if _, ok := errors.AsType[*provision.SpecError](err); ok {
-		return badInput("%w\nto export only the steps before it, use --through", f.config.Locate(err))
+		return badInput("%w\nto export only the steps before it, use %s", f.config.Locate(err), option.Through)
 	}
 	return err
 }
 
-func (f *File) addLineage(ctx context.Context, program *provision.Program, script *provision.ExportOptions, warn func(string)) (err error) {
-	if f.commit == nil {
-		return f.commitErr
+// addCheckout gives a script its commit and the history before it. It works without them.
+func (f *File) addCheckout(ctx context.Context, program *provision.Program, script *provision.ExportOptions, warn func(string)) (err error) {
+	script.Dirty = f.checkout.Dirty(ctx, warn)
+	head := f.checkout.Head
+	if head == nil {
+		return f.checkout.Err
 	}
-	lineage := f.newLineage(ctx, warn)
-	script.Definitions = lineage.present(program)
-	script.Ancestors, script.Horizon, err = lineage.recent()
+	lineage := f.checkout.Lineage(ctx, warn)
+	script.Commit, script.Committed, script.Definitions = head.Hash, head.Time, lineage.Definitions(program)
+	script.Ancestors, script.Horizon, err = lineage.Recent()
 	return err
+}
+
+// exportedRequirements returns what a script of this file must find on a host.
+func (f *File) exportedRequirements() (requirements []provision.Required, err error) {
+	for _, required := range f.required {
+		program, err := required.compile(programKind{requirement: true})
+		if err != nil {
+			return nil, err
+		}
+		requirements = append(requirements, provision.Required{Name: required.config.Path, Program: program})
+	}
+	return requirements, nil
 }

@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -10,6 +9,8 @@ import (
 	"time"
 
 	"github.com/sub/sub/fleet/internal/download"
+	"github.com/sub/sub/fleet/internal/hints"
+	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/inventory"
@@ -30,18 +31,18 @@ func (FetchOptions) secrecy() secrecy { return secretsToMask }
 // longestFileName is the limit of the usual file systems, in bytes.
 const longestFileName = 255
 
-func (o FetchOptions) check(*Fleet) error {
+func (o FetchOptions) check(*openFile) error {
 	if len(o.Paths) == 0 {
 		return badInput("name a file to fetch")
 	} else if o.To == "" {
-		return badInput("name the folder for the copies with --to")
+		return badInput("name the folder for the copies with %s", option.To)
 	}
 	for _, path := range o.Paths {
 		switch name := download.BaseName(path); {
 		case path == "" || strings.Contains(path, "\x00") || len(name) > longestFileName:
 			return badInput("%.80q cannot be the path of a file", path)
 		case name == "":
-			return badInput("%q is a folder, and only files are fetched; %s", path, packFirst)
+			return badInput("%q is a folder, and only files are fetched; %s", path, hints.PackFirst)
 		}
 	}
 	if first, second, found := sameName(o.Paths, download.BaseName); found {
@@ -67,17 +68,17 @@ func sameName(items []string, name func(string) string) (first, second string, f
 // A copy is private to the user, is not masked, and replaces an older one only
 // once it is whole and verified. Options.Stop gives up the copies that are under way.
 func (f *Fleet) Fetch(ctx context.Context, options FetchOptions) (*FetchReport, error) {
-	return operate(ctx, f, options, func(ctx context.Context, _ map[string]string) (*FetchReport, error) {
-		if err := f.prepareFetch(options.To); err != nil {
+	return operate(ctx, f, options, func(ctx context.Context, c *call) (*FetchReport, error) {
+		if err := c.prepareFetch(options.To); err != nil {
 			return nil, err
 		}
-		ctx, cancel := f.untilStopped(ctx)
+		ctx, cancel := c.untilStopped(ctx)
 		defer cancel()
-		defer f.beginRun(len(f.chosen))()
-		report := &FetchReport{advisor: f.advisor()}
-		report.Hosts = parallel.MapInSlots(ctx, f.parallel(), f.chosen, func(ctx context.Context, host inventory.Host) Fetched {
-			fetched := f.fetch(ctx, host, options)
-			f.hostEnded(host.Name, len(fetched.Failures()) > 0)
+		defer c.beginRun(len(c.hosts))()
+		report := &FetchReport{hints: c.hintWriter()}
+		report.Hosts = parallel.MapInSlots(ctx, c.parallel(), c.hosts, func(ctx context.Context, host inventory.Host) Fetched {
+			fetched := c.fetch(ctx, host, options)
+			c.hostEnded(host.Name, len(fetched.Failures()) > 0)
 			return fetched
 		})
 		if troubles := report.Troubles(); len(troubles) > 0 {
@@ -88,26 +89,26 @@ func (f *Fleet) Fetch(ctx context.Context, options FetchOptions) (*FetchReport, 
 }
 
 // prepareFetch makes the folder, if each host can have one of its own in it.
-func (f *Fleet) prepareFetch(dir string) error {
+func (c *call) prepareFetch(dir string) error {
 	var names []string
-	for _, host := range f.chosen {
+	for _, host := range c.hosts {
 		if len(download.FolderName(host.Name)) > longestFileName {
 			return badInput("the name of the host %s is too long for a folder; give it a shorter one in the inventory", host.Name)
 		}
 		names = append(names, host.Name)
 	}
 	if first, second, found := sameName(names, download.FolderName); found {
-		return badInput("the hosts %s and %s would share a folder; fetch from each into a different one, with --limit", first, second)
+		return badInput("the hosts %s and %s would share a folder; fetch from each into a different one, with %s", first, second, option.Limit)
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return badInput("--to: %w", err)
+		return badInput("%s: %w", option.To, err)
 	}
 	return nil
 }
 
 // fetch goes on after a file that fails, but not after a login that does.
-func (f *Fleet) fetch(ctx context.Context, host inventory.Host, options FetchOptions) Fetched {
-	fetched, m := Fetched{Host: host.Name}, f.masker()
+func (c *call) fetch(ctx context.Context, host inventory.Host, options FetchOptions) Fetched {
+	fetched, m := Fetched{Host: host.Name}, c.masker
 	folder := download.NewFolder(options.To, host.Name)
 	defer folder.Close()
 	var source *download.Source
@@ -117,16 +118,16 @@ func (f *Fleet) fetch(ctx context.Context, host inventory.Host, options FetchOpt
 		}
 		var err error
 		if source == nil {
-			if source, err = f.openSource(ctx, host, options.Sudo); err != nil {
-				fetched.Err = m.err(err)
+			if source, err = c.openSource(ctx, host, options.Sudo); err != nil {
+				fetched.Err = m.Err(err)
 				return fetched
 			}
 		}
 		file := FetchedFile{Path: m.Text(path)}
-		if file.Size, err = source.Copy(path, folder, f.fetchProgress(host.Name, path)); err == nil {
+		if file.Size, err = source.Copy(path, folder, c.fetchProgress(host.Name, path)); err == nil {
 			file.Local = m.Text(folder.Path(path))
 		} else {
-			file.Size, file.Err = 0, m.err(err)
+			file.Size, file.Err = 0, m.Err(err)
 		}
 		fetched.Files = append(fetched.Files, file)
 		if source.Spent() {
@@ -140,12 +141,12 @@ func (f *Fleet) fetch(ctx context.Context, host inventory.Host, options FetchOpt
 	return fetched
 }
 
-func (f *Fleet) openSource(ctx context.Context, host inventory.Host, sudo bool) (*download.Source, error) {
+func (c *call) openSource(ctx context.Context, host inventory.Host, sudo bool) (*download.Source, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	f.raise(Event{Kind: HostBegan, Host: host.Name})
-	shell, err := f.dialer.Open(ctx, host.Target)
+	c.raise(Event{Kind: HostBegan, Host: host.Name})
+	shell, err := c.dialer.Open(ctx, host.Target)
 	if err != nil {
 		return nil, err
 	}
@@ -164,31 +165,13 @@ func (f *Fleet) openSource(ctx context.Context, host inventory.Host, sudo bool) 
 }
 
 // fetchProgress raises Fetching now, and returns what raises it a few times a second.
-func (f *Fleet) fetchProgress(host, path string) func(done, size int64) {
+func (c *call) fetchProgress(host, path string) func(done, size int64) {
 	name, last := download.BaseName(path), time.Now()
-	f.raise(Event{Kind: Fetching, Host: host, Text: name})
+	c.raise(Event{Kind: Fetching, Host: host, Text: name})
 	return func(done, size int64) {
 		if size > 0 && (done == size || time.Since(last) > time.Second/4) {
 			last = time.Now()
-			f.raise(Event{Kind: Fetching, Host: host, Text: fmt.Sprintf("%d%% of %s, %s", 100*done/size, plaintext.Bytes(size), name)})
+			c.raise(Event{Kind: Fetching, Host: host, Text: fmt.Sprintf("%d%% of %s, %s", 100*done/size, plaintext.Bytes(size), name)})
 		}
 	}
-}
-
-const packFirst = "pack it with tar on the host, and fetch the archive"
-
-func adviseOnFetch(err error) []string {
-	switch {
-	case errors.Is(err, download.ErrDenied):
-		return []string{"run again with --sudo"}
-	case errors.Is(err, download.ErrFolder):
-		return []string{packFirst}
-	case errors.Is(err, download.ErrChanged):
-		return []string{"run again once nothing writes to it; or copy it on the host, and fetch the copy"}
-	case errors.Is(err, download.ErrVolatile):
-		return []string{"copy it on the host, and fetch the copy"}
-	case errors.Is(err, download.ErrNoRoom):
-		return []string{"free some space here, or choose another folder with --to"}
-	}
-	return nil
 }

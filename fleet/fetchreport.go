@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sub/sub/fleet/internal/advice"
+	"github.com/sub/sub/fleet/internal/hints"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
 )
@@ -13,7 +15,7 @@ import (
 type FetchReport struct {
 	Hosts []Fetched
 
-	advisor advisor
+	hints hints.Writer
 }
 
 // Fetched is what came from one host.
@@ -54,13 +56,13 @@ func (r *FetchReport) Troubles() []Trouble {
 	if r == nil {
 		return nil
 	}
-	var all []mishap
+	var all []advice.HostFailure
 	for _, fetched := range r.Hosts {
 		for _, err := range fetched.Failures() {
-			all = append(all, mishap{host: fetched.Host, err: err})
+			all = append(all, advice.HostFailure{Host: fetched.Host, Err: err})
 		}
 	}
-	return r.advisor.troubles(all)
+	return troubles(all, r.hints)
 }
 
 // MarshalJSON gives the JSON of sub fetch.
@@ -84,7 +86,7 @@ func (r FetchReport) MarshalJSON() ([]byte, error) {
 		var messages []string
 		for _, err := range fetched.Failures() {
 			messages = append(messages, plaintext.Describe(err, false))
-			entry.Hints = slices.Compact(append(entry.Hints, r.advisor.hints(err, nil)...))
+			entry.Hints = slices.Compact(append(entry.Hints, r.hints.Hints(advice.For(err))...))
 		}
 		entry.Error = strings.Join(messages, "\n")
 		return entry

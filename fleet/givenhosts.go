@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/sub/sub/fleet/internal/choose"
 	"github.com/sub/sub/internal/jsonvalue"
 	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/inventory"
@@ -88,7 +89,7 @@ func (o Options) acceptedKeys() map[remote.Target]string {
 		return nil
 	}
 	given, _, _ := o.givenHosts() // Validate has accepted them
-	keys, named := map[remote.Target]string{}, among(given)
+	keys, named := map[remote.Target]string{}, choose.Among(given)
 	for name, key := range o.AcceptedKeys {
 		if target, err := remote.ParseTarget(name); err == nil && !named(name) {
 			keys[target] = key

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sub/sub/fleet/internal/secrets"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/internal/suggest"
@@ -26,7 +27,7 @@ type HistoryOptions struct {
 
 func (HistoryOptions) secrecy() secrecy { return secretsToMask }
 
-func (o HistoryOptions) check(f *Fleet) error { return LogsOptions{Step: o.Step}.check(f) }
+func (o HistoryOptions) check(f *openFile) error { return LogsOptions{Step: o.Step}.check(f) }
 
 // HistoryReport is what History found.
 type HistoryReport struct {
@@ -48,16 +49,16 @@ type HostHistory struct {
 // History reads who ran what on each host, when, and with what result. It covers hosts of any
 // generation, needs none of the steps' files or secrets, and writes nothing.
 func (f *Fleet) History(ctx context.Context, options HistoryOptions) (*HistoryReport, error) {
-	return operate(ctx, f, options, func(ctx context.Context, _ map[string]string) (*HistoryReport, error) {
+	return operate(ctx, f, options, func(ctx context.Context, c *call) (*HistoryReport, error) {
 		var mu sync.Mutex
 		events := map[string][]lockfile.Entry{}
-		known := options.Step == "" || slices.Contains(f.file.Steps(), options.Step)
-		run, err := f.runEngine(ctx, programKind{stepless: true}, provision.Options{}, func(e *provision.Engine) []provision.Result {
+		known := options.Step == "" || slices.Contains(c.file.Steps(), options.Step)
+		run, err := c.runEngine(ctx, programKind{stepless: true}, provision.Options{}, func(e *provision.Engine) []provision.Result {
 			return e.History(ctx, func(host string, entries []lockfile.Entry) {
 				mu.Lock()
 				defer mu.Unlock()
 				known = known || slices.ContainsFunc(entries, func(e lockfile.Entry) bool { return e.Step == options.Step })
-				events[host] = options.choose(entries, f.masker())
+				events[host] = options.choose(entries, c.masker)
 			})
 		})
 		if err != nil {
@@ -67,14 +68,14 @@ func (f *Fleet) History(ctx context.Context, options HistoryOptions) (*HistoryRe
 			return HostHistory{Host: result.Host, Events: events[result.Host], Note: result.Note, Err: result.Err}
 		})}
 		if err = run.checkHosts(); err == nil && !known {
-			f.warn(fmt.Sprintf("neither the file nor any host knows a step %q%s", options.Step, suggest.Hint(options.Step, f.file.Steps())))
+			c.warn(fmt.Sprintf("neither the file nor any host knows a step %q%s", options.Step, suggest.Hint(options.Step, c.file.Steps())))
 		}
 		return report, err
 	})
 }
 
 // choose returns the wanted entries, masked. One whose time is unknown may be wanted.
-func (o HistoryOptions) choose(entries []lockfile.Entry, m masker) (chosen []lockfile.Entry) {
+func (o HistoryOptions) choose(entries []lockfile.Entry, m secrets.Masker) (chosen []lockfile.Entry) {
 	since := o.Since.Truncate(time.Second) // as the ledger's times are
 	for _, entry := range entries {
 		if (o.Step == "" || entry.Step == o.Step) && (entry.Time.IsZero() || !entry.Time.Before(since)) {

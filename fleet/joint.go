@@ -4,123 +4,126 @@ import (
 	"context"
 	"slices"
 
+	"github.com/sub/sub/fleet/internal/choose"
 	"github.com/sub/sub/fleet/internal/config"
+	"github.com/sub/sub/fleet/internal/hints"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
 )
 
-// jointRun is one call with StepOptions.WithRequired.
+// jointRun is what the files of one call with StepOptions.WithRequired share.
 type jointRun struct {
-	// advisor and steps are for the command that repeats the whole of it.
-	advisor advisor
-	steps   StepOptions
+	// hints and steps are for the command that repeats the whole of it.
+	hints hints.Writer
+	steps StepOptions
 	// foreseen and unfinished are as in provision.Requirement, by the outer file's names for the hosts.
 	foreseen, unfinished map[*config.File]map[string]bool
 }
 
-// stepsCall plans or provisions one file. It leaves judging the report to its caller.
-type stepsCall func(f *Fleet, ctx context.Context, options StepOptions, secrets map[string]string) (*Report, error)
+// stepsWork plans or provisions one file. It leaves judging the report to its caller.
+type stepsWork func(c *call, ctx context.Context, options StepOptions) (*Report, error)
 
-// withRequired makes a call for this file, and if the options ask for it, first for each required one.
-func (f *Fleet) withRequired(ctx context.Context, options StepOptions, secrets map[string]string, planning bool, call stepsCall) (*Report, error) {
-	if !options.WithRequired || len(f.required) == 0 {
-		return call(f, ctx, options, secrets)
+// withRequired does the work for the call's file, and if the options ask for it, first for each required one.
+func (f *Fleet) withRequired(ctx context.Context, c *call, options StepOptions, planning bool, work stepsWork) (*Report, error) {
+	if !options.WithRequired || len(c.required) == 0 {
+		return work(c, ctx, options)
 	}
-	joint := &jointRun{advisor: f.advisor(), steps: options, foreseen: map[*config.File]map[string]bool{}, unfinished: map[*config.File]map[string]bool{}}
-	parts, err := f.prepareRequired(ctx, options, secrets)
+	parts, err := f.prepareRequired(ctx, c, options)
 	if err != nil {
 		return nil, err
 	}
+	c.joint = &jointRun{hints: c.hintWriter(), steps: options, foreseen: map[*config.File]map[string]bool{}, unfinished: map[*config.File]map[string]bool{}}
 	var reports []*Report
 	for _, part := range parts {
-		part.joint = joint
-		own := StepOptions{Claim: options.Claim, Allow: options.Allow, Note: options.Note, NoDiffs: options.NoDiffs, Memory: options.Memory.of(part.file)}
-		own.HoldFailures, own.BackOff = options.HoldFailures, options.BackOff
-		report, err := call(part.Fleet, ctx, own, part.secrets)
+		part.joint = c.joint
+		report, err := work(part, ctx, options.forRequired(part.file))
 		if err != nil {
 			return nil, err
 		}
-		report.File = f.masker().Text(part.file.config.Path)
-		joint.learn(part.Fleet, report, planning)
+		report.File = c.masker.Text(part.file.config.Path)
+		c.joint.learn(part.openFile, report, planning)
 		reports = append(reports, report)
 	}
-	last := *f
-	last.joint = joint
-	report, err := call(&last, ctx, options, secrets)
+	report, err := work(c, ctx, options)
 	if err != nil {
 		return nil, err
 	}
-	report.Required, report.File = reports, f.masker().Text(f.file.config.Path)
-	for _, file := range slices.Backward(f.file.config.Required) {
+	report.Required, report.File = reports, c.masker.Text(c.file.config.Path)
+	for _, file := range slices.Backward(c.file.config.Required) {
 		for i, host := range report.Hosts {
-			if joint.foreseen[file][host.Host] && host.Status == provision.OK {
-				report.Hosts[i].Status, report.Hosts[i].Note = provision.Pending, f.masker().Text("only in "+file.Path)
+			if c.joint.foreseen[file][host.Host] && host.Status == provision.OK {
+				report.Hosts[i].Status, report.Hosts[i].Note = provision.Pending, c.masker.Text("only in "+file.Path)
 			}
 		}
 	}
 	return report, nil
 }
 
-// requiredPart is a required file, with the hosts that one call runs it on.
-type requiredPart struct {
-	*Fleet
-	secrets map[string]string
+// forRequired returns the options that hold for a required file too.
+func (o StepOptions) forRequired(file *File) StepOptions {
+	return StepOptions{Claim: o.Claim, Allow: o.Allow, Note: o.Note, NoDiffs: o.NoDiffs, Memory: o.Memory.of(file), HoldFailures: o.HoldFailures, BackOff: o.BackOff}
 }
 
-// prepareRequired finds the mistakes in every file before any of them is run. It
-// returns nothing if this file would skip all of its hosts.
-func (f *Fleet) prepareRequired(ctx context.Context, options StepOptions, secrets map[string]string) (parts []requiredPart, err error) {
-	if _, err := f.quietEngine(programKind{claim: options.Claim}, secrets, options.Through); err != nil {
+// prepareRequired returns a call for each required file, having found the mistakes in every
+// file before any is run. It returns none if the outer file would skip all of its hosts.
+func (f *Fleet) prepareRequired(ctx context.Context, outer *call, options StepOptions) (parts []*call, err error) {
+	kind := programKind{claim: options.Claim}
+	if _, err := outer.quietEngine(kind, options.Through); err != nil {
 		return nil, err
 	}
-	opened, err := f.openRequired(ctx)
+	opened, err := f.required.open(ctx, outer)
 	if err != nil {
 		return nil, err
 	}
-	for _, each := range opened {
-		required := *each
-		required.noSecrets = f.noSecrets
-		if err := required.checkInventory(); err != nil {
+	for _, file := range opened {
+		part := &call{openFile: file, noSecrets: outer.noSecrets}
+		part.actOn(choose.Among(outer.hosts))
+		if err := part.checkInventory(); err != nil {
 			return nil, err
-		}
-		required.actOn(among(f.chosen))
-		part := requiredPart{Fleet: &required}
-		if part.secrets, err = required.readSecrets(ctx, allSecrets, ""); err != nil {
+		} else if err := part.readSecrets(ctx, allSecrets, ""); err != nil {
 			return nil, err
-		}
-		if _, err := required.quietEngine(programKind{claim: options.Claim}, part.secrets, ""); err != nil {
+		} else if _, err := part.quietEngine(kind, ""); err != nil {
 			return nil, err
 		}
 		parts = append(parts, part)
 	}
-
 	// The first login is the one to wait with, since it may make the accounts of the others.
-	if err := parts[0].awaitHosts(ctx); err != nil {
-		return nil, err
+	if parts[0].waiter != nil {
+		if _, err := parts[0].survey(ctx, false); err != nil { // the run itself reports a host that never came
+			return nil, err
+		}
 	}
-	// A host that cannot be read stays: a required file may be what makes this one's account.
-	survey, err := f.quietEngine(programKind{claim: options.Claim, stepless: true}, nil, "")
+	results, err := outer.survey(ctx, options.Claim)
 	if err != nil {
 		return nil, err
 	}
 	ours := map[string]bool{}
-	for _, host := range survey.Plan(ctx) {
-		ours[host.Host] = host.Status != provision.Skipped
+	for _, host := range results {
+		ours[host.Host] = host.Status != provision.Skipped // one that cannot be read stays: a required file may make its account
 	}
 	for _, part := range parts {
 		part.actOn(func(name string) bool { return ours[name] })
 	}
-	return slices.DeleteFunc(parts, func(part requiredPart) bool { return len(part.chosen) == 0 }), nil
+	return slices.DeleteFunc(parts, func(part *call) bool { return len(part.hosts) == 0 }), nil
+}
+
+// survey reads the ledgers of the call's hosts, without regard to any step.
+func (c *call) survey(ctx context.Context, claim bool) ([]provision.Result, error) {
+	engine, err := c.quietEngine(programKind{claim: claim, stepless: true}, "")
+	if err != nil {
+		return nil, err
+	}
+	return engine.Plan(ctx), nil
 }
 
 // actOn has a required file act on some of the outer file's hosts.
-func (f *Fleet) actOn(outer func(name string) bool) {
-	f.chosen = slices.DeleteFunc(slices.Clone(f.all), func(host inventory.Host) bool { return !outer(f.outer.names[host.Name]) })
+func (c *call) actOn(outer func(name string) bool) {
+	c.hosts = slices.DeleteFunc(slices.Clone(c.all), func(host inventory.Host) bool { return !outer(c.outer.names[host.Name]) })
 }
 
 // learn notes what a required file's run means for the files that follow. Where
 // it went well or skipped the host, they go by the ledger.
-func (j *jointRun) learn(required *Fleet, report *Report, planning bool) {
+func (j *jointRun) learn(required *openFile, report *Report, planning bool) {
 	foreseen, unfinished := map[string]bool{}, map[string]bool{}
 	for _, host := range report.Hosts {
 		switch name := required.outer.names[host.Host]; {
@@ -132,19 +135,4 @@ func (j *jointRun) learn(required *Fleet, report *Report, planning bool) {
 		}
 	}
 	j.foreseen[required.file.config], j.unfinished[required.file.config] = foreseen, unfinished
-}
-
-// of returns the part of a memory that is about a required file.
-func (m *Memory) of(required *File) *Memory {
-	if m == nil {
-		return nil
-	}
-	if m.Required == nil {
-		m.Required = map[string]*Memory{}
-	}
-	ledger := required.config.Provision.StateDir
-	if m.Required[ledger] == nil {
-		m.Required[ledger] = &Memory{}
-	}
-	return m.Required[ledger]
 }

@@ -11,8 +11,10 @@ import (
 	"time"
 
 	"github.com/sub/sub/fleet/internal/config"
+	"github.com/sub/sub/fleet/internal/git"
+	"github.com/sub/sub/fleet/internal/secrets"
 	"github.com/sub/sub/internal/local"
-	"github.com/sub/sub/internal/mask"
+	"github.com/sub/sub/internal/option"
 )
 
 // DefaultFile is the file that the command line reads unless another is named.
@@ -47,10 +49,8 @@ type File struct {
 	vars     map[string]string
 	confined bool
 	onDisk   bool // whether its text is at its path
-	// commit is read with the text, which a later commit must not vouch for.
-	commit    *Commit
-	commitErr error
-	required  []*File // one for each of config.Required
+	checkout *git.Checkout
+	required []*File // one for each of config.Required
 }
 
 // Load reads and checks a TOML or CUE file, and those that it requires. It runs
@@ -63,7 +63,7 @@ func Load(path string, options LoadOptions) (*File, error) {
 	}
 	if path == DefaultFile && file.onDisk {
 		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-			return nil, badInput("there is no %s here; name a file with -f, or write one with: sub init", DefaultFile)
+			return nil, badInput("there is no %s here; name a file with %s, or write one with: sub init", DefaultFile, option.File)
 		}
 	}
 	load := func() (err error) {
@@ -81,8 +81,10 @@ func Load(path string, options LoadOptions) (*File, error) {
 	if err != nil {
 		return nil, inputError(err)
 	}
-	file.commit, file.commitErr = file.readCommit()
-	file.wrapRequired()
+	file.checkout = git.Open(file.config, overrides)
+	for _, loaded := range file.config.Required {
+		file.required = append(file.required, &File{config: loaded, vars: file.vars, confined: file.confined, onDisk: loaded.FS == nil, checkout: git.Open(loaded, overrides)})
+	}
 	return file, nil
 }
 
@@ -99,7 +101,7 @@ func (f *File) overrides() ([]config.Override, error) {
 	for _, name := range slices.Sorted(maps.Keys(f.vars)) {
 		override := config.Override{Name: name, Text: f.vars[name]}
 		if err := override.Check(); err != nil {
-			return nil, badInput("--var: %w", err)
+			return nil, badInput("%s: %w", option.Var, err)
 		}
 		overrides = append(overrides, override)
 	}
@@ -174,19 +176,16 @@ func (f *File) FleetTests() []string {
 	return f.config.Tests.FleetTests().Names()
 }
 
-// masker hides the given secrets, and those in the environment, which any local
+// newMasker hides the given secrets, and those in the environment, which any local
 // command may print.
-func (f *File) masker(known ...map[string]string) masker {
-	secrets := f.config.SecretsAtHand()
+func (f *File) newMasker(given map[string]string) secrets.Masker {
+	known := slices.AppendSeq(f.config.SecretsAtHand(), maps.Values(given))
 	for _, required := range f.config.Required {
-		secrets = append(secrets, required.SecretsAtHand()...)
+		known = append(known, required.SecretsAtHand()...)
 	}
-	for _, values := range known {
-		secrets = slices.AppendSeq(secrets, maps.Values(values))
-	}
-	m := masker{mask.New(secrets)}
+	m := secrets.NewMasker(known, maskInputError)
 	if !f.confined {
-		m.addUnlisted(os.Getenv(local.SudoPasswordVariable))
+		m.AddUnlisted(os.Getenv(local.SudoPasswordVariable))
 	}
 	return m
 }

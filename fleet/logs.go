@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/sub/sub/fleet/internal/secrets"
+	"github.com/sub/sub/fleet/internal/spool"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
@@ -21,7 +23,7 @@ type LogsOptions struct {
 // A log may hold any secret, so none may be missing.
 func (LogsOptions) secrecy() secrecy { return allSecrets }
 
-func (o LogsOptions) check(f *Fleet) error {
+func (o LogsOptions) check(f *openFile) error {
 	if o.Step != "" && !lockfile.ValidName(o.Step) {
 		return badInput("%q cannot be the name of a step", o.Step)
 	}
@@ -31,21 +33,22 @@ func (o LogsOptions) check(f *Fleet) error {
 
 // Logs reads a step's output from each host. It is an error if none has any. Close the report.
 func (f *Fleet) Logs(ctx context.Context, options LogsOptions) (*OutputReport, error) {
-	return operate(ctx, f, options, func(ctx context.Context, _ map[string]string) (*OutputReport, error) {
-		logs := &logStore{spool: new(spool), logs: map[string]stepLog{}}
-		run, err := f.runEngine(ctx, programKind{stepless: true}, provision.Options{}, func(e *provision.Engine) []provision.Result {
+	return operate(ctx, f, options, func(ctx context.Context, c *call) (*OutputReport, error) {
+		logs := &logStore{spool: new(spool.Spool), logs: map[string]stepLog{}}
+		run, err := c.runEngine(ctx, programKind{stepless: true}, provision.Options{}, func(e *provision.Engine) []provision.Result {
 			return e.Logs(ctx, options.Step, logs.open)
 		})
 		if err != nil {
 			return nil, err
 		}
-		if len(logs.logs) > 0 && len(secretOnes(f.file.config.Facts)) > 0 {
-			if f.learnSecretLets(ctx); ctx.Err() != nil { // afterwards, so that none in a log is too new
-				return nil, errors.Join(ctx.Err(), logs.spool.close())
+		if len(logs.logs) > 0 && len(c.secretFacts()) > 0 {
+			c.learnSecretLets(ctx) // afterwards, so that none in a log is too new
+			if ctx.Err() != nil {
+				return nil, errors.Join(ctx.Err(), logs.spool.Close())
 			}
 		}
-		report := &OutputReport{spool: logs.spool, advisor: run.advisor}
-		report.Hosts = lists.Map(run.Hosts, func(result provision.Result) Output { return logs.output(result, f.masker()) })
+		report := &OutputReport{spool: logs.spool, hints: run.hints}
+		report.Hosts = lists.Map(run.Hosts, func(result provision.Result) Output { return logs.output(result, c.masker) })
 		if err := run.judge(); err != nil || slices.ContainsFunc(report.Hosts, func(o Output) bool { return o.Open != nil }) {
 			return report, err
 		}
@@ -55,14 +58,14 @@ func (f *Fleet) Logs(ctx context.Context, options LogsOptions) (*OutputReport, e
 
 // logStore takes each host's log as it arrives.
 type logStore struct {
-	spool *spool
+	spool *spool.Spool
 	mu    sync.Mutex
 	logs  map[string]stepLog
 }
 
 type stepLog struct {
 	step string
-	text *spooled
+	text *spool.Text
 }
 
 // open is called again for a host after a lost connection.
@@ -70,18 +73,18 @@ func (s *logStore) open(host, step string) io.Writer {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if _, begun := s.logs[host]; !begun {
-		s.logs[host] = stepLog{step, s.spool.open()}
+		s.logs[host] = stepLog{step, s.spool.NewText()}
 	}
-	return flushing{s.logs[host].text}
+	return s.logs[host].text.Unbuffered()
 }
 
-func (s *logStore) output(result provision.Result, m masker) Output {
+func (s *logStore) output(result provision.Result, m secrets.Masker) Output {
 	output := Output{Host: result.Host, Note: result.Note, Err: result.Err}
 	if result.Status == provision.Skipped {
 		output.Note = "of another generation, " + result.Generation
 	} else if log, begun := s.logs[result.Host]; begun && result.Status != provision.Pending {
 		output.Step = log.step
-		log.text.finish(&output, m)
+		output.setText(log.text, m)
 	}
 	return output
 }

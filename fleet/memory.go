@@ -30,8 +30,8 @@ type HostMemory struct {
 	Failed map[string]string `json:"failed,omitempty"`
 }
 
-// recollection is one run's use of a Memory.
-type recollection struct {
+// retryState is one run's use of a Memory.
+type retryState struct {
 	memory     *Memory
 	generation string
 
@@ -41,24 +41,24 @@ type recollection struct {
 
 type hostStep struct{ host, step string }
 
-func (f *Fleet) recall(memory *Memory) *recollection {
+func newRetryState(memory *Memory, generation string) *retryState {
 	if memory == nil {
 		memory = &Memory{}
 	}
 	if memory.Hosts == nil {
 		memory.Hosts = map[string]HostMemory{}
 	}
-	return &recollection{memory: memory, generation: f.file.Generation(), asked: map[hostStep]string{}}
+	return &retryState{memory: memory, generation: generation, asked: map[hostStep]string{}}
 }
 
-func (r *recollection) of(host string) HostMemory {
+func (r *retryState) of(host string) HostMemory {
 	if known := r.memory.Hosts[host]; known.Generation == r.generation {
 		return known
 	}
 	return HostMemory{Generation: r.generation}
 }
 
-func (r *recollection) withhold(host, step, version string) bool {
+func (r *retryState) hasFailed(host, step, version string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.asked[hostStep{host, step}] = version
@@ -66,11 +66,11 @@ func (r *recollection) withhold(host, step, version string) bool {
 }
 
 // missing returns the hosts that were left marked, and are not present.
-func (r *recollection) missing(present func(name string) bool) []string {
+func (r *retryState) missing(present func(name string) bool) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.memory.Hosts)), func(name string) bool { return !r.of(name).Marked || present(name) })
 }
 
-func (r *recollection) learn(result provision.Result) {
+func (r *retryState) learn(result provision.Result) {
 	known := r.of(result.Host)
 	switch result.Status {
 	case provision.OK, provision.Changed, provision.Skipped:
@@ -90,4 +90,19 @@ func (r *recollection) learn(result provision.Result) {
 	} else if r.memory.Hosts[result.Host].Generation == r.generation {
 		delete(r.memory.Hosts, result.Host)
 	}
+}
+
+// of returns the part of a memory that is about a required file.
+func (m *Memory) of(required *File) *Memory {
+	if m == nil {
+		return nil
+	}
+	if m.Required == nil {
+		m.Required = map[string]*Memory{}
+	}
+	ledger := required.config.Provision.StateDir
+	if m.Required[ledger] == nil {
+		m.Required[ledger] = &Memory{}
+	}
+	return m.Required[ledger]
 }

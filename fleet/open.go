@@ -7,43 +7,60 @@ import (
 	"reflect"
 	"sync"
 
+	"github.com/sub/sub/fleet/internal/secrets"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/inventory"
-	"github.com/sub/sub/provision"
 	"github.com/sub/sub/remote"
 )
 
 // Fleet is a file whose vars have been read, and whose hosts have been found. It
 // reads each source once; to see a change in one, or in the hosts, open the file again.
 type Fleet struct {
-	file    *File
-	options Options
-	scope   inventory.Scope
-	dialer  *remote.Dialer
-	waiter  *remote.Waiter // the dialer's, or nil
-
-	found *inventory.Inventory
-	// all is every host, and chosen those to act on. Both have all their vars.
-	all, chosen   []inventory.Host
-	chosenByFacts bool
-	secretVars    []string // the names of those that came from encrypted files
-
-	commit  func() *Commit
-	secrets *secretStore
-	masking masker // learns each secret as it is read
-	// noSecrets is set during an Open for StepOptions.NoSecrets, and in the copy that such a call makes.
-	noSecrets bool
-
-	compiling *sync.Mutex
-	programs  map[programKind]*provision.Program
-
-	required []*Fleet // one for each required file; they can log in, and no more
-	opened   *openedRequired
-	outer    *outerFile // in a required file's
-	joint    *jointRun  // in the copy of a Fleet that one such call makes
+	own    *openFile
+	chosen selection
+	// required holds the required files, from when a call first runs them.
+	required openedRequired
 
 	lifetime context.Context
 	end      context.CancelFunc
+}
+
+// reachedFile is a file with its way to log in, and with what is read of it only once.
+type reachedFile struct {
+	file     *File
+	options  Options
+	dialer   *remote.Dialer
+	waiter   *remote.Waiter // the dialer's, or nil
+	required []*reachedFile // one for each file that this one requires
+
+	masker   secrets.Masker // learns each secret as it is read
+	store    *secrets.Store
+	programs compiledPrograms
+	// warnOfUnknownCommit does so once, if git has failed.
+	warnOfUnknownCommit func()
+}
+
+func newReachedFile(file *File, options Options, masker secrets.Masker) *reachedFile {
+	f := &reachedFile{file: file, options: options, masker: masker, store: secrets.NewStore(file.config, options.Secrets, masker)}
+	f.warnOfUnknownCommit = sync.OnceFunc(func() {
+		if err := file.checkout.Err; err != nil {
+			f.warn("the checkout's commit is unknown, so an old checkout would go unnoticed: " + err.Error())
+		}
+	})
+	return f
+}
+
+// openFile is a reachedFile with its vars and its hosts. It does not change once it is open.
+type openFile struct {
+	*reachedFile
+	scope inventory.Scope
+	found *inventory.Inventory
+	// all is the hosts that were found, with all their vars.
+	all []inventory.Host
+	// hostPatterns, if not nil, has replaced the inventory, so that all is not the whole fleet.
+	hostPatterns []string
+	secretVars   []string   // the names of those that came from encrypted files
+	outer        *outerFile // set in a required file
 }
 
 // Open reads the file's vars, and finds its hosts. That runs its local commands
@@ -54,102 +71,87 @@ func (f *File) Open(ctx context.Context, options Options) (*Fleet, error) {
 		return nil, err
 	}
 	options.Secrets = maps.Clone(options.Secrets)
-	fleet := newFleet(f, options, f.masker(options.Secrets))
+	masker := f.newMasker(options.Secrets)
+	masker.AddUnlisted(options.SudoPassword)
+	fleet := &Fleet{own: &openFile{reachedFile: newReachedFile(f, options, masker), hostPatterns: options.HostPatterns}}
+	fleet.required.turn = make(chan struct{}, 1)
 	fleet.lifetime, fleet.end = context.WithCancel(context.Background())
-	fleet.masking.addUnlisted(options.SudoPassword)
-	if err := fleet.verdict(ctx, fleet.open(ctx)); err != nil {
+
+	opening := &call{openFile: fleet.own}
+	if err := fleet.own.verdict(ctx, opening.open(ctx)); err != nil {
 		_ = fleet.Close() // it cannot fail
 		return nil, err
 	}
+	fleet.chosen = opening.selection
 	return fleet, nil
 }
 
-func newFleet(file *File, options Options, masking masker) *Fleet {
-	f := &Fleet{
-		file: file, options: options, masking: masking, compiling: new(sync.Mutex), programs: map[programKind]*provision.Program{},
-		secrets: &secretStore{turn: make(chan struct{}, 1), values: map[string]string{}, failed: map[string]bool{}},
-		opened:  &openedRequired{turn: make(chan struct{}, 1)},
-	}
-	f.commit = sync.OnceValue(f.chooseCommit)
-	return f
-}
-
-func (f *Fleet) open(ctx context.Context) (err error) {
+func (c *call) open(ctx context.Context) (err error) {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	ctx, cancel := f.untilStopped(ctx)
+	ctx, cancel := c.untilStopped(ctx)
 	defer cancel()
-	if operation := reflect.ValueOf(f.options.For); operation.Kind() == reflect.Pointer && operation.IsNil() {
+	next := c.options.For
+	if operation := reflect.ValueOf(next); operation.Kind() == reflect.Pointer && operation.IsNil() {
 		return badInput("the operation in For is a nil pointer")
-	}
-	if f.options.For != nil {
-		if err := f.options.For.check(f); err != nil {
+	} else if next != nil {
+		if err := next.check(c.openFile); err != nil {
 			return err
 		}
+		c.noSecrets = c.file.forgoesSecrets(next)
 	}
-	f.noSecrets = f.file.forgoes(f.options.For)
-	defer func() { f.noSecrets = false }()
-	if err := cmp.Or(f.options.Validate(), f.checkOperator()); err != nil {
+	if err := cmp.Or(c.options.Validate(), c.checkOperator()); err != nil {
 		return err
 	}
-	choice, err := f.readChoice()
+	wanted, err := c.readChoice()
 	if err != nil {
 		return err
 	}
-	if f.scope, err = f.file.config.Scope(ctx); err != nil {
+	if c.scope, err = c.file.config.Scope(ctx); err != nil {
 		return inputError(err)
 	}
-	if f.options.For != nil {
-		if _, err := f.readSecrets(ctx, f.options.For.secrecy(), lastStep(f.options.For)); err != nil {
+	if next != nil {
+		if err := c.readSecrets(ctx, next.secrecy(), lastStep(next)); err != nil {
 			return err
 		}
 	}
-	f.warnOfFileVars()
-	given, hostKeys, _ := f.options.givenHosts() // Validate has accepted them
-	if err := f.makeDialer(hostKeys); err != nil {
+	c.warnOfFileVars()
+	given, hostKeys, _ := c.options.givenHosts() // Validate has accepted them
+	if err := c.makeDialer(hostKeys, c.namesAt); err != nil {
 		return err
 	}
-	if err := f.findHosts(ctx, given); err != nil {
+	if err := c.findHosts(ctx, given); err != nil {
 		return err
 	}
-	if err := f.reachRequired(hostKeys); err != nil {
+	if err := c.reachRequired(hostKeys); err != nil {
 		return err
 	}
-	return f.choose(ctx, choice)
+	return c.choose(ctx, wanted)
 }
 
 // Close ends the fleet's connections, and cancels its operations. It returns nil.
 func (f *Fleet) Close() error {
-	if f == nil || f.file == nil {
+	if f == nil || f.own == nil {
 		return nil
 	}
 	f.end()
-	if f.dialer != nil {
-		f.dialer.Close()
+	if f.own.dialer != nil {
+		f.own.dialer.Close()
 	}
-	for _, required := range f.required {
-		if required.dialer != f.dialer {
+	for _, required := range f.own.required {
+		if required.dialer != f.own.dialer {
 			required.dialer.Close()
 		}
 	}
 	return nil
 }
 
-// chooseCommit is for the operations that record one.
-func (f *Fleet) chooseCommit() *Commit {
-	if f.options.Commit == nil && f.file.commitErr != nil {
-		f.warn("the checkout's commit is unknown, so an old checkout would go unnoticed: " + f.file.commitErr.Error())
-	}
-	return cmp.Or(f.options.Commit, f.file.commit)
-}
+func (f *reachedFile) parallel() int { return cmp.Or(f.options.Parallel, f.file.config.SSH.Parallel) }
+func (f *reachedFile) stopped() bool { return parallel.Closed(f.options.Stop) }
 
-func (f *Fleet) masker() masker { return f.masking }
-func (f *Fleet) parallel() int  { return cmp.Or(f.options.Parallel, f.file.config.SSH.Parallel) }
-func (f *Fleet) stopped() bool  { return parallel.Closed(f.options.Stop) }
-
-func (f *Fleet) warn(message string) {
+func (f *reachedFile) warn(message string) {
 	if f.options.Warn != nil {
-		f.options.Warn(f.masker().Message(message))
+		f.options.Warn(f.masker.Message(message))
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"net/netip"
 	"time"
+
+	"github.com/sub/sub/internal/option"
 )
 
 // Options says which hosts a fleet has, how to reach them, and whom to tell of
@@ -103,7 +105,7 @@ func (c *Commit) check() error {
 // Operation is the options of one of a Fleet's operations, such as StepOptions.
 type Operation interface {
 	// check finds the mistakes that need no source or host.
-	check(*Fleet) error
+	check(*openFile) error
 	secrecy() secrecy
 }
 
@@ -122,13 +124,13 @@ func (f *File) Validate(options Options) error {
 func (o Options) Validate() error {
 	switch {
 	case o.Parallel < 0:
-		return badInput("--parallel must be a number above 0")
+		return badInput("%s must be a number above 0", option.Parallel)
 	case o.Wait < 0:
-		return badInput("--wait must be a duration such as 5m, and not below zero")
+		return badInput("%s must be a duration such as 5m, and not below zero", option.Wait)
 	case o.Hosts != nil && o.HostPatterns != nil:
 		return badInput("Hosts and HostPatterns both replace the inventory; give only one")
 	case o.AskSudoPassword && o.Prompt == nil:
-		return badInput("--ask-sudo-pass needs a terminal; without one, set SUB_SUDO_PASSWORD")
+		return badInput("%s needs a terminal; without one, set SUB_SUDO_PASSWORD", option.AskSudoPassword)
 	}
 	if _, _, err := o.givenHosts(); err != nil {
 		return err

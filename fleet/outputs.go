@@ -3,10 +3,15 @@ package fleet
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
 
+	"github.com/sub/sub/fleet/internal/advice"
+	"github.com/sub/sub/fleet/internal/hints"
+	"github.com/sub/sub/fleet/internal/secrets"
+	"github.com/sub/sub/fleet/internal/spool"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
 )
@@ -16,8 +21,8 @@ import (
 type OutputReport struct {
 	Hosts []Output
 
-	spool   *spool
-	advisor advisor
+	spool *spool.Spool
+	hints hints.Writer
 }
 
 // Output is what one host printed.
@@ -40,7 +45,7 @@ func (r *OutputReport) Close() error {
 	if r == nil {
 		return nil
 	}
-	return r.spool.close()
+	return r.spool.Close()
 }
 
 // Troubles groups the hosts that have an Err by its cause.
@@ -48,7 +53,7 @@ func (r *OutputReport) Troubles() []Trouble {
 	if r == nil {
 		return nil
 	}
-	return r.advisor.troubles(lists.Map(r.Hosts, func(output Output) mishap { return mishap{host: output.Host, err: output.Err} }))
+	return troubles(lists.Map(r.Hosts, func(output Output) advice.HostFailure { return advice.HostFailure{Host: output.Host, Err: output.Err} }), r.hints)
 }
 
 // MarshalJSON is WriteJSON, in memory.
@@ -108,4 +113,10 @@ func (w *jsonStringWriter) pass(count int) {
 	quoted := plaintext.CompactJSON(string(w.partial[:count]))
 	fmt.Fprint(w.to, quoted[1:len(quoted)-1])
 	w.partial = append(w.partial[:0], w.partial[count:]...)
+}
+
+// setText makes what was written the content of the output.
+func (o *Output) setText(text *spool.Text, m secrets.Masker) {
+	variant, open, err := text.Finish()
+	o.Variant, o.Open, o.Err = variant, func() io.Reader { return m.Reader(open()) }, cmp.Or(o.Err, err)
 }

@@ -4,9 +4,15 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/sub/sub/fleet/internal/choose"
+	"github.com/sub/sub/fleet/internal/hints"
+	"github.com/sub/sub/internal/option"
+	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 )
@@ -55,17 +61,17 @@ func (o StepOptions) secrecy() secrecy {
 
 func (o StepOptions) lastStep() string { return o.Through }
 
-func (o StepOptions) check(f *Fleet) error {
-	for _, reason := range splitList(o.Allow) {
+func (o StepOptions) check(f *openFile) error {
+	for _, reason := range option.Split(o.Allow) {
 		if !slices.Contains([]lockfile.Reason{lockfile.Ahead, lockfile.OutOfOrder, lockfile.Requires}, lockfile.Reason(reason)) {
-			return badInput("--allow takes ahead, out-of-order or requires, not %q", reason)
+			return badInput("%s takes ahead, out-of-order or requires, not %q", option.Allow, reason)
 		}
 	}
 	if o.BackOff < 0 {
 		return badInput("BackOff cannot be negative")
 	}
 	if len(o.Note) > noteLimit {
-		return badInput("--note is %d bytes long, and the limit is %d", len(o.Note), noteLimit)
+		return badInput("%s is %d bytes long, and the limit is %d", option.Note, len(o.Note), noteLimit)
 	}
 	if _, err := o.batches(); err != nil {
 		return err
@@ -78,38 +84,41 @@ func (o StepOptions) check(f *Fleet) error {
 }
 
 func (o StepOptions) checkRerun(program *provision.Program) error {
-	names := splitList(o.Rerun)
+	names := option.Split(o.Rerun)
 	if len(names) == 0 && len(o.Rerun) > 0 {
-		return badInput("--rerun names no step")
+		return badInput("%s names no step", option.Rerun)
 	} else if err := program.CheckRerun(names, o.Through); err != nil {
-		return badInput("--rerun: %w", err)
+		return badInput("%s: %w", option.Rerun, err)
 	}
 	return nil
 }
 
-func (f *Fleet) runSteps(ctx context.Context, o StepOptions, secrets map[string]string, options provision.Options, work func(*provision.Engine) []provision.Result) (*Report, error) {
-	allows := func(reason lockfile.Reason) bool { return slices.Contains(splitList(o.Allow), string(reason)) }
-	options.Secrets, options.Through, options.Diff = secrets, o.Through, !o.NoDiffs
-	options.Note = f.masker().Text(o.Note)
+func (c *call) runSteps(ctx context.Context, o StepOptions, options provision.Options, work func(*provision.Engine) []provision.Result) (*Report, error) {
+	allows := func(reason lockfile.Reason) bool { return slices.Contains(option.Split(o.Allow), string(reason)) }
+	options.Through, options.Diff = o.Through, !o.NoDiffs
+	options.Note = c.masker.Text(o.Note)
 	options.HoldFailures, options.BackOff = o.HoldFailures, o.BackOff
-	options.Rerun = splitList(o.Rerun)
+	options.Rerun = option.Split(o.Rerun)
 	options.Batches, _ = o.batches() // check has accepted them
 	options.AllowAhead, options.AllowOutOfOrder = allows(lockfile.Ahead), allows(lockfile.OutOfOrder)
 	if !allows(lockfile.Requires) {
 		var err error
-		if options.Requires, err = f.requirements(); err != nil {
+		if options.Requires, err = c.requirements(); err != nil {
 			return nil, err
 		}
 	}
-	report, err := f.runEngine(ctx, programKind{claim: o.Claim}, options, work)
+	report, err := c.runEngine(ctx, programKind{claim: o.Claim}, options, work)
 	if err != nil {
 		return nil, err
 	}
-	report.advisor.blockedHosts = report.anyHost(func(host provision.Result) bool { return host.Reason == lockfile.Blocked })
-	if report.advisor.steps = o; f.joint != nil {
-		report.advisor.steps = f.joint.steps
+	report.hints.BlockedHosts = report.anyHost(func(host provision.Result) bool { return host.Reason == lockfile.Blocked })
+	if c.joint != nil {
+		o = c.joint.steps
 	}
-	report.advisor.steps.Note = options.Note // masked before it is quoted
+	report.hints.Steps = hints.Steps{
+		Through: o.Through, Rerun: o.Rerun, Allow: o.Allow, Batches: o.Batches, Claim: o.Claim, WithRequired: o.WithRequired,
+		Note: options.Note, // masked before it is quoted
+	}
 	return report, nil
 }
 
@@ -131,10 +140,8 @@ func (f *Fleet) StatusWith(ctx context.Context, options StepOptions) (*Report, e
 }
 
 func (f *Fleet) plan(ctx context.Context, options StepOptions, judge func(*Report) error) (*Report, error) {
-	return operate(ctx, f, options, func(ctx context.Context, secrets map[string]string) (*Report, error) {
-		own := *f
-		own.noSecrets = f.file.forgoes(options)
-		report, err := own.withRequired(ctx, options, secrets, true, (*Fleet).planFile)
+	return operate(ctx, f, options, func(ctx context.Context, c *call) (*Report, error) {
+		report, err := f.withRequired(ctx, c, options, true, (*call).planFile)
 		if err != nil {
 			return nil, err
 		}
@@ -142,19 +149,20 @@ func (f *Fleet) plan(ctx context.Context, options StepOptions, judge func(*Repor
 	})
 }
 
-func (f *Fleet) planFile(ctx context.Context, options StepOptions, secrets map[string]string) (*Report, error) {
-	return f.runSteps(ctx, options, secrets, provision.Options{}, func(e *provision.Engine) []provision.Result { return e.Plan(ctx) })
+func (c *call) planFile(ctx context.Context, options StepOptions) (*Report, error) {
+	return c.runSteps(ctx, options, provision.Options{}, func(e *provision.Engine) []provision.Result { return e.Plan(ctx) })
 }
 
 // Provision runs the steps that are pending, under the file's rollout if it has one.
 func (f *Fleet) Provision(ctx context.Context, options StepOptions) (*Report, error) {
-	if options.NoDiffs = true; options.NoSecrets {
+	options.NoDiffs = true
+	if options.NoSecrets {
 		return nil, badInput("NoSecrets is only for a plan or a status")
 	}
-	return operate(ctx, f, options, func(ctx context.Context, secrets map[string]string) (*Report, error) {
-		leave := &permission{ask: f.options.MayStart}
-		report, err := f.withRequired(ctx, options, secrets, false, func(f *Fleet, ctx context.Context, options StepOptions, secrets map[string]string) (*Report, error) {
-			return f.provisionFile(ctx, options, secrets, leave.mayStart())
+	return operate(ctx, f, options, func(ctx context.Context, c *call) (*Report, error) {
+		leave := &permission{ask: c.options.MayStart}
+		report, err := f.withRequired(ctx, c, options, false, func(c *call, ctx context.Context, options StepOptions) (*Report, error) {
+			return c.provisionFile(ctx, options, leave.mayStart())
 		})
 		if err != nil {
 			return nil, err
@@ -184,12 +192,12 @@ func (p *permission) mayStart() func() bool {
 	}
 }
 
-func (f *Fleet) provisionFile(ctx context.Context, options StepOptions, secrets map[string]string, mayStart func() bool) (*Report, error) {
-	past := f.recall(options.Memory)
-	guards := provision.Options{Verify: f.batchVerifier(), Withhold: past.withhold, Missing: past.missing(among(f.chosen)), MayStart: mayStart}
-	report, err := f.runSteps(ctx, options, secrets, guards, func(e *provision.Engine) []provision.Result {
-		if f.options.StreamOutput && f.options.Events != nil {
-			f.learnSecretFactsFirst(ctx)
+func (c *call) provisionFile(ctx context.Context, options StepOptions, mayStart func() bool) (*Report, error) {
+	past := newRetryState(options.Memory, c.file.Generation())
+	guards := provision.Options{Verify: c.batchVerifier(), Withhold: past.hasFailed, Missing: past.missing(choose.Among(c.hosts)), MayStart: mayStart}
+	report, err := c.runSteps(ctx, options, guards, func(e *provision.Engine) []provision.Result {
+		if c.options.StreamOutput && c.options.Events != nil {
+			c.learnSecretFactsFirst(ctx)
 		}
 		results := e.Provision(ctx)
 		for _, result := range results {
@@ -201,10 +209,27 @@ func (f *Fleet) provisionFile(ctx context.Context, options StepOptions, secrets 
 		return nil, err
 	}
 	if report.anyHost(func(host provision.Result) bool { return host.Status == provision.Running }) {
-		report.Notes = append(report.Notes, "steps that are running go on, and their hosts record how they end; to pick them up: "+f.masker().Text(report.advisor.again()))
+		report.Notes = append(report.Notes, "steps that are running go on, and their hosts record how they end; to pick them up: "+c.masker.Text(report.hints.Again()))
 	}
 	if report.anyHost(func(host provision.Result) bool { return host.Reason == lockfile.Unclaimed }) {
-		report.Notes = append(report.Notes, "blank hosts were left alone, since the file has claim = false; to build them, add --claim")
+		report.Notes = append(report.Notes, "blank hosts were left alone, since the file has claim = false; to build them, add"+option.Claim.If(true))
 	}
 	return report, nil
+}
+
+// batches returns nil if the file's own are to be used.
+func (o StepOptions) batches() (batches []provision.Batch, err error) {
+	sizes := option.Split(o.Batches)
+	if o.Batches != nil && len(sizes) == 0 {
+		return nil, badInput("%s is empty; give it sizes, such as 1,25%%", option.Batches)
+	}
+	for _, text := range sizes {
+		number, percent := strings.CutSuffix(text, "%")
+		size, err := strconv.Atoi(number)
+		if err != nil || size < 1 || size > inventory.MaxHosts || percent && size > 100 {
+			return nil, badInput("%s: %.40q is neither a number of hosts from 1 to 262,144 nor a percentage from 1%% to 100%%", option.Batches, text)
+		}
+		batches = append(batches, provision.Batch{Size: size, Percent: percent})
+	}
+	return batches, nil
 }

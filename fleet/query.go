@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sub/sub/fleet/internal/advice"
+	"github.com/sub/sub/fleet/internal/hints"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/plaintext"
@@ -23,7 +25,7 @@ type QueryOptions struct {
 
 func (QueryOptions) secrecy() secrecy { return secretsToMask }
 
-func (o QueryOptions) check(f *Fleet) error {
+func (o QueryOptions) check(f *openFile) error {
 	known := f.file.Facts()
 	for _, name := range o.Names {
 		if !slices.Contains(known, name) {
@@ -39,7 +41,7 @@ type QueryReport struct {
 	Facts []string
 	Hosts []Answers
 
-	advisor advisor
+	hints hints.Writer
 }
 
 // Answers is what one host said.
@@ -57,19 +59,19 @@ type Answers struct {
 
 // Query gathers facts from the hosts. It writes nothing there.
 func (f *Fleet) Query(ctx context.Context, options QueryOptions) (*QueryReport, error) {
-	return operate(ctx, f, options, func(ctx context.Context, _ map[string]string) (*QueryReport, error) {
-		ctx, cancel := f.untilStopped(ctx)
+	return operate(ctx, f, options, func(ctx context.Context, c *call) (*QueryReport, error) {
+		ctx, cancel := c.untilStopped(ctx)
 		defer cancel()
 		names := slices.Clone(options.Names)
 		if len(names) == 0 {
-			names = f.file.Facts()
+			names = c.file.Facts()
 		}
-		facts := slices.DeleteFunc(slices.Clone(f.file.config.Facts), func(fact query.Fact) bool { return !slices.Contains(names, fact.Name) })
-		answers := f.gatherWithEvents(ctx, f.chosen, facts)
+		facts := slices.DeleteFunc(slices.Clone(c.file.config.Facts), func(fact query.Fact) bool { return !slices.Contains(names, fact.Name) })
+		answers := c.gatherWithEvents(ctx, c.hosts, facts)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		report := &QueryReport{Facts: names, Hosts: lists.Map(answers, f.maskedAnswers), advisor: f.advisor()}
+		report := &QueryReport{Facts: names, Hosts: lists.Map(answers, c.maskedAnswers), hints: c.hintWriter()}
 		if slices.ContainsFunc(answers, hasErrors) {
 			return report, failure(report.Troubles())
 		}
@@ -77,48 +79,48 @@ func (f *Fleet) Query(ctx context.Context, options QueryOptions) (*QueryReport, 
 	})
 }
 
-func (f *Fleet) gather(ctx context.Context, hosts []inventory.Host, facts []query.Fact, done func(query.Answers)) []query.Answers {
-	return f.gatherWith(ctx, hosts, facts, query.Options{Done: done})
+func (c *call) gather(ctx context.Context, hosts []inventory.Host, facts []query.Fact, done func(query.Answers)) []query.Answers {
+	return c.gatherWith(ctx, hosts, facts, query.Options{Done: done})
 }
 
 // gatherForStep is for a step's expressions, to which a missing command is not false.
-func (f *Fleet) gatherForStep(ctx context.Context, host inventory.Host, facts []query.Fact) query.Answers {
-	return f.gatherWith(ctx, []inventory.Host{host}, facts, query.Options{Strict: true})[0]
+func (c *call) gatherForStep(ctx context.Context, host inventory.Host, facts []query.Fact) query.Answers {
+	return c.gatherWith(ctx, []inventory.Host{host}, facts, query.Options{Strict: true})[0]
 }
 
 // gatherWith adds the fleet's own options to those that are given.
-func (f *Fleet) gatherWith(ctx context.Context, hosts []inventory.Host, facts []query.Fact, options query.Options) []query.Answers {
-	file := f.file.config
-	options.Dialer, options.Parallel = f.dialer, f.parallel()
+func (c *call) gatherWith(ctx context.Context, hosts []inventory.Host, facts []query.Fact, options query.Options) []query.Answers {
+	file := c.file.config
+	options.Dialer, options.Parallel = c.dialer, c.parallel()
 	if spec := file.Provision; spec != nil {
 		options.StateDir, options.StateSudo = spec.StateDir, spec.Sudo
 		if strings.HasPrefix(spec.StateDir, "~/") && file.ProvisionFlags.NamesUser() { // the ledger is in that user's home
-			options.StateDialer = f.dialer.With(file.ProvisionFlags)
+			options.StateDialer = c.dialer.With(file.ProvisionFlags)
 		}
 	}
-	return f.gatherAndLearn(ctx, hosts, facts, options)
+	return c.masker.Gather(ctx, hosts, facts, c.secretFacts(), options)
 }
 
 func hasErrors(answers query.Answers) bool { return answers.Err != nil || len(answers.Errors) > 0 }
 
-func (f *Fleet) gatherWithEvents(ctx context.Context, hosts []inventory.Host, facts []query.Fact) []query.Answers {
-	defer f.beginRun(len(hosts))()
-	return f.gather(ctx, hosts, facts, func(answers query.Answers) { f.hostEnded(answers.Host.Name, hasErrors(answers)) })
+func (c *call) gatherWithEvents(ctx context.Context, hosts []inventory.Host, facts []query.Fact) []query.Answers {
+	defer c.beginRun(len(hosts))()
+	return c.gather(ctx, hosts, facts, func(answers query.Answers) { c.hostEnded(answers.Host.Name, hasErrors(answers)) })
 }
 
-func (f *Fleet) maskedAnswers(said query.Answers) Answers {
-	m := f.masker()
-	answers := Answers{Host: said.Host.Name, Generation: said.Generation, Facts: map[string]any{}, Errors: map[string]error{}, Err: m.err(said.Err)}
+func (c *call) maskedAnswers(said query.Answers) Answers {
+	m := c.masker
+	answers := Answers{Host: said.Host.Name, Generation: said.Generation, Facts: map[string]any{}, Errors: map[string]error{}, Err: m.Err(said.Err)}
 	for name, value := range said.Facts {
 		answers.Facts[name] = m.Value(value)
 	}
-	for _, fact := range f.file.config.Facts {
+	for _, fact := range c.file.config.Facts {
 		if _, given := said.Facts[fact.Name]; given && fact.Secret {
 			answers.Facts[fact.Name] = mask.Masked // not even its shape is shown
 		}
 	}
 	for name, err := range said.Errors {
-		answers.Errors[name] = m.err(err)
+		answers.Errors[name] = m.Err(err)
 	}
 	return answers
 }
@@ -136,13 +138,13 @@ func (r *QueryReport) Troubles() []Trouble {
 	if r == nil {
 		return nil
 	}
-	var all []mishap
+	var all []advice.HostFailure
 	for _, answers := range r.Hosts {
 		for _, err := range answers.Failures() {
-			all = append(all, mishap{host: answers.Host, err: err})
+			all = append(all, advice.HostFailure{Host: answers.Host, Err: err})
 		}
 	}
-	return r.advisor.troubles(all)
+	return troubles(all, r.hints)
 }
 
 // MarshalJSON gives the JSON of sub query.
@@ -161,7 +163,7 @@ func (r QueryReport) MarshalJSON() ([]byte, error) {
 			entry.Errors[name] = plaintext.Describe(err, false)
 		}
 		for _, err := range answers.Failures() {
-			entry.Hints = slices.Compact(append(entry.Hints, r.advisor.hints(err, nil)...))
+			entry.Hints = slices.Compact(append(entry.Hints, r.hints.Hints(advice.For(err))...))
 		}
 		return entry
 	})})

@@ -1,10 +1,11 @@
 package fleet
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/sub/sub/fleet/internal/advice"
+	"github.com/sub/sub/fleet/internal/hints"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/lockfile"
@@ -25,27 +26,7 @@ type Report struct {
 	Required []*Report
 	File     string
 
-	advisor advisor
-}
-
-func (r *Report) mishapOf(host provision.Result) mishap {
-	about := mishap{host: host.Host, err: host.Err, reason: host.Reason, gen: r.Generation, inBatch: host.Status == provision.Refused || host.Marked}
-	if problem, ok := errors.AsType[*provision.Problem](host.Err); ok {
-		if problem.Host != "" {
-			other := slices.IndexFunc(r.Hosts, func(other provision.Result) bool { return other.Host == problem.Host })
-			about.otherInRun, about.otherGone = other >= 0, other < 0 || r.Hosts[other].Status == provision.Unreachable
-		}
-		if i := slices.IndexFunc(host.Steps, func(s provision.StepResult) bool { return s.Name == problem.Step }); i > 0 {
-			about.stepBefore = host.Steps[i-1].Name
-			about.lacksEarlier = slices.ContainsFunc(host.Steps[:i], func(s provision.StepResult) bool {
-				return s.Status == provision.StepPending || s.Status == provision.StepFailed
-			})
-		}
-	}
-	if host.Generation != r.Generation {
-		about.otherGen = host.Generation
-	}
-	return about
+	hints hints.Writer
 }
 
 // Troubles groups the hosts that failed or were refused by their cause.
@@ -53,7 +34,7 @@ func (r *Report) Troubles() []Trouble {
 	if r == nil {
 		return nil
 	}
-	return r.advisor.troubles(lists.Map(r.Hosts, r.mishapOf))
+	return troubles(lists.Map(r.Hosts, r.failureOf), r.hints)
 }
 
 func (r *Report) anyHost(is func(provision.Result) bool) bool {
@@ -77,8 +58,8 @@ func (r *Report) judge() error {
 	}
 	return fmt.Errorf("no host is of generation %s; check gen in the file\n"+
 		"to keep its steps beside those that the hosts have, give it a ledger of its own: layer = \"NAME\" in [provision]\n"+
-		"or, to take the hosts over: sub adopt --from-gen %s%s",
-		r.Generation, r.Hosts[0].Generation, r.advisor.flags+r.advisor.limit)
+		"or, to take the hosts over: %s",
+		r.Generation, r.hints.TakeOver(r.Hosts[0].Generation))
 }
 
 // checkRequired fails a run in which a host failed in a required file.
@@ -140,7 +121,7 @@ func (r Report) MarshalJSON() ([]byte, error) {
 func (r *Report) hostJSON(host provision.Result) hostJSON {
 	return hostJSON{
 		Name: host.Host, Gen: host.Generation, Status: host.Status, Reason: host.Reason,
-		Error: plaintext.Describe(host.Err, host.Reason == lockfile.Edited), Hints: r.advisor.hints(host.Err, []mishap{r.mishapOf(host)}),
+		Error: plaintext.Describe(host.Err, host.Reason == lockfile.Edited), Hints: r.hints.Hints(advice.For(host.Err, r.failureOf(host))),
 		Note: host.Note, Warnings: host.Warnings, Marked: host.Marked,
 		Steps: lists.Map(host.Steps, func(step provision.StepResult) stepJSON {
 			return stepJSON{step.Name, step.Status, step.Need, step.On, step.Uncertain, step.Note, step.Vars, step.Causes, lists.Map(step.Files, func(file provision.FileChange) fileJSON {
@@ -152,4 +133,8 @@ func (r *Report) hostJSON(host provision.Result) hostJSON {
 
 func marshal[Document any](document Document) ([]byte, error) {
 	return []byte(plaintext.CompactJSON(document)), nil
+}
+
+func (r *Report) failureOf(host provision.Result) advice.HostFailure {
+	return advice.FailureOf(host, r.Hosts, r.Generation)
 }

@@ -19,7 +19,7 @@ type ResolveOptions struct {
 
 func (ResolveOptions) secrecy() secrecy { return secretsToMask }
 
-func (o ResolveOptions) check(f *Fleet) error {
+func (o ResolveOptions) check(f *openFile) error {
 	if !slices.Contains([]provision.Resolution{provision.Retry, provision.Done, provision.Stop}, o.Resolution) {
 		return badInput("the resolution must be one of Retry, Done and Stop")
 	}
@@ -33,8 +33,8 @@ func (o ResolveOptions) check(f *Fleet) error {
 // Resolve settles interrupted steps, or stops running ones. It needs none of the
 // steps' files or secrets.
 func (f *Fleet) Resolve(ctx context.Context, options ResolveOptions) (*Report, error) {
-	return operate(ctx, f, options, func(ctx context.Context, _ map[string]string) (*Report, error) {
-		report, err := f.runEngine(ctx, programKind{stepless: true}, provision.Options{Only: options.Only}, func(e *provision.Engine) []provision.Result {
+	return operate(ctx, f, options, func(ctx context.Context, c *call) (*Report, error) {
+		report, err := c.runEngine(ctx, programKind{stepless: true}, provision.Options{Only: options.Only}, func(e *provision.Engine) []provision.Result {
 			return e.Resolve(ctx, options.Resolution)
 		})
 		if err != nil {

@@ -1,16 +1,22 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/sub/sub/fleet/internal/advice"
+	"github.com/sub/sub/fleet/internal/choose"
+	"github.com/sub/sub/fleet/internal/hints"
+	"github.com/sub/sub/internal/backoff"
 	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/internal/plaintext"
+	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/query"
 )
 
@@ -26,7 +32,7 @@ type TestOptions struct {
 
 func (TestOptions) secrecy() secrecy { return secretsToMask }
 
-func (o TestOptions) check(f *Fleet) error {
+func (o TestOptions) check(f *openFile) error {
 	_, err := o.suite(f.file)
 	return err
 }
@@ -52,7 +58,7 @@ type TestReport struct {
 	// Untested is set if that was all of them. Test returns it too.
 	Untested error
 
-	advisor advisor
+	hints hints.Writer
 }
 
 // TestResult is one test, on one host or on the fleet.
@@ -70,27 +76,29 @@ type TestResult struct {
 	Unanswered bool
 }
 
+var retryPauses = backoff.Pauses{First: time.Second / 2, Longest: 5 * time.Second}
+
 // Test gathers the facts that the tests read, and evaluates the tests. It is an
 // error if nothing was tested.
 func (f *Fleet) Test(ctx context.Context, options TestOptions) (*TestReport, error) {
-	return operate(ctx, f, options, func(ctx context.Context, _ map[string]string) (*TestReport, error) {
-		ctx, cancel := f.untilStopped(ctx)
+	return operate(ctx, f, options, func(ctx context.Context, c *call) (*TestReport, error) {
+		ctx, cancel := c.untilStopped(ctx)
 		defer cancel()
-		suite, _ := options.suite(f.file) // check has accepted it
+		suite, _ := options.suite(c.file) // check has accepted it
 		deadline := time.Now().Add(options.Retry)
-		report := f.test(ctx, suite, options.AnyGeneration)
-		for pause := time.Second / 2; report.Failed() > 0 && time.Now().Before(deadline) && ctx.Err() == nil; pause = min(2*pause, 5*time.Second) {
+		report := c.test(ctx, suite, options.AnyGeneration)
+		for tries := 0; report.Failed() > 0 && time.Now().Before(deadline) && ctx.Err() == nil; tries++ {
 			left := time.Until(deadline)
-			f.raise(Event{Kind: Retrying, Text: fmt.Sprintf("%d of %d failed; trying again for up to %s", report.Failed(), len(report.Results), left.Round(time.Second))})
-			if parallel.Sleep(ctx, min(pause, left)) {
-				report = f.test(ctx, suite, options.AnyGeneration)
+			c.raise(Event{Kind: Retrying, Text: fmt.Sprintf("%d of %d failed; trying again for up to %s", report.Failed(), len(report.Results), left.Round(time.Second))})
+			if parallel.Sleep(ctx, min(retryPauses.After(tries), left)) {
+				report = c.test(ctx, suite, options.AnyGeneration)
 			}
 		}
 		switch {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case len(suite.HostTests().Names()) > 0 && len(report.Skipped) == len(f.chosen):
-			report.Untested = errors.New("no host was tested: each is of another generation; --any-gen tests them all the same")
+		case len(suite.HostTests().Names()) > 0 && len(report.Skipped) == len(c.hosts):
+			report.Untested = fmt.Errorf("no host was tested: each is of another generation; %s tests them all the same", option.AnyGeneration)
 		case report.Failed() > 0:
 			return report, fmt.Errorf("%w: %d of %s", ErrFailed, report.Failed(), plaintext.Counted(len(report.Results), "check"))
 		}
@@ -98,14 +106,14 @@ func (f *Fleet) Test(ctx context.Context, options TestOptions) (*TestReport, err
 	})
 }
 
-func (f *Fleet) test(ctx context.Context, suite *query.Suite, anyGeneration bool) *TestReport {
-	hosts := f.chosen
+func (c *call) test(ctx context.Context, suite *query.Suite, anyGeneration bool) *TestReport {
+	hosts := c.hosts
 	if suite.NeedsFleet() {
-		hosts = f.all
+		hosts = c.all
 	}
-	report, m := &TestReport{advisor: f.advisor()}, f.masker()
-	chosen, perHost, generation := among(f.chosen), len(suite.HostTests().Names()) > 0, f.file.Generation()
-	results := suite.Evaluate(f.gatherWithEvents(ctx, hosts, suite.Facts()), func(answers query.Answers) bool {
+	report, m := &TestReport{hints: c.hintWriter()}, c.masker
+	chosen, perHost, generation := choose.Among(c.hosts), len(suite.HostTests().Names()) > 0, c.file.Generation()
+	results := suite.Evaluate(c.gatherWithEvents(ctx, hosts, suite.Facts()), func(answers query.Answers) bool {
 		foreign := !anyGeneration && generation != "" && answers.Generation != "" && answers.Generation != generation
 		if foreign && perHost && chosen(answers.Host.Name) {
 			report.Skipped = append(report.Skipped, answers.Host.Name)
@@ -113,28 +121,9 @@ func (f *Fleet) test(ctx context.Context, suite *query.Suite, anyGeneration bool
 		return chosen(answers.Host.Name) && !foreign
 	})
 	report.Results = lists.Map(results, func(r query.Result) TestResult {
-		return TestResult{Host: r.Host, Test: r.Test, Expression: m.Text(r.Expression), OK: r.OK, Message: m.explain(r), Err: m.err(r.Err), Unanswered: r.Unanswered}
+		return TestResult{Host: r.Host, Test: r.Test, Expression: m.Text(r.Expression), OK: r.OK, Message: m.Explain(r), Err: m.Err(r.Err), Unanswered: r.Unanswered}
 	})
 	return report
-}
-
-// explain says why a test failed, with the values that it read.
-func (m masker) explain(result query.Result) string {
-	if result.OK {
-		return ""
-	}
-	var lines []string
-	if result.Err != nil {
-		lines = append(lines, plaintext.Describe(m.err(result.Err), false))
-	}
-	for _, reading := range result.Read {
-		line := reading.What + " = " + plaintext.Shorten(plaintext.CompactJSON(m.Value(reading.Value)))
-		if len(reading.Hosts) > 0 {
-			line += " on " + plaintext.Some(reading.Hosts, 3)
-		}
-		lines = append(lines, line)
-	}
-	return cmp.Or(strings.Join(lines, "\n"), "the expression is false")
 }
 
 // Failed counts the results that are not OK.
@@ -152,14 +141,14 @@ func (r *TestReport) Troubles() []Trouble {
 	if r == nil {
 		return nil
 	}
-	var all []mishap
+	var all []advice.HostFailure
 	seen := map[string]bool{}
 	for _, result := range r.Results {
 		if result.Unanswered && !seen[result.Host] {
-			seen[result.Host], all = true, append(all, mishap{host: result.Host, err: result.Err})
+			seen[result.Host], all = true, append(all, advice.HostFailure{Host: result.Host, Err: result.Err})
 		}
 	}
-	return r.advisor.troubles(all)
+	return troubles(all, r.hints)
 }
 
 // MarshalJSON gives the JSON of sub test.
@@ -177,4 +166,69 @@ func (r TestReport) MarshalJSON() ([]byte, error) {
 		lists.Map(r.Results, func(each TestResult) resultJSON { return resultJSON{each.Host, each.Test, each.OK, each.Message} }),
 		plaintext.Describe(r.Untested, false),
 	})
+}
+
+// verifier returns an error, or nil, for each host.
+type verifier = func(context.Context, []inventory.Host) []error
+
+// verify runs a suite on some hosts, as hosts of the file's generation. A
+// fleet test that fails, fails them all.
+func (c *call) verify(ctx context.Context, suite *query.Suite, hosts []inventory.Host) []error {
+	failures := make(map[string][]string, len(hosts))
+	for _, host := range hosts {
+		failures[host.Name] = nil
+	}
+	subject := func(answers query.Answers) bool { _, among := failures[answers.Host.Name]; return among }
+	asked := hosts
+	if suite.NeedsFleet() {
+		asked = c.all
+	}
+	fleet := c.gather(ctx, asked, suite.Facts(), nil)
+	for i := range fleet {
+		if subject(fleet[i]) {
+			fleet[i].Generation = c.file.Generation()
+		}
+	}
+	var ofFleet []string
+	for _, result := range suite.Evaluate(fleet, subject) {
+		line := fmt.Sprintf("test %s: %s", result.Test, strings.ReplaceAll(c.masker.Explain(result), "\n", "\n  "))
+		if !result.OK && result.Host == "" {
+			ofFleet = append(ofFleet, line)
+		} else if !result.OK {
+			failures[result.Host] = append(failures[result.Host], line)
+		}
+	}
+	verdicts := make([]error, len(hosts))
+	for i, host := range hosts {
+		if lines := slices.Concat(ofFleet, failures[host.Name]); len(lines) > 0 {
+			verdicts[i] = errors.New(strings.Join(lines, "\n"))
+		}
+	}
+	return verdicts
+}
+
+func (c *call) verifierOf(suite *query.Suite) verifier {
+	return func(ctx context.Context, hosts []inventory.Host) []error { return c.verify(ctx, suite, hosts) }
+}
+
+// batchVerifier is nil unless the rollout has verify.
+func (c *call) batchVerifier() verifier {
+	if c.file.config.Verify == nil {
+		return nil
+	}
+	return c.verifierOf(c.file.config.Verify)
+}
+
+// adoptionVerifier goes by the tests of one host. Only a file that has none
+// goes by its fleet tests.
+func (c *call) adoptionVerifier() verifier {
+	tests := c.file.config.Tests
+	for _, suite := range []*query.Suite{tests.HostTests(), tests} {
+		if len(suite.Names()) > 0 {
+			return c.verifierOf(suite)
+		}
+	}
+	return func(_ context.Context, hosts []inventory.Host) []error {
+		return slices.Repeat([]error{errors.New("the file has no tests")}, len(hosts))
+	}
 }

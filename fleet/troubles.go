@@ -1,14 +1,14 @@
 package fleet
 
 import (
-	"errors"
-	"slices"
 	"strings"
 
+	"github.com/sub/sub/fleet/internal/advice"
+	"github.com/sub/sub/fleet/internal/hints"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/lockfile"
-	"github.com/sub/sub/provision"
+	"github.com/sub/sub/remote"
 )
 
 // Trouble is one thing that went wrong, on one host or many. Its message and
@@ -19,8 +19,9 @@ type Trouble struct {
 	// Reason is set for a refusal.
 	Reason lockfile.Reason
 	Hosts  []TroubledHost
-	// Hints say what to do next.
-	Hints []string
+	// Remedy is what would cure it, and Hints are that in the command line's words.
+	Remedy Remedy
+	Hints  []string
 }
 
 // TroubledHost is a host's share in a Trouble.
@@ -30,39 +31,62 @@ type TroubledHost struct {
 	Detail string
 }
 
-// mishap is what went wrong on one host. Its err is nil if nothing did.
-type mishap struct {
-	host   string
-	err    error
-	reason lockfile.Reason
-	// gen is the file's generation, and otherGen the host's, if that is another.
-	gen, otherGen string
-	// inBatch is whether a rollout has refused or marked the host, and stepBefore the step before the one that err is about.
-	inBatch    bool
-	stepBefore string
-	// lacksEarlier is whether the host has yet to run one of the steps up to stepBefore.
-	lacksEarlier bool
-	// otherInRun is whether the run has the other host that err names, and otherGone whether it may be down.
-	otherInRun, otherGone bool
-}
+// Hints says what to do about an error that a call returned, beyond what its text does.
+func Hints(err error) []string { return hints.Writer{}.Hints(advice.For(err)) }
 
-func (a advisor) troubles(all []mishap) []Trouble {
-	groups := lists.GroupBy(slices.DeleteFunc(all, func(m mishap) bool { return m.err == nil }), func(m mishap) string {
-		message, _ := plaintext.Split(m.err, false)
-		if problem, ok := errors.AsType[*provision.Problem](m.err); ok {
-			message += "\n" + problem.Checksum + problem.Step + m.otherGen // these go into the hints
-		}
-		return message
-	})
-	return lists.Map(groups, func(same lists.Group[mishap]) Trouble {
-		first := same.Items[0]
-		message, _ := plaintext.Split(first.err, false)
+// troubles groups failures by their cause.
+func troubles(failures []advice.HostFailure, writer hints.Writer) []Trouble {
+	return lists.Map(advice.Group(failures), func(same []advice.HostFailure) Trouble {
+		message, _ := plaintext.Split(same[0].Err, false)
+		remedy := advice.For(same[0].Err, same...)
 		return Trouble{
-			Message: plaintext.Shorten(message), Reason: first.reason, Hints: a.hints(first.err, same.Items),
-			Hosts: lists.Map(same.Items, func(m mishap) TroubledHost {
-				_, excerpt := plaintext.Split(m.err, m.reason == lockfile.Edited)
-				return TroubledHost{m.host, strings.Join(excerpt, "\n")}
+			Message: plaintext.Shorten(message), Reason: same[0].Reason, Remedy: remedy, Hints: writer.Hints(remedy),
+			Hosts: lists.Map(same, func(f advice.HostFailure) TroubledHost {
+				_, excerpt := plaintext.Split(f.Err, f.Reason == lockfile.Edited)
+				return TroubledHost{f.Host, strings.Join(excerpt, "\n")}
 			}),
 		}
 	})
+}
+
+// hintWriter returns what words this call's remedies.
+func (c *call) hintWriter() hints.Writer {
+	run := c.invocation()
+	run.Limit, run.Where = c.limit, c.where
+	if c.outer == nil { // else the hints name the hosts
+		run.HostPatterns = c.hostPatterns
+	}
+	writer := c.newHintWriter(run)
+	if c.outer != nil && c.joint != nil {
+		writer.Outer, writer.OuterNames, writer.Chosen = &c.joint.hints, c.outer.names, namesOf(c.hosts)
+		writer.Added, writer.Targets = c.outer.added, c.outer.targets
+	}
+	writer.Required = map[string]hints.Writer{}
+	for _, required := range c.required {
+		other, file := required.newHintWriter(required.invocation()), required.file.config
+		if len(file.Collect) == 0 || c.hostPatterns != nil {
+			other.Dependent = file.Bare() || file.InventoryStep != ""
+			other.Added, other.Targets = map[string]bool{}, map[string]remote.Target{}
+			for _, host := range c.hosts {
+				other.Added[host.Name], other.Targets[host.Name] = true, host.Target
+			}
+		}
+		writer.Required[file.Path] = other
+	}
+	return writer
+}
+
+// invocation is how the file would be named, without any choice of hosts.
+func (f *reachedFile) invocation() hints.Invocation {
+	run := hints.Invocation{Vars: f.file.vars, AskSudoPassword: f.options.AskSudoPassword}
+	if path := f.file.config.Path; path != DefaultFile && f.file.onDisk {
+		run.File = path
+	}
+	return run
+}
+
+func (f *reachedFile) newHintWriter(run hints.Invocation) hints.Writer {
+	writer := hints.New(run, f.masker.Text)
+	writer.OpenSSH, writer.Waits = f.file.config.SSH.OpenSSH, f.waiter != nil
+	return writer
 }

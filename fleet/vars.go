@@ -1,9 +1,11 @@
 package fleet
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/internal/shellvar"
 	"github.com/sub/sub/remote"
 )
@@ -19,19 +21,19 @@ func (f *File) varWarnings() (warnings []string) {
 	return warnings
 }
 
-func (f *Fleet) warnOfFileVars() {
+func (f *openFile) warnOfFileVars() {
 	for _, warning := range f.file.config.ChangedValues() {
 		f.warn(warning.Error())
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.file.vars)) {
 		if err := shellvar.CheckKept(name); err != nil {
-			f.warn("--var: " + err.Error() + ", so only templates get this value")
+			f.warn(fmt.Sprintf("%s: %v, so only templates get this value", option.Var, err))
 		}
 	}
 	f.warnOfUnfitVariables(f.scope.Vars().Env())
 }
 
-func (f *Fleet) warnOfUnfitVariables(env map[string]string) {
+func (f *reachedFile) warnOfUnfitVariables(env map[string]string) {
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		if err := remote.CheckVariable(name, env[name]); err != nil {
 			f.warn(err.Error() + ", so only templates get it")
@@ -41,7 +43,7 @@ func (f *Fleet) warnOfUnfitVariables(env map[string]string) {
 
 // warnOfHostVars names, once each, the hosts' own vars that no command gets, and
 // the overrides that nothing reads.
-func (f *Fleet) warnOfHostVars() {
+func (f *openFile) warnOfHostVars() {
 	if f.options.Warn == nil {
 		return
 	}
@@ -66,7 +68,7 @@ func (f *Fleet) warnOfHostVars() {
 	}
 }
 
-func (f *Fleet) checkStepVars(kind programKind, through string) error {
+func (f *openFile) checkStepVars(kind programKind, through string) error {
 	if kind.stepless {
 		return nil
 	} else if err := f.file.config.CheckStepVars(f.all, through); err != nil {

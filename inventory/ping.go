@@ -124,7 +124,8 @@ func (s *pingSweep) socketPing(ctx context.Context, address netip.Addr, raw bool
 	defer started()
 	pinger.OnSend = func(*probing.Packet) { started() }
 	err = pinger.RunWithContext(ctx)
-	switch err = cmp.Or(err, sendErr); {
+	err = cmp.Or(err, sendErr)
+	switch {
 	case !opened:
 		return false, errNoPingSocket
 	case answered:

@@ -175,7 +175,8 @@ func (t table) entry(r row, written string) (entry, error) {
 	} else {
 		found = entryOf(record)
 	}
-	switch found.line = r.line; {
+	found.line = r.line
+	switch {
 	case len(r.cells) == 1 && len(t.columns) > 1 && found.fault != nil: // it may have another separator
 		return entry{}, found.fault
 	case strings.HasPrefix(strings.TrimSpace(written), "#"):

@@ -44,7 +44,8 @@ func (a About) String() string {
 func parseAbout(fields []string) (a About) {
 	for _, field := range fields {
 		key, value, _ := strings.Cut(field, "=")
-		switch value = unescape(value); key {
+		value = unescape(value)
+		switch key {
 		case "operator":
 			a.Operator = value
 		case "commit":

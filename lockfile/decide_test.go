@@ -169,7 +169,8 @@ func randomScene(random *rand.Rand) *scene {
 		if oneIn(5) {
 			step = version(step.Name)
 		}
-		if step.Drifted = oneIn(4); oneIn(4) {
+		step.Drifted = oneIn(4)
+		if oneIn(4) {
 			step.Accepts = []string{version("").Checksum[:12]}
 		}
 		if !oneIn(10) {

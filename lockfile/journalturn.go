@@ -61,7 +61,8 @@ func (r *turnReader) readLine(words, after []string) {
 			r.damaged("has the result of a step that it did not begin")
 		}
 	case "release":
-		if r.releases = true; ValidName(step) {
+		r.releases = true
+		if ValidName(step) {
 			result, detail := describeEnd("retry", "")
 			r.add(step, result, detail, Lock{})
 		} else {
@@ -81,7 +82,8 @@ func (r *turnReader) readLine(words, after []string) {
 			r.damaged("has a step that cannot be read")
 		}
 	case "adopt":
-		if r.adoption = (&Adoption{words[1], words[2], words[3]}); !ValidName(words[1]) || !ValidName(words[3]) {
+		r.adoption = (&Adoption{words[1], words[2], words[3]})
+		if !ValidName(words[1]) || !ValidName(words[3]) {
 			r.adoption = nil
 			r.damaged("has an adoption that cannot be read")
 		} else if _, resumed := r.adoptions[words[3]]; !resumed {

@@ -220,7 +220,7 @@ func TestOnlyNamesTheAttemptOfAMachineThatIsGone(t *testing.T) {
 }
 
 func TestNothingStartsWithoutLeave(t *testing.T) {
-	changes := []string{"BeginTurn", "Start", "LockUnrun", "Mark", "Reboot"}
+	changes := []string{"BeginTurn", "Start", "LockWithoutRunning", "Mark", "Reboot"}
 	for _, rollout := range []*Rollout{nil, {}} {
 		spec := clusterSpec(StepSpec{Name: "skipped", When: "false"}, StepSpec{Name: "a", Reboot: true}, StepSpec{Name: "migrate", Fleet: true}, StepSpec{Name: "z", Retries: 1})
 		spec.Rollout = rollout

@@ -22,7 +22,8 @@ func evaluateOnH1(t *testing.T, source string) (any, string, error) {
 		if IsIdentity(name) {
 			return Identity{Name: fmt.Sprint("h", host), Address: fmt.Sprint("192.0.2.", host), Vars: map[string]any{"key": "var"}}.Field(name), nil
 		}
-		if read = append(read, fmt.Sprint(name, host)); host == 2 {
+		read = append(read, fmt.Sprint(name, host))
+		if host == 2 {
 			return nil, errDown
 		}
 		return map[string]any{"key": fmt.Sprint("k", host), "up": host == 1, "data": map[string]any{"key": 7}}[name], nil

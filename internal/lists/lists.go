@@ -38,3 +38,11 @@ func Indexes[Item any](items []Item) []int {
 	}
 	return indexes
 }
+
+// MapOrNil is Map, but keeps a nil list nil.
+func MapOrNil[Item any](items []Item, change func(Item) Item) []Item {
+	if items == nil {
+		return nil
+	}
+	return Map(items, change)
+}

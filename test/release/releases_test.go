@@ -17,6 +17,7 @@ import (
 // releasedCommits lists every release. Add each new one here.
 var releasedCommits = []string{
 	"d21466e336cdc9631e8c3f0d175cf61351d5c194",
+	"4daa37f5bdeb83d252487950f134ec255b1f338c",
 }
 
 const repository = "../.."

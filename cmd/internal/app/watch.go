@@ -11,6 +11,7 @@ import (
 
 	"github.com/sub/sub/cmd/internal/report"
 	"github.com/sub/sub/fleet"
+	"github.com/sub/sub/internal/backoff"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/provision"
@@ -59,16 +60,17 @@ func (a *App) Watch(ctx context.Context, options WatchOptions) error {
 	}
 	waiting, cancel := parallel.Until(ctx, a.Stop, fleet.ErrInterrupted)
 	defer cancel()
-	for backOff := 1; ; {
+	pauses := backoff.Pauses{First: options.Interval, Longest: longestBackOff * options.Interval}
+	for failures := 0; ; {
 		switch err := w.runRound(ctx); {
 		case errors.Is(err, fleet.ErrRunaway):
 			return err
 		case err != nil:
-			backOff = min(2*backOff, longestBackOff)
+			failures++
 		default:
-			backOff = 1
+			failures = 0
 		}
-		pause := options.Interval * time.Duration(backOff)
+		pause := pauses.After(failures)
 		if !parallel.Sleep(waiting, pause-pause/10+rand.N(pause/5+1)) || a.stopped() {
 			w.log.Info("stopped")
 			return fleet.ErrInterrupted

@@ -36,7 +36,8 @@ func (p *Printer) historyText(hosts []fleet.HostHistory) {
 	for _, host := range hosts {
 		if len(host.Events) > 0 || host.Note != "" {
 			p.result(gap + p.out.bold(host.Host) + "\n" + p.events(host.Events))
-			if gap = "\n"; host.Note != "" {
+			gap = "\n"
+			if host.Note != "" {
 				p.result(indent("  ", oneLine(host.Note)))
 			}
 		} else if host.Err == nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/sub/sub/fleet"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
+	"github.com/sub/sub/internal/planwords"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 )
@@ -203,7 +204,7 @@ func (g *page) plans(run *fleet.Report) {
 			}
 			for i, title := range stepTitles(same.Items[0], run.Through) {
 				g.add("%s", title)
-				addVariants(g, same.Items, hostOf, func(r provision.Result) string { return g.details(stepsToShow(r, run.Through)[i]) })
+				addVariants(g, same.Items, hostOf, func(r provision.Result) string { return g.details(planwords.Steps(r, run.Through)[i]) })
 			}
 		}
 	}
@@ -219,8 +220,8 @@ func stepTitles(r provision.Result, through string) []string {
 	if r.Status != provision.Pending {
 		return nil
 	}
-	return lists.Map(stepsToShow(r, through), func(step provision.StepResult) string {
-		verb, _, why := describeStep(r.Host, step)
+	return lists.Map(planwords.Steps(r, through), func(step provision.StepResult) string {
+		verb, why := planwords.Title(r.Host, step)
 		if !ownWords.MatchString(why) {
 			why = code(why)
 		}
@@ -231,9 +232,10 @@ func stepTitles(r provision.Result, through string) []string {
 // details keeps to a third of a page, so that one step never crowds out the rest.
 func (g *page) details(step provision.StepResult) string {
 	var lines []string
-	for _, detail := range detailsOf(step) {
-		if lines = append(lines, "# "+detail.line); detail.diff != "" {
-			lines = append(lines, plaintext.FirstLines(detail.diff, g.lines)...)
+	for _, detail := range planwords.Details(step) {
+		lines = append(lines, "# "+detail.Line)
+		if detail.Diff != "" {
+			lines = append(lines, plaintext.FirstLines(detail.Diff, g.lines)...)
 		}
 	}
 	room := pageLimit / 3

@@ -2,21 +2,16 @@ package report
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/sub/sub/fleet"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
-	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/internal/planwords"
 	"github.com/sub/sub/provision"
 )
 
-const (
-	filesListed   = 30
-	planDiffLines = 200
-)
+const planDiffLines = 200
 
 // Plan shows what provision would do. Hosts with the same plan share it.
 func (p *Printer) Plan(run *fleet.Report) {
@@ -48,12 +43,12 @@ func (p *Printer) planOf(result provision.Result, through string) string {
 	}
 	var text strings.Builder
 	text.WriteString(strings.TrimSuffix(status+", "+plaintext.Clean(result.Note), ", ") + "\n")
-	for _, step := range stepsToShow(result, through) {
+	for _, step := range planwords.Steps(result, through) {
 		text.WriteString(p.out.fit("  "+p.stepLine(result.Host, step), "    ") + "\n")
-		for _, detail := range detailsOf(step) {
-			text.WriteString(p.fitDetail("      "+detail.line) + "\n")
-			if detail.diff != "" {
-				text.WriteString(indent("        ", paintDiff(p.out, plaintext.FirstLines(detail.diff, planDiffLines))...))
+		for _, detail := range planwords.Details(step) {
+			text.WriteString(p.fitDetail("      "+detail.Line) + "\n")
+			if detail.Diff != "" {
+				text.WriteString(indent("        ", paintDiff(p.out, plaintext.FirstLines(detail.Diff, planDiffLines))...))
 			}
 		}
 	}
@@ -70,74 +65,11 @@ func (p *Printer) fitDetail(line string) string {
 	return line
 }
 
-// stepsToShow returns the steps that a pending host has something to do about.
-func stepsToShow(result provision.Result, through string) []provision.StepResult {
-	if last := slices.IndexFunc(result.Steps, func(s provision.StepResult) bool { return s.Name == through }); last >= 0 {
-		result.Steps = result.Steps[:last+1]
-	}
-	return slices.DeleteFunc(slices.Clone(result.Steps), func(s provision.StepResult) bool {
-		return s.Status == provision.StepDone || s.Need == lockfile.Done
-	})
-}
-
-// detail is one thing that a plan says of a step. Its text is fit for a terminal.
-type detail struct{ line, diff string }
-
-// detailsOf says why a step runs, and then what it is given and what it installs.
-func detailsOf(step provision.StepResult) []detail {
-	newDetail := func(line, diff string) detail {
-		return detail{plaintext.Shorten(strings.ReplaceAll(plaintext.Clean(line), "\n", " ")), plaintext.Escape(diff)}
-	}
-	var details, files []detail
-	listed := map[string]bool{}
-	for _, file := range step.Files {
-		files, listed[file.Dest] = append(files, newDetail(file.Dest+": "+file.Summary, file.Diff)), true
-	}
-	lets := maps.Clone(step.Vars)
-	for _, cause := range step.Causes {
-		if cause.Kind != provision.CauseFile {
-			details = append(details, newDetail(cause.String(), cause.Diff))
-		} else if !listed[cause.Name] && cause.Change == provision.WasRemoved { // which is not to say from the host
-			files = append(files, newDetail(cause.Name+": no longer in the step", ""))
-		} else if !listed[cause.Name] {
-			files = append(files, newDetail(cause.String(), ""))
-		}
-		if cause.Kind == provision.CauseVar && cause.New != nil {
-			delete(lets, cause.Name)
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(lets)) {
-		details = append(details, newDetail(name+" = "+plaintext.CompactJSON(lets[name]), ""))
-	}
-	if extra := len(files) - filesListed; extra > 0 {
-		files = append(files[:filesListed], detail{line: "and " + plaintext.Counted(extra, "file") + " more"})
-	}
-	return append(details, files...)
-}
-
 func (p *Printer) stepLine(host string, step provision.StepResult) string {
-	verb, colour, why := describeStep(host, step)
+	verb, why := planwords.Title(host, step)
+	colour := cyan
+	if strings.HasSuffix(verb, "run") {
+		colour = yellow
+	}
 	return fmt.Sprintf("%s %s (%s)", p.out.paint(colour, verb), step.Name, why)
-}
-
-func describeStep(host string, step provision.StepResult) (verb string, colour style, why string) {
-	verb, colour, why = "run", yellow, string(step.Need)
-	switch {
-	case step.Status == provision.StepSkipped:
-		verb, colour, why = "skip", cyan, "its when is false"
-	case step.On != "" && step.On != host:
-		verb, colour, why = "wait for", cyan, "it runs once, on "+step.On
-	case step.Status != provision.StepPending:
-		why = string(step.Status) + " last time"
-	case step.Uncertain:
-		verb = "maybe run"
-	case step.On != "":
-		why += "; here, once for the fleet"
-	}
-	if step.Need == lockfile.Unknown {
-		why = step.Note
-	} else if step.Note != "" {
-		why += "; " + step.Note
-	}
-	return verb, colour, plaintext.Clean(why)
 }

@@ -22,6 +22,7 @@ import (
 	"cuelang.org/go/mod/module"
 
 	"github.com/sub/sub/internal/jsonvalue"
+	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/internal/shellvar"
 )
 
@@ -136,7 +137,7 @@ func (r *cueReader) explain(err error, written cue.Value) error {
 		message := cueerrors.String(each)
 		if path := each.Path(); len(path) == 2 && path[0] == "vars" &&
 			(strings.Contains(message, "incomplete value") || strings.Contains(message, "required")) {
-			message += fmt.Sprintf("; give it one with --var %s=VALUE", path[1])
+			message += fmt.Sprintf("; give it one with %s %s=VALUE", option.Var, path[1])
 		}
 		if !strings.HasSuffix(message, "in empty disjunction:") { // only a heading for those that follow
 			r.mistakes.add(r.position(Position{File: r.file}, candidates...), "%s", message)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sub/sub/internal/jsonvalue"
 	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/option"
 )
 
 // This file is about the vars that are lists and tables, whose contents are the user's own.
@@ -115,7 +116,7 @@ func (b *builder) dataOverride(override Override) (value any, isData bool) {
 		if declared := table.get(override.Name); declared.isData() {
 			value, err := jsonvalue.ParseLike(declared.data(), override.Text)
 			if err != nil {
-				b.mistakes.add(declared.at, "--var %s: %w", override.Name, err)
+				b.mistakes.add(declared.at, "%s %s: %w", option.Var, override.Name, err)
 			}
 			return value, true
 		}

@@ -10,6 +10,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/inventory"
 )
 
@@ -83,10 +84,10 @@ func (f *File) lintProbes() (warnings []Mistake) {
 	}
 	if f.Provision != nil && f.Provision.Rollout != nil {
 		warn("the rollout has made unreachable, so the next run would go on to break another; " +
-			"remove the filter, and allow for hosts that are down with max_failures or --limit")
+			"remove the filter, and allow for hosts that are down with max_failures or" + option.Limit.If(true))
 	}
 	if f.InventoryStep != "" {
-		warn("is down, and step " + f.InventoryStep + " would then take the rest for the whole fleet; remove the filter, and use --limit")
+		warn("is down, and step " + f.InventoryStep + " would then take the rest for the whole fleet; remove the filter, and use" + option.Limit.If(true))
 	}
 	return warnings
 }

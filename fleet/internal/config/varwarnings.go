@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/internal/shellvar"
 	"github.com/sub/sub/internal/suggest"
 	"github.com/sub/sub/inventory"
@@ -83,8 +84,8 @@ func (f *File) IdleOverrides(hosts []inventory.Host, script string) (warnings []
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.overrides)) {
 		if !known[name] && !shellvar.Mentions(script, name) && !f.root.mentions(name) && !f.uploadsMention(name) && !f.requiredUses(name) {
-			warnings = append(warnings, fmt.Sprintf("--var %s replaces no var, and nothing in %s names it%s",
-				name, f.Path, suggest.Hint(name, slices.Sorted(maps.Keys(known)))))
+			warnings = append(warnings, fmt.Sprintf("%s %s replaces no var, and nothing in %s names it%s",
+				option.Var, name, f.Path, suggest.Hint(name, slices.Sorted(maps.Keys(known)))))
 		}
 	}
 	return warnings

@@ -23,7 +23,7 @@ func (f Finder) fileChanges(s *program.Step) ([]outcome.FileChange, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.warnOfUnasked(s, found)
+	f.warnOfDefaults(s, found)
 	var changes []outcome.FileChange
 	hasSecrets := f.Bound.HasSecrets(s)
 	for _, u := range s.Uploads {
@@ -32,7 +32,7 @@ func (f Finder) fileChanges(s *program.Step) ([]outcome.FileChange, error) {
 		switch {
 		case change.Summary == "":
 			continue
-		case file.Doubt != "" || file.Hash == f.Bound.Content(u).Hash || file.Exists && !file.Plain || len(changes) >= diffsPerStep:
+		case file.WhyUnknown != "" || file.Hash == f.Bound.Content(u).Hash || file.Exists && !file.Plain || len(changes) >= diffsPerStep:
 		case installed.Secret(u.Dest) || hasSecrets && (u.Template || file.Exists) || f.cannotMask(s, u, file, installed):
 			change.Summary += " (" + mayHoldSecrets + ")"
 		default:

@@ -43,7 +43,7 @@ func (f Finder) Drift(steps []*program.Step) ([]Drift, error) {
 		return nil, err
 	}
 	for _, path := range paths {
-		if found[path].Doubt != "" {
+		if found[path].WhyUnknown != "" {
 			return nil, cannotCompare(path, found[path])
 		}
 	}
@@ -89,14 +89,14 @@ func (f Finder) howProbeFailed(s *program.Step, ending remote.Outcome) string {
 }
 
 func cannotCompare(path string, file runner.FileInfo) error {
-	return &outcome.Problem{Fault: outcome.HostFault, Message: "cannot tell whether " + path + " has changed", Detail: file.Doubt}
+	return &outcome.Problem{Fault: outcome.HostFault, Message: "cannot tell whether " + path + " has changed", Detail: file.WhyUnknown}
 }
 
 // difference says how a host's file differs from what it should be, or "".
 func (f Finder) difference(u *program.Upload, file runner.FileInfo) string {
 	switch {
-	case file.Doubt != "":
-		return "cannot be compared: " + file.Doubt
+	case file.WhyUnknown != "":
+		return "cannot be compared: " + file.WhyUnknown
 	case !file.Exists:
 		return "new file"
 	case !file.Plain:

@@ -35,7 +35,7 @@ func TestDrift(t *testing.T) {
 	require.NoError(t, err)
 	good := runner.FileInfo{Exists: true, Plain: true, Mode: 0o644, Hash: bound[0].Content(compiled.Steps[0].Uploads[0]).Hash}
 	opened, unreadable := good, good
-	opened.Mode, unreadable.Doubt = 0o666, "permission denied"
+	opened.Mode, unreadable.WhyUnknown = 0o666, "permission denied"
 
 	type files = map[string]runner.FileInfo
 	for name, tc := range map[string]struct {

@@ -38,7 +38,7 @@ func (f Finder) addFilesWithoutSecrets(planned *outcome.StepResult, s *program.S
 			file.Hash = f.Bound.Content(u).Hash
 		}
 		summary := f.difference(u, file)
-		drifted = drifted || summary != "" && file.Doubt == ""
+		drifted = drifted || summary != "" && file.WhyUnknown == ""
 		if u.Template && file.Plain {
 			summary = strings.TrimPrefix(summary+", content not compared without secrets", ", ")
 		}
@@ -55,8 +55,8 @@ func (f Finder) addFilesWithoutSecrets(planned *outcome.StepResult, s *program.S
 }
 
 // cannotMask reports whether a file's diff would quote what a host has written or said,
-// or an unvetted var, with no secrets to look for in it.
+// or a var that may hold a secret, with no secrets to look for in it.
 func (f Finder) cannotMask(s *program.Step, u *program.Upload, file runner.FileInfo, installed runner.Installed) bool {
 	readsFacts := slices.ContainsFunc(s.Lets, func(let program.Expression) bool { return let.NeedsLogin })
-	return f.Bound.ReadsUnvettedVar(u) || f.Bound.WithoutSecrets() && (file.Exists && !installed.Has(u.Dest, file.Hash) || u.Template && readsFacts)
+	return f.Bound.ReadsMaybeSecretVar(u) || f.Bound.WithoutSecrets() && (file.Exists && !installed.Has(u.Dest, file.Hash) || u.Template && readsFacts)
 }

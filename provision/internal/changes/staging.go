@@ -15,7 +15,7 @@ func (f Finder) Staging(s *program.Step) (runner.Staging, error) {
 	staging := f.Bound.Staging(s)
 	for i, u := range s.Uploads {
 		file, old := &staging.Files[i], found[u.Dest]
-		if old.Exists && old.Doubt != "" {
+		if old.Exists && old.WhyUnknown != "" {
 			return staging, cannotCompare(u.Dest, old)
 		}
 		file.UpToDate = f.difference(u, old) == ""
@@ -26,6 +26,6 @@ func (f Finder) Staging(s *program.Step) (runner.Staging, error) {
 	if err := f.addRemovals(s, installed, &staging); err != nil {
 		return staging, err
 	}
-	f.warnOfUnasked(s, found)
+	f.warnOfDefaults(s, found)
 	return staging, nil
 }

@@ -208,8 +208,8 @@ func (v hostView) judgeAbsent(path string) staleFile {
 		return staleFile{action: cannotRemove, why: behindLink(link)}
 	case kind == runner.OpenFolder || kind == runner.ClosedFolder:
 		return staleFile{action: cannotRemove, why: "it is a folder; to remove one, use rm -r in cmd"}
-	case file.Doubt != "":
-		return staleFile{action: cannotRemove, why: fmt.Sprintf("it cannot be read, and so not saved (%s)", file.Doubt)}
+	case file.WhyUnknown != "":
+		return staleFile{action: cannotRemove, why: fmt.Sprintf("it cannot be read, and so not saved (%s)", file.WhyUnknown)}
 	case file.Plain && v.installed.Has(path, file.Hash):
 		return staleFile{action: remove, hash: file.Hash}
 	case file.Plain && v.installed.Secret(path):

@@ -173,9 +173,9 @@ func (m *Member) Conclude(failure error) (warning string) {
 	return ""
 }
 
-// spreadUntold finishes what an operator that was cut off left undone: a fleet step
+// spreadMissedResults finishes what an operator that was cut off left undone: a fleet step
 // ran on this host, and the other ledgers have not been told how it ended.
-func (m *Member) spreadUntold(state host.Reading) error {
+func (m *Member) spreadMissedResults(state host.Reading) error {
 	steps := m.group.program
 	ranHere := func(name string) bool {
 		lock, locked := state.Locks[name]
@@ -190,13 +190,13 @@ func (m *Member) spreadUntold(state host.Reading) error {
 		return err
 	}
 	m.lookedAtNotes = true
-	untold := slices.DeleteFunc(notes.Census{{Notes: present}}.Open(), func(attempt notes.Note) bool { return !ranHere(attempt.Step) })
-	if len(untold) == 0 {
+	missed := slices.DeleteFunc(notes.Census{{Notes: present}}.Open(), func(attempt notes.Note) bool { return !ranHere(attempt.Step) })
+	if len(missed) == 0 {
 		return nil
 	}
-	return cmp.Or(m.wait("the result of step "+untold[0].Step+" is being noted on every host", func(ctx context.Context) error {
+	return cmp.Or(m.wait("the result of step "+missed[0].Step+" is being noted on every host", func(ctx context.Context) error {
 		census := m.group.takeCensus(ctx)
-		for _, attempt := range untold {
+		for _, attempt := range missed {
 			m.group.spreadKnown(census, attempt.Step, state.Locks[attempt.Step].Checksum)
 		}
 		return nil

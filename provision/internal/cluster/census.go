@@ -37,7 +37,8 @@ func (g *group) judge(ctx context.Context, step lockfile.Step) (notes.Census, no
 func (g *group) readRecords(ctx context.Context, host inventory.Host, added ...notes.Note) (records notes.Ledger) {
 	err := g.visit(ctx, host, func(runner Runner) (err error) {
 		ledger, err := runner.ReadLedger()
-		if records.Ledger = ledger.Ledger; err != nil {
+		records.Ledger = ledger.Ledger
+		if err != nil {
 			return err
 		} else if err := g.checkTrusted(ledger.Ledger); err != nil {
 			return err

@@ -152,7 +152,7 @@ func (c *Cluster) GuessHost(ctx context.Context, step int, hosts []inventory.Hos
 	g := c.newGroup(ctx, ToPlan, nil)
 	defer g.disband()
 	table := g.factsFor(step)
-	table.asTheyAre = true
+	table.skipEarlierSteps = true
 	return slices.Index(parallel.Map(cap(g.slots), hosts, func(candidate inventory.Host) bool {
 		holds, _ := evaluator{table: table, host: c.positions[candidate.Name]}.holds() // a fact may not exist yet
 		return holds

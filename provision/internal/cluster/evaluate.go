@@ -29,13 +29,13 @@ type evaluator struct {
 	guess func(field string) any
 }
 
-// unanswered ends an evaluation that has come to a cell that is not done.
-type unanswered struct {
+// pendingCell ends an evaluation that has come to a cell that is not done.
+type pendingCell struct {
 	cell   *factCell
 	before int // how many fields it had read
 }
 
-func (*unanswered) Error() string { return "a host has yet to answer" }
+func (*pendingCell) Error() string { return "a host has yet to answer" }
 
 // valueError is about a result, which it does not quote.
 type valueError struct{ error }
@@ -81,7 +81,7 @@ func (e evaluator) evaluate(x program.Expression) (any, error) {
 	g := e.table.group
 	for {
 		value, err := e.try(x)
-		missing, incomplete := errors.AsType[*unanswered](err)
+		missing, incomplete := errors.AsType[*pendingCell](err)
 		if !incomplete {
 			return value, err
 		} else if missing.cell.host == e.host && e.member != nil {
@@ -146,7 +146,7 @@ func (e evaluator) fact(key cellKey, field string, reads int) (any, error) {
 	}
 	cell := e.table.cell(key)
 	if !parallel.Closed(cell.done) {
-		return nil, &unanswered{cell, reads}
+		return nil, &pendingCell{cell, reads}
 	}
 	value, err := e.table.value(cell, field)
 	if e.guess != nil && errors.Is(err, errLater) {
@@ -157,7 +157,7 @@ func (e evaluator) fact(key cellKey, field string, reads int) (any, error) {
 
 // await waits for a cell. An expression that has read many hosts will read more, so
 // as many again are asked, and waited for while their answers keep coming.
-func (t *factTable) await(ctx context.Context, missing *unanswered) error {
+func (t *factTable) await(ctx context.Context, missing *pendingCell) error {
 	cells := []*factCell{missing.cell}
 	for host := missing.cell.host + 1; host < min(missing.cell.host+1+2*missing.before, len(t.group.everyone)); host++ {
 		cells = append(cells, t.cell(cellKey{host, missing.cell.every}))
@@ -180,9 +180,9 @@ func (t *factTable) await(ctx context.Context, missing *unanswered) error {
 	return nil
 }
 
-// boundToBlock returns the problem, if there is one, that an evaluation meets
+// certainProblem returns the problem, if there is one, that an evaluation meets
 // whether what is known only later turns out empty and false, or not.
-func (e evaluator) boundToBlock() (problem error) {
+func (e evaluator) certainProblem() (problem error) {
 	vocabulary := e.table.group.program.Vocabulary
 	something := func(field string) any {
 		for _, fact := range vocabulary.Facts {

@@ -21,8 +21,8 @@ type factTable struct {
 	step  int
 	// crossings is how often a parallel step had been entered or left when this was made.
 	crossings int
-	// asTheyAre is whether hosts are read even if they lack earlier steps.
-	asTheyAre bool
+	// skipEarlierSteps is whether hosts are read even if they lack earlier steps.
+	skipEarlierSteps bool
 
 	mu    sync.Mutex
 	cells map[cellKey]*factCell
@@ -121,7 +121,7 @@ func cannotBeRead(host string, err error) error {
 // awaitReadable returns once a host has done the earlier steps, and whether it is of the generation.
 func (t *factTable) awaitReadable(host inventory.Host) (ours bool, err error) {
 	g := t.group
-	if t.asTheyAre {
+	if t.skipEarlierSteps {
 		return false, nil
 	} else if m := g.byName[host.Name]; m != nil {
 		err = m.progress.await(g.ctx, t.step)

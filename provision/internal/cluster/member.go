@@ -158,7 +158,7 @@ func (m *Member) Review(state host.Reading) (decision host.Decision, err error) 
 		m.lookedAtNotes = true
 		decision, err = m.reviewAttempt(state)
 	} else {
-		err = m.spreadUntold(state)
+		err = m.spreadMissedResults(state)
 	}
 	if owed := m.group.program.IndexOf(state.Decision.Reboot); err == nil && m.group.limiters[owed] != nil && !m.places[owed] {
 		err = cmp.Or(m.takePlace(owed), host.ErrReread)

@@ -26,7 +26,7 @@ func (m *Member) Preview(index int) (decision host.Decision, err error) {
 	if errors.Is(err, errLater) || mayChange && outcome.IsBlocked(err) && !isLasting(err) {
 		found.Later, err = true, nil
 		if !step.Fleet {
-			err = e.boundToBlock()
+			err = e.certainProblem()
 		}
 	}
 	found.OnlyHere = found.Chosen == m.host.Name && (len(step.Conditions) > 0 || g.electionFor(index).again)
@@ -49,7 +49,7 @@ func (m *Member) previewElection(e evaluator) (found program.Choice, warning str
 	}
 	found.Chosen = m.host.Name
 	if found.Vars, err = e.vars(); errors.Is(err, errLater) {
-		err = cmp.Or(e.boundToBlock(), err)
+		err = cmp.Or(e.certainProblem(), err)
 	}
 	return found, election.warning, err
 }

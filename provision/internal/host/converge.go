@@ -66,7 +66,7 @@ func (h *Run) runPending(state Reading) error {
 		h.peers.Advance(slices.Min(append([]int{h.firstUndecided(state)}, pending...)))
 	}
 	ready, stopAt := h.split(state, pending)
-	needsTurn := len(ready) > 0 || state.Decision.Claim || state.Litter && stopAt == noStop
+	needsTurn := len(ready) > 0 || state.Decision.Claim || state.HasStagedFiles && stopAt == noStop
 	if needsTurn {
 		if err := h.RunTurn(state, ready); err != nil {
 			return err

@@ -41,7 +41,7 @@ type stepStarter interface {
 	AwaitTurn() error
 	AwaitStarted() error
 	AwaitEnd(live *runner.LogCursor) (runner.End, error)
-	LockUnrun(step runner.Step) error
+	LockWithoutRunning(step runner.Step) error
 	Flush() error
 	EndTurn() error
 	FlushAll() error

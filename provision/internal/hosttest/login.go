@@ -168,7 +168,8 @@ func (r *login) startStep(command runner.StartCommand) {
 	h.note("%s", lockfile.Attempt{Step: step.Name, Lock: step.Lock})
 	delete(h.Files, "locks/"+step.Name)
 	h.Started, h.Envs[step.Name], r.running = append(h.Started, step.Name), step.Env, true
-	if command.Starts = command.Starts[1:]; h.Quick && step.Name != "slow" {
+	command.Starts = command.Starts[1:]
+	if h.Quick && step.Name != "slow" {
 		takes /= 100
 	}
 	time.AfterFunc(takes, func() { r.endStep(step, command) })
@@ -194,7 +195,8 @@ func (r *login) endStep(step runner.Step, rest runner.StartCommand) {
 	}
 	// It is never told that the connection has closed, as when the link goes silent.
 	end.Next = end.Failure == nil && len(rest.Starts) > 0 && time.Since(r.arrived) < 100*time.Millisecond && !parallel.Closed(rest.Stop)
-	if r.running = false; end.Next {
+	r.running = false
+	if end.Next {
 		r.startStep(rest)
 	} else if r.gone {
 		r.closeTurn()
@@ -232,7 +234,8 @@ func (r *login) Unmark(turn runner.TurnRequest) error {
 
 func (r *login) Resolve(turn runner.TurnRequest, attempt lockfile.Attempt, done bool) error {
 	return r.inTurn("Resolve", turn, func(h *Host) {
-		if attempt.Lock.Turn = turn.Number; done {
+		attempt.Lock.Turn = turn.Number
+		if done {
 			h.Files["locks/"+attempt.Step] = attempt.Lock.String()
 		} else {
 			h.note("end %s retry", attempt.Step)
@@ -240,8 +243,8 @@ func (r *login) Resolve(turn runner.TurnRequest, attempt lockfile.Attempt, done 
 	}, attempt.String())
 }
 
-func (r *login) LockUnrun(step runner.Step) error {
-	return r.request("LockUnrun", func(h *Host) error {
+func (r *login) LockWithoutRunning(step runner.Step) error {
+	return r.request("LockWithoutRunning", func(h *Host) error {
 		h.Files["locks/"+step.Name] = step.Lock.String()
 		return nil
 	})

@@ -38,7 +38,8 @@ func (s *Step) define(vars map[string]string, inGit func(source string) bool) st
 			return ""
 		}
 		template, err := io.ReadAll(source)
-		if _ = source.Close(); err != nil {
+		_ = source.Close()
+		if err != nil {
 			return ""
 		}
 		text = append(text, string(template))

@@ -25,9 +25,9 @@ type Inputs struct {
 	// HoldsSecret, if set, reports whether a var's value holds a secret that its step
 	// is not given. The ledger keeps no such value.
 	HoldsSecret func(text string) bool
-	// UnvettedVars names vars that may hold a secret which has not been read. The ledger
+	// MaybeSecretVars names vars that may hold a secret which has not been read. The ledger
 	// keeps no value of theirs, and a plan shows none.
-	UnvettedVars []string
+	MaybeSecretVars []string
 	// NoSecrets has a plan do without Secrets and secret facts, and mark what it then cannot judge.
 	NoSecrets bool
 }

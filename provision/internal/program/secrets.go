@@ -64,7 +64,7 @@ func (b *binder) letReadsSecretVar(s *Step) bool {
 
 // isSecret reports whether one of a step's vars must be neither kept nor shown.
 func (b *Binding) isSecret(s *Step, name, text string) bool {
-	if slices.Contains(b.inputs.SecretVars, name) || slices.Contains(b.inputs.UnvettedVars, name) || b.inputs.HoldsSecret != nil && b.inputs.HoldsSecret(text) {
+	if slices.Contains(b.inputs.SecretVars, name) || slices.Contains(b.inputs.MaybeSecretVars, name) || b.inputs.HoldsSecret != nil && b.inputs.HoldsSecret(text) {
 		return true
 	}
 	for _, secret := range b.secretsOf(s) {
@@ -79,7 +79,7 @@ func (b *Binding) isSecret(s *Step, name, text string) bool {
 func (b *Binding) letMayBeSecret(s *Step, let Expression) bool {
 	// Any fact may print a secret.
 	return let.Secret || b.inputs.NoSecrets && let.NeedsLogin ||
-		slices.ContainsFunc(slices.Concat(b.inputs.SecretVars, b.inputs.UnvettedVars), func(name string) bool { return shellvar.Mentions(s.Let[let.Name], name) })
+		slices.ContainsFunc(slices.Concat(b.inputs.SecretVars, b.inputs.MaybeSecretVars), func(name string) bool { return shellvar.Mentions(s.Let[let.Name], name) })
 }
 
 // WithoutSecrets reports whether this is a plan that does without them.
@@ -87,9 +87,9 @@ func (b *Binding) WithoutSecrets() bool { return b.inputs.NoSecrets }
 
 func (b *Binding) lacksSecrets(s *Step) bool { return b.inputs.NoSecrets && len(s.Secrets) > 0 }
 
-// ReadsUnvettedVar reports whether a file is a template that names one of Inputs.UnvettedVars.
-func (b *Binding) ReadsUnvettedVar(u *Upload) bool {
-	return u.Template && slices.ContainsFunc(b.inputs.UnvettedVars, func(name string) bool { return u.parsed.Vars[name] })
+// ReadsMaybeSecretVar reports whether a file is a template that names one of Inputs.MaybeSecretVars.
+func (b *Binding) ReadsMaybeSecretVar(u *Upload) bool {
+	return u.Template && slices.ContainsFunc(b.inputs.MaybeSecretVars, func(name string) bool { return u.parsed.Vars[name] })
 }
 
 // ShownLets returns the values of a step's Let that are known, with the secret ones masked.

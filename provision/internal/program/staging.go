@@ -44,7 +44,8 @@ type unchangedReader struct {
 }
 
 func (r *unchangedReader) Read(p []byte) (n int, err error) {
-	if err = io.EOF; r.size < r.want.Size {
+	err = io.EOF
+	if r.size < r.want.Size {
 		n, err = r.ReadCloser.Read(p[:min(int64(len(p)), r.want.Size-r.size)])
 	}
 	r.size, r.check = r.size+int64(n), crc32.Update(r.check, crc32.IEEETable, p[:n])

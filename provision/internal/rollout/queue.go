@@ -45,7 +45,7 @@ func (o *Rollout) doWhatNeedsNoBatch(run *host.Run, found host.Findings, purpose
 	// What a When reads of others may change with each batch.
 	tooEarly := purpose == cluster.ToPlan && slices.ContainsFunc(found.Pending, func(i int) bool { return !steps[i].Fleet && steps[i].AsksOthers })
 	switch status := run.Result().Status; {
-	case status == outcome.OK && found.Litter:
+	case status == outcome.OK && found.HasStagedFiles:
 		return run.RunTurn(found.Reading, nil)
 	case status != outcome.Pending || found.Decision.Reboot != "":
 		return nil

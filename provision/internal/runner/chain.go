@@ -40,7 +40,8 @@ func newChain(shell *remote.Shell, left int, stop <-chan struct{}) *chain {
 // endChain reports whether the command has reached its last step.
 func (r *Runner) endChain() (whole bool) {
 	ended := r.chain
-	if r.chain = nil; ended == nil {
+	r.chain = nil
+	if ended == nil {
 		return true
 	}
 	ended.close()

@@ -60,7 +60,7 @@
 //	AwaitEnd                                  any number of rewound, if the log was emptied; then
 //	                                          finished | failed | timeout | killed | vanished, with status= relogin= next=
 //	                                          or unrecorded | unflushed, and then trouble
-//	LockUnrun      lock_unrun ...             recorded (records.sh)
+//	LockWithoutRunning      lock_unrun ...             recorded (records.sh)
 //	Flush          settle                     settled
 //	EndTurn        end_turn                   closed
 //	FlushAll       flush_all                  flushed

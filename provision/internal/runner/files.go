@@ -21,8 +21,8 @@ type FileInfo struct {
 	Owner, Group Account
 	// NewOwner and NewGroup are whose a file that the account made there would be.
 	NewOwner, NewGroup Account
-	// Doubt, if set, is why the host could not tell what it has.
-	Doubt string
+	// WhyUnknown, if set, is why the host could not tell what it has.
+	WhyUnknown string
 }
 
 // Account is a user or a group.
@@ -131,11 +131,11 @@ func parseDescriptions(paths []string, kinds, body string, found map[string]File
 		file.NewOwner, file.NewGroup = self.Owner, cmp.Or(statuses[folder+"."].Group, self.Group)
 		switch {
 		case kinds[i] == 'x':
-			file.Doubt = "the account may not enter a folder above it"
+			file.WhyUnknown = "the account may not enter a folder above it"
 		case file.Plain && file.Hash == "":
-			file.Doubt = cmp.Or(complaint, "sha256sum gave no answer")
+			file.WhyUnknown = cmp.Or(complaint, "sha256sum gave no answer")
 		case file.Plain && !stated:
-			file.Doubt = cmp.Or(complaint, "stat gave no answer")
+			file.WhyUnknown = cmp.Or(complaint, "stat gave no answer")
 		}
 		found[name] = file
 	}

@@ -13,8 +13,8 @@ import (
 // Ledger is a host's ledger as it was at one moment.
 type Ledger struct {
 	*lockfile.Ledger
-	// Litter is whether a runner that died has left staged files.
-	Litter bool
+	// HasStagedFiles is whether a runner that died has left staged files.
+	HasStagedFiles bool
 	// Layers are, on a blank host, the other ledgers under the same state_dir.
 	Layers []lockfile.OtherLedger
 }
@@ -55,7 +55,7 @@ func (r *Runner) ReadLedgerIn(dir string) (Ledger, error) {
 			}
 			var layers []lockfile.OtherLedger
 			snapshot.Others, layers = parseOthers(others)
-			return Ledger{Ledger: lockfile.Read(snapshot), Litter: got.yes("litter"), Layers: layers}, nil
+			return Ledger{Ledger: lockfile.Read(snapshot), HasStagedFiles: got.yes("litter"), Layers: layers}, nil
 		}
 		survey = "survey"
 	}

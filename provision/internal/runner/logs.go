@@ -70,7 +70,8 @@ func (r *Runner) CopyLog(step string, cursor *LogCursor) (exists bool, err error
 			request = "idle; " + request
 		}
 		piece, err := r.read(request)
-		switch size = piece.number("size"); {
+		size = piece.number("size")
+		switch {
 		case err != nil || piece.kind == "absent":
 			return false, err
 		case piece.kind != "piece" || size < 0:

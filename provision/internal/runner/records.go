@@ -25,7 +25,8 @@ func (r *Runner) Unmark(turn TurnRequest) error {
 // have had, and otherwise leave to be tried again.
 func (r *Runner) Resolve(turn TurnRequest, attempt lockfile.Attempt, done bool) error {
 	begun, lock := attempt.String(), "" // the line keeps the turn in which the attempt began
-	if attempt.Lock.Turn = turn.Number; done {
+	attempt.Lock.Turn = turn.Number
+	if done {
 		lock = attempt.Lock.String()
 	}
 	return r.change(turn.call("resolve", "\n"+begun, attempt.Step, lock), recordsLibrary, "closed")
@@ -41,9 +42,9 @@ func (r *Runner) Release(turn TurnRequest, failed lockfile.Attempt, open *lockfi
 	return r.change(turn.call("release", lines, turn.TornLock), recordsLibrary, "closed")
 }
 
-// LockUnrun writes, within a turn, the lock of a step that is not to run here. It
+// LockWithoutRunning writes, within a turn, the lock of a step that is not to run here. It
 // also does what Flush does. The step needs only its Name, Script, Manifest and Lock.
-func (r *Runner) LockUnrun(step Step) error {
+func (r *Runner) LockWithoutRunning(step Step) error {
 	return r.change(call("lock_unrun", step.Name, step.lockFields(), step.Lock.String(), step.Script, step.Manifest), recordsLibrary, "recorded")
 }
 

@@ -86,7 +86,8 @@ func (c StartCommand) request() string {
 // be running. Call AwaitTurn if the command takes one; then AwaitStarted and AwaitEnd,
 // and those two again for as long as the End says Next.
 func (r *Runner) Start(command StartCommand) error {
-	if r.endsTurn = command.EndTurn; len(command.Starts) == 1 {
+	r.endsTurn = command.EndTurn
+	if len(command.Starts) == 1 {
 		return r.send(command.request(), errorsLibrary)
 	}
 	err := r.send(command.request(), errorsLibrary, chainLibrary)

@@ -1,92 +1,68 @@
 package controller
 
 import (
-	"errors"
 	"fmt"
 
-	"github.com/sub/sub/lockfile"
-	"github.com/sub/sub/provision"
+	"github.com/sub/sub/fleet"
 	"github.com/sub/sub/remote"
 )
 
 const withCommandLine = `; see "Beside the command line" in the manual's page on Kubernetes`
 
-// advise says what to do in terms of fields and objects, where sub's own hints name flags and commands.
-func advise(host provision.Result) []string {
-	problem, isProblem := errors.AsType[*provision.Problem](host.Err)
-	failure, isConnection := errors.AsType[*remote.Error](host.Err)
-	switch {
-	case isProblem && problem.Fault == provision.Refusal:
-		return adviseOnRefusal(host, problem)
-	case isProblem:
-		return adviseOnProblem(host, problem)
-	case isConnection:
-		return adviseOnConnection(failure)
-	}
-	return nil
-}
-
-func resolutionFor(host provision.Result, action string) string {
-	return fmt.Sprintf("apply a Resolution with host: %q, step: %q, turn: %d and action: %s", host.Host, host.Unsettled.Step, host.Unsettled.Turn, action)
-}
-
-func adviseOnInterruption(host provision.Result) []string {
-	return []string{"look at the host; to have the step tried again, " + resolutionFor(host, "Retry"), "or, if it did its work, the same with action: Done"}
-}
-
-func adviseOnRefusal(host provision.Result, problem *provision.Problem) []string {
-	switch host.Reason {
-	case lockfile.Interrupted:
-		if host.Unsettled.Step != "" {
-			return adviseOnInterruption(host)
-		} else if problem.Host != "" {
-			return []string{"settle the step on " + problem.Host}
+// advise words a remedy with fields and objects.
+func advise(remedy fleet.Remedy) []string {
+	switch remedy.Action {
+	case "":
+		return nil
+	case fleet.FixConnection:
+		return adviseOnConnection(remedy.Connection)
+	case fleet.FixStep:
+		if !remedy.RetryAt.IsZero() {
+			return []string{"it is tried again, less and less often; to try it now, change it, or " + resolutionFor(remedy, "Retry")}
+		} else if remedy.Attempt.Step != "" {
+			return []string{"it is not tried again until it changes; to try it as it is, " + resolutionFor(remedy, "Retry")}
 		}
+	case fleet.SettleStep, fleet.SettleLostAttempt:
+		if remedy.Attempt.Step == "" {
+			return []string{"settle the step on " + remedy.OtherHost}
+		}
+		return []string{"look at the host; to have the step tried again, " + resolutionFor(remedy, "Retry"), "or, if it did its work, the same with action: Done"}
+	case fleet.FinishAdoption:
 		return []string{"finish it with sub resolve --done" + withCommandLine}
-	case lockfile.Edited:
+	case fleet.UndoEdit:
 		return []string{
 			"undo the edit, and append a new step that makes the change",
-			fmt.Sprintf("or, if the old version counts as done, add to the step: accepts: [%.12q]", problem.Checksum),
+			fmt.Sprintf("or, if the old version counts as done, add to the step: accepts: [%.12q]", remedy.Checksum),
 		}
-	case lockfile.Ahead:
+	case fleet.UpdateCheckout:
 		return []string{
 			"bring the Fleet up to date: a once-step may not be renamed or removed, and a step that somebody else changed is left until the Fleet next changes",
 			"to go on regardless, set spec.allow: [ahead]",
 		}
-	case lockfile.OutOfOrder:
+	case fleet.MoveStepToEnd:
 		return []string{"move the step to the end; to run it where it is, set spec.allow: [out-of-order]"}
-	case lockfile.Requires:
+	case fleet.RunRequired, fleet.InspectRequired, fleet.AdoptRequired, fleet.ReachRequired:
 		return []string{"give the required file a Fleet of its own; this one goes on once that has done the host"}
-	case lockfile.Busy:
+	case fleet.AwaitRollout:
 		return []string{"the Fleet goes on by itself once that rollout has ended"}
-	case lockfile.KnownElsewhere:
+	case fleet.RenameOrAdoptStep:
 		return []string{"remove or rename the step, or adopt it with sub adopt" + withCommandLine}
-	case lockfile.Moved:
+	case fleet.MoveLedger:
 		return []string{"write that folder's whole path as state_dir, or undo the change of sudo"}
-	default:
+	case fleet.RebuildLedger, fleet.RestoreOtherLedger:
 		return []string{"restore the ledger from a backup, or rebuild it with sub adopt" + withCommandLine}
-	}
-}
-
-func adviseOnProblem(host provision.Result, problem *provision.Problem) []string {
-	switch problem.Fault {
-	case provision.StepExited:
-		if !problem.RetryAt.IsZero() {
-			return []string{"it is tried again, less and less often; to try it now, change it, or " + resolutionFor(host, "Retry")}
-		} else if host.Unsettled.Step != "" {
-			return []string{"it is not tried again until it changes; to try it as it is, " + resolutionFor(host, "Retry")}
-		}
-	case provision.MachineGone:
-		return adviseOnInterruption(host)
-	case provision.NewerLedger:
+	case fleet.Upgrade:
 		return []string{"upgrade sub-controller"}
-	case provision.NoAccess:
+	case fleet.GiveAccess:
 		return []string{"set sudo: true in provision, or choose a state_dir that the account owns"}
-	case provision.HostBehind:
+	case fleet.ChangeTogether, fleet.AdvanceOtherHost:
 		return []string{`bring that host as far as this step; if it is in a later batch, set the rollout's batches to ["100%"] for this change`}
-	default:
 	}
 	return []string{"fix the cause; the next round tries again"}
+}
+
+func resolutionFor(remedy fleet.Remedy, action string) string {
+	return fmt.Sprintf("apply a Resolution with host: %q, step: %q, turn: %d and action: %s", remedy.Hosts[0], remedy.Attempt.Step, remedy.Attempt.Turn, action)
 }
 
 func adviseOnConnection(failure *remote.Error) []string {

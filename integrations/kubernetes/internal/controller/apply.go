@@ -11,6 +11,7 @@ import (
 	core "k8s.io/api/core/v1"
 
 	"github.com/sub/sub/fleet"
+	"github.com/sub/sub/internal/backoff"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/lockfile"
@@ -94,7 +95,8 @@ func (r *round) showProgress(ctx context.Context, begun func() bool) (stop func(
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		for pause := firstProgress; parallel.Sleep(ctx, pause); pause = min(2*pause, lastProgress, r.Interval) {
+		pauses := backoff.Pauses{First: firstProgress, Longest: min(lastProgress, r.Interval)}
+		for shown := 0; parallel.Sleep(ctx, pauses.After(shown)); shown++ {
 			if !begun() {
 				continue
 			}

@@ -17,6 +17,7 @@ import (
 	"github.com/sub/sub/integrations/kubernetes/internal/api"
 	"github.com/sub/sub/integrations/kubernetes/internal/lease"
 	"github.com/sub/sub/integrations/kubernetes/internal/revision"
+	"github.com/sub/sub/internal/backoff"
 	"github.com/sub/sub/internal/parallel"
 )
 
@@ -47,14 +48,14 @@ func (c *crew) wake() { close(*c.nextChange.Swap(new(make(chan struct{})))) }
 
 // repeat does the work until the context ends, and pauses after an error.
 func (c *crew) repeat(ctx context.Context, what string, work func(context.Context) error) {
-	const shortestPause, longestPause = time.Second / 2, 10 * time.Second
-	for pause := shortestPause; ctx.Err() == nil; {
+	pauses := backoff.Pauses{First: time.Second / 2, Longest: 10 * time.Second}
+	for failures := 0; ctx.Err() == nil; {
 		if err := contained(ctx, work); err == nil || ctx.Err() != nil {
-			pause = shortestPause
+			failures = 0
 		} else {
 			c.log.Warn(what+" failed, and will be tried again", "error", err.Error())
-			parallel.Sleep(ctx, pause)
-			pause = min(2*pause, longestPause)
+			parallel.Sleep(ctx, pauses.After(failures))
+			failures++
 		}
 	}
 }

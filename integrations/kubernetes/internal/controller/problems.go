@@ -62,7 +62,7 @@ func hostProblems(report *fleet.Report) []api.Problem {
 	return lists.Map(report.Troubles(), func(trouble fleet.Trouble) api.Problem {
 		first := report.Hosts[slices.IndexFunc(report.Hosts, func(host provision.Result) bool { return host.Host == trouble.Hosts[0].Name })]
 		return api.Problem{
-			Message: trouble.Message, Reason: string(trouble.Reason), Detail: trouble.Hosts[0].Detail, Hints: advise(first),
+			Message: trouble.Message, Reason: string(trouble.Reason), Detail: trouble.Hosts[0].Detail, Hints: advise(trouble.Remedy),
 			Count: len(trouble.Hosts), Hosts: lists.Map(trouble.Hosts, func(host fleet.TroubledHost) string { return host.Name }),
 			Step: first.Unsettled.Step, Turn: first.Unsettled.Turn,
 		}

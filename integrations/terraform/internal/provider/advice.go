@@ -1,38 +1,33 @@
 package provider
 
 import (
-	"errors"
-
 	"github.com/sub/sub/fleet"
-	"github.com/sub/sub/lockfile"
-	"github.com/sub/sub/provision"
 	"github.com/sub/sub/remote"
 )
 
-// advise replaces those of sub's hints that name a flag with ones that name an attribute.
-func advise(trouble fleet.Trouble, cause error, isResource bool) []string {
-	switch trouble.Reason {
-	case lockfile.Ahead:
+// advise words a remedy with attributes. Where none would help, sub's own hints stand.
+func advise(trouble fleet.Trouble, isResource bool) []string {
+	switch remedy := trouble.Remedy; remedy.Action {
+	case fleet.UpdateCheckout:
 		return []string{`update the configuration (a once-step may not be renamed or removed); to go on regardless, set allow = ["ahead"]`}
-	case lockfile.OutOfOrder:
+	case fleet.MoveStepToEnd:
 		return []string{`move the step to the end; to run it where it is, set allow = ["out-of-order"]`}
-	case lockfile.Requires:
+	case fleet.RunRequired, fleet.InspectRequired, fleet.AdoptRequired, fleet.ReachRequired:
 		return []string{"give the required file a sub_fleet of its own, and name that in depends_on"}
-	case lockfile.Busy:
+	case fleet.AwaitRollout:
 		return []string{"wait for that rollout to end, then apply again"}
-	default:
-	}
-	if problem, ok := errors.AsType[*provision.Problem](cause); ok {
-		switch problem.Fault {
-		case provision.StepExited, provision.StepKilled, provision.StepUnseen, provision.HookFailed, provision.VerifyFailed, provision.Blocked:
-			return []string{"fix the cause, and apply again; steps that have finished do not run again"}
-		default:
-			return trouble.Hints
+	case fleet.FixStep, fleet.RunAgain, fleet.AwaitHost, fleet.FixRollout, fleet.FixOtherHost, fleet.FixExpression:
+		return []string{"fix the cause, and apply again; steps that have finished do not run again"}
+	case fleet.FixConnection:
+		if hints := adviseOnConnection(remedy.Connection, isResource); hints != nil {
+			return hints
 		}
 	}
-	failure, ok := errors.AsType[*remote.Error](cause)
+	return trouble.Hints
+}
+
+func adviseOnConnection(failure *remote.Error, isResource bool) []string {
 	switch {
-	case !ok:
 	case failure.Cause == remote.UnknownKey && isResource:
 		return []string{`compare the fingerprint with the host's own, then give it as the host's host_key; or set host_keys = "accept-new"`}
 	case failure.Cause == remote.UnknownKey:
@@ -46,7 +41,7 @@ func advise(trouble fleet.Trouble, cause error, isResource bool) []string {
 	case failure.Cause == remote.NoConnection:
 		return []string{"check the host's address; an apply keeps trying a machine that is booting for as long as wait says"}
 	}
-	return trouble.Hints
+	return nil
 }
 
 func (s settings) commandLineAdvice() string {

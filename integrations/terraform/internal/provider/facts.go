@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -90,12 +89,11 @@ func (s settings) gather(ctx context.Context, found *findings) (map[string]any, 
 	if report == nil {
 		return nil, err
 	}
-	causes := map[string]error{}
 	for _, answers := range report.Hosts {
-		facts[answers.Host], causes[answers.Host] = answers.Facts, cmp.Or(answers.Failures()...)
+		facts[answers.Host] = answers.Facts
 	}
 	for _, trouble := range report.Troubles() {
-		found.trouble(trouble, advise(trouble, causes[trouble.Hosts[0].Name], false), true)
+		found.trouble(trouble, advise(trouble, false), true)
 	}
 	return facts, err
 }

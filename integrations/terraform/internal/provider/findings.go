@@ -87,8 +87,7 @@ func (f *findings) fail(s settings, err error) bool {
 // troubles reports each of a run's, as an error where fatal says so. An error's last hint is wayOut, if there is one.
 func (f *findings) troubles(s settings, report *fleet.Report, fatal func(fleet.Trouble) bool, wayOut string) {
 	for _, trouble := range report.Troubles() {
-		first := slices.IndexFunc(report.Hosts, func(host provision.Result) bool { return host.Host == trouble.Hosts[0].Name })
-		hints := advise(trouble, report.Hosts[first].Err, true)
+		hints := advise(trouble, true)
 		if slices.ContainsFunc(hints, func(hint string) bool { return strings.Contains(hint, "sub ") }) {
 			hints = append(hints, s.commandLineAdvice())
 		}

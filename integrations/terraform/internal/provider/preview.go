@@ -2,20 +2,18 @@ package provider
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/sub/sub/fleet"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
-	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/internal/planwords"
 	"github.com/sub/sub/provision"
 )
 
 const (
 	plansShown = 20
-	filesShown = 20
 	diffLines  = 100
 )
 
@@ -41,45 +39,15 @@ func describePlan(report *fleet.Report, whole bool) string {
 
 func describeHost(host provision.Result) string {
 	lines := []string{strings.TrimRight(" "+host.Note, " ")}
-	for _, step := range host.Steps {
-		if step.Need == lockfile.Done || step.Status == provision.StepDone {
-			continue
-		}
-		lines = append(lines, "  "+describeStep(host.Host, step))
-		for _, cause := range first(step.Causes, filesShown) {
-			lines = append(lines, describeChange(cause.String(), cause.Diff)...)
-		}
-		for _, name := range slices.Sorted(maps.Keys(step.Vars)) {
-			lines = append(lines, describeChange(name+" = "+plaintext.CompactJSON(step.Vars[name]), "")...)
-		}
-		for _, file := range first(step.Files, filesShown) {
-			lines = append(lines, describeChange(file.Dest+": "+file.Summary, file.Diff)...)
-		}
-		if more := len(step.Files) - filesShown; more > 0 {
-			lines = append(lines, "    and "+plaintext.Counted(more, "file")+" more")
+	for _, step := range planwords.Steps(host, "") {
+		verb, why := planwords.Title(host.Host, step)
+		lines = append(lines, fmt.Sprintf("  %s %s (%s)", verb, step.Name, why))
+		for _, detail := range planwords.Details(step) {
+			lines = append(lines, "    "+detail.Line)
+			if detail.Diff != "" {
+				lines = append(lines, indented("      ", strings.Join(plaintext.FirstLines(detail.Diff, diffLines), "\n")))
+			}
 		}
 	}
 	return strings.Join(lines, "\n")
-}
-
-func describeStep(host string, step provision.StepResult) string {
-	switch {
-	case step.Status == provision.StepSkipped:
-		return "skip " + step.Name
-	case step.On != "" && step.On != host:
-		return fmt.Sprintf("wait for %s, which runs once, on %s", step.Name, step.On)
-	case step.Uncertain:
-		return fmt.Sprintf("maybe run %s (%s)", step.Name, step.Note)
-	}
-	return fmt.Sprintf("run %s (%s)", step.Name, step.Need)
-}
-
-func describeChange(what, diff string) []string {
-	lines := []string{"    " + plaintext.Shorten(plaintext.Clean(what))}
-	if diff != "" {
-		for _, line := range plaintext.FirstLines(plaintext.Escape(diff), diffLines) {
-			lines = append(lines, "      "+line)
-		}
-	}
-	return lines
 }

@@ -62,7 +62,8 @@ func (*fleetResource) ImportState(ctx context.Context, req resource.ImportStateR
 	generation, list, _ := strings.Cut(req.ID, ":")
 	hosts := map[string]any{}
 	for name := range strings.SplitSeq(list, ",") {
-		if hosts[name] = map[string]any{}; !lockfile.ValidName(generation) || (fleet.Options{Hosts: []fleet.Host{{Name: name}}}).Validate() != nil {
+		hosts[name] = map[string]any{}
+		if !lockfile.ValidName(generation) || (fleet.Options{Hosts: []fleet.Host{{Name: name}}}).Validate() != nil {
 			resp.Diagnostics.AddError("Bad import id", "The id is the generation and the hosts' names, as in web-1:web1,web2.")
 			return
 		}

@@ -1,4 +1,4 @@
-package fleet
+package git
 
 import (
 	"context"
@@ -25,11 +25,11 @@ const lookBack = 30
 // A ledger's word goes on git's command line only if it is a commit's name.
 var commitName = regexp.MustCompile(`^[0-9a-f]{40,64}$`)
 
-// lineage is the lockfile.Checkout of one run. It asks git nothing until a step
+// Lineage is the lockfile.Checkout of one run. It asks git nothing until a step
 // differs, and then once for each commit, however many hosts name it.
-type lineage struct {
-	ctx  context.Context
-	file *File
+type Lineage struct {
+	ctx context.Context
+	*Checkout
 	warn func(string)
 
 	mutex       sync.Mutex
@@ -37,18 +37,19 @@ type lineage struct {
 	definitions map[string]map[string]string // by commit and step
 }
 
-func (f *File) newLineage(ctx context.Context, warn func(string)) *lineage {
-	return &lineage{ctx: ctx, file: f, warn: warn, relations: map[string]lockfile.Relation{}, definitions: map[string]map[string]string{}}
+// Lineage is for a checkout that has a Head.
+func (c *Checkout) Lineage(ctx context.Context, warn func(string)) *Lineage {
+	return &Lineage{ctx: ctx, Checkout: c, warn: warn, relations: map[string]lockfile.Relation{}, definitions: map[string]map[string]string{}}
 }
 
-func (l *lineage) lines(args ...string) ([]string, error) {
+func (l *Lineage) lines(args ...string) ([]string, error) {
 	// A partial clone would go to the network for a commit that it lacks.
-	output, err := git(l.ctx, l.file.config.Dir, []string{"GIT_NO_LAZY_FETCH=1"}, args...)
+	output, err := run(l.ctx, l.file.Dir, []string{"GIT_NO_LAZY_FETCH=1"}, args...)
 	return strings.FieldsFunc(output, func(r rune) bool { return r == '\n' }), err
 }
 
 // find returns the commit that git names, or "" if it says that there is none.
-func (l *lineage) find(args ...string) (string, error) {
+func (l *Lineage) find(args ...string) (string, error) {
 	found, err := l.lines(args...)
 	if exit, ok := errors.AsType[*local.Error](err); ok && exit.Status == 1 {
 		err = nil
@@ -56,12 +57,13 @@ func (l *lineage) find(args ...string) (string, error) {
 	return strings.Join(found, ""), err
 }
 
-func (l *lineage) shallow() (bool, error) {
+func (l *Lineage) shallow() (bool, error) {
 	answer, err := l.lines("rev-parse", "--is-shallow-repository")
 	return slices.Contains(answer, "true"), err
 }
 
-func (l *lineage) Relate(commit string, committed time.Time) lockfile.Relation {
+// Relate says how the checkout stands to a commit of that date.
+func (l *Lineage) Relate(commit string, committed time.Time) lockfile.Relation {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	relation, asked := l.relations[commit]
@@ -76,8 +78,8 @@ func (l *lineage) Relate(commit string, committed time.Time) lockfile.Relation {
 	return relation
 }
 
-func (l *lineage) relate(commit string, committed time.Time) (r lockfile.Relation, err error) {
-	head := l.file.commit.Hash
+func (l *Lineage) relate(commit string, committed time.Time) (r lockfile.Relation, err error) {
+	head := l.Head.Hash
 	if commit == head {
 		return lockfile.Relation{Ancestry: lockfile.Contains}, nil
 	}
@@ -112,14 +114,14 @@ func (l *lineage) relate(commit string, committed time.Time) (r lockfile.Relatio
 
 // hasAmendment reports whether the commit was amended here into one that the
 // checkout has. Only the reflog tells that from a new commit on its parent.
-func (l *lineage) hasAmendment(commit string) bool {
+func (l *Lineage) hasAmendment(commit string) bool {
 	moves, _ := l.lines("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--") // there may be none
 	amended, previous := map[string]bool{commit: true}, ""
 	for _, move := range slices.Backward(moves) {
 		next, how, _ := strings.Cut(move, " ")
 		if amended[previous] && strings.HasPrefix(how, "commit (amend)") {
 			amended[next] = true
-			if _, err := l.lines("merge-base", "--is-ancestor", next, l.file.commit.Hash); err == nil {
+			if _, err := l.lines("merge-base", "--is-ancestor", next, l.Head.Hash); err == nil {
 				return true
 			}
 		}
@@ -128,7 +130,8 @@ func (l *lineage) hasAmendment(commit string) bool {
 	return false
 }
 
-func (l *lineage) Definition(commit, step string) string {
+// Definition returns that of a step at a commit, or "" if it is not known.
+func (l *Lineage) Definition(commit, step string) string {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	if _, asked := l.definitions[commit]; !asked && commitName.MatchString(commit) {
@@ -139,20 +142,19 @@ func (l *lineage) Definition(commit, step string) string {
 
 // define runs nothing of the old file's. It leaves out the sources that the commit
 // lacks, such as built artefacts.
-func (l *lineage) define(commit string) map[string]string {
+func (l *Lineage) define(commit string) map[string]string {
 	scratch, err := os.MkdirTemp("", "sub")
 	if err != nil {
 		l.warn(fmt.Sprintf("the steps of commit %.12s cannot be compared with this checkout's: %v", commit, err))
 		return nil
 	}
 	defer os.RemoveAll(scratch)
-	file := l.file.config
-	past, err := checkOut(l.ctx, file.Dir, commit, scratch)
+	file := l.file
+	past, err := writeTree(l.ctx, file.Dir, commit, scratch)
 	if err != nil { // it was never fetched
 		return nil
 	}
-	overrides, _ := l.file.overrides() // Load has accepted them
-	then, err := config.Load(filepath.Join(past.root, past.prefix, filepath.Base(file.Path)), config.Options{Overrides: overrides, Supplied: file.Supplied})
+	then, err := config.Load(filepath.Join(past.root, past.prefix, filepath.Base(file.Path)), l.options)
 	if err != nil || then.Provision == nil {
 		return nil
 	}
@@ -162,7 +164,8 @@ func (l *lineage) define(commit string) map[string]string {
 			_, err := os.Stat(filepath.Join(then.Dir, f.Source))
 			return err != nil || !isRelative(f.Source)
 		})
-		if spec.Steps = []provision.StepSpec{step}; !step.Repeatable {
+		spec.Steps = []provision.StepSpec{step}
+		if !step.Repeatable {
 			continue
 		}
 		if program, err := provision.Compile(spec); err == nil {
@@ -176,13 +179,13 @@ func isRelative(source string) bool {
 	return !filepath.IsAbs(source) && !strings.HasPrefix(source, "~/")
 }
 
-// present returns the definitions of the working tree's steps.
-func (l *lineage) present(program *provision.Program) map[string]string {
+// Definitions returns the definitions of the working tree's steps.
+func (l *Lineage) Definitions(program *provision.Program) map[string]string {
 	untracked, err := l.untrackedSources()
 	if err != nil {
 		l.warn("git cannot tell which sources it tracks, so a stale checkout may pass for a new one: " + err.Error())
 	}
-	return program.Definitions(l.file.config.WrittenVars(), func(source string) bool {
+	return program.Definitions(l.file.WrittenVars(), func(source string) bool {
 		for path := filepath.Clean(source); path != filepath.Dir(path); path = filepath.Dir(path) {
 			if untracked[path] {
 				return false
@@ -194,9 +197,9 @@ func (l *lineage) present(program *provision.Program) map[string]string {
 
 // untrackedSources returns the files and folders that git does not track, at
 // least those that hold a repeatable step's source in the file's folder.
-func (l *lineage) untrackedSources() (map[string]bool, error) {
+func (l *Lineage) untrackedSources() (map[string]bool, error) {
 	var tops []string
-	for _, step := range l.file.config.Provision.Steps {
+	for _, step := range l.file.Provision.Steps {
 		for _, file := range step.Files {
 			if top, _, _ := strings.Cut(filepath.Clean(file.Source), "/"); step.Repeatable && file.Source != "" && filepath.IsLocal(top) {
 				tops = append(tops, ":(literal)"+top)
@@ -207,27 +210,28 @@ func (l *lineage) untrackedSources() (map[string]bool, error) {
 	if len(tops) == 0 {
 		return untracked, nil
 	}
-	listing, err := git(l.ctx, l.file.config.Dir, nil, append([]string{"ls-files", "-z", "--others", "--directory", "--"}, tops...)...)
+	listing, err := run(l.ctx, l.file.Dir, nil, append([]string{"ls-files", "-z", "--others", "--directory", "--"}, tops...)...)
 	for path := range strings.SplitSeq(listing, "\x00") {
 		untracked[filepath.Clean(path)] = true
 	}
 	return untracked, err
 }
 
-// recent returns the checkout's latest commits and, if it has more, the date of
+// Recent returns the checkout's latest commits and, if it has more, the date of
 // the last of them. A shallow clone has none to vouch for.
-func (l *lineage) recent() (commits []string, horizon time.Time, err error) {
+func (l *Lineage) Recent() (commits []string, horizon time.Time, err error) {
 	if shallow, err := l.shallow(); shallow || err != nil {
 		return nil, horizon, err
 	}
-	lines, err := l.lines("rev-list", "--timestamp", fmt.Sprint("--max-count=", lookBack), l.file.commit.Hash, "--")
+	lines, err := l.lines("rev-list", "--timestamp", fmt.Sprint("--max-count=", lookBack), l.Head.Hash, "--")
 	for i, line := range lines {
 		var seconds int64
 		var commit string
 		if _, err := fmt.Sscan(line, &seconds, &commit); err != nil {
 			return nil, horizon, fmt.Errorf("git rev-list printed %q", line)
 		}
-		if commits = append(commits, commit); i == lookBack-1 {
+		commits = append(commits, commit)
+		if i == lookBack-1 {
 			horizon = time.Unix(seconds, 0)
 		}
 	}

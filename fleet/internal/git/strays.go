@@ -1,4 +1,4 @@
-package fleet
+package git
 
 import (
 	"context"
@@ -7,14 +7,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sub/sub/fleet/internal/config"
 	"github.com/sub/sub/internal/folder"
 	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/provision"
 )
 
-// checkFolders warns of what a folder sends that was hardly meant for a host.
-func checkFolders(ctx context.Context, file *config.File, program *provision.Program, report *CheckReport) {
+// CheckFolders warns of what a folder sends that was hardly meant for a host.
+func (c *Checkout) CheckFolders(ctx context.Context, program *provision.Program, report *Findings) {
+	file := c.file
 	for _, step := range file.Provision.Steps {
 		for i, entry := range step.Files {
 			warn := func(format string, args ...any) {
@@ -52,10 +52,10 @@ func within(dir string, paths []string) (names []string) {
 
 // ignoredAmong returns none for a folder that is ignored as a whole, as a build's output is.
 func ignoredAmong(ctx context.Context, dir string, names []string) ([]string, error) {
-	if _, err := git(ctx, dir, noMonitor, "check-ignore", "--quiet", "--no-index", "."); err == nil {
+	if _, err := run(ctx, dir, noMonitor, "check-ignore", "--quiet", "--no-index", "."); err == nil {
 		return nil, nil
 	}
-	listing, err := git(ctx, dir, noMonitor, "ls-files", "-z", "--others", "--ignored", "--exclude-standard")
+	listing, err := run(ctx, dir, noMonitor, "ls-files", "-z", "--others", "--ignored", "--exclude-standard")
 	ignored := map[string]bool{}
 	for name := range strings.SplitSeq(listing, "\x00") {
 		ignored[name] = true

@@ -1,4 +1,4 @@
-package fleet
+package git
 
 import (
 	"context"
@@ -11,29 +11,28 @@ import (
 
 	"github.com/sub/sub/fleet/internal/config"
 	"github.com/sub/sub/internal/folder"
+	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/provision"
 )
 
-// checkAgainst checks that the once-steps have only been appended to since a git ref.
-func (f *File) checkAgainst(ctx context.Context, program *provision.Program, ref string, report *CheckReport) error {
-	if !f.onDisk || f.confined {
-		return errors.New("--against needs a file that is on disk, and not confined")
-	}
-	file := f.config
+// Findings is what a check has to say that is no mistake.
+type Findings struct{ Warnings, Notes []string }
+
+// CheckAgainst checks that the once-steps have only been appended to since a git ref.
+func (c *Checkout) CheckAgainst(ctx context.Context, program *provision.Program, ref string, report *Findings) error {
+	file, options := c.file, c.options
 	scratch, err := os.MkdirTemp("", "sub")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	past, err := checkOut(ctx, file.Dir, ref, scratch)
+	past, err := writeTree(ctx, file.Dir, ref, scratch)
 	if err == nil {
 		err = past.borrowIgnored(ctx)
 	}
 	if err != nil {
-		return fmt.Errorf("--against %s: %w", ref, err)
+		return fmt.Errorf("%s %s: %w", option.Against, ref, err)
 	}
-	overrides, _ := f.overrides() // Load has accepted them
-	options := config.Options{Overrides: overrides, Supplied: file.Supplied}
 	unreadable := func(err error) error {
 		return fmt.Errorf("the file as it was at %s cannot be read; compare with a ref where it can:\n%s",
 			ref, strings.ReplaceAll(err.Error(), filepath.Join(past.root, past.prefix)+"/", ""))
@@ -47,7 +46,7 @@ func (f *File) checkAgainst(ctx context.Context, program *provision.Program, ref
 	}
 	if !sameGeneration(earlier, file) {
 		if earlier, err = formerFile(ctx, past, file, options); err != nil {
-			return fmt.Errorf("--against %s: %w", ref, err)
+			return fmt.Errorf("%s %s: %w", option.Against, ref, err)
 		}
 	}
 	if earlier == nil {
@@ -75,7 +74,7 @@ func sameGeneration(a, b *config.File) bool {
 
 // formerFile returns the file that had this one's generation at the ref, and no
 // longer does; or nil.
-func formerFile(ctx context.Context, past checkout, file *config.File, options config.Options) (*config.File, error) {
+func formerFile(ctx context.Context, past tree, file *config.File, options config.Options) (*config.File, error) {
 	changed, err := past.changedSince(ctx)
 	for _, name := range changed {
 		if extension := filepath.Ext(name); extension != ".toml" && extension != ".cue" {

@@ -9,15 +9,15 @@ import (
 	"github.com/sub/sub/provision/internal/runner"
 )
 
-// warnOfUnasked names the owners and modes that a step changes only because its
+// warnOfDefaults names the owners and modes that a step changes only because its
 // files give none. Files with the same changes share a warning.
-func (f Finder) warnOfUnasked(s *program.Step, found map[string]runner.FileInfo) {
+func (f Finder) warnOfDefaults(s *program.Step, found map[string]runner.FileInfo) {
 	changes := func(u *program.Upload) string {
 		old := found[u.Dest]
-		if !old.Plain || old.Doubt != "" || f.difference(u, old) == "" {
+		if !old.Plain || old.WhyUnknown != "" || f.difference(u, old) == "" {
 			return ""
 		}
-		return unaskedChanges(u, old)
+		return changesByDefault(u, old)
 	}
 	for _, group := range lists.GroupBy(s.Uploads, changes) {
 		files := group.Items[0].Dest
@@ -30,8 +30,8 @@ func (f Finder) warnOfUnasked(s *program.Step, found map[string]runner.FileInfo)
 	}
 }
 
-// unaskedChanges says what a replaced file loses, and how to keep it, or "".
-func unaskedChanges(u *program.Upload, old runner.FileInfo) string {
+// changesByDefault says what a replaced file loses, and how to keep it, or "".
+func changesByDefault(u *program.Upload, old runner.FileInfo) string {
 	var changes, keys []string
 	note := func(key, before, after string) {
 		changes, keys = append(changes, key+" "+before+" to "+after), append(keys, fmt.Sprintf("%s = %q", key, before))

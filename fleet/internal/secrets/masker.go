@@ -1,28 +1,42 @@
-package fleet
+// Package secrets reads a file's secrets when they are first needed, and keeps them out of
+// all that is shown: errors, results, and what hosts have printed.
+package secrets
 
 import (
+	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
+	"github.com/sub/sub/query"
 	"github.com/sub/sub/remote"
 )
 
-// masker makes copies of errors and results that hold no secret.
-type masker struct{ mask.Masker }
+// Masker makes copies of errors and results that hold no secret. Copies of it share what they learn.
+type Masker struct {
+	mask.Masker
+	copyOther func(Masker, error) error
+}
+
+// NewMasker knows some secrets from the start. It gives copyOther each error of a type that
+// it does not know, for a masked copy of the same type, or nil.
+func NewMasker(known []string, copyOther func(Masker, error) error) Masker {
+	return Masker{mask.New(known), copyOther}
+}
 
 // shortestUnlisted keeps a value such as "no" or 22 from being masked in every word and address.
 const shortestUnlisted = 4
 
-// addUnlisted learns a secret that the file does not list, or each text and number within one.
-func (m masker) addUnlisted(value any) { m.addWithin(value, shortestUnlisted) }
+// AddUnlisted learns a secret that the file does not list, or each text and number within one.
+func (m Masker) AddUnlisted(value any) { m.addWithin(value, shortestUnlisted) }
 
 // addWithin learns each text and number in a value, unless it has fewer bytes than shortest.
-func (m masker) addWithin(value any, shortest int) {
+func (m Masker) addWithin(value any, shortest int) {
 	switch value := value.(type) {
 	case []string:
 		for _, each := range value {
@@ -65,66 +79,54 @@ func causesOf(err error) []error {
 	return nil
 }
 
-func (m masker) leaks(err error) bool {
+func (m Masker) leaks(err error) bool {
 	return err != nil && (m.Message(err.Error()) != err.Error() || slices.ContainsFunc(causesOf(err), m.leaks))
 }
 
-// err masks an error and all its causes. errors.Is works as before, and so does
+// Err masks an error and all its causes. errors.Is works as before, and so does
 // errors.As for this module's types.
-func (m masker) err(err error) error {
+func (m Masker) Err(err error) error {
 	if m.Empty() || !m.leaks(err) {
 		return err
 	}
 	causes := []error{m.typedCopy(err)}
 	if causes[0] == nil {
-		causes = lists.Map(causesOf(err), m.err)
+		causes = lists.Map(causesOf(err), m.Err)
 	}
 	return &maskedError{m.Message(err.Error()), causes, func(target error) bool { return errors.Is(err, target) }}
 }
 
 // typedCopy is nil for a type that callers have no need to look into.
-func (m masker) typedCopy(err error) error {
+func (m Masker) typedCopy(err error) error {
 	switch err := err.(type) { //nolint:errorlint // one link of the chain at a time
-	case *InputError:
-		return &InputError{Err: m.err(err.Err), Mistakes: lists.Map(err.Mistakes, func(mistake Mistake) Mistake {
-			mistake.Message = m.Message(mistake.Message)
-			return mistake
-		})}
 	case *provision.Problem:
 		safe := *err
-		safe.Message, safe.Detail, safe.Err = m.Message(err.Message), m.Message(err.Detail), m.err(err.Err)
+		safe.Message, safe.Detail, safe.Err = m.Message(err.Message), m.Message(err.Detail), m.Err(err.Err)
 		return &safe
 	case *provision.UnmetError:
 		return &provision.UnmetError{Name: m.Text(err.Name), Reason: err.Reason, Generation: m.Text(err.Generation)}
 	case *provision.SpecError:
-		return &provision.SpecError{Step: err.Step, File: err.File, Err: m.err(err.Err)}
+		return &provision.SpecError{Step: err.Step, File: err.File, Err: m.Err(err.Err)}
 	case *inventory.StageError:
-		return &inventory.StageError{Index: err.Index, Type: err.Type, Err: m.err(err.Err)}
+		return &inventory.StageError{Index: err.Index, Type: err.Type, Err: m.Err(err.Err)}
 	case *remote.Error:
 		safe := *err
 		safe.Message, safe.Detail = m.Message(err.Message), m.Message(err.Detail)
 		return &safe
 	}
-	return nil
+	return m.copyOther(m, err)
 }
 
-// mapOrNil is lists.Map, but keeps a nil list nil.
-func mapOrNil[Item any](items []Item, change func(Item) Item) []Item {
-	if items == nil {
-		return nil
-	}
-	return lists.Map(items, change)
-}
-
-func (m masker) result(r provision.Result) provision.Result {
-	r.Err, r.Note, r.Warnings = m.err(r.Err), m.Message(r.Note), mapOrNil(r.Warnings, m.Message)
-	r.Steps = mapOrNil(r.Steps, func(step provision.StepResult) provision.StepResult {
+// Result masks a host's result.
+func (m Masker) Result(r provision.Result) provision.Result {
+	r.Err, r.Note, r.Warnings = m.Err(r.Err), m.Message(r.Note), lists.MapOrNil(r.Warnings, m.Message)
+	r.Steps = lists.MapOrNil(r.Steps, func(step provision.StepResult) provision.StepResult {
 		step.Note = m.Text(step.Note)
 		if step.Vars != nil {
 			step.Vars, _ = m.Value(step.Vars).(map[string]any)
 		}
-		step.Causes = mapOrNil(step.Causes, m.cause)
-		step.Files = mapOrNil(step.Files, func(file provision.FileChange) provision.FileChange {
+		step.Causes = lists.MapOrNil(step.Causes, m.cause)
+		step.Files = lists.MapOrNil(step.Files, func(file provision.FileChange) provision.FileChange {
 			file.Dest, file.Summary, file.Diff = m.Text(file.Dest), m.Text(file.Summary), m.Text(file.Diff)
 			return file
 		})
@@ -133,7 +135,7 @@ func (m masker) result(r provision.Result) provision.Result {
 	return r
 }
 
-func (m masker) cause(c provision.Cause) provision.Cause {
+func (m Masker) cause(c provision.Cause) provision.Cause {
 	c.Name, c.Diff = m.Text(c.Name), m.Text(c.Diff)
 	if c.Old != nil {
 		c.Old = new(m.Text(*c.Old))
@@ -144,10 +146,30 @@ func (m masker) cause(c provision.Cause) provision.Cause {
 	return c
 }
 
-func (m masker) filtering(filter inventory.Filtering) inventory.Filtering {
-	filter.Dropped = mapOrNil(filter.Dropped, func(host inventory.Dropped) inventory.Dropped {
+// Filtering masks why a filter dropped hosts.
+func (m Masker) Filtering(filter inventory.Filtering) inventory.Filtering {
+	filter.Dropped = lists.MapOrNil(filter.Dropped, func(host inventory.Dropped) inventory.Dropped {
 		host.Why = m.Message(host.Why)
 		return host
 	})
 	return filter
+}
+
+// Explain says why a test failed, with the values that it read.
+func (m Masker) Explain(result query.Result) string {
+	if result.OK {
+		return ""
+	}
+	var lines []string
+	if result.Err != nil {
+		lines = append(lines, plaintext.Describe(m.Err(result.Err), false))
+	}
+	for _, reading := range result.Read {
+		line := reading.What + " = " + plaintext.Shorten(plaintext.CompactJSON(m.Value(reading.Value)))
+		if len(reading.Hosts) > 0 {
+			line += " on " + plaintext.Some(reading.Hosts, 3)
+		}
+		lines = append(lines, line)
+	}
+	return cmp.Or(strings.Join(lines, "\n"), "the expression is false")
 }

@@ -1,0 +1,56 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/sub/sub/fleet/internal/secrets"
+	"github.com/sub/sub/internal/parallel"
+)
+
+// call is one operation on one file's hosts.
+type call struct {
+	*openFile
+	selection
+	// secrets holds those that the call has read. With noSecrets, it does without some that the file has.
+	secrets   secrets.Values
+	noSecrets bool
+	// joint is set where StepOptions.WithRequired runs several files.
+	joint *jointRun
+}
+
+// operate does what every operation begins and ends with. The work masks its own report.
+func operate[Report any](ctx context.Context, f *Fleet, operation Operation, work func(context.Context, *call) (*Report, error)) (*Report, error) {
+	if f == nil || f.own == nil {
+		return nil, badInput("the fleet has not been opened")
+	} else if f.lifetime.Err() != nil {
+		return nil, errClosed
+	}
+	ctx, cancel := parallel.Until(ctx, f.lifetime.Done(), errClosed)
+	defer cancel()
+	c := &call{openFile: f.own, selection: f.chosen, noSecrets: f.own.file.forgoesSecrets(operation)}
+	if err := cmp.Or(ctx.Err(), operation.check(f.own)); err != nil {
+		return nil, c.verdict(ctx, err)
+	} else if err := c.readSecrets(ctx, operation.secrecy(), lastStep(operation)); err != nil {
+		return nil, c.verdict(ctx, err)
+	}
+	report, err := work(ctx, c)
+	return report, c.verdict(ctx, err)
+}
+
+// untilStopped returns a context that Stop ends too, for work that changes nothing.
+func (f *reachedFile) untilStopped(ctx context.Context) (context.Context, context.CancelFunc) {
+	return parallel.Until(ctx, f.options.Stop, ErrInterrupted)
+}
+
+// verdict is the error that leaves the package. A call that was cut short says
+// so, whatever else that made go wrong.
+func (f *reachedFile) verdict(ctx context.Context, err error) error {
+	switch {
+	case ctx.Err() != nil:
+		return cancellation(ctx)
+	case f.stopped():
+		return ErrInterrupted
+	}
+	return f.masker.Err(err)
+}

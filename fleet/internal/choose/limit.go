@@ -1,0 +1,65 @@
+// Package choose narrows an inventory to the hosts of one run: by a limit, and by conditions on their vars and facts.
+package choose
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sub/sub/internal/folder"
+	"github.com/sub/sub/internal/local"
+	"github.com/sub/sub/internal/option"
+	"github.com/sub/sub/internal/textfile"
+)
+
+// ErrNoMatch is wrapped by the error of a choice that leaves no host.
+var ErrNoMatch = errors.New("no host matches")
+
+func isNegation(pattern string) bool { return strings.HasPrefix(pattern, "!") }
+
+// Patterns returns the items of a limit, with those of the files that it names. It never lets
+// an empty limit mean every host, nor an empty item beside a negation mean all the
+// others: that is most likely an unset variable.
+func Patterns(limit []string, from folder.Folder, warn func(string)) ([]string, error) {
+	var patterns []string
+	hasEmptyItem := slices.ContainsFunc(limit, func(value string) bool {
+		return slices.ContainsFunc(strings.Split(value, ","), func(item string) bool { return strings.TrimSpace(item) == "" })
+	})
+	items := option.Split(limit)
+	for _, item := range items {
+		found, err := patternsOf(item, from)
+		if err != nil {
+			return nil, fmt.Errorf("%s %s: %w", option.Limit, item, err)
+		} else if len(found) == 0 && isNegation(item) {
+			warn(fmt.Sprintf("%s %s leaves no host out, since the file names none", option.Limit, item))
+		} else if len(found) == 0 {
+			hasEmptyItem = true
+		}
+		patterns = append(patterns, found...)
+	}
+	switch {
+	case limit == nil || slices.ContainsFunc(patterns, func(pattern string) bool { return !isNegation(pattern) }):
+	case len(items) == 0 || hasEmptyItem && len(patterns) == 0:
+		return nil, fmt.Errorf("%s is empty, so %w", option.Limit, ErrNoMatch)
+	case hasEmptyItem:
+		return nil, fmt.Errorf("%s has an empty item or file, and otherwise only leaves hosts out, so %w", option.Limit, ErrNoMatch)
+	}
+	return patterns, nil
+}
+
+// patternsOf reads @file and !@file. Any other item is a pattern itself.
+func patternsOf(item string, from folder.Folder) (patterns []string, err error) {
+	negation, name, isFile := strings.Cut(item, "@")
+	if !isFile || negation != "" && negation != "!" {
+		return []string{item}, nil
+	}
+	text, err := textfile.Read(from, name, local.OutputLimit)
+	for line := range strings.Lines(strings.ReplaceAll(text, "\r", "\n")) { // a comment must not swallow a negation
+		line, _, _ = strings.Cut(line, "#")
+		for _, pattern := range option.Split([]string{strings.TrimSpace(line)}) {
+			patterns = append(patterns, negation+pattern)
+		}
+	}
+	return patterns, err
+}

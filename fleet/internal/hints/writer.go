@@ -1,0 +1,128 @@
+// Package hints puts remedies into the command line's words: what to type next.
+package hints
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sub/sub/fleet/internal/advice"
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/option"
+	"github.com/sub/sub/remote"
+)
+
+// Invocation is how a run would be typed, as far as another command must repeat it to mean the same.
+type Invocation struct {
+	// File is empty for the default one.
+	File            string
+	Vars            map[string]string
+	HostPatterns    []string
+	AskSudoPassword bool
+	Limit, Where    []string
+}
+
+// Steps is what a plan or a provision was told about its steps.
+type Steps struct {
+	Through, Note         string
+	Rerun, Allow, Batches []string
+	Claim, WithRequired   bool
+}
+
+func (s Steps) String() string {
+	return option.Through.With(s.Through) + option.Rerun.With(s.Rerun...) + option.Allow.With(s.Allow...) + option.Batches.With(s.Batches...) +
+		option.Note.With(s.Note) + option.Claim.If(s.Claim) + option.WithRequired.If(s.WithRequired)
+}
+
+// Writer words the remedies of one run. The zero value knows of no run.
+type Writer struct {
+	Steps Steps
+	// OpenSSH is whether the system's ssh is the client, and Waits whether machines that are booting are waited for.
+	OpenSSH, Waits bool
+	// BlockedHosts is whether some hosts wait for others, so that the whole run must be repeated.
+	BlockedHosts bool
+	Layers
+
+	flags, choice string
+	mask          func(string) string // a function, so that no format prints the secrets
+}
+
+// Layers is what a Writer knows of the other files of a run.
+type Layers struct {
+	// Required holds a Writer for each required file, by its path.
+	Required map[string]Writer
+	// Dependent is whether this file cannot be run on the outer one's hosts by itself.
+	Dependent bool
+	// Added holds the hosts that this file's own inventory lacks. They are named by their Targets.
+	Added   map[string]bool
+	Targets map[string]remote.Target
+	// Outer is set where this file runs because another requires it. OuterNames has that
+	// file's names for the hosts, and Chosen is the hosts that this one ran on.
+	Outer      *Writer
+	OuterNames map[string]string
+	Chosen     []string
+}
+
+// New returns a Writer whose hints all pass through mask.
+func New(run Invocation, mask func(string) string) Writer {
+	flags := option.File.With(run.File)
+	for _, name := range slices.Sorted(maps.Keys(run.Vars)) {
+		flags += option.Var.With(name + "=" + run.Vars[name])
+	}
+	flags += option.Hosts.With(run.HostPatterns...) + option.AskSudoPassword.If(run.AskSudoPassword)
+	return Writer{flags: mask(flags), choice: mask(option.Limit.With(run.Limit...) + option.Where.With(run.Where...)), mask: mask}
+}
+
+// Hints says what to do, a line for each way.
+func (w Writer) Hints(remedy advice.Remedy) []string {
+	if w.mask == nil {
+		return w.word(remedy)
+	}
+	return lists.MapOrNil(w.word(remedy), w.mask)
+}
+
+// Again returns the command that goes on with this run.
+func (w Writer) Again() string { return w.provision(nil) }
+
+// TakeOver returns the command that adopts the run's hosts from another generation.
+func (w Writer) TakeOver(generation string) string {
+	return "sub adopt --from-gen " + generation + w.flags + w.choice
+}
+
+// command formats one that reaches exactly these hosts or, given none, all of the file's.
+func (w Writer) command(words string, hosts []string) string {
+	w, hosts = w.addressee(words, hosts)
+	return "sub " + words + w.flags + option.Limit.With(strings.Join(hosts, ","))
+}
+
+// HostsNamed is the most hosts that a harmless command names one by one.
+const HostsNamed = 8
+
+// harmlessCommand may cover the run's other hosts too, where naming these would be long.
+func (w Writer) harmlessCommand(words string, hosts []string) string {
+	w, hosts = w.addressee(words, hosts)
+	if len(hosts) > HostsNamed || hosts == nil {
+		return w.command(words, nil) + w.choice
+	}
+	return w.command(words, hosts)
+}
+
+func (w Writer) provision(hosts []string) string {
+	return w.harmlessCommand("provision"+w.Steps.String(), hosts)
+}
+
+// addressee returns the Writer whose flags a command takes, and the hosts as its
+// --limit knows them. A required file is provisioned again through the outer one.
+func (w Writer) addressee(words string, hosts []string) (Writer, []string) {
+	layers := w.Layers
+	w.Layers = Layers{}
+	if layers.Outer != nil && strings.Contains(words, option.WithRequired.If(true)) {
+		return *layers.Outer, lists.MapOrNil(hosts, func(name string) string { return layers.OuterNames[name] })
+	}
+	if !slices.ContainsFunc(hosts, func(name string) bool { return layers.Added[name] }) {
+		return w, hosts
+	}
+	addresses := lists.Map(hosts, func(name string) string { return layers.Targets[name].String() })
+	w.flags, w.choice = w.flags+w.mask(option.Hosts.With(strings.Join(addresses, ","))), ""
+	return w, nil
+}

@@ -1,0 +1,69 @@
+// Package option names the options of a run, for the messages of libraries. Each is spelt
+// here once, as the command line has it.
+package option
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sub/sub/remote"
+)
+
+// Name is an option. It prints as its flag.
+type Name string
+
+// The options.
+const (
+	Against         Name = "--against"
+	Allow           Name = "--allow"
+	AnyGeneration   Name = "--any-gen"
+	AskSudoPassword Name = "--ask-sudo-pass"
+	Batches         Name = "--batches"
+	Claim           Name = "--claim"
+	File            Name = "-f"
+	FromGeneration  Name = "--from-gen"
+	Hosts           Name = "-H"
+	Limit           Name = "--limit"
+	NoSecrets       Name = "--no-secrets"
+	Note            Name = "--note"
+	Parallel        Name = "--parallel"
+	Rerun           Name = "--rerun"
+	Through         Name = "--through"
+	To              Name = "--to"
+	Var             Name = "--var"
+	Verbose         Name = "-v"
+	Wait            Name = "--wait"
+	Where           Name = "--where"
+	WithRequired    Name = "--with-required"
+)
+
+// With formats the option once for each value that is not empty, quoted for a shell and after a space.
+func (n Name) With(values ...string) (text string) {
+	for _, value := range values {
+		if value != "" {
+			text += " " + remote.Quote(string(n), value)
+		}
+	}
+	return text
+}
+
+// If is the option after a space, if it is set.
+func (n Name) If(set bool) string {
+	if !set {
+		return ""
+	}
+	return " " + string(n)
+}
+
+// Split reads an option that takes several values, between commas or repeated.
+func Split(values []string) []string {
+	var items []string
+	for _, value := range values {
+		depth := 0 // a comma within {a,b} is the pattern's own
+		items = append(items, strings.FieldsFunc(value, func(r rune) bool {
+			depth += map[rune]int{'{': 1, '}': -1}[r]
+			return depth == 0 && slices.Contains([]rune(", \t\n"), r)
+		})...)
+	}
+	return items
+}
