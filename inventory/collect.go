@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"reflect"
-	"slices"
 
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/remote"
@@ -41,7 +39,7 @@ type Options struct {
 	// FS, if set, holds the files that FromFile reads, in place of Dir.
 	FS    fs.FS
 	Scope Scope
-	// Dialer is needed by IfPing, IfPort and IfSSH, which fail without it.
+	// Dialer is needed by IfPing, IfPort and IfSSH.
 	Dialer *remote.Dialer
 	// Reachable, if set, is asked about each host, by name, that those
 	// three would probe. An answer that is known is taken, and nothing is dialled.
@@ -82,32 +80,16 @@ type StageError struct {
 	Err   error
 }
 
-func (e *StageError) Error() string {
-	if e == nil {
-		return "<nil>"
-	}
-	return fmt.Sprintf("%s: %v", e.Type, e.Err)
-}
+func (e *StageError) Error() string { return fmt.Sprintf("%s: %v", e.Type, e.Err) }
 
 // Unwrap returns the stage's own error.
-func (e *StageError) Unwrap() error {
-	if e == nil {
-		return nil
-	}
-	return e.Err
-}
+func (e *StageError) Unwrap() error { return e.Err }
 
 var errTooManyHosts = errors.New("more than the limit of 262,144 hosts")
 
 // Collect runs the stages in order. It returns a *StageError for the first that
 // fails; an inventory without hosts is not an error.
 func Collect(ctx context.Context, stages []Stage, options Options) (*Inventory, error) {
-	if ctx == nil {
-		return nil, errors.New("the context is nil")
-	}
-	if i := slices.IndexFunc(stages, isNil); i >= 0 {
-		return nil, &StageError{i, fmt.Sprint("stage ", i+1), errors.New("it is nil")}
-	}
 	options.ports = new(parallel.Memo[error])
 	c := &collector{Options: options, stages: stages, warned: map[string]bool{}}
 	for i, stage := range stages {
@@ -139,9 +121,4 @@ func Collect(ctx context.Context, stages []Stage, options Options) (*Inventory, 
 		return nil, err
 	}
 	return &Inventory{Hosts: c.all.hosts, Filters: c.filters}, nil
-}
-
-func isNil(stage Stage) bool {
-	value := reflect.ValueOf(stage)
-	return stage == nil || value.Kind() == reflect.Pointer && value.IsNil()
 }

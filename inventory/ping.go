@@ -37,9 +37,6 @@ type pingProbe struct {
 }
 
 func (f IfPing) dropReasons(ctx context.Context, options Options, hosts []Host) ([]string, error) {
-	if f.Timeout < 0 || f.Count < 0 {
-		return nil, errors.New("the timeout and the count cannot be negative")
-	}
 	byHost, err := mapHosts(ctx, options.Parallel, hosts, func(ctx context.Context, host Host) (probes []*pingProbe, err error) {
 		addresses, _, err := addressesOf(ctx, options.Dialer, host)
 		for _, address := range addresses {

@@ -27,7 +27,7 @@ func Normalize(script string) string {
 }
 
 // Checksum identifies a version of a step. Ledgers hold it for years, so what
-// goes into it never changes within a Format.
+// goes into it never changes within one format of the ledger.
 func Checksum(script, shell string, files []File) string {
 	parts := []string{"sub step v1", Normalize(script), shell}
 	byDest := func(a, b File) int { return strings.Compare(a.Dest, b.Dest) }

@@ -51,10 +51,11 @@ type Ledger struct {
 	Unnoted []string
 	// Mark is the rollout's mark, if there is one.
 	Mark *Holder
-	// Others are the ledgers that a blank host has elsewhere, as far as they are known.
-	Others []OtherLedger
 	// Damage, if set, is why nothing else here can be trusted.
 	Damage *Damage
+
+	// others are the ledgers that a blank host has elsewhere, as far as they are known.
+	others []OtherLedger
 }
 
 // LastRun returns a step's lock or, if it gave that up in the last turn and did
@@ -68,11 +69,11 @@ func (l *Ledger) LastRun(step string) Lock {
 
 // Elsewhere returns another ledger of the generation, if a blank host has one.
 func (l *Ledger) Elsewhere(generation string) (other OtherLedger, found bool) {
-	i := slices.IndexFunc(l.Others, func(other OtherLedger) bool { return other.Generation == generation })
+	i := slices.IndexFunc(l.others, func(other OtherLedger) bool { return other.Generation == generation })
 	if i < 0 || l.Generation != "" {
 		return other, false
 	}
-	return l.Others[i], true
+	return l.others[i], true
 }
 
 // SameBoot reports whether two boot ids may be of one boot. An id ends in -0
@@ -94,7 +95,7 @@ type Damage struct {
 
 // Read makes sense of a snapshot. What makes none is Damage, never "not done".
 func Read(snapshot Snapshot) *Ledger {
-	l := &Ledger{Boot: snapshot.Boot, Others: snapshot.Others, Locks: make(map[string]Lock, len(snapshot.Files))}
+	l := &Ledger{Boot: snapshot.Boot, others: snapshot.Others, Locks: make(map[string]Lock, len(snapshot.Files))}
 	l.readIdentity(snapshot)
 	if snapshot.Unreadable != "" && (l.Damage == nil || !l.Damage.Newer) {
 		l.Damage = &Damage{What: snapshot.Unreadable + " cannot be read", Unreadable: true}
@@ -119,11 +120,11 @@ func (l *Ledger) damaged(format string, args ...any) {
 func (l *Ledger) readIdentity(snapshot Snapshot) {
 	if text, exists := snapshot.Files["format"]; exists {
 		switch format, _ := strconv.Atoi(strings.TrimSpace(text)); {
-		case format > Format:
-			l.Damage = &Damage{What: fmt.Sprintf("it is in format %d, and this release reads format %d", format, Format), Newer: true}
+		case format > currentFormat:
+			l.Damage = &Damage{What: fmt.Sprintf("it is in format %d, and this release reads format %d", format, currentFormat), Newer: true}
 		case strings.TrimSpace(text) == "lost":
 			l.damaged("a step removed it or mounted over it, so what has run is not recorded here")
-		case format != Format:
+		case format != currentFormat:
 			l.damaged("format does not hold a version number")
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"unicode"
 )
 
-// Format is the version of the ledger that this package reads and writes.
-const Format = 1
+// currentFormat is the version of the ledger that this package reads and writes.
+const currentFormat = 1
 
 // DefaultDir is where a host keeps its ledger, unless the file says otherwise.
 const DefaultDir = "/var/lib/sub"
@@ -116,11 +116,6 @@ func (l Lock) String() string {
 
 // Timestamp formats a time as the ledger does.
 func Timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
-
-// Word makes text fit to be one word of a record.
-//
-// Deprecated: [Lock.Fields] and [Holder.String] do this themselves, so give them the text as it is.
-func Word(text string) string { return oneWord(text) }
 
 // oneWord replaces whatever could end a field of a record.
 func oneWord(text string) string {

@@ -117,11 +117,6 @@ type Adoption struct {
 	Old        string // the folder in old/ for what it replaces
 }
 
-// String returns the line that began the adoption, for the turn that ends it.
-//
-// Deprecated: only the host writes this line. Use the fields.
-func (a Adoption) String() string { return "adopt " + a.Generation + " " + a.Stage + " " + a.Old }
-
 // cutShort reports whether the lines after a beginning that cannot be read
 // show that its write failed. No step starts then.
 func cutShort(after []string) bool {

@@ -3,8 +3,6 @@ package query
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -38,12 +36,11 @@ type Reading struct {
 }
 
 // Evaluate runs the tests. Those that concern one host run on each of the fleet
-// for which subject is true, or on all if it is nil; the others run once.
+// for which subject is true; the others run once.
 func (s *Suite) Evaluate(fleet []Answers, subject func(Answers) bool) []Result {
 	if len(s.tests) == 0 {
 		return nil
 	}
-	fleet = lists.Map(fleet, s.checkTypes)
 	hosts := s.schema.Fleet(len(fleet), func(i int, name string) any { return s.field(fleet[i], name) })
 	var results []Result
 	var perHost []*evaluation
@@ -59,28 +56,13 @@ func (s *Suite) Evaluate(fleet []Answers, subject func(Answers) bool) []Result {
 		}
 	}
 	for i, answers := range fleet {
-		if subject == nil || subject(answers) {
+		if subject(answers) {
 			for _, run := range perHost {
 				results = append(results, run.on(i))
 			}
 		}
 	}
 	return results
-}
-
-// checkTypes turns a value that is not of its fact's type into an error. Gather gives none.
-func (s *Suite) checkTypes(answers Answers) Answers {
-	for _, fact := range s.facts {
-		value, gathered := answers.Facts[fact.Name]
-		if !gathered || fact.Type == JSON || reflect.TypeOf(value) == fact.Type.goType() {
-			continue
-		}
-		errs := map[string]error{fact.Name: fmt.Errorf("its value is a %T, not a %s", value, fact.Type.goType())}
-		maps.Copy(errs, answers.Errors)
-		answers.Facts, answers.Errors = maps.Clone(answers.Facts), errs
-		delete(answers.Facts, fact.Name)
-	}
-	return answers
 }
 
 func (s *Suite) field(a Answers, name string) any {

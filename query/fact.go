@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"reflect"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/sub/sub/internal/expr"
 	"github.com/sub/sub/internal/jsonvalue"
 	"github.com/sub/sub/remote"
 )
@@ -32,8 +30,6 @@ const (
 	Lines  Type = "lines" // []string
 	OK     Type = "ok"    // bool: whether the command exited 0
 )
-
-func (t Type) goType() reflect.Type { return expr.FactType(string(t)) }
 
 // Fact is a question put to every host.
 type Fact struct {

@@ -16,7 +16,6 @@ import (
 
 // Options says how to gather facts.
 type Options struct {
-	// Dialer is needed: without one, each host has an Err.
 	Dialer   *remote.Dialer
 	Parallel int
 	// StateDir is the ledger, from which a host's generation is read. It may
@@ -91,9 +90,6 @@ func (a *Answers) takeGeneration() {
 }
 
 func (a *Answers) gather(ctx context.Context, dialer *remote.Dialer, facts []Fact, strict bool) error {
-	if dialer == nil {
-		return errors.New("gathering facts needs a dialer")
-	}
 	for len(facts) > 0 {
 		if err := a.visit(ctx, dialer, facts, strict); !errors.Is(err, remote.ErrStrays) {
 			return err

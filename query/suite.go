@@ -8,7 +8,7 @@ import (
 	"github.com/sub/sub/internal/suggest"
 )
 
-// Suite is a set of facts, and tests over them. Its zero value has no facts.
+// Suite is a set of facts, and tests over them.
 type Suite struct {
 	facts  []Fact
 	schema *expr.Schema
@@ -33,9 +33,6 @@ func NewSuite(facts []Fact) *Suite {
 
 // Add checks a test's names and types, and appends it.
 func (s *Suite) Add(name, expression string) error {
-	if s.schema == nil {
-		*s = *NewSuite(nil)
-	}
 	program, err := s.schema.Compile(expression)
 	if err == nil {
 		s.tests = append(s.tests, test{name, expression, program})

@@ -66,12 +66,6 @@ var (
 // That takes one round trip, and one more after each command that was killed or
 // starts a background job. With an error, it returns the outcomes that are known.
 func (s *Shell) Batch(commands []Command) (outcomes []Outcome, err error) {
-	if s.isZero() {
-		return nil, errNotOpened
-	}
-	if slices.ContainsFunc(commands, func(c Command) bool { return c.Limit < 0 }) {
-		return nil, errors.New("a command's Limit cannot be negative")
-	}
 	for err == nil && len(outcomes) < len(commands) {
 		next := commands[len(outcomes):]
 		if last := slices.IndexFunc(next, Command.detaches); last >= 0 {
@@ -210,7 +204,7 @@ func (s *Shell) nextStderr() (string, error) {
 }
 
 // Run runs a script in bash (or sh), without limits, and returns its exit
-// status. Both of its streams go to output, or nowhere if that is nil.
+// status. Both of its streams go to output.
 func (s *Shell) Run(script string, env Env, output io.Writer) (int, error) {
 	// The shell is found first, since env may set PATH.
 	request := fmt.Sprintf(`(%s; set -- "$(command -v "$1")" ${2-} -c %s "$1"; %s; exec "$@") </dev/null 2>&1; say exited $?`,

@@ -20,20 +20,13 @@ import (
 )
 
 // Dialer opens shells. It is safe for concurrent use, and shares jump hosts,
-// keys and answers among them. A nil or zero Dialer opens none: use NewDialer.
+// keys and answers among them.
 type Dialer struct {
 	*shared
 	flags      sshconfig.Flags
 	unattended bool
 	waiter     *Waiter // nil if no machine is waited for
 }
-
-var (
-	errNoDialer  = errors.New("there is no dialer; make one with remote.NewDialer")
-	errNoContext = errors.New("the context is nil")
-)
-
-func (d *Dialer) isZero() bool { return d == nil || d.shared == nil }
 
 // shared is what a Dialer has in common with those that With makes of it.
 type shared struct {
@@ -102,9 +95,6 @@ func NewDialer(options Options) (*Dialer, error) {
 
 // With returns a Dialer whose flags win over d's. Closing either closes both.
 func (d *Dialer) With(flags Flags) *Dialer {
-	if d.isZero() {
-		return d
-	}
 	return &Dialer{d.shared, flags.parsed.Then(d.flags), d.unattended, d.waiter}
 }
 
@@ -112,17 +102,11 @@ func (d *Dialer) With(flags Flags) *Dialer {
 // and fails rather than ask the operator something new or use a security key.
 // It shares d's jump hosts and remembered answers. Closing either closes both.
 func (d *Dialer) Unattended() *Dialer {
-	if d.isZero() {
-		return d
-	}
 	return &Dialer{d.shared, d.flags, true, nil}
 }
 
 // Close ends the connections to jump hosts and agents.
 func (d *Dialer) Close() {
-	if d.isZero() {
-		return
-	}
 	d.client.jumps().close()
 	d.client.close()
 	d.listen.Do(func() {}) // waits for a server that is starting, and lets none start later
@@ -133,15 +117,12 @@ func (d *Dialer) Close() {
 
 // Silence returns how long a connection may receive nothing before it counts as lost.
 func (d *Dialer) Silence() time.Duration {
-	if d.isZero() {
-		return DefaultTimeout
-	}
 	return d.silence()
 }
 
 // Descriptors returns how many file descriptors an open shell may take.
 func (d *Dialer) Descriptors() int {
-	if !d.isZero() && (d.options.OpenSSH || d.flags.First("proxycommand") != "") {
+	if d.options.OpenSSH || d.flags.First("proxycommand") != "" {
 		return 4
 	}
 	return 1
@@ -159,11 +140,6 @@ func (s *shared) warnOnce(format string, args ...any) {
 // Open logs in and starts a shell, which lasts until it is closed or ctx ends.
 // If sh does not start, it may be the first Receive that says so.
 func (d *Dialer) Open(ctx context.Context, target Target) (*Shell, error) {
-	if d.isZero() {
-		return nil, errNoDialer
-	} else if ctx == nil {
-		return nil, errNoContext
-	}
 	shell, err := d.waiter.open(ctx, target, func(ctx context.Context) (*Shell, error) { return d.open(ctx, target) })
 	if failure, ok := errors.AsType[*Error](err); ok {
 		own := *failure // one from a jump host or from ssh -G is shared

@@ -34,9 +34,6 @@ func (r *addressRules) limited() bool { return r != nil && r.allow != nil }
 
 // Locate asks ssh's config where a target is, without contacting it.
 func (d *Dialer) Locate(target Target) (Endpoint, error) {
-	if d.isZero() {
-		return Endpoint{}, errNoDialer
-	}
 	host, err := d.resolve(target)
 	if err != nil {
 		return Endpoint{}, err
@@ -54,9 +51,6 @@ func (s *settings) endpoint(rules *addressRules) Endpoint {
 // Addresses resolves the host's name. It leaves out the addresses that
 // Options.AllowAddress refuses, and fails with AddressRefused if that is all.
 func (e Endpoint) Addresses(ctx context.Context) ([]netip.Addr, error) {
-	if ctx == nil {
-		return nil, errNoContext
-	}
 	addresses, err := e.lookUp(ctx)
 	if err != nil || !e.rules.limited() {
 		return addresses, err

@@ -57,9 +57,6 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	if e == nil {
-		return "<nil>"
-	}
 	text := e.Message
 	if e.Jump != "" {
 		text = "jump host " + e.Jump + ": " + text
@@ -74,7 +71,7 @@ func (e *Error) Error() string {
 // makes sense and locks nobody out.
 func Temporary(err error) bool {
 	failure, ok := errors.AsType[*Error](err)
-	return ok && failure != nil && (failure.Cause == NoConnection || failure.Cause == Lost || failure.Cause == NoShell)
+	return ok && (failure.Cause == NoConnection || failure.Cause == Lost || failure.Cause == NoShell)
 }
 
 // refusalPenalty is what sshd's PerSourcePenalties adds for a refused login. Logins
@@ -83,26 +80,15 @@ const refusalPenalty = 5 * time.Second
 
 // RetryAfter returns how long to wait, at least, before logging in again.
 func (e *Error) RetryAfter() time.Duration {
-	if e != nil && (e.Cause == LoginRefused || e.cutOff) {
+	if e.Cause == LoginRefused || e.cutOff {
 		return refusalPenalty
 	}
 	return 0
 }
 
-// Passing is the same as Temporary.
-//
-// Deprecated: Use [Temporary]. This name reads as if a check had passed.
-func Passing(err error) bool { return Temporary(err) }
-
-// Reached is the same as SudoFailed.
-//
-// Deprecated: Use [Error.SudoFailed]. Reached is false for many hosts that were
-// reached, such as one that refused the login.
-func (e *Error) Reached() bool { return e.SudoFailed() }
-
 // SudoFailed reports whether the login worked, and sudo or doas gave no root shell.
 func (e *Error) SudoFailed() bool {
-	return e != nil && SudoPasswordNeeded <= e.Cause && e.Cause <= SudoRefused
+	return SudoPasswordNeeded <= e.Cause && e.Cause <= SudoRefused
 }
 
 // atJump returns err as the fault of a jump host, unless it already names an

@@ -13,7 +13,7 @@ type Reply []string
 
 // Word returns word i, or "" if there are fewer.
 func (r Reply) Word(i int) string {
-	if 0 <= i && i < len(r) {
+	if i < len(r) {
 		return r[i]
 	}
 	return ""

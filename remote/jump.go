@@ -101,8 +101,11 @@ func (p *jumpPool) attempt(key string, waiting bool, connect func(context.Contex
 		defer cancel()
 		began := time.Now()
 		attempt.jump, attempt.err = connect(ctx)
-		failure, _ := errors.AsType[*Error](attempt.err)
-		attempt.retry = time.Now().Add(max(time.Since(began), time.Second/2, failure.RetryAfter()))
+		pause := max(time.Since(began), time.Second/2)
+		if failure, ok := errors.AsType[*Error](attempt.err); ok {
+			pause = max(pause, failure.RetryAfter())
+		}
+		attempt.retry = time.Now().Add(pause)
 	}()
 	return attempt
 }

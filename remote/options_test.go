@@ -176,7 +176,7 @@ func TestOnlyAllowedAddressesAreDialled(t *testing.T) {
 	require.NoError(t, err)
 	_, err = endpoint.Addresses(t.Context())
 	require.ErrorContains(t, err, "not among those allowed\n127.0.0.2")
-	assert.False(t, Passing(err))
+	assert.False(t, Temporary(err))
 
 	s.options.Confined, s.options.Flags = false, flagsOf(t, append(s.Flags(), "-oProxyCommand=false")...)
 	assert.Equal(t, AddressRefused, visit(t, dialerWith(t, s.options), s.target))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -29,7 +28,6 @@ const stderrPartsBuffered = 64
 // calling the function say, whose arguments come back as a Reply.
 //
 // One goroutine may send while another receives. Close may be called by any.
-// A nil or zero Shell fails every request: use Dialer.Open.
 type Shell struct {
 	dialer   *shared
 	ctx      context.Context
@@ -47,10 +45,6 @@ type Shell struct {
 	closed      chan struct{}
 	close       func()
 }
-
-var errNotOpened = errors.New("there is no shell; get one from Dialer.Open")
-
-func (s *Shell) isZero() bool { return s == nil || s.process == nil }
 
 // newShell makes a Shell of a new process.
 func (s *shared) newShell(ctx context.Context, limit *deadline, started *process, target string) (*Shell, error) {
@@ -172,9 +166,6 @@ func (s *Shell) finalStderr() string {
 // Send passes a request to the shell. The braces around it keep a request
 // that was cut short from running at all.
 func (s *Shell) Send(request string) error {
-	if s.isZero() {
-		return errNotOpened
-	}
 	request, s.owed = s.owed+"{ "+request+"\n}\n", ""
 	_, err := s.Write([]byte(request))
 	return err
@@ -196,9 +187,6 @@ func (s *Shell) SendThenNest(request string) error {
 // that request must first say that it is ready, and nothing may follow the
 // bytes until it has said that it has them.
 func (s *Shell) Write(p []byte) (int, error) {
-	if s.isZero() {
-		return 0, errNotOpened
-	}
 	n, err := s.process.stdin.Write(p)
 	if err != nil {
 		return n, cmp.Or(s.awaitStart(), s.lost())
@@ -206,15 +194,8 @@ func (s *Shell) Write(p []byte) (int, error) {
 	return n, nil
 }
 
-// Receive waits for the next reply. What the shell prints before it goes to body,
-// or nowhere if that is nil.
+// Receive waits for the next reply. What the shell prints before it goes to body.
 func (s *Shell) Receive(body io.Writer) (Reply, error) {
-	if s.isZero() {
-		return nil, errNotOpened
-	}
-	if body == nil {
-		body = io.Discard
-	}
 	if err := s.awaitStart(); err != nil {
 		return nil, err
 	}
@@ -243,8 +224,4 @@ func (s *Shell) lost() error {
 }
 
 // Close drops the connection. The shell sees the end of its input.
-func (s *Shell) Close() {
-	if !s.isZero() {
-		s.close()
-	}
-}
+func (s *Shell) Close() { s.close() }

@@ -169,7 +169,7 @@ func TestBatchLeavesNoProcess(t *testing.T) {
 			shell.Close()
 		}()
 		_, err = shell.Batch([]Command{{Script: "sleep 1000 & echo $! >cut; : >begun; wait"}, {Script: ": >never"}})
-		assert.True(t, Passing(err), err)
+		assert.True(t, Temporary(err), err)
 		requireEnds(t, filepath.Join(dir, "cut"))
 		assert.NoFileExists(t, filepath.Join(dir, "never"))
 	})

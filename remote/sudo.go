@@ -19,9 +19,7 @@ var rehearsal string
 // Elevate replaces the shell with one that runs as root, unless it already
 // does. Functions and variables are lost; if it fails, so is the shell.
 func (s *Shell) Elevate() error {
-	if s.isZero() {
-		return errNotOpened
-	} else if s.root {
+	if s.root {
 		return nil
 	}
 	command := slices.Clone(s.dialer.options.Sudo)

@@ -48,9 +48,6 @@ func NewWaiter(options WaitOptions) *Waiter {
 // Waiting returns a Dialer that waits for machines through waiter or, if that
 // is nil, for none. Closing either Dialer closes both.
 func (d *Dialer) Waiting(waiter *Waiter) *Dialer {
-	if d.isZero() {
-		return d
-	}
 	return &Dialer{shared: d.shared, flags: d.flags, unattended: d.unattended, waiter: waiter}
 }
 
@@ -154,7 +151,9 @@ func openAndGreet(ctx, waiting context.Context, open openFunc) (*Shell, error) {
 		err = context.Cause(waiting)
 	}
 	if err != nil {
-		shell.Close()
+		if shell != nil {
+			shell.Close()
+		}
 		cancel()
 		return nil, err
 	}
