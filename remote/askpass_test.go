@@ -22,7 +22,7 @@ func TestAProxyCommandIsNotGivenTheFleetsPassword(t *testing.T) {
 	defer server.close()
 	limit := newDeadline(t.Context(), patience)
 	defer limit.stop()
-	resolved, err := new(sshconfig.Resolver).Resolve(sshconfig.Target{User: "ops", Host: "db"}, flagsOf(t, "-o", "ProxyCommand ssh -W %h:%p gate").parsed)
+	resolved, err := new(sshconfig.Resolver).Resolve(Target{User: "ops", Host: "db"}, flagsOf(t, "-o", "ProxyCommand ssh -W %h:%p gate").parsed)
 	require.NoError(t, err)
 	hop := &settings{Settings: resolved}
 	for _, variable := range server.expect(askpassCaller{limit: limit, hop: hop}, "sub") {

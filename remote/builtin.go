@@ -30,29 +30,14 @@ func newBuiltin(common *shared) (*builtin, error) {
 	if err != nil {
 		return nil, err
 	}
-	hostKeys, err := newHostKeys(common)
+	hostKeys, err := hostkeys.NewStore(hostkeys.Options{
+		AcceptNew: common.options.AcceptNew, KnownHosts: common.options.KnownHosts, Pinned: common.options.HostKeys,
+		Accepted: common.options.AcceptedKeys, OnNewKey: common.options.OnNewKey, Warn: common.warnOnce,
+	})
 	if err != nil {
 		return nil, err
 	}
 	return &builtin{shared: common, hostKeys: hostKeys, keyring: &keyring{given: given, prompter: common.prompter, timeout: common.silence()}}, nil
-}
-
-func newHostKeys(common *shared) (*hostkeys.Store, error) {
-	given := common.options
-	byTarget := func(keys map[Target]string) map[sshconfig.Target]string {
-		converted := map[sshconfig.Target]string{}
-		for target, line := range keys {
-			converted[sshconfig.Target(target)] = line
-		}
-		return converted
-	}
-	options := hostkeys.Options{
-		AcceptNew: given.AcceptNew, KnownHosts: given.KnownHosts, Pinned: byTarget(given.HostKeys), Accepted: byTarget(given.AcceptedKeys), Warn: common.warnOnce,
-	}
-	if given.OnNewKey != nil {
-		options.OnNewKey = func(target sshconfig.Target, line string) { given.OnNewKey(Target(target), line) }
-	}
-	return hostkeys.NewStore(options)
 }
 
 func (c *builtin) jumps() *jumpPool { return &c.pool }
@@ -95,7 +80,7 @@ func (c *builtin) connect(limit *deadline, hop *settings, through jump, jumpName
 		return nil, err
 	}
 	auth.link = link
-	conn := &connection{link: link, target: Target(hop.Target)}
+	conn := &connection{link: link, target: hop.Target}
 	defer context.AfterFunc(ctx, conn.close)()
 
 	var identified atomic.Pointer[ssh.PublicKey]

@@ -150,7 +150,7 @@ func (d *Dialer) Open(ctx context.Context, target Target) (*Shell, error) {
 }
 
 func (d *Dialer) commandLine(target Target) string {
-	return Quote(append(sshconfig.Target(target).Flags().Then(d.flags).Args(), target.Host)...)
+	return Quote(append(sshconfig.TargetFlags(target).Then(d.flags).Args(), target.Host)...)
 }
 
 func (d *Dialer) open(ctx context.Context, target Target) (*Shell, error) {

@@ -50,7 +50,7 @@ func (s *shared) jumpFor(ctx context.Context, route []*settings, waiting bool) (
 	}
 	key := ""
 	for _, hop := range route {
-		key += fmt.Sprintln(hop.Target.Host, hop.Get("user"), hop.Address(), hop.Flags.First("-F"), s.options.HostKeys[Target(hop.Target)])
+		key += fmt.Sprintln(hop.Target.Host, hop.Get("user"), hop.Address(), hop.Flags.First("-F"), s.options.HostKeys[hop.Target])
 	}
 	hop := route[len(route)-1]
 	if hop.unattended && !s.client.jumps().connected(key) {

@@ -33,7 +33,7 @@ func (m *master) close() {
 func (c *openSSH) jumpTo(limit *deadline, route []*settings, through jump) (jump, error) {
 	hop := route[len(route)-1]
 	if socket := c.openMaster(limit.ctx, hop); socket != "" {
-		return &master{target: Target(hop.Target), socket: socket}, nil
+		return &master{target: hop.Target, socket: socket}, nil
 	}
 	run := c.prepare(limit, hop, through, hop.Target.String())
 	err := run.endWithParent()
@@ -43,7 +43,7 @@ func (c *openSSH) jumpTo(limit *deadline, route []*settings, through jump) (jump
 	if err != nil {
 		return nil, &Error{Cause: NoConnection, Message: "cannot start ssh: " + shortReason(err)}
 	}
-	started := &master{Target(hop.Target), run.base + ".sock", run}
+	started := &master{hop.Target, run.base + ".sock", run}
 	for !sshconfig.Exists(started.socket) {
 		if !run.alive() || !parallel.Sleep(limit.ctx, 5*time.Millisecond) {
 			defer run.close()

@@ -4,35 +4,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
+
+	"github.com/sub/sub/remote/internal/shellword"
 )
 
 // Quote returns the words as a POSIX shell reads them back, whatever they
 // hold. No shell word can hold a NUL byte.
-func Quote(words ...string) string {
-	var quoted strings.Builder
-	for i, word := range words {
-		if i > 0 {
-			quoted.WriteByte(' ')
-		}
-		if word != "" && !strings.ContainsFunc(word, needsQuotes) {
-			quoted.WriteString(word)
-			continue
-		}
-		quoted.WriteByte('\'')
-		quoted.WriteString(strings.ReplaceAll(word, "'", `'\''`))
-		quoted.WriteByte('\'')
-	}
-	return quoted.String()
-}
-
-func needsQuotes(r rune) bool {
-	return !isNameChar(r) && !strings.ContainsRune("./:@,+-", r)
-}
-
-func isNameChar(r rune) bool {
-	return r == '_' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
-}
+func Quote(words ...string) string { return shellword.Quote(words...) }
 
 // Env is a set of environment variables. Those that CheckVariable refuses are
 // left out wherever it is used.
@@ -44,7 +22,7 @@ const longestVariable = 128<<10 - 1
 // CheckVariable says why a variable cannot be given to a shell and its programs.
 func CheckVariable(name, value string) error {
 	switch {
-	case name == "" || '0' <= name[0] && name[0] <= '9' || strings.ContainsFunc(name, func(r rune) bool { return !isNameChar(r) }):
+	case !shellword.IsName(name):
 		return fmt.Errorf("%q cannot be the name of a variable", name)
 	case slices.Contains([]string{"UID", "EUID", "PPID", "BASHOPTS", "SHELLOPTS", "BASH_VERSINFO"}, name):
 		return fmt.Errorf("%s is read-only in bash", name)

@@ -16,13 +16,13 @@ type settings struct {
 
 // resolve returns the settings of the target alone.
 func (d *Dialer) resolve(target Target) (*settings, error) {
-	host, err := d.resolver.Resolve(sshconfig.Target(target), d.flags)
+	host, err := d.resolver.Resolve(target, d.flags)
 	return &settings{host, d.unattended}, badConfig(err)
 }
 
 // route returns the settings of each jump host in order, and then the target's.
 func (d *Dialer) route(target Target) ([]*settings, error) {
-	hops, err := d.resolver.Route(sshconfig.Target(target), d.flags)
+	hops, err := d.resolver.Route(target, d.flags)
 	route := make([]*settings, len(hops))
 	for i, hop := range hops {
 		route[i] = &settings{hop, d.unattended}

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/sub/sub/internal/parallel"
-	"github.com/sub/sub/remote/internal/sshconfig"
+	"github.com/sub/sub/remote/internal/destination"
 )
 
 // Options adds to what ssh's config says about host keys.
@@ -20,12 +20,12 @@ type Options struct {
 	// KnownHosts holds lines that count as those in the files do.
 	KnownHosts []byte
 	// Pinned gives the one key that a target may have, as a line of a .pub file.
-	Pinned map[sshconfig.Target]string
+	Pinned map[destination.Target]string
 	// Accepted is Pinned for the targets of which known_hosts says nothing.
-	Accepted map[sshconfig.Target]string
+	Accepted map[destination.Target]string
 	// OnNewKey, if set, is told of a target's new key once, and no file is
 	// written. Calls do not overlap.
-	OnNewKey func(target sshconfig.Target, line string)
+	OnNewKey func(target destination.Target, line string)
 	// Warn is told of a key that was accepted and could not be recorded.
 	Warn func(format string, args ...any)
 }
@@ -36,16 +36,16 @@ type Store struct {
 	options          Options
 	files            parallel.Memo[*knownHosts]
 	given, learnt    *knownHosts // in memory
-	pinned, accepted map[sshconfig.Target]ssh.PublicKey
+	pinned, accepted map[destination.Target]ssh.PublicKey
 
 	mu        sync.Mutex
-	announced map[sshconfig.Target]bool
+	announced map[destination.Target]bool
 }
 
 // NewStore fails if a pinned key cannot be read.
 func NewStore(options Options) (store *Store, err error) {
 	store = &Store{
-		options: options, given: parseKnownHosts("", options.KnownHosts), learnt: parseKnownHosts("", nil), announced: map[sshconfig.Target]bool{},
+		options: options, given: parseKnownHosts("", options.KnownHosts), learnt: parseKnownHosts("", nil), announced: map[destination.Target]bool{},
 	}
 	if store.pinned, err = parseKeys(options.Pinned); err != nil {
 		return nil, err
@@ -54,8 +54,8 @@ func NewStore(options Options) (store *Store, err error) {
 	return store, err
 }
 
-func parseKeys(lines map[sshconfig.Target]string) (map[sshconfig.Target]ssh.PublicKey, error) {
-	keys := map[sshconfig.Target]ssh.PublicKey{}
+func parseKeys(lines map[destination.Target]string) (map[destination.Target]ssh.PublicKey, error) {
+	keys := map[destination.Target]ssh.PublicKey{}
 	for target, line := range lines {
 		key, _, prefix, _, err := ssh.ParseAuthorizedKey([]byte(line))
 		_, isCertificate := key.(*ssh.Certificate)
@@ -67,7 +67,7 @@ func parseKeys(lines map[sshconfig.Target]string) (map[sshconfig.Target]ssh.Publ
 	return keys, nil
 }
 
-func (s *Store) announce(target sshconfig.Target, key ssh.PublicKey) {
+func (s *Store) announce(target destination.Target, key ssh.PublicKey) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.options.OnNewKey != nil && !s.announced[target] {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/sub/sub/remote/internal/destination"
 )
 
 // Flags are ssh's own command-line options. Where two set the same thing, the
@@ -62,7 +64,7 @@ func valueFlag(letter byte, value string) (flag, error) {
 	}
 	switch letter {
 	case 'p':
-		_, err := ParsePort(value)
+		_, err := destination.ParsePort(value)
 		return flag{"port", value}, err
 	case 'J':
 		_, err := parseJumps(value)
@@ -150,8 +152,8 @@ func (f Flags) Args() []string {
 	return args
 }
 
-// Flags returns the target's own user and port.
-func (t Target) Flags() Flags {
+// TargetFlags returns a target's own user and port as flags.
+func TargetFlags(t destination.Target) Flags {
 	var flags Flags
 	if t.User != "" {
 		flags.list = append(flags.list, flag{"-l", t.User})

@@ -15,6 +15,7 @@ import (
 
 	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/remote/internal/destination"
 )
 
 // Command is what a host is asked to run. Match can depend on it, and on there being one.
@@ -59,9 +60,9 @@ type answer struct {
 }
 
 // Resolve returns the settings for a target. Its own user and port win over flags.
-func (r *Resolver) Resolve(target Target, flags Flags) (*Settings, error) {
-	portless := Target{User: target.User}.Flags().Then(flags)
-	flags = target.Flags().Then(flags)
+func (r *Resolver) Resolve(target destination.Target, flags Flags) (*Settings, error) {
+	portless := TargetFlags(destination.Target{User: target.User}).Then(flags)
+	flags = TargetFlags(target).Then(flags)
 	resolved := &Settings{Target: target, Flags: flags, Dir: r.Dir}
 	if r.SSH == "" {
 		return r.withoutSSH(resolved)
@@ -198,7 +199,7 @@ func (a *answer) holdsForOthers() bool {
 
 func (a *answer) jumpsThrough(host string) bool {
 	return slices.ContainsFunc(a.values["proxyjump"], func(chain string) bool {
-		last, err := ParseTarget(chain[strings.LastIndexByte(chain, ',')+1:])
+		last, err := destination.Parse(chain[strings.LastIndexByte(chain, ',')+1:])
 		return err == nil && last.Host == host
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/internal/lab"
+	"github.com/sub/sub/remote/internal/destination"
 )
 
 func newResolver(t *testing.T, config string) (*Resolver, Flags) {
@@ -36,10 +37,10 @@ func requireOwnAnswers(t *testing.T, config string, hosts []string, more ...stri
 		return values
 	}
 	for _, host := range hosts {
-		target, err := ParseTarget(host)
+		target, err := destination.Parse(host)
 		require.NoError(t, err)
 		got, err := r.Resolve(target, flags)
-		want := r.ask(target.Flags().Then(flags), target.Host)
+		want := r.ask(TargetFlags(target).Then(flags), target.Host)
 		require.Equal(t, want.err, err, "%s in:\n%s", host, config)
 		if err == nil {
 			require.Equal(t, want.values["hostname"][0], got.Hostname, "%s in:\n%s", host, config)
@@ -94,7 +95,7 @@ func TestHostsThatLookAlikeAndAreNot(t *testing.T) {
 func TestAFleetCostsOneProcess(t *testing.T) {
 	r, flags := newResolver(t, "Host pet\nPort 1\nHost *\nUser deploy\nIdentityFile ~/.ssh/%h\nControlPath /c/%C")
 	for i := range 100 {
-		_, err := r.Resolve(Target{Host: fmt.Sprint("192.0.2.", i), Port: 2000 + i}, flags)
+		_, err := r.Resolve(destination.Target{Host: fmt.Sprint("192.0.2.", i), Port: 2000 + i}, flags)
 		require.NoError(t, err)
 	}
 	assert.Equal(t, 1, r.answers.Len())
@@ -102,7 +103,7 @@ func TestAFleetCostsOneProcess(t *testing.T) {
 
 func TestARemoteCommandIsNotInTheWay(t *testing.T) {
 	r, flags := newResolver(t, "RemoteCommand tmux\nUser deploy")
-	got, err := r.Resolve(Target{Host: "db"}, flags)
+	got, err := r.Resolve(destination.Target{Host: "db"}, flags)
 	require.NoError(t, err)
 	assert.Equal(t, "deploy", got.Get("user"))
 }
@@ -112,7 +113,7 @@ func TestNoReleasesDefaultKeysCountAsNamed(t *testing.T) {
 		for config, named := range map[string]bool{"": false, "IdentityFile ~/.ssh/id_rsa\nIdentityFile ~/.ssh/id_ecdsa": true} {
 			r, flags := newResolver(t, config)
 			r.SSH = lab.NeedRelease(t, "openssh", version) + "/ssh"
-			got, err := r.Resolve(Target{Host: "db"}, flags)
+			got, err := r.Resolve(destination.Target{Host: "db"}, flags)
 			require.NoError(t, err)
 			assert.Equal(t, named, got.NamesIdentities(), "%s: %s", version, config)
 		}
@@ -123,14 +124,14 @@ func TestTheFirstSettingWins(t *testing.T) {
 	r, config := newResolver(t, "User config\nPort 4")
 	file := flagsOf(t, "-l", "file", "-p", "3").Then(config)
 	for _, c := range []struct {
-		target Target
+		target destination.Target
 		flags  Flags
 		want   string
 	}{
-		{Target{Host: "db"}, config, "config 4"},
-		{Target{Host: "db"}, file, "file 3"},
-		{Target{Host: "db"}, flagsOf(t, "-o", "User=opts", "-o", "Port=2").Then(file), "opts 2"},
-		{Target{"own", "db", 1}, file, "own 1"},
+		{destination.Target{Host: "db"}, config, "config 4"},
+		{destination.Target{Host: "db"}, file, "file 3"},
+		{destination.Target{Host: "db"}, flagsOf(t, "-o", "User=opts", "-o", "Port=2").Then(file), "opts 2"},
+		{destination.Target{User: "own", Host: "db", Port: 1}, file, "own 1"},
 	} {
 		got, err := r.Resolve(c.target, c.flags)
 		require.NoError(t, err)
@@ -140,6 +141,6 @@ func TestTheFirstSettingWins(t *testing.T) {
 
 func TestARouteWithoutEndIsALoop(t *testing.T) {
 	r, flags := newResolver(t, "ProxyJump x%h")
-	_, err := r.Route(Target{Host: "db"}, flags)
+	_, err := r.Route(destination.Target{Host: "db"}, flags)
 	assert.ErrorContains(t, err, "loop")
 }

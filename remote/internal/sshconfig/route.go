@@ -4,11 +4,13 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"github.com/sub/sub/remote/internal/destination"
 )
 
 // Route returns the settings of every hop on the way to a target, which comes
 // last.
-func (r *Resolver) Route(target Target, flags Flags) ([]*Settings, error) {
+func (r *Resolver) Route(target destination.Target, flags Flags) ([]*Settings, error) {
 	var route []*Settings
 	var seen []string
 	for {
@@ -47,13 +49,13 @@ func (r *Resolver) Route(target Target, flags Flags) ([]*Settings, error) {
 // longestRoute ends loops that never repeat a name, such as "ProxyJump x.%h".
 const longestRoute = 16
 
-func parseJumps(chain string) ([]Target, error) {
+func parseJumps(chain string) ([]destination.Target, error) {
 	if strings.EqualFold(chain, "none") {
 		return nil, nil
 	}
-	var hops []Target
+	var hops []destination.Target
 	for hop := range strings.SplitSeq(chain, ",") {
-		target, err := ParseTarget(strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(hop), "ssh://"), "/"))
+		target, err := destination.Parse(strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(hop), "ssh://"), "/"))
 		if err != nil {
 			return nil, err
 		}

@@ -10,15 +10,17 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/sub/sub/remote/internal/destination"
 )
 
 // Settings is ssh's config as it applies to one host. Its methods take keywords
 // of ssh_config in lower case. It never changes, so goroutines may share it.
 type Settings struct {
-	Target   Target // as it was asked for
-	Hostname string // the name that is dialled
-	Flags    Flags  // with the target's own user and port first
-	Dir      string // where relative paths start
+	Target   destination.Target // as it was asked for
+	Hostname string             // the name that is dialled
+	Flags    Flags              // with the target's own user and port first
+	Dir      string             // where relative paths start
 	// NewKex is whether the config would allow ML-KEM, if ssh were new enough to have it.
 	NewKex bool
 

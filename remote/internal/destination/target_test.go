@@ -1,4 +1,4 @@
-package remote
+package destination
 
 import (
 	"strings"
@@ -33,12 +33,12 @@ var badTargets = map[string]string{
 
 func TestParseTarget(t *testing.T) {
 	for text, want := range goodTargets {
-		got, err := ParseTarget(text)
+		got, err := Parse(text)
 		assert.NoError(t, err)
 		assert.Equal(t, want, got)
 	}
 	for text, want := range badTargets {
-		_, err := ParseTarget(text)
+		_, err := Parse(text)
 		assert.ErrorContains(t, err, want, text)
 	}
 }
@@ -51,11 +51,11 @@ func FuzzParseTarget(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		target, err := ParseTarget(text)
+		target, err := Parse(text)
 		if err != nil {
 			return
 		}
-		again, err := ParseTarget(target.String())
+		again, err := Parse(target.String())
 		require.NoError(t, err)
 		assert.Equal(t, target, again)
 		assert.NotRegexp(t, "^-|[\\s;&|$`'\"\\\\<>(){}*?]", target.String())

@@ -1,4 +1,5 @@
-package sshconfig
+// Package destination reads and checks the name of a host, with its user and port.
+package destination
 
 import (
 	"cmp"
@@ -10,17 +11,17 @@ import (
 	"unicode"
 )
 
-// Target is a host as ssh would be given it. User and Port may be left to the
-// options and ssh's config.
+// Target is a host as ssh would be given it. An empty User or a zero Port is
+// left to the flags and ssh's config.
 type Target struct {
 	User string
 	Host string
 	Port int
 }
 
-// ParseTarget reads name, user@name, name:port, ::1 or [::1]:port. It rejects
+// Parse reads name, user@name, name:port, ::1 or [::1]:port. It rejects
 // whatever a shell or ssh could take for something other than a name.
-func ParseTarget(text string) (Target, error) {
+func Parse(text string) (Target, error) {
 	target, err := splitTarget(text)
 	if err == nil {
 		err = cmp.Or(checkWord(target.User, "._-+@"), target.Check())
@@ -68,7 +69,7 @@ func ParsePort(text string) (int, error) {
 	return int(port), nil
 }
 
-// Check reports a user or host that is not a plain name.
+// Check returns an error if the user or the host is not a plain name.
 func (t Target) Check() error {
 	if t.Host == "" {
 		return errors.New("the name is empty")
@@ -115,7 +116,7 @@ func checkWord(word, punctuation string) error {
 	return nil
 }
 
-// String formats the target so that ParseTarget reads it back.
+// String formats the target so that Parse reads it back.
 func (t Target) String() string {
 	text := t.Host
 	if t.Port != 0 {
