@@ -17,6 +17,9 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/sub/sub/remote/internal/deadline"
+	"github.com/sub/sub/remote/internal/prompt"
 )
 
 const (
@@ -28,7 +31,7 @@ const (
 // the operator is asked each one once.
 type askpassServer struct {
 	listener net.Listener
-	prompter *prompter
+	prompter *prompt.Prompter
 	serial   atomic.Int64
 	callers  sync.Map // of askpassCaller, by id
 
@@ -37,7 +40,7 @@ type askpassServer struct {
 }
 
 type askpassCaller struct {
-	limit *deadline
+	limit *deadline.Deadline
 	hop   *settings
 	jump  string
 }
@@ -73,7 +76,7 @@ func (s *shared) askpassEnv(caller askpassCaller) []string {
 	return s.askpass.expect(caller, s.options.Askpass)
 }
 
-func listenForAskpass(prompter *prompter) (*askpassServer, error) {
+func listenForAskpass(prompter *prompt.Prompter) (*askpassServer, error) {
 	dir, err := socketFolder()
 	if err != nil {
 		return nil, err
@@ -104,7 +107,7 @@ func (s *askpassServer) close() {
 func (s *askpassServer) expect(caller askpassCaller, program string) []string {
 	id := strconv.FormatInt(s.serial.Add(1), 10)
 	s.callers.Store(id, caller)
-	context.AfterFunc(caller.limit.ctx, func() { s.callers.Delete(id) })
+	context.AfterFunc(caller.limit.Context(), func() { s.callers.Delete(id) })
 	return []string{
 		"SSH_ASKPASS=" + program, "SSH_ASKPASS_REQUIRE=force",
 		askpassSocketVariable + "=" + s.listener.Addr().String(), askpassCallerVariable + "=" + id,
@@ -122,22 +125,22 @@ func (s *askpassServer) serve(conn net.Conn) {
 	if !ok {
 		return
 	}
-	defer caller.limit.pause()()
+	defer caller.limit.Pause()()
 	var answer string
 	var err error
-	prompter := s.prompter.forHop(caller.hop)
+	prompter := s.prompter.ForLogin(caller.hop.unattended)
 	switch question := request.Question; {
 	case strings.HasPrefix(question, "Enter passphrase"):
 		answer, err = s.passphrase(question, caller.hop)
 	case strings.HasPrefix(question, "Enter PIN"):
-		answer, err = prompter.askOnce(question)
-	case asksForPassword(question) && caller.asksForItself(question):
-		answer, err = prompter.password(caller.hop.Get("user"), caller.jump)
-	case asksForPassword(question) || strings.Contains(question, "(yes/no"):
+		answer, err = prompter.AskOnce(question)
+	case prompt.AsksForPassword(question) && caller.asksForItself(question):
+		answer, err = prompter.Password(caller.hop.Get("user"), caller.jump)
+	case prompt.AsksForPassword(question) || strings.Contains(question, "(yes/no"):
 		// An ssh that asks again was refused, and the same answer would lock the account.
-		answer, err = prompter.once(fmt.Sprint(question, s.countTry(request)), func() (string, error) { return prompter.ask(question) })
+		answer, err = prompter.Remember(fmt.Sprint(question, s.countTry(request)), func() (string, error) { return prompter.Ask(question) })
 	default:
-		answer, err = prompter.ask(question)
+		answer, err = prompter.Ask(question)
 	}
 	if err == nil {
 		_ = json.NewEncoder(conn).Encode(answer) // ssh takes no answer for a refusal
@@ -154,11 +157,11 @@ func (s *askpassServer) countTry(request askpassRequest) int {
 // passphrase checks the answer against the key, where it can read that, because
 // each ssh has one try, and every host would fail for one typo.
 func (s *askpassServer) passphrase(question string, hop *settings) (string, error) {
-	return s.prompter.forHop(hop).once(question, func() (answer string, err error) {
+	return s.prompter.ForLogin(hop.unattended).Remember(question, func() (answer string, err error) {
 		path := strings.TrimSuffix(strings.TrimPrefix(question, "Enter passphrase for key '"), "': ")
 		key, _ := os.ReadFile(hop.Path(path)) // then any answer passes
-		for range passphraseTries {
-			if answer, err = s.prompter.ask(question); err != nil || answer == "" {
+		for range prompt.PassphraseTries {
+			if answer, err = s.prompter.Ask(question); err != nil || answer == "" {
 				break
 			}
 			if _, wrong := ssh.ParseRawPrivateKeyWithPassphrase(key, []byte(answer)); !errors.Is(wrong, x509.IncorrectPasswordError) {

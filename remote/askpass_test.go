@@ -9,19 +9,21 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sub/sub/remote/internal/deadline"
+	"github.com/sub/sub/remote/internal/prompt"
 	"github.com/sub/sub/remote/internal/sshconfig"
 )
 
 func TestAProxyCommandIsNotGivenTheFleetsPassword(t *testing.T) {
 	var asked []string
-	server, err := listenForAskpass(&prompter{prompt: func(question string) (string, error) {
+	server, err := listenForAskpass(prompt.New(func(question string) (string, error) {
 		asked = append(asked, question)
 		return "answer to " + question, nil
-	}})
+	}))
 	require.NoError(t, err)
 	defer server.close()
-	limit := newDeadline(t.Context(), patience)
-	defer limit.stop()
+	limit := deadline.New(t.Context(), patience)
+	defer limit.Stop()
 	resolved, err := new(sshconfig.Resolver).Resolve(Target{User: "ops", Host: "db"}, flagsOf(t, "-o", "ProxyCommand ssh -W %h:%p gate").parsed)
 	require.NoError(t, err)
 	hop := &settings{Settings: resolved}

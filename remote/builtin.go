@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/sub/sub/remote/internal/deadline"
+	"github.com/sub/sub/remote/internal/hosterr"
 	"github.com/sub/sub/remote/internal/hostkeys"
 	"github.com/sub/sub/remote/internal/sshconfig"
 )
@@ -43,7 +45,7 @@ func newBuiltin(common *shared) (*builtin, error) {
 func (c *builtin) jumps() *jumpPool { return &c.pool }
 func (c *builtin) close()           { c.keyring.close() }
 
-func (c *builtin) jumpTo(limit *deadline, route []*settings, through jump) (jump, error) {
+func (c *builtin) jumpTo(limit *deadline.Deadline, route []*settings, through jump) (jump, error) {
 	hop := route[len(route)-1]
 	conn, err := c.connect(limit, hop, through, hop.Target.String())
 	if err != nil {
@@ -53,20 +55,20 @@ func (c *builtin) jumpTo(limit *deadline, route []*settings, through jump) (jump
 }
 
 // connect dials one hop and logs in.
-func (c *builtin) connect(limit *deadline, hop *settings, through jump, jumpName string) (*connection, error) {
+func (c *builtin) connect(limit *deadline.Deadline, hop *settings, through jump, jumpName string) (*connection, error) {
 	c.warnOfIgnored(hop)
 	algorithms, err := hop.algorithms()
 	if err != nil {
 		return nil, err
 	}
-	auth := &login{settings: hop, jump: jumpName, prompter: c.prompter.forHop(hop), deadline: limit}
+	auth := &login{settings: hop, jump: jumpName, prompter: c.prompter.ForLogin(hop.unattended), limit: limit}
 	auth.keys, auth.notes = c.keyring.identities(hop)
 	check := c.hostKeys.CheckFor(hop.Settings)
 
 	// ConnectTimeout, as in ssh, lasts until the host has shown its key.
-	ctx, cancel := context.WithCancel(limit.ctx)
+	ctx, cancel := context.WithCancel(limit.Context())
 	defer cancel()
-	within, stopConnectTimer := limit.limit, func() bool { return true }
+	within, stopConnectTimer := limit.Length(), func() bool { return true }
 	if short := hop.Seconds("connecttimeout"); short > 0 && short < within {
 		within, stopConnectTimer = short, time.AfterFunc(short, cancel).Stop
 	}
@@ -75,7 +77,7 @@ func (c *builtin) connect(limit *deadline, hop *settings, through jump, jumpName
 	link, err := c.dialLink(ctx, askpassCaller{limit, hop, jumpName}, through)
 	if err != nil {
 		if ctx.Err() != nil {
-			err = hop.failed(connecting, noAnswer(within), "")
+			err = hop.failed(connecting, hosterr.NoAnswer(within), "")
 		}
 		return nil, err
 	}
@@ -111,9 +113,9 @@ func (c *builtin) connect(limit *deadline, hop *settings, through jump, jumpName
 	conn.close()
 	switch {
 	case timedOut && identified.Load() != nil:
-		return nil, hop.loginCutShort(noAnswer(limit.limit), auth.offered)
+		return nil, hop.loginCutShort(hosterr.NoAnswer(limit.Length()), auth.offered)
 	case timedOut:
-		return nil, hop.failed(handshake, noAnswer(within), link.printed())
+		return nil, hop.failed(handshake, hosterr.NoAnswer(within), link.printed())
 	case auth.begun:
 		return nil, auth.refusal(err)
 	}
@@ -135,7 +137,7 @@ func handshakeFailure(hop *settings, link *link, err error) *Error {
 	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) || errors.Is(err, io.ErrClosedPipe) {
 		return hop.dropped(link.printed())
 	}
-	return hop.failed(handshake, shortReason(err), link.printed())
+	return hop.failed(handshake, hosterr.ShortReason(err), link.printed())
 }
 
 func (c *builtin) warnOfIgnored(hop *settings) {

@@ -11,6 +11,8 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
+	"github.com/sub/sub/remote/internal/deadline"
+	"github.com/sub/sub/remote/internal/hosterr"
 	"github.com/sub/sub/remote/internal/sshconfig"
 )
 
@@ -69,22 +71,22 @@ func (c *connection) keepAlive(silence, interval time.Duration) {
 	}()
 }
 
-func (c *builtin) start(limit *deadline, host *settings, through jump) (*process, error) {
+func (c *builtin) start(limit *deadline.Deadline, host *settings, through jump) (*process, error) {
 	conn, err := c.connect(limit, host, through, "")
 	if err != nil {
 		return nil, err
 	}
-	defer context.AfterFunc(limit.ctx, conn.close)()
+	defer context.AfterFunc(limit.Context(), conn.close)()
 	channel, requests, err := conn.client.OpenChannel("session", nil)
 	if err == nil {
 		err = conn.execShell(host, channel)
 	}
 	if err != nil {
 		conn.close()
-		if limit.passed() {
+		if limit.Passed() {
 			return nil, noShellInTime(limit, "")
 		}
-		return nil, &Error{Cause: NoShell, Message: "the login worked, but the server opened no session: " + shortReason(err)}
+		return nil, &Error{Cause: NoShell, Message: "the login worked, but the server opened no session: " + hosterr.ShortReason(err)}
 	}
 
 	exited := make(chan int, 1)
@@ -98,9 +100,9 @@ func (c *builtin) start(limit *deadline, host *settings, through jump) (*process
 		case <-time.After(time.Second):
 		}
 		if conn.silent.Load() {
-			return 0, silentTooLong(c.silence())
+			return 0, hosterr.SilentTooLong(c.silence())
 		}
-		return 0, connectionLost()
+		return 0, hosterr.ConnectionLost()
 	}
 	return &process{stdin: halfCloser{channel}, stdout: channel, stderr: channel.Stderr(), loggedIn: true, end: conn.close, outcome: outcome}, nil
 }

@@ -16,6 +16,9 @@ import (
 	"time"
 
 	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/remote/internal/deadline"
+	"github.com/sub/sub/remote/internal/hosterr"
+	"github.com/sub/sub/remote/internal/prompt"
 	"github.com/sub/sub/remote/internal/sshconfig"
 )
 
@@ -32,7 +35,7 @@ type Dialer struct {
 type shared struct {
 	options  Options
 	resolver *sshconfig.Resolver
-	prompter *prompter
+	prompter *prompt.Prompter
 	client   client
 	rules    *addressRules // nil if there are none
 	warned   sync.Map
@@ -43,9 +46,9 @@ type shared struct {
 // A client is one way of speaking SSH.
 type client interface {
 	// jumpTo logs in to the last hop of route, so that others can pass through.
-	jumpTo(limit *deadline, route []*settings, through jump) (jump, error)
+	jumpTo(limit *deadline.Deadline, route []*settings, through jump) (jump, error)
 	// start runs sh on the host.
-	start(limit *deadline, host *settings, through jump) (*process, error)
+	start(limit *deadline.Deadline, host *settings, through jump) (*process, error)
 	jumps() *jumpPool
 	close()
 }
@@ -77,8 +80,8 @@ func NewDialer(options Options) (*Dialer, error) {
 		return nil, errors.New("the openssh client needs ssh on PATH")
 	}
 	options.HostKeys, options.AcceptedKeys = maps.Clone(options.HostKeys), maps.Clone(options.AcceptedKeys)
-	common := &shared{options: options, prompter: &prompter{prompt: options.Prompt}}
-	common.resolver = &sshconfig.Resolver{SSH: ssh, Confined: options.Confined, Dir: options.Dir, Timeout: max(options.Timeout, DefaultTimeout)}
+	common := &shared{options: options, prompter: prompt.New(options.Prompt)}
+	common.resolver = &sshconfig.Resolver{SSH: ssh, Confined: options.Confined, Dir: options.Dir, Timeout: max(options.Timeout, deadline.Default)}
 	if options.Confined || options.AllowAddress != nil {
 		common.rules = &addressRules{allow: options.AllowAddress, confined: options.Confined}
 	}
@@ -128,7 +131,7 @@ func (d *Dialer) Descriptors() int {
 	return 1
 }
 
-func (s *shared) silence() time.Duration { return cmp.Or(s.options.Timeout, DefaultTimeout) }
+func (s *shared) silence() time.Duration { return cmp.Or(s.options.Timeout, deadline.Default) }
 
 func (s *shared) warnOnce(format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
@@ -166,7 +169,7 @@ func (d *Dialer) open(ctx context.Context, target Target) (*Shell, error) {
 		return nil, err
 	}
 	host := route[len(route)-1]
-	return retryWhileDropped(ctx, d.limitFor(host), func(limit *deadline) (*Shell, error) {
+	return retryWhileDropped(ctx, d.limitFor(host), func(limit *deadline.Deadline) (*Shell, error) {
 		started, err := d.client.start(limit, host, through)
 		if err != nil {
 			return nil, err
@@ -176,23 +179,23 @@ func (d *Dialer) open(ctx context.Context, target Target) (*Shell, error) {
 }
 
 func (s *shared) limitFor(hop *settings) time.Duration {
-	return cmp.Or(s.options.Timeout, max(DefaultTimeout, hop.Seconds("connecttimeout")))
+	return cmp.Or(s.options.Timeout, max(deadline.Default, hop.Seconds("connecttimeout")))
 }
 
 // retryWhileDropped tries again, within one deadline, when a server drops the connection
 // before the login, as sshd does when too many arrive at once.
-func retryWhileDropped[Result any](ctx context.Context, within time.Duration, try func(*deadline) (Result, error)) (Result, error) {
-	limit := newDeadline(ctx, within)
-	defer limit.stop()
+func retryWhileDropped[Result any](ctx context.Context, within time.Duration, try func(*deadline.Deadline) (Result, error)) (Result, error) {
+	limit := deadline.New(ctx, within)
+	defer limit.Stop()
 	var dropped *Error
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		result, err := try(limit)
 		failure, ok := errors.AsType[*Error](err)
-		if ok && failure.dropped && parallel.Sleep(limit.ctx, pause/2+rand.N(pause)) {
+		if ok && hosterr.Dropped(failure) && parallel.Sleep(limit.Context(), pause/2+rand.N(pause)) {
 			dropped = failure
 			continue
 		}
-		if ok && dropped != nil && limit.passed() { // the last try was only cut short
+		if ok && dropped != nil && limit.Passed() { // the last try was only cut short
 			err = dropped
 		}
 		if err != nil && ctx.Err() != nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sub/sub/internal/local"
+	"github.com/sub/sub/remote/internal/deadline"
 )
 
 // Endpoint is where ssh would dial for a target.
@@ -145,7 +146,7 @@ func (e Endpoint) lookUpWithGetent(ctx context.Context, failure error) (addresse
 	if e.family != "" {
 		database += "v" + e.family
 	}
-	output, _ := local.Command{Args: []string{"getent", database, e.Host}, Timeout: DefaultTimeout}.Output(ctx) // the caller then reports its own failure
+	output, _ := local.Command{Args: []string{"getent", database, e.Host}, Timeout: deadline.Default}.Output(ctx) // the caller then reports its own failure
 	for line := range strings.Lines(string(output.Stdout)) {
 		text, _, _ := strings.Cut(line, " ")
 		if address, err := netip.ParseAddr(text); err == nil && strings.Contains(line, " STREAM") {

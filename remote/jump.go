@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/remote/internal/deadline"
+	"github.com/sub/sub/remote/internal/hosterr"
 )
 
 // A jump is a live connection to a jump host.
@@ -37,7 +39,7 @@ func (a *jumpAttempt) stale(waiting bool) bool {
 		return false
 	}
 	if a.err != nil {
-		return (Temporary(a.err) || waiting && mayBeBooting(a.err)) && time.Now().After(a.retry)
+		return (Temporary(a.err) || waiting && hosterr.MayBeBooting(a.err)) && time.Now().After(a.retry)
 	}
 	return !a.jump.alive()
 }
@@ -61,13 +63,13 @@ func (s *shared) jumpFor(ctx context.Context, route []*settings, waiting bool) (
 		if err != nil {
 			return nil, err
 		}
-		return retryWhileDropped(ctx, s.limitFor(hop), func(limit *deadline) (jump, error) {
+		return retryWhileDropped(ctx, s.limitFor(hop), func(limit *deadline.Deadline) (jump, error) {
 			return s.client.jumpTo(limit, route, through)
 		})
 	})
 	select {
 	case <-attempt.done:
-		return attempt.jump, atJump(attempt.err, hop.Target.String())
+		return attempt.jump, hosterr.AtJump(attempt.err, hop.Target.String())
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}

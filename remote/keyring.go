@@ -20,13 +20,15 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/remote/internal/hosterr"
 	"github.com/sub/sub/remote/internal/hostkeys"
+	"github.com/sub/sub/remote/internal/prompt"
 	"github.com/sub/sub/remote/internal/sshconfig"
 )
 
 // keyring holds the operator's keys. Each file and each agent is read once.
 type keyring struct {
-	prompter *prompter
+	prompter *prompt.Prompter
 	timeout  time.Duration
 	given    []identity // from Options.Keys
 	files    parallel.Memo[*keyFile]
@@ -91,7 +93,7 @@ func (k *keyring) identities(hop *settings) (all []identity, notes []string) {
 		case file.problem != nil:
 			_, isCertificate := file.public.(*ssh.Certificate)
 			if !isCertificate && name != "none" && (named || !errors.Is(file.problem, fs.ErrNotExist)) {
-				notes = append(notes, key.label+": "+shortReason(file.problem))
+				notes = append(notes, key.label+": "+hosterr.ShortReason(file.problem))
 			}
 			continue
 		}
@@ -208,12 +210,12 @@ func (k *keyring) read(path string) *keyFile {
 
 // beyondBuiltin is for a key that ssh may well open, such as one in encrypted PKCS#8.
 func beyondBuiltin(err error) error {
-	return fmt.Errorf(`the built-in client cannot open it (%s); load it with ssh-add, or set client = "openssh" in [ssh]`, shortReason(err))
+	return fmt.Errorf(`the built-in client cannot open it (%s); load it with ssh-add, or set client = "openssh" in [ssh]`, hosterr.ShortReason(err))
 }
 
 func (k *keyring) unlock(label string, text []byte) (ssh.Signer, error) {
-	for range passphraseTries {
-		passphrase, err := k.prompter.ask(fmt.Sprintf("Enter passphrase for key %s: ", label))
+	for range prompt.PassphraseTries {
+		passphrase, err := k.prompter.Ask(fmt.Sprintf("Enter passphrase for key %s: ", label))
 		if err != nil || passphrase == "" {
 			break
 		}

@@ -15,6 +15,8 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/remote/internal/child"
+	"github.com/sub/sub/remote/internal/hosterr"
 )
 
 // link is the byte stream under a connection: TCP, a tunnel through a jump
@@ -24,7 +26,7 @@ type link struct {
 	opened     time.Time
 	lastActive atomic.Int64 // since opened
 	ended      atomic.Bool
-	proxy      *child
+	proxy      *child.Process
 }
 
 func (l *link) Read(p []byte) (int, error) {
@@ -53,7 +55,7 @@ func (l *link) quietFor() time.Duration {
 func (l *link) Close() error {
 	err := l.Conn.Close()
 	if l.proxy != nil {
-		l.proxy.hangUp()
+		l.proxy.HangUp()
 	}
 	return err
 }
@@ -63,14 +65,14 @@ func (l *link) printed() string {
 	if l.proxy == nil {
 		return ""
 	}
-	return l.proxy.stderr.String()
+	return l.proxy.Printed()
 }
 
 func (l *link) proxyStatus() int {
 	if l.proxy == nil {
 		return 0
 	}
-	return max(l.proxy.wait(), 0)
+	return max(l.proxy.Status(), 0)
 }
 
 func (c *builtin) dialLink(ctx context.Context, caller askpassCaller, through jump) (*link, error) {
@@ -94,7 +96,7 @@ func (c *builtin) dialTCP(ctx context.Context, hop *settings) (net.Conn, error) 
 	if source := hop.Get("bindaddress"); source != "" {
 		address, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(source, "0"))
 		if err != nil {
-			return nil, &Error{Cause: BadConfig, Message: "BindAddress: " + shortReason(err)}
+			return nil, &Error{Cause: BadConfig, Message: "BindAddress: " + hosterr.ShortReason(err)}
 		}
 		dialer.LocalAddr = address
 	}
@@ -104,7 +106,7 @@ func (c *builtin) dialTCP(ctx context.Context, hop *settings) (net.Conn, error) 
 			return conn, err
 		}
 		if attempt >= hop.Number("connectionattempts") || !parallel.Sleep(ctx, time.Second) {
-			return nil, hop.failed(connecting, shortReason(err), "")
+			return nil, hop.failed(connecting, hosterr.ShortReason(err), "")
 		}
 	}
 }
@@ -114,9 +116,9 @@ func (c *builtin) dialThrough(ctx context.Context, bastion *connection, hop *set
 	if _, refused := errors.AsType[*Error](err); refused {
 		return nil, err
 	} else if _, isLookup := errors.AsType[*net.DNSError](err); isLookup { // here, not on the jump host
-		return nil, hop.failed(connecting, shortReason(err), "")
+		return nil, hop.failed(connecting, hosterr.ShortReason(err), "")
 	} else if err != nil {
-		reason := shortReason(err)
+		reason := hosterr.ShortReason(err)
 		if refusal, ok := errors.AsType[*ssh.OpenChannelError](err); ok {
 			reason = strings.ToLower(cmp.Or(refusal.Message, refusal.Reason.String()))
 			if refusal.Reason == ssh.Prohibited {
@@ -138,9 +140,9 @@ func (c *builtin) dialThrough(ctx context.Context, bastion *connection, hop *set
 	return near, nil
 }
 
-func startProxy(dir, command string, env []string) (net.Conn, *child, error) {
-	failure := func(err error) (net.Conn, *child, error) {
-		return nil, nil, &Error{Cause: NoConnection, Message: "cannot start ProxyCommand: " + shortReason(err)}
+func startProxy(dir, command string, env []string) (net.Conn, *child.Process, error) {
+	failure := func(err error) (net.Conn, *child.Process, error) {
+		return nil, nil, &Error{Cause: NoConnection, Message: "cannot start ProxyCommand: " + hosterr.ShortReason(err)}
 	}
 	syscall.ForkLock.RLock() // no other child may inherit the pair
 	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
@@ -159,9 +161,9 @@ func startProxy(dir, command string, env []string) (net.Conn, *child, error) {
 	if err != nil {
 		return failure(err)
 	}
-	proxy := newChild(dir, cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "-c", "exec "+command)
-	proxy.cmd.Stdin, proxy.cmd.Stdout, proxy.cmd.Env = theirs, theirs, append(os.Environ(), env...)
-	if err := proxy.start(); err != nil {
+	proxy := child.New(dir, cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "-c", "exec "+command)
+	proxy.Cmd.Stdin, proxy.Cmd.Stdout, proxy.Cmd.Env = theirs, theirs, append(os.Environ(), env...)
+	if err := proxy.Start(); err != nil {
 		_ = conn.Close()
 		return failure(err)
 	}

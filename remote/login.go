@@ -9,6 +9,10 @@ import (
 	"strings"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/sub/sub/remote/internal/deadline"
+	"github.com/sub/sub/remote/internal/hosterr"
+	"github.com/sub/sub/remote/internal/prompt"
 )
 
 // login chooses what to offer a server next, and remembers it for the message
@@ -16,8 +20,8 @@ import (
 type login struct {
 	*settings
 	jump     string // the hop's name, if it is a jump host
-	prompter *prompter
-	deadline *deadline
+	prompter *prompt.Prompter
+	limit    *deadline.Deadline
 	link     *link
 	keys     []identity
 	notes    []string
@@ -46,7 +50,7 @@ func (l *login) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 			continue
 		}
 		// A refused password is not sent again by another method.
-		mayAsk := l.prompter.mayBeginPassword(l.Get("user"), l.jump) && !l.On("batchmode") && !slices.Contains(state.TriedMethods, method) &&
+		mayAsk := l.prompter.MayHavePassword(l.Get("user"), l.jump) && !l.On("batchmode") && !slices.Contains(state.TriedMethods, method) &&
 			(!l.passwordSent || len(state.PartialSuccessMethods) > 0)
 		switch {
 		case method == "publickey" && !l.Off("pubkeyauthentication"):
@@ -121,7 +125,7 @@ func (l *login) signatureAlgorithms(key ssh.PublicKey) []string {
 }
 
 func (l *login) open(key identity) (ssh.Signer, error) {
-	defer l.deadline.pause()()
+	defer l.limit.Pause()()
 	signer, err := key.signer(l.unattended)
 	if err != nil {
 		l.locked = err
@@ -130,8 +134,8 @@ func (l *login) open(key identity) (ssh.Signer, error) {
 }
 
 func (l *login) password() (string, error) {
-	defer l.deadline.pause()()
-	password, err := l.prompter.password(l.Get("user"), l.jump)
+	defer l.limit.Pause()()
+	password, err := l.prompter.Password(l.Get("user"), l.jump)
 	if err == nil {
 		l.passwordSent = true
 		l.offered = append(l.offered, aPassword)
@@ -144,11 +148,11 @@ func (l *login) answer(_, instruction string, questions []string, _ []bool) ([]s
 	answers := make([]string, len(questions))
 	for i, question := range questions {
 		var err error
-		if asksForPassword(question) {
+		if prompt.AsksForPassword(question) {
 			answers[i], err = l.password()
 		} else { // a one-time code is good for one host
-			resume := l.deadline.pause()
-			answers[i], err = l.prompter.ask(fmt.Sprintf("(%s@%s) %s", l.Get("user"), l.Target.Host, question))
+			resume := l.limit.Pause()
+			answers[i], err = l.prompter.Ask(fmt.Sprintf("(%s@%s) %s", l.Get("user"), l.Target.Host, question))
 			resume()
 		}
 		if err != nil {
@@ -156,11 +160,6 @@ func (l *login) answer(_, instruction string, questions []string, _ []bool) ([]s
 		}
 	}
 	return answers, nil
-}
-
-func asksForPassword(question string) bool {
-	question = strings.ToLower(question)
-	return strings.Contains(question, "password") && !strings.Contains(question, "one-time") && !strings.Contains(question, "new ")
 }
 
 // refusal describes a login that the server ended, or that ran out of offers.
@@ -178,9 +177,9 @@ func (l *login) refusal(err error) *Error {
 	if strings.Contains(err.Error(), tooManyKeys) {
 		notes = append(notes, tooManyKeysNote)
 	} else if !errors.Is(err, errNothingLeft) {
-		notes = append(notes, "the server hung up: "+shortReason(err))
+		notes = append(notes, "the server hung up: "+hosterr.ShortReason(err))
 	}
-	if l.prompter.prompt == nil && slices.Contains(l.wanted, "password") {
+	if !l.prompter.HasTerminal() && slices.Contains(l.wanted, "password") {
 		notes = append(notes, passwordMightDo)
 	}
 	return refusedLogin(l.Get("user"), l.offered, strings.Join(l.wanted, ", "), notes)
@@ -192,12 +191,6 @@ const (
 	tooManyKeys     = "Too many authentication failures" // sshd's words
 	tooManyKeysNote = "the server hung up after that many keys; name the right one, and set IdentitiesOnly"
 )
-
-func refusedLogin(user string, offered []string, wanted string, notes []string) *Error {
-	return &Error{Cause: LoginRefused, passwordSent: slices.Contains(offered, aPassword), Detail: strings.Join(notes, "\n"), Message: fmt.Sprintf(
-		"login as %s was refused: offered %s; the server accepts %s",
-		user, cmp.Or(strings.Join(offered, ", "), "no key"), cmp.Or(wanted, "nothing more"))}
-}
 
 // lazySigner opens its key when it is first asked to sign.
 type lazySigner struct {
@@ -233,10 +226,10 @@ func (s lazySigner) SignWithAlgorithm(random io.Reader, data []byte, algorithm s
 	select {
 	case err := <-signed:
 		if err != nil {
-			s.login.notes = append(s.login.notes, s.label+": "+shortReason(err))
+			s.login.notes = append(s.login.notes, s.label+": "+hosterr.ShortReason(err))
 		}
 		return signature, err
-	case <-s.login.deadline.ctx.Done():
-		return nil, errDeadline
+	case <-s.login.limit.Context().Done():
+		return nil, deadline.ErrPassed
 	}
 }

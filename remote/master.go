@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/remote/internal/deadline"
+	"github.com/sub/sub/remote/internal/hosterr"
 	"github.com/sub/sub/remote/internal/sshconfig"
 )
 
@@ -21,7 +23,7 @@ func (m *master) alive() bool {
 	if m.run == nil {
 		return sshconfig.Exists(m.socket)
 	}
-	return m.run.alive()
+	return m.run.Alive()
 }
 
 func (m *master) close() {
@@ -30,22 +32,22 @@ func (m *master) close() {
 	}
 }
 
-func (c *openSSH) jumpTo(limit *deadline, route []*settings, through jump) (jump, error) {
+func (c *openSSH) jumpTo(limit *deadline.Deadline, route []*settings, through jump) (jump, error) {
 	hop := route[len(route)-1]
-	if socket := c.openMaster(limit.ctx, hop); socket != "" {
+	if socket := c.openMaster(limit.Context(), hop); socket != "" {
 		return &master{target: hop.Target, socket: socket}, nil
 	}
 	run := c.prepare(limit, hop, through, hop.Target.String())
-	err := run.endWithParent()
+	err := run.EndWithParent()
 	if err == nil {
-		err = run.start()
+		err = run.Start()
 	}
 	if err != nil {
-		return nil, &Error{Cause: NoConnection, Message: "cannot start ssh: " + shortReason(err)}
+		return nil, &Error{Cause: NoConnection, Message: "cannot start ssh: " + hosterr.ShortReason(err)}
 	}
 	started := &master{hop.Target, run.base + ".sock", run}
 	for !sshconfig.Exists(started.socket) {
-		if !run.alive() || !parallel.Sleep(limit.ctx, 5*time.Millisecond) {
+		if !run.Alive() || !parallel.Sleep(limit.Context(), 5*time.Millisecond) {
 			defer run.close()
 			return nil, run.failure(limit)
 		}

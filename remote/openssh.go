@@ -11,6 +11,9 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/sub/sub/remote/internal/child"
+	"github.com/sub/sub/remote/internal/deadline"
+	"github.com/sub/sub/remote/internal/hosterr"
 	"github.com/sub/sub/remote/internal/sshconfig"
 )
 
@@ -42,7 +45,7 @@ func (c *openSSH) close() { _ = os.RemoveAll(c.scratch) }
 
 // sshRun is one run of ssh.
 type sshRun struct {
-	*child
+	*child.Process
 	client  *openSSH
 	hop     *settings
 	through *master // nil without a jump host
@@ -50,7 +53,7 @@ type sshRun struct {
 }
 
 func (r *sshRun) close() {
-	r.hangUp()
+	r.HangUp()
 	_ = os.Remove(r.base + ".log")
 }
 
@@ -68,7 +71,7 @@ func (c *openSSH) overrides(hop *settings, jumpName string) []string {
 		interval = min(interval, wanted)
 	}
 	passwords := min(1, hop.Number("numberofpasswordprompts"))
-	if !c.prompter.forHop(hop).mayBeginPassword(hop.Get("user"), jumpName) {
+	if !c.prompter.ForLogin(hop.unattended).MayHavePassword(hop.Get("user"), jumpName) {
 		passwords = 0
 	}
 	options := []string{
@@ -90,7 +93,7 @@ func (c *openSSH) overrides(hop *settings, jumpName string) []string {
 	return options
 }
 
-func (c *openSSH) prepare(limit *deadline, hop *settings, through jump, jumpName string) *sshRun {
+func (c *openSSH) prepare(limit *deadline.Deadline, hop *settings, through jump, jumpName string) *sshRun {
 	id := strconv.FormatInt(c.serial.Add(1), 10)
 	run := &sshRun{client: c, hop: hop, base: filepath.Join(c.scratch, id)}
 	options := c.overrides(hop, jumpName)
@@ -117,40 +120,40 @@ func (c *openSSH) prepare(limit *deadline, hop *settings, through jump, jumpName
 	if jumpName == "" {
 		args = append(args, shellCommand)
 	}
-	run.child = newChild(hop.Dir, args...)
-	run.cmd.Env = append(withoutLocale(), c.askpassEnv(askpassCaller{limit, hop, jumpName})...)
+	run.Process = child.New(hop.Dir, args...)
+	run.Cmd.Env = append(withoutLocale(), c.askpassEnv(askpassCaller{limit, hop, jumpName})...)
 	return run
 }
 
-func (c *openSSH) start(limit *deadline, host *settings, through jump) (*process, error) {
+func (c *openSSH) start(limit *deadline.Deadline, host *settings, through jump) (*process, error) {
 	run := c.prepare(limit, host, through, "")
 	// Plain pipes, not exec's: those are closed as ssh exits, read or not.
 	stdin, toStdin, err1 := os.Pipe()
 	fromStdout, stdout, err2 := os.Pipe()
 	fromStderr, stderr, err3 := os.Pipe()
-	run.cmd.Stdin, run.cmd.Stdout, run.cmd.Stderr = stdin, stdout, stderr
+	run.Cmd.Stdin, run.Cmd.Stdout, run.Cmd.Stderr = stdin, stdout, stderr
 	err := errors.Join(err1, err2, err3)
 	if err == nil {
-		err = run.start()
+		err = run.Start()
 	}
 	closeAll(stdin, stdout, stderr)
 	if err != nil {
 		closeAll(toStdin, fromStdout, fromStderr)
-		return nil, &Error{Cause: NoConnection, Message: "cannot start ssh: " + shortReason(err)}
+		return nil, &Error{Cause: NoConnection, Message: "cannot start ssh: " + hosterr.ShortReason(err)}
 	}
 	var diagnosis atomic.Pointer[Error] // made before the log goes
 	return &process{
 		stdin: toStdin, stdout: fromStdout, stderr: fromStderr,
 		end: func() {
-			if limit.passed() {
+			if limit.Passed() {
 				diagnosis.CompareAndSwap(nil, run.failure(limit))
 			}
-			diagnosis.CompareAndSwap(nil, connectionLost())
+			diagnosis.CompareAndSwap(nil, hosterr.ConnectionLost())
 			closeAll(fromStdout, fromStderr, toStdin) // input last: the shell's answer to its end is no reply
 			run.close()
 		},
 		outcome: func() (int, *Error) {
-			status := run.wait()
+			status := run.Status()
 			if failure := diagnosis.Load(); failure != nil {
 				return 0, failure
 			} else if status >= 0 && status != 255 {

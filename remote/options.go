@@ -7,9 +7,6 @@ import (
 	"time"
 )
 
-// DefaultTimeout applies when neither Options nor ssh's config ask for another.
-const DefaultTimeout = 15 * time.Second
-
 // Options says how to reach hosts. The zero value does as plain ssh would.
 type Options struct {
 	Flags Flags

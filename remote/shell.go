@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sub/sub/internal/buffer"
+	"github.com/sub/sub/remote/internal/deadline"
 	"github.com/sub/sub/remote/internal/sshconfig"
 )
 
@@ -47,7 +48,7 @@ type Shell struct {
 }
 
 // newShell makes a Shell of a new process.
-func (s *shared) newShell(ctx context.Context, limit *deadline, started *process, target string) (*Shell, error) {
+func (s *shared) newShell(ctx context.Context, limit *deadline.Deadline, started *process, target string) (*Shell, error) {
 	marker := rand.Text()
 	shell := &Shell{
 		dialer: s, ctx: ctx, process: started, target: target,
@@ -72,21 +73,21 @@ func (s *shared) newShell(ctx context.Context, limit *deadline, started *process
 		return shell, nil
 	}
 	// The first request can follow without a round trip; its reply waits for the greeting's.
-	shell.greeting = sync.OnceValue(shell.requestGreeting(limit.remainder(ctx)))
+	shell.greeting = sync.OnceValue(shell.requestGreeting(limit.Remainder(ctx)))
 	go shell.greeting() //nolint:errcheck // it stops the clock, however late the first Receive asks for the outcome
 	return shell, nil
 }
 
 // requestGreeting asks the shell for a first reply, and returns a function that
 // waits for it.
-func (s *Shell) requestGreeting(limit *deadline) (await func() error) {
-	expire := context.AfterFunc(limit.ctx, s.process.end)
+func (s *Shell) requestGreeting(limit *deadline.Deadline) (await func() error) {
+	expire := context.AfterFunc(limit.Context(), s.process.end)
 	_, _ = io.WriteString(s.process.stdin, s.say+"\nsay ready\n") // a failure shows in the reply
 	return func() error {
 		noise := buffer.NewTail(stderrKept)
 		_, err := s.replies.next(noise)
 		if expire() && err == nil {
-			limit.stop()
+			limit.Stop()
 			return nil
 		}
 		defer s.Close()
@@ -99,13 +100,13 @@ func (s *Shell) requestGreeting(limit *deadline) (await func() error) {
 	}
 }
 
-func (s *Shell) whyNoShell(limit *deadline, noise string) *Error {
+func (s *Shell) whyNoShell(limit *deadline.Deadline, noise string) *Error {
 	status, failure := s.process.outcome()
 	printed := strings.TrimSpace(noise + "\n" + s.finalStderr())
 	switch {
 	case failure != nil && failure.Cause != Lost:
 		return withOutput(failure, printed)
-	case limit.passed():
+	case limit.Passed():
 		return noShellInTime(limit, printed)
 	case failure != nil:
 		return &Error{Cause: NoShell, Message: "the login worked, but the connection ended before sh started", Detail: printed}
@@ -121,8 +122,8 @@ func (s *Shell) awaitStart() error {
 	return s.greeting()
 }
 
-func noShellInTime(limit *deadline, printed string) *Error {
-	return &Error{Cause: NoShell, Message: fmt.Sprintf("the login worked, but sh did not start in %s", limit.limit), Detail: printed}
+func noShellInTime(limit *deadline.Deadline, printed string) *Error {
+	return &Error{Cause: NoShell, Message: fmt.Sprintf("the login worked, but sh did not start in %s", limit.Length()), Detail: printed}
 }
 
 type writerFunc func([]byte) (int, error)

@@ -16,13 +16,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/internal/lab"
+	"github.com/sub/sub/remote/internal/deadline"
+	"github.com/sub/sub/remote/internal/hosterr"
 	"github.com/sub/sub/remote/internal/sshconfig"
 )
 
 const patience = time.Minute
 
 // localShell starts sh on this machine as sshd would, with only dir on its PATH.
-func localShell(t *testing.T, dir, start string, limit time.Duration) *Shell {
+func localShell(t *testing.T, dir, start string, timeout time.Duration) *Shell {
 	t.Helper()
 	stdin, toStdin, err := os.Pipe()
 	require.NoError(t, err)
@@ -37,12 +39,12 @@ func localShell(t *testing.T, dir, start string, limit time.Duration) *Shell {
 	closeAll(stdin, stdout, stderr)
 	t.Cleanup(func() { _ = cmd.Wait() })
 
-	deadline := newDeadline(t.Context(), limit)
-	defer deadline.stop()
-	shell, err := (&shared{options: Options{Timeout: patience}}).newShell(t.Context(), deadline, &process{
+	limit := deadline.New(t.Context(), timeout)
+	defer limit.Stop()
+	shell, err := (&shared{options: Options{Timeout: patience}}).newShell(t.Context(), limit, &process{
 		stdin: toStdin, stdout: fromStdout, stderr: fromStderr, loggedIn: true,
 		end:     func() { closeAll(fromStdout, fromStderr, toStdin) },
-		outcome: func() (int, *Error) { return 0, connectionLost() },
+		outcome: func() (int, *Error) { return 0, hosterr.ConnectionLost() },
 	}, "")
 	require.NoError(t, err)
 	t.Cleanup(shell.Close)

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/sub/sub/remote/internal/deadline"
+	"github.com/sub/sub/remote/internal/hosterr"
 	"github.com/sub/sub/remote/internal/hostkeys"
 	"github.com/sub/sub/remote/internal/sshconfig"
 )
@@ -44,14 +46,14 @@ func (l sshLog) complaint() (last string) {
 
 // failure reads from ssh's log how far it got, and says so in the built-in
 // client's words.
-func (r *sshRun) failure(limit *deadline) *Error {
+func (r *sshRun) failure(limit *deadline.Deadline) *Error {
 	raw, _ := os.ReadFile(r.base + ".log") // without a log, the message is just less exact
 	log := sshLog(strings.ReplaceAll(string(raw), "\r", ""))
 	switch {
 	case log.has("Timeout, server "):
-		return silentTooLong(r.client.silence())
+		return hosterr.SilentTooLong(r.client.silence())
 	case log.has("Authenticated to ") || log.has("Authentication succeeded") || log.has("mux_client_request_session"):
-		return connectionLost()
+		return hosterr.ConnectionLost()
 	case log.has("SSH2_MSG_NEWKEYS received"):
 		return r.loginFailure(log, limit)
 	case log.has("Host key verification failed"):
@@ -81,15 +83,15 @@ func withOutput(failure *Error, printed string) *Error {
 	return failure
 }
 
-func (r *sshRun) linkFailure(log sshLog, limit *deadline) *Error {
+func (r *sshRun) linkFailure(log sshLog, limit *deadline.Deadline) *Error {
 	phase := connecting
 	if log.has("Local version string") {
 		phase = handshake
 	}
 	closed := log.has("exchange_identification") || log.has("Connection closed by") || log.has("Connection reset by")
-	switch printed := r.stderr.String(); {
-	case limit.passed():
-		return r.hop.failed(phase, noAnswer(limit.limit), printed)
+	switch printed := r.Printed(); {
+	case limit.Passed():
+		return r.hop.failed(phase, hosterr.NoAnswer(limit.Length()), printed)
 	case log.has("Could not resolve hostname"):
 		return r.hop.failed(phase, "the name does not resolve", "")
 	case r.through != nil && log.has("Stdio forwarding request failed"):
@@ -126,7 +128,7 @@ func (r *sshRun) hostKeyFailure(log sshLog) *Error {
 	return failure
 }
 
-func (r *sshRun) loginFailure(log sshLog, limit *deadline) *Error {
+func (r *sshRun) loginFailure(log sshLog, limit *deadline.Deadline) *Error {
 	user := r.hop.Get("user")
 	offered := log.all(`Offering public key: (.*?) \S+ (?:SHA256|MD5):`)
 	wanted := log.last(`Authentications that can continue: (.*)`)
@@ -138,12 +140,12 @@ func (r *sshRun) loginFailure(log sshLog, limit *deadline) *Error {
 	accepted := log.last(`Server accepts key: (.+?) \S+ (?:SHA256|MD5):`)
 	locked := cmp.Or(log.last(`Load key "(.*)": incorrect passphrase`), accepted)
 	switch {
-	case limit.passed():
-		return r.hop.loginCutShort(noAnswer(limit.limit), offered)
+	case limit.Passed():
+		return r.hop.loginCutShort(hosterr.NoAnswer(limit.Length()), offered)
 	case log.has(tooManyKeys):
 		notes = append(notes, tooManyKeysNote)
 	case !log.has("Permission denied ("):
-		return r.hop.loginCutOff(offered, r.stderr.String())
+		return r.hop.loginCutOff(offered, r.Printed())
 	case log.has("incorrect passphrase") || accepted != "" && len(notes) == 0 && !log.has("partial success"):
 		return &Error{Cause: KeyLocked, Message: fmt.Sprintf("login as %s: the key %s %v", user, locked, errLocked)}
 	case r.client.options.Prompt == nil && strings.Contains(wanted, "password"):

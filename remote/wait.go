@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/remote/internal/hosterr"
 )
 
 // WaitOptions says how a Waiter waits.
@@ -51,12 +52,6 @@ func (d *Dialer) Waiting(waiter *Waiter) *Dialer {
 	return &Dialer{shared: d.shared, flags: d.flags, unattended: d.unattended, waiter: waiter}
 }
 
-// mayBeBooting is false of a password that failed: to repeat it could lock the account.
-func mayBeBooting(err error) bool {
-	failure, ok := errors.AsType[*Error](err)
-	return ok && !failure.passwordSent && (Temporary(failure) || failure.Cause == LoginRefused)
-}
-
 type openFunc func(context.Context) (*Shell, error)
 
 func (w *Waiter) open(ctx context.Context, target Target, open openFunc) (*Shell, error) {
@@ -81,7 +76,7 @@ func (w *Waiter) open(ctx context.Context, target Target, open openFunc) (*Shell
 
 	try := func() (*Shell, error) { return openAndGreet(ctx, waiting, open) }
 	shell, err := try()
-	if mayBeBooting(err) {
+	if hosterr.MayBeBooting(err) {
 		shell, err = w.keepTrying(waiting, target, machine.deadline, err, try)
 	}
 	if waiting.Err() == nil {
@@ -128,7 +123,7 @@ func (w *Waiter) keepTrying(ctx context.Context, target Target, deadline time.Ti
 			back()
 			return nil, context.Cause(ctx)
 		}
-		if shell, err = try(); !mayBeBooting(err) {
+		if shell, err = try(); !hosterr.MayBeBooting(err) {
 			back() // before the token goes, so that few connections lie idle
 			<-w.retries
 			return shell, err
