@@ -125,7 +125,7 @@ func (s *Shell) runUntilKill(commands []Command) ([]Outcome, error) {
 func (s *Shell) awaitFinish(mayLeaveProcesses bool) error {
 	inTime := func() bool { return true }
 	if mayLeaveProcesses {
-		inTime = time.AfterFunc(s.dialer.silence()/5, s.Close).Stop
+		inTime = time.AfterFunc(s.options.silence/5, s.Close).Stop
 	}
 	_, err := s.Receive(io.Discard)
 	if !inTime() {
@@ -144,7 +144,7 @@ func (s *Shell) outcomeOf(command Command) (outcome Outcome, killed bool, err er
 		return Outcome{}, false, err
 	}
 
-	kill := sync.OnceFunc(func() { _, _ = fmt.Fprintf(s.process.stdin, "#%d\n", started.Number(1)) })
+	kill := sync.OnceFunc(func() { _, _ = fmt.Fprintf(s.process.Stdin, "#%d\n", started.Number(1)) })
 	if command.Limit > 0 {
 		stdout.OnOverflow = kill
 		if stdout.Overflowed() {
@@ -153,7 +153,7 @@ func (s *Shell) outcomeOf(command Command) (outcome Outcome, killed bool, err er
 	}
 	waitLimit := cmp.Or(command.Timeout, math.MaxInt64/2)
 	timeout := time.AfterFunc(waitLimit, kill)
-	unkillable := time.AfterFunc(waitLimit+s.dialer.silence(), s.Close)
+	unkillable := time.AfterFunc(waitLimit+s.options.silence, s.Close)
 	exited, err := s.expect("exited", stdout)
 	late := !timeout.Stop()
 	if late {
@@ -198,7 +198,7 @@ func (s *Shell) nextStderr() (string, error) {
 			return "", s.lost()
 		}
 		return part, nil
-	case <-time.After(2 * s.dialer.silence()): // by then, a dead connection has been noticed
+	case <-time.After(2 * s.options.silence): // by then, a dead connection has been noticed
 		return "", errNoStderr
 	}
 }

@@ -1,6 +1,9 @@
 // Package remote gives a POSIX shell on a host. It reads ssh's config, checks
 // host keys, logs in through any jump hosts, becomes root, and splits the shell's
 // output into replies.
+//
+// Programs use it through package fleet. Of the names here, only [Error], [Cause]
+// with its constants, [Target] and [AnswerAskpass] belong to that API.
 package remote
 
 import (
@@ -8,62 +11,29 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"math/rand/v2"
 	"os/exec"
 	"sync"
 	"time"
 
-	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/remote/internal/askpass"
 	"github.com/sub/sub/remote/internal/deadline"
-	"github.com/sub/sub/remote/internal/hosterr"
 	"github.com/sub/sub/remote/internal/prompt"
 	"github.com/sub/sub/remote/internal/sshconfig"
+	"github.com/sub/sub/remote/internal/transport"
 )
 
-// Dialer opens shells. It is safe for concurrent use, and shares jump hosts,
-// keys and answers among them.
+// Dialer opens shells. It is safe for concurrent use, and shares jump hosts, keys
+// and answers among them, and with the Dialers that its methods return.
 type Dialer struct {
-	*shared
+	options  *Options
+	resolver *sshconfig.Resolver
+	askpass  *askpass.Server
+	ssh      sshClient
+
 	flags      sshconfig.Flags
 	unattended bool
 	waiter     *Waiter // nil if no machine is waited for
-}
-
-// shared is what a Dialer has in common with those that With makes of it.
-type shared struct {
-	options  Options
-	resolver *sshconfig.Resolver
-	prompter *prompt.Prompter
-	client   client
-	rules    *addressRules // nil if there are none
-	warned   sync.Map
-	listen   sync.Once
-	askpass  *askpassServer // nil until a child may ask something
-}
-
-// A client is one way of speaking SSH.
-type client interface {
-	// jumpTo logs in to the last hop of route, so that others can pass through.
-	jumpTo(limit *deadline.Deadline, route []*settings, through jump) (jump, error)
-	// start runs sh on the host.
-	start(limit *deadline.Deadline, host *settings, through jump) (*process, error)
-	jumps() *jumpPool
-	close()
-}
-
-// process is a running sh, seen through its streams.
-type process struct {
-	stdin          io.WriteCloser
-	stdout, stderr io.Reader
-	// loggedIn is false if the login may yet fail.
-	loggedIn bool
-	// end drops the connection. It may be called at any time, and often.
-	end func()
-	// outcome, once stdout has ended, gives the exit status. If there is none,
-	// the connection failed, and the error says how.
-	outcome func() (int, *Error)
 }
 
 // NewDialer checks the options. Close the Dialer when its shells are done.
@@ -71,57 +41,71 @@ func NewDialer(options Options) (*Dialer, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	var ssh string
+	var sshPath string
 	var err error
 	if !options.Confined {
-		ssh, err = exec.LookPath("ssh")
+		sshPath, err = exec.LookPath("ssh")
 	}
 	if err != nil && options.OpenSSH {
 		return nil, errors.New("the openssh client needs ssh on PATH")
 	}
 	options.HostKeys, options.AcceptedKeys = maps.Clone(options.HostKeys), maps.Clone(options.AcceptedKeys)
-	common := &shared{options: options, prompter: prompt.New(options.Prompt)}
-	common.resolver = &sshconfig.Resolver{SSH: ssh, Confined: options.Confined, Dir: options.Dir, Timeout: max(options.Timeout, deadline.Default)}
-	if options.Confined || options.AllowAddress != nil {
-		common.rules = &addressRules{allow: options.AllowAddress, confined: options.Confined}
+	prompter, warn := prompt.New(options.Prompt), onceEach(options.Warn)
+	d := &Dialer{
+		options:  &options,
+		resolver: &sshconfig.Resolver{SSH: sshPath, Confined: options.Confined, Dir: options.Dir, Timeout: max(options.Timeout, deadline.Default)},
+		askpass:  askpass.NewServer(options.Askpass, prompter, warn),
+		flags:    options.Flags.parsed,
 	}
-	if options.OpenSSH {
-		common.client, err = newOpenSSH(common)
-	} else {
-		common.client, err = newBuiltin(common)
-	}
-	if err != nil {
+	if d.ssh, err = d.newSSHClient(prompter, warn); err != nil {
 		return nil, err
 	}
-	return &Dialer{shared: common, flags: options.Flags.parsed}, nil
+	return d, nil
+}
+
+// onceEach returns a function that formats a warning, and passes it on unless it is a repeat.
+func onceEach(warn func(message string)) func(format string, args ...any) {
+	var given sync.Map
+	return func(format string, args ...any) {
+		message := fmt.Sprintf(format, args...)
+		if _, repeated := given.LoadOrStore(message, true); !repeated && warn != nil {
+			warn(message)
+		}
+	}
 }
 
 // With returns a Dialer whose flags win over d's. Closing either closes both.
 func (d *Dialer) With(flags Flags) *Dialer {
-	return &Dialer{d.shared, flags.parsed.Then(d.flags), d.unattended, d.waiter}
+	derived := *d
+	derived.flags = flags.parsed.Then(d.flags)
+	return &derived
 }
 
 // Unattended returns a Dialer that logs in afresh, never through a ControlMaster,
 // and fails rather than ask the operator something new or use a security key.
-// It shares d's jump hosts and remembered answers. Closing either closes both.
+// It waits for no machine. Closing either Dialer closes both.
 func (d *Dialer) Unattended() *Dialer {
-	return &Dialer{d.shared, d.flags, true, nil}
+	derived := *d
+	derived.unattended, derived.waiter = true, nil
+	return &derived
+}
+
+// Waiting returns a Dialer that waits for machines through waiter or, if that
+// is nil, for none. Closing either Dialer closes both.
+func (d *Dialer) Waiting(waiter *Waiter) *Dialer {
+	derived := *d
+	derived.waiter = waiter
+	return &derived
 }
 
 // Close ends the connections to jump hosts and agents.
 func (d *Dialer) Close() {
-	d.client.jumps().close()
-	d.client.close()
-	d.listen.Do(func() {}) // waits for a server that is starting, and lets none start later
-	if d.askpass != nil {
-		d.askpass.close()
-	}
+	d.ssh.Close()
+	d.askpass.Close()
 }
 
 // Silence returns how long a connection may receive nothing before it counts as lost.
-func (d *Dialer) Silence() time.Duration {
-	return d.silence()
-}
+func (d *Dialer) Silence() time.Duration { return d.options.silence() }
 
 // Descriptors returns how many file descriptors an open shell may take.
 func (d *Dialer) Descriptors() int {
@@ -131,76 +115,39 @@ func (d *Dialer) Descriptors() int {
 	return 1
 }
 
-func (s *shared) silence() time.Duration { return cmp.Or(s.options.Timeout, deadline.Default) }
-
-func (s *shared) warnOnce(format string, args ...any) {
-	message := fmt.Sprintf(format, args...)
-	if _, repeated := s.warned.LoadOrStore(message, true); !repeated && s.options.Warn != nil {
-		s.options.Warn(message)
-	}
-}
-
 // Open logs in and starts a shell, which lasts until it is closed or ctx ends.
 // If sh does not start, it may be the first Receive that says so.
 func (d *Dialer) Open(ctx context.Context, target Target) (*Shell, error) {
-	shell, err := d.waiter.open(ctx, target, func(ctx context.Context) (*Shell, error) { return d.open(ctx, target) })
+	shell, err := d.waiter.open(ctx, target, func(ctx context.Context) (*Shell, error) { return d.openNow(ctx, target) })
 	if failure, ok := errors.AsType[*Error](err); ok {
-		own := *failure // one from a jump host or from ssh -G is shared
+		own := *failure // other hosts may share a failure of a jump host, or of ssh -G
 		own.Target = d.commandLine(target)
 		return nil, &own
 	}
 	return shell, err
 }
 
-func (d *Dialer) commandLine(target Target) string {
-	return Quote(append(sshconfig.TargetFlags(target).Then(d.flags).Args(), target.Host)...)
-}
-
-func (d *Dialer) open(ctx context.Context, target Target) (*Shell, error) {
+// openNow does not wait for a machine that is booting.
+func (d *Dialer) openNow(ctx context.Context, target Target) (*Shell, error) {
 	if err := cmp.Or(context.Cause(ctx), target.Check()); err != nil {
 		return nil, err
 	}
-	route, err := d.route(target)
+	host, err := d.client().Prepare(ctx, transport.Request{Target: target, Unattended: d.unattended, MayBeBooting: d.waiter != nil})
 	if err != nil {
 		return nil, err
 	}
-	through, err := d.jumpFor(ctx, route[:len(route)-1], d.waiter != nil)
-	if err != nil {
-		return nil, err
-	}
-	host := route[len(route)-1]
-	return retryWhileDropped(ctx, d.limitFor(host), func(limit *deadline.Deadline) (*Shell, error) {
-		started, err := d.client.start(limit, host, through)
+	return transport.RetryWhileDropped(ctx, host.Timeout, func(limit *deadline.Deadline) (*Shell, error) {
+		started, err := host.Start(limit)
 		if err != nil {
 			return nil, err
 		}
-		return d.newShell(ctx, limit, started, d.commandLine(target))
+		return newShell(ctx, limit, started, shellOptions{
+			target: d.commandLine(target), silence: d.Silence(), sudo: d.options.Sudo, sudoPassword: d.options.SudoPassword,
+		})
 	})
 }
 
-func (s *shared) limitFor(hop *settings) time.Duration {
-	return cmp.Or(s.options.Timeout, max(deadline.Default, hop.Seconds("connecttimeout")))
-}
-
-// retryWhileDropped tries again, within one deadline, when a server drops the connection
-// before the login, as sshd does when too many arrive at once.
-func retryWhileDropped[Result any](ctx context.Context, within time.Duration, try func(*deadline.Deadline) (Result, error)) (Result, error) {
-	limit := deadline.New(ctx, within)
-	defer limit.Stop()
-	var dropped *Error
-	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		result, err := try(limit)
-		failure, ok := errors.AsType[*Error](err)
-		if ok && hosterr.Dropped(failure) && parallel.Sleep(limit.Context(), pause/2+rand.N(pause)) {
-			dropped = failure
-			continue
-		}
-		if ok && dropped != nil && limit.Passed() { // the last try was only cut short
-			err = dropped
-		}
-		if err != nil && ctx.Err() != nil {
-			err = context.Cause(ctx)
-		}
-		return result, err
-	}
+// commandLine returns the arguments with which ssh would reach the target.
+func (d *Dialer) commandLine(target Target) string {
+	return Quote(append(sshconfig.TargetFlags(target).Then(d.flags).Args(), target.Host)...)
 }

@@ -1,10 +1,14 @@
 package remote
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
 	"time"
+
+	"github.com/sub/sub/remote/internal/deadline"
+	"github.com/sub/sub/remote/internal/endpoint"
 )
 
 // Options says how to reach hosts. The zero value does as plain ssh would.
@@ -96,4 +100,11 @@ func (o Options) needsBuiltin() string {
 		return "be limited to allowed addresses"
 	}
 	return ""
+}
+
+// silence is how long a connection may receive nothing before it counts as lost.
+func (o Options) silence() time.Duration { return cmp.Or(o.Timeout, deadline.Default) }
+
+func (o Options) addressRules() endpoint.Rules {
+	return endpoint.Rules{Allow: o.AllowAddress, Confined: o.Confined}
 }

@@ -154,7 +154,7 @@ func TestAConfinedDialerUsesNothingLocal(t *testing.T) {
 	assert.Equal(t, NoConnection, visit(t, dialer, Target{Host: "web+1"}), "Go asks no server about a name with a +")
 	assert.NoFileExists(t, filepath.Join(bin, "ran"))
 
-	hop, err := dialer.resolve(s.target)
+	hop, err := dialer.resolver.Resolve(s.target, dialer.flags)
 	require.NoError(t, err)
 	assert.Empty(t, hop.AgentSocket()+hop.Get("identityfile")+hop.Get("userknownhostsfile")+hop.Get("globalknownhostsfile"))
 }

@@ -12,12 +12,8 @@ import (
 
 	"github.com/sub/sub/internal/buffer"
 	"github.com/sub/sub/remote/internal/deadline"
-	"github.com/sub/sub/remote/internal/sshconfig"
+	"github.com/sub/sub/remote/internal/transport"
 )
-
-// shellCommand is all that ssh's command line carries, so it does not matter
-// whether the login shell is bash, fish or csh.
-const shellCommand = sshconfig.Command
 
 const stderrKept = 16 << 10
 
@@ -30,14 +26,13 @@ const stderrPartsBuffered = 64
 //
 // One goroutine may send while another receives. Close may be called by any.
 type Shell struct {
-	dialer   *shared
+	options  shellOptions
 	ctx      context.Context
-	process  *process
+	process  *transport.Process
 	replies  frames
 	say      string // the function's definition
 	owed     string // what must precede the next request
 	root     bool
-	target   string // for an Error
 	greeting func() error
 
 	stderr      *buffer.Tail
@@ -47,26 +42,34 @@ type Shell struct {
 	close       func()
 }
 
+// shellOptions is what a Shell needs to know of its host, and of the Dialer's options.
+type shellOptions struct {
+	target       string // as an Error names it
+	silence      time.Duration
+	sudo         []string
+	sudoPassword string
+}
+
 // newShell makes a Shell of a new process.
-func (s *shared) newShell(ctx context.Context, limit *deadline.Deadline, started *process, target string) (*Shell, error) {
+func newShell(ctx context.Context, limit *deadline.Deadline, started *transport.Process, options shellOptions) (*Shell, error) {
 	marker := rand.Text()
 	shell := &Shell{
-		dialer: s, ctx: ctx, process: started, target: target,
-		replies: frames{source: started.stdout, marker: []byte(marker)},
+		options: options, ctx: ctx, process: started,
+		replies: frames{source: started.Stdout, marker: []byte(marker)},
 		// In two halves, so that listing the functions does not forge a reply.
 		say:    fmt.Sprintf(`say() { printf '%%s%%s %%s\n' %s %s "$*"; }`, marker[:13], marker[13:]),
 		stderr: buffer.NewTail(stderrKept), stderrGrew: make(chan struct{}, 1), stderrParts: make(chan string, stderrPartsBuffered),
 		closed: make(chan struct{}),
 	}
-	release := context.AfterFunc(ctx, started.end)
+	release := context.AfterFunc(ctx, started.End)
 	shell.close = sync.OnceFunc(func() {
 		release()
 		close(shell.closed)
-		started.end()
+		started.End()
 	})
 	go shell.readStderr()
 
-	if !started.loggedIn {
+	if !started.LoggedIn {
 		if err := shell.requestGreeting(limit)(); err != nil {
 			return nil, err
 		}
@@ -81,8 +84,8 @@ func (s *shared) newShell(ctx context.Context, limit *deadline.Deadline, started
 // requestGreeting asks the shell for a first reply, and returns a function that
 // waits for it.
 func (s *Shell) requestGreeting(limit *deadline.Deadline) (await func() error) {
-	expire := context.AfterFunc(limit.Context(), s.process.end)
-	_, _ = io.WriteString(s.process.stdin, s.say+"\nsay ready\n") // a failure shows in the reply
+	expire := context.AfterFunc(limit.Context(), s.process.End)
+	_, _ = io.WriteString(s.process.Stdin, s.say+"\nsay ready\n") // a failure shows in the reply
 	return func() error {
 		noise := buffer.NewTail(stderrKept)
 		_, err := s.replies.next(noise)
@@ -95,19 +98,22 @@ func (s *Shell) requestGreeting(limit *deadline.Deadline) (await func() error) {
 			return context.Cause(s.ctx)
 		}
 		failure := s.whyNoShell(limit, noise.String())
-		failure.Target = s.target
+		failure.Target = s.options.target
 		return failure
 	}
 }
 
 func (s *Shell) whyNoShell(limit *deadline.Deadline, noise string) *Error {
-	status, failure := s.process.outcome()
+	status, failure := s.process.Outcome()
 	printed := strings.TrimSpace(noise + "\n" + s.finalStderr())
 	switch {
 	case failure != nil && failure.Cause != Lost:
-		return withOutput(failure, printed)
+		if s.process.Explain != nil {
+			return s.process.Explain(failure, printed)
+		}
+		return failure
 	case limit.Passed():
-		return noShellInTime(limit, printed)
+		return transport.NoShellInTime(limit, printed)
 	case failure != nil:
 		return &Error{Cause: NoShell, Message: "the login worked, but the connection ended before sh started", Detail: printed}
 	}
@@ -122,17 +128,13 @@ func (s *Shell) awaitStart() error {
 	return s.greeting()
 }
 
-func noShellInTime(limit *deadline.Deadline, printed string) *Error {
-	return &Error{Cause: NoShell, Message: fmt.Sprintf("the login worked, but sh did not start in %s", limit.Length()), Detail: printed}
-}
-
 type writerFunc func([]byte) (int, error)
 
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
 func (s *Shell) readStderr() {
 	defer close(s.stderrParts)
-	stream := frames{source: s.process.stderr, marker: s.replies.marker}
+	stream := frames{source: s.process.Stderr, marker: s.replies.marker}
 	keep := writerFunc(func(p []byte) (int, error) {
 		n, err := s.stderr.Write(p)
 		select {
@@ -188,7 +190,7 @@ func (s *Shell) SendThenNest(request string) error {
 // that request must first say that it is ready, and nothing may follow the
 // bytes until it has said that it has them.
 func (s *Shell) Write(p []byte) (int, error) {
-	n, err := s.process.stdin.Write(p)
+	n, err := s.process.Stdin.Write(p)
 	if err != nil {
 		return n, cmp.Or(s.awaitStart(), s.lost())
 	}
@@ -217,7 +219,7 @@ func (s *Shell) lost() error {
 	if s.ctx.Err() != nil {
 		return context.Cause(s.ctx)
 	}
-	status, failure := s.process.outcome()
+	status, failure := s.process.Outcome()
 	if failure != nil {
 		return &Error{Cause: Lost, Message: failure.Message}
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/sub/sub/remote/internal/deadline"
 	"github.com/sub/sub/remote/internal/hosterr"
 	"github.com/sub/sub/remote/internal/sshconfig"
+	"github.com/sub/sub/remote/internal/transport"
 )
 
 const patience = time.Minute
@@ -41,11 +42,11 @@ func localShell(t *testing.T, dir, start string, timeout time.Duration) *Shell {
 
 	limit := deadline.New(t.Context(), timeout)
 	defer limit.Stop()
-	shell, err := (&shared{options: Options{Timeout: patience}}).newShell(t.Context(), limit, &process{
-		stdin: toStdin, stdout: fromStdout, stderr: fromStderr, loggedIn: true,
-		end:     func() { closeAll(fromStdout, fromStderr, toStdin) },
-		outcome: func() (int, *Error) { return 0, hosterr.ConnectionLost() },
-	}, "")
+	shell, err := newShell(t.Context(), limit, &transport.Process{
+		Stdin: toStdin, Stdout: fromStdout, Stderr: fromStderr, LoggedIn: true,
+		End:     func() { closeAll(fromStdout, fromStderr, toStdin) },
+		Outcome: func() (int, *Error) { return 0, hosterr.ConnectionLost() },
+	}, shellOptions{silence: patience})
 	require.NoError(t, err)
 	t.Cleanup(shell.Close)
 	return shell
@@ -260,4 +261,10 @@ func TestAStartedShellOutlastsTheDeadlineUnread(t *testing.T) {
 func TestASudoPasswordIsOneLine(t *testing.T) {
 	_, err := NewDialer(Options{SudoPassword: "one\ntwo"})
 	assert.ErrorContains(t, err, "line break")
+}
+
+func closeAll(files ...*os.File) {
+	for _, file := range files {
+		_ = file.Close()
+	}
 }

@@ -22,7 +22,7 @@ func (s *Shell) Elevate() error {
 	if s.root {
 		return nil
 	}
-	command := slices.Clone(s.dialer.options.Sudo)
+	command := slices.Clone(s.options.sudo)
 	if len(command) == 0 {
 		command = []string{"sudo"}
 	}
@@ -33,7 +33,7 @@ func (s *Shell) Elevate() error {
 		command = append(command, "-n") // it reads passwords only from a terminal
 	} else {
 		command = append(command, "-H", "-S")
-		if s.dialer.options.SudoPassword == "" {
+		if s.options.sudoPassword == "" {
 			first = rehearsal + "rehearse " + Quote(prompt) + " " + Quote(command...) + " || exit; "
 		}
 		command = append(command, "-p", prompt)
@@ -65,7 +65,7 @@ func (s *Shell) Elevate() error {
 	if s.ctx.Err() != nil {
 		return context.Cause(s.ctx)
 	}
-	status, failure := s.process.outcome()
+	status, failure := s.process.Outcome()
 	if failure != nil {
 		return failure
 	}
@@ -84,7 +84,7 @@ func (s *Shell) answerSudo(ctx context.Context, name, prompt string) (failure *E
 			s.Close()
 		}
 	}()
-	waitLimit := time.NewTimer(max(s.dialer.silence(), slowestSudo))
+	waitLimit := time.NewTimer(max(s.options.silence, slowestSudo))
 	defer waitLimit.Stop()
 	for answered := false; ; {
 		select {
@@ -95,13 +95,13 @@ func (s *Shell) answerSudo(ctx context.Context, name, prompt string) (failure *E
 		case <-s.stderrGrew:
 		}
 		switch prompts := strings.Count(s.stderr.String(), prompt); {
-		case prompts > 0 && s.dialer.options.SudoPassword == "":
+		case prompts > 0 && s.options.sudoPassword == "":
 			return &Error{Cause: SudoPasswordNeeded, Message: name + " asks for a password"}
 		case prompts > 1:
 			return &Error{Cause: SudoPasswordWrong, Message: name + " did not accept the password"}
 		case prompts == 1 && !answered:
 			answered = true
-			_, _ = io.WriteString(s.process.stdin, s.dialer.options.SudoPassword+"\n") // a failure shows in the reply
+			_, _ = io.WriteString(s.process.Stdin, s.options.sudoPassword+"\n") // a failure shows in the reply
 		}
 	}
 }

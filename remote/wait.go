@@ -46,12 +46,6 @@ func NewWaiter(options WaitOptions) *Waiter {
 	return &Waiter{options: options, retries: make(chan struct{}, max(options.Parallel, 1))}
 }
 
-// Waiting returns a Dialer that waits for machines through waiter or, if that
-// is nil, for none. Closing either Dialer closes both.
-func (d *Dialer) Waiting(waiter *Waiter) *Dialer {
-	return &Dialer{shared: d.shared, flags: d.flags, unattended: d.unattended, waiter: waiter}
-}
-
 type openFunc func(context.Context) (*Shell, error)
 
 func (w *Waiter) open(ctx context.Context, target Target, open openFunc) (*Shell, error) {

@@ -8,16 +8,20 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/sub/sub/remote/internal/sshconfig"
+	"github.com/sub/sub/remote/internal/sshhop"
 )
 
 func TestWaiterTriesOnlyWhatABootExplainsAndOnlyOnce(t *testing.T) {
+	hop := sshhop.Hop{Settings: new(sshconfig.Settings)}
 	for name, test := range map[string]struct {
 		failure     *Error
 		least, most int
 	}{
 		"closed port":      {&Error{Cause: NoConnection}, 15, 30},
-		"key refused":      {refusedLogin("u", []string{"key"}, "", nil), 6, 12}, // 5 s apart
-		"password refused": {refusedLogin("u", []string{aPassword}, "", nil), 1, 1},
+		"key refused":      {hop.LoginRefused([]string{"key"}, "", nil), 6, 12}, // 5 s apart
+		"password refused": {hop.LoginRefused([]string{sshhop.APassword}, "", nil), 1, 1},
 		"changed host key": {&Error{Cause: ChangedKey}, 1, 1},
 		"unknown host key": {&Error{Cause: UnknownKey}, 1, 1},
 	} {

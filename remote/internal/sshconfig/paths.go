@@ -76,3 +76,12 @@ func TidyPath(path string) string {
 	}
 	return path
 }
+
+// SocketFolder makes a private folder that is fit for sockets that ssh is told of.
+func SocketFolder() (string, error) {
+	parent := os.TempDir()
+	if len(parent) > 60 || strings.Contains(parent, "%") { // a socket's name is short, and ssh expands tokens in it
+		parent = "/tmp"
+	}
+	return os.MkdirTemp(parent, "sub")
+}

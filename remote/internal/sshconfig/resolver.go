@@ -16,23 +16,15 @@ import (
 	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/remote/internal/destination"
+	"github.com/sub/sub/remote/internal/hosterr"
 )
 
 // Command is what a host is asked to run. Match can depend on it, and on there being one.
 const Command = "sh"
 
-// Error is a config or a flag that cannot be used.
-type Error struct {
-	// Jump is the jump host whose settings are at fault, or empty for the target.
-	Jump            string
-	Message, Detail string
-}
-
-func (e *Error) Error() string { return strings.TrimSpace(e.Message + "\n" + e.Detail) }
-
 // Resolver finds each host's Settings by running ssh -G. That costs a process,
 // so hosts that the config cannot tell apart share one answer. It is safe for
-// concurrent use, and its errors are of type *Error.
+// concurrent use, and its errors are of type *hosterr.Error.
 type Resolver struct {
 	// SSH is the path of ssh. Without it, only flags and OpenSSH's defaults apply.
 	SSH string
@@ -118,7 +110,7 @@ func (r *Resolver) withoutSSH(s *Settings) (*Settings, error) {
 	s.values = defaultValues(s.Flags)
 	if r.Confined {
 		if err := s.Flags.CheckConfined(); err != nil {
-			return nil, &Error{Message: err.Error()}
+			return nil, &hosterr.Error{Cause: hosterr.BadConfig, Message: err.Error()}
 		}
 		s.values["identityagent"] = []string{"none"}
 		for _, key := range []string{"identityfile", "userknownhostsfile", "globalknownhostsfile"} {
@@ -164,9 +156,9 @@ func (r *Resolver) ask(flags Flags, host string) *answer {
 	}
 	switch {
 	case ctx.Err() != nil:
-		got.err = &Error{Message: fmt.Sprintf("ssh -G did not finish reading ssh's config in %s", r.Timeout)}
+		got.err = &hosterr.Error{Cause: hosterr.BadConfig, Message: fmt.Sprintf("ssh -G did not finish reading ssh's config in %s", r.Timeout)}
 	case err != nil || len(got.values["hostname"]) == 0: // half an answer may lack its ProxyJump
-		got.err = &Error{Message: "ssh rejects its settings for the host", Detail: cmp.Or(strings.Join(complaints, "\n"), fmt.Sprint("ssh -G: ", err))}
+		got.err = &hosterr.Error{Cause: hosterr.BadConfig, Message: "ssh rejects its settings for the host", Detail: cmp.Or(strings.Join(complaints, "\n"), fmt.Sprint("ssh -G: ", err))}
 	default:
 		got.general = got.holdsForOthers()
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sub/sub/remote/internal/destination"
+	"github.com/sub/sub/remote/internal/hosterr"
 )
 
 // Route returns the settings of every hop on the way to a target, which comes
@@ -15,8 +16,8 @@ func (r *Resolver) Route(target destination.Target, flags Flags) ([]*Settings, e
 	var seen []string
 	for {
 		hop, err := r.Resolve(target, flags)
-		if failure, ok := errors.AsType[*Error](err); ok && route != nil {
-			return nil, &Error{Jump: target.String(), Message: failure.Message, Detail: failure.Detail}
+		if failure, ok := errors.AsType[*hosterr.Error](err); ok && route != nil {
+			return nil, &hosterr.Error{Cause: hosterr.BadConfig, Jump: target.String(), Message: failure.Message, Detail: failure.Detail}
 		} else if err != nil {
 			return nil, err
 		}
@@ -27,13 +28,13 @@ func (r *Resolver) Route(target destination.Target, flags Flags) ([]*Settings, e
 		}
 		jumps, err := parseJumps(chain)
 		if err != nil {
-			return nil, &Error{Message: "ProxyJump: " + err.Error()}
+			return nil, &hosterr.Error{Cause: hosterr.BadConfig, Message: "ProxyJump: " + err.Error()}
 		}
 		if len(jumps) == 0 { // a token expanded to "none"
 			return route, nil
 		}
 		if slices.Contains(seen, chain) || len(seen) == longestRoute {
-			return nil, &Error{Message: "the jump hosts form a loop: " + strings.Join(append(seen, chain), " is behind ")}
+			return nil, &hosterr.Error{Cause: hosterr.BadConfig, Message: "the jump hosts form a loop: " + strings.Join(append(seen, chain), " is behind ")}
 		}
 		seen = append(seen, chain)
 

@@ -177,3 +177,11 @@ func (s *Settings) NamesIdentities() bool {
 	// Each release has its own list, in its own order. Every one has these.
 	return !has("rsa") || !has("ecdsa") || !has("ed25519") || !has("dsa") && !has("ecdsa_sk")
 }
+
+// SendableEnv returns the environment that SendEnv may draw on. The operator's
+// locale is never sent: a fact must not depend on who asks.
+func SendableEnv() []string {
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return strings.HasPrefix(variable, "LANG=") || strings.HasPrefix(variable, "LANGUAGE=") || strings.HasPrefix(variable, "LC_")
+	})
+}

@@ -1,4 +1,4 @@
-package remote
+package openssh
 
 import (
 	"context"
@@ -7,43 +7,44 @@ import (
 
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/remote/internal/deadline"
+	"github.com/sub/sub/remote/internal/destination"
 	"github.com/sub/sub/remote/internal/hosterr"
 	"github.com/sub/sub/remote/internal/sshconfig"
+	"github.com/sub/sub/remote/internal/sshhop"
 )
 
 // master is a control master on a jump host, through which the system's ssh
 // reaches the hosts behind it.
 type master struct {
-	target Target
+	target destination.Target
 	socket string
 	run    *sshRun // nil if it is the operator's own
 }
 
-func (m *master) alive() bool {
+func (m *master) Alive() bool {
 	if m.run == nil {
 		return sshconfig.Exists(m.socket)
 	}
 	return m.run.Alive()
 }
 
-func (m *master) close() {
+func (m *master) Close() {
 	if m.run != nil {
 		m.run.close()
 	}
 }
 
-func (c *openSSH) jumpTo(limit *deadline.Deadline, route []*settings, through jump) (jump, error) {
-	hop := route[len(route)-1]
+func (c *Client) connectJump(limit *deadline.Deadline, hop *sshhop.Hop, through *master) (*master, error) {
 	if socket := c.openMaster(limit.Context(), hop); socket != "" {
 		return &master{target: hop.Target, socket: socket}, nil
 	}
-	run := c.prepare(limit, hop, through, hop.Target.String())
+	run := c.prepare(limit, hop, through)
 	err := run.EndWithParent()
 	if err == nil {
 		err = run.Start()
 	}
 	if err != nil {
-		return nil, &Error{Cause: NoConnection, Message: "cannot start ssh: " + hosterr.ShortReason(err)}
+		return nil, &hosterr.Error{Cause: hosterr.NoConnection, Message: "cannot start ssh: " + hosterr.ShortReason(err)}
 	}
 	started := &master{hop.Target, run.base + ".sock", run}
 	for !sshconfig.Exists(started.socket) {
@@ -57,12 +58,12 @@ func (c *openSSH) jumpTo(limit *deadline.Deadline, route []*settings, through ju
 
 // openMaster returns the socket of a master that the operator has open, if
 // there is one. A new login might need a one-time code.
-func (c *openSSH) openMaster(ctx context.Context, hop *settings) string {
+func (c *Client) openMaster(ctx context.Context, hop *sshhop.Hop) string {
 	if hop.Get("controlpath") == "" {
 		return ""
 	}
-	socket := c.resolver.ControlPath(hop.Settings)
-	check := exec.CommandContext(ctx, c.resolver.SSH, "-F", "/dev/null", "-S", sshconfig.EscapeTokens(socket), "-O", "check", "jump")
+	socket := c.options.Resolver.ControlPath(hop.Settings)
+	check := exec.CommandContext(ctx, c.options.Resolver.SSH, "-F", "/dev/null", "-S", sshconfig.EscapeTokens(socket), "-O", "check", "jump")
 	if !sshconfig.Exists(socket) || check.Run() != nil {
 		return ""
 	}

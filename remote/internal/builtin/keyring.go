@@ -1,4 +1,4 @@
-package remote
+package builtin
 
 import (
 	"bytes"
@@ -24,15 +24,16 @@ import (
 	"github.com/sub/sub/remote/internal/hostkeys"
 	"github.com/sub/sub/remote/internal/prompt"
 	"github.com/sub/sub/remote/internal/sshconfig"
+	"github.com/sub/sub/remote/internal/sshhop"
 )
 
 // keyring holds the operator's keys. Each file and each agent is read once.
 type keyring struct {
-	prompter *prompt.Prompter
-	timeout  time.Duration
-	given    []identity // from Options.Keys
-	files    parallel.Memo[*keyFile]
-	agents   parallel.Memo[[]ssh.Signer]
+	prompter     *prompt.Prompter
+	agentTimeout time.Duration // for listing an agent's keys
+	given        []identity    // from Options.Keys
+	files        parallel.Memo[*keyFile]
+	agents       parallel.Memo[[]ssh.Signer]
 
 	mu      sync.Mutex
 	sockets []io.Closer
@@ -51,8 +52,6 @@ type keyFile struct {
 	problem error // why it cannot sign, if it cannot
 }
 
-var errLocked = errors.New("needs a passphrase")
-
 // parseKeys reads private keys from memory. Its errors quote nothing of them,
 // which x/crypto's might.
 func parseKeys(keys [][]byte) ([]identity, error) {
@@ -61,7 +60,7 @@ func parseKeys(keys [][]byte) ([]identity, error) {
 		label := fmt.Sprintf("given key %d", i+1)
 		signer, err := ssh.ParsePrivateKey(bytes.TrimSpace(text))
 		if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
-			return nil, fmt.Errorf("%s %w; give it without one", label, errLocked)
+			return nil, fmt.Errorf("%s needs a passphrase; give it without one", label)
 		} else if err != nil {
 			return nil, fmt.Errorf("%s is not a private key in OpenSSH or PEM form", label)
 		}
@@ -72,7 +71,7 @@ func parseKeys(keys [][]byte) ([]identity, error) {
 
 // identities returns the keys to offer a host, and notes on the files that are
 // of no use. Keys named for the host go first, since sshd hangs up after six.
-func (k *keyring) identities(hop *settings) (all []identity, notes []string) {
+func (k *keyring) identities(hop *sshhop.Hop) (all []identity, notes []string) {
 	held := slices.Clone(k.agentKeys(hop.AgentSocket()))
 	names := hop.All("identityfile")
 	named := hop.NamesIdentities()
@@ -132,7 +131,7 @@ func (k *keyring) file(path string) *keyFile {
 
 // certificates returns those that are named by CertificateFile or IdentityFile,
 // or lie beside a key.
-func (k *keyring) certificates(hop *settings) []identity {
+func (k *keyring) certificates(hop *sshhop.Hop) []identity {
 	var found []identity
 	add := func(path string) {
 		file := k.file(path)
@@ -201,7 +200,7 @@ func (k *keyring) read(path string) *keyFile {
 	})
 	file.signer = func(unattended bool) (ssh.Signer, error) {
 		if unattended && !asked.Load() {
-			return nil, fmt.Errorf("the key %s %w", file.label, errLocked)
+			return nil, sshhop.KeyNeedsPassphrase(file.label)
 		}
 		return unlock()
 	}
@@ -226,7 +225,7 @@ func (k *keyring) unlock(label string, text []byte) (ssh.Signer, error) {
 			return nil, fmt.Errorf("the key %s: %w", label, beyondBuiltin(err))
 		}
 	}
-	return nil, fmt.Errorf("the key %s %w", label, errLocked)
+	return nil, sshhop.KeyNeedsPassphrase(label)
 }
 
 // agentKeys lists an agent's keys. A dead or silent agent has none.
@@ -242,7 +241,7 @@ func (k *keyring) agentKeys(socket string) []ssh.Signer {
 		k.mu.Lock()
 		k.sockets = append(k.sockets, conn)
 		k.mu.Unlock()
-		silent := time.AfterFunc(k.timeout/3, func() { _ = conn.Close() })
+		silent := time.AfterFunc(k.agentTimeout, func() { _ = conn.Close() })
 		defer silent.Stop()
 		signers, _ := agent.NewClient(conn).Signers()
 		return signers

@@ -1,4 +1,4 @@
-package remote
+package openssh
 
 import (
 	"cmp"
@@ -14,40 +14,17 @@ import (
 	"github.com/sub/sub/remote/internal/child"
 	"github.com/sub/sub/remote/internal/deadline"
 	"github.com/sub/sub/remote/internal/hosterr"
+	"github.com/sub/sub/remote/internal/shellword"
 	"github.com/sub/sub/remote/internal/sshconfig"
+	"github.com/sub/sub/remote/internal/sshhop"
+	"github.com/sub/sub/remote/internal/transport"
 )
-
-// openSSH speaks SSH through the system's ssh.
-type openSSH struct {
-	*shared
-	pool    jumpPool
-	scratch string // a private folder for logs and sockets
-	serial  atomic.Int64
-}
-
-// socketFolder makes a private folder that is fit for sockets.
-func socketFolder() (string, error) {
-	parent := os.TempDir()
-	if len(parent) > 60 || strings.Contains(parent, "%") { // a socket's name is short, and ssh expands tokens in it
-		parent = "/tmp"
-	}
-	return os.MkdirTemp(parent, "sub")
-}
-
-func newOpenSSH(common *shared) (*openSSH, error) {
-	scratch, err := socketFolder()
-	return &openSSH{shared: common, scratch: scratch}, err
-}
-
-func (c *openSSH) jumps() *jumpPool { return &c.pool }
-
-func (c *openSSH) close() { _ = os.RemoveAll(c.scratch) }
 
 // sshRun is one run of ssh.
 type sshRun struct {
 	*child.Process
-	client  *openSSH
-	hop     *settings
+	client  *Client
+	hop     *sshhop.Hop
 	through *master // nil without a jump host
 	base    string  // of the names of its log and its socket
 }
@@ -58,20 +35,20 @@ func (r *sshRun) close() {
 }
 
 // overrides returns the options that must win over the config's.
-func (c *openSSH) overrides(hop *settings, jumpName string) []string {
+func (c *Client) overrides(hop *sshhop.Hop) []string {
 	strictness := "yes"
-	if c.options.OnNewKey == nil && (c.options.AcceptNew || hop.AcceptsNewKeys()) { // ssh could only write it to known_hosts
+	if c.options.MayWriteKnownHosts && (c.options.AcceptNew || hop.AcceptsNewKeys()) {
 		strictness = "accept-new"
 	}
 	// In the login, ssh waits the interval times the count, which must not be
 	// less than the deadline.
-	silence := int(math.Ceil(c.silence().Seconds()))
+	silence := int(math.Ceil(c.options.Silence.Seconds()))
 	interval := max(1, silence/8)
 	if wanted := hop.Number("serveraliveinterval"); wanted > 0 {
 		interval = min(interval, wanted)
 	}
 	passwords := min(1, hop.Number("numberofpasswordprompts"))
-	if !c.prompter.ForLogin(hop.unattended).MayHavePassword(hop.Get("user"), jumpName) {
+	if !c.options.Prompter.ForLogin(hop.Unattended).MayHavePassword(hop.User(), hop.JumpName()) {
 		passwords = 0
 	}
 	options := []string{
@@ -83,27 +60,27 @@ func (c *openSSH) overrides(hop *settings, jumpName string) []string {
 	if hop.All("sessiontype") != nil { // an older ssh knows none of the three
 		options = append(options, "SessionType=default", "StdinNull=no", "ForkAfterAuthentication=no")
 	}
-	if c.options.Prompt == nil || hop.unattended && c.options.Askpass == "" {
+	if !c.options.Prompter.HasTerminal() || hop.Unattended && !c.options.Askpass.Enabled() {
 		options = append(options, "BatchMode=yes")
 	}
-	if accepted := cmp.Or(hop.Get("pubkeyacceptedalgorithms"), hop.Get("pubkeyacceptedkeytypes")); hop.unattended && accepted != "" {
-		untouched := slices.DeleteFunc(strings.Split(accepted, ","), needsTouch)
+	if accepted := cmp.Or(hop.Get("pubkeyacceptedalgorithms"), hop.Get("pubkeyacceptedkeytypes")); hop.Unattended && accepted != "" {
+		untouched := slices.DeleteFunc(strings.Split(accepted, ","), sshhop.NeedsTouch)
 		options = append(options, "PubkeyAcceptedKeyTypes="+strings.Join(untouched, ",")) // the name that every ssh knows
 	}
 	return options
 }
 
-func (c *openSSH) prepare(limit *deadline.Deadline, hop *settings, through jump, jumpName string) *sshRun {
-	id := strconv.FormatInt(c.serial.Add(1), 10)
-	run := &sshRun{client: c, hop: hop, base: filepath.Join(c.scratch, id)}
-	options := c.overrides(hop, jumpName)
-	if run.through, _ = through.(*master); run.through != nil {
+func (c *Client) prepare(limit *deadline.Deadline, hop *sshhop.Hop, through *master) *sshRun {
+	id := strconv.FormatInt(c.lastRun.Add(1), 10)
+	run := &sshRun{client: c, hop: hop, through: through, base: filepath.Join(c.scratch, id)}
+	options := c.overrides(hop)
+	if through != nil {
 		// Without the master, "ProxyCommand=false" fails instead of dialling.
-		relay := Quote(c.resolver.SSH, "-F", "/dev/null", "-E", run.base+".log", "-S", sshconfig.EscapeTokens(run.through.socket), "-o", "ProxyCommand=false")
+		relay := shellword.Quote(c.options.Resolver.SSH, "-F", "/dev/null", "-E", run.base+".log", "-S", sshconfig.EscapeTokens(through.socket), "-o", "ProxyCommand=false")
 		options = append(options, "ProxyCommand="+sshconfig.EscapeTokens(relay)+" -W '[%h]:%p' jump", "ProxyUseFdpass=no")
 	}
-	args := []string{c.resolver.SSH, "-T", "-x", "-e", "none", "-E", run.base + ".log"}
-	if jumpName != "" {
+	args := []string{c.options.Resolver.SSH, "-T", "-x", "-e", "none", "-E", run.base + ".log"}
+	if hop.IsJump {
 		args = append(args, "-N", "-S", run.base+".sock")
 		options = append(options, "ControlMaster=yes", "ControlPersist=no", "ClearAllForwardings=yes")
 	} else if hop.Off("controlpersist") { // as a master, it would take others' sessions with it when it ends
@@ -113,20 +90,20 @@ func (c *openSSH) prepare(limit *deadline.Deadline, hop *settings, through jump,
 		args = append(args, "-o", option)
 	}
 	args = append(args, hop.Flags.Args()...)
-	if hop.unattended && jumpName == "" {
+	if hop.Unattended && !hop.IsJump {
 		args = append(args, "-S", "none") // last, to win over the flags
 	}
 	args = append(args, "--", hop.Target.Host)
-	if jumpName == "" {
-		args = append(args, shellCommand)
+	if !hop.IsJump {
+		args = append(args, sshconfig.Command)
 	}
 	run.Process = child.New(hop.Dir, args...)
-	run.Cmd.Env = append(withoutLocale(), c.askpassEnv(askpassCaller{limit, hop, jumpName})...)
+	run.Cmd.Env = append(sshconfig.SendableEnv(), c.options.Askpass.Env(limit, hop)...)
 	return run
 }
 
-func (c *openSSH) start(limit *deadline.Deadline, host *settings, through jump) (*process, error) {
-	run := c.prepare(limit, host, through, "")
+func (c *Client) startShell(limit *deadline.Deadline, host *sshhop.Hop, through *master) (*transport.Process, error) {
+	run := c.prepare(limit, host, through)
 	// Plain pipes, not exec's: those are closed as ssh exits, read or not.
 	stdin, toStdin, err1 := os.Pipe()
 	fromStdout, stdout, err2 := os.Pipe()
@@ -139,12 +116,12 @@ func (c *openSSH) start(limit *deadline.Deadline, host *settings, through jump) 
 	closeAll(stdin, stdout, stderr)
 	if err != nil {
 		closeAll(toStdin, fromStdout, fromStderr)
-		return nil, &Error{Cause: NoConnection, Message: "cannot start ssh: " + hosterr.ShortReason(err)}
+		return nil, &hosterr.Error{Cause: hosterr.NoConnection, Message: "cannot start ssh: " + hosterr.ShortReason(err)}
 	}
-	var diagnosis atomic.Pointer[Error] // made before the log goes
-	return &process{
-		stdin: toStdin, stdout: fromStdout, stderr: fromStderr,
-		end: func() {
+	var diagnosis atomic.Pointer[hosterr.Error] // made before the log goes
+	return &transport.Process{
+		Stdin: toStdin, Stdout: fromStdout, Stderr: fromStderr,
+		End: func() {
 			if limit.Passed() {
 				diagnosis.CompareAndSwap(nil, run.failure(limit))
 			}
@@ -152,7 +129,7 @@ func (c *openSSH) start(limit *deadline.Deadline, host *settings, through jump) 
 			closeAll(fromStdout, fromStderr, toStdin) // input last: the shell's answer to its end is no reply
 			run.close()
 		},
-		outcome: func() (int, *Error) {
+		Outcome: func() (int, *hosterr.Error) {
 			status := run.Status()
 			if failure := diagnosis.Load(); failure != nil {
 				return 0, failure
@@ -161,6 +138,7 @@ func (c *openSSH) start(limit *deadline.Deadline, host *settings, through jump) 
 			}
 			return 0, run.failure(limit)
 		},
+		Explain: withOutput,
 	}, nil
 }
 

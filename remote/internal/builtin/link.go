@@ -1,4 +1,4 @@
-package remote
+package builtin
 
 import (
 	"cmp"
@@ -16,7 +16,10 @@ import (
 
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/remote/internal/child"
+	"github.com/sub/sub/remote/internal/deadline"
+	"github.com/sub/sub/remote/internal/endpoint"
 	"github.com/sub/sub/remote/internal/hosterr"
+	"github.com/sub/sub/remote/internal/sshhop"
 )
 
 // link is the byte stream under a connection: TCP, a tunnel through a jump
@@ -75,48 +78,47 @@ func (l *link) proxyStatus() int {
 	return max(l.proxy.Status(), 0)
 }
 
-func (c *builtin) dialLink(ctx context.Context, caller askpassCaller, through jump) (*link, error) {
-	hop := caller.hop
+func (c *Client) dialLink(ctx context.Context, limit *deadline.Deadline, hop *sshhop.Hop, through *connection) (*link, error) {
 	opened := &link{opened: time.Now()}
 	var err error
-	if bastion, ok := through.(*connection); ok {
-		opened.Conn, err = c.dialThrough(ctx, bastion, hop)
-	} else if command := hop.Get("proxycommand"); command != "" && c.rules.limited() {
-		err = &Error{Cause: AddressRefused, Message: "only some addresses are allowed, and where a ProxyCommand connects cannot be checked"}
+	if through != nil {
+		opened.Conn, err = c.dialThrough(ctx, through, hop)
+	} else if command := hop.Get("proxycommand"); command != "" && c.options.AddressRules.Limited() {
+		err = &hosterr.Error{Cause: hosterr.AddressRefused, Message: "only some addresses are allowed, and where a ProxyCommand connects cannot be checked"}
 	} else if command != "" {
-		opened.Conn, opened.proxy, err = startProxy(hop.Dir, hop.Expand(command), c.askpassEnv(caller))
+		opened.Conn, opened.proxy, err = startProxy(hop.Dir, hop.Expand(command), c.options.Askpass.Env(limit, hop))
 	} else {
 		opened.Conn, err = c.dialTCP(ctx, hop)
 	}
 	return opened, err
 }
 
-func (c *builtin) dialTCP(ctx context.Context, hop *settings) (net.Conn, error) {
+func (c *Client) dialTCP(ctx context.Context, hop *sshhop.Hop) (net.Conn, error) {
 	var dialer net.Dialer
 	if source := hop.Get("bindaddress"); source != "" {
 		address, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(source, "0"))
 		if err != nil {
-			return nil, &Error{Cause: BadConfig, Message: "BindAddress: " + hosterr.ShortReason(err)}
+			return nil, &hosterr.Error{Cause: hosterr.BadConfig, Message: "BindAddress: " + hosterr.ShortReason(err)}
 		}
 		dialer.LocalAddr = address
 	}
 	for attempt := 1; ; attempt++ {
-		conn, err := hop.endpoint(c.rules).dial(ctx, &dialer)
-		if _, refused := errors.AsType[*Error](err); err == nil || refused {
+		conn, err := endpoint.Of(hop.Settings, c.options.AddressRules).Dial(ctx, &dialer)
+		if _, refused := errors.AsType[*hosterr.Error](err); err == nil || refused {
 			return conn, err
 		}
 		if attempt >= hop.Number("connectionattempts") || !parallel.Sleep(ctx, time.Second) {
-			return nil, hop.failed(connecting, hosterr.ShortReason(err), "")
+			return nil, hop.Failed(sshhop.Connecting, hosterr.ShortReason(err), "")
 		}
 	}
 }
 
-func (c *builtin) dialThrough(ctx context.Context, bastion *connection, hop *settings) (net.Conn, error) {
-	tunnel, err := hop.endpoint(c.rules).dialFrom(ctx, bastion.client.DialContext)
-	if _, refused := errors.AsType[*Error](err); refused {
+func (c *Client) dialThrough(ctx context.Context, bastion *connection, hop *sshhop.Hop) (net.Conn, error) {
+	tunnel, err := endpoint.Of(hop.Settings, c.options.AddressRules).DialFrom(ctx, bastion.client.DialContext)
+	if _, refused := errors.AsType[*hosterr.Error](err); refused {
 		return nil, err
 	} else if _, isLookup := errors.AsType[*net.DNSError](err); isLookup { // here, not on the jump host
-		return nil, hop.failed(connecting, hosterr.ShortReason(err), "")
+		return nil, hop.Failed(sshhop.Connecting, hosterr.ShortReason(err), "")
 	} else if err != nil {
 		reason := hosterr.ShortReason(err)
 		if refusal, ok := errors.AsType[*ssh.OpenChannelError](err); ok {
@@ -125,7 +127,7 @@ func (c *builtin) dialThrough(ctx context.Context, bastion *connection, hop *set
 				reason = "it does not allow forwarding there"
 			}
 		}
-		return nil, hop.unreachableFrom(bastion.target, reason)
+		return nil, hop.UnreachableFrom(bastion.target, reason)
 	}
 	// Closing a tunnel only asks the jump host to; a read would wait for its
 	// answer. Closing this pipe ends every read and write at once.
@@ -142,7 +144,7 @@ func (c *builtin) dialThrough(ctx context.Context, bastion *connection, hop *set
 
 func startProxy(dir, command string, env []string) (net.Conn, *child.Process, error) {
 	failure := func(err error) (net.Conn, *child.Process, error) {
-		return nil, nil, &Error{Cause: NoConnection, Message: "cannot start ProxyCommand: " + hosterr.ShortReason(err)}
+		return nil, nil, &hosterr.Error{Cause: hosterr.NoConnection, Message: "cannot start ProxyCommand: " + hosterr.ShortReason(err)}
 	}
 	syscall.ForkLock.RLock() // no other child may inherit the pair
 	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)

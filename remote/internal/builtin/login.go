@@ -1,4 +1,4 @@
-package remote
+package builtin
 
 import (
 	"cmp"
@@ -13,13 +13,13 @@ import (
 	"github.com/sub/sub/remote/internal/deadline"
 	"github.com/sub/sub/remote/internal/hosterr"
 	"github.com/sub/sub/remote/internal/prompt"
+	"github.com/sub/sub/remote/internal/sshhop"
 )
 
 // login chooses what to offer a server next, and remembers it for the message
 // in case nothing is accepted.
 type login struct {
-	*settings
-	jump     string // the hop's name, if it is a jump host
+	hop      *sshhop.Hop
 	prompter *prompt.Prompter
 	limit    *deadline.Deadline
 	link     *link
@@ -34,6 +34,8 @@ type login struct {
 	passwordSent bool
 }
 
+const longestServerMessage = 16 << 10
+
 var (
 	errNothingLeft = errors.New("nothing left to offer")
 	errHungUp      = errors.New("the server closed the connection")
@@ -44,22 +46,22 @@ func (l *login) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 	if l.link.ended.Load() { // x/crypto takes that for a refusal
 		return nil, errHungUp
 	}
-	order := cmp.Or(l.Get("preferredauthentications"), "publickey,keyboard-interactive,password")
+	order := cmp.Or(l.hop.Get("preferredauthentications"), "publickey,keyboard-interactive,password")
 	for method := range strings.SplitSeq(order, ",") {
 		if !slices.Contains(state.AllowedMethods, method) {
 			continue
 		}
 		// A refused password is not sent again by another method.
-		mayAsk := l.prompter.MayHavePassword(l.Get("user"), l.jump) && !l.On("batchmode") && !slices.Contains(state.TriedMethods, method) &&
+		mayAsk := l.prompter.MayHavePassword(l.hop.User(), l.hop.JumpName()) && !l.hop.On("batchmode") && !slices.Contains(state.TriedMethods, method) &&
 			(!l.passwordSent || len(state.PartialSuccessMethods) > 0)
 		switch {
-		case method == "publickey" && !l.Off("pubkeyauthentication"):
+		case method == "publickey" && !l.hop.Off("pubkeyauthentication"):
 			if signer := l.nextKey(); signer != nil {
 				return ssh.PublicKeys(signer), nil
 			}
-		case method == "keyboard-interactive" && mayAsk && !l.Off("kbdinteractiveauthentication"):
+		case method == "keyboard-interactive" && mayAsk && !l.hop.Off("kbdinteractiveauthentication"):
 			return ssh.KeyboardInteractive(l.answer), nil
-		case method == "password" && mayAsk && !l.Off("passwordauthentication"):
+		case method == "password" && mayAsk && !l.hop.Off("passwordauthentication"):
 			return ssh.PasswordCallback(l.password), nil
 		}
 	}
@@ -70,7 +72,7 @@ func (l *login) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 // everyone comes before the first.
 func (l *login) hear(message string) error {
 	if message = strings.TrimSpace(message); l.begun && message != "" {
-		l.said = message[:min(len(message), stderrKept)]
+		l.said = message[:min(len(message), longestServerMessage)]
 	}
 	return nil
 }
@@ -86,7 +88,7 @@ func (l *login) nextKey() ssh.Signer {
 			}
 			key.public = signer.PublicKey()
 		}
-		if l.unattended && needsTouch(key.public.Type()) {
+		if l.hop.Unattended && sshhop.NeedsTouch(key.public.Type()) {
 			l.notes = append(l.notes, key.label+": a security key would wait for a touch")
 			continue
 		}
@@ -97,11 +99,6 @@ func (l *login) nextKey() ssh.Signer {
 		l.notes = append(l.notes, key.label+": not among PubkeyAcceptedAlgorithms")
 	}
 	return nil
-}
-
-// needsTouch reports whether a type of key, or of signature, is a security key's.
-func needsTouch(algorithm string) bool {
-	return strings.HasPrefix(strings.TrimPrefix(algorithm, "webauthn-"), "sk-")
 }
 
 func (l *login) signatureAlgorithms(key ssh.PublicKey) []string {
@@ -120,13 +117,13 @@ func (l *login) signatureAlgorithms(key ssh.PublicKey) []string {
 		if suffix != "" {
 			name = strings.TrimSuffix(name, "@openssh.com") + suffix
 		}
-		return len(l.Allowed("pubkeyacceptedalgorithms", []string{name})) == 0
+		return len(l.hop.Allowed("pubkeyacceptedalgorithms", []string{name})) == 0
 	})
 }
 
 func (l *login) open(key identity) (ssh.Signer, error) {
 	defer l.limit.Pause()()
-	signer, err := key.signer(l.unattended)
+	signer, err := key.signer(l.hop.Unattended)
 	if err != nil {
 		l.locked = err
 	}
@@ -135,10 +132,10 @@ func (l *login) open(key identity) (ssh.Signer, error) {
 
 func (l *login) password() (string, error) {
 	defer l.limit.Pause()()
-	password, err := l.prompter.Password(l.Get("user"), l.jump)
+	password, err := l.prompter.Password(l.hop.User(), l.hop.JumpName())
 	if err == nil {
 		l.passwordSent = true
-		l.offered = append(l.offered, aPassword)
+		l.offered = append(l.offered, sshhop.APassword)
 	}
 	return password, err
 }
@@ -152,7 +149,7 @@ func (l *login) answer(_, instruction string, questions []string, _ []bool) ([]s
 			answers[i], err = l.password()
 		} else { // a one-time code is good for one host
 			resume := l.limit.Pause()
-			answers[i], err = l.prompter.Ask(fmt.Sprintf("(%s@%s) %s", l.Get("user"), l.Target.Host, question))
+			answers[i], err = l.prompter.Ask(fmt.Sprintf("(%s@%s) %s", l.hop.User(), l.hop.Target.Host, question))
 			resume()
 		}
 		if err != nil {
@@ -163,34 +160,27 @@ func (l *login) answer(_, instruction string, questions []string, _ []bool) ([]s
 }
 
 // refusal describes a login that the server ended, or that ran out of offers.
-func (l *login) refusal(err error) *Error {
+func (l *login) refusal(err error) *hosterr.Error {
 	if l.locked != nil {
-		return &Error{Cause: KeyLocked, Message: fmt.Sprintf("login as %s: %v", l.Get("user"), l.locked)}
+		return l.hop.KeyLocked(l.locked)
 	}
 	if errors.Is(err, errHungUp) {
-		return l.loginCutOff(l.offered, l.said)
+		return l.hop.LoginCutOff(l.offered, l.said)
 	}
 	notes := l.notes
 	if l.said != "" {
 		notes = append(notes, l.said)
 	}
-	if strings.Contains(err.Error(), tooManyKeys) {
-		notes = append(notes, tooManyKeysNote)
+	if strings.Contains(err.Error(), sshhop.TooManyKeys) {
+		notes = append(notes, sshhop.TooManyKeysNote)
 	} else if !errors.Is(err, errNothingLeft) {
 		notes = append(notes, "the server hung up: "+hosterr.ShortReason(err))
 	}
 	if !l.prompter.HasTerminal() && slices.Contains(l.wanted, "password") {
-		notes = append(notes, passwordMightDo)
+		notes = append(notes, sshhop.NoTerminalNote)
 	}
-	return refusedLogin(l.Get("user"), l.offered, strings.Join(l.wanted, ", "), notes)
+	return l.hop.LoginRefused(l.offered, strings.Join(l.wanted, ", "), notes)
 }
-
-const (
-	aPassword       = "a password" // among what was offered
-	passwordMightDo = "a password might do, but there is no terminal to ask on"
-	tooManyKeys     = "Too many authentication failures" // sshd's words
-	tooManyKeysNote = "the server hung up after that many keys; name the right one, and set IdentitiesOnly"
-)
 
 // lazySigner opens its key when it is first asked to sign.
 type lazySigner struct {

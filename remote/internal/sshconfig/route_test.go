@@ -1,4 +1,4 @@
-package remote
+package sshconfig
 
 import (
 	"testing"
@@ -6,17 +6,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sub/sub/remote/internal/sshconfig"
+	"github.com/sub/sub/remote/internal/destination"
 )
 
 func TestNoJumpHostInAnyLetterCase(t *testing.T) {
-	dialer, err := NewDialer(Options{Confined: true, Flags: flagsOf(t, "-J", "NONE")})
-	require.NoError(t, err)
-	defer dialer.Close()
-	route, err := dialer.route(Target{Host: "127.0.0.1"})
+	route, err := (&Resolver{Confined: true}).Route(destination.Target{Host: "127.0.0.1"}, flagsOf(t, "-J", "NONE"))
 	require.NoError(t, err)
 	require.Len(t, route, 1)
-	assert.False(t, route[0].endpoint(nil).Proxied)
 }
 
 // FuzzRoute makes no connection: without ssh, a route comes from the flags alone.
@@ -29,8 +25,7 @@ func FuzzRoute(f *testing.F) {
 		if err != nil {
 			return
 		}
-		dialer := &Dialer{shared: &shared{resolver: new(sshconfig.Resolver)}, flags: flags.parsed}
-		if route, err := dialer.route(Target{Host: host}); err == nil {
+		if route, err := new(Resolver).Route(destination.Target{Host: host}, flags); err == nil {
 			assert.Equal(t, host, route[len(route)-1].Target.Host)
 		}
 	})

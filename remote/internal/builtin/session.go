@@ -1,0 +1,104 @@
+package builtin
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/agent"
+
+	"github.com/sub/sub/remote/internal/deadline"
+	"github.com/sub/sub/remote/internal/hosterr"
+	"github.com/sub/sub/remote/internal/sshconfig"
+	"github.com/sub/sub/remote/internal/sshhop"
+	"github.com/sub/sub/remote/internal/transport"
+)
+
+func (c *Client) startShell(limit *deadline.Deadline, host *sshhop.Hop, through *connection) (*transport.Process, error) {
+	conn, err := c.connect(limit, host, through)
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(limit.Context(), conn.Close)()
+	channel, requests, err := conn.client.OpenChannel("session", nil)
+	if err == nil {
+		err = conn.execShell(host, channel)
+	}
+	if err != nil {
+		conn.Close()
+		if limit.Passed() {
+			return nil, transport.NoShellInTime(limit, "")
+		}
+		return nil, &hosterr.Error{Cause: hosterr.NoShell, Message: "the login worked, but the server opened no session: " + hosterr.ShortReason(err)}
+	}
+
+	exited := make(chan int, 1)
+	go watchExit(requests, exited)
+	outcome := func() (int, *hosterr.Error) {
+		select {
+		case status, ok := <-exited:
+			if ok {
+				return status, nil
+			}
+		case <-time.After(time.Second):
+		}
+		if conn.silent.Load() {
+			return 0, hosterr.SilentTooLong(c.options.Silence)
+		}
+		return 0, hosterr.ConnectionLost()
+	}
+	return &transport.Process{Stdin: halfCloser{channel}, Stdout: channel, Stderr: channel.Stderr(), LoggedIn: true, End: conn.Close, Outcome: outcome}, nil
+}
+
+// execShell waits for no reply to its requests, which saves round trips: the
+// shell's greeting shows soon enough whether they worked.
+func (c *connection) execShell(host *sshhop.Hop, channel ssh.Channel) error {
+	if socket := host.ForwardedAgent(); socket != "" && agent.ForwardToRemote(c.client, socket) == nil {
+		if _, err := channel.SendRequest("auth-agent-req@openssh.com", false, nil); err != nil {
+			return err
+		}
+	}
+	for _, variable := range variablesToSend(host) {
+		name, value, _ := strings.Cut(variable, "=")
+		if _, err := channel.SendRequest("env", false, ssh.Marshal(struct{ Name, Value string }{name, value})); err != nil {
+			return err
+		}
+	}
+	_, err := channel.SendRequest("exec", false, ssh.Marshal(struct{ Command string }{sshconfig.Command}))
+	return err
+}
+
+// variablesToSend follows SendEnv and SetEnv.
+func variablesToSend(hop *sshhop.Hop) []string {
+	var sent []string
+	for _, pattern := range hop.All("sendenv") {
+		if pattern == "LANG" || pattern == "LC_*" { // in most systems' config, and never sent, so not worth a search
+			continue
+		}
+		for _, variable := range sshconfig.SendableEnv() {
+			if name, _, _ := strings.Cut(variable, "="); sshconfig.MatchWildcard(pattern, name) {
+				sent = append(sent, variable)
+			}
+		}
+	}
+	return append(sent, hop.All("setenv")...)
+}
+
+func watchExit(requests <-chan *ssh.Request, exited chan<- int) {
+	defer close(exited)
+	for request := range requests {
+		var exit struct{ Status uint32 }
+		if request.Type == "exit-status" && ssh.Unmarshal(request.Payload, &exit) == nil && len(exited) == 0 {
+			exited <- int(exit.Status)
+		}
+		if request.WantReply {
+			_ = request.Reply(false, nil)
+		}
+	}
+}
+
+// halfCloser ends a channel's input and leaves its output open.
+type halfCloser struct{ ssh.Channel }
+
+func (h halfCloser) Close() error { return h.CloseWrite() }
