@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sub/sub/internal/backoff"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/remote/internal/hosterr"
 )
@@ -98,9 +99,9 @@ func (a *arrival) takeTurn(ctx context.Context) bool {
 
 // keepTrying follows a first failure. It leaves the caller's slot to the hosts that are up.
 func (w *Waiter) keepTrying(ctx context.Context, target Target, deadline time.Time, err error, try func() (*Shell, error)) (shell *Shell, _ error) {
-	const shortestPause, longestPause = time.Second / 2, 3 * time.Second
+	pauses := backoff.Pauses{First: time.Second / 2, Longest: 3 * time.Second, Factor: 1.5}
 	back, told := parallel.Aside(ctx), ""
-	for pause := shortestPause; ; pause = min(pause*3/2, longestPause) {
+	for retries := 0; ; retries++ {
 		failure, _ := errors.AsType[*Error](err)
 		left := time.Until(deadline)
 		if left <= 0 || left < failure.RetryAfter() {
@@ -113,6 +114,7 @@ func (w *Waiter) keepTrying(ctx context.Context, target Target, deadline time.Ti
 			told = failure.Message
 			w.options.Notify(target, failure, left)
 		}
+		pause := pauses.After(retries)
 		if !parallel.Sleep(ctx, min(failure.RetryAfter()+pause+rand.N(pause/4), left)) || parallel.Take(ctx, w.retries) != nil {
 			back()
 			return nil, context.Cause(ctx)
