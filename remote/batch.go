@@ -38,10 +38,11 @@ type Command struct {
 	Silent bool
 }
 
+// background matches a lone & or setsid.
 var background = regexp.MustCompile(`[^&<>|]&([^&>]|$)|\bsetsid\b`)
 
-// detaches is true of a command that may leave a writer outside its process
-// group, where the host would not notice it.
+// detaches reports whether the command may leave a process outside its own group,
+// which could write into the output of the next command unnoticed.
 func (c Command) detaches() bool { return !c.Silent && background.MatchString(c.Script) }
 
 // Outcome is how a Command ended.
@@ -80,7 +81,7 @@ func (s *Shell) Batch(commands []Command) (outcomes []Outcome, err error) {
 
 func (s *Shell) batchRequest(commands []Command) string {
 	var script strings.Builder
-	script.WriteString(s.say + "\n" + batchScript())
+	script.WriteString(s.defineSay + "\n" + batchScript())
 	for _, command := range commands {
 		run := "_run "
 		if command.Silent {
@@ -94,11 +95,12 @@ func (s *Shell) batchRequest(commands []Command) string {
 	return defaultShell + "\n{ printf %s " + Quote(script.String()) + ` | "$@" | cat; } 3<&0; say finished`
 }
 
+// runUntilKill sends the commands in one request. The host runs none after one that is killed.
 func (s *Shell) runUntilKill(commands []Command) ([]Outcome, error) {
 	if err := s.Send(s.batchRequest(commands)); err != nil {
 		return nil, err
 	}
-	if _, err := s.expect("begun", io.Discard); err != nil {
+	if _, err := s.expect(batchBegun, io.Discard); err != nil {
 		return nil, err
 	}
 	if _, err := s.nextStderr(); err != nil {
@@ -139,12 +141,14 @@ func (s *Shell) awaitFinish(mayLeaveProcesses bool) error {
 // batch has ended with it.
 func (s *Shell) outcomeOf(command Command) (outcome Outcome, killed bool, err error) {
 	stdout := &buffer.Head{Size: command.Limit}
-	started, err := s.expect("started", stdout)
+	reply, err := s.expect(commandStarted, stdout)
 	if err != nil {
 		return Outcome{}, false, err
 	}
+	started := parseStarted(reply)
 
-	kill := sync.OnceFunc(func() { _, _ = fmt.Fprintf(s.process.Stdin, "#%d\n", started.Number(1)) })
+	// batch.sh kills the command whose id it reads as "#PID".
+	kill := sync.OnceFunc(func() { _, _ = fmt.Fprintf(s.process.Stdin, "#%d\n", started.pid) })
 	if command.Limit > 0 {
 		stdout.OnOverflow = kill
 		if stdout.Overflowed() {
@@ -154,35 +158,37 @@ func (s *Shell) outcomeOf(command Command) (outcome Outcome, killed bool, err er
 	waitLimit := cmp.Or(command.Timeout, math.MaxInt64/2)
 	timeout := time.AfterFunc(waitLimit, kill)
 	unkillable := time.AfterFunc(waitLimit+s.options.silence, s.Close)
-	exited, err := s.expect("exited", stdout)
+	reply, err = s.expect(commandExited, stdout)
 	late := !timeout.Stop()
 	if late {
 		kill() // waits for its write, which must not land within the next request
 	}
 
-	outcome = Outcome{Status: exited.Number(1), Stdout: stdout.Bytes()}
+	exited := parseExited(reply)
+	outcome = Outcome{Status: exited.status, Stdout: stdout.Bytes()}
 	if command.Limit > 0 && stdout.Overflowed() {
 		outcome.Err = fmt.Errorf("printed more than the limit of %g MiB", float64(command.Limit)/(1<<20))
 	} else if late {
 		outcome.Err = fmt.Errorf("timed out after %s", command.Timeout)
 	}
-	killed = exited.Word(2) == "killed"
 	if !unkillable.Stop() {
 		s.Close()
 		err = ErrStrays
-	} else if killed {
+	} else if exited.killed {
 		err = s.awaitFinish(true)
 	}
 	if err == nil {
 		outcome.Stderr, err = s.nextStderr()
 	}
-	return outcome, killed, err
+	return outcome, exited.killed, err
 }
 
-func (s *Shell) expect(word string, body io.Writer) (Reply, error) {
+// expect receives a reply that must start with the word kind. One without words was
+// meant for standard error.
+func (s *Shell) expect(kind string, body io.Writer) (Reply, error) {
 	reply, err := s.Receive(body)
 	switch {
-	case err != nil || reply.Word(0) == word:
+	case err != nil || reply.Word(0) == kind:
 		return reply, err
 	case len(reply) == 0:
 		return nil, errNoStderr
@@ -212,6 +218,6 @@ func (s *Shell) Run(script string, env Env, output io.Writer) (int, error) {
 	if err := s.Send(request); err != nil {
 		return 0, err
 	}
-	exited, err := s.Receive(output)
-	return exited.Number(1), err
+	reply, err := s.Receive(output)
+	return parseExited(reply).status, err
 }

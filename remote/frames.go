@@ -4,29 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"strconv"
 	"strings"
 )
-
-// Reply is the words that a shell passed to its say function.
-type Reply []string
-
-// Word returns word i, or "" if there are fewer.
-func (r Reply) Word(i int) string {
-	if i < len(r) {
-		return r[i]
-	}
-	return ""
-}
-
-// Number returns word i as a number, or -1 if it is none.
-func (r Reply) Number(i int) int {
-	number, err := strconv.Atoi(r.Word(i))
-	if err != nil {
-		return -1
-	}
-	return number
-}
 
 const frameBuffer = 16 << 10
 
@@ -64,6 +43,7 @@ func (f *frames) next(body io.Writer) (Reply, error) {
 	}
 }
 
+// pass writes the first count pending bytes to body.
 func (f *frames) pass(body io.Writer, count int) error {
 	if count == 0 {
 		return nil
@@ -83,6 +63,7 @@ func (f *frames) partialMarker() int {
 	return 0
 }
 
+// fill reads more of the stream, after what is pending.
 func (f *frames) fill() error {
 	if f.buffer == nil {
 		f.buffer = make([]byte, frameBuffer)

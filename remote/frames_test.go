@@ -48,8 +48,3 @@ func TestAReplyMustBeWhole(t *testing.T) {
 		assert.ErrorIs(t, err, want)
 	}
 }
-
-func TestAMissingNumberIsNotZero(t *testing.T) {
-	reply := Reply{"exited", "0"}
-	assert.Equal(t, []int{-1, 0, -1}, []int{reply.Number(0), reply.Number(1), reply.Number(2)})
-}

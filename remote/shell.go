@@ -15,10 +15,11 @@ import (
 	"github.com/sub/sub/remote/internal/transport"
 )
 
+// stderrKept is how much of standard error an Outcome or an Error holds.
 const stderrKept = 16 << 10
 
-// stderrPartsBuffered lets reading of standard error continue while standard output lags. They
-// share one window, which a flood on the first would otherwise fill.
+// stderrPartsBuffered lets standard error be read while standard output lags. The two
+// share one SSH window, which a flood of errors would otherwise fill.
 const stderrPartsBuffered = 64
 
 // Shell is a POSIX sh on a host. Requests are shell commands; they answer by
@@ -26,18 +27,21 @@ const stderrPartsBuffered = 64
 //
 // One goroutine may send while another receives. Close may be called by any.
 type Shell struct {
-	options  shellOptions
-	ctx      context.Context
-	process  *transport.Process
-	replies  frames
-	say      string // the function's definition
-	owed     string // what must precede the next request
-	root     bool
-	greeting func() error
+	options shellOptions
+	ctx     context.Context
+	process *transport.Process
+	replies frames
+	// defineSay is the shell code that defines the function say.
+	defineSay string
+	// nextPrefix is sent before the next request.
+	nextPrefix string
+	isRoot     bool
+	// awaitGreeting waits for the shell's first reply. It is nil if that came before Open returned.
+	awaitGreeting func() error
 
-	stderr      *buffer.Tail
-	stderrGrew  chan struct{}
-	stderrParts chan string // what came before each marker on standard error
+	stderr      *buffer.Tail  // what has come since the last marker
+	stderrGrew  chan struct{} // signalled after each write to stderr
+	stderrParts chan string   // what came before each marker on standard error
 	closed      chan struct{}
 	close       func()
 }
@@ -50,15 +54,16 @@ type shellOptions struct {
 	sudoPassword string
 }
 
-// newShell makes a Shell of a new process.
+// newShell makes a Shell of a process that has just started. It waits for a first
+// reply only if the login may yet fail.
 func newShell(ctx context.Context, limit *deadline.Deadline, started *transport.Process, options shellOptions) (*Shell, error) {
 	marker := rand.Text()
 	shell := &Shell{
 		options: options, ctx: ctx, process: started,
 		replies: frames{source: started.Stdout, marker: []byte(marker)},
-		// In two halves, so that listing the functions does not forge a reply.
-		say:    fmt.Sprintf(`say() { printf '%%s%%s %%s\n' %s %s "$*"; }`, marker[:13], marker[13:]),
-		stderr: buffer.NewTail(stderrKept), stderrGrew: make(chan struct{}, 1), stderrParts: make(chan string, stderrPartsBuffered),
+		// The marker is in two halves, so that listing the shell's functions does not forge a reply.
+		defineSay: fmt.Sprintf(`say() { printf '%%s%%s %%s\n' %s %s "$*"; }`, marker[:13], marker[13:]),
+		stderr:    buffer.NewTail(stderrKept), stderrGrew: make(chan struct{}, 1), stderrParts: make(chan string, stderrPartsBuffered),
 		closed: make(chan struct{}),
 	}
 	release := context.AfterFunc(ctx, started.End)
@@ -76,20 +81,20 @@ func newShell(ctx context.Context, limit *deadline.Deadline, started *transport.
 		return shell, nil
 	}
 	// The first request can follow without a round trip; its reply waits for the greeting's.
-	shell.greeting = sync.OnceValue(shell.requestGreeting(limit.Remainder(ctx)))
-	go shell.greeting() //nolint:errcheck // it stops the clock, however late the first Receive asks for the outcome
+	shell.awaitGreeting = sync.OnceValue(shell.requestGreeting(limit.Remainder(ctx)))
+	go shell.awaitGreeting() //nolint:errcheck // it stops the clock, however late the first Receive asks for the outcome
 	return shell, nil
 }
 
 // requestGreeting asks the shell for a first reply, and returns a function that
 // waits for it.
 func (s *Shell) requestGreeting(limit *deadline.Deadline) (await func() error) {
-	expire := context.AfterFunc(limit.Context(), s.process.End)
-	_, _ = io.WriteString(s.process.Stdin, s.say+"\nsay ready\n") // a failure shows in the reply
+	disarm := context.AfterFunc(limit.Context(), s.process.End)
+	_, _ = io.WriteString(s.process.Stdin, s.defineSay+"\nsay ready\n") // a failure shows in the reply
 	return func() error {
-		noise := buffer.NewTail(stderrKept)
-		_, err := s.replies.next(noise)
-		if expire() && err == nil {
+		stdout := buffer.NewTail(stderrKept)
+		_, err := s.replies.next(stdout)
+		if disarm() && err == nil {
 			limit.Stop()
 			return nil
 		}
@@ -97,15 +102,16 @@ func (s *Shell) requestGreeting(limit *deadline.Deadline) (await func() error) {
 		if s.ctx.Err() != nil {
 			return context.Cause(s.ctx)
 		}
-		failure := s.whyNoShell(limit, noise.String())
+		failure := s.whyNoShell(limit, stdout.String())
 		failure.Target = s.options.target
 		return failure
 	}
 }
 
-func (s *Shell) whyNoShell(limit *deadline.Deadline, noise string) *Error {
+// whyNoShell explains streams that ended before the first reply.
+func (s *Shell) whyNoShell(limit *deadline.Deadline, stdout string) *Error {
 	status, failure := s.process.Outcome()
-	printed := strings.TrimSpace(noise + "\n" + s.finalStderr())
+	printed := strings.TrimSpace(stdout + "\n" + s.finalStderr())
 	switch {
 	case failure != nil && failure.Cause != Lost:
 		if s.process.Explain != nil {
@@ -122,16 +128,17 @@ func (s *Shell) whyNoShell(limit *deadline.Deadline, noise string) *Error {
 
 // awaitStart waits, the first time, until the shell is known to have started.
 func (s *Shell) awaitStart() error {
-	if s.greeting == nil {
+	if s.awaitGreeting == nil {
 		return nil
 	}
-	return s.greeting()
+	return s.awaitGreeting()
 }
 
 type writerFunc func([]byte) (int, error)
 
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
+// readStderr splits standard error at the markers, until it ends.
 func (s *Shell) readStderr() {
 	defer close(s.stderrParts)
 	stream := frames{source: s.process.Stderr, marker: s.replies.marker}
@@ -169,7 +176,7 @@ func (s *Shell) finalStderr() string {
 // Send passes a request to the shell. The braces around it keep a request
 // that was cut short from running at all.
 func (s *Shell) Send(request string) error {
-	request, s.owed = s.owed+"{ "+request+"\n}\n", ""
+	request, s.nextPrefix = s.nextPrefix+"{ "+request+"\n}\n", ""
 	_, err := s.Write([]byte(request))
 	return err
 }
@@ -181,7 +188,7 @@ func (s *Shell) SendThenNest(request string) error {
 	// The outer shell must never read again: it would run what was left of an upload.
 	err := s.Send(request + "\nread -r _ && sh; exit")
 	if err == nil {
-		s.owed = "\n" + s.say + "\n"
+		s.nextPrefix = "\n" + s.defineSay + "\n"
 	}
 	return err
 }

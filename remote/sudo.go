@@ -13,13 +13,16 @@ import (
 	"time"
 )
 
+// rehearsalScript finds out whether sudo would ask for a password, without that
+// counting as a failed login.
+//
 //go:embed rehearsal.sh
-var rehearsal string
+var rehearsalScript string
 
 // Elevate replaces the shell with one that runs as root, unless it already
 // does. Functions and variables are lost; if it fails, so is the shell.
 func (s *Shell) Elevate() error {
-	if s.root {
+	if s.isRoot {
 		return nil
 	}
 	command := slices.Clone(s.options.sudo)
@@ -28,21 +31,21 @@ func (s *Shell) Elevate() error {
 	}
 	name := path.Base(command[0])
 	prompt := "[sub-" + rand.Text() + "]"
-	first := ""
+	rehearse := ""
 	if name == "doas" {
 		command = append(command, "-n") // it reads passwords only from a terminal
 	} else {
 		command = append(command, "-H", "-S")
 		if s.options.sudoPassword == "" {
-			first = rehearsal + "rehearse " + Quote(prompt) + " " + Quote(command...) + " || exit; "
+			rehearse = rehearsalScript + "rehearse " + Quote(prompt) + " " + Quote(command...) + " || exit; "
 		}
 		command = append(command, "-p", prompt)
 	}
 	// Nothing more is sent until the new shell has replied: sudo would take a
 	// request for the password, and a shell the password for a request.
-	script := s.say + "; say ready; exec sh"
+	script := s.defineSay + "; say ready; exec sh"
 	command = append(command, "sh", "-c", script)
-	if err := s.Send(`[ "$(id -u)" = 0 ] || { ` + first + "exec " + Quote(command...) + "; }; say ready"); err != nil {
+	if err := s.Send(`[ "$(id -u)" = 0 ] || { ` + rehearse + "exec " + Quote(command...) + "; }; say ready"); err != nil {
 		return err
 	}
 
@@ -50,17 +53,17 @@ func (s *Shell) Elevate() error {
 		return err
 	}
 	ctx, stop := context.WithCancel(s.ctx)
-	verdict := make(chan *Error, 1)
-	go func() { verdict <- s.answerSudo(ctx, name, prompt) }()
+	sudoFailure := make(chan *Error, 1)
+	go func() { sudoFailure <- s.answerSudo(ctx, name, prompt) }()
 	_, err := s.replies.next(io.Discard)
 	stop()
-	if failure := <-verdict; failure != nil {
+	if failure := <-sudoFailure; failure != nil {
 		return failure
 	}
 	if err == nil {
-		s.root = true
+		s.isRoot = true
 		s.stderr.Reset()
-		return s.Send(s.say)
+		return s.Send(s.defineSay)
 	}
 	if s.ctx.Err() != nil {
 		return context.Cause(s.ctx)
@@ -69,7 +72,8 @@ func (s *Shell) Elevate() error {
 	if failure != nil {
 		return failure
 	}
-	printed := strings.TrimSpace(strings.NewReplacer(prompt, "", " -c "+script, "", " -c :", "").Replace(s.finalStderr())) // both differ from host to host
+	// The prompt and the script hold random text, which would make each host's error differ.
+	printed := strings.TrimSpace(strings.NewReplacer(prompt, "", " -c "+script, "", " -c :", "").Replace(s.finalStderr()))
 	if status == commandNotFound {
 		return &Error{Cause: SudoMissing, Message: name + " is not installed, or not on the account's PATH", Detail: printed}
 	}

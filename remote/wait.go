@@ -29,33 +29,34 @@ type WaitOptions struct {
 // once: never after the machine has answered, or has been given up on. It is safe
 // for concurrent use, by any number of Dialers.
 type Waiter struct {
-	options  WaitOptions
-	retries  chan struct{} // a token for each that is under way
-	machines sync.Map      // an *arrival for each Target, without its user
+	options    WaitOptions
+	retrySlots chan struct{} // holds a token for each retry that is under way
+	machines   sync.Map      // a *machineWait for each host and port
 }
 
-// arrival is the wait for one machine.
-type arrival struct {
+// machineWait is the wait for one machine.
+type machineWait struct {
 	// turn lets one login try at a time, since sshd adds up their penalties.
 	turn     chan struct{}
 	deadline time.Time
-	over     chan struct{}
+	over     chan struct{} // closed once the machine has answered, or has been given up on
 }
 
 // NewWaiter returns a Waiter that has seen no machine yet.
 func NewWaiter(options WaitOptions) *Waiter {
-	return &Waiter{options: options, retries: make(chan struct{}, max(options.Parallel, 1))}
+	return &Waiter{options: options, retrySlots: make(chan struct{}, max(options.Parallel, 1))}
 }
 
 type openFunc func(context.Context) (*Shell, error)
 
+// open calls open, and again for as long as the machine may be booting. A nil Waiter calls it once.
 func (w *Waiter) open(ctx context.Context, target Target, open openFunc) (*Shell, error) {
 	if w == nil || w.options.Limit <= 0 {
 		return open(ctx)
 	}
 	known, _ := w.machines.LoadOrStore(Target{Host: target.Host, Port: target.Port},
-		&arrival{turn: make(chan struct{}, 1), deadline: time.Now().Add(w.options.Limit), over: make(chan struct{})})
-	machine, _ := known.(*arrival)
+		&machineWait{turn: make(chan struct{}, 1), deadline: time.Now().Add(w.options.Limit), over: make(chan struct{})})
+	machine, _ := known.(*machineWait)
 	if parallel.Closed(machine.over) {
 		return open(ctx)
 	}
@@ -69,7 +70,7 @@ func (w *Waiter) open(ctx context.Context, target Target, open openFunc) (*Shell
 	}
 	defer func() { <-machine.turn }()
 
-	try := func() (*Shell, error) { return openAndGreet(ctx, waiting, open) }
+	try := func() (*Shell, error) { return openStarted(ctx, waiting, open) }
 	shell, err := try()
 	if hosterr.MayBeBooting(err) {
 		shell, err = w.keepTrying(waiting, target, machine.deadline, err, try)
@@ -80,58 +81,62 @@ func (w *Waiter) open(ctx context.Context, target Target, open openFunc) (*Shell
 	return shell, err
 }
 
-// takeTurn is false if ctx ends first, or another login has seen the wait through.
-func (a *arrival) takeTurn(ctx context.Context) bool {
+// takeTurn waits until no other login is trying the machine. It is false if ctx
+// ends first, or the wait is over by then.
+func (m *machineWait) takeTurn(ctx context.Context) bool {
 	select {
-	case a.turn <- struct{}{}:
+	case m.turn <- struct{}{}:
 	default:
 		defer parallel.Aside(ctx)()
-		if parallel.Take(ctx, a.turn) != nil {
+		if parallel.Take(ctx, m.turn) != nil {
 			return false
 		}
 	}
-	over := parallel.Closed(a.over)
+	over := parallel.Closed(m.over)
 	if over {
-		<-a.turn
+		<-m.turn
 	}
 	return !over
 }
 
-// keepTrying follows a first failure. It leaves the caller's slot to the hosts that are up.
+// keepTrying calls try until it gives something that a boot does not explain, or until
+// the deadline. Meanwhile the caller does not count among the hosts that run in parallel.
 func (w *Waiter) keepTrying(ctx context.Context, target Target, deadline time.Time, err error, try func() (*Shell, error)) (shell *Shell, _ error) {
 	pauses := backoff.Pauses{First: time.Second / 2, Longest: 3 * time.Second, Factor: 1.5}
-	back, told := parallel.Aside(ctx), ""
-	for retries := 0; ; retries++ {
+	retakeSlot := parallel.Aside(ctx)
+	notified := "" // the last message that Notify was given
+	for failures := 0; ; failures++ {
 		failure, _ := errors.AsType[*Error](err)
 		left := time.Until(deadline)
 		if left <= 0 || left < failure.RetryAfter() {
-			back()
+			retakeSlot()
 			last := *failure
 			last.Waited = w.options.Limit
 			return nil, &last
 		}
-		if failure.Message != told && w.options.Notify != nil {
-			told = failure.Message
+		if failure.Message != notified && w.options.Notify != nil {
+			notified = failure.Message
 			w.options.Notify(target, failure, left)
 		}
-		pause := pauses.After(retries)
-		if !parallel.Sleep(ctx, min(failure.RetryAfter()+pause+rand.N(pause/4), left)) || parallel.Take(ctx, w.retries) != nil {
-			back()
+		pause := pauses.After(failures)
+		if !parallel.Sleep(ctx, min(failure.RetryAfter()+pause+rand.N(pause/4), left)) || parallel.Take(ctx, w.retrySlots) != nil {
+			retakeSlot()
 			return nil, context.Cause(ctx)
 		}
-		if shell, err = try(); !hosterr.MayBeBooting(err) {
-			back() // before the token goes, so that few connections lie idle
-			<-w.retries
+		shell, err = try()
+		if !hosterr.MayBeBooting(err) {
+			retakeSlot() // before the token goes, so that few connections lie idle
+			<-w.retrySlots
 			return shell, err
 		}
-		<-w.retries
+		<-w.retrySlots
 	}
 }
 
-// openAndGreet returns a shell that is known to have started, since /etc/nologin
+// openStarted returns a shell that is known to have started, since /etc/nologin
 // may end a session that sshd has let in. It gives up when waiting ends, but the
 // shell lasts as long as ctx.
-func openAndGreet(ctx, waiting context.Context, open openFunc) (*Shell, error) {
+func openStarted(ctx, waiting context.Context, open openFunc) (*Shell, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	release := context.AfterFunc(waiting, cancel)
 	shell, err := open(ctx)
@@ -148,9 +153,9 @@ func openAndGreet(ctx, waiting context.Context, open openFunc) (*Shell, error) {
 		cancel()
 		return nil, err
 	}
-	end := shell.close
+	closeShell := shell.close
 	shell.close = func() {
-		end()
+		closeShell()
 		cancel()
 	}
 	return shell, nil

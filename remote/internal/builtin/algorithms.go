@@ -24,7 +24,7 @@ func chooseAlgorithms(hop *sshhop.Hop) (ssh.Config, error) {
 		MACs:         choose("macs", strong.MACs, weak.MACs),
 	}
 	// An older ssh leaves ML-KEM out because it lacks it, not because anyone chose to.
-	if !slices.Contains(config.KeyExchanges, ssh.KeyExchangeMLKEM768X25519) && hop.NewKex {
+	if !slices.Contains(config.KeyExchanges, ssh.KeyExchangeMLKEM768X25519) && hop.AllowsMLKEM {
 		config.KeyExchanges = append(config.KeyExchanges, ssh.KeyExchangeMLKEM768X25519)
 	}
 	// x/crypto would replace an empty list with its defaults.

@@ -33,16 +33,16 @@ func (c *Client) connect(limit *deadline.Deadline, hop *sshhop.Hop, through *con
 	// ConnectTimeout, as in ssh, lasts until the host has shown its key.
 	ctx, cancel := context.WithCancel(limit.Context())
 	defer cancel()
-	within, stopConnectTimer := limit.Length(), func() bool { return true }
-	if short := hop.Seconds("connecttimeout"); short > 0 && short < within {
-		within, stopConnectTimer = short, time.AfterFunc(short, cancel).Stop
+	connectTimeout, stopConnectTimer := limit.Length(), func() bool { return true }
+	if configured := hop.Seconds("connecttimeout"); configured > 0 && configured < connectTimeout {
+		connectTimeout, stopConnectTimer = configured, time.AfterFunc(configured, cancel).Stop
 	}
 	defer stopConnectTimer()
 
 	link, err := c.dialLink(ctx, limit, hop, through)
 	if err != nil {
 		if ctx.Err() != nil {
-			err = hop.Failed(sshhop.Connecting, hosterr.NoAnswer(within), "")
+			err = hop.Failed(sshhop.Connecting, hosterr.NoAnswer(connectTimeout), "")
 		}
 		return nil, err
 	}
@@ -50,11 +50,11 @@ func (c *Client) connect(limit *deadline.Deadline, hop *sshhop.Hop, through *con
 	conn := &connection{link: link, target: hop.Target}
 	defer context.AfterFunc(ctx, conn.Close)()
 
-	var identified atomic.Pointer[ssh.PublicKey]
+	var verifiedKey atomic.Pointer[ssh.PublicKey]
 	config := &ssh.ClientConfig{
-		Config: algorithms, User: hop.User(), AuthCallback: auth.next, BannerCallback: auth.hear, HostKeyAlgorithms: check.Algorithms(),
+		Config: algorithms, User: hop.User(), AuthCallback: auth.nextMethod, BannerCallback: auth.keepMessage, HostKeyAlgorithms: check.Algorithms(),
 		HostKeyCallback: func(_ string, peer net.Addr, key ssh.PublicKey) error {
-			if first := identified.Load(); first != nil {
+			if first := verifiedKey.Load(); first != nil {
 				if hostkeys.SameKey(*first, key) {
 					return nil
 				}
@@ -64,23 +64,23 @@ func (c *Client) connect(limit *deadline.Deadline, hop *sshhop.Hop, through *con
 			if err := check.Verify(ctx, peer, key); err != nil {
 				return err
 			}
-			identified.Store(&key)
+			verifiedKey.Store(&key)
 			return nil
 		},
 	}
-	transport, channels, requests, err := ssh.NewClientConn(link, hop.Address(), config)
+	sshConn, channels, requests, err := ssh.NewClientConn(link, hop.Address(), config)
 	if err == nil {
-		conn.client = ssh.NewClient(transport, channels, requests)
+		conn.client = ssh.NewClient(sshConn, channels, requests)
 		conn.keepAlive(c.options.Silence, hop.Seconds("serveraliveinterval"))
 		return conn, nil
 	}
 	timedOut := ctx.Err() != nil
 	conn.Close()
 	switch {
-	case timedOut && identified.Load() != nil:
+	case timedOut && verifiedKey.Load() != nil:
 		return nil, hop.LoginCutShort(hosterr.NoAnswer(limit.Length()), auth.offered)
 	case timedOut:
-		return nil, hop.Failed(sshhop.Handshake, hosterr.NoAnswer(within), link.printed())
+		return nil, hop.Failed(sshhop.Handshake, hosterr.NoAnswer(connectTimeout), link.printed())
 	case auth.begun:
 		return nil, auth.refusal(err)
 	}
@@ -111,7 +111,7 @@ func handshakeFailure(hop *sshhop.Hop, link *link, err error) *hosterr.Error {
 	return hop.Failed(sshhop.Handshake, hosterr.ShortReason(err), link.printed())
 }
 
-// untrusted turns a refusal of the hop's key into an Error.
+// untrusted turns a refusal of the hop's key into a hosterr.Error.
 func untrusted(hop *sshhop.Hop, refusal *hostkeys.Error) *hosterr.Error {
 	causes := map[hostkeys.Reason]hosterr.Cause{
 		hostkeys.Unknown: hosterr.UnknownKey, hostkeys.Changed: hosterr.ChangedKey, hostkeys.Rejected: hosterr.RejectedKey, hostkeys.NotRecorded: hosterr.BadConfig,

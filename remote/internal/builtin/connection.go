@@ -9,13 +9,13 @@ import (
 	"github.com/sub/sub/remote/internal/destination"
 )
 
-// connection is a login made by the built-in client.
+// connection is a login to a host, or to a jump host.
 type connection struct {
 	target destination.Target
 	link   *link
 	client *ssh.Client
 	closed atomic.Bool
-	silent atomic.Bool
+	silent atomic.Bool // whether it was closed because nothing arrived
 }
 
 func (c *connection) Alive() bool { return !c.closed.Load() }
@@ -32,7 +32,7 @@ func (c *connection) keepAlive(silence, interval time.Duration) {
 	if interval <= 0 || interval > silence/4 {
 		interval = silence / 4
 	}
-	c.link.markActive() // the operator may have been typing for long
+	c.link.markActive() // time spent at a prompt is not the server's silence
 	ended := make(chan struct{})
 	go func() {
 		_ = c.client.Wait()

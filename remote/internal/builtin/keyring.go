@@ -64,7 +64,7 @@ func parseKeys(keys [][]byte) ([]identity, error) {
 		} else if err != nil {
 			return nil, fmt.Errorf("%s is not a private key in OpenSSH or PEM form", label)
 		}
-		parsed = append(parsed, identity{label, signer.PublicKey(), ready(signer)})
+		parsed = append(parsed, identity{label, signer.PublicKey(), alreadyOpen(signer)})
 	}
 	return parsed, nil
 }
@@ -72,7 +72,7 @@ func parseKeys(keys [][]byte) ([]identity, error) {
 // identities returns the keys to offer a host, and notes on the files that are
 // of no use. Keys named for the host go first, since sshd hangs up after six.
 func (k *keyring) identities(hop *sshhop.Hop) (all []identity, notes []string) {
-	held := slices.Clone(k.agentKeys(hop.AgentSocket()))
+	agentKeys := slices.Clone(k.agentKeys(hop.AgentSocket()))
 	names := hop.All("identityfile")
 	named := hop.NamesIdentities()
 	var first, last []identity
@@ -84,11 +84,11 @@ func (k *keyring) identities(hop *sshhop.Hop) (all []identity, notes []string) {
 		path := hop.Path(name)
 		file := k.file(path)
 		key := file.identity
-		inAgent := slices.IndexFunc(held, func(s ssh.Signer) bool { return key.public != nil && hostkeys.SameKey(s.PublicKey(), key.public) })
+		inAgent := slices.IndexFunc(agentKeys, func(s ssh.Signer) bool { return key.public != nil && hostkeys.SameKey(s.PublicKey(), key.public) })
 		switch {
 		case inAgent >= 0:
-			key.signer = ready(held[inAgent])
-			held = slices.Delete(held, inAgent, inAgent+1)
+			key.signer = alreadyOpen(agentKeys[inAgent])
+			agentKeys = slices.Delete(agentKeys, inAgent, inAgent+1)
 		case file.problem != nil:
 			_, isCertificate := file.public.(*ssh.Certificate)
 			if !isCertificate && name != "none" && (named || !errors.Is(file.problem, fs.ErrNotExist)) {
@@ -103,8 +103,8 @@ func (k *keyring) identities(hop *sshhop.Hop) (all []identity, notes []string) {
 			last = append(last, keys...)
 		}
 	}
-	for _, signer := range held {
-		key := identity{agentLabel(signer.PublicKey()), signer.PublicKey(), ready(signer)}
+	for _, signer := range agentKeys {
+		key := identity{agentLabel(signer.PublicKey()), signer.PublicKey(), alreadyOpen(signer)}
 		first = append(first, certified(key, certificates)...)
 		if !hop.On("identitiesonly") {
 			first = append(first, key)
@@ -121,7 +121,8 @@ func agentLabel(key ssh.PublicKey) string {
 	return fmt.Sprintf("%.15s (agent)", ssh.FingerprintSHA256(key))
 }
 
-func ready(signer ssh.Signer) func(bool) (ssh.Signer, error) {
+// alreadyOpen is the signer of an identity that needs no passphrase.
+func alreadyOpen(signer ssh.Signer) func(bool) (ssh.Signer, error) {
 	return func(bool) (ssh.Signer, error) { return signer, nil }
 }
 
@@ -173,11 +174,12 @@ func (k *keyring) read(path string) *keyFile {
 		signer, err = ssh.ParsePrivateKey(text)
 	}
 	if err == nil {
-		file.public, file.signer = signer.PublicKey(), ready(signer)
+		file.public, file.signer = signer.PublicKey(), alreadyOpen(signer)
 		return file
 	}
 	// Whatever is wrong with the file, an agent may hold the key that it names.
-	if file.public = readPublicKey(path); file.public == nil {
+	file.public = readPublicKey(path)
+	if file.public == nil {
 		file.public = readPublicKey(path + ".pub")
 	}
 	locked, ok := errors.AsType[*ssh.PassphraseMissingError](err)
@@ -186,7 +188,7 @@ func (k *keyring) read(path string) *keyFile {
 		if readPublicKey(path) != nil {
 			file.problem = errors.New("it is a public key, and no agent holds the private one")
 		} else if bytes.Contains(text, []byte("PRIVATE KEY-----")) {
-			file.problem = beyondBuiltin(err)
+			file.problem = cannotOpen(err)
 		}
 		return file
 	}
@@ -207,8 +209,8 @@ func (k *keyring) read(path string) *keyFile {
 	return file
 }
 
-// beyondBuiltin is for a key that ssh may well open, such as one in encrypted PKCS#8.
-func beyondBuiltin(err error) error {
+// cannotOpen describes a key that x/crypto cannot read and ssh may, such as one in encrypted PKCS#8.
+func cannotOpen(err error) error {
 	return fmt.Errorf(`the built-in client cannot open it (%s); load it with ssh-add, or set client = "openssh" in [ssh]`, hosterr.ShortReason(err))
 }
 
@@ -222,7 +224,7 @@ func (k *keyring) unlock(label string, text []byte) (ssh.Signer, error) {
 		if err == nil {
 			return signer, nil
 		} else if !errors.Is(err, x509.IncorrectPasswordError) {
-			return nil, fmt.Errorf("the key %s: %w", label, beyondBuiltin(err))
+			return nil, fmt.Errorf("the key %s: %w", label, cannotOpen(err))
 		}
 	}
 	return nil, sshhop.KeyNeedsPassphrase(label)

@@ -27,9 +27,9 @@ import (
 type link struct {
 	net.Conn
 	opened     time.Time
-	lastActive atomic.Int64 // since opened
-	ended      atomic.Bool
-	proxy      *child.Process
+	lastActive atomic.Int64   // when it was last read, as a time.Duration since opened
+	ended      atomic.Bool    // whether a read or a write has failed
+	proxy      *child.Process // nil without a ProxyCommand
 }
 
 func (l *link) Read(p []byte) (int, error) {
@@ -71,6 +71,7 @@ func (l *link) printed() string {
 	return l.proxy.Printed()
 }
 
+// proxyStatus returns the exit status of the ProxyCommand, or 0 if it has none.
 func (l *link) proxyStatus() int {
 	if l.proxy == nil {
 		return 0
@@ -113,11 +114,11 @@ func (c *Client) dialTCP(ctx context.Context, hop *sshhop.Hop) (net.Conn, error)
 	}
 }
 
-func (c *Client) dialThrough(ctx context.Context, bastion *connection, hop *sshhop.Hop) (net.Conn, error) {
-	tunnel, err := endpoint.Of(hop.Settings, c.options.AddressRules).DialFrom(ctx, bastion.client.DialContext)
+func (c *Client) dialThrough(ctx context.Context, jump *connection, hop *sshhop.Hop) (net.Conn, error) {
+	tunnel, err := endpoint.Of(hop.Settings, c.options.AddressRules).DialFrom(ctx, jump.client.DialContext)
 	if _, refused := errors.AsType[*hosterr.Error](err); refused {
 		return nil, err
-	} else if _, isLookup := errors.AsType[*net.DNSError](err); isLookup { // here, not on the jump host
+	} else if _, isLookup := errors.AsType[*net.DNSError](err); isLookup { // the lookup was on this machine, not on the jump host
 		return nil, hop.Failed(sshhop.Connecting, hosterr.ShortReason(err), "")
 	} else if err != nil {
 		reason := hosterr.ShortReason(err)
@@ -127,7 +128,7 @@ func (c *Client) dialThrough(ctx context.Context, bastion *connection, hop *sshh
 				reason = "it does not allow forwarding there"
 			}
 		}
-		return nil, hop.UnreachableFrom(bastion.target, reason)
+		return nil, hop.UnreachableFrom(jump.target, reason)
 	}
 	// Closing a tunnel only asks the jump host to; a read would wait for its
 	// answer. Closing this pipe ends every read and write at once.

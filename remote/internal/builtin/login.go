@@ -23,15 +23,15 @@ type login struct {
 	prompter *prompt.Prompter
 	limit    *deadline.Deadline
 	link     *link
-	keys     []identity
-	notes    []string
+	keys     []identity // those yet to be offered
+	notes    []string   // why keys were of no use
 
-	begun        bool
-	wanted       []string // the methods that the server last asked for
-	offered      []string
-	said         string // the server's latest message, such as pam_nologin's
-	locked       error
-	passwordSent bool
+	begun         bool     // whether the handshake is over
+	methods       []string // those that the server last asked for
+	offered       []string
+	serverMessage string // the latest, such as pam_nologin's
+	unlockErr     error  // why a key that was needed could not be opened
+	passwordSent  bool
 }
 
 const longestServerMessage = 16 << 10
@@ -41,9 +41,10 @@ var (
 	errHungUp      = errors.New("the server closed the connection")
 )
 
-func (l *login) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
-	l.begun, l.wanted = true, state.AllowedMethods
-	if l.link.ended.Load() { // x/crypto takes that for a refusal
+// nextMethod returns the next way to log in that both the server and the config allow.
+func (l *login) nextMethod(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
+	l.begun, l.methods = true, state.AllowedMethods
+	if l.link.ended.Load() { // x/crypto takes a closed connection for a refusal
 		return nil, errHungUp
 	}
 	order := cmp.Or(l.hop.Get("preferredauthentications"), "publickey,keyboard-interactive,password")
@@ -68,11 +69,12 @@ func (l *login) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 	return nil, errNothingLeft
 }
 
-// hear keeps what the server says in answer to an offer. The banner that it shows
-// everyone comes before the first.
-func (l *login) hear(message string) error {
-	if message = strings.TrimSpace(message); l.begun && message != "" {
-		l.said = message[:min(len(message), longestServerMessage)]
+// keepMessage keeps what the server says in answer to an offer. It ignores the
+// banner that comes before the first offer, which everyone is shown.
+func (l *login) keepMessage(message string) error {
+	message = strings.TrimSpace(message)
+	if l.begun && message != "" {
+		l.serverMessage = message[:min(len(message), longestServerMessage)]
 	}
 	return nil
 }
@@ -81,8 +83,8 @@ func (l *login) nextKey() ssh.Signer {
 	for len(l.keys) > 0 {
 		key := l.keys[0]
 		l.keys = l.keys[1:]
-		if key.public == nil { // an old format hides even the public half
-			signer, err := l.open(key)
+		if key.public == nil { // an encrypted PEM file hides even the public key
+			signer, err := l.openKey(key)
 			if err != nil {
 				continue
 			}
@@ -121,11 +123,11 @@ func (l *login) signatureAlgorithms(key ssh.PublicKey) []string {
 	})
 }
 
-func (l *login) open(key identity) (ssh.Signer, error) {
+func (l *login) openKey(key identity) (ssh.Signer, error) {
 	defer l.limit.Pause()()
 	signer, err := key.signer(l.hop.Unattended)
 	if err != nil {
-		l.locked = err
+		l.unlockErr = err
 	}
 	return signer, err
 }
@@ -140,8 +142,9 @@ func (l *login) password() (string, error) {
 	return password, err
 }
 
+// answer replies to the questions of keyboard-interactive.
 func (l *login) answer(_, instruction string, questions []string, _ []bool) ([]string, error) {
-	_ = l.hear(instruction) // it never fails
+	_ = l.keepMessage(instruction) // it never fails
 	answers := make([]string, len(questions))
 	for i, question := range questions {
 		var err error
@@ -161,25 +164,25 @@ func (l *login) answer(_, instruction string, questions []string, _ []bool) ([]s
 
 // refusal describes a login that the server ended, or that ran out of offers.
 func (l *login) refusal(err error) *hosterr.Error {
-	if l.locked != nil {
-		return l.hop.KeyLocked(l.locked)
+	if l.unlockErr != nil {
+		return l.hop.KeyLocked(l.unlockErr)
 	}
 	if errors.Is(err, errHungUp) {
-		return l.hop.LoginCutOff(l.offered, l.said)
+		return l.hop.LoginCutOff(l.offered, l.serverMessage)
 	}
 	notes := l.notes
-	if l.said != "" {
-		notes = append(notes, l.said)
+	if l.serverMessage != "" {
+		notes = append(notes, l.serverMessage)
 	}
 	if strings.Contains(err.Error(), sshhop.TooManyKeys) {
 		notes = append(notes, sshhop.TooManyKeysNote)
 	} else if !errors.Is(err, errNothingLeft) {
 		notes = append(notes, "the server hung up: "+hosterr.ShortReason(err))
 	}
-	if !l.prompter.HasTerminal() && slices.Contains(l.wanted, "password") {
+	if !l.prompter.HasTerminal() && slices.Contains(l.methods, "password") {
 		notes = append(notes, sshhop.NoTerminalNote)
 	}
-	return l.hop.LoginRefused(l.offered, strings.Join(l.wanted, ", "), notes)
+	return l.hop.LoginRefused(l.offered, strings.Join(l.methods, ", "), notes)
 }
 
 // lazySigner opens its key when it is first asked to sign.
@@ -197,7 +200,7 @@ func (s lazySigner) Sign(random io.Reader, data []byte) (*ssh.Signature, error) 
 }
 
 func (s lazySigner) SignWithAlgorithm(random io.Reader, data []byte, algorithm string) (*ssh.Signature, error) {
-	signer, err := s.login.open(s.identity)
+	signer, err := s.login.openKey(s.identity)
 	if err != nil {
 		return nil, err
 	}
@@ -206,8 +209,8 @@ func (s lazySigner) SignWithAlgorithm(random io.Reader, data []byte, algorithm s
 	signed := make(chan error, 1)
 	go func() {
 		var err error
-		if choosy, ok := signer.(ssh.AlgorithmSigner); ok {
-			signature, err = choosy.SignWithAlgorithm(random, data, algorithm)
+		if withAlgorithm, ok := signer.(ssh.AlgorithmSigner); ok {
+			signature, err = withAlgorithm.SignWithAlgorithm(random, data, algorithm)
 		} else {
 			signature, err = signer.Sign(random, data)
 		}

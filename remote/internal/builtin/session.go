@@ -15,6 +15,7 @@ import (
 	"github.com/sub/sub/remote/internal/transport"
 )
 
+// startShell logs in and asks for sh. It does not wait to see whether sh starts.
 func (c *Client) startShell(limit *deadline.Deadline, host *sshhop.Hop, through *connection) (*transport.Process, error) {
 	conn, err := c.connect(limit, host, through)
 	if err != nil {
@@ -85,6 +86,7 @@ func variablesToSend(hop *sshhop.Hop) []string {
 	return append(sent, hop.All("setenv")...)
 }
 
+// watchExit passes on the session's exit status, if one comes, and refuses other requests.
 func watchExit(requests <-chan *ssh.Request, exited chan<- int) {
 	defer close(exited)
 	for request := range requests {

@@ -30,10 +30,11 @@ type Check struct {
 	pinned    ssh.PublicKey // nil unless Options.Pinned has the host
 	accepted  ssh.PublicKey // from Options.Accepted, if known_hosts has no key for the host
 	files     []*knownHosts
-	learnInto *knownHosts // nil if there is nowhere to record a new key
+	recordIn  *knownHosts // nil if there is nowhere to record a new key
 	acceptNew bool
 	known     []trustedKey
-	// onPort22 is accepted, as by OpenSSH, for a port of which nothing is known.
+	// onPort22 holds the host's keys for port 22. Like OpenSSH, Verify accepts them
+	// on another port for which no key is known.
 	onPort22 []trustedKey
 }
 
@@ -49,9 +50,9 @@ func (s *Store) CheckFor(host *sshconfig.Settings) *Check {
 	}
 	check.files = append(check.files, s.given)
 	if s.options.OnNewKey != nil {
-		check.learnInto = s.learnt
+		check.recordIn = s.learnt
 	} else if len(users) > 0 {
-		check.learnInto = check.files[0]
+		check.recordIn = check.files[0]
 	}
 	check.known = check.lookup(check.name)
 	if check.name != host.Hostname && host.Get("hostkeyalias") == "" && len(plainKeys(check.known)) == 0 {
@@ -140,14 +141,14 @@ func (c *Check) Verify(ctx context.Context, peer net.Addr, offered ssh.PublicKey
 		return c.failure(Changed, key, "the host's key differs from the one that was accepted for it")
 	}
 	others := plainKeys(c.known)
-	if len(others) == 0 && (!c.acceptNew || c.learnInto == nil) {
+	if len(others) == 0 && (!c.acceptNew || c.recordIn == nil) {
 		failure := c.failure(Unknown, key, UnknownMessage)
 		failure.Detail += uncertified
 		return failure
 	}
 	if len(others) == 0 {
 		var err error
-		if others, err = c.learnInto.learn(c.name, key, c.host.On("hashknownhosts")); err != nil && c.host.AcceptsNewKeys() {
+		if others, err = c.recordIn.learn(c.name, key, c.host.On("hashknownhosts")); err != nil && c.host.AcceptsNewKeys() {
 			c.store.options.Warn("cannot record new host keys: %v", err) // ssh goes on too
 		} else if err != nil {
 			return &Error{Reason: NotRecorded, Message: "cannot record the host's new key: " + err.Error()}

@@ -27,12 +27,13 @@ func newSHA1() resumableHash { return sha1.New().(resumableHash) } //nolint:forc
 
 // parseHashedName returns nil if the field is damaged.
 func parseHashedName(field string) *hashedName {
-	parts := strings.Split(field, "|")
-	if len(parts) != 4 || parts[1] != "1" {
+	rest, isVersion1 := strings.CutPrefix(field, "|1|")
+	encodedSalt, encodedSum, whole := strings.Cut(rest, "|")
+	if !isVersion1 || !whole {
 		return nil
 	}
-	salt, saltErr := base64.StdEncoding.DecodeString(parts[2])
-	sum, sumErr := base64.StdEncoding.DecodeString(parts[3])
+	salt, saltErr := base64.StdEncoding.DecodeString(encodedSalt)
+	sum, sumErr := base64.StdEncoding.DecodeString(encodedSum)
 	if saltErr != nil || sumErr != nil || len(salt) != sha1.Size {
 		return nil
 	}

@@ -28,12 +28,13 @@ type knownHosts struct {
 	patterns []*knownKey // those that cannot be indexed: wildcards and hashes
 }
 
+// knownKey is one line of known_hosts.
 type knownKey struct {
 	marker string // "", "@cert-authority" or "@revoked"
 	hosts  string
 	hashed *hashedName
 	kind   string
-	key    string // base64, parsed only if the line is for the host in hand
+	key    string // base64, parsed only if the line is for the host that is looked up
 	line   int
 }
 
@@ -50,6 +51,7 @@ func parseKnownHosts(path string, text []byte) *knownHosts {
 	return file
 }
 
+// index adds a line of the form "[MARKER] HOSTS KIND KEY", and skips any other.
 func (f *knownHosts) index(line string) {
 	f.lines++
 	entry := &knownKey{line: f.lines}
@@ -60,9 +62,11 @@ func (f *knownHosts) index(line string) {
 	if len(fields) < 3 || strings.ContainsAny(fields[0][:1], "#@") {
 		return
 	}
-	entry.hosts, entry.kind, entry.key = strings.ToLower(fields[0]), fields[1], fields[2]
-	if entry.hosts[0] == '|' {
-		if entry.hashed = parseHashedName(fields[0]); entry.hashed == nil {
+	hosts, kind, key := fields[0], fields[1], fields[2]
+	entry.hosts, entry.kind, entry.key = strings.ToLower(hosts), kind, key
+	if strings.HasPrefix(hosts, "|") {
+		entry.hashed = parseHashedName(hosts)
+		if entry.hashed == nil {
 			return
 		}
 	}
@@ -75,7 +79,7 @@ func (f *knownHosts) index(line string) {
 	}
 }
 
-// A trustedKey is a line of known_hosts that is for the host in hand.
+// A trustedKey is a line of known_hosts that is for the host that is looked up.
 type trustedKey struct {
 	ssh.PublicKey
 	marker string

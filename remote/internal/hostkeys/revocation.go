@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/rsa"
+	"encoding/base64"
 	"fmt"
 	"os"
 	"os/exec"
@@ -53,7 +54,7 @@ func checkRevocationList(ctx context.Context, path string, offered ssh.PublicKey
 		return err
 	}
 	for _, key := range involved {
-		if bytes.Contains(list, bytes.Fields(ssh.MarshalAuthorizedKey(key))[1]) {
+		if bytes.Contains(list, base64.StdEncoding.AppendEncode(nil, key.Marshal())) {
 			return listed
 		}
 	}

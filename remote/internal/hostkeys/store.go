@@ -21,7 +21,7 @@ type Options struct {
 	KnownHosts []byte
 	// Pinned gives the one key that a target may have, as a line of a .pub file.
 	Pinned map[destination.Target]string
-	// Accepted is Pinned for the targets of which known_hosts says nothing.
+	// Accepted is like Pinned, but counts only for a target that known_hosts lacks.
 	Accepted map[destination.Target]string
 	// OnNewKey, if set, is told of a target's new key once, and no file is
 	// written. Calls do not overlap.

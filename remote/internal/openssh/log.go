@@ -44,10 +44,9 @@ func (l sshLog) complaint() (last string) {
 	return last
 }
 
-// failure reads from ssh's log how far it got, and says so in the built-in
-// client's words.
+// failure reads from ssh's log how far it got, and describes what stopped it.
 func (r *sshRun) failure(limit *deadline.Deadline) *hosterr.Error {
-	raw, _ := os.ReadFile(r.base + ".log") // without a log, the message is just less exact
+	raw, _ := os.ReadFile(r.logFile) // without a log, the message is just less exact
 	log := sshLog(strings.ReplaceAll(string(raw), "\r", ""))
 	switch {
 	case log.has("Timeout, server "):
@@ -83,13 +82,15 @@ func withOutput(failure *hosterr.Error, printed string) *hosterr.Error {
 	return failure
 }
 
+// linkFailure describes an ssh that ended before it had checked the host's key.
 func (r *sshRun) linkFailure(log sshLog, limit *deadline.Deadline) *hosterr.Error {
 	phase := sshhop.Connecting
 	if log.has("Local version string") {
 		phase = sshhop.Handshake
 	}
 	closed := log.has("exchange_identification") || log.has("Connection closed by") || log.has("Connection reset by")
-	switch printed := r.Printed(); {
+	printed := r.Printed()
+	switch {
 	case limit.Passed():
 		return r.hop.Failed(phase, hosterr.NoAnswer(limit.Length()), printed)
 	case log.has("Could not resolve hostname"):
@@ -130,7 +131,7 @@ func (r *sshRun) hostKeyFailure(log sshLog) *hosterr.Error {
 
 func (r *sshRun) loginFailure(log sshLog, limit *deadline.Deadline) *hosterr.Error {
 	offered := log.all(`Offering public key: (.*?) \S+ (?:SHA256|MD5):`)
-	wanted := log.last(`Authentications that can continue: (.*)`)
+	methods := log.last(`Authentications that can continue: (.*)`)
 	notes := log.all(`(?m)^(Load key .*|sign_and_send_pubkey: .*|no such identity: .*)`)
 	if log.has("Next authentication method: password") || log.has("Next authentication method: keyboard-interactive") {
 		offered = append(offered, sshhop.APassword)
@@ -147,8 +148,8 @@ func (r *sshRun) loginFailure(log sshLog, limit *deadline.Deadline) *hosterr.Err
 		return r.hop.LoginCutOff(offered, r.Printed())
 	case log.has("incorrect passphrase") || accepted != "" && len(notes) == 0 && !log.has("partial success"):
 		return r.hop.KeyLocked(sshhop.KeyNeedsPassphrase(locked))
-	case !r.client.options.Prompter.HasTerminal() && strings.Contains(wanted, "password"):
+	case !r.client.options.Prompter.HasTerminal() && strings.Contains(methods, "password"):
 		notes = append(notes, sshhop.NoTerminalNote)
 	}
-	return r.hop.LoginRefused(offered, strings.ReplaceAll(wanted, ",", ", "), notes)
+	return r.hop.LoginRefused(offered, strings.ReplaceAll(methods, ",", ", "), notes)
 }

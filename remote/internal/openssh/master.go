@@ -8,7 +8,6 @@ import (
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/remote/internal/deadline"
 	"github.com/sub/sub/remote/internal/destination"
-	"github.com/sub/sub/remote/internal/hosterr"
 	"github.com/sub/sub/remote/internal/sshconfig"
 	"github.com/sub/sub/remote/internal/sshhop"
 )
@@ -34,8 +33,9 @@ func (m *master) Close() {
 	}
 }
 
+// connectJump uses the operator's master if one is open, and otherwise starts one.
 func (c *Client) connectJump(limit *deadline.Deadline, hop *sshhop.Hop, through *master) (*master, error) {
-	if socket := c.openMaster(limit.Context(), hop); socket != "" {
+	if socket := c.existingMaster(limit.Context(), hop); socket != "" {
 		return &master{target: hop.Target, socket: socket}, nil
 	}
 	run := c.prepare(limit, hop, through)
@@ -44,9 +44,9 @@ func (c *Client) connectJump(limit *deadline.Deadline, hop *sshhop.Hop, through 
 		err = run.Start()
 	}
 	if err != nil {
-		return nil, &hosterr.Error{Cause: hosterr.NoConnection, Message: "cannot start ssh: " + hosterr.ShortReason(err)}
+		return nil, cannotStart(err)
 	}
-	started := &master{hop.Target, run.base + ".sock", run}
+	started := &master{hop.Target, run.socket, run}
 	for !sshconfig.Exists(started.socket) {
 		if !run.Alive() || !parallel.Sleep(limit.Context(), 5*time.Millisecond) {
 			defer run.close()
@@ -56,9 +56,9 @@ func (c *Client) connectJump(limit *deadline.Deadline, hop *sshhop.Hop, through 
 	return started, nil
 }
 
-// openMaster returns the socket of a master that the operator has open, if
+// existingMaster returns the socket of a master that the operator has open, if
 // there is one. A new login might need a one-time code.
-func (c *Client) openMaster(ctx context.Context, hop *sshhop.Hop) string {
+func (c *Client) existingMaster(ctx context.Context, hop *sshhop.Hop) string {
 	if hop.Get("controlpath") == "" {
 		return ""
 	}

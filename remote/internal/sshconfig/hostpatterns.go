@@ -29,6 +29,7 @@ func readHostPatterns(files []string) *hostPatterns {
 	return h
 }
 
+// note takes in one line of a config file.
 func (h *hostPatterns) note(keyword, rest string) {
 	switch keyword {
 	case "host", "match", "hostname":
@@ -50,7 +51,7 @@ func (h *hostPatterns) note(keyword, rest string) {
 		h.kexLists = append(h.kexLists, strings.Trim(rest, "\"' \t\r\n"))
 	case "include":
 		h.opaque = h.opaque || strings.Contains(rest, "%")
-	case "controlpath", "proxycommand": // the one is not used, and ssh -G leaves the other's tokens alone
+	case "controlpath", "proxycommand": // a shared ControlPath is never used, and ssh -G expands no ProxyCommand
 	default:
 		if !strings.HasPrefix(keyword, "#") {
 			h.opaque = h.opaque || strings.Contains(rest, "%C") // it hides the name in a hash

@@ -46,9 +46,9 @@ type answer struct {
 	host   string
 	values map[string][]string
 	files  []string // the config files that ssh read
-	// general is whether the values hold for every host of the same class.
-	general bool
-	err     error
+	// shareable is whether the values hold for every host of the same class.
+	shareable bool
+	err       error
 }
 
 // Resolve returns the settings for a target. Its own user and port win over flags.
@@ -61,10 +61,10 @@ func (r *Resolver) Resolve(target destination.Target, flags Flags) (*Settings, e
 	}
 
 	args := strings.Join(flags.Args(), "\x00")
-	own := func() *answer {
+	ownAnswer := func() *answer {
 		return r.answers.Get(args+"\x00"+target.Host, func() *answer { return r.ask(flags, target.Host) })
 	}
-	config := r.hostPatterns.Get(flags.First("-F"), func() *hostPatterns { return readHostPatterns(own().files) })
+	config := r.hostPatterns.Get(flags.First("-F"), func() *hostPatterns { return readHostPatterns(ownAnswer().files) })
 	if class, ok := config.classOf(target.Host); ok && flags.First("hostname") == "" && !strings.Contains(args, "%C") {
 		// No line can match a port, so hosts that differ in their own can share too.
 		if target.Port != 0 && !config.usesPort && !strings.Contains(args, "%p") {
@@ -73,23 +73,23 @@ func (r *Resolver) Resolve(target destination.Target, flags Flags) (*Settings, e
 			class = args + "\x00" + class
 		}
 		// ssh refuses a host that is its own jump host.
-		if shared := r.classes.Get(class, own); shared.general && !shared.jumpsThrough(target.Host) {
+		if shared := r.classes.Get(class, ownAnswer); shared.shareable && !shared.jumpsThrough(target.Host) {
 			resolved.values, resolved.Hostname = shared.values, target.Host
-			resolved.NewKex = r.allowsNewKex(resolved, config)
+			resolved.AllowsMLKEM = r.allowsMLKEM(resolved, config)
 			return resolved, nil
 		}
 	}
-	exact := own()
+	exact := ownAnswer()
 	resolved.values = exact.values
 	resolved.Hostname = resolved.Get("hostname")
-	resolved.NewKex = exact.err == nil && r.allowsNewKex(resolved, config)
+	resolved.AllowsMLKEM = exact.err == nil && r.allowsMLKEM(resolved, config)
 	return resolved, exact.err
 }
 
-// allowsNewKex reports whether an ssh that had ML-KEM would offer it to the host: it
+// allowsMLKEM reports whether an ssh that had ML-KEM would offer it to the host: it
 // would, unless a list replaces its defaults or takes ML-KEM out by name. To learn the
 // defaults costs one more process, so that is done only if something may set a list.
-func (r *Resolver) allowsNewKex(host *Settings, config *hostPatterns) bool {
+func (r *Resolver) allowsMLKEM(host *Settings, config *hostPatterns) bool {
 	lists := append(slices.Clip(config.kexLists), host.Flags.First("kexalgorithms"))
 	if len(lists) == 1 && lists[0] == "" && !config.opaque {
 		return true
@@ -127,6 +127,7 @@ func (r *Resolver) ControlPath(host *Settings) string {
 	return (&Settings{values: r.ask(host.Flags, host.Target.Host).values}).Get("controlpath")
 }
 
+// ask runs ssh -G for one host.
 func (r *Resolver) ask(flags Flags, host string) *answer {
 	// Not the caller's context: other hosts may be waiting for this answer.
 	ctx, cancel := context.WithTimeout(context.Background(), r.Timeout)
@@ -140,7 +141,8 @@ func (r *Resolver) ask(flags Flags, host string) *answer {
 	cmd.Dir = r.Dir
 	err := local.Run(cmd, &stdout, &stderr)
 	// RemoteCommand is turned off only when it is in the way, since an older ssh lacks it.
-	if off := (flag{"remotecommand", "none"}); strings.Contains(stderr.String(), "Cannot execute command-line and remote command") && flags.First(off.key) != off.value {
+	off := flag{"remotecommand", "none"}
+	if strings.Contains(stderr.String(), "Cannot execute command-line and remote command") && flags.First(off.key) != off.value {
 		return r.ask(Flags{[]flag{off}}.Then(flags), host)
 	}
 
@@ -160,7 +162,7 @@ func (r *Resolver) ask(flags Flags, host string) *answer {
 	case err != nil || len(got.values["hostname"]) == 0: // half an answer may lack its ProxyJump
 		got.err = &hosterr.Error{Cause: hosterr.BadConfig, Message: "ssh rejects its settings for the host", Detail: cmp.Or(strings.Join(complaints, "\n"), fmt.Sprint("ssh -G: ", err))}
 	default:
-		got.general = got.holdsForOthers()
+		got.shareable = got.holdsForOthers()
 	}
 	return got
 }
@@ -189,6 +191,7 @@ func (a *answer) holdsForOthers() bool {
 	return true
 }
 
+// jumpsThrough reports whether host is the last of the jump hosts.
 func (a *answer) jumpsThrough(host string) bool {
 	return slices.ContainsFunc(a.values["proxyjump"], func(chain string) bool {
 		last, err := destination.Parse(chain[strings.LastIndexByte(chain, ',')+1:])

@@ -21,8 +21,8 @@ type Settings struct {
 	Hostname string             // the name that is dialled
 	Flags    Flags              // with the target's own user and port first
 	Dir      string             // where relative paths start
-	// NewKex is whether the config would allow ML-KEM, if ssh were new enough to have it.
-	NewKex bool
+	// AllowsMLKEM is whether the config would allow ML-KEM, if ssh were new enough to have it.
+	AllowsMLKEM bool
 
 	values map[string][]string // by keyword; shared between hosts
 }

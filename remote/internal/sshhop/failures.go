@@ -35,8 +35,8 @@ const (
 // the hop's name does not show them. An address goes into Detail, so that hosts
 // with the same trouble keep the same Message.
 func (h *Hop) Failed(phase Phase, reason, printed string) *hosterr.Error {
-	where := string(phase)
-	switch port := "port " + h.Get("port"); {
+	where, port := string(phase), "port "+h.Get("port")
+	switch {
 	case !strings.EqualFold(h.Target.Host, h.Hostname):
 		printed = strings.TrimSpace(h.Hostname + " " + port + "\n" + printed)
 	case h.Target.Port == 0 && phase == Connecting:

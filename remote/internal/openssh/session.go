@@ -1,0 +1,62 @@
+package openssh
+
+import (
+	"errors"
+	"os"
+	"sync/atomic"
+
+	"github.com/sub/sub/remote/internal/deadline"
+	"github.com/sub/sub/remote/internal/hosterr"
+	"github.com/sub/sub/remote/internal/sshhop"
+	"github.com/sub/sub/remote/internal/transport"
+)
+
+// sshFailed is the exit status with which ssh reports a failure of its own.
+const sshFailed = 255
+
+// startShell starts an ssh that runs sh. It does not wait for the login.
+func (c *Client) startShell(limit *deadline.Deadline, host *sshhop.Hop, through *master) (*transport.Process, error) {
+	run := c.prepare(limit, host, through)
+	// Plain pipes, not exec's: those are closed as ssh exits, read or not.
+	stdin, toStdin, err1 := os.Pipe()
+	fromStdout, stdout, err2 := os.Pipe()
+	fromStderr, stderr, err3 := os.Pipe()
+	run.Cmd.Stdin, run.Cmd.Stdout, run.Cmd.Stderr = stdin, stdout, stderr
+	err := errors.Join(err1, err2, err3)
+	if err == nil {
+		err = run.Start()
+	}
+	closeAll(stdin, stdout, stderr)
+	if err != nil {
+		closeAll(toStdin, fromStdout, fromStderr)
+		return nil, cannotStart(err)
+	}
+	var diagnosis atomic.Pointer[hosterr.Error] // set by End, which removes ssh's log
+	return &transport.Process{
+		Stdin: toStdin, Stdout: fromStdout, Stderr: fromStderr,
+		End: func() {
+			if limit.Passed() {
+				diagnosis.CompareAndSwap(nil, run.failure(limit))
+			}
+			diagnosis.CompareAndSwap(nil, hosterr.ConnectionLost())
+			closeAll(fromStdout, fromStderr, toStdin) // input last, so that nothing the shell prints as it ends is read
+			run.close()
+		},
+		Outcome: func() (int, *hosterr.Error) {
+			status := run.Status()
+			if failure := diagnosis.Load(); failure != nil {
+				return 0, failure
+			} else if status >= 0 && status != sshFailed {
+				return status, nil
+			}
+			return 0, run.failure(limit)
+		},
+		Explain: withOutput,
+	}, nil
+}
+
+func closeAll(files ...*os.File) {
+	for _, file := range files {
+		_ = file.Close()
+	}
+}
