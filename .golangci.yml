@@ -248,6 +248,67 @@ linters:
           allow:
             - github.com/sub/sub/remote/internal/
             - github.com/sub/sub/internal/
+        # Neither client may import the other, or package remote.
+        remote-clients:
+          files: ["${config-path}/remote/internal/builtin/**", "${config-path}/remote/internal/openssh/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/remote/internal/child
+            - github.com/sub/sub/remote/internal/deadline
+            - github.com/sub/sub/remote/internal/destination
+            - github.com/sub/sub/remote/internal/endpoint
+            - github.com/sub/sub/remote/internal/hosterr
+            - github.com/sub/sub/remote/internal/hostkeys
+            - github.com/sub/sub/remote/internal/prompt
+            - github.com/sub/sub/remote/internal/route
+            - github.com/sub/sub/remote/internal/shellword
+            - github.com/sub/sub/remote/internal/sshconfig
+            - github.com/sub/sub/remote/internal/sshhop
+            - github.com/sub/sub/remote/internal/transport
+            - github.com/sub/sub/internal/
+        # What both SSH clients use to log in.
+        remote-ssh-logins:
+          files: ["${config-path}/remote/internal/askpass/**", "${config-path}/remote/internal/route/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/remote/internal/deadline
+            - github.com/sub/sub/remote/internal/destination
+            - github.com/sub/sub/remote/internal/hosterr
+            - github.com/sub/sub/remote/internal/prompt
+            - github.com/sub/sub/remote/internal/sshconfig
+            - github.com/sub/sub/remote/internal/sshhop
+            - github.com/sub/sub/remote/internal/transport
+            - github.com/sub/sub/internal/
+        # What follows from one host's settings.
+        remote-ssh-hosts:
+          files: ["${config-path}/remote/internal/endpoint/**", "${config-path}/remote/internal/hostkeys/**", "${config-path}/remote/internal/sshhop/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/remote/internal/deadline
+            - github.com/sub/sub/remote/internal/destination
+            - github.com/sub/sub/remote/internal/hosterr
+            - github.com/sub/sub/remote/internal/sshconfig
+            - github.com/sub/sub/internal/
+        # transport serves every client, and so may not import sshconfig.
+        remote-transport:
+          files: ["${config-path}/remote/internal/sshconfig/**", "${config-path}/remote/internal/transport/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/remote/internal/deadline
+            - github.com/sub/sub/remote/internal/destination
+            - github.com/sub/sub/remote/internal/hosterr
+            - github.com/sub/sub/internal/
+        # These import nothing of remote.
+        remote-leaves:
+          files: ["${config-path}/remote/internal/child/**", "${config-path}/remote/internal/deadline/**", "${config-path}/remote/internal/destination/**", "${config-path}/remote/internal/hosterr/**", "${config-path}/remote/internal/prompt/**", "${config-path}/remote/internal/shellword/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/internal/
         helpers:
           files: ["${config-path}/internal/**", "!${config-path}/internal/planwords/**", "!${config-path}/internal/option/**", "!$test"]
           list-mode: lax
