@@ -13,11 +13,11 @@ import (
 	"time"
 )
 
-// rehearsalScript finds out whether sudo would ask for a password, without that
+// trialScript finds out whether sudo would ask for a password, without that
 // counting as a failed login.
 //
-//go:embed rehearsal.sh
-var rehearsalScript string
+//go:embed sudotrial.sh
+var trialScript string
 
 // Elevate replaces the shell with one that runs as root, unless it already
 // does. Functions and variables are lost; if it fails, so is the shell.
@@ -31,13 +31,13 @@ func (s *Shell) Elevate() error {
 	}
 	name := path.Base(command[0])
 	prompt := "[sub-" + rand.Text() + "]"
-	rehearse := ""
+	trial := ""
 	if name == "doas" {
 		command = append(command, "-n") // it reads passwords only from a terminal
 	} else {
 		command = append(command, "-H", "-S")
 		if s.options.sudoPassword == "" {
-			rehearse = rehearsalScript + "rehearse " + Quote(prompt) + " " + Quote(command...) + " || exit; "
+			trial = trialScript + "try_sudo " + Quote(prompt) + " " + Quote(command...) + " || exit; "
 		}
 		command = append(command, "-p", prompt)
 	}
@@ -45,7 +45,7 @@ func (s *Shell) Elevate() error {
 	// request for the password, and a shell the password for a request.
 	script := s.defineSay + "; say ready; exec sh"
 	command = append(command, "sh", "-c", script)
-	if err := s.Send(`[ "$(id -u)" = 0 ] || { ` + rehearse + "exec " + Quote(command...) + "; }; say ready"); err != nil {
+	if err := s.Send(`[ "$(id -u)" = 0 ] || { ` + trial + "exec " + Quote(command...) + "; }; say ready"); err != nil {
 		return err
 	}
 

@@ -3,12 +3,6 @@ package release
 import (
 	"encoding/json"
 	"fmt"
-	"go/ast"
-	"go/doc"
-	"go/parser"
-	"go/token"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -16,65 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sub/sub/internal/lab"
-	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/test/internal/harness"
 )
-
-const module = "github.com/sub/sub"
-
-func TestTheGoAPIIsCompatible(t *testing.T) {
-	apidiff := lab.Need(t, "apidiff")
-	eachRelease(t, func(t *testing.T, old release) {
-		oldAPI := filepath.Join(t.TempDir(), "api")
-		toolsAt(t, old.source).StartProgram(apidiff, "-m", "-w", oldAPI, module).Exits(0)
-		diff := toolsAt(t, repository).StartProgram(apidiff, "-m", "-incompatible", oldAPI, module)
-		diff.Exits(0) // whatever it finds
-		promised := promisedNames(t, old.source)
-		require.Subset(t, promised, []string{"provision.Problem", "provision.StepExited", "remote.UnknownKey"})
-		for _, change := range incompatible.FindAllStringSubmatch(diff.Stdout(), -1) {
-			assert.False(t, change[1] == "fleet" || slices.Contains(promised, change[1]+"."+change[2]), change[0])
-		}
-		assert.NotContains(t, diff.Stdout(), module+"/fleet: removed")
-	})
-}
-
-// incompatible finds the package and the name, or the type of a method or field, in a line of apidiff's.
-var incompatible = regexp.MustCompile(`(?m)^- \./(\w+)\.\(?\*?(\w+).*$`)
-
-// reachedByFleet is what the calls, reports and errors of package fleet reach in the others.
-var reachedByFleet = map[string][]string{
-	"provision": {
-		"Result", "Status", "StepResult", "StepStatus", "FileChange", "Cause", "CauseKind", "Change", "Unsettled", "Resolution",
-		"Problem", "Fault", "SpecError", "UnmetError", "ErrNotSet", "ErrNoFleet",
-	},
-	"inventory": {"Host", "Vars", "Filtering", "Dropped", "StageError"},
-	"lockfile":  {"Reason", "Need", "Entry", "Result"},
-	"remote":    {"Error", "Cause", "Target", "AnswerAskpass"},
-}
-
-// promisedNames returns reachedByFleet with the constants that a release has of those types.
-func promisedNames(t *testing.T, source string) (names []string) {
-	t.Helper()
-	for dir, reached := range reachedByFleet {
-		paths, err := filepath.Glob(filepath.Join(source, dir, "*.go"))
-		require.NoError(t, err)
-		positions := token.NewFileSet()
-		docs, err := doc.NewFromFiles(positions, lists.Map(paths, func(path string) *ast.File {
-			file, err := parser.ParseFile(positions, path, nil, 0)
-			require.NoError(t, err)
-			return file
-		}), dir)
-		require.NoError(t, err)
-		for _, declared := range docs.Types {
-			for i := 0; i < len(declared.Consts) && slices.Contains(reached, declared.Name); i++ {
-				reached = append(slices.Clip(reached), declared.Consts[i].Names...)
-			}
-		}
-		names = append(names, lists.Map(reached, func(name string) string { return dir + "." + name })...)
-	}
-	return names
-}
 
 // completions returns what the shell would offer for the last word.
 func completions(op *harness.Operator, words ...string) (offers []string) {

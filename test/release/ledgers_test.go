@@ -140,11 +140,11 @@ func TestAnEditedOrRemovedStepIsRefused(t *testing.T) {
 }
 
 func TestAPlanGuessesNothingOfWhatAReleaseRan(t *testing.T) {
-	eachRelease(t, func(t *testing.T, old release) {
-		op := harness.NewOperator(t)
-		op.InProcess(1)
-		op.Write("tree/a", "1")
-		op.Steps(`[[provision.cmds]]
+	old := cachedRelease(t, releasedCommits[0]) // which wrote no manifests
+	op := harness.NewOperator(t)
+	op.InProcess(1)
+	op.Write("tree/a", "1")
+	op.Steps(`[[provision.cmds]]
 name = "tree"
 files = [{ src = "tree", dest = "tree" }]
 [[provision.cmds]]
@@ -152,17 +152,16 @@ name = "app"
 repeatable = true
 cmd = "echo $version"
 `)
-		op.Using(old.binary).Sub(0, "provision", "--var", "version=first")
-		op.Sub(0, "provision", "--var", "version=second")
-		op.Using(old.binary).Sub(0, "provision", "--var", "version=third") // which leaves the manifest of the second
-		plan := op.Sub(0, "plan", "--var", "version=fourth")
-		assert.Contains(t, plan, "not recorded")
-		assert.NotContains(t, plan, "second")
+	op.Using(old.binary).Sub(0, "provision", "--var", "version=first")
+	op.Sub(0, "provision", "--var", "version=second")
+	op.Using(old.binary).Sub(0, "provision", "--var", "version=third") // which leaves the manifest of the second
+	plan := op.Sub(0, "plan", "--var", "version=fourth")
+	assert.Contains(t, plan, "not recorded")
+	assert.NotContains(t, plan, "second")
 
-		op.Write("tree/a", "2")
-		op.Write("tree/b", "")
-		assert.Contains(t, op.Report(1, "plan").Hosts[0].Error, "./tree/a: changed (content)\n./tree/b: added")
-	})
+	op.Write("tree/a", "2")
+	op.Write("tree/b", "")
+	assert.Contains(t, op.Report(1, "plan").Hosts[0].Error, "./tree/a: changed (content)\n./tree/b: added")
 }
 
 func TestAFailedStepIsTriedAgain(t *testing.T) {

@@ -1,11 +1,11 @@
 # shellcheck shell=sh
-# rehearse PROMPT SUDO...: finds out whether sudo would ask for a password, where
+# try_sudo PROMPT SUDO...: finds out whether sudo would ask for a password, where
 # PAM counts failures. A question that is left unanswered counts as one, unless
 # sudo is killed as it asks. sudo -n would not ask, but it also skips the modules
 # that need no password, such as pam_ssh_agent_auth.
 #
 # It prints what sudo did and has its status. After a PROMPT it waits for the end of its input.
-rehearse() {
+try_sudo() {
 	grep -qs '^[^#]*pam_faillock' /etc/pam.d/*
 	[ $? != 1 ] || return 0
 	prompt=$1
