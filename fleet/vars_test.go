@@ -51,13 +51,16 @@ func TestASecretThatAStepCannotGetIsRefused(t *testing.T) {
 	assert.Len(t, report.Warnings, 1)
 }
 
-func TestAFileEntryHasOneKindOfContent(t *testing.T) {
-	for want, entry := range map[string]string{
-		"sub.toml:5: step s: a file has a src or content, not both": `{ src = "a", content = "b", dest = "/a" }`,
-		"has a dest, and no other key":                              `{ absent = true, mode = "0644", dest = "/a" }`,
+func TestLoadFindsAStepThatCannotRun(t *testing.T) {
+	for want, keys := range map[string]string{
+		"sub.toml:5: step s: a file has a src or content, not both": `files = [{ src = "a", content = "b", dest = "/a" }]`,
+		"has a dest, and no other key":                              `files = [{ absent = true, mode = "0644", dest = "/a" }]`,
+		"it must be a program":                                      "cmd = 'true'\nshell = \"''\"",
+		"a probe that is blank":                                     "cmd = 'true'\nrepeatable = true\nprobe = '\u00a0'",
+		"set by sub itself":                                         "cmd = 'true'\nsecrets = ['SUB_HOST']",
 	} {
-		text := "[provision]\ngen = 'a'\n[[provision.cmds]]\nname = 's'\nfiles = [" + entry + "]"
-		_, err := fleet.Load("sub.toml", fleet.LoadOptions{FS: fstest.MapFS{"sub.toml": {Data: []byte(text)}}})
+		text := "[provision]\ngen = 'a'\n[[provision.cmds]]\nname = 's'\n" + keys
+		_, err := fleet.Load("sub.toml", fleet.LoadOptions{FS: fstest.MapFS{"sub.toml": {Data: []byte(text)}}, AnySecret: true})
 		assert.ErrorContains(t, err, want)
 	}
 }

@@ -31,12 +31,15 @@ var reachedByFleet = map[string][]string{
 	"remote":    {"Error", "Cause", "Target", "AnswerAskpass"},
 }
 
+// deprecated is what a release said that programs should no longer use.
+const deprecated = "remote.Error.Reached func() bool"
+
 func TestTheGoAPIIsCompatible(t *testing.T) {
 	today := apiOf(t, repository)
 	for _, commit := range releasedCommits[1:] { // the first had no package fleet
 		released := apiOf(t, cachedRelease(t, commit).source)
 		require.Subset(t, released, []string{"fleet.Load func(string, LoadOptions) (*File, error)", "provision.Problem.Fault Fault", "provision.StepExited Fault = 1"})
-		assert.Empty(t, slices.DeleteFunc(released, func(line string) bool { return slices.Contains(today, line) }), "these no longer hold")
+		assert.Empty(t, slices.DeleteFunc(released, func(line string) bool { return slices.Contains(today, line) || line == deprecated }), "these no longer hold")
 	}
 }
 

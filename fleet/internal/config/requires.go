@@ -144,7 +144,7 @@ func (f *File) CompileRequirement() (*provision.Program, error) {
 	spec.Steps = slices.Clone(spec.Steps)
 	for i, step := range spec.Steps {
 		if step.Repeatable {
-			spec.Steps[i].Files, spec.Steps[i].Script = nil, ":" // a step must have something to do
+			spec.Steps[i].Files = nil
 		}
 	}
 	file.Provision = &spec

@@ -59,7 +59,9 @@ func (b *builder) buildStep(table *node) provision.StepSpec {
 	if strings.TrimSpace(step.Script) == "" && len(step.Files) == 0 && len(step.Accepts) == 0 && len(b.mistakes) == before {
 		b.mistakes.add(table.at, "%s has nothing to do: give it a cmd, a script or files", what)
 	}
-	if step.Probe != "" && !step.Repeatable {
+	if step.Probe != "" && strings.TrimSpace(step.Probe) == "" {
+		b.mistakes.add(table.get("probe").at, "%s has a probe that is blank", what)
+	} else if step.Probe != "" && !step.Repeatable {
 		b.mistakes.add(table.get("probe").at, "%s has a probe, which only a step with repeatable = true can", what)
 	}
 	for _, name := range slices.Concat(step.Secrets, table.get("let").names()) {
@@ -92,6 +94,7 @@ func (b *builder) buildFile(what string, table *node) provision.FileSpec {
 func (b *builder) checkListedSecrets(what string, table *node) {
 	for _, name := range table.list("secrets") {
 		if secret := valueOf[string](name); b.anySecret && b.root.get("secrets").get(secret) == nil && !slices.Contains(b.Supplied, secret) {
+			b.checkName(secret, name)
 			b.Supplied = append(b.Supplied, secret)
 		}
 		if slices.Contains(b.Supplied, valueOf[string](name)) {

@@ -31,7 +31,7 @@ func (b *builder) command(value *node) []string {
 		return nil
 	}
 	words, err := splitWords(valueOf[string](value), b.noEnvironment)
-	if strings.ContainsAny(valueOf[string](value), "$`") || err == nil && len(words) == 0 {
+	if strings.ContainsAny(valueOf[string](value), "$`") || err == nil && (len(words) == 0 || strings.TrimSpace(words[0]) == "") {
 		err = errors.New("it must be a program and its arguments, with nothing to expand")
 	}
 	if err != nil {

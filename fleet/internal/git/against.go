@@ -95,7 +95,7 @@ func borrowUntracked(earlier *config.File, dir string) {
 	for i := range earlier.Provision.Steps {
 		step := &earlier.Provision.Steps[i]
 		if step.Repeatable {
-			step.Files, step.Script = nil, ":" // a step must have something to do
+			step.Files = nil
 		}
 		for j, upload := range step.Files {
 			entries, err := folder.Folder{Dir: earlier.Dir}.ReadDir(upload.Source)

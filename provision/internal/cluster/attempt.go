@@ -31,7 +31,7 @@ type fleetAttempt struct {
 }
 
 // NoteAttempt returns once every ledger knows that the elected host is about to run a fleet step.
-func (m *Member) NoteAttempt(index int) (host.Decision, error) {
+func (m *member) NoteAttempt(index int) (host.Decision, error) {
 	step := m.group.program.Steps[index]
 	revoked := false
 	err := m.wait("step "+step.Name+" is being noted on every host", func(ctx context.Context) error {
@@ -53,7 +53,7 @@ func (m *Member) NoteAttempt(index int) (host.Decision, error) {
 }
 
 // noteUntilClear notes one attempt after another, until one meets no rival.
-func (m *Member) noteUntilClear(ctx context.Context, index int) (err error) {
+func (m *member) noteUntilClear(ctx context.Context, index int) (err error) {
 	election, check := m.group.electionFor(index), m.group.newAttemptCheck(m.group.program.Steps[index])
 	census := election.census
 	election.census, check.chosen = nil, m // a census is stale by the time that a rival has taken an attempt over
@@ -88,7 +88,7 @@ func (m *Member) noteUntilClear(ctx context.Context, index int) (err error) {
 
 // noteAttempt notes a new attempt, first on its machine, and returns how the step
 // stands but for that attempt, as the ledgers were just after they had taken it.
-func (m *Member) noteAttempt(ctx context.Context, index int, before notes.Census) (notes.Standing, notes.Census) {
+func (m *member) noteAttempt(ctx context.Context, index int, before notes.Census) (notes.Standing, notes.Census) {
 	g, step, machine := m.group, m.group.program.Steps[index], m.group.positions[m.host.Name]
 	note := notes.Note{
 		Kind: notes.Begun, Step: step.Name, Attempt: fmt.Sprintf("%d-%s", before.Attempts(step.Name)+1, strings.ToLower(rand.Text()[:12])),
@@ -112,7 +112,7 @@ func (m *Member) noteAttempt(ctx context.Context, index int, before notes.Census
 
 // endAttempt tells every ledger how the attempt ended, and warns of those that missed
 // a result. The host must hold no slot.
-func (m *Member) endAttempt(kind notes.Kind) (warning string) {
+func (m *member) endAttempt(kind notes.Kind) (warning string) {
 	attempt := m.attempt
 	m.attempt = nil
 	missed := m.group.spread(attempt.noted, attempt.note.As(kind))
@@ -123,11 +123,11 @@ func (m *Member) endAttempt(kind notes.Kind) (warning string) {
 		attempt.note.Step, outcome.SomeNames(missed))
 }
 
-func (m *Member) attemptStarted() bool { return m.worker.Tries(m.attempt.step) > m.attempt.triesBefore }
+func (m *member) attemptStarted() bool { return m.worker.Tries(m.attempt.step) > m.attempt.triesBefore }
 
 // reviewAttempt follows each reading of the ledger while the host has an attempt. A rival
 // cancels an attempt under a turn, so either that shows here or the next start is lost.
-func (m *Member) reviewAttempt(state host.Reading) (host.Decision, error) {
+func (m *member) reviewAttempt(state host.Reading) (host.Decision, error) {
 	attempt := m.attempt
 	if state.Decision.Needs[attempt.step] == lockfile.Done {
 		attempt.note.Checksum = state.Locks[attempt.note.Step].Checksum
@@ -149,7 +149,7 @@ func (m *Member) reviewAttempt(state host.Reading) (host.Decision, error) {
 }
 
 // revoke ends the attempt, and has the host read its ledger again.
-func (m *Member) revoke(ending notes.Kind) (host.Decision, error) {
+func (m *member) revoke(ending notes.Kind) (host.Decision, error) {
 	decision := host.Decision{Step: m.attempt.step, Revoked: true}
 	m.standAside()
 	decision.Warning = m.endAttempt(ending)
@@ -157,7 +157,7 @@ func (m *Member) revoke(ending notes.Kind) (host.Decision, error) {
 }
 
 // Conclude ends the host's attempt, if it has one. One whose outcome is not certain stays open.
-func (m *Member) Conclude(failure error) (warning string) {
+func (m *member) Conclude(failure error) (warning string) {
 	if m.attempt == nil {
 		return ""
 	}
@@ -175,7 +175,7 @@ func (m *Member) Conclude(failure error) (warning string) {
 
 // spreadMissedResults finishes what an operator that was cut off left undone: a fleet step
 // ran on this host, and the other ledgers have not been told how it ended.
-func (m *Member) spreadMissedResults(state host.Reading) error {
+func (m *member) spreadMissedResults(state host.Reading) error {
 	steps := m.group.program
 	ranHere := func(name string) bool {
 		lock, locked := state.Locks[name]

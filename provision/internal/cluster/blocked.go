@@ -28,11 +28,11 @@ type blockedError struct {
 
 func (h *blockedError) Error() string { return h.host + " " + h.why }
 
-// blocked returns the problem of a step that needs something, and is hindered.
+// blocked returns the problem of a step that needs something of a host, if err is a *blockedError.
 // Any other error stays as it is.
 func blocked(s *program.Step, needs string, err error) error {
-	cause, hindered := errors.AsType[*blockedError](err)
-	if !hindered {
+	cause, isBlocked := errors.AsType[*blockedError](err)
+	if !isBlocked {
 		return err
 	}
 	problem := &outcome.Problem{Fault: outcome.Blocked, Step: s.Name, Host: cause.host, Err: cause, Message: fmt.Sprintf("step %s %s, and %s", s.Name, needs, cause)}
@@ -46,6 +46,6 @@ func blocked(s *program.Step, needs string, err error) error {
 }
 
 func isLasting(err error) bool {
-	cause, hindered := errors.AsType[*blockedError](err)
-	return hindered && cause.lasting
+	cause, isBlocked := errors.AsType[*blockedError](err)
+	return isBlocked && cause.lasting
 }

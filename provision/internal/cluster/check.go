@@ -30,7 +30,7 @@ type attemptCheck struct {
 	// watched is the host on which the step was last seen running, or -1.
 	watched int
 	// chosen is the host that is to run the step, once there is one.
-	chosen *Member
+	chosen *member
 }
 
 func (g *group) newAttemptCheck(s *program.Step) *attemptCheck {

@@ -1,7 +1,7 @@
 // Package cluster lets the hosts of a run wait for each other: for the facts that When and Let read,
 // for a place in a step with a Parallel, and for a fleet step.
 //
-// Each host has a [Member], which implements host.Peers. It returns decisions, and the host applies them.
+// Each host has a member, which implements host.Peers. It returns decisions, and the host applies them.
 //
 //	member.go              what a host asks, and how it waits
 //	evaluate.go, facts.go  When and Let, and the facts that they read
@@ -77,7 +77,7 @@ type Cluster struct {
 	everyone  []inventory.Host
 	positions map[string]int
 	limiters  map[int]*stepLimiter // by step
-	// finished has a key for each fleet step that is known to have.
+	// finished has a key for each fleet step that is known to have finished.
 	finished sync.Map
 	// queued names the hosts that a rollout is to change.
 	queued map[string]bool

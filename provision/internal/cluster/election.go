@@ -15,7 +15,7 @@ import (
 // election is a group's choice of the host for a fleet step. Its fields may be read once done is closed.
 type election struct {
 	done    chan struct{}
-	chosen  *Member
+	chosen  *member
 	census  notes.Census
 	again   bool   // whether it is chosen because the latest attempt failed there; there is then no census
 	warning string // for the chosen host
@@ -106,7 +106,7 @@ func warnOfMove(census notes.Census, step *program.Step, chosen int) string {
 }
 
 // awaitElection returns once the step has finished somewhere, or this host is elected to run it.
-func (m *Member) awaitElection(index int) (host.Decision, error) {
+func (m *member) awaitElection(index int) (host.Decision, error) {
 	e, step := m.group.electionFor(index), m.group.program.Steps[index]
 	err := m.wait("step "+step.Name+" runs once for the fleet", func(ctx context.Context) error {
 		if err := awaitClosed(ctx, e.done); err != nil || e.err != nil || e.chosen == m {
@@ -130,7 +130,7 @@ func ranElsewhere(index int) host.Decision {
 	return host.Decision{Step: index, Choice: &program.Choice{Elsewhere: true}}
 }
 
-func awaitFleetStep(ctx context.Context, chosen *Member, step *program.Step, index int) error {
+func awaitFleetStep(ctx context.Context, chosen *member, step *program.Step, index int) error {
 	err := chosen.progress.await(ctx, index+1)
 	if err != nil && ctx.Err() == nil && chosen.progress.ended() {
 		err = &blockedError{host: chosen.host.Name, why: chosen.progress.describeEnd(step)}

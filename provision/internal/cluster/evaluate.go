@@ -24,7 +24,7 @@ type evaluator struct {
 	table *factTable
 	host  int // in Cluster.everyone
 	// member, if set, is the host's. It has come to the step, and holds a slot.
-	member *Member
+	member *member
 	// guess, if set, stands in for what is known only later.
 	guess func(field string) any
 }

@@ -23,8 +23,8 @@ type group struct {
 	ctx, lasting context.Context
 	cancel       context.CancelFunc
 	slots, cores chan struct{}
-	members      []*Member
-	byName       map[string]*Member
+	members      []*member
+	byName       map[string]*member
 	// unseen counts the hosts whose ledgers have yet to be read for the first time.
 	unseen     countdown
 	background sync.WaitGroup
@@ -40,12 +40,12 @@ func (c *Cluster) newGroup(ctx context.Context, purpose Purpose, hosts []invento
 	g := &group{
 		Cluster: c, dry: purpose != ToChange, nextBatch: purpose == ToCheckBatch, lasting: ctx,
 		slots: make(chan struct{}, max(c.options.Parallel, 1)), cores: make(chan struct{}, runtime.GOMAXPROCS(0)),
-		byName: map[string]*Member{}, tables: map[int]*factTable{}, elections: map[int]*election{},
+		byName: map[string]*member{}, tables: map[int]*factTable{}, elections: map[int]*election{},
 	}
 	g.ctx, g.cancel = c.operator.UntilStopped(ctx)
 	g.unseen.start(len(hosts))
 	for _, each := range hosts {
-		m := &Member{group: g, host: each, hasSlot: true, places: map[int]bool{}, progress: progress{at: -1, moved: make(chan struct{})}}
+		m := &member{group: g, host: each, hasSlot: true, places: map[int]bool{}, progress: progress{at: -1, moved: make(chan struct{})}}
 		g.members, g.byName[each.Name] = append(g.members, m), m
 	}
 	return g

@@ -69,7 +69,7 @@ func (l *stepLimiter) checkOpen(s *program.Step) error {
 }
 
 // Saw gives the first claim to a place to a host that an earlier run left inside the step, or broke there.
-func (m *Member) Saw(state host.Reading) {
+func (m *member) Saw(state host.Reading) {
 	g := m.group
 	if m.seen {
 		return
@@ -90,7 +90,7 @@ func (m *Member) Saw(state host.Reading) {
 }
 
 // markSeen says that the host will make no such claim any more.
-func (m *Member) markSeen() {
+func (m *member) markSeen() {
 	if !m.seen {
 		m.seen = true
 		m.group.unseen.tick()
@@ -98,10 +98,10 @@ func (m *Member) markSeen() {
 }
 
 // HasPlace reports whether the host has one in a step.
-func (m *Member) HasPlace(index int) bool { return m.places[index] }
+func (m *member) HasPlace(index int) bool { return m.places[index] }
 
 // takeFreePlace reports whether there was one. It does not wait.
-func (m *Member) takeFreePlace(index int) bool {
+func (m *member) takeFreePlace(index int) bool {
 	select {
 	case m.group.limiters[index].taken <- struct{}{}:
 		m.places[index] = true
@@ -111,7 +111,7 @@ func (m *Member) takeFreePlace(index int) bool {
 	}
 }
 
-func (m *Member) takePlace(index int) error {
+func (m *member) takePlace(index int) error {
 	g := m.group
 	if parallel.Closed(g.unseen.done) && m.takeFreePlace(index) {
 		return nil
@@ -130,7 +130,7 @@ func (m *Member) takePlace(index int) error {
 }
 
 // Enter fails if the host has a place in a step in which another has failed.
-func (m *Member) Enter(index int) error {
+func (m *member) Enter(index int) error {
 	if !m.places[index] {
 		return nil
 	} else if err := m.group.CheckOpen(index); err != nil {
@@ -140,7 +140,7 @@ func (m *Member) Enter(index int) error {
 	return nil
 }
 
-func (m *Member) freePlace(index int) {
+func (m *member) freePlace(index int) {
 	limiter := m.group.limiters[index]
 	if m.worker.Changed() {
 		limiter.cross()
@@ -150,7 +150,7 @@ func (m *Member) freePlace(index int) {
 }
 
 // leavePlaces shuts the steps in which the host failed. One that was only kept from starting has done no harm.
-func (m *Member) leavePlaces(result outcome.Result) {
+func (m *member) leavePlaces(result outcome.Result) {
 	for index := range m.places {
 		if result.Status.Bad() && !outcome.IsBlocked(result.Err) || result.Status == outcome.Running {
 			m.group.limiters[index].shut(m.host.Name)

@@ -10,9 +10,9 @@ import (
 	"github.com/sub/sub/provision/internal/outcome"
 )
 
-// Member is one host's part in a group. It implements host.Peers, which documents its
+// member is one host's part in a group. It implements host.Peers, which documents its
 // methods. But for progress, only that host's goroutine uses it.
-type Member struct {
+type member struct {
 	group    *group
 	host     inventory.Host
 	progress progress
@@ -30,10 +30,10 @@ type Member struct {
 }
 
 // Join gives the member the work on its host.
-func (m *Member) Join(worker host.Worker) { m.worker = worker }
+func (m *member) Join(worker host.Worker) { m.worker = worker }
 
 // leave is called once the host's work has ended, however it did.
-func (m *Member) leave(result outcome.Result) {
+func (m *member) leave(result outcome.Result) {
 	m.leavePlaces(result)
 	m.markSeen()
 	m.progress.change(func() { m.progress.end = &result })
@@ -48,7 +48,7 @@ const announceAfter = 3 * time.Second
 
 // wait gives up the host's slot, and as a rule its connection, for as long as
 // a function runs. The host must hold no turn.
-func (m *Member) wait(why string, until func(context.Context) error) error {
+func (m *member) wait(why string, until func(context.Context) error) error {
 	ctx, err := m.worker.Idle()
 	if err != nil {
 		return err
@@ -69,7 +69,7 @@ func (m *Member) wait(why string, until func(context.Context) error) error {
 	return m.retakeSlot(ctx)
 }
 
-func (m *Member) standAside() {
+func (m *member) standAside() {
 	if !m.group.canStayConnected() {
 		m.worker.HangUp()
 	}
@@ -79,14 +79,14 @@ func (m *Member) standAside() {
 	}
 }
 
-func (m *Member) retakeSlot(ctx context.Context) error {
+func (m *member) retakeSlot(ctx context.Context) error {
 	err := m.group.takeSlot(ctx)
 	m.hasSlot = err == nil
 	return err
 }
 
 // Yield waits only if there are more hosts than slots.
-func (m *Member) Yield(pause time.Duration) (bool, error) {
+func (m *member) Yield(pause time.Duration) (bool, error) {
 	if len(m.group.members) <= cap(m.group.slots) {
 		return false, nil
 	}
@@ -94,22 +94,22 @@ func (m *Member) Yield(pause time.Duration) (bool, error) {
 }
 
 // Compute runs work on one of the cores.
-func (m *Member) Compute(work func()) {
+func (m *member) Compute(work func()) {
 	defer m.group.takeCore()()
 	work()
 }
 
 // Reached tells the others that every step before this one is over.
-func (m *Member) Reached(step int) { m.progress.reach(step, false) }
+func (m *member) Reached(step int) { m.progress.reach(step, false) }
 
 // StuckAt tells them that a dry run cannot get past the step.
-func (m *Member) StuckAt(step int) { m.progress.reach(step, true) }
+func (m *member) StuckAt(step int) { m.progress.reach(step, true) }
 
 // Passed reports whether the others have been told that a step is over.
-func (m *Member) Passed(step int) bool { return m.progress.passed(step) }
+func (m *member) Passed(step int) bool { return m.progress.passed(step) }
 
 // Advance is Reached, and gives up the places in the steps that are over.
-func (m *Member) Advance(step int) {
+func (m *member) Advance(step int) {
 	for index := range m.places {
 		if index < step {
 			m.freePlace(index)
@@ -119,7 +119,7 @@ func (m *Member) Advance(step int) {
 }
 
 // Arrive waits for whatever a step needs next: its host, a place in it, or the facts that decide it.
-func (m *Member) Arrive(index int, undecided bool) (host.Decision, error) {
+func (m *member) Arrive(index int, undecided bool) (host.Decision, error) {
 	m.Reached(index)
 	m.told = false
 	switch step := m.group.program.Steps[index]; {
@@ -134,7 +134,7 @@ func (m *Member) Arrive(index int, undecided bool) (host.Decision, error) {
 }
 
 // decide evaluates a step's expressions.
-func (m *Member) decide(index int) (host.Decision, error) {
+func (m *member) decide(index int) (host.Decision, error) {
 	e := m.evaluator(index)
 	if step := e.step(); step.AsksOthers && step.Parallel == 0 { // the others must read this host as it is now, not as the step leaves it
 		m.answer(e.table, e.table.cell(cellKey{host: e.host}))
@@ -143,17 +143,17 @@ func (m *Member) decide(index int) (host.Decision, error) {
 	return host.Decision{Step: index, Choice: &made}, err
 }
 
-func (m *Member) evaluator(index int) evaluator {
+func (m *member) evaluator(index int) evaluator {
 	return evaluator{table: m.group.factsFor(index), host: m.group.positions[m.host.Name], member: m}
 }
 
 // answer fills the host's own cell, in the slot that it holds.
-func (m *Member) answer(table *factTable, cell *factCell) {
+func (m *member) answer(table *factTable, cell *factCell) {
 	table.fill(cell, true, m.progress.await(m.group.ctx, table.step))
 }
 
 // Review sees to the notes of fleet steps, and to the place that a reboot needs.
-func (m *Member) Review(state host.Reading) (decision host.Decision, err error) {
+func (m *member) Review(state host.Reading) (decision host.Decision, err error) {
 	if m.attempt != nil {
 		m.lookedAtNotes = true
 		decision, err = m.reviewAttempt(state)

@@ -12,7 +12,7 @@ import (
 
 // Preview is Arrive for a dry run. Where the answer depends on steps that have yet
 // to run, it says so and goes on.
-func (m *Member) Preview(index int) (decision host.Decision, err error) {
+func (m *member) Preview(index int) (decision host.Decision, err error) {
 	e, g := m.evaluator(index), m.group
 	step := e.step()
 	var found program.Choice
@@ -34,7 +34,7 @@ func (m *Member) Preview(index int) (decision host.Decision, err error) {
 	return decision, err
 }
 
-func (m *Member) previewElection(e evaluator) (found program.Choice, warning string, err error) {
+func (m *member) previewElection(e evaluator) (found program.Choice, warning string, err error) {
 	election := m.group.electionFor(e.table.step)
 	err = m.wait("", func(ctx context.Context) error { return awaitClosed(ctx, election.done) })
 	switch {

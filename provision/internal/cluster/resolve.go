@@ -48,7 +48,8 @@ func (r *Resolver) Resolve(ctx context.Context, own notes.Ledger) (last Settleme
 			continue
 		}
 		if settlement := r.settleOnce(ctx, attempt.Step); settlement.Err != nil {
-			return settlement
+			last.Err = settlement.Err // an earlier step has been settled all the same
+			return last
 		} else if settlement.Note != "" {
 			last = settlement
 		}

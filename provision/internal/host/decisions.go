@@ -99,7 +99,7 @@ func (h *Run) afterWait(err error) error {
 	switch refusal, refused := errors.AsType[*Refusal](err); {
 	case err == nil:
 		return ErrReread
-	case h.stop.ctx.Err() != nil || h.stop.requested(): // which has failed whatever was being read
+	case h.stop.parent.Err() != nil || h.stop.requested(): // which has failed whatever was being read
 		return operator.ErrStopped
 	case refused:
 		h.report.Unsettled = refusal.Unsettled

@@ -49,7 +49,7 @@ type decider interface {
 	Arrive(step int, undecided bool) (Decision, error)
 	// Preview is Arrive for a dry run.
 	Preview(step int) (Decision, error)
-	// NoteAttempt follows a Decision that is Elected. The step may start once it returns no other.
+	// NoteAttempt follows a Decision that is Elected. The step may start unless the new Decision replaces or revokes that.
 	NoteAttempt(step int) (Decision, error)
 	// Review follows each reading that lets the host go on. It fails with ErrReread if it had to wait.
 	Review(Reading) (Decision, error)
@@ -59,7 +59,7 @@ type decider interface {
 	Compute(work func())
 }
 
-// Decision is what Peers says of one step. It holds even beside an error.
+// Decision is what Peers says of one step. Beside an error, only Revoked and Warning count.
 type Decision struct {
 	Step int
 	// Choice, if set, is what the host does with the step.
@@ -90,7 +90,7 @@ type Worker interface {
 	ReadNotes() ([]notes.Note, error)
 	// Tries counts the start commands for a step that may have reached the host.
 	Tries(step int) int
-	// Succeeded reports whether a step has in this run, and Changed whether the host has been at all.
+	// Succeeded reports whether a step has succeeded in this run, and Changed whether the run has written to the host.
 	Succeeded(step int) bool
 	Changed() bool
 	// IsHeld reports whether this attempt keeps a step from starting here.

@@ -16,7 +16,7 @@ type report struct {
 	raise func(outcome.Event)
 
 	ran     map[int]bool          // the steps that succeeded in this run, by index
-	needs   map[int]lockfile.Need // why each had to run, for once it has
+	needs   map[int]lockfile.Need // why each had to run, which the ledger no longer shows afterwards
 	lasting []string              // the warnings that outlast a reading of the ledger
 	changed bool                  // whether this run has changed the host
 }

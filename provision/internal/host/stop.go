@@ -12,9 +12,9 @@ import (
 // stopGate ends the work on a host when the operator asks to stop, unless that
 // work is protected, as it is while a step is under way.
 type stopGate struct {
-	// ctx ends when the work has to.
-	ctx    context.Context
-	cancel context.CancelCauseFunc
+	// ctx ends when the work has to. Its parent is the run's, and ends before any other that the run has made.
+	ctx, parent context.Context
+	cancel      context.CancelCauseFunc
 
 	mu        sync.Mutex
 	request   <-chan struct{}
@@ -22,7 +22,7 @@ type stopGate struct {
 }
 
 func newStopGate(ctx context.Context, request <-chan struct{}) *stopGate {
-	g := &stopGate{request: request}
+	g := &stopGate{parent: ctx, request: request}
 	g.ctx, g.cancel = context.WithCancelCause(ctx)
 	parallel.OnClose(g.ctx, request, func() {
 		g.mu.Lock()

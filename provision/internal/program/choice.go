@@ -28,7 +28,7 @@ func (c Choice) NeedsOnlyLock() bool { return c.Skipped || c.Elsewhere }
 // Undecided reports whether a step is decided late, and has not been yet.
 func (b *Binding) Undecided(s *Step) bool {
 	_, decided := b.choices[s]
-	return s.DecidedLate() && !decided
+	return s.decidedLate() && !decided
 }
 
 // Runs reports whether the step, where it is pending, is known to run here, and with what.

@@ -107,8 +107,8 @@ func (v *Vocabulary) compile(s StepSpec) (all expressions, err error) {
 	return all, nil
 }
 
-// DecidedLate reports whether what a host does with the step is known only once it gets there.
-func (s *Step) DecidedLate() bool { return len(s.Conditions)+len(s.Lets) > 0 || s.Fleet }
+// decidedLate reports whether what a host does with the step is known only once it gets there.
+func (s *Step) decidedLate() bool { return len(s.Conditions)+len(s.Lets) > 0 || s.Fleet }
 
 // GivenSecrets reports whether the step lists a secret, or has a Let that reads a secret fact.
 func (s *Step) GivenSecrets() bool {
@@ -140,7 +140,7 @@ func holdsNil(value any) bool {
 }
 
 // InvolvesFleet reports whether a host may have to wait for others at the step.
-func (s *Step) InvolvesFleet() bool { return s.DecidedLate() || s.Parallel > 0 }
+func (s *Step) InvolvesFleet() bool { return s.decidedLate() || s.Parallel > 0 }
 
 // Names reports whether the step's expressions name a fact.
 func (s *Step) Names(fact string) bool { return hasFact(s.Facts, fact) }

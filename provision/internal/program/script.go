@@ -70,7 +70,7 @@ func (s *Step) checkExportable() error {
 	switch {
 	case len(s.Secrets) > 0:
 		return &SpecError{s.Name, -1, errors.New("it has secrets, which an exported script would give away")}
-	case s.DecidedLate():
+	case s.decidedLate():
 		return &SpecError{s.Name, -1, errors.New("it has when, let or scope, which an exported script cannot evaluate")}
 	case s.Reboot:
 		return &SpecError{s.Name, -1, errors.New("it needs a reboot, which an exported script cannot wait for")}

@@ -23,7 +23,7 @@ type Cluster interface {
 	GuessHost(ctx context.Context, step int, hosts []inventory.Host) int
 }
 
-// Rollout is one run's.
+// Rollout changes the hosts of one run in batches.
 type Rollout struct {
 	Policy  program.Rollout
 	Program *program.Program
