@@ -92,3 +92,9 @@ type ExportOptions = program.ExportOptions
 func (p *Program) Export(to io.Writer, options ExportOptions, requires []Required) error {
 	return p.compiled.Export(to, options, lists.Map(requires, Required.compiled))
 }
+
+// NeedsEdit returns the *SpecError for a mistake whose cure changes a step's checksum. For a once-step,
+// it has the accepts line. The file is an index in the step's Files, or -1.
+func (p *Program) NeedsEdit(step string, file int, err error) error {
+	return p.compiled.Steps[p.compiled.IndexOf(step)].NeedsEdit(file, err)
+}

@@ -139,6 +139,7 @@ var fileShape = table(
 	field{name: "template", reach: HostsOnly, shape: boolean, fallback: false, doc: "Render the source as a Go template."},
 	field{name: "validate", reach: HostsOnly, shape: shellText, doc: "Checks `$SUB_FILE` before any file of the step is replaced."},
 	field{name: "exclude", reach: HostsOnly, shape: listOf(globPattern), doc: "What a folder leaves out, such as `[\".git\", \"*.swp\"]`."},
+	field{name: "send_ignored", reach: HostsOnly, shape: boolean, fallback: false, doc: "Send a folder's `.git`, and the files in it that git ignores."},
 	field{name: "prune", reach: HostsOnly, shape: boolean, fallback: false, doc: "Remove the files that this step wrote, and the folder no longer has."},
 	field{name: "absent", reach: HostsOnly, shape: boolean, fallback: false, doc: "Remove `dest`, which must not be a folder."},
 )
@@ -148,6 +149,7 @@ var stepShape = table(
 	field{name: "cmd", reach: HostsOnly, shape: &shape{kind: textKind, name: "shell"}, doc: "The script. Optional with `files` or `accepts`."},
 	field{name: "script", reach: OwnFolder, shape: someText, doc: "A local file that holds the script, instead of `cmd`."},
 	field{name: "shell", reach: HostsOnly, shape: someText, usual: "`#!`, else strict bash or sh", doc: "What runs the script, such as `python3`."},
+	field{name: "strict", reach: HostsOnly, shape: boolean, fallback: true, doc: "`false` lets a shell go on after a command fails."},
 	field{name: "files", reach: HostsOnly, shape: listOf(fileShape), doc: "Put in place before the script runs."},
 	field{name: "vars", reach: HostsOnly, shape: listOf(varName), doc: "Vars that are inputs of this step, though its script does not name them."},
 	field{name: "secrets", reach: HostsOnly, shape: listOf(varName), doc: "The secrets that this step is given."},

@@ -45,7 +45,7 @@ func (b *builder) buildStep(table *node) provision.StepSpec {
 		Name: table.text("name"), Shell: b.command(table.get("shell")), Secrets: table.texts("secrets"),
 		Timeout: table.duration("timeout"), Retries: table.integer("retries"), Repeatable: table.boolean("repeatable"),
 		Probe: b.script(what+": probe", table.get("probe")), Reboot: table.boolean("reboot"), Accepts: table.texts("accepts"),
-		RetryDelay: table.duration("retry_delay"), Vars: table.texts("vars"),
+		RetryDelay: table.duration("retry_delay"), Tolerant: !table.boolean("strict"), Vars: table.texts("vars"),
 	}
 	for _, file := range table.list("files") {
 		step.Files = append(step.Files, b.buildFile(what, file))
@@ -78,7 +78,8 @@ func (b *builder) buildFile(what string, table *node) provision.FileSpec {
 		Source: table.text("src"), Dest: table.text("dest"), Mode: table.text("mode"), Owner: asText(table.get("owner")), Group: asText(table.get("group")),
 		Template: table.boolean("template"), Validate: b.script(what+": validate", table.get("validate")),
 		Inline: table.get("content") != nil, Content: table.text("content"),
-		Exclude: strings.Join(table.texts("exclude"), "\n"), Prune: table.boolean("prune"), Absent: table.boolean("absent"),
+		Exclude: strings.Join(table.texts("exclude"), "\n"), SendIgnored: table.boolean("send_ignored"),
+		Prune: table.boolean("prune"), Absent: table.boolean("absent"),
 	}
 	switch {
 	case file.Source == "" && !file.Inline && !file.Absent:

@@ -37,7 +37,9 @@ type StepSpec struct {
 	// Shell is the command that runs the script. By default that is its #! line,
 	// or else a strict bash or sh.
 	Shell []string
-	Files []FileSpec
+	// Tolerant lets a shell go on after a command fails.
+	Tolerant bool
+	Files    []FileSpec
 	// Secrets names those that the step is given.
 	Secrets []string
 	Timeout time.Duration
@@ -84,6 +86,8 @@ type FileSpec struct {
 	Content string
 	// Exclude holds, one on each line, patterns for what a folder leaves out.
 	Exclude string
+	// SendIgnored sends a folder's .git, and what git ignores in it.
+	SendIgnored bool
 	// Prune removes the files that the step wrote below Dest, and no longer has.
 	Prune bool
 	// Absent removes Dest, which must not be a folder.
