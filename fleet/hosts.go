@@ -90,7 +90,7 @@ func (f *Fleet) Hosts() *HostsReport {
 	report := &HostsReport{Filters: lists.MapOrNil(f.own.found.Filters, m.Filtering)}
 	for _, host := range f.own.found.Hosts {
 		if chosen(host.Name) {
-			host.Groups = slices.Clone(host.Groups)
+			host = inventory.Host{Name: host.Name, Target: host.Target, Vars: host.Vars, Groups: slices.Clone(host.Groups)}
 			host.Vars, _ = m.Value(map[string]any(host.Vars)).(map[string]any)
 			for _, name := range f.own.secretVars {
 				if _, has := host.Vars[name]; has {

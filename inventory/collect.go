@@ -7,6 +7,7 @@ import (
 	"io/fs"
 
 	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/remote"
 )
 
@@ -61,6 +62,8 @@ type Inventory struct {
 	// Hosts have only their own vars; see Scope.Apply.
 	Hosts   []Host
 	Filters []Filtering
+	// Names are the vars and groups that the scope and the generators gave, to hosts that were dropped too.
+	Names *value.Names
 }
 
 // Filtering is what one filter did.
@@ -91,7 +94,8 @@ var errTooManyHosts = errors.New("more than the limit of 262,144 hosts")
 // fails; an inventory without hosts is not an error.
 func Collect(ctx context.Context, stages []Stage, options Options) (*Inventory, error) {
 	options.ports = new(parallel.Memo[error])
-	c := &collector{Options: options, stages: stages, warned: map[string]bool{}}
+	c := &collector{Options: options, stages: stages, warned: map[string]bool{}, names: new(value.Names)}
+	c.names.Add(options.Scope.Vars(), nil)
 	for i, stage := range stages {
 		var err error
 		switch work := stage.(type) {
@@ -100,6 +104,7 @@ func Collect(ctx context.Context, stages []Stage, options Options) (*Inventory, 
 				if err := ctx.Err(); err != nil {
 					return err
 				}
+				c.names.Add(host.Vars, host.Groups)
 				return c.all.add(host)
 			})
 		case reader:
@@ -120,5 +125,5 @@ func Collect(ctx context.Context, stages []Stage, options Options) (*Inventory, 
 	if err := c.checkVars(); err != nil {
 		return nil, err
 	}
-	return &Inventory{Hosts: c.all.hosts, Filters: c.filters}, nil
+	return &Inventory{Hosts: c.all.hosts, Filters: c.filters, Names: c.names}, nil
 }

@@ -8,7 +8,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/sub/sub/internal/shellvar"
+	"github.com/sub/sub/internal/value"
 )
 
 // collector is what Collect has found so far.
@@ -20,6 +20,8 @@ type collector struct {
 	// unfit are the entries that stop the run, unless a fil/match drops them.
 	unfit  []unfitEntry
 	warned map[string]bool
+	// names are those of every entry so far, kept or not.
+	names *value.Names
 }
 
 type unfitEntry struct {
@@ -59,13 +61,16 @@ func (c *collector) read(ctx context.Context, index int, source reader) error {
 		delete(replaced, name)
 	}
 	mayBeDropped := c.matchFollows(index)
+	c.names.Add(vars, groups)
 	return source.read(ctx, c.Options, func(found entry) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		own := found.Vars
 		fault := cmp.Or(found.fault, replaced.checkBooleans(own), replaced.parseData(own))
+		c.names.Add(own, nil)
 		found.Vars, found.Groups = vars.Under(own), groups
+		found.origins = []origin{{fmt.Sprintf("%s:%d", text, found.line), own}}
 		if fault == nil {
 			fault = c.all.add(found.Host)
 		}
@@ -86,15 +91,17 @@ func (c *collector) read(ctx context.Context, index int, source reader) error {
 
 func (c *collector) warnOfSpellings(text string, found entry) {
 	for _, name := range slices.Sorted(maps.Keys(found.respelled)) {
-		if value, isVar := found.Vars[name]; isVar {
+		if number, isVar := found.Vars[name]; isVar {
 			c.warnOnce("spelling "+name, "%s:%d: %s is the number %s, which steps and templates get as %s; to keep its spelling, put it in quotes",
-				text, found.line, name, found.respelled[name], formatValue(value))
+				text, found.line, name, found.respelled[name], value.Format(number))
 		}
 	}
 }
 
 func (c *collector) filter(ctx context.Context, stage Stage, work filter) error {
-	c.warnOfOverrules(stage.Type(), work)
+	if err := c.checkReads(work); err != nil {
+		return err
+	}
 	reasons, err := applyFilter(ctx, c.Options, c.Scope.Apply(c.all.hosts), work)
 	if err != nil {
 		return err
@@ -128,29 +135,6 @@ func (c *collector) dropUnfit(match IfMatch) (dropped []Dropped) {
 	}
 	c.unfit = kept
 	return dropped
-}
-
-func (f IfMatch) mentions(name string) bool   { return shellvar.Mentions(f.Expression, name) }
-func (f IfSSH) mentions(name string) bool     { return shellvar.Mentions(f.Script, name) }
-func (f IfCommand) mentions(name string) bool { return shellvar.Mentions(f.Script, name) }
-
-// warnOfOverrules tells of an override that hides from a filter what the hosts
-// say of themselves. It is most likely meant to choose among them.
-func (c *collector) warnOfOverrules(stageType string, work filter) {
-	script, ok := work.(interface{ mentions(name string) bool })
-	for _, name := range slices.Sorted(maps.Keys(c.Scope.Overrides)) {
-		if !ok || !script.mentions(name) {
-			continue
-		}
-		override := c.Scope.Overrides[name]
-		for _, host := range c.all.hosts {
-			if own, has := host.Vars[name]; has && formatValue(own) != formatValue(override) {
-				c.warnOnce("overrule "+name, "--var %s replaces each host's own %[1]s before %s reads it, so the filter cannot tell %s from the others; to choose hosts, use --limit",
-					name, stageType, host.Name)
-				break
-			}
-		}
-	}
 }
 
 // checkVars looks for strings that stand in for booleans, where no table gave them.

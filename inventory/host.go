@@ -6,6 +6,7 @@ import (
 	"net"
 	"strings"
 
+	"github.com/sub/sub/internal/expr"
 	"github.com/sub/sub/remote"
 )
 
@@ -21,6 +22,37 @@ type Host struct {
 	Vars   Vars
 	// Groups is sorted.
 	Groups []string
+
+	// origins say where its own vars are set, strongest first, and scope where the others are.
+	origins []origin
+	scope   *Scope
+}
+
+// origin is a place that sets some vars.
+type origin struct {
+	place string
+	vars  Vars
+}
+
+// Origin returns where one of the host's vars is set, such as "hosts.csv:3", or "" if that is not known.
+func (h Host) Origin(name string) string {
+	if h.scope != nil && h.scope.Overrides[name] != nil {
+		return h.scope.Origins[name]
+	}
+	for _, each := range h.origins {
+		if _, sets := each.vars[name]; sets {
+			return each.place
+		}
+	}
+	if h.scope != nil {
+		return h.scope.Origins[name]
+	}
+	return ""
+}
+
+// Identity returns what expressions may read of the host without logging in.
+func (h Host) Identity() expr.Identity {
+	return expr.Identity{Name: h.Name, Address: h.Target.Host, Groups: h.Groups, Vars: h.Vars}
 }
 
 // ParseHost reads name, user@name, name:port, ::1 or [::1]:port.

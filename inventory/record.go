@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/remote"
 )
 
@@ -54,7 +55,7 @@ func nameColumnOf(record Vars) int {
 func entryOf(record Vars) entry {
 	var name string
 	if column := nameColumnOf(record); column >= 0 {
-		name = formatValue(record[nameColumns[column]])
+		name = value.Format(record[nameColumns[column]])
 	}
 	host, err := hostOf(record)
 	if err != nil {
@@ -66,21 +67,21 @@ func entryOf(record Vars) entry {
 // hostOf makes a host of a row or an object. The other fields become its vars.
 func hostOf(record Vars) (Host, error) {
 	take := func(key string) string {
-		value, given := record[key]
+		field, given := record[key]
 		delete(record, key)
 		if !given {
 			return ""
 		}
-		return strings.TrimSpace(formatValue(value))
+		return strings.TrimSpace(value.Format(field))
 	}
 	column := nameColumnOf(record)
 	if column < 0 {
 		return Host{}, errNoName
 	}
 	switch record[nameColumns[column]].(type) {
-	case string, int:
+	case string, value.Text, int:
 	default:
-		return Host{}, fmt.Errorf("%s must be a string, not %.40s", nameColumns[column], formatValue(record[nameColumns[column]]))
+		return Host{}, fmt.Errorf("%s must be a string, not %.40s", nameColumns[column], value.Format(record[nameColumns[column]]))
 	}
 	host, err := ParseHost(withoutMask(take(nameColumns[column])))
 	if err != nil {
@@ -112,8 +113,8 @@ func hostOf(record Vars) (Host, error) {
 	if err := host.Target.Check(); err != nil {
 		return Host{}, fmt.Errorf("user %.300q: %w", host.Target.User, err)
 	}
-	for name, value := range record {
-		if text, ok := value.(string); ok && strings.ContainsRune(text, 0) {
+	for name, field := range record {
+		if text, _ := value.AsText(field); strings.ContainsRune(text, 0) {
 			return Host{}, fmt.Errorf("%s holds a NUL byte, which no variable can", name)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/sub/sub/internal/value"
 )
 
 // table is how a text is laid out.
@@ -162,7 +164,7 @@ func (t table) entry(r row, written string) (entry, error) {
 	record := Vars{}
 	for i, cell := range r.cells {
 		if cell != "" && t.columns[i] != "" { // an empty one leaves the var to its default
-			record[t.columns[i]] = cell
+			record[t.columns[i]] = value.Text(cell)
 		}
 	}
 	name, hasAddress := t.nameIn(r), record["address"] != nil

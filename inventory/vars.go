@@ -1,46 +1,65 @@
 package inventory
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/sub/sub/internal/jsonvalue"
+	"github.com/sub/sub/internal/shellvar"
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/remote"
 )
 
 // Vars are named values: strings, ints, float64s and bools, and lists ([]any) and
 // maps (map[string]any) of them.
+//
+// Within sub, they may also be of the two types that package value adds.
 type Vars map[string]any
 
 // Env returns the vars as environment variables. Lists and maps become JSON.
+// A var that did not arrive whole is left out.
 func (v Vars) Env() remote.Env {
 	env := make(remote.Env, len(v)+3)
-	for name, value := range v {
-		env[name] = formatValue(value)
+	for name, each := range v {
+		if _, broken := each.(value.Broken); !broken {
+			env[name] = value.Format(each)
+		}
 	}
 	return env
 }
 
-// formatValue returns a var as the environment gets it.
-func formatValue(value any) string {
-	switch value := value.(type) {
-	case float64:
-		return strconv.FormatFloat(value, 'f', -1, 64)
-	case []any, map[string]any:
-		if text, err := json.Marshal(value); err == nil {
-			return string(text)
+// Texts is Env for digests and comparisons: it has whatever arrived of each var.
+func (v Vars) Texts() map[string]string {
+	texts := v.Env()
+	for name, each := range v {
+		if broken, is := each.(value.Broken); is && broken.Arrived != nil {
+			texts[name] = value.Format(broken.Arrived)
 		}
 	}
-	return fmt.Sprint(value)
+	return texts
+}
+
+// CheckGiven refuses the first of these vars that a shell would not get as it was meant.
+func (v Vars) CheckGiven(names []string) error {
+	for _, name := range names {
+		each, has := v[name]
+		if broken, is := each.(value.Broken); is {
+			return broken
+		} else if !has {
+			continue
+		}
+		if err := shellvar.CheckKept(name); err != nil {
+			return fmt.Errorf("%w, so no script can read the var of that name; give the var another", err)
+		} else if err := remote.CheckVariable(name, value.Format(each)); err != nil {
+			return fmt.Errorf("%w, so no script can read the var; a template can", err)
+		}
+	}
+	return nil
 }
 
 // Under returns v overlaid with stronger. It changes neither, and may return either.
-// A string takes the type of what it replaces, where it can: to a template,
-// "false" is true.
+// A text takes the type of what it replaces, where it can.
 func (v Vars) Under(stronger Vars) Vars {
 	if len(stronger) == 0 {
 		return v
@@ -48,27 +67,19 @@ func (v Vars) Under(stronger Vars) Vars {
 		return stronger
 	}
 	merged := maps.Clone(v)
-	for name, value := range stronger {
-		if text, ok := value.(string); ok {
-			value = typedLike(v[name], text)
-		}
-		merged[name] = value
+	for name, each := range stronger {
+		merged[name] = value.Like(v[name], each)
 	}
 	return merged
-}
-
-var booleans = map[string]bool{
-	"true": true, "yes": true, "y": true, "t": true, "x": true, "on": true, "1": true,
-	"false": false, "no": false, "n": false, "f": false, "off": false, "0": false,
 }
 
 // notBooleans returns, sorted, the names of stronger's strings that replace a
 // boolean of v and spell none. A template would take each for true.
 func (v Vars) notBooleans(stronger Vars) (names []string) {
-	for name, value := range stronger {
-		text, _ := value.(string)
+	for name, each := range stronger {
+		text, _ := value.AsText(each)
 		if _, replacesOne := v[name].(bool); replacesOne && text != "" {
-			if _, known := booleans[strings.ToLower(text)]; !known {
+			if _, spells := value.SpeltBoolean(text); !spells {
 				names = append(names, name)
 			}
 		}
@@ -87,12 +98,9 @@ func (v Vars) checkBooleans(stronger Vars) error {
 
 // dataAsText returns, sorted, the names of stronger's strings that replace a list or a map of v.
 func (v Vars) dataAsText(stronger Vars) (names []string) {
-	for name, value := range stronger {
-		switch v[name].(type) {
-		case []any, map[string]any:
-			if _, isText := value.(string); isText {
-				names = append(names, name)
-			}
+	for name, each := range stronger {
+		if _, isText := value.AsText(each); isText && value.IsData(v[name]) {
+			names = append(names, name)
 		}
 	}
 	slices.Sort(names)
@@ -102,8 +110,8 @@ func (v Vars) dataAsText(stronger Vars) (names []string) {
 // parseData reads each of dataAsText as JSON, in place. It refuses the first that cannot be.
 func (v Vars) parseData(stronger Vars) (first error) {
 	for _, name := range v.dataAsText(stronger) {
-		if value, err := jsonvalue.ParseLike(v[name], formatValue(stronger[name])); err == nil {
-			stronger[name] = value
+		if data, err := jsonvalue.ParseLike(v[name], value.Format(stronger[name])); err == nil {
+			stronger[name] = data
 		} else if first == nil {
 			first = fmt.Errorf("%s: %w", name, err)
 		}
@@ -111,30 +119,12 @@ func (v Vars) parseData(stronger Vars) (first error) {
 	return first
 }
 
-func typedLike(model any, text string) any {
-	switch model.(type) {
-	case bool:
-		if value, ok := booleans[strings.ToLower(text)]; ok {
-			return value
-		}
-	case int, float64: // only if nothing is lost: 1.10 may be a version
-		if number, err := strconv.Atoi(text); err == nil && formatValue(number) == text {
-			if _, isFloat := model.(float64); isFloat {
-				return float64(number)
-			}
-			return number
-		}
-		if number, err := strconv.ParseFloat(text, 64); err == nil && formatValue(number) == text && strings.Contains(text, ".") {
-			return number
-		}
-	}
-	return text
-}
-
 // Scope is the vars that do not come from the inventory.
 type Scope struct {
 	// Defaults lose to a host's own vars, and Overrides win over them.
 	Defaults, Overrides Vars
+	// Origins says where each of them is set, such as "sub.toml:4" or "--var".
+	Origins map[string]string
 }
 
 // Vars returns the vars for work that has no host, such as a generator's command.
@@ -153,6 +143,7 @@ func (s Scope) Apply(hosts []Host) []Host {
 		} else {
 			host.Vars = s.Defaults.Under(host.Vars).Under(overrides)
 		}
+		host.scope = &s
 		applied[i] = host
 	}
 	return applied

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
+	"github.com/sub/sub/internal/value"
 )
 
 const (
@@ -207,17 +208,21 @@ func overlap(text, pattern []byte) int {
 }
 
 // Value masks every string, key and number within a fact or a var, in a copy of it.
-func (m Masker) Value(value any) any {
-	switch value := value.(type) {
+func (m Masker) Value(v any) any {
+	switch v := v.(type) {
 	case string:
-		return m.Text(value)
+		return m.Text(v)
+	case value.Text:
+		return m.Text(string(v))
+	case value.Broken:
+		return m.Value(v.Arrived)
 	case []string:
-		return lists.Map(value, m.Text)
+		return lists.Map(v, m.Text)
 	case []any:
-		return lists.Map(value, m.Value)
+		return lists.Map(v, m.Value)
 	case map[string]any:
-		safe := make(map[string]any, len(value))
-		for key, each := range value {
+		safe := make(map[string]any, len(v))
+		for key, each := range v {
 			safe[m.Text(key)] = m.Value(each)
 		}
 		return safe
@@ -225,11 +230,11 @@ func (m Masker) Value(value any) any {
 		if m.Empty() {
 			break
 		}
-		if text := plaintext.CompactJSON(value); m.Text(text) != text {
+		if text := plaintext.CompactJSON(v); m.Text(text) != text {
 			return m.Text(text)
 		}
 	}
-	return value
+	return v
 }
 
 // Reader masks what is read from source.

@@ -11,6 +11,7 @@ import (
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/plaintext"
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
 	"github.com/sub/sub/query"
@@ -36,26 +37,30 @@ const shortestUnlisted = 4
 func (m Masker) AddUnlisted(value any) { m.addWithin(value, shortestUnlisted) }
 
 // addWithin learns each text and number in a value, unless it has fewer bytes than shortest.
-func (m Masker) addWithin(value any, shortest int) {
-	switch value := value.(type) {
+func (m Masker) addWithin(v any, shortest int) {
+	switch v := v.(type) {
 	case []string:
-		for _, each := range value {
+		for _, each := range v {
 			m.addWithin(each, shortest)
 		}
 	case []any:
-		for _, each := range value {
+		for _, each := range v {
 			m.addWithin(each, shortest)
 		}
 	case map[string]any:
-		for _, each := range value {
+		for _, each := range v {
 			m.addWithin(each, shortest)
 		}
 	case string:
-		if len(value) >= shortest {
-			m.Add(value)
+		if len(v) >= shortest {
+			m.Add(v)
 		}
+	case value.Text:
+		m.addWithin(string(v), shortest)
+	case value.Broken:
+		m.addWithin(v.Arrived, shortest)
 	case int, float64:
-		m.addWithin(plaintext.CompactJSON(value), shortest)
+		m.addWithin(plaintext.CompactJSON(v), shortest)
 	}
 }
 

@@ -163,7 +163,7 @@ func (c comparison) installedFiles() (causes []outcome.Cause) {
 // inputs returns what differs of the things in the digest of inputs, as far as they
 // are known. It also reports whether that digest must then differ.
 func (c comparison) inputs() (causes []outcome.Cause, differ bool) {
-	now, whole := c.bound.InputsOf(c.step, c.bound.Host.Vars.Env()), c.bound.Runs(c.step)
+	now, whole := c.bound.InputsOf(c.step, c.bound.Host.Vars.Texts()), c.bound.Runs(c.step)
 	switch {
 	case whole && now.Digest() == c.lock.Inputs:
 		return nil, false

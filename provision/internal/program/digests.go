@@ -9,7 +9,7 @@ import (
 
 // Wanted returns the steps as the ledger of this host is to have them.
 func (b *Binding) Wanted() []lockfile.Step {
-	steps, vars := b.Identities(), b.Host.Vars.Env()
+	steps, vars := b.Identities(), b.Host.Vars.Texts()
 	for i, s := range b.Steps {
 		b.describe(&steps[i], s, vars)
 	}
@@ -59,4 +59,4 @@ func (b *Binding) InputsOf(s *Step, vars remote.Env) lockfile.Inputs {
 }
 
 // Refresh brings one of the steps that Wanted returned up to date with a choice.
-func (b *Binding) Refresh(wanted *lockfile.Step, s *Step) { b.describe(wanted, s, b.Host.Vars.Env()) }
+func (b *Binding) Refresh(wanted *lockfile.Step, s *Step) { b.describe(wanted, s, b.Host.Vars.Texts()) }

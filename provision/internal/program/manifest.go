@@ -91,7 +91,7 @@ func (s *Step) Manifest() Manifest {
 func (b *Binding) VarsOf(s *Step, inputs lockfile.Inputs) (texts map[string]string, kept map[string]KeptValue) {
 	texts, kept = maps.Clone(inputs.Vars), map[string]KeptValue{}
 	if len(s.templateVars) > 0 {
-		for name, text := range b.hostFor(s).Vars.Env() {
+		for name, text := range b.hostFor(s).Vars.Texts() {
 			if s.templateVars[name] {
 				texts[name] = text
 			}
@@ -117,7 +117,7 @@ func (b *Binding) VarsOf(s *Step, inputs lockfile.Inputs) (texts map[string]stri
 func (b *Binding) ManifestFor(s *Step, lock lockfile.Lock) string {
 	m := s.Manifest()
 	if b.Runs(s) {
-		inputs := b.InputsOf(s, b.Host.Vars.Env())
+		inputs := b.InputsOf(s, b.Host.Vars.Texts())
 		m.Inputs, m.Rendered, m.Secrets = Abridge(lock.Inputs), inputs.Rendered, slices.Sorted(maps.Keys(inputs.Secrets))
 		_, m.Vars = b.VarsOf(s, inputs)
 	}

@@ -1,0 +1,223 @@
+package value
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math/big"
+	"net/netip"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// alike returns two values as one type: two numbers, booleans, strings or Versions,
+// or else as they are. Text gives way to the other's type, and any text to a Version.
+func alike(a, b any) (x, y any, err error) {
+	if x, err = readAs(b, a); err == nil {
+		y, err = readAs(a, b)
+	}
+	if _, broken := errors.AsType[Broken](err); err != nil && !broken {
+		err = fmt.Errorf("cannot compare with %s: %w", Describe(typedOne(a, b)), err)
+	}
+	return x, y, err
+}
+
+// typedOne returns the one of two values that sets the type of their comparison.
+func typedOne(a, b any) any {
+	_, isVersion := b.(Version)
+	if _, isText := a.(Text); isText || isVersion {
+		return b
+	}
+	return a
+}
+
+func readAs(model, v any) (any, error) {
+	if broken, is := v.(Broken); is {
+		return nil, broken
+	} else if _, isVersion := model.(Version); isVersion && v != nil {
+		return ParseVersion(v)
+	}
+	if text, untyped := v.(Text); untyped {
+		if _, isBoolean := model.(bool); isBoolean {
+			return Truth(v)
+		} else if _, isNumber := numberOf(model); isNumber {
+			return Number(v)
+		}
+		return string(text), nil
+	} else if number, is := numberOf(v); is {
+		return number, nil
+	}
+	return v, nil
+}
+
+func cannotCompare(a, b any) error {
+	cure := ""
+	for _, pair := range [][2]any{{a, b}, {b, a}} {
+		text, isText := pair[0].(string)
+		_, spellsNumber := SpeltNumber(text)
+		if _, isNumber := numberOf(pair[1]); isText && isNumber && spellsNumber {
+			cure = "; put quotes around both or neither, or turn the text into a number with int"
+		} else if _, isBoolean := pair[1].(bool); isText && isBoolean {
+			cure = "; put quotes around both or neither"
+		}
+	}
+	return mismatch("cannot compare %s with %s%s", Describe(a), Describe(b), cure)
+}
+
+func compareNumbers(a, b any) (order int, both bool) {
+	x, xWhole := a.(int)
+	y, yWhole := b.(int)
+	if xWhole && yWhole {
+		return cmp.Compare(x, y), true
+	}
+	p, pFraction := a.(float64)
+	q, qFraction := b.(float64)
+	switch {
+	case pFraction && qFraction:
+		return cmp.Compare(p, q), true
+	case xWhole && qFraction:
+		return compareMixed(x, q), true
+	case pFraction && yWhole:
+		return -compareMixed(y, p), true
+	}
+	return 0, false
+}
+
+// compareMixed is exact, though a float holds only 53 bits of a whole number.
+func compareMixed(whole int, fraction float64) int {
+	if order := cmp.Compare(float64(whole), fraction); order != 0 {
+		return order
+	}
+	return new(big.Float).SetInt64(int64(whole)).Cmp(big.NewFloat(fraction))
+}
+
+// Equal fails for values of two types, unless one is nil. Whole numbers and floats are one type.
+func Equal(a, b any) (bool, error) {
+	if x, isString := a.(string); isString { // the usual case, at no cost
+		if y, isText := AsText(b); isText {
+			return x == y, nil
+		}
+	}
+	x, y, err := alike(a, b)
+	if err != nil || x == nil || y == nil {
+		return err == nil && x == nil && y == nil, err
+	} else if order, both := compareNumbers(x, y); both {
+		return order == 0, nil
+	} else if version, is := x.(Version); is {
+		order, err := version.compare(y.(Version)) //nolint:forcetypeassert // they are alike
+		return order == 0, err
+	}
+	switch p, q := reflect.ValueOf(x), reflect.ValueOf(y); {
+	case p.Kind() == reflect.Slice && q.Kind() == reflect.Slice:
+		return equalLists(p, q)
+	case p.Kind() == reflect.Map && q.Kind() == reflect.Map:
+		return equalTables(p, q)
+	case p.Type() == q.Type():
+		return reflect.DeepEqual(x, y), nil
+	}
+	return false, cannotCompare(x, y)
+}
+
+func equalLists(a, b reflect.Value) (equal bool, err error) {
+	equal = a.Len() == b.Len()
+	for i := 0; equal && i < a.Len(); i++ {
+		equal, err = Equal(a.Index(i).Interface(), b.Index(i).Interface())
+	}
+	return equal, err
+}
+
+func equalTables(a, b reflect.Value) (bool, error) {
+	byName := func(table reflect.Value) map[string]any {
+		entries := make(map[string]any, table.Len())
+		for key, item := range table.Seq2() {
+			entries[Format(key.Interface())] = item.Interface()
+		}
+		return entries
+	}
+	x, y := byName(a), byName(b)
+	keys := slices.Sorted(maps.Keys(x))
+	if !slices.Equal(keys, slices.Sorted(maps.Keys(y))) {
+		return false, nil
+	}
+	for _, key := range keys {
+		if equal, err := Equal(x[key], y[key]); !equal {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// Contains reports whether a list has an item. A list may mix types, so it
+// fails only if the item can be compared with none of the list's.
+func Contains(list, wanted any) (bool, error) {
+	var first error
+	compared := false
+	for _, each := range reflect.ValueOf(list).Seq2() {
+		item := each.Interface()
+		equal, err := Equal(wanted, item)
+		if equal || err != nil && !errors.Is(err, ErrMismatch) {
+			return equal, err
+		}
+		first, compared = cmp.Or(first, err), compared || err == nil && item != nil
+	}
+	if compared {
+		return false, nil
+	}
+	return false, first
+}
+
+// Compare orders two numbers, texts or Versions. It fails for two texts that look like
+// numbers or versions, since "12" comes before "9".
+func Compare(a, b any) (int, error) {
+	x, y, err := alike(a, b)
+	if err != nil {
+		return 0, err
+	} else if order, both := compareNumbers(x, y); both {
+		return order, nil
+	}
+	switch x := x.(type) {
+	case Version:
+		if y, is := y.(Version); is {
+			return x.compare(y)
+		}
+	case string:
+		if y, is := y.(string); is {
+			return strings.Compare(x, y), checkOrderOfText(x, y)
+		}
+	}
+	if x != nil && reflect.TypeOf(x) == reflect.TypeOf(y) {
+		return 0, mismatch("%s and %s have no order", Describe(x), Describe(y))
+	}
+	return 0, cannotCompare(x, y)
+}
+
+var (
+	numberOrVersion = regexp.MustCompile(`^\s*([-+]?\.?|[vV]|\d+:)\d+([.,]\d+)*([-+~._]?[A-Za-z\d]+)*%?\s*$`)
+	// date is year first, with padding, so that it has the order of its text.
+	date = regexp.MustCompile(`^\d{4}-\d\d(-\d\d([T ].*)?)?$`)
+)
+
+// LooksOrdered reports whether a text looks like a number or a version, whose order is not that of its characters.
+func LooksOrdered(text string) bool {
+	return strings.ContainsAny(text[:min(2, len(text))], "0123456789.") && numberOrVersion.MatchString(text) && !date.MatchString(text)
+}
+
+func checkOrderOfText(a, b string) error {
+	if !LooksOrdered(a) || !LooksOrdered(b) {
+		return nil
+	}
+	x, xErr := netip.ParseAddr(a)
+	y, yErr := netip.ParseAddr(b)
+	if xErr == nil && yErr == nil && x.Compare(y) == strings.Compare(a, b) { // as hosts' names often are
+		return nil
+	}
+	return OrderOfTextError(a, b)
+}
+
+// OrderOfTextError says that two texts were about to be ordered by their characters.
+func OrderOfTextError(a, b string) error {
+	return fmt.Errorf(`%s and %s look like numbers or versions, and as text "12" comes before "9"; put them in version(), or in int() or float()`, Describe(a), Describe(b))
+}

@@ -1,0 +1,125 @@
+// Package value is the one model of the values that vars, facts, expressions and templates share.
+//
+// A value is nil, a string, an int, a float64, a bool, or a []any or map[string]any of
+// values. Two more types say what only its source could know: Text and Broken.
+package value
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"strconv"
+)
+
+// Text came from a place that has no types, such as a CSV cell or a flag. It is printed
+// as it was written, and read as the number or boolean that it is compared with.
+type Text string
+
+// Broken stands in for a var that did not arrive as it was meant. Reading it is an error.
+type Broken struct {
+	// Why is that error. It names the var, its place and the cure.
+	Why string
+	// Arrived is what came in its place, or nil. It is shown, and stays in the digests of
+	// steps that merely hold the var's name as a word.
+	Arrived any
+}
+
+func (b Broken) Error() string { return b.Why }
+
+// MarshalJSON fails, so that a table cannot be encoded around it.
+func (b Broken) MarshalJSON() ([]byte, error) { return nil, b }
+
+// CheckWhole returns the first Broken that is, or is directly in, a value. Only a var can be one.
+func CheckWhole(v any) (first error) {
+	switch v := v.(type) {
+	case Broken:
+		return v
+	case []any:
+		for _, item := range v {
+			if broken, is := item.(Broken); is {
+				return broken
+			}
+		}
+	case map[string]any:
+		for _, item := range v {
+			if broken, is := item.(Broken); is && (first == nil || broken.Why < first.Error()) {
+				first = broken
+			}
+		}
+	}
+	return first
+}
+
+// AsText returns the characters of a string or a Text.
+func AsText(v any) (text string, isText bool) {
+	switch v := v.(type) {
+	case string:
+		return v, true
+	case Text:
+		return string(v), true
+	}
+	return "", false
+}
+
+// Format returns a value as the environment gets it. Lists and tables become JSON.
+func Format(v any) string {
+	switch v := v.(type) {
+	case string:
+		return v
+	case Text:
+		return string(v)
+	case Broken:
+		return Format(v.Arrived)
+	case float64:
+		return strconv.FormatFloat(v, 'f', -1, 64)
+	case []any, map[string]any:
+		if text, err := json.Marshal(v); err == nil {
+			return string(text)
+		}
+	}
+	return fmt.Sprint(v)
+}
+
+// IsData reports whether a value is a list or a table.
+func IsData(v any) bool {
+	kind := reflect.ValueOf(v).Kind()
+	return kind == reflect.Slice || kind == reflect.Array || kind == reflect.Map
+}
+
+const longestQuoted = 200
+
+// Describe names a value in a message. It quotes all of a text or none, since a secret that is cut is hard to mask.
+func Describe(v any) string {
+	if text, isText := AsText(v); isText && len(text) > longestQuoted {
+		return fmt.Sprintf("a text of %d bytes", len(text))
+	} else if isText {
+		return "the text " + strconv.Quote(text)
+	} else if _, isNumber := numberOf(v); isNumber {
+		return "the number " + Format(v)
+	}
+	switch typed := reflect.ValueOf(v); {
+	case v == nil:
+		return "nil"
+	case typed.Kind() == reflect.Map:
+		return "a table"
+	case IsData(v):
+		return "a list"
+	case typed.Kind() == reflect.Bool:
+		return "the boolean " + Format(v)
+	}
+	if named, ok := v.(interface{ Describe() string }); ok {
+		return named.Describe()
+	}
+	return Format(v)
+}
+
+// ErrMismatch is wrapped by the error of a value that is not of the type that is wanted.
+var ErrMismatch = errors.New("the types differ")
+
+type mismatchError struct{ message string }
+
+func (e mismatchError) Error() string { return e.message }
+func (mismatchError) Unwrap() error   { return ErrMismatch }
+
+func mismatch(format string, args ...any) error { return mismatchError{fmt.Sprintf(format, args...)} }
