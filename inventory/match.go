@@ -16,7 +16,7 @@ func (IfMatch) Type() string { return "fil/match" }
 
 // Check reports a mistake in the expression.
 func (f IfMatch) Check() error {
-	_, err := expr.InventorySchema().Compile(f.Expression)
+	_, err := expr.InventorySchema().Compile(f.Expression, true)
 	return err
 }
 
@@ -24,16 +24,14 @@ const expressionIsFalse = "the expression is false"
 
 // judge returns a function that evaluates the expression for one of the hosts.
 func (f IfMatch) judge(hosts []Host) (func(index int) (bool, error), error) {
-	schema := expr.InventorySchema()
-	program, err := schema.Compile(f.Expression)
+	program, err := expr.InventorySchema().Compile(f.Expression, true)
 	if err != nil {
 		return nil, err
 	}
-	fleet := schema.Fleet(len(hosts), func(i int, field string) any {
-		host := hosts[i]
-		return expr.Identity{Name: host.Name, Address: host.Target.Host, Groups: host.Groups, Vars: host.Vars}.Field(field)
-	})
-	return func(index int) (bool, error) { return program.Holds(fleet, index) }, nil
+	field := func(i int, name string) (any, error) { return hosts[i].Identity().Field(name), nil }
+	return func(index int) (bool, error) {
+		return program.Holds(expr.Source{Count: len(hosts), Field: field, Origin: hosts[index].Origin}, index)
+	}, nil
 }
 
 func (f IfMatch) dropReasons(_ context.Context, _ Options, hosts []Host) ([]string, error) {

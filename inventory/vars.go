@@ -50,9 +50,9 @@ func (v Vars) CheckGiven(names []string) error {
 			continue
 		}
 		if err := shellvar.CheckKept(name); err != nil {
-			return fmt.Errorf("%w, so no script can read the var of that name; give the var another", err)
+			return value.Unfit("%v, so no script can read the var of that name; give the var another", err)
 		} else if err := remote.CheckVariable(name, value.Format(each)); err != nil {
-			return fmt.Errorf("%w, so no script can read the var; a template can", err)
+			return value.Unfit("%v, so no script can read it; a template can", err)
 		}
 	}
 	return nil

@@ -41,7 +41,7 @@ func (s *Suite) Evaluate(fleet []Answers, subject func(Answers) bool) []Result {
 	if len(s.tests) == 0 {
 		return nil
 	}
-	hosts := s.schema.Fleet(len(fleet), func(i int, name string) any { return s.field(fleet[i], name) })
+	hosts := expr.Source{Count: len(fleet), Field: func(i int, name string) (any, error) { return s.field(&fleet[i], name), nil }}
 	var results []Result
 	var perHost []*evaluation
 	for _, each := range s.tests {
@@ -65,14 +65,14 @@ func (s *Suite) Evaluate(fleet []Answers, subject func(Answers) bool) []Result {
 	return results
 }
 
-func (s *Suite) field(a Answers, name string) any {
+func (s *Suite) field(a *Answers, name string) any {
 	switch {
 	case name == "gen":
 		return a.Generation
 	case s.isFact(name):
 		return a.Facts[name]
 	}
-	return expr.Identity{Name: a.Host.Name, Address: a.Host.Target.Host, Groups: a.Host.Groups, Vars: a.Host.Vars}.Field(name)
+	return a.Host.Identity().Field(name)
 }
 
 // shown is field, for a Reading.
@@ -80,7 +80,7 @@ func (s *Suite) shown(a Answers, name string) any {
 	if s.isSecret(name) {
 		return mask.Masked
 	}
-	return s.field(a, name)
+	return s.field(&a, name)
 }
 
 // unreadable returns why one of the fields cannot be read, if it cannot.
@@ -104,7 +104,7 @@ type evaluation struct {
 	test
 	suite     *Suite
 	fleet     []Answers
-	hosts     expr.Fleet
+	hosts     expr.Source
 	fleetErr  error
 	fleetRead []Reading
 }
@@ -133,7 +133,7 @@ func (e *evaluation) on(host int) Result {
 	result := Result{Test: e.name, Expression: strings.TrimSpace(e.source)}
 	if host >= 0 {
 		result.Host, result.Err = e.fleet[host].Host.Name, e.suite.unreadable(e.fleet[host], e.HostFields)
-		result.Unanswered = e.fleet[host].Err != nil
+		result.Unanswered, e.hosts.Origin = e.fleet[host].Err != nil, e.fleet[host].Host.Origin
 	}
 	if result.Err == nil {
 		result.Err = e.fleetErr

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/internal/shellvar"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/remote"
@@ -105,6 +106,13 @@ func (a *Answers) has(fact Fact) bool {
 }
 
 func (a *Answers) visit(ctx context.Context, dialer *remote.Dialer, facts []Fact, strict bool) error {
+	facts = slices.DeleteFunc(slices.Clone(facts), func(fact Fact) bool {
+		err := a.Host.Vars.CheckGiven(shellvar.Read(fact.Script))
+		if err != nil && fact.Name != "gen" { // which gets no vars
+			a.Errors[fact.Name] = err
+		}
+		return a.has(fact)
+	})
 	shell, err := dialer.Open(ctx, a.Host.Target)
 	if err != nil {
 		return err

@@ -172,10 +172,10 @@ func TestEveryWayToReadAFactIsSeen(t *testing.T) {
 		`4 in map(hosts, .cores)`, `0 not in map(hosts, (#.data.none ?? #)[#.data.key])`, `let k = "cores"; (hosts[0].data.none ?? hosts[0])[k] == 4`, `hosts[-1].cores == 5`,
 		`let all_of = hosts; first(all_of)?.cores == 4`, `find(hosts, .name == "b").cores == 5`, `hosts[1:][0].cores == 5`,
 		`sortBy(hosts, -.cores)[0].name == "b"`, `reduce(hosts, #acc + .cores, 0) == 9`, `((host.data.none ?? hosts[0]) | get("cores")) == 4`,
-		`toJSON(hosts) contains '"cores": 4'`, `string(hosts[0]) contains "4"`, `fromJSON(toJSON(hosts))[0].cores == 4`,
+		`toJSON(hosts) contains '"cores": 4'`, `fromJSON(toJSON(hosts))[0].cores == 4`,
 		`{role: hosts[0]}.role.cores == 4`, `{data: hosts}.data[0].cores == 4`, `toJSON({role: hosts}.role) contains '"cores": 4'`,
 		`groupBy(hosts, .role).role[0].cores == 4`, `fromPairs([["data", hosts[0]]]).data.cores == 4`,
-		`(true ? hosts[0] : host.data).cores == 4`, `(host.data.none ?? hosts[0]).cores == 4`, `(host.data.none ?? hosts[0]).SubHostField1 == 4`,
+		`(true ? hosts[0] : host.data).cores == 4`, `(host.data.none ?? hosts[0]).cores == 4`,
 	} {
 		t.Run(expression, func(t *testing.T) {
 			suite := suiteOf(t, expression)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sub/sub/internal/expr"
 	"github.com/sub/sub/internal/suggest"
+	"github.com/sub/sub/internal/value"
 )
 
 // Suite is a set of facts, and tests over them.
@@ -33,7 +34,7 @@ func NewSuite(facts []Fact) *Suite {
 
 // Add checks a test's names and types, and appends it.
 func (s *Suite) Add(name, expression string) error {
-	program, err := s.schema.Compile(expression)
+	program, err := s.schema.Compile(expression, true)
 	if err == nil {
 		s.tests = append(s.tests, test{name, expression, program})
 	}
@@ -89,4 +90,14 @@ func (s *Suite) Facts() []Fact {
 	return slices.DeleteFunc(slices.Clone(s.facts), func(fact Fact) bool {
 		return !slices.ContainsFunc(s.tests, func(t test) bool { return t.MayRead(fact.Name) })
 	})
+}
+
+// CheckNames returns the first test that names a var or a group which no host has, and says which.
+func (s *Suite) CheckNames(known *value.Names) (test string, err error) {
+	for _, each := range s.tests {
+		if err := each.CheckNames(known); err != nil {
+			return each.name, err
+		}
+	}
+	return "", nil
 }

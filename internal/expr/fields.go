@@ -25,7 +25,10 @@ func (i Identity) Field(name string) any {
 	case "address":
 		return i.Address
 	case "groups":
-		return append([]string{}, i.Groups...)
+		if i.Groups == nil {
+			return []string{} // which JSON gives as [], not null
+		}
+		return i.Groups
 	case "vars":
 		return i.Vars
 	}
@@ -56,7 +59,9 @@ func FactSchema(facts map[string]string) *Schema {
 		fields[name] = FactType(kind)
 	}
 	fields["gen"] = reflect.TypeFor[string]()
-	return newSchema(fields, true)
+	schema := newSchema(fields, true)
+	_, schema.groupsAreFact = facts["groups"]
+	return schema
 }
 
 func identityTypes() map[string]reflect.Type {

@@ -2,7 +2,6 @@ package expr
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/expr-lang/expr/ast"
 )
@@ -15,8 +14,6 @@ type Reads struct {
 	HostFields, FleetFields []string
 	// Vars are read as host.vars.NAME.
 	Vars []string
-	// Groups are looked for as "NAME" in host.groups.
-	Groups []string
 }
 
 // MayRead reports whether the expression may read a field, of its own host or of any.
@@ -62,10 +59,6 @@ func (f *readFinder) Visit(node *ast.Node) {
 		f.opaque = f.opaque || everything
 	case *ast.MemberNode:
 		f.visitMember(node)
-	case *ast.BinaryNode:
-		if name, named := node.Left.(*ast.StringNode); named && node.Operator == "in" && isHostField(node.Right, "groups") {
-			f.Groups = including(f.Groups, name.Value)
-		}
 	case *ast.MapNode:
 		f.makesMap = true
 	case *ast.BuiltinNode:
@@ -95,16 +88,14 @@ func (f *readFinder) visitMember(member *ast.MemberNode) {
 	case f.enters(member.Node):
 	case named && slices.Contains(f.fields, name.Value):
 		f.FleetFields = including(f.FleetFields, name.Value)
-	case named:
-		f.opaque = f.opaque || strings.HasPrefix(name.Value, goFieldPrefix)
-	case !isName(member.Node, "hosts") && !isIndex(member.Property):
+	case !named && !isName(member.Node, "hosts") && !isIndex(member.Property):
 		f.opaque = true
 	}
 }
 
 // enters is isField for a node that is about to be looked into.
 func (f *readFinder) enters(node ast.Node) bool {
-	entered := f.isField(node)
+	entered := isField(node, f.fields)
 	f.entersField = f.entersField || entered
 	return entered
 }
@@ -133,13 +124,13 @@ func isIndex(node ast.Node) bool {
 }
 
 // isField reports whether node is some host's field, or a part of one.
-func (f *readFinder) isField(node ast.Node) bool {
+func isField(node ast.Node, fields []string) bool {
 	member, ok := node.(*ast.MemberNode)
 	if !ok {
 		return false
 	}
 	name, named := member.Property.(*ast.StringNode)
-	return named && slices.Contains(f.fields, name.Value) || f.isField(member.Node)
+	return named && slices.Contains(fields, name.Value) || isField(member.Node, fields)
 }
 
 func isName(node ast.Node, name string) bool {

@@ -30,12 +30,22 @@ func CheckFree(name string) error {
 	return nil
 }
 
-// Expands reports whether a script holds $name or ${name.
-func Expands(script, name string) bool {
-	return regexp.MustCompile(`\$(\{#?)?` + regexp.QuoteMeta(name) + `\b`).MatchString(script)
-}
-
 // Mentions reports whether a text holds the name as a whole word.
 func Mentions(text, name string) bool {
 	return strings.Contains(text, name) && regexp.MustCompile(`\b`+regexp.QuoteMeta(name)+`\b`).MatchString(text)
+}
+
+// reading finds $name and ${name, and the ways in which other programs ask for a
+// variable, such as printenv name, os.environ["name"] and process.env.name.
+var reading = regexp.MustCompile(`\$(?:\{[#!]?)?([A-Za-z_]\w*)|(?:printenv |(?i:env|environ)(?:\.get|\.fetch)?(?:[.({\[]\\?["']?))([A-Za-z_]\w*)|\(\(([^()]*)`)
+
+var word = regexp.MustCompile(`[A-Za-z_]\w*`)
+
+// Read returns, sorted, the names of the variables that a script plainly reads.
+func Read(script string) (names []string) {
+	for _, match := range reading.FindAllStringSubmatch(script, -1) {
+		names = append(names, word.FindAllString(strings.Join(match[1:], " "), -1)...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }

@@ -54,6 +54,9 @@ func readAs(model, v any) (any, error) {
 }
 
 func cannotCompare(a, b any) error {
+	if a == nil || b == nil {
+		return notA(nil, "neither less nor more than anything")
+	}
 	cure := ""
 	for _, pair := range [][2]any{{a, b}, {b, a}} {
 		text, isText := pair[0].(string)
@@ -64,7 +67,7 @@ func cannotCompare(a, b any) error {
 			cure = "; put quotes around both or neither"
 		}
 	}
-	return mismatch("cannot compare %s with %s%s", Describe(a), Describe(b), cure)
+	return Unfit("cannot compare %s with %s%s", Describe(a), Describe(b), cure)
 }
 
 func compareNumbers(a, b any) (order int, both bool) {
@@ -158,7 +161,7 @@ func Contains(list, wanted any) (bool, error) {
 	for _, each := range reflect.ValueOf(list).Seq2() {
 		item := each.Interface()
 		equal, err := Equal(wanted, item)
-		if equal || err != nil && !errors.Is(err, ErrMismatch) {
+		if _, broken := errors.AsType[Broken](err); equal || broken {
 			return equal, err
 		}
 		first, compared = cmp.Or(first, err), compared || err == nil && item != nil
@@ -189,7 +192,7 @@ func Compare(a, b any) (int, error) {
 		}
 	}
 	if x != nil && reflect.TypeOf(x) == reflect.TypeOf(y) {
-		return 0, mismatch("%s and %s have no order", Describe(x), Describe(y))
+		return 0, Unfit("%s and %s have no order", Describe(x), Describe(y))
 	}
 	return 0, cannotCompare(x, y)
 }
@@ -219,5 +222,17 @@ func checkOrderOfText(a, b string) error {
 
 // OrderOfTextError says that two texts were about to be ordered by their characters.
 func OrderOfTextError(a, b string) error {
-	return fmt.Errorf(`%s and %s look like numbers or versions, and as text "12" comes before "9"; put them in version(), or in int() or float()`, Describe(a), Describe(b))
+	return Unfit(`%s and %s look like numbers or versions, and as text "12" comes before "9"; put them in version(), or in int() or float()`, Describe(a), Describe(b))
+}
+
+// Unique returns a list without the items that equal an earlier one.
+func Unique(items []any) []any {
+	unique, seen := []any{}, map[string][]any{}
+	for _, item := range items {
+		spelling := Format(item)
+		if !slices.ContainsFunc(seen[spelling], func(earlier any) bool { equal, _ := Equal(earlier, item); return equal }) {
+			unique, seen[spelling] = append(unique, item), append(seen[spelling], item)
+		}
+	}
+	return unique
 }

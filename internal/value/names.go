@@ -44,9 +44,6 @@ func (n *Names) Add(vars map[string]any, groups []string) {
 	}
 }
 
-// Vars returns the vars' names, sorted.
-func (n *Names) Vars() []string { return slices.Sorted(maps.Keys(n.vars)) }
-
 // MissingVar returns how much of a path, a var's name and then keys within it, ends in the first
 // name that is not known, and a hint at a known one. It returns no path if all are known.
 func (n *Names) MissingVar(path []string) (missing []string, hint string) {

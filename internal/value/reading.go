@@ -71,7 +71,7 @@ func Truth(v any) (bool, error) {
 			return truth, nil
 		}
 	}
-	return false, mismatch("%s is neither true nor false", Describe(v))
+	return false, notA(v, "neither true nor false")
 }
 
 // Number returns a number of any Go type, or the one that a Text spells, as an int or a float64.
@@ -87,7 +87,7 @@ func Number(v any) (any, error) {
 			return number, nil
 		}
 	}
-	return nil, mismatch("%s is not a number", Describe(v))
+	return nil, notA(v, "not a number")
 }
 
 // numberOf takes no Text for a number.

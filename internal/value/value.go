@@ -27,6 +27,8 @@ type Broken struct {
 
 func (b Broken) Error() string { return b.Why }
 
+func (Broken) Unwrap() error { return ErrUnfit }
+
 // MarshalJSON fails, so that a table cannot be encoded around it.
 func (b Broken) MarshalJSON() ([]byte, error) { return nil, b }
 
@@ -114,12 +116,22 @@ func Describe(v any) string {
 	return Format(v)
 }
 
-// ErrMismatch is wrapped by the error of a value that is not of the type that is wanted.
-var ErrMismatch = errors.New("the types differ")
+// ErrUnfit is wrapped by the error of a value that does not suit its use, a Broken too.
+// The cure for it lies in the file or the inventory, and no later run will do better.
+var ErrUnfit = errors.New("the value does not suit its use")
 
-type mismatchError struct{ message string }
+type unfitError struct{ message string }
 
-func (e mismatchError) Error() string { return e.message }
-func (mismatchError) Unwrap() error   { return ErrMismatch }
+func (e unfitError) Error() string { return e.message }
+func (unfitError) Unwrap() error   { return ErrUnfit }
 
-func mismatch(format string, args ...any) error { return mismatchError{fmt.Sprintf(format, args...)} }
+// Unfit returns an error that wraps ErrUnfit.
+func Unfit(format string, args ...any) error { return unfitError{fmt.Sprintf(format, args...)} }
+
+// notA is the error of a value that should have been something else. Nil is not unfit, but missing.
+func notA(v any, wanted string) error {
+	if v == nil {
+		return fmt.Errorf("nil is %s; give what may be missing a default, as in (host.vars.NAME ?? VALUE)", wanted)
+	}
+	return Unfit("%s is %s", Describe(v), wanted)
+}

@@ -39,12 +39,12 @@ func ParseVersion(v any) (Version, error) {
 	if number, isNumber := numberOf(v); isNumber {
 		text, isText = Format(number), true
 		if strings.Contains(text, ".") {
-			return Version{}, mismatch("%s may have lost a 0; put a version in quotes", Describe(v))
+			return Version{}, Unfit("%s may have lost a 0; put a version in quotes", Describe(v))
 		}
 	}
 	parts := versionParts.FindStringSubmatch(strings.TrimSpace(text))
 	if !isText || parts == nil {
-		return Version{}, mismatch("%s is not a version, such as 1.2.3 or v5.15.0-91-generic", Describe(v))
+		return Version{}, notA(v, "not a version, such as 1.2.3 or v5.15.0-91-generic")
 	}
 	suffix := strings.ToLower(parts[3])
 	return Version{parts[0], parts[1], strings.Split(parts[2], "."), suffixRuns.FindAllString(suffix, -1), earlySuffix.MatchString(suffix)}, nil

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"maps"
 	"slices"
 	"strings"
 
@@ -14,14 +13,13 @@ import (
 	"github.com/sub/sub/internal/expr"
 	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/internal/plaintext"
-	"github.com/sub/sub/internal/suggest"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/query"
 )
 
 // Condition is an expression over a file's hosts and their facts.
 type Condition struct {
-	*expr.Lazy
+	*expr.Program
 	// Facts are those that it may read.
 	Facts  []query.Fact
 	source string
@@ -29,7 +27,7 @@ type Condition struct {
 
 // Compile returns one whose result must be true or false, if boolean is set.
 func Compile(schema *expr.Schema, facts []query.Fact, source string, boolean bool) (Condition, error) {
-	compiled, err := schema.CompileLazy(source, boolean)
+	compiled, err := schema.Compile(source, boolean)
 	if err != nil {
 		return Condition{}, err
 	}
@@ -39,31 +37,6 @@ func Compile(schema *expr.Schema, facts []query.Fact, source string, boolean boo
 // Asks reports whether only the host itself can tell a field's value.
 func (c Condition) Asks(field string) bool {
 	return field == "gen" || slices.ContainsFunc(c.Facts, func(fact query.Fact) bool { return fact.Name == field })
-}
-
-// CheckNames refuses a group or a var that no host has. It is most likely mistyped,
-// and a condition such as host.vars.stge != "live" would then hold for every host.
-func (c Condition) CheckNames(hosts []inventory.Host) error {
-	groups, vars := map[string]bool{}, map[string]bool{}
-	for _, host := range hosts {
-		for _, group := range host.Groups {
-			groups[group] = true
-		}
-		for name := range host.Vars {
-			vars[name] = true
-		}
-	}
-	for _, group := range c.Groups {
-		if !groups[group] && !c.Asks("groups") {
-			return fmt.Errorf("no host is in the group %q%s", group, suggest.Hint(group, slices.Sorted(maps.Keys(groups))))
-		}
-	}
-	for _, name := range c.Vars {
-		if !vars[name] {
-			return fmt.Errorf("no host has the var %q%s\nif that is as it should be, write get(host.vars, %[1]q)", name, suggest.Hint(name, slices.Sorted(maps.Keys(vars))))
-		}
-	}
-	return nil
 }
 
 var errNotAsked = errors.New("the host has not been asked")
@@ -80,11 +53,11 @@ func (e *unreadableError) Unwrap() error { return e.err }
 
 // Value returns the value for one of the hosts, given what they have said, by name.
 func (c Condition) Value(hosts []inventory.Host, index int, said map[string]query.Answers) (any, error) {
-	return c.Evaluate(expr.Source{Count: len(hosts), Field: func(i int, field string) (any, error) {
+	return c.Evaluate(expr.Source{Count: len(hosts), Origin: hosts[index].Origin, Field: func(i int, field string) (any, error) {
 		host := hosts[i]
 		switch answers, asked := said[host.Name]; {
 		case !c.Asks(field):
-			return expr.Identity{Name: host.Name, Address: host.Target.Host, Groups: host.Groups, Vars: host.Vars}.Field(field), nil
+			return host.Identity().Field(field), nil
 		case !asked:
 			return nil, errNotAsked
 		case answers.Err != nil:
@@ -104,20 +77,13 @@ func (c Condition) holds(hosts []inventory.Host, index int, said map[string]quer
 	if _, unreadable := errors.AsType[*unreadableError](err); err != nil && !unreadable && !errors.Is(err, errNotAsked) && len(secrets.Facts(c.Facts)) > 0 {
 		return false, expr.ErrWithheld
 	}
-	holds, isBoolean := value.(bool)
-	if err == nil && !isBoolean {
-		return false, errors.New("the result is neither true nor false")
-	}
-	return holds, err
+	return value == true, err
 }
 
 func (c Condition) undecided(hosts []string, first error) error {
 	var remedy string
 	if _, unreadable := errors.AsType[*unreadableError](first); !unreadable {
 		first = fmt.Errorf("%s: %w", hosts[0], first)
-		if len(c.Vars) > 0 {
-			remedy = fmt.Sprintf("\na var that a host lacks is nil; (host.vars.%s ?? VALUE) gives it a default", c.Vars[0])
-		}
 	} else if !c.Hosts && len(hosts) <= hints.HostsNamed { // a limit hides no host from hosts
 		remedy = "\nto go on with the other hosts, add:" + option.Limit.With("!"+strings.Join(hosts, ",!"))
 	}

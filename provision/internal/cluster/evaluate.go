@@ -10,6 +10,7 @@ import (
 
 	"github.com/sub/sub/internal/expr"
 	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision/internal/outcome"
 	"github.com/sub/sub/provision/internal/program"
@@ -105,17 +106,17 @@ func (e evaluator) try(x program.Expression) (any, error) {
 	defer e.table.group.takeCore()()
 	var unread error
 	reads := 0
-	source := expr.Source{Count: len(g.options.Fleet), Hidden: g.program.Vocabulary.SecretFacts, Field: func(host int, field string) (value any, err error) {
+	source := expr.Source{Count: len(g.options.Fleet), Hidden: g.program.Vocabulary.SecretFacts, Origin: g.everyone[e.host].Origin, Field: func(host int, field string) (value any, err error) {
 		if !g.program.Vocabulary.NeedsLogin(field) {
-			return program.IdentityOf(g.everyone[host]).Field(field), nil
+			return g.everyone[host].Identity().Field(field), nil
 		}
 		value, unread = e.fact(cellKey{host, field != "gen" && !s.Names(field)}, field, reads)
 		reads++
 		return value, unread
 	}}
-	value, err := x.Evaluate(source, e.host)
+	result, err := x.Evaluate(source, e.host)
 	if err == nil {
-		if unfit := s.CheckValue(x, value); unfit != nil {
+		if unfit := s.CheckValue(x, result); unfit != nil {
 			err = valueError{unfit}
 		}
 	}
@@ -123,9 +124,13 @@ func (e evaluator) try(x program.Expression) (any, error) {
 	case unread != nil:
 		return nil, unread
 	case err != nil:
-		return nil, &outcome.Problem{Fault: outcome.Blocked, Step: s.Name, Message: fmt.Sprintf("step %s: %s: %s", s.Name, x, describeFailure(x, err, g.options.NoSecrets)), Detail: cmp.Or(s.Let[x.Name], s.When)}
+		message := fmt.Sprintf("step %s: %s: %s", s.Name, x, describeFailure(x, err, g.options.NoSecrets))
+		if errors.Is(err, value.ErrUnfit) {
+			message += s.AcceptsLine()
+		}
+		return nil, &outcome.Problem{Fault: outcome.Blocked, Step: s.Name, Message: message, Detail: cmp.Or(s.Let[x.Name], s.When)}
 	}
-	return value, nil
+	return result, nil
 }
 
 // describeFailure withholds an error that may quote what has been made of a secret.
