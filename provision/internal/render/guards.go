@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"regexp"
 	"regexp/syntax"
-	"slices"
 	"strings"
 	"text/template"
 	"unicode/utf8"
@@ -124,41 +123,34 @@ func guardPatterns(helpers template.FuncMap) {
 	}
 }
 
-// same does not mind how a number prints.
-func same(a, b any) bool {
-	if number, ok := a.(decimal); ok {
-		a = float64(number)
-	}
-	if number, ok := b.(decimal); ok {
-		b = float64(number)
-	}
-	return reflect.DeepEqual(a, b)
-}
-
-//nolint:forcetypeassert // sprig's types are fixed, and any test would panic
-func guardLists(helpers, sprig template.FuncMap) {
-	items := sprig["concat"].(func(...any) any)
-	itemsOf := func(list any) []any {
-		if reflect.ValueOf(list).Kind() != reflect.Slice {
-			panic(fmt.Errorf("%s is not a list", describe(list)))
-		}
-		return append([]any{}, items(list).([]any)...)
-	}
-	has := func(wanted, list any) bool {
-		return slices.ContainsFunc(itemsOf(list), func(item any) bool { return same(item, wanted) })
-	}
-	helpers["has"] = has
-	helpers["without"] = func(list any, unwanted ...any) []any {
-		return slices.DeleteFunc(itemsOf(list), func(item any) bool { return has(item, unwanted) })
-	}
+func guardLists(helpers template.FuncMap) {
 	guard(helpers, "join", func(join func(string, any) string) func(string, any) string {
 		return func(separator string, list any) string {
-			if value := reflect.ValueOf(list); value.Kind() == reflect.Slice {
-				limitGrowth("", value.Len()-1, len(separator))
-			} else if value.Kind() == reflect.Map {
+			if typed := reflect.ValueOf(list); typed.Kind() == reflect.Slice {
+				limitGrowth("", typed.Len()-1, len(separator))
+			} else if typed.Kind() == reflect.Map {
 				panic(errors.New("a map is not a list"))
 			}
-			return join(separator, list)
+			return join(separator, printableItems(list))
 		}
 	})
+	for _, name := range []string{"toStrings", "sortAlpha"} {
+		guard(helpers, name, func(helper func(any) []string) func(any) []string {
+			return func(list any) []string { return helper(printableItems(list)) }
+		})
+	}
+}
+
+// printableItems returns a list as it is, unless it holds another or a table.
+func printableItems(list any) any {
+	items := []any{list}
+	if reflect.ValueOf(list).Kind() == reflect.Slice {
+		items = itemsOf(list)
+	}
+	for _, item := range items {
+		if _, err := printable(item); err != nil {
+			panic(err)
+		}
+	}
+	return list
 }

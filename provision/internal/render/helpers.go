@@ -6,12 +6,14 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"text/template"
 
 	sprig "github.com/go-task/slim-sprig/v3"
 
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/remote"
 )
 
@@ -21,7 +23,7 @@ var helpers = sync.OnceValue(func() template.FuncMap {
 	all := sprig.TxtFuncMap()
 	chosen := template.FuncMap{
 		"keys":       func(m map[string]any) []string { return slices.Sorted(maps.Keys(m)) },
-		"shellquote": func(value any) string { return remote.Quote(fmt.Sprint(value)) },
+		"shellquote": func(v any) string { return remote.Quote(fmt.Sprint(v)) },
 		"print":      fmt.Sprint, "printf": printf, "println": fmt.Sprintln,
 		"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
 		"b64dec": b64dec, "fromJson": fromJSON, "toJson": toJSON(""), "toPrettyJson": toJSON("  "),
@@ -32,14 +34,22 @@ var helpers = sync.OnceValue(func() template.FuncMap {
 		quote squote cat indent nindent split splitList splitn join sortAlpha toString toStrings
 		regexQuoteMeta base dir ext
 		b64enc sha1sum sha256sum fail
-		first last rest initial append prepend concat reverse uniq compact get hasKey pluck`) {
+		first last rest initial concat reverse compact get hasKey pluck`) {
 		chosen[name] = all[name]
 	}
 	guardText(chosen)
 	guardPatterns(chosen)
-	guardLists(chosen, all)
+	guardLists(chosen)
 	for name, helper := range chosen {
 		chosen[name] = checked(helper, mustBeSet)
+	}
+	for name := range strings.FieldsSeq("print printf println html js urlquery shellquote quote squote cat toString") {
+		chosen[name] = checked(chosen[name], func(arg any) error { _, err := printable(arg); return err })
+	}
+	for _, name := range []string{"append", "prepend"} { // whose item keeps its type
+		chosen[name] = func(list, item any) []any {
+			return all[name].(func(any, any) []any)(itemsOf(list), mustHave(item)) //nolint:forcetypeassert // sprig's type is fixed
+		}
 	}
 	chosen["int"] = checked(all["int"], func(arg any) error { // it may cut a fraction off a number
 		if _, isText := arg.(string); isText {
@@ -52,9 +62,14 @@ var helpers = sync.OnceValue(func() template.FuncMap {
 		chosen[name] = checked(all[name], mustBeWhole)
 	}
 	chosen["float64"] = checked(func(arg any) any { return printedWhole(toFloat(arg)) }, mustBeNumber)
-	for _, name := range []string{"default", "empty", "coalesce", "ternary", "list"} { // for what may be missing
-		chosen[name] = all[name]
+	// These are for what may be missing. To the first two, false and 0 are.
+	chosen["empty"] = checked(all["empty"], func(any) error { return nil })
+	chosen["coalesce"] = func(choices ...any) (any, error) {
+		first := all["coalesce"].(func(...any) any)(choices...) //nolint:forcetypeassert // sprig's type is fixed
+		return first, notBroken(first)
 	}
+	chosen["list"] = all["list"]
+	maps.Copy(chosen, valueHelpers)
 	chosen["dict"] = func(pairs ...any) (map[string]any, error) {
 		if len(pairs)%2 != 0 {
 			return nil, errors.New("the last key has no value")
@@ -73,19 +88,27 @@ func mustBeSet(arg any) error {
 }
 
 // checked wraps a helper so that it fails on an argument that it would quietly turn into
-// "", 0 or "<nil>", and on a result that is too large to go on with.
+// "", 0 or "<nil>", and on a result that is too large to go on with. Untyped text
+// becomes the string or the number that the helper takes.
 func checked(helper any, check func(arg any) error) any {
 	function := reflect.ValueOf(helper)
-	return reflect.MakeFunc(function.Type(), func(args []reflect.Value) []reflect.Value {
-		if last := len(args) - 1; function.Type().IsVariadic() {
+	takes := function.Type()
+	last := takes.NumIn() - 1
+	return reflect.MakeFunc(takingAnything(takes), func(args []reflect.Value) []reflect.Value {
+		if takes.IsVariadic() {
 			rest := args[last]
 			args = args[:last]
 			for _, arg := range rest.Seq2() {
 				args = append(args, arg)
 			}
 		}
-		for _, arg := range args {
-			if err := check(arg.Interface()); err != nil {
+		for i, arg := range args {
+			wanted := takes.In(min(i, last))
+			if takes.IsVariadic() && i >= last {
+				wanted = wanted.Elem()
+			}
+			var err error
+			if args[i], err = argument(arg.Interface(), wanted, check); err != nil {
 				panic(err) // text/template makes an error of it
 			}
 		}
@@ -97,4 +120,38 @@ func checked(helper any, check func(arg any) error) any {
 		}
 		return results
 	}).Interface()
+}
+
+// takingAnything returns a function's type with any in place of each string or int that it takes.
+func takingAnything(function reflect.Type) reflect.Type {
+	takes := slices.Collect(function.Ins())
+	for i, each := range takes {
+		if each.Kind() == reflect.String || each.Kind() == reflect.Int {
+			takes[i] = reflect.TypeFor[any]()
+		}
+	}
+	return reflect.FuncOf(takes, slices.Collect(function.Outs()), function.IsVariadic())
+}
+
+func argument(arg any, wanted reflect.Type, check func(arg any) error) (_ reflect.Value, err error) {
+	if err := notBroken(arg); err != nil {
+		return reflect.Value{}, err
+	} else if wanted.Kind() == reflect.Int && arg != nil {
+		if arg, err = value.Number(arg); err != nil {
+			return reflect.Value{}, err
+		} else if whole, err := strconv.Atoi(value.Format(arg)); err == nil {
+			arg = whole
+		}
+	} else if text, isText := value.AsText(arg); isText {
+		arg = text
+	}
+	switch err := check(arg); {
+	case err != nil:
+		return reflect.Value{}, err
+	case arg == nil:
+		return reflect.Zero(wanted), nil
+	case !reflect.TypeOf(arg).AssignableTo(wanted):
+		return reflect.Value{}, fmt.Errorf("it takes %s, and was given %s", map[bool]string{true: "a whole number", false: "text"}[wanted.Kind() == reflect.Int], value.Describe(arg))
+	}
+	return reflect.ValueOf(arg), nil
 }

@@ -6,11 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"text/template"
 
 	"github.com/sub/sub/internal/textfile"
+	"github.com/sub/sub/internal/value"
 )
 
 const (
@@ -59,7 +62,9 @@ func Parse(name string, from io.Reader) (*Template, error) {
 	}
 	for _, each := range parsed.Templates() {
 		t.noteReads(true, each.Root)
+		addGuards(each.Root)
 	}
+	parsed.Funcs(actionGuards) // only now, so that the text cannot call them
 	return t, nil
 }
 
@@ -83,7 +88,7 @@ func (t *Template) Render(data Data) ([]byte, error) {
 		err = t.parsed.Execute(&rendered, data.tree(true))
 	}
 	if err != nil {
-		return nil, explain(err)
+		return nil, t.explainFor(data, err)
 	}
 	if at := bytes.Index(rendered.Bytes(), []byte(noValue)); at >= 0 && t.mayBeNil {
 		line := 1 + bytes.Count(rendered.Bytes()[:at], []byte("\n"))
@@ -98,7 +103,30 @@ var ErrNotSet = errors.New("not set")
 var (
 	missingKey = regexp.MustCompile(`^template: (.*?:\d+):\d+: executing ".*?" at <(.*)>: (?:map has no entry for key|error calling (\w+): not set$)`)
 	execution  = regexp.MustCompile(`executing ".*?" at `)
+	place      = regexp.MustCompile(`^template: (.*?:\d+):\d+: executing`)
 )
+
+// explainFor is explain for a rendering. It keeps what wraps value.ErrUnfit, and blames a var that is
+// broken for whatever Go's own actions make of it.
+func (t *Template) explainFor(data Data, err error) error {
+	at := t.parsed.Name()
+	if match := place.FindStringSubmatch(err.Error()); match != nil {
+		at = match[1]
+	}
+	if broken, is := errors.AsType[value.Broken](err); is {
+		return fmt.Errorf("%s: %w", at, broken)
+	} else if guard, is := errors.AsType[*guardError](err); is {
+		return fmt.Errorf("%s: %w", at, guard)
+	} else if errors.Is(err, value.ErrUnfit) {
+		return value.Unfit("%v", explain(err))
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.Vars)) {
+		if broken := notBroken(data.Host.Vars[name]); broken != nil && !missingKey.MatchString(err.Error()) {
+			return fmt.Errorf("%s: %w", at, broken)
+		}
+	}
+	return explain(err)
+}
 
 // explain rewords the errors of text/template, which have no types.
 func explain(err error) error {

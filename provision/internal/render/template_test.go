@@ -89,15 +89,15 @@ func TestAHelperThatCannotAnswerSaysWhy(t *testing.T) {
 
 func TestNumbersKeepTheirValue(t *testing.T) {
 	for source, want := range map[string]string{
-		`{{ fromJson "{\"a\": [7776000, 1.5, 1e-5, 2]}" }}`:                                 "map[a:[7776000 1.5 1e-05 2]]",
-		`{{ fromJson "[9007199254740993, 123456789012345678901]" | join " " }}`:             "9007199254740993 123456789012345678901",
-		`{{ fromJson "[7776000, 123456789012345678901, [], {}]" | toJson }}`:                "[7776000,123456789012345678901,[],{}]",
-		`{{ $n := fromJson "7776000" }}{{ printf "%.1f" $n }} {{ gt $n 1.0 }}`:              "7776000.0 true",
-		`{{ $l := fromJson "[7776000]" }}{{ has 7776000.0 $l }} {{ without $l 7776000.0 }}`: "true []",
-		`{{ add (fromJson "7776000") true }} {{ float64 7776000 }} {{ int 1.9 }}`:           "7776001 7776000 1",
-		`{{ until 2 }}{{ until -2 }}{{ untilStep 5 0 1 }}{{ untilStep 1 6 2 }}`:             "[0 1][0 -1][][1 3 5]",
-		`{{ untilStep 1 9223372036854775807 9223372036854775807 }}`:                         "[1]",
-		`{{ printf "%s" "%!d(" }} {{ toJson "\\ufffd\ufffd" }} {{ has 1 (list) }}`:          "%!d( \"\\\\ufffd\ufffd\" false",
+		`{{ (fromJson "{\"a\": [7776000, 1.5, 1e-5, 2]}").a | join " " }}`:                           "7776000 1.5 1e-05 2",
+		`{{ fromJson "[9007199254740993, 123456789012345678901]" | join " " }}`:                      "9007199254740993 123456789012345678901",
+		`{{ fromJson "[7776000, 123456789012345678901, [], {}]" | toJson }}`:                         "[7776000,123456789012345678901,[],{}]",
+		`{{ $n := fromJson "7776000" }}{{ printf "%.1f" $n }} {{ gt $n 1.0 }}`:                       "7776000.0 true",
+		`{{ $l := fromJson "[7776000]" }}{{ has 7776000.0 $l }} {{ without $l 7776000.0 | toJson }}`: "true []",
+		`{{ add (fromJson "7776000") true }} {{ float64 7776000 }} {{ int 1.9 }}`:                    "7776001 7776000 1",
+		`{{ list (until 2) (until -2) (untilStep 5 0 1) (untilStep 1 6 2) | toJson }}`:               "[[0,1],[0,-1],[],[1,3,5]]",
+		`{{ untilStep 1 9223372036854775807 9223372036854775807 | toJson }}`:                         "[1]",
+		`{{ printf "%s" "%!d(" }} {{ toJson "\\ufffd\ufffd" }} {{ has 1 (list) }}`:                   "%!d( \"\\\\ufffd\ufffd\" false",
 	} {
 		text, err := renderTemplate(t, source)
 		require.NoError(t, err, source)
