@@ -35,6 +35,9 @@ func (f *Fleet) Adopt(ctx context.Context, options AdoptOptions) (*Report, error
 	return operate(ctx, f, options, func(ctx context.Context, c *call) (*Report, error) {
 		var verify verifier
 		if !options.Force {
+			if err := c.checkTestNames(c.file.config.Tests); err != nil {
+				return nil, err
+			}
 			verify = c.adoptionVerifier()
 		}
 		steps := StepOptions{Through: options.Through, NoDiffs: true}

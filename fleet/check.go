@@ -1,14 +1,17 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	"github.com/sub/sub/fleet/internal/config"
 	"github.com/sub/sub/fleet/internal/git"
+	"github.com/sub/sub/internal/expr"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/option"
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
 )
@@ -31,7 +34,9 @@ func (f *File) Check(ctx context.Context, options CheckOptions) (*CheckReport, e
 	}
 	report := &git.Findings{}
 	program, err := f.checkItself(ctx, report)
-	report.Warnings = append(report.Warnings, f.varWarnings()...)
+	if err == nil && f.config.ListsAllVars() {
+		err = f.config.CheckOverrides(nil)
+	}
 	for i := 0; err == nil && i < len(f.required); i++ {
 		_, err = f.required[i].checkItself(ctx, report)
 	}
@@ -50,52 +55,65 @@ func (f *File) Check(ctx context.Context, options CheckOptions) (*CheckReport, e
 func (f *File) checkItself(ctx context.Context, report *git.Findings) (*provision.Program, error) {
 	warnings, err := f.config.Lint()
 	report.Warnings = append(report.Warnings, lists.Map(warnings, config.Mistake.Error)...)
-	if err != nil || f.config.Provision == nil {
+	if err != nil {
 		return nil, err
+	} else if f.config.Provision == nil {
+		return nil, checkValues(ctx, f.config, nil)
 	}
 	program, err := f.config.Compile()
 	if err != nil {
 		return nil, err
 	}
 	f.checkout.CheckFolders(ctx, program, report)
-	return program, checkTemplates(ctx, f.config, program)
+	return program, checkValues(ctx, f.config, program)
 }
 
-// checkTemplates looks for missing template keys, where the hosts' vars can be known
-// without running anything.
-func checkTemplates(ctx context.Context, file *config.File, program *provision.Program) error {
+// checkValues tries the filters, templates and expressions, where the hosts' vars can be
+// known without running anything. The program may be nil.
+func checkValues(ctx context.Context, file *config.File, program *provision.Program) error {
 	var stages []inventory.Stage
+	var indexes []int // of those, in the file
 	standIns := len(file.SecretNames()) > 0 || file.HasSourcedVars()
 	for i, stage := range file.Collect {
 		switch stage := stage.(type) {
 		case inventory.FromList, inventory.FromFile, inventory.IfMatch:
-			stages = append(stages, stage)
+			stages, indexes = append(stages, stage), append(indexes, i)
 		case inventory.FromCommand:
 			if stage.Format != inventory.Words {
 				return nil
 			}
-			standIns = true
+			standIns, indexes = true, append(indexes, i)
 			stages = append(stages, inventory.FromList{Patterns: []string{fmt.Sprintf("host%d.example.org", i+1)}, Vars: stage.Vars, Groups: stage.Groups})
 		case inventory.FromAnsible:
 			return nil
 		}
 	}
+	// Any other failure may be the fault of a stand-in.
+	isCertain := func(err error) bool {
+		return errors.Is(err, provision.ErrNotSet) || errors.Is(err, expr.ErrUnknownName) || err != nil && !standIns
+	}
 	scope := file.SampleScope()
 	found, err := inventory.Collect(ctx, stages, inventory.Options{Dir: file.Dir, FS: file.FS, Scope: scope})
-	if err != nil {
+	if failed, ok := errors.AsType[*inventory.StageError](err); ok && errors.Is(err, value.ErrUnfit) && isCertain(err) {
+		failed.Index = indexes[failed.Index]
+		return file.Locate(failed)
+	} else if err != nil {
 		return nil //nolint:nilerr // a list that is made later is no mistake in this file
 	}
-	if len(stages) > 0 { // otherwise a program may bring hosts, and their vars
-		if err := file.CheckStepVars(found.Hosts, ""); err != nil {
+	inputs := provision.Inputs{Secrets: map[string]string{}, Fleet: scope.Apply(found.Hosts)}
+	if len(found.Hosts) > 0 { // otherwise a program may bring hosts, and their vars
+		inputs.Names = found.Names
+		if err := cmp.Or(file.CheckStepVars(found.Hosts, ""), file.CheckTestNames(file.Tests, found.Names)); err != nil {
 			return err
 		}
 	}
-	inputs := provision.Inputs{Secrets: map[string]string{}, Fleet: scope.Apply(found.Hosts)}
+	if program == nil {
+		return nil
+	}
 	for _, name := range file.SecretNames() {
 		inputs.Secrets[name] = name
 	}
-	// A failure other than a missing key may be the fault of a stand-in.
-	if err := program.CheckTemplates(inputs.Fleet[:min(len(inputs.Fleet), 100)], inputs); errors.Is(err, provision.ErrNotSet) || err != nil && !standIns {
+	if err := program.CheckTemplates(inputs.Fleet[:min(len(inputs.Fleet), 100)], inputs); isCertain(err) {
 		return file.Locate(err)
 	}
 	return nil

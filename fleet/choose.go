@@ -1,10 +1,10 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/sub/sub/fleet/internal/choose"
@@ -12,6 +12,7 @@ import (
 	"github.com/sub/sub/internal/folder"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/option"
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/query"
 )
@@ -67,7 +68,9 @@ func (c *call) choose(ctx context.Context, wanted choice) (err error) {
 		if err == nil {
 			c.hosts, err = condition.Narrow(c.all, c.hosts, said)
 		}
-		if err != nil {
+		if errors.Is(err, value.ErrUnfit) {
+			return badInput("%s: %w", option.Where, err)
+		} else if err != nil {
 			return fmt.Errorf("%s: %w", option.Where, err)
 		}
 		byFacts = byFacts || len(said) > 0
@@ -80,10 +83,9 @@ func (c *call) choose(ctx context.Context, wanted choice) (err error) {
 
 // askFor gathers facts only where the inventory does not settle the condition.
 func (c *call) askFor(ctx context.Context, condition choose.Condition) (map[string]query.Answers, error) {
-	if err := condition.CheckNames(c.all); err != nil {
+	if err := cmp.Or(condition.CheckNames(c.found.Names), c.scope.CheckNotHidden(c.found.Hosts, condition.NamesVar)); err != nil {
 		return nil, err
 	}
-	c.warnOfOverruled(condition)
 	if secret := secrets.Facts(condition.Facts); c.noSecrets && len(secret) > 0 {
 		return nil, badInput("it reads the secret fact %s, which %s forbids", secret[0].Name, option.NoSecrets)
 	}
@@ -97,15 +99,6 @@ func (c *call) askFor(ctx context.Context, condition choose.Condition) (map[stri
 		said[answers.Host.Name] = answers
 	}
 	return said, ctx.Err()
-}
-
-func (f *openFile) warnOfOverruled(condition choose.Condition) {
-	for _, name := range condition.Vars {
-		_, overridden := f.scope.Overrides[name]
-		if overridden && slices.ContainsFunc(f.found.Hosts, func(host inventory.Host) bool { return host.Vars[name] != nil }) {
-			f.warn(fmt.Sprintf("%s %s replaces each host's own %[2]s before %s reads it, so it cannot tell them apart", option.Var, name, option.Where))
-		}
-	}
 }
 
 func namesOf(hosts []inventory.Host) []string {

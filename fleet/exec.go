@@ -30,6 +30,9 @@ func (o ExecOptions) check(*openFile) error {
 // Exec runs one script on the hosts, of any generation. Nothing is recorded. Close the report.
 func (f *Fleet) Exec(ctx context.Context, options ExecOptions) (*OutputReport, error) {
 	return operate(ctx, f, options, func(ctx context.Context, c *call) (*OutputReport, error) {
+		if err := c.checkScriptVars(options.Script); err != nil {
+			return nil, err
+		}
 		c.learnSecretFactsFirst(ctx)
 		defer c.beginRun(len(c.hosts))()
 		report := &OutputReport{spool: new(spool.Spool), hints: c.hintWriter()}

@@ -10,6 +10,7 @@ import (
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/option"
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
 )
 
@@ -41,12 +42,14 @@ func (f *openFile) findHosts(ctx context.Context, given []inventory.Host) (err e
 	file, options := f.file.config, f.collectOptions()
 	switch {
 	case f.options.Hosts != nil:
-		f.found = &inventory.Inventory{Hosts: given}
+		f.found = &inventory.Inventory{Hosts: given, Names: knownNames(f.scope, given)}
 	case f.options.HostPatterns != nil:
 		f.found, err = inventory.Collect(ctx, []inventory.Stage{inventory.FromList{Patterns: option.Split(f.options.HostPatterns)}}, options)
 	default:
 		f.found, err = inventory.Collect(ctx, file.Collect, options)
-		err = file.Locate(err)
+		if err = file.Locate(err); errors.Is(err, value.ErrUnfit) {
+			err = inputError(err)
+		}
 	}
 	if err != nil {
 		return err
@@ -57,9 +60,9 @@ func (f *openFile) findHosts(ctx context.Context, given []inventory.Host) (err e
 	if len(f.found.Hosts) == 0 {
 		return fmt.Errorf("%w: %s", ErrNoHosts, f.whyEmpty())
 	}
-	f.warnOfHostVars()
+	f.warnOfUnfitVars()
 	f.all = f.scope.Apply(f.found.Hosts)
-	return nil
+	return f.checkOverrides()
 }
 
 func (f *openFile) whyEmpty() string {

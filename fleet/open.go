@@ -116,7 +116,6 @@ func (c *call) open(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	c.warnOfFileVars()
 	given, hostKeys, _ := c.options.givenHosts() // Validate has accepted them
 	if err := c.makeDialer(hostKeys, c.namesAt); err != nil {
 		return err

@@ -85,7 +85,6 @@ func (c *call) openFor(ctx context.Context, outer *openFile) (err error) {
 	if err := c.readSecrets(ctx, allSecrets, ""); err != nil {
 		return err
 	}
-	c.warnOfFileVars()
 	c.secretVars = slices.Clone(outer.secretVars)
 	if c.found, err = inventory.Collect(ctx, file.Collect, c.collectOptions()); err != nil {
 		return file.Locate(err)
@@ -93,6 +92,8 @@ func (c *call) openFor(ctx context.Context, outer *openFile) (err error) {
 	if len(file.Collect) == 0 { // it knows no more of the fleet than the outer file does
 		c.hostPatterns = outer.hostPatterns
 	}
+	addNames(c.found.Names, outer.found.Hosts)
+	c.warnOfUnfitVars()
 	c.outer = new(newOuterFile())
 	c.all = c.scope.Apply(c.outer.merge(c.found.Hosts, outer.found.Hosts))
 	return nil

@@ -51,7 +51,6 @@ func (c *call) readSecrets(ctx context.Context, need secrecy, through string) er
 		return err
 	}
 	c.secrets = reading.Values
-	c.warnOfUnfitVariables(reading.New)
 	if reading.Missing != nil && need == allSecrets {
 		return inputError(reading.Missing)
 	} else if reading.Missing != nil {
@@ -71,7 +70,7 @@ func (f *openFile) learnSecretVar(name string, value any) {
 // stepInputs returns what an engine is to know of secrets and of the fleet.
 func (c *call) stepInputs(through string) provision.Inputs {
 	file := c.file.config
-	inputs := provision.Inputs{Secrets: c.secrets.Shared, HostSecrets: c.secrets.ByHost, SecretVars: c.secretVars, NoSecrets: c.noSecrets}
+	inputs := provision.Inputs{Secrets: c.secrets.Shared, HostSecrets: c.secrets.ByHost, SecretVars: c.secretVars, NoSecrets: c.noSecrets, Names: c.found.Names}
 	inputs.HoldsSecret = func(text string) bool { return c.masker.Text(text) != text }
 	if c.noSecrets { // a var's source may be a secret's too, and nothing would mask it
 		inputs.SecretVars = slices.Concat(c.secretVars, file.SourcedVars())

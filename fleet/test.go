@@ -85,6 +85,9 @@ func (f *Fleet) Test(ctx context.Context, options TestOptions) (*TestReport, err
 		ctx, cancel := c.untilStopped(ctx)
 		defer cancel()
 		suite, _ := options.suite(c.file) // check has accepted it
+		if err := c.checkTestNames(suite); err != nil {
+			return nil, err
+		}
 		deadline := time.Now().Add(options.Retry)
 		report := c.test(ctx, suite, options.AnyGeneration)
 		for tries := 0; report.Failed() > 0 && time.Now().Before(deadline) && ctx.Err() == nil; tries++ {

@@ -32,6 +32,7 @@ func (b *builder) build(overrides []Override) {
 	if table := b.root.get("provision"); table != nil {
 		b.buildProvision(table)
 	}
+	b.checkSpelling()
 }
 
 func (b *builder) buildFacts() {

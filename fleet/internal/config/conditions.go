@@ -4,7 +4,9 @@ import (
 	"slices"
 
 	"github.com/sub/sub/internal/expr"
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/provision"
+	"github.com/sub/sub/query"
 )
 
 // FactSchema describes the hosts that an expression over the file's facts reads.
@@ -20,12 +22,12 @@ func (f *File) FactSchema() *expr.Schema {
 func (b *builder) buildConditions(step *provision.StepSpec, table *node) {
 	step.When, step.Parallel, step.Fleet = table.text("when"), table.integer("parallel"), table.text("scope") == "fleet"
 	needsInventory := step.Fleet
-	check := func(what string, value *node, condition bool) {
+	check := func(what string, source *node, condition bool) {
 		if b.stepSchema == nil {
 			b.stepSchema = b.FactSchema()
 		}
-		if compiled, err := b.stepSchema.CompileLazy(valueOf[string](value), condition); err != nil {
-			b.mistakes.add(value.at, "step %s: %s: %w", step.Name, what, err)
+		if compiled, err := b.stepSchema.Compile(valueOf[string](source), condition); err != nil {
+			b.mistakes.add(source.at, "step %s: %s: %w", step.Name, what, err)
 		} else if compiled.Hosts {
 			needsInventory = true
 		}
@@ -50,4 +52,14 @@ func (b *builder) buildConditions(step *provision.StepSpec, table *node) {
 	if needsInventory && b.InventoryStep == "" {
 		b.InventoryStep = step.Name
 	}
+}
+
+// CheckTestNames refuses a test that names a var or a group which no host has.
+func (f *File) CheckTestNames(tests *query.Suite, known *value.Names) error {
+	if tests == nil {
+		return nil
+	} else if name, err := tests.CheckNames(known); err != nil {
+		return mistake(f.root.get("test").get(name).at, "test %s: %w", name, err)
+	}
+	return nil
 }

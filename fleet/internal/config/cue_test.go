@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/internal/lab"
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
 )
 
@@ -24,18 +25,18 @@ provision: cmds: [for n in ["a"] {name: n, cmd: """
 func TestCUEIsTheSameFile(t *testing.T) {
 	file := mustParse(t, "site.cue", site, Override{"stage", "live"}, Override{"size", "03"}, Override{"extra", "1"})
 	assert.Equal(t, "g-live", file.Provision.Generation)
-	assert.Equal(t, inventory.Vars{"stage": "live", "size": 3, "extra": "1"}, file.SampleScope().Vars())
+	assert.Equal(t, inventory.Vars{"stage": value.Text("live"), "size": 3, "extra": value.Text("1")}, file.SampleScope().Vars())
 	assert.Equal(t, stepsOf(t, mustParse(t, "sub.toml", aStep+"cmd = '''\ncd /srv\necho 3\n'''")), stepsOf(t, file))
 }
 
 func TestAVarTakesTheTypeThatCUEExpects(t *testing.T) {
 	file := mustParse(t, "site.cue", "vars: {a!: int, b?: bool, c: number, d: string}", Override{"a", "1"}, Override{"b", "true"}, Override{"c", "1.5"}, Override{"d", "1"})
-	assert.Equal(t, inventory.Vars{"a": 1, "b": true, "c": 1.5, "d": "1"}, file.SampleScope().Vars())
+	assert.Equal(t, inventory.Vars{"a": 1, "b": true, "c": 1.5, "d": value.Text("1")}, file.SampleScope().Vars())
 }
 
 func TestAVarUnderAConditionHasItsTypeToo(t *testing.T) {
 	file := mustParse(t, "site.cue", `vars: n: "a" | "b"`+"\n"+`if vars.n == "a" {vars: k: *1 | int}`, Override{"k", "5"}, Override{"n", "a"})
-	assert.Equal(t, inventory.Vars{"n": "a", "k": 5}, file.SampleScope().Vars())
+	assert.Equal(t, inventory.Vars{"n": value.Text("a"), "k": 5}, file.SampleScope().Vars())
 }
 
 func TestCUEMistakes(t *testing.T) {

@@ -74,11 +74,3 @@ func TestAnOverrideOfAListOrTableIsJSON(t *testing.T) {
 		}
 	}
 }
-
-func TestWhatATableMayHideDrawsAWarning(t *testing.T) {
-	warnings := mustParse(t, "sub.toml", "[vars]\na = { evn = 'A' }\nb = { command = 'date' }\nc = { dev = 'sda' }\nd = [{ v = 3.10 }]").ChangedValues()
-	require.Len(t, warnings, 3)
-	for i, want := range []string{"for a source, write env", "for a source, write cmd", "sub.toml:5: d[0].v is the number 3.10"} {
-		assert.Contains(t, warnings[i].Error(), want)
-	}
-}

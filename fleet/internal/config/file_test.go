@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/internal/lab"
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
 )
@@ -60,7 +61,7 @@ var shapeMistakes = [][2]string{
 	{"[provision]\ngen = 'g'\nstate_dir = 'ledger'", "3: provision.state_dir must be a folder that starts with / or ~/"},
 	{"[provision]\ngen = 'g'\nrollout.batches = [0]", "3: each item of provision.rollout.batches must be"},
 	{aStep + "file = []", `5: unknown key "file" in provision.cmds; did you mean "files"?`},
-	{aStep + "sudo = true", `5: unknown key "sudo" in provision.cmds; expected one of name, cmd, script, shell, files, vars, secrets, timeout, retries, retry_delay, repeatable, probe, reboot, when, let, parallel, scope, accepts, warn_inputs, warn_clone (sudo is a key of [provision], and of a fact in [query])`},
+	{aStep + "sudo = true", `5: unknown key "sudo" in provision.cmds; expected one of name, cmd, script, shell, strict, files, vars, secrets, timeout, retries, retry_delay, repeatable, probe, reboot, when, let, parallel, scope, accepts, warn_inputs, warn_clone (sudo is a key of [provision], and of a fact in [query])`},
 	{aStep + "accepts = ['abc']", "5: each item of provision.cmds.accepts must be a checksum"},
 	{aStep + "files = [\n{src = 'a', dest = 'b', mode = 644}]", "6: provision.cmds.files.mode must be octal permissions in quotes"},
 	{"[query]\na = {cmd = 'a', type = 'integer'}", `2: query.a.type cannot be "integer"; did you mean "int"?`},
@@ -173,7 +174,10 @@ empty.cmd = "true"
 unused.cmd = "exit 1"`, Override{"replaced", "x"}, Override{"debug", "false"}, Override{"size", "3"}, Override{"version", "1.10"})
 	scope, err := file.Scope(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, inventory.Vars{"e": "env\n", "f": "file\n", "c": "false 3 1.10", "replaced": "x", "debug": false, "size": 3, "version": "1.10"}, scope.Vars())
+	assert.Equal(t, inventory.Vars{
+		"e": value.Text("env\n"), "f": value.Text("file\n"), "c": value.Text("false 3 1.10"),
+		"replaced": value.Text("x"), "debug": false, "size": 3, "version": value.Text("1.10"),
+	}, scope.Vars())
 	secrets, err := file.Secrets(t.Context(), file.SecretNames(), nil, nil)
 	assert.Equal(t, map[string]string{"used": "file"}, secrets)
 	assert.EqualError(t, err, file.Path+":17: secret empty: it is empty")

@@ -6,7 +6,9 @@ import (
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/internal/plaintext"
+	"github.com/sub/sub/internal/shellvar"
 	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/remote"
 )
 
 // PerHost reports whether a secret has a value of its own for each host.
@@ -20,7 +22,7 @@ func (f *File) HostSecret(ctx context.Context, name string, hosts []inventory.Ho
 	type reading struct{ host, text, failure string }
 	source := f.root.get("secrets").get(name)
 	readings := parallel.Map(atOnce, hosts, func(host inventory.Host) reading {
-		text, err := f.read(ctx, source, host.Env())
+		text, err := f.readFor(ctx, source, host.Vars, host.Env())
 		if err == nil && text == "" {
 			err = errEmpty
 		}
@@ -46,4 +48,12 @@ func (f *File) HostSecret(ctx context.Context, name string, hosts []inventory.Ho
 	default:
 		return values, mistake(source.at, "secret %s cannot be read for %s; for %s: %s", name, plaintext.Some(names, 5), names[0], failed[0].failure)
 	}
+}
+
+// readFor reads a source, unless its command would not get one of the vars that it reads.
+func (f *File) readFor(ctx context.Context, source *node, vars inventory.Vars, env remote.Env) (string, error) {
+	if err := vars.CheckGiven(shellvar.Read(source.text("cmd"))); err != nil {
+		return "", err
+	}
+	return f.read(ctx, source, env)
 }

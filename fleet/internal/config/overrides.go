@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,48 +13,6 @@ import (
 	"github.com/sub/sub/inventory"
 )
 
-// meantAsText finds the numbers that may be a version or a file's mode.
-var meantAsText = regexp.MustCompile(`^(\d+\.\d+|0o\d+)$`)
-
-// ChangedValues warns of the vars and secrets that steps do not get as they were written.
-func (f *File) ChangedValues() (warnings Error) {
-	for _, table := range f.varTables() {
-		for name, value := range table.entries {
-			if _, overridden := f.overrides[name]; overridden {
-				continue
-			}
-			value.eachScalar(name, func(path string, number *node) {
-				if !meantAsText.MatchString(number.spelling) {
-					return
-				}
-				if printed := (inventory.Vars{name: number.value}).Env()[name]; printed != number.spelling {
-					warnings.add(number.at, "%s is the number %s, which steps and templates get as %s; write %[3]s, or put it in quotes to keep its spelling",
-						path, number.spelling, printed)
-				}
-			})
-		}
-	}
-	for name, value := range f.root.get("vars").entries {
-		if key := value.meantSource(); key != "" {
-			warnings.add(value.at, "%s is a table with the key %q, and steps get it as JSON; for a source, write %s", name, value.keys[0], key)
-		}
-	}
-	checkKept := func(name string, at Position) {
-		if err := shellvar.CheckKept(name); err != nil {
-			warnings.add(at, "%w, so only templates get this value; give it another name", err)
-		}
-	}
-	for _, table := range append(f.varTables(), f.root.get("secrets")) {
-		for name, value := range table.entries {
-			checkKept(name, value.at)
-		}
-	}
-	for _, name := range f.Supplied {
-		checkKept(name, f.root.at)
-	}
-	return warnings.sorted()
-}
-
 // ListsAllVars reports whether no host can have a var that the file does not name.
 func (f *File) ListsAllVars() bool {
 	return !slices.ContainsFunc(f.root.list("collect"), func(stage *node) bool {
@@ -63,9 +20,9 @@ func (f *File) ListsAllVars() bool {
 	})
 }
 
-// IdleOverrides warns of each --var that replaces no var, and that neither the
-// file, nor what it uploads, nor the given script names.
-func (f *File) IdleOverrides(hosts []inventory.Host, script string) (warnings []string) {
+// CheckOverrides refuses a --var that replaces no var, and that neither the file, nor what
+// it uploads, nor one of the given texts names. It is most likely mistyped.
+func (f *File) CheckOverrides(hosts []inventory.Host, texts ...string) error {
 	if len(f.overrides) == 0 {
 		return nil
 	}
@@ -83,12 +40,18 @@ func (f *File) IdleOverrides(hosts []inventory.Host, script string) (warnings []
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.overrides)) {
-		if !known[name] && !shellvar.Mentions(script, name) && !f.root.mentions(name) && !f.uploadsMention(name) && !f.requiredUses(name) {
-			warnings = append(warnings, fmt.Sprintf("%s %s replaces no var, and nothing in %s names it%s",
-				option.Var, name, f.Path, suggest.Hint(name, slices.Sorted(maps.Keys(known)))))
+		if !known[name] && !shellvar.Mentions(strings.Join(texts, "\n"), name) && !f.mentions(name) && !f.requiredUses(name) {
+			return fmt.Errorf("%s %s replaces no var, and nothing in %s names it%s\nif a program reads it from its environment, give it a default in [vars]",
+				option.Var, name, f.Path, suggest.Hint(name, slices.Sorted(maps.Keys(known))))
 		}
 	}
-	return warnings
+	return nil
+}
+
+func (f *File) mentions(name string) bool {
+	inText := func(text string) bool { return shellvar.Mentions(text, name) }
+	return f.root.mentions(name) || slices.ContainsFunc(f.scripts, func(s script) bool { return inText(s.text) }) ||
+		slices.ContainsFunc(f.fileEntries(), func(file *node) bool { return f.sourceHas(file.text("src"), inText) })
 }
 
 func (n *node) mentions(name string) bool {
@@ -97,26 +60,25 @@ func (n *node) mentions(name string) bool {
 		slices.ContainsFunc(n.items, inside) || slices.ContainsFunc(slices.Collect(maps.Values(n.fields)), inside)
 }
 
-func (f *File) uploadsMention(name string) bool {
+// fileEntries returns those of all the steps.
+func (f *File) fileEntries() (files []*node) {
 	for _, step := range f.root.get("provision").list("cmds") {
-		if slices.ContainsFunc(step.list("files"), func(file *node) bool { return f.sourceMentions(file.text("src"), name) }) {
-			return true
-		}
+		files = append(files, step.list("files")...)
 	}
-	return false
+	return files
 }
 
-// sourceMentions looks into a file or a folder. What is not text names nothing.
-func (f *File) sourceMentions(source, name string) bool {
+// sourceHas looks for a text in a file or a folder.
+func (f *File) sourceHas(source string, wanted func(text string) bool) bool {
 	if info, err := f.folder().Stat(source); err != nil || source == "" {
 		return false
 	} else if !info.IsDir() {
 		text, err := readText(f.folder(), source)
-		return err == nil && shellvar.Mentions(text, name)
+		return err == nil && wanted(text)
 	}
 	entries, _ := f.folder().ReadDir(source) // Compile reports one that cannot be read
 	for _, entry := range entries {
-		if (entry.IsDir() || entry.Type().IsRegular()) && f.sourceMentions(path.Join(source, entry.Name()), name) {
+		if (entry.IsDir() || entry.Type().IsRegular()) && f.sourceHas(path.Join(source, entry.Name()), wanted) {
 			return true
 		}
 	}

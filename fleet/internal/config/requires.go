@@ -155,6 +155,6 @@ func (f *File) CompileRequirement() (*provision.Program, error) {
 func (f *File) requiredUses(name string) bool {
 	return slices.ContainsFunc(f.Required, func(required *File) bool {
 		declares := func(table *node) bool { return table.get(name) != nil && !table.get(name).undeclared }
-		return slices.ContainsFunc(required.varTables(), declares) || required.root.mentions(name) || required.uploadsMention(name)
+		return slices.ContainsFunc(required.varTables(), declares) || required.mentions(name)
 	})
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/sub/sub/internal/local"
+	"github.com/sub/sub/internal/option"
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/remote"
 )
@@ -20,7 +22,9 @@ var (
 
 // Scope reads the vars. A source that is overridden is not read.
 func (f *File) Scope(ctx context.Context) (inventory.Scope, error) {
-	return f.scope(func(source *node, known inventory.Vars) (string, error) { return f.read(ctx, source, known.Env()) })
+	return f.scope(func(source *node, known inventory.Vars) (string, error) {
+		return f.readFor(ctx, source, known, known.Env())
+	})
 }
 
 // SampleScope is Scope without running or reading anything: each source stands for itself.
@@ -30,11 +34,15 @@ func (f *File) SampleScope() inventory.Scope {
 }
 
 func (f *File) scope(read func(source *node, known inventory.Vars) (string, error)) (inventory.Scope, error) {
-	scope := inventory.Scope{Defaults: inventory.Vars{}, Overrides: f.overrides}
-	for name, value := range f.root.get("vars").entries {
-		if !value.isSource() {
-			scope.Defaults[name] = value.data()
+	scope := inventory.Scope{Defaults: inventory.Vars{}, Overrides: f.overrides, Origins: map[string]string{}}
+	for name, written := range f.root.get("vars").entries {
+		scope.Origins[name] = written.at.String()
+		if !written.isSource() {
+			scope.Defaults[name] = written.data()
 		}
+	}
+	for name := range f.overrides {
+		scope.Origins[name] = string(option.Var)
 	}
 	for name, source := range f.root.get("vars").entries {
 		if _, overridden := f.overrides[name]; !source.isSource() || overridden {
@@ -44,7 +52,7 @@ func (f *File) scope(read func(source *node, known inventory.Vars) (string, erro
 		if err != nil {
 			return scope, mistake(source.at, "var %s: %w", name, err)
 		}
-		scope.Defaults[name] = text
+		scope.Defaults[name] = value.Text(text)
 	}
 	return scope, nil
 }
@@ -93,7 +101,7 @@ func (f *File) Secrets(ctx context.Context, names []string, vars inventory.Vars,
 			err = errors.New("no value was given for it")
 		default:
 			at = source.at
-			text, err = f.read(ctx, source, vars.Env())
+			text, err = f.readFor(ctx, source, vars, vars.Env())
 		}
 		if err == nil && text == "" { // as CI sets a secret that it does not have
 			err = errEmpty

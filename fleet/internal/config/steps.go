@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sub/sub/internal/shellvar"
 	"github.com/sub/sub/internal/suggest"
 	"github.com/sub/sub/provision"
 	"github.com/sub/sub/query"
@@ -63,11 +62,6 @@ func (b *builder) buildStep(table *node) provision.StepSpec {
 		b.mistakes.add(table.get("probe").at, "%s has a probe that is blank", what)
 	} else if step.Probe != "" && !step.Repeatable {
 		b.mistakes.add(table.get("probe").at, "%s has a probe, which only a step with repeatable = true can", what)
-	}
-	for _, name := range slices.Concat(step.Secrets, table.get("let").names()) {
-		if err := shellvar.CheckKept(name); err != nil && shellvar.Expands(step.Script+"\n"+step.Probe, name) {
-			b.mistakes.add(table.get("name").at, "%s: %w, so its value would not arrive; give it another name", what, err)
-		}
 	}
 	b.checkListedSecrets(what, table)
 	return step

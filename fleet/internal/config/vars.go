@@ -2,14 +2,19 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/sub/sub/internal/shellvar"
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/remote"
 )
 
 func checkVarName(name string) error {
+	if err := shellvar.CheckKept(name); err != nil {
+		return fmt.Errorf("%w, so no script would get this value; give it another name", err)
+	}
 	return cmp.Or(shellvar.CheckFree(name), remote.CheckVariable(name, ""))
 }
 
@@ -53,21 +58,21 @@ func (b *builder) buildVars(overrides []Override) {
 	}
 }
 
-// override returns the value of a --var. A string takes its type later, from
-// the var that it replaces on each host.
+// override returns the value of a --var. Text takes its type later, from
+// the var that it replaces on each host, or from what it is compared with.
 func (b *builder) override(override Override) any {
 	declared := b.root.get("vars").get(override.Name)
 	if b.isCUE && declared != nil && declared.kind != textKind { // unified already
 		return declared.data()
-	} else if value, isData := b.dataOverride(override); isData {
-		return value
+	} else if data, isData := b.dataOverride(override); isData {
+		return data
 	}
 	switch text := override.Text; {
 	case declared == nil:
 	case declared.kind == booleanKind && text != "true" && text != "false":
 		b.mistakes.add(declared.at, "the var %s is true or false, and cannot be set to %.40q", override.Name, text)
 	}
-	return override.Text
+	return value.Text(override.Text)
 }
 
 // varTables returns [vars] and each generator's vars.

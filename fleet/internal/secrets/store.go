@@ -58,8 +58,6 @@ type Request struct {
 // Reading is what came of a Request.
 type Reading struct {
 	Values
-	// New holds the shared secrets that this request was the first to read.
-	New map[string]string
 	// Missing says which could not be read, and why.
 	Missing error
 }
@@ -86,7 +84,7 @@ func (s *Store) Read(ctx context.Context, request Request) (Reading, error) {
 			s.failed[name] = true
 		}
 	}
-	return Reading{s.values, values, missing}, nil
+	return Reading{s.values, missing}, nil
 }
 
 func (s *Store) unread(request Request) (shared, perHost []string) {

@@ -2,13 +2,10 @@ package program
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"slices"
 
-	"github.com/sub/sub/internal/expr"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/remote"
 )
@@ -30,8 +27,9 @@ func (b *Binding) prepare(s *Step) error {
 	} else if s.Fleet || s.AsksOthers || len(s.Conditions) == 0 {
 		return nil
 	}
-	if holds, known := b.holdsByInventory(s); known && (!holds || len(s.Lets) == 0) {
-		return b.choose(s, Choice{Skipped: !holds})
+	// One that fails is evaluated again when the step is reached.
+	if holds, err := b.byInventory(s.Conditions[0]); err == nil && (holds == false || len(s.Lets) == 0) {
+		return b.choose(s, Choice{Skipped: holds == false})
 	}
 	return nil
 }
@@ -42,10 +40,8 @@ func (b *Binding) renderAll(s *Step) error {
 			continue
 		}
 		result, err := b.render(s, u)
-		if err != nil && b.Host.Name != "" {
-			return &SpecError{s.Name, u.entry, fmt.Errorf("%w (for %s)", err, b.Host.Name)}
-		} else if err != nil {
-			return &SpecError{s.Name, u.entry, err}
+		if err != nil {
+			return b.mistake(s, u.entry, err)
 		}
 		if b.rendered == nil {
 			b.rendered = map[*Upload]Content{}
@@ -92,24 +88,3 @@ func (b *Binding) prepareLater(s *Step) {
 		_ = b.choose(s, Choice{unread: true}) // which renders nothing
 	}
 }
-
-// holdsByInventory evaluates a When that needs no host to be asked. It is not known if that fails.
-func (b *Binding) holdsByInventory(s *Step) (holds, known bool) {
-	self, listed := b.positions[b.Host.Name]
-	if !listed {
-		self = -1
-	}
-	source := expr.Source{Count: len(b.inputs.Fleet), Field: func(host int, field string) (any, error) {
-		if b.Vocabulary.NeedsLogin(field) {
-			return nil, errNeedsLogin
-		} else if host == self {
-			return IdentityOf(b.Host).Field(field), nil
-		}
-		return IdentityOf(b.inputs.Fleet[host]).Field(field), nil
-	}}
-	value, _ := s.Conditions[0].Evaluate(source, self) // it is evaluated again when the step is reached
-	holds, known = value.(bool)
-	return holds, known
-}
-
-var errNeedsLogin = errors.New("only the host can tell")

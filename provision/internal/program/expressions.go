@@ -8,14 +8,14 @@ import (
 	"strings"
 
 	"github.com/sub/sub/internal/expr"
-	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/query"
 	"github.com/sub/sub/remote"
 )
 
 // Expression is a step's When, or one of its Let.
 type Expression struct {
-	*expr.Lazy
+	*expr.Program
 	Name       string // of the var; empty for When
 	Secret     bool   // whether it may read a secret fact
 	NeedsLogin bool   // whether it may read anything that the inventory does not say
@@ -70,11 +70,6 @@ func hasFact(facts []query.Fact, name string) bool {
 	return slices.ContainsFunc(facts, func(fact query.Fact) bool { return fact.Name == name })
 }
 
-// IdentityOf returns what expressions may read of a host without logging in.
-func IdentityOf(host inventory.Host) expr.Identity {
-	return expr.Identity{Name: host.Name, Address: host.Target.Host, Groups: host.Groups, Vars: host.Vars}
-}
-
 func (v *Vocabulary) compile(s StepSpec) (all expressions, err error) {
 	if v == nil {
 		return all, nil
@@ -82,7 +77,7 @@ func (v *Vocabulary) compile(s StepSpec) (all expressions, err error) {
 	var fields []string
 	add := func(to *[]Expression, name, source string) error {
 		e := Expression{Name: name}
-		if e.Lazy, err = v.Schema.CompileLazy(source, name == ""); err != nil {
+		if e.Program, err = v.Schema.Compile(source, name == ""); err != nil {
 			return fmt.Errorf("%s: %w", e, err)
 		}
 		read := slices.Concat(e.HostFields, e.FleetFields)
@@ -115,16 +110,14 @@ func (s *Step) GivenSecrets() bool {
 	return len(s.Secrets) > 0 || slices.ContainsFunc(s.Lets, func(e Expression) bool { return e.Secret })
 }
 
-// CheckValue refuses a result that the step could not be given as it is.
-func (s *Step) CheckValue(e Expression, value any) error {
-	if _, boolean := value.(bool); e.Name == "" && !boolean {
-		return errors.New("the result is not true or false")
-	} else if e.Name == "" {
+// CheckValue refuses the result of a Let that the step could not be given as it is.
+func (s *Step) CheckValue(e Expression, result any) error {
+	if e.Name == "" {
 		return nil
-	} else if holdsNil(value) {
+	} else if holdsNil(result) {
 		return errors.New("the result is nil")
 	}
-	text := inventory.Vars{e.Name: value}.Env()[e.Name]
+	text := value.Format(result)
 	if strings.Contains(text, "\x00") {
 		return errors.New("the result holds a NUL byte, which no shell can carry")
 	} else if err := remote.CheckVariable(e.Name, text); err != nil && s.words[e.Name] {
@@ -134,9 +127,9 @@ func (s *Step) CheckValue(e Expression, value any) error {
 }
 
 // holdsNil looks into lists, where a nil is as a rule a host that lacks a var.
-func holdsNil(value any) bool {
-	list, _ := value.([]any)
-	return value == nil || slices.ContainsFunc(list, holdsNil)
+func holdsNil(result any) bool {
+	list, _ := result.([]any)
+	return result == nil || slices.ContainsFunc(list, holdsNil)
 }
 
 // InvolvesFleet reports whether a host may have to wait for others at the step.

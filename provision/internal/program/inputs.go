@@ -8,6 +8,8 @@ import (
 
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/internal/shellvar"
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision/internal/render"
 )
@@ -19,6 +21,8 @@ type Inputs struct {
 	HostSecrets map[string]map[string]string
 	// Fleet is what templates see as .hosts. If it is nil, none may read that.
 	Fleet []inventory.Host
+	// Names, if set, are the only vars and groups that an expression may name.
+	Names *value.Names
 	// SecretVars names vars that are secret. A step whose templates use one has its
 	// files kept out of diffs and of the ledger, as a step with Secrets does.
 	SecretVars []string
@@ -59,6 +63,8 @@ type binder struct {
 	renderer  *renderer // nil without templates
 	// publicRenderer has a fleet without the secret vars.
 	publicRenderer *renderer
+	// hookVars are the variables that the rollout's hooks read.
+	hookVars []string
 }
 
 // Bind applies the program to each host, and renders its templates. Steps after the first
@@ -81,10 +87,18 @@ func (p *Program) newBinder(inputs Inputs, needed int) (*binder, error) {
 	for i := 0; p.Coordinated && i < len(inputs.Fleet); i++ {
 		b.positions[inputs.Fleet[i].Name] = i
 	}
+	if rollout := p.Spec.Rollout; rollout != nil {
+		b.hookVars = shellvar.Read(rollout.Before + "\n" + rollout.After)
+	}
 	hasTemplates := false
 	for i, s := range p.Steps {
 		if inputs.Fleet == nil && (s.Fleet || s.namesFleet) {
 			return nil, &SpecError{s.Name, -1, ErrNeedsFleet}
+		}
+		if inputs.Names != nil && i < needed {
+			if err := s.checkNames(inputs.Names); err != nil {
+				return nil, err
+			}
 		}
 		for _, u := range s.Uploads {
 			if u.readsHosts() && inputs.Fleet == nil && i < needed {
@@ -109,9 +123,14 @@ func (b *binder) bind(host inventory.Host) (*Binding, error) {
 			bound.prepareLater(s)
 		} else if err := bound.checkSecrets(s); err != nil {
 			return nil, err
+		} else if err := bound.checkValues(s); err != nil {
+			return nil, err
 		} else if err := bound.prepare(s); err != nil {
 			return nil, err
 		}
+	}
+	if err := host.Vars.CheckGiven(b.hookVars); err != nil {
+		return nil, fmt.Errorf("the rollout's hook: %w (for %s)", err, host.Name)
 	}
 	return bound, nil
 }

@@ -6,8 +6,13 @@ import "fmt"
 // that have run a once-step would then be refused, so it also gives the line that accepts it.
 // The file is an index in the step's Files, or -1.
 func (s *Step) NeedsEdit(file int, err error) error {
-	if !s.Repeatable {
-		err = fmt.Errorf("%w\nif hosts have run this step, add to it with the edit: accepts = [%.12q]", err, s.Checksum)
+	return &SpecError{s.Name, file, fmt.Errorf("%w%s", err, s.AcceptsLine())}
+}
+
+// AcceptsLine returns what to add to a message whose cure is an edit: a line, or for a repeatable step nothing.
+func (s *Step) AcceptsLine() string {
+	if s.Repeatable {
+		return ""
 	}
-	return &SpecError{s.Name, file, err}
+	return fmt.Sprintf("\nif hosts have run this step, add to it with the edit: accepts = [%.12q]", s.Checksum)
 }

@@ -40,6 +40,8 @@ type Step struct {
 	local   folder.Folder
 	// words are those of its script and its Vars, and so the vars that it may read.
 	words map[string]bool
+	// shellVars are the variables that its script, probe and validates plainly read, but for its own Let.
+	shellVars []string
 	// templateVars are the vars that its templates name.
 	templateVars map[string]bool
 }
@@ -74,6 +76,7 @@ func (p *Program) compileStep(given StepSpec) (s *Step, err error) {
 	for _, name := range s.Vars {
 		s.words[name] = true
 	}
+	s.shellVars = shellVarsOf(given)
 	for i, file := range given.Files {
 		if err := s.addFile(i, file); err != nil {
 			return nil, &SpecError{s.Name, i, err}

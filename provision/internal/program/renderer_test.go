@@ -25,7 +25,7 @@ func TestASharedRenderingIsWhatEachHostWouldHaveGot(t *testing.T) {
 		{``, 1},
 		{`{{ range .hosts }}{{ .name }}{{ .vars.site }}{{ toJson . }}{{ end }}`, 1},
 		{`{{ .vars.site }}{{ .host.vars.site }}`, 1},
-		{`{{ .host.groups }}`, 2},
+		{`{{ toJson .host.groups }}`, 2},
 		{`{{ .secrets.key }}`, 3},
 		{`{{ .vars.x.y }}`, 2},
 		{`{{ with .vars.x }}{{ printf "%T %v" . . }}{{ else }}{{ toJson (list .vars.x) }}{{ end }}`, -1},

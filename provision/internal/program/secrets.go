@@ -8,6 +8,7 @@ import (
 
 	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/shellvar"
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
 )
 
@@ -106,8 +107,8 @@ func (b *Binding) ShownLets(s *Step) inventory.Vars {
 // SecretLets returns, as text, those values of a choice that were made from a secret fact.
 func (s *Step) SecretLets(made Choice) (texts []string) {
 	for _, let := range s.Lets {
-		if value, known := made.Vars[let.Name]; known && let.Secret {
-			texts = append(texts, inventory.Vars{"": value}.Env()[""])
+		if result, known := made.Vars[let.Name]; known && let.Secret {
+			texts = append(texts, value.Format(result))
 		}
 	}
 	return texts

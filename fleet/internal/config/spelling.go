@@ -1,0 +1,62 @@
+package config
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sub/sub/internal/shellvar"
+	"github.com/sub/sub/internal/value"
+)
+
+var (
+	// meantAsText finds the numbers that may be a version or a file's mode.
+	meantAsText = regexp.MustCompile(`^(\d+\.\d+|0o\d+)$`)
+	wholeFloat  = regexp.MustCompile(`^\d+\.0$`)
+	// templateAction has the first word of an action, and the rest.
+	templateAction = regexp.MustCompile(`(?s)\{\{-?\s*(\w*)(.*?)\}\}`)
+)
+
+// checkSpelling refuses the vars that steps would not get as they were written.
+func (b *builder) checkSpelling() {
+	for _, table := range b.varTables() {
+		for name, written := range table.entries {
+			if _, overridden := b.overrides[name]; overridden {
+				continue
+			}
+			written.eachScalar(name, func(path string, number *node) { b.checkNumber(name, path, number) })
+			if key := written.meantSource(); key != "" {
+				b.mistakes.add(written.at, "%s is a table whose only key, %q, looks like a slip for %s; for a source, write that in [vars], and for a table of data, rename the key or add another",
+					name, written.keys[0], key)
+			}
+		}
+	}
+}
+
+func (b *builder) checkNumber(name, path string, number *node) {
+	if !meantAsText.MatchString(number.spelling) {
+		return
+	}
+	// 2.0 is how many write a whole float, which does no harm until it is printed.
+	if printed := value.Format(number.value); printed != number.spelling && (!wholeFloat.MatchString(number.spelling) || b.mayPrint(name)) {
+		b.mistakes.add(number.at, "%s is the number %s, which steps and templates would get as %s; write %[3]s, or %[4]q to keep its spelling",
+			path, number.spelling, printed, strings.Replace(number.spelling, "0o", "0", 1))
+	}
+}
+
+// mayPrint reports whether a script, a let or a template reads a var, other than in a condition.
+func (f *File) mayPrint(name string) bool {
+	inStep := func(step *node) bool {
+		return slices.Contains(step.texts("vars"), name) || step.get("let") != nil && step.get("let").mentions(name)
+	}
+	inTemplate := func(text string) bool {
+		return slices.ContainsFunc(templateAction.FindAllStringSubmatch(text, -1), func(action []string) bool {
+			return action[1] != "if" && action[1] != "else" && shellvar.Mentions(action[2], name)
+		})
+	}
+	return slices.ContainsFunc(f.scripts, func(s script) bool { return slices.Contains(shellvar.Read(s.text), name) }) ||
+		slices.ContainsFunc(f.root.get("provision").list("cmds"), inStep) ||
+		slices.ContainsFunc(f.fileEntries(), func(file *node) bool {
+			return file.boolean("template") && (inTemplate(file.text("content")) || f.sourceHas(file.text("src"), inTemplate))
+		})
+}

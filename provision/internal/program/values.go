@@ -1,0 +1,92 @@
+package program
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sub/sub/internal/expr"
+	"github.com/sub/sub/internal/shellvar"
+	"github.com/sub/sub/internal/value"
+	"github.com/sub/sub/inventory"
+)
+
+// This file finds, before any host is touched, the values that a step would not get as they were meant.
+
+func shellVarsOf(s StepSpec) []string {
+	names := slices.Concat(s.Vars, shellvar.Read(s.Script), shellvar.Read(s.Probe))
+	for _, file := range s.Files {
+		names = append(names, shellvar.Read(file.Validate)...)
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return s.Let[name] != "" })
+}
+
+func (s *Step) checkNames(known *value.Names) error {
+	for _, e := range slices.Concat(s.Conditions, s.Lets) {
+		if err := e.CheckNames(known); err != nil {
+			return s.NeedsEdit(-1, fmt.Errorf("%s: %w", e, err))
+		}
+	}
+	return nil
+}
+
+// checkValues tries the step's expressions as far as the inventory allows, and then its shell's vars.
+// It leaves out what reads hosts, which would cost as much again.
+func (b *Binding) checkValues(s *Step) error {
+	for _, e := range slices.Concat(s.Conditions, s.Lets) {
+		var result any
+		err := errNeedsLogin
+		if !e.Hosts {
+			result, err = b.byInventory(e)
+		}
+		if isWhen := e.Name == ""; errors.Is(err, value.ErrUnfit) {
+			return b.mistake(s, -1, fmt.Errorf("%s: %w", e, err))
+		} else if isWhen && result == false {
+			return nil
+		} else if isWhen && err != nil { // it may guard the others
+			break
+		}
+	}
+	given := inventory.Vars{}
+	for _, name := range s.shellVars {
+		if slices.Contains(s.Secrets, name) {
+			given[name], _ = b.secret(name)
+		} else if own, has := b.Host.Vars[name]; has {
+			given[name] = own
+		}
+	}
+	if err := given.CheckGiven(s.shellVars); err != nil {
+		return b.mistake(s, -1, err)
+	}
+	return nil
+}
+
+// mistake is about this host. Where a value does not suit, the cure may lie in the step's text.
+func (b *Binding) mistake(s *Step, file int, err error) error {
+	if b.Host.Name != "" {
+		err = fmt.Errorf("%w (for %s)", err, b.Host.Name)
+	}
+	if _, broken := errors.AsType[value.Broken](err); !broken && errors.Is(err, value.ErrUnfit) {
+		return s.NeedsEdit(file, err)
+	}
+	return &SpecError{s.Name, file, err}
+}
+
+var errNeedsLogin = errors.New("only the host can tell")
+
+// byInventory evaluates an expression, unless a host would have to be asked.
+func (b *Binding) byInventory(e Expression) (any, error) {
+	self, listed := b.positions[b.Host.Name]
+	if !listed {
+		self = -1
+	}
+	return e.Evaluate(expr.Source{Count: len(b.inputs.Fleet), Origin: b.Host.Origin, Field: func(host int, field string) (any, error) {
+		if b.Vocabulary.NeedsLogin(field) {
+			return nil, errNeedsLogin
+		} else if host == self {
+			return b.Host.Identity().Field(field), nil
+		}
+		return b.inputs.Fleet[host].Identity().Field(field), nil
+	}}, self)
+}
