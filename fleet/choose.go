@@ -58,7 +58,10 @@ type selection struct {
 func (c *call) choose(ctx context.Context, wanted choice) (err error) {
 	c.selection = selection{c.all, c.options.Limit, c.options.Where}
 	if len(wanted.patterns) > 0 {
-		if c.hosts, err = inventory.Limit(c.all, wanted.patterns); err != nil {
+		c.hosts, err = inventory.Limit(c.all, wanted.patterns)
+		if _, miswritten := errors.AsType[*inventory.PatternError](err); miswritten {
+			return badInput("%s %w", option.Limit, err)
+		} else if err != nil {
 			return fmt.Errorf("%s: %w", option.Limit, err)
 		}
 	}

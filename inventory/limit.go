@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -23,7 +24,7 @@ const (
 //
 // A pattern after ! leaves hosts out, wherever it stands; if there is no other kind,
 // the rest are kept. A pattern that picks nothing is an error, since it is most
-// likely mistyped, and so is leaving out every host.
+// likely mistyped, and so is leaving out every host. One that is wrongly written is a *PatternError.
 func Limit(hosts []Host, patterns []string) ([]Host, error) {
 	index := newHostIndex(hosts)
 	wanted, unwanted := make([]bool, len(hosts)), make([]bool, len(hosts))
@@ -34,9 +35,9 @@ func Limit(hosts []Host, patterns []string) ([]Host, error) {
 		if !negated {
 			marks, onlyNegations = wanted, false
 		} else if pattern == "" || pattern[0] == '!' {
-			return nil, fmt.Errorf("%.300q: one ! goes right before what is to be left out, as in '!web1'", text)
+			return nil, &PatternError{text, errors.New("one ! goes right before what is to be left out, as in '!web1'")}
 		}
-		if err := index.mark(pattern, marks); err != nil {
+		if err := index.mark(pattern, negated, marks); err != nil {
 			return nil, err
 		}
 	}
@@ -72,19 +73,45 @@ func newHostIndex(hosts []Host) hostIndex {
 	return x
 }
 
-func (x hostIndex) mark(text string, marks []bool) error {
+func (x hostIndex) mark(text string, negated bool, marks []bool) error {
+	sign := ""
+	if negated {
+		sign = "!"
+	}
+	if expression, isRegexp := strings.CutPrefix(text, "~"); isRegexp {
+		return &PatternError{sign + text, explainRegexp(expression, negated)}
+	}
 	pattern, err := parseBraces(text)
 	if err != nil {
-		return fmt.Errorf("%.300q: %w", text, err)
+		return &PatternError{sign + text, err}
 	}
 	for i := range pattern.count {
-		positions, err := x.find(pattern.name(i))
+		glob := pattern.name(i)
+		if err := x.checkGlob(sign, glob); err != nil {
+			return &PatternError{sign + text, err}
+		}
+		positions, err := x.find(glob)
 		if err != nil {
+			if habit := x.explainHabit(sign + glob); habit != nil {
+				return &PatternError{sign + text, habit}
+			}
 			return err
 		}
 		for _, position := range positions {
 			marks[position] = true
 		}
+	}
+	return nil
+}
+
+// checkGlob refuses one that is malformed, or would pick other hosts than it seems to.
+func (x hostIndex) checkGlob(sign, glob string) error {
+	if x.byName[glob] != nil || x.byAlias[strings.ToLower(glob)] != nil {
+		return nil
+	} else if err := cmp.Or(checkBrackets(sign+glob), x.checkSubscript(glob)); err != nil {
+		return err
+	} else if _, err := path.Match(glob, ""); err != nil {
+		return errors.New("it is not a glob such as 'web[1-3]'; a choice goes in braces, as in 'web{1,3}'")
 	}
 	return nil
 }
@@ -96,8 +123,6 @@ func (x hostIndex) find(glob string) ([]int, error) {
 		return positions, nil
 	} else if group, isGroup := strings.CutPrefix(glob, groupPrefix); isGroup {
 		return x.findGroup(group)
-	} else if x.byGroup[glob] != nil {
-		return nil, fmt.Errorf("no host matches %q; for the group, write %s%[1]s", glob, groupPrefix)
 	}
 	return nil, fmt.Errorf("no host matches %q%s", glob, suggest.Hint(glob, x.names))
 }
@@ -119,6 +144,14 @@ func matching(glob string, byWord map[string][]int) []int {
 	if positions != nil || !strings.ContainsAny(glob, "*?[") {
 		return positions
 	}
+	glob = eachBracketed(glob, func(inside string) string {
+		if strings.Contains(inside, ":") { // an IPv6 address
+			return `\[` + inside + `\]`
+		} else if rest, negated := strings.CutPrefix(inside, "!"); negated {
+			return "[^" + rest + "]"
+		}
+		return "[" + inside + "]"
+	})
 	for word, hosts := range byWord {
 		if matches, _ := path.Match(glob, word); matches { // a bad glob matches nothing
 			positions = append(positions, hosts...)

@@ -67,7 +67,7 @@ func TestAMistypedLimitChoosesNothing(t *testing.T) {
 		"web* !wbe2":      `no host matches "wbe2"`,
 		"!web{1..4}":      `no host matches "web4"`,
 		"!cache*":         `no host matches "cache*"`,
-		"!live":           "for the group, write group:live",
+		"!live":           "for the group, write '!group:live'",
 		"! web1":          "right before",
 		"!!web1":          "right before",
 		"web1 !group:web": "leave them all out",

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,7 +65,7 @@ func parsePattern(text string) (pattern, error) {
 		parse = parseBlock
 	}
 	parsed, err := parse(text)
-	if err != nil {
+	if err = cmp.Or(checkListedRange(text), err); err != nil {
 		return pattern{}, fmt.Errorf("%.300q: %w", text, err)
 	}
 	return parsed, nil
