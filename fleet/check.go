@@ -60,11 +60,10 @@ func (f *File) checkItself(ctx context.Context, report *git.Findings) (*provisio
 	} else if f.config.Provision == nil {
 		return nil, checkValues(ctx, f.config, nil)
 	}
-	program, err := f.config.Compile()
+	program, err := compileChecked(ctx, f.config)
 	if err != nil {
 		return nil, err
 	}
-	f.checkout.CheckFolders(ctx, program, report)
 	return program, checkValues(ctx, f.config, program)
 }
 

@@ -4,9 +4,12 @@ import (
 	"context"
 	"os"
 	"os/user"
+	"slices"
 	"strings"
 	"sync"
 
+	"github.com/sub/sub/fleet/internal/config"
+	"github.com/sub/sub/fleet/internal/git"
 	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/provision"
 )
@@ -21,7 +24,7 @@ type programKind struct {
 	requirement bool
 }
 
-func (f *File) compile(kind programKind) (*provision.Program, error) {
+func (f *File) compile(ctx context.Context, kind programKind) (program *provision.Program, err error) {
 	file := *f.config
 	if file.Provision != nil {
 		spec := *file.Provision
@@ -31,13 +34,35 @@ func (f *File) compile(kind programKind) (*provision.Program, error) {
 		}
 		file.Provision = &spec
 	}
-	compile := file.Compile
-	if kind.requirement {
-		compile = file.CompileRequirement
+	switch {
+	case kind.stepless:
+		program, err = file.Compile()
+	case kind.requirement:
+		program, err = compileChecked(ctx, file.AsRequirement())
+	default:
+		program, err = compileChecked(ctx, &file)
 	}
-	program, err := compile()
 	if err != nil {
 		return nil, inputError(err)
+	}
+	return program, nil
+}
+
+// compileChecked refuses steps that would not give hosts what the file means.
+func compileChecked(ctx context.Context, file *config.File) (*provision.Program, error) {
+	sources := git.NewSources(file)
+	if mistakes := sources.Misplaced(ctx); len(mistakes) > 0 {
+		return nil, mistakes
+	}
+	program, err := file.Compile()
+	if err != nil {
+		return nil, err
+	} else if mistakes := sources.Incomplete(ctx, program); len(mistakes) > 0 {
+		return nil, mistakes
+	}
+	// These come last and together, so that the checksum which their cures accept is that of the whole, unedited step.
+	if mistakes := slices.Concat(file.Literals(program), sources.Strays(ctx, program)); len(mistakes) > 0 {
+		return nil, mistakes
 	}
 	return program, nil
 }
@@ -64,7 +89,7 @@ func (f *reachedFile) program(kind programKind) (*provision.Program, error) {
 	} else if compiled.byKind == nil {
 		compiled.byKind = map[programKind]*provision.Program{}
 	}
-	program, err := f.file.compile(kind)
+	program, err := f.file.compile(context.Background(), kind) // every call shares it
 	compiled.byKind[kind] = program
 	return program, err
 }

@@ -55,7 +55,7 @@ func (f *File) export(ctx context.Context, to io.Writer, options ExportOptions) 
 	if to == nil {
 		return badInput("there is nowhere to write the script")
 	}
-	program, err := f.compile(programKind{})
+	program, err := f.compile(ctx, programKind{})
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func (f *File) export(ctx context.Context, to io.Writer, options ExportOptions) 
 		return inputError(err)
 	}
 	script := provision.ExportOptions{Vars: scope.Vars(), Through: options.Through}
-	requires, err := f.exportedRequirements()
+	requires, err := f.exportedRequirements(ctx)
 	if err != nil {
 		return err
 	}
@@ -103,9 +103,9 @@ func (f *File) addCheckout(ctx context.Context, program *provision.Program, scri
 }
 
 // exportedRequirements returns what a script of this file must find on a host.
-func (f *File) exportedRequirements() (requirements []provision.Required, err error) {
+func (f *File) exportedRequirements(ctx context.Context) (requirements []provision.Required, err error) {
 	for _, required := range f.required {
-		program, err := required.compile(programKind{requirement: true})
+		program, err := required.compile(ctx, programKind{requirement: true})
 		if err != nil {
 			return nil, err
 		}

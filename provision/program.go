@@ -19,6 +19,9 @@ type StepSpec = program.StepSpec
 // be Inline, or Absent.
 type FileSpec = program.FileSpec
 
+// Sent is what was found at the Source of one of a step's Files.
+type Sent = program.Sent
+
 // Rollout is how a change moves through a fleet.
 type Rollout = program.Rollout
 
@@ -75,8 +78,8 @@ func (p *Program) CheckTemplates(hosts []inventory.Host, inputs Inputs) error {
 	return err
 }
 
-// Sources returns the local files that one of a step's Files sends.
-func (p *Program) Sources(step string, file int) []string { return p.compiled.Sources(step, file) }
+// Sent returns what the steps take from this machine, in order.
+func (p *Program) Sent() []*Sent { return p.compiled.Sent() }
 
 // Definitions returns the [lockfile.Step.Definition] of the repeatable steps, by name, given
 // what the file says of each var, and which sources git tracks.

@@ -173,20 +173,30 @@ func (f *File) Locate(err error) error {
 	if stage, ok := errors.AsType[*inventory.StageError](err); ok {
 		return Mistake{f.root.list("collect")[stage.Index].at, err}
 	}
-	about, ok := errors.AsType[*provision.SpecError](err)
-	if !ok {
+	if _, ok := errors.AsType[*provision.SpecError](err); !ok {
 		return err
 	}
+	return Error{f.Place(err)}
+}
+
+// Place returns the mistake that a *provision.SpecError is.
+func (f *File) Place(err error) Mistake {
+	about, _ := errors.AsType[*provision.SpecError](err)
 	at := f.stepPosition(about.Step)
 	if files := f.step(about.Step).list("files"); about.File >= 0 && about.File < len(files) {
 		at = files[about.File].at
 	}
-	return mistake(at, "%w", err)
+	return Mistake{at, err}
 }
 
-// AboutFile returns a message with the place of one of a step's files before it.
-func (f *File) AboutFile(step string, file int, message string) string {
-	return f.Locate(&provision.SpecError{Step: step, File: file, Err: errors.New(message)}).Error()
+// stepTables yields each step with the table that it was made of.
+func (f *File) stepTables(yield func(provision.StepSpec, *node) bool) {
+	tables := f.root.get("provision").list("cmds")
+	for i := 0; f.Provision != nil && i < len(f.Provision.Steps); i++ {
+		if !yield(f.Provision.Steps[i], tables[i]) {
+			return
+		}
+	}
 }
 
 func (f *File) step(name string) *node {

@@ -140,6 +140,7 @@ var fileShape = table(
 	field{name: "validate", reach: HostsOnly, shape: shellText, doc: "Checks `$SUB_FILE` before any file of the step is replaced."},
 	field{name: "exclude", reach: HostsOnly, shape: listOf(globPattern), doc: "What a folder leaves out, such as `[\".git\", \"*.swp\"]`."},
 	field{name: "send_ignored", reach: HostsOnly, shape: boolean, fallback: false, doc: "Send a folder's `.git`, and the files in it that git ignores."},
+	field{name: "literal", reach: HostsOnly, shape: boolean, fallback: false, doc: "`dest`, `owner` and `group` are meant as they stand, though they hold such as `*` or `$x`."},
 	field{name: "prune", reach: HostsOnly, shape: boolean, fallback: false, doc: "Remove the files that this step wrote, and the folder no longer has."},
 	field{name: "absent", reach: HostsOnly, shape: boolean, fallback: false, doc: "Remove `dest`, which must not be a folder."},
 )

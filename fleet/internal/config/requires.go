@@ -10,7 +10,6 @@ import (
 
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/textfile"
-	"github.com/sub/sub/provision"
 )
 
 const maxRequired = 100
@@ -137,9 +136,9 @@ func (f *File) identity(file string) string {
 	return filepath.Clean(file)
 }
 
-// CompileRequirement is Compile for a file whose once-steps are only looked for.
-// It does without the sources of repeatable steps, which may not have been built.
-func (f *File) CompileRequirement() (*provision.Program, error) {
+// AsRequirement returns the file for when its once-steps are only looked for.
+// That does without the sources of repeatable steps, which may not have been built.
+func (f *File) AsRequirement() *File {
 	file, spec := *f, *f.Provision
 	spec.Steps = slices.Clone(spec.Steps)
 	for i, step := range spec.Steps {
@@ -148,7 +147,7 @@ func (f *File) CompileRequirement() (*provision.Program, error) {
 		}
 	}
 	file.Provision = &spec
-	return file.Compile()
+	return &file
 }
 
 // requiredUses reports whether a file that this one requires has a var, or names it.

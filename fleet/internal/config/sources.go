@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sub/sub/internal/lfs"
 	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/internal/value"
@@ -128,6 +129,8 @@ func (f *File) read(ctx context.Context, source *node, env remote.Env) (string, 
 	if name := source.text("file"); name != "" {
 		if text, err = readText(f.folder(), name); err != nil {
 			return "", err
+		} else if lfs.IsPointer([]byte(text)) {
+			return "", fmt.Errorf("%s: %w", name, lfs.ErrPointer)
 		}
 	} else {
 		command := local.Command{Args: local.SourceShell(source.text("cmd")), Dir: f.Dir, Env: env.List(), Interactive: true}

@@ -15,6 +15,9 @@ func (b *builder) buildSSH(table *node) {
 	if table.get("timeout").written() {
 		b.SSH.Timeout = table.duration("timeout")
 	}
+	if user := table.text("user"); placeholder.MatchString(user) {
+		b.mistakes.add(table.get("user").at, "user %s is not expanded; write the account's name, or leave it to ssh's config", user)
+	}
 	for _, key := range [][2]string{{"user", "-l"}, {"port", "-p"}, {"identity", "-i"}, {"jump", "-J"}} {
 		if value := table.get(key[0]); value != nil {
 			b.SSH.Flags = b.SSH.Flags.Then(b.flags(value.at, key[1], fmt.Sprint(value.value)))

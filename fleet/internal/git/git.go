@@ -1,4 +1,4 @@
-// Package git knows the checkout that a file is in: its commit, its history, and what it ignores.
+// Package git knows the checkout that a file is in: its commit, its history, and what it lacks or ignores.
 package git
 
 import (

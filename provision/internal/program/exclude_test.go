@@ -30,7 +30,7 @@ func TestExclude(t *testing.T) {
 	} {
 		program, err := compileFiles(FileSpec{Source: "site", Dest: "/srv", Exclude: patterns})
 		require.NoError(t, err)
-		assert.Equal(t, want, strings.ReplaceAll(strings.Join(program.Sources("s", 0), " "), "site/", ""), patterns)
+		assert.Equal(t, want, strings.Join(program.Sent()[0].Files, " "), patterns)
 	}
 }
 

@@ -1,6 +1,12 @@
 package program
 
-import "fmt"
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/sub/sub/internal/lists"
+)
 
 // NeedsEdit returns the error for a mistake whose cure changes the step's checksum. Hosts
 // that have run a once-step would then be refused, so it also gives the line that accepts it.
@@ -14,5 +20,6 @@ func (s *Step) AcceptsLine() string {
 	if s.Repeatable {
 		return ""
 	}
-	return fmt.Sprintf("\nif hosts have run this step, add to it with the edit: accepts = [%.12q]", s.Checksum)
+	accepts := append(lists.Map(s.Accepts, strconv.Quote), fmt.Sprintf("%.12q", s.Checksum))
+	return fmt.Sprintf("\nif hosts have run this step, add to it with the edit: accepts = [%s]", strings.Join(accepts, ", "))
 }

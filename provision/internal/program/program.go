@@ -34,6 +34,7 @@ type Step struct {
 	// Uploads are the plain files that its Files come to.
 	Uploads []*Upload
 
+	sent    []*Sent
 	folders []runner.Folder
 	roots   []Root
 	absent  []absence

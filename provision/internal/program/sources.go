@@ -1,6 +1,8 @@
 package program
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -16,6 +18,7 @@ import (
 	"strings"
 
 	"github.com/sub/sub/internal/folder"
+	"github.com/sub/sub/internal/lfs"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/render"
@@ -46,13 +49,15 @@ func (s *Step) addFile(index int, file FileSpec) (err error) {
 	isFolder := false
 	if file.Source != "" {
 		info, err := s.local.Stat(file.Source)
-		if err != nil {
+		if errors.Is(err, fs.ErrNotExist) && strings.ContainsAny(strings.TrimPrefix(file.Source, "~/"), "*?[{$~") {
+			return fmt.Errorf("src %s: %w; a src is not expanded, so name one file, or a folder with an exclude", file.Source, withoutPath(err))
+		} else if err != nil {
 			return fmt.Errorf("src %s: %w", file.Source, withoutPath(err))
 		}
 		isFolder = info.IsDir()
 	}
-	walk := treeWalk{index: index, file: file}
-	if walk.exclusions, err = parseExclusions(file.Exclude); err != nil {
+	walk := treeWalk{index: index, file: file, sent: &Sent{Step: s.Name, File: index, FileSpec: file}}
+	if walk.sent.exclusions, err = parseExclusions(file.Exclude); err != nil {
 		return err
 	}
 	dest, err := destinationOf(file, isFolder)
@@ -69,6 +74,7 @@ func (s *Step) addFile(index int, file FileSpec) (err error) {
 	case isFolder:
 		s.addRoot(Root{runner.Root{Path: strings.TrimSuffix(dest, "/") + "/", Prune: file.Prune}, file.Source})
 	}
+	s.sent = append(s.sent, walk.sent)
 	return s.addTree(walk, file.Source, dest)
 }
 
@@ -95,17 +101,20 @@ func destinationOf(file FileSpec, isFolder bool) (string, error) {
 const deepestFolder = 1000
 
 type treeWalk struct {
-	index      int
-	file       FileSpec
-	above      []fs.FileInfo // to notice a link that leads back up
-	names      []string      // that lead here from the source
-	exclusions []exclusion
+	index int
+	file  FileSpec
+	above []fs.FileInfo // to notice a link that leads back up
+	names []string      // that lead here from the source
+	sent  *Sent
 }
+
+// name is that of the place that the walk has come to, from the source.
+func (w treeWalk) name() string { return cmp.Or(strings.Join(w.names, "/"), ".") }
 
 func (s *Step) addTree(walk treeWalk, name, dest string) error {
 	info, err := s.local.Stat(name)
 	switch {
-	case excluded(walk.exclusions, walk.names, err == nil && info.IsDir()): // even a link that leads nowhere
+	case excluded(walk.sent.exclusions, walk.names, err == nil && info.IsDir()): // even a link that leads nowhere
 		return nil
 	case err != nil:
 		return fmt.Errorf("src %s: %w", name, withoutPath(err))
@@ -123,6 +132,7 @@ func (s *Step) addTree(walk treeWalk, name, dest string) error {
 		return err
 	}
 	s.folders = append(s.folders, runner.Folder{Path: dest, Owner: ownership(walk.file.Owner, walk.file.Group)})
+	walk.sent.Folders = append(walk.sent.Folders, walk.name())
 	walk.above = append(slices.Clip(walk.above), info)
 	names := walk.names
 	for _, entry := range entries {
@@ -133,19 +143,6 @@ func (s *Step) addTree(walk treeWalk, name, dest string) error {
 		}
 	}
 	return nil
-}
-
-// Sources returns the local files that one of a step's Files sends, by their paths
-// from Spec.Dir. For a folder, those are all that it does not exclude.
-func (p *Program) Sources(step string, file int) (paths []string) {
-	if index := p.IndexOf(step); index >= 0 {
-		for _, u := range p.Steps[index].Uploads {
-			if u.entry == file && u.inline == nil {
-				paths = append(paths, u.Path)
-			}
-		}
-	}
-	return paths
 }
 
 // joinSource is filepath.Join that neither loses nor makes a leading ~/, which
@@ -189,11 +186,15 @@ func (s *Step) addUpload(walk treeWalk, name, dest string, sourceMode fs.FileMod
 	if file.Inline {
 		u.inline = &file.Content
 	}
-	var err error
-	if u.content, err = summarizeFile(s.local, u); err != nil {
+	content, isPointer, err := summarizeFile(s.local, u)
+	if err != nil {
 		return err
 	}
-	u.Source = u.content.Hash
+	u.content, u.Source = content, content.Hash
+	walk.sent.Files = append(walk.sent.Files, walk.name())
+	if isPointer {
+		walk.sent.Pointers = append(walk.sent.Pointers, walk.name())
+	}
 	if file.Template {
 		if u.parsed, err = parseTemplate(s.local, u); err != nil {
 			return err
@@ -232,13 +233,19 @@ type Content struct {
 	check uint32
 }
 
-func summarizeFile(from folder.Folder, u *Upload) (Content, error) {
+// summarizeFile also tells whether the file is a Git LFS pointer.
+func summarizeFile(from folder.Folder, u *Upload) (content Content, isPointer bool, err error) {
 	file, err := u.open(from)
 	if err != nil {
-		return Content{}, err
+		return Content{}, false, err
 	}
 	defer file.Close()
-	return summarize(file)
+	start, err := io.ReadAll(io.LimitReader(file, lfs.Longest+1))
+	if err != nil {
+		return Content{}, false, err
+	}
+	content, err = summarize(io.MultiReader(bytes.NewReader(start), file))
+	return content, lfs.IsPointer(start), err
 }
 
 func summarize(source io.Reader) (Content, error) {

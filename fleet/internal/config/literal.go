@@ -1,0 +1,106 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sub/sub/provision"
+)
+
+// This file finds text that looks as if it were expanded, and would be taken as it stands.
+
+var (
+	// placeholder matches a template's action, and a shell's variable or command. The $ that ends an account such as "host$" is none.
+	placeholder = regexp.MustCompile("\\{\\{.*?\\}\\}|\\$\\{[^}]*\\}?|\\$\\([^)]*\\)?|\\$\\w+|`.+`")
+	choice      = regexp.MustCompile(`\{[^{}]*(,|\.\.)[^{}]*\}`)
+	wildcard    = regexp.MustCompile(`[*?]|\[[^/]+\]`)
+	innerTilde  = regexp.MustCompile(`/~(/|$)`)
+	// unfitPattern matches what an exclude cannot mean, unless it is escaped. It may well mean $RECYCLE.BIN.
+	unfitPattern = regexp.MustCompile(`(?:^|[^\\])(\{\{[^{}]*\}\}|\$\{[^}]*\}|\{[^{}]*,[^{}]*\})`)
+	// ownAction matches an action that reads what only sub's templates have. Its group is the name of a secret.
+	ownAction = regexp.MustCompile(`\{\{(?:[^{}]*[\s(|$-])?\.(?:vars\b|host\.(?:name|address|groups|vars)\b|secrets\.(\w+))[^{}]*\}\}`)
+)
+
+// unexpanded returns the part of a path or an account that a shell or a template would replace, or "".
+func unexpanded(text string) string {
+	return cmp.Or(placeholder.FindString(text), choice.FindString(text), wildcard.FindString(text), strings.Trim(innerTilde.FindString(text), "/"))
+}
+
+// Literals returns a mistake for each such text. Load leaves them, since the cure for a
+// step needs its checksum, and since a ledger must stay within reach in an emergency.
+func (f *File) Literals(program *provision.Program) (mistakes Error) {
+	table := f.root.get("provision")
+	if part := unexpanded(table.text("state_dir")); part != "" {
+		mistakes.add(table.get("state_dir").at, "state_dir is not expanded, so %s would be part of a folder's name; write the folder itself\n"+
+			"if hosts have a ledger in %s, first move it to that folder, or their steps would run again", part, table.text("state_dir"))
+	}
+	for step, table := range f.stepTables {
+		add := func(at Position, err error) {
+			if err != nil {
+				mistakes.add(at, "%w", program.NeedsEdit(step.Name, -1, err))
+			}
+		}
+		if action := f.strayAction(step.Script + "\n" + step.Probe); action != "" {
+			add(table.get("name").at, fmt.Errorf(`a script or probe is no template, so %s would stay as it is; read "$NAME" or "$SUB_HOST" instead, or send such text as a file`, action))
+		}
+		for i, file := range step.Files {
+			entry := table.list("files")[i]
+			add(entry.at, checkExclude(entry.texts("exclude")))
+			if !entry.boolean("literal") {
+				add(entry.at, cmp.Or(checkDest(file), checkAccount("owner", file.Owner), checkAccount("group", file.Group)))
+			}
+			if action := f.strayAction(file.Content); action != "" && !entry.get("template").written() {
+				add(entry.at, fmt.Errorf("content holds %s, and is no template; add template = true, or template = false to send it as it is", action))
+			}
+		}
+	}
+	return mistakes
+}
+
+const keepLiteral = "if the name is meant as it stands, add literal = true"
+
+func checkDest(file provision.FileSpec) error {
+	switch part := unexpanded(file.Dest); {
+	case part == "":
+		return nil
+	case file.Absent:
+		return fmt.Errorf("dest %s is not expanded, so %s would match nothing; give each file an entry, or remove them in cmd; %s", file.Dest, part, keepLiteral)
+	default:
+		return fmt.Errorf("dest %s is not expanded, so %s would be part of a name; write the path itself; %s", file.Dest, part, keepLiteral)
+	}
+}
+
+func checkAccount(key, name string) error {
+	if unexpanded(name) == "" && !strings.HasPrefix(name, "~") {
+		return nil
+	}
+	return fmt.Errorf("%s %s is not expanded; write the name or id itself, or run chown in cmd; %s", key, name, keepLiteral)
+}
+
+func checkExclude(patterns []string) error {
+	var errs []error
+	for _, pattern := range patterns {
+		if found := unfitPattern.FindStringSubmatch(pattern); found != nil {
+			errs = append(errs, fmt.Errorf(`exclude %s is not expanded, so %s would leave nothing out; write a pattern for each name, or \{ for a brace`, pattern, found[1]))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// strayAction returns the first action in a text that was meant for sub, or "". Those of
+// other programs' templates, such as Prometheus's and Helm's, are not.
+func (f *File) strayAction(text string) string {
+	if !strings.Contains(text, "{{") || strings.Contains(text, ".Values") {
+		return ""
+	}
+	for _, found := range ownAction.FindAllStringSubmatch(text, -1) {
+		if secret := found[1]; secret == "" || f.root.get("secrets").get(secret) != nil || slices.Contains(f.Supplied, secret) {
+			return found[0]
+		}
+	}
+	return ""
+}

@@ -1,0 +1,34 @@
+package config
+
+// NamedPath is a local file or folder that the file reads.
+type NamedPath struct {
+	Position
+	// Key is the one that names it, such as src.
+	Key, Path string
+	// ForStep is false for what only some runs read: an inventory, or the file of a var or secret.
+	ForStep bool
+}
+
+// NamedPaths returns all that the file names, but for the files that it requires.
+func (f *File) NamedPaths() (paths []NamedPath) {
+	add := func(table *node, key string, forStep bool) {
+		if path := table.text(key); path != "" {
+			paths = append(paths, NamedPath{table.get(key).at, key, path, forStep})
+		}
+	}
+	for _, stage := range f.root.list("collect") {
+		add(stage, "path", false)
+	}
+	for _, table := range []string{"vars", "secrets"} {
+		for _, value := range f.root.get(table).entries {
+			add(value, "file", false)
+		}
+	}
+	for step, table := range f.stepTables {
+		add(table, "script", true)
+		for i := range step.Files {
+			add(table.list("files")[i], "src", true)
+		}
+	}
+	return paths
+}
