@@ -1,9 +1,11 @@
 package files
 
 import (
+	"io/fs"
 	"os"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -80,6 +82,9 @@ func TestOtherWaysToLackASubmodule(t *testing.T) {
 	said := op.Sub(2, "check")
 	assert.Contains(t, said, "script site/theme/run.sh: the submodule")
 	assert.Contains(t, said, "file site/theme/hosts: the submodule")
+	require.NoError(t, os.CopyFS(op.Path("files"), fstest.MapFS{"run": {Mode: fs.ModeSymlink, Data: []byte("../site/theme/run.sh")}}))
+	op.Steps(sending("files", ""))
+	assert.Contains(t, op.Sub(2, "check"), "src files: the submodule site/theme is at commit")
 	op.Write("site/theme/own.toml", "[provision]\ngen = 'g'\n"+sending("css", ""))
 	op.Sub(0, "check", "-f", "site/theme/own.toml")
 	op.StartProgram("sh", "-c", printed(t, said, "git -C "+op.Dir+" add")).Exits(0)

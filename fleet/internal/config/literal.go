@@ -38,15 +38,18 @@ func (f *File) Literals(program *provision.Program) (mistakes Error) {
 		mistakes.add(table.get("state_dir").at, "state_dir is not expanded, so %s would be part of a folder's name; write the folder itself\n"+
 			"if hosts have a ledger in %s, first move it to that folder, or their steps would run again", part, table.text("state_dir"))
 	}
+	for _, s := range f.scripts {
+		if err := f.checkShell(s.text); err != nil && !s.logged { // a step's own script follows, with its checksum
+			mistakes.add(s.at, "%s: %w", s.what, err)
+		}
+	}
 	for step, table := range f.stepTables {
 		add := func(at Position, err error) {
 			if err != nil {
 				mistakes.add(at, "%w", program.NeedsEdit(step.Name, -1, err))
 			}
 		}
-		if action := f.strayAction(step.Script + "\n" + step.Probe); action != "" {
-			add(table.get("name").at, fmt.Errorf(`a script or probe is no template, so %s would stay as it is; read "$NAME" or "$SUB_HOST" instead, or send such text as a file`, action))
-		}
+		add(table.get("name").at, f.checkShell(step.Script))
 		for i, file := range step.Files {
 			entry := table.list("files")[i]
 			add(entry.at, checkExclude(entry.texts("exclude")))
@@ -89,6 +92,13 @@ func checkExclude(patterns []string) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+func (f *File) checkShell(text string) error {
+	if action := f.strayAction(text); action != "" {
+		return fmt.Errorf(`shell is no template, so %s would stay as it is; read "$NAME" or "$SUB_HOST" instead, or send such text as a file`, action)
+	}
+	return nil
 }
 
 // strayAction returns the first action in a text that was meant for sub, or "". Those of

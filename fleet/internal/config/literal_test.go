@@ -40,6 +40,7 @@ func TestTextThatLooksExpandedIsRefused(t *testing.T) {
 		withEntry(`dest = '/a', content = '{{- index $.vars "p" }}'`):        "is no template",
 		withEntry("dest = '/a', content = '{{ .secrets.PW | shellquote }}'"): "is no template",
 		"cmds = [{ name = 's', cmd = 'hostname {{ .host.name }}' }]":         "{{ .host.name }} would stay as it is",
+		"rollout.before = 'drain {{ .host.name }}'":                          "sub.toml:4: before: shell is no template",
 		"state_dir = '/var/lib/$app'":                                        "sub.toml:4: state_dir is not expanded",
 		"[ssh]\nuser = '$USER'":                                              "sub.toml:5: user $USER is not expanded",
 	} {

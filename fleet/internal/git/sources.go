@@ -3,8 +3,6 @@ package git
 import (
 	"context"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/sub/sub/fleet/internal/config"
@@ -120,19 +118,14 @@ func (s *Sources) partsOf(sent *provision.Sent) (parts []part) {
 	}
 	root := s.path(sent.Source)
 	for _, name := range sent.Folders {
-		if path := filepath.Join(root, name); name == "." || isLink(path) || exists(path, ".git") || exists(path, ".gitmodules") {
+		if path := filepath.Join(root, name); name == "." || sent.Links[name] || exists(path, ".git") || exists(path, ".gitmodules") {
 			parts = append(parts, part{name, realPath(path), true})
 		}
 	}
 	for _, name := range sent.Files {
-		if path := filepath.Join(root, name); isLink(path) {
-			parts = append(parts, part{name, realPath(path), false})
+		if sent.Links[name] {
+			parts = append(parts, part{name, realPath(filepath.Join(root, name)), false})
 		}
 	}
 	return parts
-}
-
-func isLink(path string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && info.Mode()&fs.ModeSymlink != 0
 }

@@ -88,7 +88,7 @@ func (r *repository) checkSubmodule(ctx context.Context, name, commit string) er
 	case commit == "":
 		return nil
 	case !exists(r.top, ".gitmodules") && !isTop(module.top):
-		return fmt.Errorf("%s was committed as a repository of its own, without its files or a .gitmodules; where it has them, add it with git submodule add, or commit the files", name)
+		return fmt.Errorf("%s is recorded as a submodule, and no .gitmodules says where to fetch it; add it with git submodule add, or commit its files", name)
 	case !isTop(module.top) && isEmpty:
 		return fmt.Errorf("the submodule %s is not checked out; run: %s", name, update("--checkout"))
 	case !isTop(module.top):

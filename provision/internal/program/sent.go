@@ -10,6 +10,8 @@ type Sent struct {
 	FileSpec
 	// Files and Folders are those that are not excluded. A folder comes before those that it holds.
 	Files, Folders []string
+	// Links holds the names that are links, and were followed unless they are excluded.
+	Links map[string]bool
 	// Pointers are the Files that only stand for one that Git LFS has not fetched.
 	Pointers []string
 

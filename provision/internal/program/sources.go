@@ -56,7 +56,7 @@ func (s *Step) addFile(index int, file FileSpec) (err error) {
 		}
 		isFolder = info.IsDir()
 	}
-	walk := treeWalk{index: index, file: file, sent: &Sent{Step: s.Name, File: index, FileSpec: file}}
+	walk := treeWalk{index: index, file: file, sent: &Sent{Step: s.Name, File: index, FileSpec: file, Links: map[string]bool{}}}
 	if walk.sent.exclusions, err = parseExclusions(file.Exclude); err != nil {
 		return err
 	}
@@ -137,6 +137,9 @@ func (s *Step) addTree(walk treeWalk, name, dest string) error {
 	names := walk.names
 	for _, entry := range entries {
 		walk.names = append(slices.Clip(names), entry.Name())
+		if entry.Type() == fs.ModeSymlink {
+			walk.sent.Links[walk.name()] = true
+		}
 		below := strings.TrimSuffix(dest, "/") + "/" + entry.Name()
 		if err := s.addTree(walk, joinSource(name, entry.Name()), below); err != nil {
 			return err
