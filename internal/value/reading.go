@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/sub/sub/internal/jsonvalue"
 )
 
 var booleans = map[string]bool{
@@ -55,6 +57,10 @@ func Like(model, v any) any {
 			return float64(whole)
 		}
 		return number
+	case []any, map[string]any:
+		if data, err := jsonvalue.ParseLike(model, text); err == nil {
+			return data
+		}
 	}
 	return v
 }

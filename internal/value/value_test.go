@@ -130,6 +130,7 @@ func TestATextIsTheNumberThatItWasPrintedFrom(t *testing.T) {
 		return true
 	}, nil))
 	assert.Equal(t, Text("1.10"), Like(1.5, Text("1.10")))
+	assert.Equal(t, []any{80}, Like([]any{}, Text("[80]")))
 }
 
 func TestNamesKnowTheKeysOfTables(t *testing.T) {
