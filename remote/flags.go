@@ -16,5 +16,8 @@ func ParseFlags(args ...string) (Flags, error) {
 // Then returns the flags of both f and weaker. Where they disagree, f wins.
 func (f Flags) Then(weaker Flags) Flags { return Flags{f.parsed.Then(weaker.parsed)} }
 
+// Args returns the flags as ssh's arguments: -l, -p, -i, -F or -o, each followed by its value.
+func (f Flags) Args() []string { return f.parsed.Args() }
+
 // NamesUser reports whether the flags say whom to log in as.
 func (f Flags) NamesUser() bool { return f.parsed.First("-l") != "" || f.parsed.First("user") != "" }

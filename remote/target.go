@@ -3,7 +3,8 @@ package remote
 import "github.com/sub/sub/remote/internal/destination"
 
 // Target is a host as ssh would be given it, in the fields User, Host and Port.
-// An empty User or a zero Port is left to the flags and ssh's config.
+// An empty User or a zero Port is left to the flags and ssh's config. One whose
+// field Refusal is not empty is never dialled, and that text is the error.
 //
 // Its String method gives user@host:port, without what is not set. Its Check
 // method returns an error if the user or the host is not a plain name; use that

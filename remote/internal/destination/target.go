@@ -17,6 +17,8 @@ type Target struct {
 	User string
 	Host string
 	Port int
+	// Refusal, if not empty, says why the host must not be dialled.
+	Refusal string
 }
 
 // Parse reads name, user@name, name:port, ::1 or [::1]:port. It rejects
@@ -69,9 +71,11 @@ func ParsePort(text string) (int, error) {
 	return int(port), nil
 }
 
-// Check returns an error if the user or the host is not a plain name.
+// Check returns an error if the user or the host is not a plain name, or if there is a refusal.
 func (t Target) Check() error {
-	if t.Host == "" {
+	if t.Refusal != "" {
+		return errors.New(t.Refusal)
+	} else if t.Host == "" {
 		return errors.New("the name is empty")
 	}
 	if err := checkWord(t.User, `._-+@\`); err != nil { // DOMAIN\user

@@ -10,12 +10,12 @@ import (
 
 var goodTargets = map[string]Target{
 	"web1":                  {Host: "web1"},
-	"deploy@192.0.2.1:2222": {"deploy", "192.0.2.1", 2222},
+	"deploy@192.0.2.1:2222": {User: "deploy", Host: "192.0.2.1", Port: 2222},
 	"me@example.org@db":     {User: "me@example.org", Host: "db"},
 	"::1":                   {Host: "::1"},
 	"[192.0.2.1]":           {Host: "192.0.2.1"}, // as ssh -G spells a ProxyJump
 	"[::1]":                 {Host: "::1"},
-	"root@[::1]:22":         {"root", "::1", 22},
+	"root@[::1]:22":         {User: "root", Host: "::1", Port: 22},
 	"fe80::1%eth0":          {Host: "fe80::1%eth0"},
 	"192.000.002.007":       {Host: "192.000.002.007"},
 	"010.example.org":       {Host: "010.example.org"},
