@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -139,6 +140,7 @@ func (o *outerFile) merge(own, outer []inventory.Host) []inventory.Host {
 		case machine(merged[i]) != machine(host):
 			merged[i].Target, o.added[host.Name] = host.Target, true
 		}
+		merged[i].Target.Refusal = cmp.Or(merged[i].Target.Refusal, host.Target.Refusal)
 		o.names[merged[i].Name], o.targets[merged[i].Name] = host.Name, merged[i].Target
 	}
 	return merged

@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sub/sub/internal/folder"
 	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/suggest"
+	"github.com/sub/sub/remote"
 )
 
 // FromAnsible takes hosts from an Ansible inventory, by asking ansible-inventory.
@@ -24,6 +24,13 @@ type FromAnsible struct {
 	Vars  Vars
 	// Groups are added to those that the inventory gives.
 	Groups []string
+	// PlaybookDir has group_vars and host_vars to read besides the inventory's; Options.Dir, if empty.
+	PlaybookDir string
+	// Ignore names the settings that the hosts can do without.
+	Ignore []string
+	// SSH are the flags with which the hosts will be dialled. They take the place of settings that do the same.
+	SSH    remote.Flags
+	Places Places
 }
 
 // Type implements Stage.
@@ -35,8 +42,17 @@ type ansibleGroup struct {
 	Hostvars map[string]json.RawMessage // only in the group "_meta"
 }
 
-func (g FromAnsible) generate(ctx context.Context, options Options, add func(Host) error) error {
-	groups, log, err := g.list(ctx, options)
+func (g FromAnsible) source() source {
+	return source{name: g.Path, vars: g.Vars, groups: g.Groups, places: g.Places}
+}
+
+func (g FromAnsible) generate(ctx context.Context, options Options, to sink) error {
+	paths, err := g.paths(options.Dir)
+	if err != nil {
+		return err
+	}
+	options.Dir = paths.work
+	groups, log, err := g.list(ctx, options, paths)
 	if err != nil {
 		return err
 	}
@@ -51,25 +67,43 @@ func (g FromAnsible) generate(ctx context.Context, options Options, add func(Hos
 	if !known[root] {
 		return fmt.Errorf("%s has no group %q%s", g.Path, root, suggest.Hint(root, slices.Sorted(maps.Keys(known))))
 	}
+	delete(known, everyHost)
+	to.declare(nil, slices.Collect(maps.Keys(known)))
 
 	vault, err := openVault(ctx, options, log)
 	if err != nil {
 		return err
 	}
-	add, lost := withGroups(g.Groups, withVars(g.Vars, add)), ansibleLosses{}
-	memberships := ansibleMemberships(groups)
-	for _, member := range ansibleMembers(groups, root) {
-		host, err := lost.host(member, groups["_meta"].Hostvars[member])
-		if err == nil {
-			host.Groups = memberships[member]
-			vault.report(host.Vars, options.OnSecret)
-			err = add(host)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %s: %w", g.Path, member, err)
+	hosts := &ansibleHosts{
+		stage: g, vault: vault, written: readAnsibleTexts(paths, log, vault), onSecret: options.OnSecret, losses: map[ansibleLoss]map[string]bool{},
+	}
+	if err := hosts.add(groups, root, to); err != nil {
+		return fmt.Errorf("%s: %w", g.Path, err)
+	}
+	hosts.warn(options.Warn)
+	return nil
+}
+
+// add passes on the members of a group.
+func (a *ansibleHosts) add(groups map[string]ansibleGroup, root string, to sink) (err error) {
+	members, memberships := ansibleMembers(groups, root), ansibleMemberships(groups)
+	vars, settings := make([]Vars, len(members)), make([]Vars, len(members))
+	for i, member := range members {
+		if vars[i], settings[i], err = splitHostvars(groups["_meta"].Hostvars[member], to); err != nil {
+			return fmt.Errorf("%s: %w", member, err)
 		}
 	}
-	lost.warn(g.Path, options.Warn)
+	a.cover = newSSHCover(a.stage.SSH, settings)
+	for i, member := range members {
+		found := a.reach(member, settings[i])
+		found.Vars, found.Groups = vars[i], memberships[member]
+		for name, marked := range found.Vars {
+			found.Vars[name] = a.settle(name, marked)
+		}
+		if err := to.add(found); err != nil {
+			return fmt.Errorf("%s: %w", member, err)
+		}
+	}
 	return nil
 }
 
@@ -97,13 +131,13 @@ func runAnsible(ctx context.Context, options Options, args ...string) (string, e
 }
 
 // list returns the groups, and the log that came before them.
-func (g FromAnsible) list(ctx context.Context, options Options) (groups map[string]ansibleGroup, log string, err error) {
-	path := folder.Folder{Dir: options.Dir}.Path(g.Path)
-	if _, err := os.Stat(path); err != nil {
-		return nil, "", err
+func (g FromAnsible) list(ctx context.Context, options Options, paths ansiblePaths) (groups map[string]ansibleGroup, log string, err error) {
+	args := []string{"ansible-inventory", "--inventory=" + paths.inventory, "--list"}
+	if g.PlaybookDir != "" {
+		args = append(args, "--playbook-dir="+paths.playbook)
 	}
 	// Only at this verbosity does Ansible say which files it decrypts.
-	output, err := runAnsible(ctx, options, "ansible-inventory", "--inventory="+path, "--list", "-vvvvv")
+	output, err := runAnsible(ctx, options, append(args, "-vvvvv")...)
 	if err != nil {
 		return nil, "", err
 	}

@@ -1,7 +1,6 @@
 package inventory
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -9,121 +8,130 @@ import (
 	"strings"
 
 	"github.com/sub/sub/internal/jsonvalue"
+	"github.com/sub/sub/internal/value"
 )
 
 // ansibleLoss is a way in which a var does not arrive as Ansible would use it.
 type ansibleLoss int
 
 const (
-	settingDropped ansibleLoss = iota
-	inlineVault
+	noLoss ansibleLoss = iota
+	settingDropped
+	hostRefused
 	unexpandedJinja
+	inlineVault
 )
 
 var lossWarnings = [...]string{
-	settingDropped:  "these settings are left out: %s; what is needed to log in belongs in [ssh] or ssh's config, and sudo in [provision]",
-	inlineVault:     "these values are encrypted inline with Vault, and are left out: %s; move them to [secrets], or to a file that is encrypted whole",
-	unexpandedJinja: "these vars hold Jinja, which is not expanded: %s; write their values out, or mark them !unsafe if the braces are meant",
+	settingDropped:  "these settings are left out: %s; what is needed to log in belongs in [ssh] or ssh's config, and sudo in [provision]; then list them in ignore on this stage",
+	hostRefused:     "no host is dialled that has one of these settings, which sub cannot follow: %s; put the same in [ssh], or put it in ssh's config and list them in ignore on this stage",
+	unexpandedJinja: "these vars hold Jinja, which is not expanded, so it is an error to read them: %s",
+	inlineVault:     "these vars hold values that are encrypted inline with Vault, so it is an error to read them: %s",
 }
 
-// ansibleLosses holds the names of the vars that met each loss, on any host.
-type ansibleLosses map[ansibleLoss]map[string]bool
+// lossErrors are for whoever reads such a var.
+var lossErrors = [...]string{
+	unexpandedJinja: "%s: the var %s holds Jinja, which sub does not expand; write its value out, or mark it !unsafe if the braces are meant",
+	inlineVault:     "%s: the var %s holds a value that is encrypted inline with Vault, which sub does not decrypt; move the var to a file that is encrypted whole, or to [secrets]",
+}
 
-func (l ansibleLosses) note(loss ansibleLoss, name string) {
-	if l[loss] == nil {
-		l[loss] = map[string]bool{}
+// ansibleHosts makes hosts of what ansible-inventory says of them.
+type ansibleHosts struct {
+	stage    FromAnsible
+	vault    vault
+	written  ansibleTexts
+	cover    sshCover
+	onSecret func(name string, value any)
+	// losses holds the names of the vars that met each loss, on any host.
+	losses map[ansibleLoss]map[string]bool
+}
+
+func (a *ansibleHosts) note(loss ansibleLoss, name string) {
+	if a.losses[loss] == nil {
+		a.losses[loss] = map[string]bool{}
 	}
-	l[loss][name] = true
+	a.losses[loss][name] = true
 }
 
-func (l ansibleLosses) warn(path string, warn func(string)) {
+func (a *ansibleHosts) warn(warn func(string)) {
 	for loss, warning := range lossWarnings {
-		if names := slices.Sorted(maps.Keys(l[ansibleLoss(loss)])); len(names) > 0 && warn != nil {
-			warn(path + ": " + fmt.Sprintf(warning, strings.Join(names, ", ")))
+		if names := slices.Sorted(maps.Keys(a.losses[ansibleLoss(loss)])); len(names) > 0 && warn != nil {
+			warn(a.stage.Path + ": " + fmt.Sprintf(warning, strings.Join(names, ", ")))
 		}
 	}
 }
 
-// ansibleColumns are the settings that say how to reach a host.
-var ansibleColumns = map[string]string{"host": "address", "user": "user", "port": "port"}
-
-// host keeps the user's vars. Of Ansible's own, which may be passwords,
-// it takes only the address, the user and the port.
-func (l ansibleLosses) host(name string, hostvars json.RawMessage) (Host, error) {
+// splitHostvars parts the user's vars from Ansible's settings, which may be passwords. It declares those that are null.
+func splitHostvars(hostvars json.RawMessage, to sink) (vars, settings Vars, err error) {
 	var parsed any
 	if hostvars != nil {
-		var err error
 		if parsed, err = jsonvalue.Parse(hostvars); err != nil {
-			return Host{}, err
+			return nil, nil, err
 		}
 	}
 	all, _ := parsed.(map[string]any)
-	vars, record := Vars{}, Vars{"host": name}
-	var templated string
-	for key, value := range all {
-		setting, isSetting := strings.CutPrefix(key, "ansible_")
-		switch column := ansibleColumns[strings.TrimPrefix(setting, "ssh_")]; {
-		case value == nil, key == "ansible_connection" && l.unwrap(key, value) == "ssh":
+	vars, settings = Vars{}, Vars{}
+	for name, each := range all {
+		switch isSetting := strings.HasPrefix(name, "ansible_"); {
+		case each != nil && isSetting:
+			settings[name] = each
+		case each != nil:
+			vars[name] = each
 		case !isSetting:
-			if value, kept := l.unwrapField(key, value); kept {
-				vars[key] = value
-			}
-		case column == "":
-			l.note(settingDropped, key)
-		case all["ansible_ssh_"+setting] == nil: // which wins, as in Ansible
-			if value, kept := l.unwrapField(key, value); kept {
-				record[column] = value
-			}
-			if holdsJinja(value) {
-				templated = min(cmp.Or(templated, key), key)
-			}
+			to.declare(Vars{name: nil}, nil)
 		}
 	}
-	host, err := hostOf(record)
-	if err != nil && templated != "" {
-		err = fmt.Errorf("%s holds Jinja, which is not expanded: %w", templated, err)
+	return vars, settings, nil
+}
+
+// settle turns Ansible's JSON of a var into its value.
+func (a *ansibleHosts) settle(name string, marked any) any {
+	arrived, loss := unwrap(marked)
+	if arrived != nil && a.vault.mayHold(name, arrived) {
+		a.onSecret(name, arrived)
 	}
-	host.Vars = vars
-	return host, err
+	if loss != noLoss {
+		a.note(loss, name)
+		return value.Broken{Why: fmt.Sprintf(lossErrors[loss], a.stage.Path, name), Arrived: arrived}
+	} else if why := a.written.whyRespelled(name, arrived); why != "" {
+		return value.Broken{Why: why, Arrived: arrived}
+	} else if text, isText := arrived.(string); isText && a.written.inINI[name] {
+		return value.Text(text)
+	}
+	return arrived
 }
 
-func holdsJinja(value any) bool {
-	text, _ := value.(string)
-	return strings.Contains(text, "{{") || strings.Contains(text, "{%")
+func holdsJinja(text string) bool {
+	_, afterComment, _ := strings.Cut(text, "{#")
+	return strings.Contains(text, "{{") || strings.Contains(text, "{%") || strings.Contains(afterComment, "#}")
 }
 
-// unwrapField tells a value that is left out from one that is null.
-func (l ansibleLosses) unwrapField(path string, value any) (plain any, kept bool) {
-	plain = l.unwrap(path, value)
-	return plain, plain != nil || value == nil
-}
-
-// unwrap removes Ansible's markers at any depth. What is encrypted becomes nil,
-// so that the other items of a list keep their places.
-func (l ansibleLosses) unwrap(path string, value any) any {
-	switch value := value.(type) {
+// unwrap removes Ansible's markers at any depth, in place, and returns the gravest loss. What is
+// encrypted is left out of a table, and becomes nil in a list, so that the other items keep their places.
+func unwrap(marked any) (plain any, gravest ansibleLoss) {
+	switch marked := marked.(type) {
+	case string:
+		if holdsJinja(marked) {
+			gravest = unexpandedJinja
+		}
 	case []any:
-		for i, item := range value {
-			value[i] = l.unwrap(path, item)
+		for i, item := range marked {
+			item, loss := unwrap(item)
+			marked[i], gravest = item, max(gravest, loss)
 		}
 	case map[string]any:
-		if text, unsafe := value["__ansible_unsafe"]; unsafe && len(value) == 1 {
-			return text // Ansible does not expand it either
-		} else if value["__ansible_vault"] != nil && len(value) == 1 {
-			l.note(inlineVault, path)
-			return nil
+		if text, unsafe := marked["__ansible_unsafe"]; unsafe && len(marked) == 1 {
+			return text, noLoss // Ansible does not expand it either
+		} else if marked["__ansible_vault"] != nil && len(marked) == 1 {
+			return nil, inlineVault
 		}
-		for key, field := range value {
-			if plain, kept := l.unwrapField(path+"."+key, field); kept {
-				value[key] = plain
-			} else {
-				delete(value, key)
+		for key, field := range marked {
+			field, loss := unwrap(field)
+			marked[key], gravest = field, max(gravest, loss)
+			if field == nil && loss == inlineVault {
+				delete(marked, key)
 			}
 		}
 	}
-	if holdsJinja(value) {
-		name, _, _ := strings.Cut(path, ".")
-		l.note(unexpandedJinja, name)
-	}
-	return value
+	return marked, gravest
 }

@@ -75,14 +75,8 @@ func (v vault) mayHoldKey(name string) bool {
 	return strings.Contains(v.text, name) || strings.Contains(v.text, `\`) || strings.Contains(v.text, "''")
 }
 
-// report passes on each var whose name is a key in the vault, unless its value is plainly not there.
-func (v vault) report(vars Vars, onSecret func(name string, value any)) {
-	for name, value := range vars {
-		if !v.mayHoldKey(name) {
-			continue
-		}
-		if text, _ := value.(string); v.words == nil || v.words[text] || !plainWord.MatchString(text) {
-			onSecret(name, value)
-		}
-	}
+// mayHold is true of a var whose name is a key in the vault, unless its value is plainly not there.
+func (v vault) mayHold(name string, value any) bool {
+	text, _ := value.(string)
+	return v.text != "" && v.mayHoldKey(name) && (v.words == nil || v.words[text] || !plainWord.MatchString(text))
 }

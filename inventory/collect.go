@@ -18,14 +18,8 @@ type Stage interface {
 }
 
 type generator interface {
-	generate(ctx context.Context, options Options, add func(Host) error) error
-}
-
-// reader is a generator whose hosts come from the lines of a text.
-type reader interface {
-	// origin returns what to call the text, and the stage's own vars and groups.
-	origin() (string, Vars, []string)
-	read(ctx context.Context, options Options, add func(entry) error) error
+	source() source
+	generate(ctx context.Context, options Options, to sink) error
 }
 
 type filter interface {
@@ -94,21 +88,13 @@ var errTooManyHosts = errors.New("more than the limit of 262,144 hosts")
 // fails; an inventory without hosts is not an error.
 func Collect(ctx context.Context, stages []Stage, options Options) (*Inventory, error) {
 	options.ports = new(parallel.Memo[error])
-	c := &collector{Options: options, stages: stages, warned: map[string]bool{}, names: new(value.Names)}
+	c := &collector{Options: options, stages: stages, names: new(value.Names)}
 	c.names.Add(options.Scope.Vars(), nil)
 	for i, stage := range stages {
 		var err error
 		switch work := stage.(type) {
 		case generator:
-			err = work.generate(ctx, options, func(host Host) error {
-				if err := ctx.Err(); err != nil {
-					return err
-				}
-				c.names.Add(host.Vars, host.Groups)
-				return c.all.add(host)
-			})
-		case reader:
-			err = c.read(ctx, i, work)
+			err = c.generate(ctx, i, work)
 		case filter:
 			err = c.filter(ctx, stage, work)
 		default:
@@ -122,7 +108,7 @@ func Collect(ctx context.Context, stages []Stage, options Options) (*Inventory, 
 			return nil, c.unfit[0].err
 		}
 	}
-	if err := c.checkVars(); err != nil {
+	if err := c.checkOverrides(); err != nil {
 		return nil, err
 	}
 	return &Inventory{Hosts: c.all.hosts, Filters: c.filters, Names: c.names}, nil

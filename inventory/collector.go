@@ -1,11 +1,9 @@
 package inventory
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/sub/sub/internal/value"
@@ -18,8 +16,7 @@ type collector struct {
 	all     hostList
 	filters []Filtering
 	// unfit are the entries that stop the run, unless a fil/match drops them.
-	unfit  []unfitEntry
-	warned map[string]bool
+	unfit []unfitEntry
 	// names are those of every entry so far, kept or not.
 	names *value.Names
 }
@@ -29,13 +26,6 @@ type unfitEntry struct {
 	err *StageError
 	// unreadable are the vars by which no filter can judge it.
 	unreadable []string
-}
-
-func (c *collector) warnOnce(topic, format string, args ...any) {
-	if c.Warn != nil && !c.warned[topic] {
-		c.warned[topic] = true
-		c.Warn(fmt.Sprintf(format, args...))
-	}
 }
 
 func asMatch(stage Stage) (IfMatch, bool) {
@@ -53,56 +43,11 @@ func (c *collector) matchFollows(index int) bool {
 	})
 }
 
-func (c *collector) read(ctx context.Context, index int, source reader) error {
-	text, vars, groups := source.origin()
-	groups = joinGroups(groups, nil)
-	replaced := maps.Clone(c.Scope.Defaults.Under(vars))
-	for name := range c.Scope.Overrides { // what an entry says of those does not count
-		delete(replaced, name)
-	}
-	mayBeDropped := c.matchFollows(index)
-	c.names.Add(vars, groups)
-	return source.read(ctx, c.Options, func(found entry) error {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		own := found.Vars
-		fault := cmp.Or(found.fault, replaced.checkBooleans(own), replaced.parseData(own))
-		c.names.Add(own, nil)
-		found.Vars, found.Groups = vars.Under(own), groups
-		found.origins = []origin{{fmt.Sprintf("%s:%d", text, found.line), own}}
-		if fault == nil {
-			fault = c.all.add(found.Host)
-		}
-		if fault == nil {
-			c.warnOfSpellings(text, found)
-			return nil
-		} else if !mayBeDropped || errors.Is(fault, errTooManyHosts) {
-			return fault
-		} else if len(c.unfit) == MaxHosts {
-			return errTooManyHosts
-		}
-		found.Name = cmp.Or(found.Name, fmt.Sprintf("%s:%d", text, found.line))
-		err := &StageError{index, c.stages[index].Type(), withLocation(text, &lineError{found.line, fault})}
-		c.unfit = append(c.unfit, unfitEntry{found.Host, err, append(replaced.notBooleans(own), replaced.dataAsText(own)...)})
-		return nil
-	})
-}
-
-func (c *collector) warnOfSpellings(text string, found entry) {
-	for _, name := range slices.Sorted(maps.Keys(found.respelled)) {
-		if number, isVar := found.Vars[name]; isVar {
-			c.warnOnce("spelling "+name, "%s:%d: %s is the number %s, which steps and templates get as %s; to keep its spelling, put it in quotes",
-				text, found.line, name, found.respelled[name], value.Format(number))
-		}
-	}
-}
-
 func (c *collector) filter(ctx context.Context, stage Stage, work filter) error {
 	if err := c.checkReads(work); err != nil {
 		return err
 	}
-	reasons, err := applyFilter(ctx, c.Options, c.Scope.Apply(c.all.hosts), work)
+	reasons, err := c.dropReasons(ctx, work)
 	if err != nil {
 		return err
 	}
@@ -115,7 +60,28 @@ func (c *collector) filter(ctx context.Context, stage Stage, work filter) error 
 	return nil
 }
 
-// dropUnfit keeps an entry that the expression cannot judge, since its own fault says more.
+// dropReasons keeps a host that must not be dialled away from a filter that would, and in the list.
+func (c *collector) dropReasons(ctx context.Context, work filter) ([]string, error) {
+	hosts := c.Scope.Apply(c.all.hosts)
+	if _, dials := work.(prober); !dials {
+		return applyFilter(ctx, c.Options, hosts, work)
+	}
+	refused := func(host Host) bool { return host.Target.Refusal != "" }
+	probed, err := applyFilter(ctx, c.Options, slices.DeleteFunc(hosts, refused), work)
+	if err != nil {
+		return nil, err
+	}
+	reasons := make([]string, len(c.all.hosts))
+	for i, host := range c.all.hosts {
+		if !refused(host) {
+			reasons[i], probed = probed[0], probed[1:]
+		}
+	}
+	return reasons, nil
+}
+
+// dropUnfit keeps an entry that the expression cannot judge, since its own fault says
+// more, and one that contradicts a host which is kept.
 func (c *collector) dropUnfit(match IfMatch) (dropped []Dropped) {
 	hosts := make([]Host, len(c.unfit))
 	for i, unfit := range c.unfit {
@@ -127,7 +93,8 @@ func (c *collector) dropUnfit(match IfMatch) (dropped []Dropped) {
 	}
 	var kept []unfitEntry
 	for i, unfit := range c.unfit {
-		if keep, err := holds(i); keep || err != nil || slices.ContainsFunc(unfit.unreadable, match.mentions) {
+		contradicts := errors.As(unfit.err, new(disagreement)) && c.all.find(canonicalName(unfit.Name), unfit.Target.Port) != nil
+		if keep, err := holds(i); keep || err != nil || contradicts || slices.ContainsFunc(unfit.unreadable, match.mentions) {
 			kept = append(kept, unfit)
 		} else {
 			dropped = append(dropped, Dropped{unfit.Name, expressionIsFalse})
@@ -137,16 +104,11 @@ func (c *collector) dropUnfit(match IfMatch) (dropped []Dropped) {
 	return dropped
 }
 
-// checkVars looks for strings that stand in for booleans, where no table gave them.
-func (c *collector) checkVars() error {
+// checkOverrides refuses an override that replaces a host's boolean and spells none.
+func (c *collector) checkOverrides() error {
 	for _, host := range c.all.hosts {
 		if err := host.Vars.checkBooleans(c.Scope.Overrides); err != nil {
 			return fmt.Errorf("--var: on %s, %w", host.Name, err)
-		}
-		for _, name := range c.Scope.Defaults.notBooleans(host.Vars) {
-			if _, overridden := c.Scope.Overrides[name]; !overridden {
-				c.warnOnce("boolean "+name, "the var %s is true or false, but %s has a string for it, which a template takes for true", name, host.Name)
-			}
 		}
 	}
 	return nil

@@ -49,7 +49,10 @@ func TestATableIsReadRightlyOrItsLineIsNamed(t *testing.T) {
 		"host\n192.0.2.14/24\n2001:db8::1/64\n":              "^192.0.2.14 2001:db8::1$",
 		"host,address\nlan,192.0.2.0/24\n":                   "h:2: address",
 		"host,address\nweb1,192.0.2.010\n":                   "h:2: .*octal",
-		`[{"host": "a", "py": 3.10, "w": 2.0, "v": "1.10"}]`: "^a\nh:1: py is the number 3.10, .* as 3.1;[^\n]*$",
+		"host,site,role\nweb1,Oslo, north\nweb2,Bergen\n":    "h:3: the row has 2 of the header's 3 cells, so line 2",
+		"host;a;b;c\nweb2;x\nweb1;x;y\n":                     "h:2: the row has 2 of the header's 4 cells, so line 3",
+		"host,site,role\nweb1,Oslo,web\nweb2,Bergen,\n":      "^web1 web2$",
+		"host,site,role\nweb1,Oslo\nweb2,Bergen\nweb3\n":     "^web1 web2 web3$",
 	} {
 		assert.Regexp(t, want, outcome(t, content, Scope{}), "%q", content)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/remote"
 )
 
@@ -41,7 +42,7 @@ func TestSavedFormsGiveTheSameHosts(t *testing.T) {
 	const clean = "Host,Data Center\nweb1,Zürich\nweb2,Oslo\n"
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(clean, ",", "\t"))
 	require.NoError(t, err)
-	want := []Host{
+	want := []listed{
 		{"web1", remote.Target{Host: "web1"}, Vars{"data_center": "Zürich"}, nil},
 		{"web2", remote.Target{Host: "web2"}, Vars{"data_center": "Oslo"}, nil},
 	}
@@ -63,7 +64,10 @@ func TestSavedFormsGiveTheSameHosts(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			hosts, err := collectFile(t, name, content)
 			require.NoError(t, err)
-			assert.Equal(t, want, hosts)
+			for i := range hosts {
+				hosts[i].Vars["data_center"], _ = value.AsText(hosts[i].Vars["data_center"])
+			}
+			assert.Equal(t, want, listing(hosts))
 		})
 	}
 }
@@ -72,22 +76,22 @@ func TestCellsAndColumns(t *testing.T) {
 	web1 := remote.Target{Host: "web1"}
 	for _, test := range []struct {
 		name, content string
-		want          Host
+		want          listed
 	}{
-		{"reach.csv", "host,address,user,port\nweb1,192.0.2.1,deploy,2222.0", Host{"web1", remote.Target{User: "deploy", Host: "192.0.2.1", Port: 2222}, nil, nil}},
-		{"name-wins.csv", "host,user,port\nroot@web1:22,deploy,2222", Host{"root@web1:22", remote.Target{User: "root", Host: "web1", Port: 22}, nil, nil}},
-		{"host-first.csv", "name,host\nShop,web1", Host{"web1", web1, Vars{"name": "Shop"}, nil}},
-		{"empty.csv", "host,role\nweb1,", Host{"web1", web1, nil, nil}},
-		{"inches.csv", "host,rack\nweb1,19\" wide", Host{"web1", web1, Vars{"rack": `19" wide`}, nil}},
-		{"quotes.csv", "host,note\nweb1,\"a; \"\"b\"\" ,\nc\"", Host{"web1", web1, Vars{"note": "a; \"b\" ,\nc"}, nil}},
-		{"cell-called-host.csv", ",host,kind\n0,web1,host", Host{"web1", web1, Vars{"kind": "host"}, nil}},
-		{"types.json", `[{"host": "web1", "id": 9007199254740993, "tags": ["a"]}]`, Host{"web1", web1, Vars{"id": 9007199254740993, "tags": []any{"a"}}, nil}},
-		{"words", "# all\n  web1 # the only one\n", Host{"web1", web1, nil, nil}},
+		{"reach.csv", "host,address,user,port\nweb1,192.0.2.1,deploy,2222.0", listed{"web1", remote.Target{User: "deploy", Host: "192.0.2.1", Port: 2222}, nil, nil}},
+		{"twice.csv", "host,user,port\nroot@web1:22,root,22", listed{"root@web1:22", remote.Target{User: "root", Host: "web1", Port: 22}, nil, nil}},
+		{"host-first.csv", "name,host\nShop,web1", listed{"web1", web1, Vars{"name": value.Text("Shop")}, nil}},
+		{"empty.csv", "host,role\nweb1,", listed{"web1", web1, nil, nil}},
+		{"inches.csv", "host,rack\nweb1,19\" wide", listed{"web1", web1, Vars{"rack": value.Text(`19" wide`)}, nil}},
+		{"quotes.csv", "host,note\nweb1,\"a; \"\"b\"\" ,\nc\"", listed{"web1", web1, Vars{"note": value.Text("a; \"b\" ,\nc")}, nil}},
+		{"cell-called-host.csv", ",host,kind\n0,web1,host", listed{"web1", web1, Vars{"kind": value.Text("host")}, nil}},
+		{"types.json", `[{"host": "web1", "id": 9007199254740993, "tags": ["a"]}]`, listed{"web1", web1, Vars{"id": 9007199254740993, "tags": []any{"a"}}, nil}},
+		{"words", "# all\n  web1 # the only one\n", listed{"web1", web1, nil, nil}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			hosts, err := collectFile(t, test.name, test.content)
 			require.NoError(t, err)
-			assert.Equal(t, []Host{test.want}, hosts)
+			assert.Equal(t, []listed{test.want}, listing(hosts))
 		})
 	}
 }
@@ -105,6 +109,8 @@ func TestBadListsNameLineAndCause(t *testing.T) {
 		{"h.csv", "host,note\nweb1,\"a\nweb2,b\n", "h.csv:2: a quote is never closed"},
 		{"h.csv", "host,note\nweb1,\"a\nweb2,\"b\"\n", "h.csv:2: there is text after"},
 		{"h.csv", "host,cores\nweb1,4\nTotal,4\n", `h.csv:3: "Total" looks like a row of sums`},
+		{"h.csv", "host,user\nroot@web1,deploy\n", "h.csv:2: the user is given as both root and deploy"},
+		{"h.csv", "host,address,port\nweb1,192.0.2.1:22,23\n", "h.csv:2: the port is given as both 22 and 23"},
 		{"h.csv", "host,user\nweb1,-oX\n", "cannot start with -"},
 		{"h.csv", "host,address\nweb1,192.0.2.1\nweb1,192.0.2.2\n", "h.csv:3: web1 has two addresses"},
 		{"h.csv", "host\n" + strings.Repeat("a", longestRow+1), "h.csv:2: the row is longer than the limit"},
@@ -168,12 +174,12 @@ func fuzzFormat(f *testing.F, format Format, seeds ...string) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		err := format.read(text, func(found entry) error {
+		err := format.read(text, "", sink{declare: new(value.Names).Add, add: func(found entry) error {
 			if found.fault != nil {
 				return nil //nolint:nilerr // such a row gives no host
 			}
 			return requireSafe(t, found.Host)
-		})
+		}})
 		if located, ok := errors.AsType[*lineError](err); ok {
 			require.True(t, 0 < located.line && located.line <= 1+strings.Count(text, "\n")+strings.Count(text, "\r"), err)
 		}

@@ -47,17 +47,20 @@ func withLocation(name string, err error) error {
 	return nil
 }
 
-func (f Format) read(text string, add func(entry) error) error {
+func (f Format) read(text, column string, to sink) error {
 	if !strings.Contains(text, "\n") { // as old Macs end lines
 		text = strings.ReplaceAll(text, "\r", "\n")
 	}
 	switch f {
 	case Words:
-		return readWords(text, add)
+		if column != "" {
+			return errors.New(`column needs format = "csv" or "json"`)
+		}
+		return readWords(text, to.add)
 	case CSV:
-		return readTable(text, add)
+		return readTable(text, namingBy(column), to)
 	case JSON:
-		return readJSON(text, add)
+		return readJSON(text, namingBy(column), to)
 	}
 	return fmt.Errorf("unknown format %q", f)
 }
@@ -82,21 +85,29 @@ func readWords(text string, add func(entry) error) error {
 	return nil
 }
 
+func (g FromList) source() source {
+	return source{name: cmp.Or(g.Places.Stage, g.Type()), vars: g.Vars, groups: g.Groups, places: g.Places}
+}
+
 // FromCommand takes hosts from what a local shell command prints.
 type FromCommand struct {
 	Script  string
 	Format  Format        // Words, if empty
+	Column  string        // the one that names the hosts; a usual one, if empty
 	Timeout time.Duration // a minute, if zero
 	Vars    Vars
 	Groups  []string
+	Places  Places
 }
 
 // Type implements Stage.
 func (FromCommand) Type() string { return "gen/bash" }
 
-func (g FromCommand) origin() (string, Vars, []string) { return "output", g.Vars, g.Groups }
+func (g FromCommand) source() source {
+	return source{name: "output", vars: g.Vars, groups: g.Groups, places: g.Places, isTable: true, isOutput: true}
+}
 
-func (g FromCommand) read(ctx context.Context, options Options, add func(entry) error) error {
+func (g FromCommand) generate(ctx context.Context, options Options, to sink) error {
 	command := local.Command{
 		Args: local.SourceShell(g.Script), Dir: options.Dir, Env: options.Scope.Vars().Env().List(),
 		Timeout: cmp.Or(g.Timeout, generatorTimeout), AwaitOutput: true, MayAsk: true,
@@ -107,7 +118,7 @@ func (g FromCommand) read(ctx context.Context, options Options, add func(entry) 
 	}
 	text, err := textfile.Decode(output.Stdout)
 	if err == nil {
-		err = cmp.Or(g.Format, Words).read(text, add)
+		err = cmp.Or(g.Format, Words).read(text, g.Column, to)
 	}
 	if err = withLocation("output", err); err != nil && output.Stderr != "" {
 		return fmt.Errorf("%w\n%s", err, output.Stderr)
@@ -119,21 +130,25 @@ func (g FromCommand) read(ctx context.Context, options Options, add func(entry) 
 type FromFile struct {
 	Path   string
 	Format Format // by the file's extension, if empty
+	Column string // the one that names the hosts; a usual one, if empty
 	Vars   Vars
 	Groups []string
+	Places Places
 }
 
 // Type implements Stage.
 func (FromFile) Type() string { return "gen/file" }
 
-func (g FromFile) origin() (string, Vars, []string) { return g.Path, g.Vars, g.Groups }
+func (g FromFile) source() source {
+	return source{name: g.Path, vars: g.Vars, groups: g.Groups, places: g.Places, isTable: true}
+}
 
-func (g FromFile) read(_ context.Context, options Options, add func(entry) error) error {
+func (g FromFile) generate(_ context.Context, options Options, to sink) error {
 	byExtension := map[string]Format{".csv": CSV, ".tsv": CSV, ".json": JSON, ".jsonl": JSON, ".ndjson": JSON}
 	format := cmp.Or(g.Format, byExtension[strings.ToLower(filepath.Ext(g.Path))], Words)
 	text, err := textfile.Read(folder.Folder{Dir: options.Dir, FS: options.FS}, g.Path, local.OutputLimit)
 	if err == nil {
-		err = format.read(text, add)
+		err = format.read(text, g.Column, to)
 	}
 	return withLocation(g.Path, err)
 }

@@ -10,8 +10,22 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/internal/lab"
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/remote"
 )
+
+// listed is what a Host shows of itself.
+type listed struct {
+	Name   string
+	Target remote.Target
+	Vars   Vars
+	Groups []string
+}
+
+func listing(hosts []Host) []listed {
+	return lists.Map(hosts, func(h Host) listed { return listed{h.Name, h.Target, h.Vars, h.Groups} })
+}
 
 func list(patterns ...string) FromList { return FromList{Patterns: patterns} }
 
@@ -50,7 +64,7 @@ func TestRepeatsCollapse(t *testing.T) {
 	table := FromCommand{Format: CSV, Vars: Vars{"zone": "a", "role": "any"}, Script: `printf '%s\n' host,address,port,role b,192.0.2.2,,db c,,22, c,,23,`}
 	hosts := collect(t, Options{}, list("b", "a", "B", "a:22", "::1", "[::1]"), table, list("c:22")).Hosts
 	assert.Equal(t, []string{"b", "a", "a:22", "::1", "c", "c:23"}, names(hosts))
-	assert.Equal(t, Host{"b", remote.Target{Host: "192.0.2.2"}, Vars{"zone": "a", "role": "db"}, nil}, hosts[0])
+	assert.Equal(t, listed{"b", remote.Target{Host: "192.0.2.2"}, Vars{"zone": "a", "role": value.Text("db")}, nil}, listing(hosts)[0])
 }
 
 func TestScopeOrder(t *testing.T) {

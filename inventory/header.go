@@ -12,8 +12,6 @@ import (
 
 const rowsAboveHeader = 50 // at most
 
-var errNoHeader = errors.New("no header row has a column called host, name or hostname, between commas, semicolons or tabs")
-
 var digits = regexp.MustCompile(`\d+`)
 
 type row struct {
@@ -40,7 +38,7 @@ type candidate struct {
 
 // findHeader chooses among the rows that have a name column, since a title may
 // happen to say "Host", and so may a cell.
-func findHeader(text string) (table, error) {
+func findHeader(text string, by naming) (table, error) {
 	var candidates []candidate
 	for _, separator := range []byte(",;\t") {
 		top, err := topRows(text, separator)
@@ -48,13 +46,13 @@ func findHeader(text string) (table, error) {
 			return table{}, err
 		}
 		for _, each := range top {
-			if guess := newTable(separator, each); guess.name >= 0 {
+			if guess := newTable(by, separator, each); guess.name >= 0 {
 				candidates = append(candidates, candidate{guess, each, top})
 			}
 		}
 	}
 	if candidates == nil {
-		return table{}, errNoHeader
+		return table{}, fmt.Errorf("no header row has a column called %s, between commas, semicolons or tabs; %s", by, by.cure())
 	}
 	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Or(a.line-b.line, b.named-a.named) })
 	best := candidates[0]
@@ -105,7 +103,7 @@ func (c candidate) yieldsTo(later candidate) (bool, error) {
 	}
 	name := c.nameIn(c.at(later.line))
 	_, err := ParseHost(name)
-	mayBeHost := err == nil && !isNameColumn(name)
+	mayBeHost := err == nil && !c.naming.isHeading(name)
 	switch {
 	case c.isLabel() && !later.isLabel(), later.named > c.named && (c.named == 1 || !mayBeHost):
 		return true, nil
@@ -138,7 +136,7 @@ func (c candidate) checkAbove() error {
 		return nil
 	}
 	return &lineError{above.line, fmt.Errorf(
-		"this row may be the header, but has no column called host, name or hostname; if line %d is the header, put a blank row above it", c.line)}
+		"this row may be the header, but has no column called %s; %s, or if line %d is the header, put a blank row above it", c.naming, c.naming.cure(), c.line)}
 }
 
 // resembles reports whether a column holds cells such as web1 and web2, or two

@@ -23,31 +23,9 @@ type Host struct {
 	// Groups is sorted.
 	Groups []string
 
-	// origins say where its own vars are set, strongest first, and scope where the others are.
+	// origins are the mentions that gave it something, in order, and scope has its other vars' places.
 	origins []origin
 	scope   *Scope
-}
-
-// origin is a place that sets some vars.
-type origin struct {
-	place string
-	vars  Vars
-}
-
-// Origin returns where one of the host's vars is set, such as "hosts.csv:3", or "" if that is not known.
-func (h Host) Origin(name string) string {
-	if h.scope != nil && h.scope.Overrides[name] != nil {
-		return h.scope.Origins[name]
-	}
-	for _, each := range h.origins {
-		if _, sets := each.vars[name]; sets {
-			return each.place
-		}
-	}
-	if h.scope != nil {
-		return h.scope.Origins[name]
-	}
-	return ""
 }
 
 // Identity returns what expressions may read of the host without logging in.

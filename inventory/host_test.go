@@ -23,7 +23,7 @@ func TestAnOverrideKeepsItsDefaultsTypeOverACellOfAnother(t *testing.T) {
 }
 
 func TestAUserColumnMayNameADomain(t *testing.T) {
-	host, err := hostOf(Vars{"host": "db", "user": `CORP\ops`})
+	host, err := hostOf(Vars{"host": "db", "user": `CORP\ops`}, "host")
 	require.NoError(t, err)
 	assert.Equal(t, `CORP\ops`, host.Target.User)
 }

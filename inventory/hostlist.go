@@ -1,8 +1,6 @@
 package inventory
 
 import (
-	"cmp"
-	"fmt"
 	"strings"
 
 	"github.com/sub/sub/remote"
@@ -24,41 +22,27 @@ func canonicalName(name string) remote.Target {
 	return target
 }
 
-func (l *hostList) add(host Host) error {
-	key := canonicalName(host.Name)
-	position, repeated := l.index[key]
-	if !repeated && key.Port != 0 { // the same port may have come from a column
-		position, repeated = l.index[remote.Target{User: key.User, Host: key.Host}]
-		repeated = repeated && l.hosts[position].Target.Port == key.Port
+// find returns the host with a canonical name, or nil. A port counts the same in the name and in
+// a column, but a host whose name is the same is returned whatever its port.
+func (l *hostList) find(name remote.Target, port int) *Host {
+	bare, withPort := remote.Target{User: name.User, Host: name.Host}, name
+	withPort.Port = port
+	if position, listed := l.index[withPort]; listed {
+		return &l.hosts[position]
+	} else if position, listed := l.index[bare]; listed && (name.Port == 0 || l.hosts[position].Target.Port == name.Port) {
+		return &l.hosts[position]
 	}
-	if !repeated {
-		if len(l.hosts) == MaxHosts {
-			return errTooManyHosts
-		}
-		if l.index == nil {
-			l.index = map[remote.Target]int{}
-		}
-		l.index[key], l.hosts = len(l.hosts), append(l.hosts, host)
-		return nil
+	return nil
+}
+
+// add appends a host that is not in the list, under its canonical name.
+func (l *hostList) add(name remote.Target, host Host) error {
+	if len(l.hosts) == MaxHosts {
+		return errTooManyHosts
+	} else if l.index == nil {
+		l.index = map[remote.Target]int{}
 	}
-	first := &l.hosts[position]
-	if key.Port == 0 && host.Target.Port != 0 && host.Target.Port != first.Target.Port {
-		key.Port = host.Target.Port // from a column; two ports are two hosts
-		host.Name = key.String()
-		return l.add(host)
-	}
-	hasAddress := func(h Host) bool { return !strings.EqualFold(h.Target.Host, key.Host) }
-	if hasAddress(*first) && hasAddress(host) && first.Target.Host != host.Target.Host {
-		return fmt.Errorf("%s has two addresses, %s and %s", host.Name, first.Target.Host, host.Target.Host)
-	}
-	if err := host.Vars.checkBooleans(first.Vars); err != nil {
-		return fmt.Errorf("%s: %w", host.Name, err)
-	}
-	if !hasAddress(*first) && hasAddress(host) {
-		first.Target.Host = host.Target.Host
-	}
-	first.Target.User = cmp.Or(first.Target.User, host.Target.User)
-	first.Vars, first.Groups = host.Vars.Under(first.Vars), joinGroups(first.Groups, host.Groups)
+	l.index[name], l.hosts = len(l.hosts), append(l.hosts, host)
 	return nil
 }
 

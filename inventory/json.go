@@ -5,14 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sub/sub/internal/jsonvalue"
 )
 
-func readJSON(text string, add func(entry) error) error {
+func readJSON(text string, by naming, to sink) error {
 	decoder := json.NewDecoder(strings.NewReader(text))
 	at := func(offset int64, err error) error {
 		if err == nil {
@@ -40,10 +39,10 @@ func readJSON(text string, add func(entry) error) error {
 		}
 		start := int(decoder.InputOffset()) - len(raw)
 		line, counted = line+strings.Count(text[counted:start], "\n"), start
-		found, err := entryOfJSON(raw)
+		found, err := entryOfJSON(raw, by, to)
 		if err == nil {
 			found.line = line
-			err = add(found)
+			err = to.add(found)
 		}
 		if err != nil {
 			return &lineError{line, err}
@@ -60,7 +59,7 @@ func skipSpace(text string, offset int) int {
 	return min(len(text)-len(strings.TrimLeft(text[max(offset, 0):], " \t\r\n")), len(text)-1)
 }
 
-func entryOfJSON(raw json.RawMessage) (entry, error) {
+func entryOfJSON(raw json.RawMessage, by naming, to sink) (entry, error) {
 	if len(raw) > longestRow {
 		return entry{}, errors.New("one host's entry is longer than the limit of 1 MiB; the hosts must be the top-level array")
 	}
@@ -70,16 +69,19 @@ func entryOfJSON(raw json.RawMessage) (entry, error) {
 	}
 	switch value := value.(type) {
 	case string:
-		return entryOf(Vars{"host": value}), nil
+		return naming("host").entryOf(Vars{"host": value}), nil
 	case map[string]any:
-		found, err := entryOfObject(value)
-		found.respelled = respelledNumbers(raw)
+		found, err := entryOfObject(value, by, to)
+		spelt, _ := decodeSpellings(string(raw)).(map[string]any)
+		for key, field := range spelt {
+			found.noteNumber(varName(key), field)
+		}
 		return found, err
 	}
 	return entry{}, fmt.Errorf("a host is a string or an object, not %.40s", raw)
 }
 
-func entryOfObject(object map[string]any) (entry, error) {
+func entryOfObject(object map[string]any, by naming, to sink) (entry, error) {
 	record := Vars{}
 	keys := slices.Sorted(maps.Keys(object))
 	for _, key := range keys {
@@ -89,28 +91,16 @@ func entryOfObject(object map[string]any) (entry, error) {
 		}
 		if object[key] != nil && name != "" {
 			record[name] = object[key]
+		} else if name != "" && !slices.Contains(reachColumns, name) {
+			to.declare(Vars{name: nil}, nil)
 		}
 	}
-	found := entryOf(record)
+	if err := by.checkIsNoGuest(record); err != nil {
+		return entry{}, err
+	}
+	found := by.entryOf(record)
 	if errors.Is(found.fault, errNoName) {
-		found.fault = fmt.Errorf("%w among the keys (%.200s); the hosts must be the top-level array", errNoName, strings.Join(keys, ", "))
+		found.fault = fmt.Errorf("there is no %s among the keys (%.200s); the hosts must be the top-level array, and %s", by, strings.Join(keys, ", "), by.cure())
 	}
 	return found, nil
-}
-
-// paddedFraction finds 3.10, but not the 2.0 that programs write for any whole float.
-var paddedFraction = regexp.MustCompile(`\.\d+0\b`)
-
-func respelledNumbers(object json.RawMessage) map[string]string {
-	var fields map[string]json.RawMessage
-	if !paddedFraction.Match(object) || json.Unmarshal(object, &fields) != nil {
-		return nil
-	}
-	numbers := map[string]string{}
-	for key, value := range fields {
-		if _, err := json.Number(value).Float64(); err == nil && paddedFraction.Match(value) {
-			numbers[varName(key)] = string(value)
-		}
-	}
-	return numbers
 }

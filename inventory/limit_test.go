@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/internal/lab"
+	"github.com/sub/sub/internal/value"
 )
 
 func grouped(t *testing.T) []Host {
@@ -37,7 +38,7 @@ func TestEveryGeneratorGivesGroupsThatAFilterSees(t *testing.T) {
 		IfMatch{Expression: `"filed" in host.groups && "printed" in host.groups`},
 	).Hosts
 	require.Equal(t, []string{"b"}, names(hosts))
-	assert.Equal(t, Vars{"groups": "y"}, hosts[0].Vars, "a column is a var, whatever its name")
+	assert.Equal(t, Vars{"groups": value.Text("y")}, hosts[0].Vars, "a column is a var, whatever its name")
 }
 
 func TestLimitByGroupAndNegation(t *testing.T) {
@@ -95,7 +96,7 @@ func TestACellThatReplacesAListIsJSON(t *testing.T) {
 	options := Options{Dir: t.TempDir(), Scope: Scope{Defaults: Vars{"ports": []any{80}}}}
 	lab.Write(t, filepath.Join(options.Dir, "good.csv"), "host;ports;other\na;[1, 2];[3]\n")
 	lab.Write(t, filepath.Join(options.Dir, "bad.csv"), "host;ports\na;[1]\nb;80\n")
-	assert.Equal(t, Vars{"ports": []any{1, 2}, "other": "[3]"}, collect(t, options, FromFile{Path: "good.csv"}).Hosts[0].Vars)
+	assert.Equal(t, Vars{"ports": []any{1, 2}, "other": value.Text("[3]")}, collect(t, options, FromFile{Path: "good.csv"}).Hosts[0].Vars)
 	_, err := Collect(t.Context(), []Stage{FromFile{Path: "bad.csv"}}, options)
 	assert.ErrorContains(t, err, "bad.csv:3: ports: the var is a list")
 }

@@ -17,19 +17,19 @@ type FromList struct {
 	Patterns []string
 	Vars     Vars
 	Groups   []string
+	Places   Places
 }
 
 // Type implements Stage.
 func (FromList) Type() string { return "gen/list" }
 
-func (g FromList) generate(_ context.Context, _ Options, add func(Host) error) error {
-	add = withGroups(g.Groups, withVars(g.Vars, add))
+func (g FromList) generate(_ context.Context, _ Options, to sink) error {
 	for _, text := range g.Patterns {
 		pattern, err := parsePattern(text)
 		for i := 0; err == nil && i < pattern.count; i++ {
 			var host Host
 			if host, err = ParseHost(pattern.name(i)); err == nil {
-				err = add(host)
+				err = to.add(entry{Host: host})
 			}
 		}
 		if err != nil {

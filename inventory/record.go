@@ -1,10 +1,11 @@
 package inventory
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/netip"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -12,10 +13,7 @@ import (
 	"github.com/sub/sub/remote"
 )
 
-// nameColumns are those that can name a host, strongest first.
-var nameColumns = []string{"host", "name", "hostname"}
-
-var errNoName = errors.New("there is no host, name or hostname")
+var errNoName = errors.New("nothing names the host")
 
 // varName turns a heading such as "Data Center" into data_center.
 func varName(heading string) string {
@@ -44,28 +42,27 @@ type entry struct {
 	// fault says why it is no host. It still has a name and vars, for fil/match to judge.
 	fault error
 	// respelled holds, as they were written, the vars' numbers that print otherwise.
-	respelled map[string]string
+	respelled map[string]json.Number
 }
 
-// nameColumnOf returns the index in nameColumns of the strongest that a record has, or -1.
-func nameColumnOf(record Vars) int {
-	return slices.IndexFunc(nameColumns, func(key string) bool { return record[key] != nil })
-}
+// reachColumns say how to reach a host, and are no vars.
+var reachColumns = []string{"address", "user", "port"}
 
-func entryOf(record Vars) entry {
-	var name string
-	if column := nameColumnOf(record); column >= 0 {
-		name = value.Format(record[nameColumns[column]])
+func (n naming) entryOf(record Vars) entry {
+	column := n.columnOf(record)
+	if column == "" {
+		return entry{Host: Host{Vars: record}, fault: errNoName}
 	}
-	host, err := hostOf(record)
+	name := value.Format(record[column])
+	host, err := hostOf(record, column)
 	if err != nil {
 		host = Host{Name: name, Vars: record}
 	}
 	return entry{Host: host, fault: err}
 }
 
-// hostOf makes a host of a row or an object. The other fields become its vars.
-func hostOf(record Vars) (Host, error) {
+// hostOf makes a host of a row or an object, which a column names. The other fields become its vars.
+func hostOf(record Vars, column string) (Host, error) {
 	take := func(key string) string {
 		field, given := record[key]
 		delete(record, key)
@@ -74,41 +71,17 @@ func hostOf(record Vars) (Host, error) {
 		}
 		return strings.TrimSpace(value.Format(field))
 	}
-	column := nameColumnOf(record)
-	if column < 0 {
-		return Host{}, errNoName
-	}
-	switch record[nameColumns[column]].(type) {
+	switch record[column].(type) {
 	case string, value.Text, int:
 	default:
-		return Host{}, fmt.Errorf("%s must be a string, not %.40s", nameColumns[column], value.Format(record[nameColumns[column]]))
+		return Host{}, fmt.Errorf("%s must be a string, not %.40s", column, value.Format(record[column]))
 	}
-	host, err := ParseHost(withoutMask(take(nameColumns[column])))
+	host, err := ParseHost(withoutMask(take(column)))
 	if err != nil {
 		return Host{}, err
 	}
-
-	// What the name itself says of user and port wins over the columns.
-	columns := remote.Target{Host: host.Target.Host}
-	if address := take("address"); address != "" {
-		if columns, err = remote.ParseTarget(withoutMask(address)); err != nil {
-			return Host{}, fmt.Errorf("address: %w", err)
-		}
-	}
-	if user := take("user"); columns.User == "" {
-		columns.User = user
-	}
-	if port := take("port"); port != "" && columns.Port == 0 {
-		if columns.Port, err = remote.ParsePort(strings.TrimSuffix(port, ".0")); err != nil {
-			return Host{}, err
-		}
-	}
-	host.Target.Host = columns.Host
-	if host.Target.User == "" {
-		host.Target.User = columns.User
-	}
-	if host.Target.Port == 0 {
-		host.Target.Port = columns.Port
+	if host.Target, err = withColumns(host.Target, take("address"), take("user"), take("port")); err != nil {
+		return Host{}, err
 	}
 	if err := host.Target.Check(); err != nil {
 		return Host{}, fmt.Errorf("user %.300q: %w", host.Target.User, err)
@@ -120,4 +93,36 @@ func hostOf(record Vars) (Host, error) {
 	}
 	host.Vars = record
 	return host, nil
+}
+
+// withColumns adds to a host's name what its columns say of how to reach it. Any of them may be empty.
+func withColumns(named remote.Target, address, user, port string) (_ remote.Target, err error) {
+	addressed, columns := named, remote.Target{User: user}
+	if address != "" {
+		if addressed, err = remote.ParseTarget(withoutMask(address)); err != nil {
+			return named, fmt.Errorf("address: %w", err)
+		}
+	}
+	if port != "" {
+		if columns.Port, err = remote.ParsePort(strings.TrimSuffix(port, ".0")); err != nil {
+			return named, err
+		}
+	}
+	target := remote.Target{Host: addressed.Host}
+	var userErr, portErr error
+	target.User, userErr = theOne("user", named.User, addressed.User, columns.User)
+	target.Port, portErr = theOne("port", named.Port, addressed.Port, columns.Port)
+	return target, cmp.Or(userErr, portErr)
+}
+
+// theOne returns the value that all have which are not zero.
+func theOne[T comparable](what string, values ...T) (T, error) {
+	var none T
+	first := cmp.Or(values...)
+	for _, each := range values {
+		if each != none && each != first {
+			return none, fmt.Errorf("the %s is given as both %v and %v; remove one", what, first, each)
+		}
+	}
+	return first, nil
 }

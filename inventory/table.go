@@ -12,6 +12,7 @@ import (
 
 // table is how a text is laid out.
 type table struct {
+	naming     naming
 	separator  byte
 	headerLine int
 	columns    []string
@@ -19,8 +20,8 @@ type table struct {
 	name       int // the column that names the host, or -1
 }
 
-func newTable(separator byte, header row) table {
-	t := table{separator: separator, headerLine: header.line, columns: make([]string, len(header.cells))}
+func newTable(by naming, separator byte, header row) table {
+	t := table{naming: by, separator: separator, headerLine: header.line, columns: make([]string, len(header.cells))}
 	for i, heading := range header.cells {
 		if t.columns[i] = varName(heading); t.columns[i] != "" {
 			t.named++
@@ -30,34 +31,36 @@ func newTable(separator byte, header row) table {
 	return t
 }
 
-func readTable(text string, add func(entry) error) error {
+func readTable(text string, by naming, to sink) error {
 	if strings.Trim(text, " \t\n,;") == "" {
 		return nil
 	}
-	best, err := findHeader(text)
+	best, err := findHeader(text, by)
 	if err != nil {
 		return err
 	}
-	seen := map[string]bool{}
+	vars := Vars{}
 	for _, column := range best.columns {
-		if column != "" && seen[column] {
+		if _, seen := vars[column]; seen && column != "" {
 			return &lineError{best.headerLine, fmt.Errorf("two columns are called %.80q", column)}
 		}
-		seen[column] = true
+		vars[column] = nil
 	}
-	return best.readRows(text, add)
+	for _, column := range append([]string{"", best.columns[best.name]}, reachColumns...) {
+		delete(vars, column)
+	}
+	to.declare(vars, nil)
+	return best.readRows(text, to.add)
 }
 
 func (t table) nameColumn() int {
-	for _, name := range nameColumns {
+	for _, name := range t.naming.columns() {
 		if column := slices.Index(t.columns, name); column >= 0 {
 			return column
 		}
 	}
 	return -1
 }
-
-func isNameColumn(cell string) bool { return slices.Contains(nameColumns, strings.ToLower(cell)) }
 
 func (t table) nameIn(r row) string {
 	if t.name < len(r.cells) {
@@ -77,7 +80,7 @@ func (t table) readRows(text string, add func(entry) error) error {
 		before := rows.rest
 		cells, line, err := rows.next()
 		if errors.Is(err, io.EOF) {
-			return nil
+			return widths.checkShortest()
 		}
 		written := before[:len(before)-len(rows.rest)]
 		if line == t.headerLine {
@@ -126,39 +129,6 @@ func (t table) isPadded(written string) bool {
 	return false
 }
 
-// widths finds a row in which an unquoted separator has shifted the cells. Where
-// its last cell was empty, that looks like a separator at the end of the row,
-// which is believed only if every row has one.
-type widths struct {
-	table
-	padded    bool // whether the header is
-	narrowest int
-	widest    row // of those that may have shifted
-}
-
-func (w *widths) check(r row, written string) error {
-	if w.narrowest == 0 || len(r.cells) < w.narrowest {
-		w.narrowest = len(r.cells)
-	}
-	shifted := r.width() > len(w.columns)
-	// Only two cells side by side can have been one, and a name holds no separator.
-	mayHaveShifted := r.width() > 2 || r.width() == 2 && w.name != 0
-	if len(r.cells) > len(w.columns) && mayHaveShifted {
-		shifted = shifted || !w.padded && w.isPadded(written)
-		if len(r.cells) > len(w.widest.cells) {
-			w.widest = r
-		}
-	}
-	line := r.line
-	if !shifted && len(w.widest.cells) > w.narrowest {
-		shifted, line = true, w.widest.line
-	}
-	if !shifted {
-		return nil
-	}
-	return &lineError{line, fmt.Errorf("the row has more cells than the header's %d; put quotes around a cell that holds %q, or remove a stray one", len(w.columns), w.separator)}
-}
-
 // entry fails for a row whose cells cannot be trusted even to drop it.
 func (t table) entry(r row, written string) (entry, error) {
 	record := Vars{}
@@ -168,14 +138,17 @@ func (t table) entry(r row, written string) (entry, error) {
 		}
 	}
 	name, hasAddress := t.nameIn(r), record["address"] != nil
-	if isNameColumn(name) {
+	if t.naming.isHeading(name) {
 		return entry{}, fmt.Errorf("this row looks like a header, and so does line %d", t.headerLine)
+	}
+	if err := t.naming.checkIsNoGuest(record); err != nil {
+		return entry{}, err
 	}
 	found := entry{Host: Host{Vars: record}}
 	if name == "" {
 		found.fault = fmt.Errorf("the %s cell is empty", t.columns[t.name])
 	} else {
-		found = entryOf(record)
+		found = t.naming.entryOf(record)
 	}
 	found.line = r.line
 	switch {

@@ -148,11 +148,3 @@ func (s Scope) Apply(hosts []Host) []Host {
 	}
 	return applied
 }
-
-// withVars gives a generator's vars to its hosts, whose own win.
-func withVars(vars Vars, add func(Host) error) func(Host) error {
-	return func(host Host) error {
-		host.Vars = vars.Under(host.Vars)
-		return add(host)
-	}
-}

@@ -71,15 +71,18 @@ var sshShape = table(
 )
 
 var (
-	hostVars   = field{name: "vars", reach: HostsOnly, shape: mapOf(varName, generatorVar), doc: "Vars for this generator's hosts."}
-	hostGroups = field{name: "groups", reach: HostsOnly, shape: listOf(groupName), doc: "Groups to put its hosts in."}
-	format     = oneOf(string(inventory.Words), string(inventory.CSV), string(inventory.JSON))
+	hostVars       = field{name: "vars", reach: HostsOnly, shape: mapOf(varName, generatorVar), doc: "Vars for this generator's hosts."}
+	hostGroups     = field{name: "groups", reach: HostsOnly, shape: listOf(groupName), doc: "Groups to put its hosts in."}
+	hostColumn     = field{name: "column", reach: HostsOnly, shape: someText, usual: "`host`, `name` or `hostname`", doc: "The CSV column or JSON key that names the hosts."}
+	ansibleSetting = &shape{kind: textKind, name: "name", pattern: `^ansible_\w+$`, rule: `the name of a setting, such as "ansible_connection"`}
+	format         = oneOf(string(inventory.Words), string(inventory.CSV), string(inventory.JSON))
 )
 
 var stageShape = &shape{kind: tableKind, variants: []variant{
 	{"gen/bash", Machine, "Adds the hosts that a local command prints.", []field{
 		{name: "cmd", reach: Machine, shape: shellText, required: true, doc: "The command."},
 		{name: "format", reach: HostsOnly, shape: format, fallback: "words", doc: "How its output lists hosts."},
+		hostColumn,
 		{name: "timeout", reach: HostsOnly, shape: duration, fallback: "60s", doc: "How long it may take."},
 		hostVars, hostGroups,
 	}},
@@ -90,11 +93,14 @@ var stageShape = &shape{kind: tableKind, variants: []variant{
 	{"gen/file", OwnFolder, "Adds the hosts in a file.", []field{
 		{name: "path", reach: OwnFolder, shape: someText, required: true, doc: "The file."},
 		{name: "format", reach: HostsOnly, shape: format, usual: "by extension", doc: "`csv` for `.csv` and `.tsv`, `json` for `.json` and `.jsonl`, else `words`."},
+		hostColumn,
 		hostVars, hostGroups,
 	}},
 	{"gen/ansible", Machine, "Adds the hosts of an Ansible inventory, through `ansible-inventory --list`.", []field{
 		{name: "path", reach: Machine, shape: someText, required: true, doc: "The inventory."},
 		{name: "group", reach: HostsOnly, shape: someText, fallback: "all", doc: "The group to take, with its children."},
+		{name: "playbook_dir", reach: Machine, shape: someText, usual: "the file's folder", doc: "Where the playbook's `group_vars` and `host_vars` are."},
+		{name: "ignore", reach: Machine, shape: listOf(ansibleSetting), doc: "Settings that the hosts can do without, such as `ansible_ssh_common_args`."},
 		hostVars, hostGroups,
 	}},
 	{"fil/ping", Machine, "Keeps the hosts that answer ICMP at the address that ssh would dial.", []field{

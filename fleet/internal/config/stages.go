@@ -7,22 +7,29 @@ func (b *builder) stage(table *node) inventory.Stage {
 	if table.get("vars") != nil {
 		vars = inventory.Vars{}
 	}
+	places := inventory.Places{Stage: table.at.String(), Vars: map[string]string{}}
 	for name, value := range table.get("vars").entries {
 		b.checkName(name, value)
-		vars[name] = value.data()
+		vars[name], places.Vars[name] = value.data(), value.at.String()
 	}
 	format, groups := inventory.Format(table.text("format")), table.texts("groups")
+	if column := table.get("column"); column != nil && format == inventory.Words {
+		b.mistakes.add(column.at, `column needs format = "csv" or "json"`)
+	}
 	command := b.script(table.text("type"), table.get("cmd"))
 	switch table.text("type") {
 	case "gen/bash":
-		return inventory.FromCommand{Script: command, Format: format, Timeout: table.duration("timeout"), Vars: vars, Groups: groups}
+		return inventory.FromCommand{Script: command, Format: format, Column: table.text("column"), Timeout: table.duration("timeout"), Vars: vars, Groups: groups, Places: places}
 	case "gen/list":
 		b.checkPatterns(table.list("hosts"))
-		return inventory.FromList{Patterns: table.texts("hosts"), Vars: vars, Groups: groups}
+		return inventory.FromList{Patterns: table.texts("hosts"), Vars: vars, Groups: groups, Places: places}
 	case "gen/file":
-		return inventory.FromFile{Path: table.text("path"), Format: format, Vars: vars, Groups: groups}
+		return inventory.FromFile{Path: table.text("path"), Format: format, Column: table.text("column"), Vars: vars, Groups: groups, Places: places}
 	case "gen/ansible":
-		return inventory.FromAnsible{Path: table.text("path"), Group: table.text("group"), Vars: vars, Groups: groups}
+		return inventory.FromAnsible{
+			Path: table.text("path"), Group: table.text("group"), PlaybookDir: table.text("playbook_dir"),
+			Ignore: table.texts("ignore"), SSH: b.SSH.Flags, Vars: vars, Groups: groups, Places: places,
+		}
 	case "fil/ping":
 		return inventory.IfPing{Timeout: table.duration("timeout"), Count: table.integer("count")}
 	case "fil/port":
