@@ -9,6 +9,7 @@ import (
 
 	"github.com/sub/sub/fleet/internal/choose"
 	"github.com/sub/sub/fleet/internal/secrets"
+	"github.com/sub/sub/internal/expr"
 	"github.com/sub/sub/internal/folder"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/option"
@@ -71,7 +72,7 @@ func (c *call) choose(ctx context.Context, wanted choice) (err error) {
 		if err == nil {
 			c.hosts, err = condition.Narrow(c.all, c.hosts, said)
 		}
-		if errors.Is(err, value.ErrUnfit) {
+		if errors.Is(err, value.ErrUnfit) && !errors.Is(err, expr.ErrUnknownName) { // which is as a limit that matches nothing
 			return badInput("%s: %w", option.Where, err)
 		} else if err != nil {
 			return fmt.Errorf("%s: %w", option.Where, err)

@@ -132,7 +132,10 @@ func provisionFails(t *testing.T, source valueSource, rest string, where ...stri
 	if err == nil {
 		_, err = hosts.Provision(t.Context(), fleet.StepOptions{})
 	}
-	require.ErrorAs(t, err, new(*fleet.InputError))
+	require.Error(t, err)
+	if where == nil {
+		assert.ErrorAs(t, err, new(*fleet.InputError))
+	}
 	assert.NoFileExists(t, filepath.Join(home, "began"))
 	return err
 }

@@ -89,7 +89,7 @@ func testAnsibleLosses(t *testing.T, options Options) {
 	assert.Equal(t, "deploy", host.Target.User)
 	assert.Contains(t, host.Target.Refusal, `ignore = ["ansible_ssh_common_args"]`)
 	assert.Equal(t, remote.Env{"made": `["a1"]`, "raw": "{{ raw }}"}, host.Vars.Env())
-	assert.Equal(t, map[string]string{"made": `["a1"]`, "raw": "{{ raw }}", "data": `["{{ base }}/data"]`, "tags": `{"raw":"{{ raw }}"}`}, host.Vars.Texts())
+	assert.Equal(t, map[string]string{"made": `["a1"]`, "pw": "changeme", "raw": "{{ raw }}", "data": `["{{ base }}/data"]`, "tags": `{"raw":"{{ raw }}"}`}, host.Vars.Texts())
 	assert.Contains(t, whyBroken(t, host, "pw"), "inv: the var pw holds a value that is encrypted inline")
 	require.Len(t, warnings, 4)
 	for i, names := range []string{": ansible_become;", ": ansible_ssh_common_args;", ": data", ": pw, tags"} {
@@ -126,7 +126,8 @@ unset:
 		"word": "false", "kept": []any{"3.10", 3.1, 2.0, 0},
 	}, host.Vars)
 	assert.NoError(t, found.Names.CheckGroup("spare"))
-	assert.Contains(t, found.Names.Vars(), "unset")
+	missing, _ := found.Names.MissingVar([]string{"unset"})
+	assert.Empty(t, missing)
 }
 
 func testAnsiblePlaybookDir(t *testing.T, options Options) {

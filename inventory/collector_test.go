@@ -79,11 +79,11 @@ func TestMarksInABooleanColumn(t *testing.T) {
 	}
 }
 
-func TestAnOverrideThatBlindsAFilterIsNamed(t *testing.T) {
+func TestAnOverrideThatBlindsAFilterIsRefused(t *testing.T) {
 	const hosts = "host,stage\nweb1,production\nstg1,staging\n"
 	stage := Scope{Overrides: Vars{"stage": "staging"}}
-	assert.Contains(t, outcome(t, hosts, stage, IfMatch{`host.vars.stage == "staging"`}), "--var stage replaces")
-	assert.Contains(t, outcome(t, hosts, stage, IfCommand{`[ "$stage" = staging ]`}), "--var stage replaces")
+	assert.Contains(t, outcome(t, hosts, stage, IfMatch{`host.vars.stage == "staging"`}), "--var stage hides")
+	assert.Contains(t, outcome(t, hosts, stage, IfCommand{`[ "$stage" = staging ]`}), "--var stage hides")
 	assert.Equal(t, "stg1", outcome(t, hosts, Scope{Overrides: Vars{"want": "staging"}}, IfMatch{"host.vars.stage == host.vars.want"}))
 	assert.Contains(t, outcome(t, `[{"host": "a", "on": true}]`, Scope{Overrides: Vars{"on": "nein"}}), "--var: on a, the var on is true or false")
 }

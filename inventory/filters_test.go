@@ -38,7 +38,7 @@ func TestLocalFilters(t *testing.T) {
 
 	for want, stage := range map[string]Stage{
 		"status 127": IfCommand{"no-such-program"}, "signal: killed": IfCommand{"kill -KILL $$"},
-		`did you mean "name"`: IfMatch{`host.nmae == ""`}, "a: invalid operation": IfMatch{"host.vars.role > 1"},
+		`did you mean "name"`: IfMatch{`host.nmae == ""`}, "a: cannot compare": IfMatch{"host.vars.role > 1"},
 	} {
 		_, err := Collect(t.Context(), []Stage{hosts, stage}, options)
 		assert.ErrorContains(t, err, want)

@@ -77,7 +77,10 @@ func TestAGeneratorsStringCannotReplaceABoolean(t *testing.T) {
 func TestNamesThatNoHostHasAreKnown(t *testing.T) {
 	files := filesOf(map[string]string{"h.csv": "host,port,Rack\n", "h.json": `[{"host": "a", "zone": null, "user": null}]`})
 	found := collect(t, Options{FS: files}, FromFile{Path: "h.csv", Vars: Vars{"tier": 1}, Groups: []string{"spare"}}, FromFile{Path: "h.json"})
-	assert.Equal(t, []string{"rack", "tier", "zone"}, found.Names.Vars())
+	for name, known := range map[string]bool{"rack": true, "tier": true, "zone": true, "host": false} {
+		missing, _ := found.Names.MissingVar([]string{name})
+		assert.Equal(t, known, missing == nil, name)
+	}
 	assert.NoError(t, found.Names.CheckGroup("spare"))
 }
 

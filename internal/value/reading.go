@@ -40,7 +40,9 @@ func SpeltNumber(text string) (number any, spells bool) {
 // 1.10 may be a version. Any other value stays as it is.
 func Like(model, v any) any {
 	text, isText := AsText(v)
-	if !isText {
+	if broken, is := v.(Broken); is && broken.Arrived == nil { // as it stands in the digests that hosts have
+		return Broken{broken.Why, model}
+	} else if !isText {
 		return v
 	}
 	switch model.(type) {
