@@ -2,8 +2,6 @@ package config
 
 import (
 	"errors"
-	"io"
-	"runtime"
 	"strings"
 )
 
@@ -62,16 +60,4 @@ func stringLength(text string) int {
 		}
 	}
 	return len(text)
-}
-
-// shallowReader stops a recursive parser that reads from it well before its
-// stack overflows, which nothing could recover from.
-type shallowReader struct{ io.Reader }
-
-func (r shallowReader) Read(p []byte) (int, error) {
-	const deepestStack = 20_000
-	if runtime.Callers(deepestStack, make([]uintptr, 1)) > 0 {
-		return 0, errTooDeep
-	}
-	return r.Reader.Read(p)
 }

@@ -3,14 +3,13 @@ package config
 import (
 	"errors"
 	"fmt"
-	"path"
 	"regexp"
 	"slices"
-	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/sub/sub/internal/option"
+	"github.com/sub/sub/internal/shellsyntax"
 	"github.com/sub/sub/inventory"
 )
 
@@ -47,25 +46,15 @@ var reopensOutput = regexp.MustCompile(`(?:(?:^|[^>])>|\btee) *(/dev/std(?:out|e
 func (f *File) Lint() (warnings []Mistake, err error) {
 	var mistakes Error
 	for _, s := range f.scripts {
-		interpreter := s.interpreter()
-		variant, isShell := syntax.LangBash, true
-		if len(interpreter) > 0 {
-			variant, isShell = map[string]syntax.LangVariant{
-				"bash": syntax.LangBash, "sh": syntax.LangPOSIX, "dash": syntax.LangPOSIX, "ash": syntax.LangBash, "mksh": syntax.LangMirBSDKorn,
-			}[path.Base(interpreter[0])]
-		}
-		if !isShell {
+		dialect, known := s.dialect()
+		if !known {
 			continue
 		}
 		if reopened := reopensOutput.FindStringSubmatch(s.text); s.logged && reopened != nil {
 			warnings = append(warnings, Mistake{s.at, fmt.Errorf("%s opens %s anew, which empties its log; use >&2, >> or tee -a", s.what, reopened[1])})
 		}
-		parsed, err := syntax.NewParser(syntax.Variant(variant)).Parse(shallowReader{strings.NewReader(s.text)}, "")
-		if err != nil {
+		if _, err := shellsyntax.Parse(s.text, dialect); err != nil {
 			mistakes = append(mistakes, s.explain(err))
-		} else if len(interpreter) > 0 && !hasErrexit(interpreter[1:]) && !setsErrexit(parsed) {
-			warnings = append(warnings, Mistake{s.at, fmt.Errorf(
-				"%s runs in %s without -e, so it is locked as done even if a command fails halfway; add set -e", s.what, interpreter[0])})
 		}
 	}
 	return slices.Concat(warnings, f.lintProbes()), mistakes.sorted().orNil()
@@ -92,17 +81,16 @@ func (f *File) lintProbes() (warnings []Mistake) {
 	return warnings
 }
 
-// interpreter returns what a step names to run it, if it does, less any env.
-func (s script) interpreter() []string {
-	words := s.shell
-	if line, ok := strings.CutPrefix(strings.TrimSpace(s.text), "#!"); ok && len(words) == 0 {
-		line, _, _ = strings.Cut(line, "\n")
-		words = strings.Fields(line)
+// dialect returns the language of the script, if it is a shell's that can be parsed.
+func (s script) dialect() (dialect syntax.LangVariant, known bool) {
+	interpreter := shellsyntax.InterpreterOf(s.text, s.shell)
+	if len(interpreter) == 0 {
+		return syntax.LangBash, true
 	}
-	for len(words) > 1 && (path.Base(words[0]) == "env" || path.Base(words[0]) == "busybox" || words[0] == "-S") {
-		words = words[1:]
-	}
-	return words
+	dialect, known = map[string]syntax.LangVariant{
+		"bash": syntax.LangBash, "sh": syntax.LangPOSIX, "dash": syntax.LangPOSIX, "ash": syntax.LangBash, "mksh": syntax.LangMirBSDKorn,
+	}[interpreter.Shell()]
+	return dialect, known
 }
 
 func (s script) explain(err error) Mistake {
@@ -112,28 +100,15 @@ func (s script) explain(err error) Mistake {
 	} else if language, ok := errors.AsType[syntax.LangError](err); ok {
 		line, err = int(language.Pos.Line()), fmt.Errorf("%s: not in this shell", language.Feature)
 	}
+	return s.mistakeAt(line, fmt.Errorf("shell syntax: %w", err))
+}
+
+// mistakeAt blames a line of the script.
+func (s script) mistakeAt(line int, err error) Mistake {
 	if s.linesMatch {
 		s.at.Line += line - 1
 	} else if line > 1 {
 		err = fmt.Errorf("line %d: %w", line, err)
 	}
-	return Mistake{s.at, fmt.Errorf("%s: shell syntax: %w", s.what, err)}
-}
-
-func hasErrexit(args []string) bool {
-	return slices.ContainsFunc(args, func(arg string) bool {
-		return arg == "errexit" || strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--") && strings.Contains(arg, "e")
-	})
-}
-
-func setsErrexit(file *syntax.File) (found bool) {
-	syntax.Walk(file, func(node syntax.Node) bool {
-		if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 1 && call.Args[0].Lit() == "set" {
-			for _, arg := range call.Args[1:] {
-				found = found || hasErrexit([]string{arg.Lit()})
-			}
-		}
-		return !found
-	})
-	return found
+	return Mistake{s.at, fmt.Errorf("%s: %w", s.what, err)}
 }

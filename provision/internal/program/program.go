@@ -9,6 +9,7 @@ import (
 
 	"github.com/sub/sub/internal/folder"
 	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/shellsyntax"
 	"github.com/sub/sub/internal/suggest"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/runner"
@@ -163,9 +164,9 @@ func (p *Program) Through(name string) (int, error) {
 // interpreter returns what the step names to run its script, if it does. A #!
 // line is followed by hand, since the ledger may be mounted noexec.
 func (s *Step) interpreter() []string {
-	if line, ok := strings.CutPrefix(s.Script, "#!"); ok && len(s.Shell) == 0 {
-		line, _, _ = strings.Cut(line, "\n")
-		return strings.Fields(line)
+	named := shellsyntax.InterpreterOf(s.Script, s.Shell)
+	if s.Tolerant {
+		return named
 	}
-	return s.Shell
+	return named.WithErrexit()
 }

@@ -13,8 +13,8 @@ import (
 // ForRunner returns a step as this host is to run it.
 func (b *Binding) ForRunner(s *Step, lock lockfile.Lock) runner.Step {
 	return runner.Step{
-		Name: s.Name, Script: s.Script, Interpreter: s.interpreter(), Env: b.Env(s), Timeout: s.Timeout, HasFiles: len(s.Files) > 0, Lock: lock,
-		Manifest: b.ManifestFor(s, lock),
+		Name: s.Name, Script: s.Script, Interpreter: s.interpreter(), Tolerant: s.Tolerant, Env: b.Env(s), Timeout: s.Timeout,
+		HasFiles: len(s.Files) > 0, Lock: lock, Manifest: b.ManifestFor(s, lock),
 	}
 }
 

@@ -30,7 +30,15 @@ func (v Version) Settings() string {
 			text = fmt.Appendf(text, " %q %q", file.Dest, file.Validate)
 		}
 	}
-	return fmt.Sprintf("%.8x", sha256.Sum256(text))
+	return fmt.Sprintf("%.8x", sha256.Sum256(v.addTolerance(text)))
+}
+
+// addTolerance adds nothing for a strict step, whose stored digests must keep their meaning.
+func (v Version) addTolerance(text []byte) []byte {
+	if v.step.Tolerant {
+		return append(text, " tolerant"...)
+	}
+	return text
 }
 
 // Is reports whether an attempt with this lock was of this version. Settings count only if the lock has them.
@@ -45,5 +53,5 @@ func (v Version) Digest() string {
 			f.Source, f.Dest, f.Mode, f.Owner, f.Group, f.Template, f.Validate, f.Inline, f.Content, f.Exclude, f.Prune, f.Absent)
 	})
 	text := fmt.Appendf(nil, "%s%s%s %d [%s]", v.step.Checksum, v.inputs, v.step.Timeout, v.step.Retries, strings.Join(files, " "))
-	return fmt.Sprintf("%.16x", sha256.Sum256(text))
+	return fmt.Sprintf("%.16x", sha256.Sum256(v.addTolerance(text)))
 }

@@ -44,6 +44,7 @@ func TestBothFormsOfAVersionChangeWithWhatMayCureAFailure(t *testing.T) {
 		"script":      {func(s *StepSpec) { s.Script = "false" }, NoInputs, false},
 		"timeout":     {func(s *StepSpec) { s.Timeout = 0 }, NoInputs, false},
 		"retries":     {func(s *StepSpec) { s.Retries = 0 }, NoInputs, false},
+		"strict":      {func(s *StepSpec) { s.Tolerant = true }, NoInputs, false},
 		"validate":    {func(s *StepSpec) { s.Files[0].Validate = "test -f $SUB_FILE" }, NoInputs, false},
 	} {
 		version := versionedStep(t, tc.edit).Version(tc.inputs)

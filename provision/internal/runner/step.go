@@ -2,6 +2,8 @@ package runner
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 	"path"
 	"regexp"
@@ -23,8 +25,10 @@ type Step struct {
 	Manifest string
 	// Interpreter runs the script. Without one, a strict bash or sh does.
 	Interpreter []string
-	Env         remote.Env
-	Timeout     time.Duration // none, if zero
+	// Tolerant leaves that bash or sh without its strict flags.
+	Tolerant bool
+	Env      remote.Env
+	Timeout  time.Duration // none, if zero
 	// HasFiles is whether the files that were last staged are installed first.
 	HasFiles bool
 	// Lock is what the host writes if the step succeeds.
@@ -137,10 +141,6 @@ func (s Step) call(kind, fields, moreExports string, follow bool) string {
 	if follow {
 		following = "1"
 	}
-	command := "$strict"
-	if len(s.Interpreter) > 0 {
-		command = remote.Quote(s.Interpreter...)
-	}
 	env, giveVars := hideVars(s.Env)
 	exports, prelude := remote.Quote(env.Export()+moreExports), ""
 	if s.HasFiles {
@@ -150,8 +150,26 @@ func (s Step) call(kind, fields, moreExports string, follow bool) string {
 	}
 	timeout := strconv.FormatFloat(s.Timeout.Seconds(), 'f', -1, 64)
 	return strings.Join([]string{
-		"run_step", s.Name, kind, fields, remote.Quote(s.Script), timeout, following, remote.Quote(s.Manifest), exports, remote.Quote(prelude), command, `"$ledger/scripts/` + s.Name + `"`,
+		"run_step", s.Name, kind, fields, remote.Quote(s.Script), timeout, following, remote.Quote(s.Manifest), s.copyName(), exports, remote.Quote(prelude), s.command(),
 	}, " ")
+}
+
+// command returns the shell words that run the script, without its path.
+func (s Step) command() string {
+	switch {
+	case len(s.Interpreter) > 0:
+		return remote.Quote(s.Interpreter...)
+	case s.Tolerant:
+		return "$tolerant"
+	}
+	return "$strict"
+}
+
+// copyName names the copy of the script that runs, so that "pgrep -f" does not find the step's
+// name. Each step has its own, since a daemon that it started may read $0 again.
+func (s Step) copyName() string {
+	sum := sha256.Sum256([]byte(s.Name))
+	return fmt.Sprint(".", binary.BigEndian.Uint64(sum[:]))
 }
 
 // AwaitTurn learns whether the turn that went with a start command was won.

@@ -8,7 +8,7 @@
 watch_errors() {
 	[ -z "${BASH_ENV-}" ] || return 0
 	printf '%s\n' "unset BASH_ENV _sub_errors; set $1E" \
-		'trap '\''case $BASH_SUBSHELL:$-:${BASH_SOURCE-} in 0:*e*:"$0") _sub_at="$LINENO $? ${#PIPESTATUS[@]}"; builtin trap "" XFSZ; builtin printf "failed at %s\n%s" "$_sub_at" "$BASH_COMMAND" >|"${0%/scripts/*}/logs/${0##*/}.why" || :;; esac 2>/dev/null'\'' ERR' \
+		'trap '\''case $BASH_SUBSHELL:$-:${BASH_SOURCE-} in 0:*e*:"$0") _sub_at="$LINENO $? ${#PIPESTATUS[@]}"; builtin trap "" XFSZ; builtin printf "failed at %s\n%s" "$_sub_at" "$BASH_COMMAND" >|"${0%/scripts/*}/logs/'"$step"'.why" || :;; esac 2>/dev/null'\'' ERR' \
 		>"$scratch/errors" || return 0
 	export BASH_ENV='$_sub_errors' _sub_errors="$scratch/errors"
 } 2>/dev/null

@@ -7,7 +7,7 @@ log_from() {
 	if [ -r "$ledger/logs/$1.log" ]; then
 		l_size=$3
 		[ "$l_size" != -1 ] || l_size=$(wc -c <"$ledger/logs/$1.log")
-		tail -c "+$(($2 + 1))" "$ledger/logs/$1.log" | head -c 1048576
+		tail -c "+$(($2 + 1))" <"$ledger/logs/$1.log" | head -c 1048576
 		say piece "size=$l_size"
 	elif [ -e "$ledger/logs/$1.log" ]; then
 		say unreadable
@@ -18,7 +18,7 @@ log_from() {
 
 # log_end STEP
 log_end() {
-	tail -c 16384 "$ledger/logs/$1.log" 2>/dev/null
+	tail -c 16384 2>/dev/null <"$ledger/logs/$1.log"
 	say shown
 }
 

@@ -143,8 +143,9 @@ verify_size() {
 }
 
 # write_installer TEXT saves what runs in the step's process before its script.
+# strict runs a validate, whose text "pgrep -f" would find if it were an argument.
 write_installer() {
-	printf '%s\n' "strict() { $strict -c \"\$1\"; }" "this_turn=$turn" "$1" >"$scratch/install"
+	printf '%s\n' "strict() { _script=\$1 $strict -c 'eval \"unset _script; \$_script\"'; }" "this_turn=$turn" "$1" >"$scratch/install"
 }
 
 staged() {

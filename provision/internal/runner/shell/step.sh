@@ -18,10 +18,12 @@ which_program() {
 which_program setsid
 setsid=$program
 if which_program bash; then
-	strict="$program --norc -eu -o pipefail"
+	tolerant="$program --norc"
+	strict="$tolerant -eu -o pipefail"
 else
 	which_program sh
-	strict="$program -eu"
+	tolerant=$program
+	strict="$tolerant -eu"
 	# shellcheck disable=SC3040
 	! (set -o pipefail) 2>/dev/null || strict="$strict -o pipefail"
 fi
@@ -67,17 +69,18 @@ time_limit() {
 }
 
 # follow LOG passes it on as it grows. A step that is soon over costs no read.
+# The log's path holds the step's name, so it is in no program's arguments.
 follow() {
 	sleeper='' f_log=$1 f_sent=0 f_size=0 f_start=''
 	trap 'kill -KILL $sleeper; [ -z "$f_start" ] || check_rewound; exit' PROF
 	while runner_lives; do
 		pause_for 0.1
-		f_size=$(stat -c %s "$1") || f_size=$f_sent
+		f_size=$(stat -L -c %s /proc/self/fd/0 <"$1") || f_size=$f_sent
 		[ "$f_size$f_sent" != 00 ] || continue
 		check_rewound
 		f_piece=$((f_size - f_sent > 1048576 ? 1048576 : f_size - f_sent))
 		[ $f_piece != 0 ] || continue
-		tail -c "+$((f_sent + 1))" "$1" | head -c $f_piece || exit
+		tail -c "+$((f_sent + 1))" <"$1" | head -c $f_piece || exit
 		f_sent=$((f_sent + f_piece))
 	done
 }
@@ -85,7 +88,7 @@ follow() {
 # check_rewound starts again on a log that a program has emptied, by opening
 # /dev/stderr. It may since have grown to any size.
 check_rewound() {
-	f_now=$(head -c 64 "$f_log") || return
+	f_now=$(head -c 64 <"$f_log") || return
 	case $((f_size >= f_sent))$f_now in
 	1"$f_start"*) ;;
 	*) f_sent=0 && say rewound ;;
@@ -99,10 +102,11 @@ keep_script() {
 	[ -z "$4" ] && [ ! -s "$1/.$2.json" ] || printf %s "$4" >"$1/.$2.json"
 }
 
-# begin_step NAME KIND FIELDS SCRIPT TIMEOUT FOLLOW MANIFEST puts a step's beginning on disk.
+# begin_step NAME KIND FIELDS SCRIPT TIMEOUT FOLLOW MANIFEST COPY puts a step's beginning on disk.
 begin_step() {
 	[ -n "$turn" ] || return 1
-	keep_script "$ledger/scripts" "$1" "$4" "$7" && printf '' >"$ledger/logs/$1.log" || return 1
+	keep_script "$ledger/scripts" "$1" "$4" "$7" && printf '%s\n' "$4" >"$ledger/scripts/$8" || return 1
+	printf '' >"$ledger/logs/$1.log" || return 1
 	[ ! -s "$ledger/logs/$1.why" ] || printf '' >"$ledger/logs/$1.why" || return 1
 	if note begin "$1" "$3" "boot=$boot" "turn=$turn" &&
 		{ [ "$2" = new ] || rm -f "$ledger/locks/$1"; } && flush; then
@@ -132,11 +136,14 @@ launch() {
 	*) which_program "$program" ;;
 	esac
 	[ -n "$l_prelude" ] || exec "$setsid" "$program" "$@"
-	exec "$setsid" /bin/sh -c "$l_prelude"'; exec "$@"' "$scratch/install" "$program" "$@"
+	export _script="$l_prelude"
+	# shellcheck disable=SC2016
+	exec "$setsid" /bin/sh -c 'eval "unset _script; $_script"; exec "$@"' "$scratch/install" "$program" "$@"
 }
 
-# run_step NAME KIND FIELDS SCRIPT TIMEOUT FOLLOW MANIFEST EXPORTS PRELUDE COMMAND...
-# KIND is "new", or "again" for a step that has a lock to give up.
+# run_step NAME KIND FIELDS SCRIPT TIMEOUT FOLLOW MANIFEST COPY EXPORTS PRELUDE COMMAND...
+# KIND is "new", or "again" for a step that has a lock to give up. COMMAND is given
+# the path of the script's COPY.
 run_step() {
 	busy
 	step=$1 step_fields=$3 timer='' follower='' timed_out='' stopped=''
@@ -159,14 +166,14 @@ run_step() {
 		follow "$ledger/logs/$step.log" </dev/null 2>/dev/null &
 		follower=$!
 	fi
-	step_exports=$8
-	shift 8
+	step_script=$ledger/scripts/$8 step_exports=$9
+	shift 9
 	read -r began _ </proc/uptime
 	status=125
 	# In the foreground: "&" would leave INT and QUIT ignored in the step.
 	# Two commands in the braces: with one, dash drops the inner redirections.
 	{
-		(launch "$step_exports" "$@") </dev/null >>"$ledger/logs/$step.log" 2>&1 6<&-
+		(launch "$step_exports" "$@" "$step_script") </dev/null >>"$ledger/logs/$step.log" 2>&1 6<&-
 		status=$?
 	} 2>/dev/null 6<"$record"
 	[ -z "$timer" ] || { kill -PROF "$timer" 2>/dev/null; reap "$timer"; }
