@@ -182,8 +182,10 @@ unused.cmd = "exit 1"`, Override{"replaced", "x"}, Override{"debug", "false"}, O
 	assert.Equal(t, map[string]string{"used": "file"}, secrets)
 	assert.EqualError(t, err, file.Path+":17: secret empty: it is empty")
 
+	t.Setenv("SUB_HOST", "of-a-hook")
 	for source, want := range map[string]string{
 		"env = 'SUB_TEST_UNSET'": "SUB_TEST_UNSET is not set", "file = 'absent'": "no such file", "cmd = 'exit 3'": "status 3", `cmd = 'printf "\0"'`: "NUL",
+		"cmd = 'echo key-$SUB_HOST'": "per_host = true", "cmd = 'echo $(echo $rack | cat)'": "write ${rack-}",
 	} {
 		_, err := mustParse(t, "sub.toml", "vars.a."+source).Scope(t.Context())
 		assert.ErrorContains(t, err, want)

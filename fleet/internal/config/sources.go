@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sub/sub/internal/lfs"
 	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/option"
+	"github.com/sub/sub/internal/shellvar"
 	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/remote"
@@ -132,18 +134,42 @@ func (f *File) read(ctx context.Context, source *node, env remote.Env) (string, 
 		} else if lfs.IsPointer([]byte(text)) {
 			return "", fmt.Errorf("%s: %w", name, lfs.ErrPointer)
 		}
-	} else {
-		command := local.Command{Args: local.SourceShell(source.text("cmd")), Dir: f.Dir, Env: env.List(), Interactive: true}
-		output, err := command.Output(ctx)
-		if err != nil {
-			return "", fmt.Errorf("the command %w", err)
-		}
-		text = string(output.Stdout)
+	} else if text, err = f.runSource(ctx, source, env); err != nil {
+		return "", err
 	}
 	if strings.Contains(text, "\x00") {
 		return "", errNUL
 	}
 	return strings.TrimSuffix(text, "\n"), nil
+}
+
+// unsetVariable matches what bash and dash say under -u.
+var unsetVariable = regexp.MustCompile(`(?m): ([A-Za-z_]\w*): (?:unbound variable|parameter not set)$`)
+
+// runSource returns what a source's command prints. Under -u, it cannot build that on a variable that it lacks.
+func (f *File) runSource(ctx context.Context, source *node, env remote.Env) (string, error) {
+	script := "set -u; " + source.text("cmd")
+	if _, perHost := env["SUB_HOST"]; !perHost { // a hook that runs sub has one
+		script = "unset SUB_HOST; " + script
+	}
+	output, err := local.Command{Args: local.SourceShell(script), Dir: f.Dir, Env: env.List(), Interactive: true}.Output(ctx)
+	// Within $(…), -u fails only the subshell.
+	if unset := unsetVariable.FindStringSubmatch(output.Stderr); unset != nil && shellvar.Mentions(script, unset[1]) {
+		return "", unsetError(unset[1], source.boolean("per_host"))
+	} else if err != nil {
+		return "", fmt.Errorf("the command %w", err)
+	}
+	return string(output.Stdout), nil
+}
+
+func unsetError(name string, perHost bool) error {
+	switch {
+	case name == "SUB_HOST":
+		return errors.New("the command reads $SUB_HOST, but runs once for all hosts; to run it for each, make it a secret with per_host = true")
+	case perHost:
+		return fmt.Errorf("the command reads $%s, which is not set; if it may be missing, write ${%[1]s-}", name)
+	}
+	return fmt.Errorf("the command reads $%s, which is not set; if it may be missing, write ${%[1]s-}. Only a secret with per_host = true gets a host's own vars", name)
 }
 
 // HasSourcedVars reports whether SampleScope holds any stand-in.
