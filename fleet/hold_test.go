@@ -139,7 +139,7 @@ func TestAFailureIsHeldUntilItIsReleased(t *testing.T) {
 
 func TestAChangeEndsAHold(t *testing.T) {
 	step := func(script, validate, more string) string {
-		return fmt.Sprintf("{ name = 's', cmd = '%s', files = [{ content = 'x', dest = '~/x', validate = '%s' }]%s }", script, validate, more)
+		return fmt.Sprintf("{ name = 's', cmd = '%s', files = [{ content = 'x', dest = '~/x', validate = ': $SUB_FILE; %s' }]%s }", script, validate, more)
 	}
 	h := startLoneHost(t, step("false", "true", ""))
 	assert.Equal(t, provision.Unsettled{Step: "s", Turn: 1}, h.provision(fleet.StepOptions{}).Unsettled)

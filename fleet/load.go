@@ -71,7 +71,10 @@ func Load(path string, options LoadOptions) (*File, error) {
 		if file.config, err = config.Load(path, how); err != nil {
 			return err
 		}
-		return file.config.LoadRequired(how)
+		if err = file.config.LoadRequired(how); err != nil {
+			return err
+		}
+		return file.config.RefuseIdleChecks()
 	}
 	if file.onDisk || options.FS == nil && !options.Confined { // values may require a CUE file
 		err = bounded(path, load)

@@ -1,0 +1,57 @@
+package config
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/sub/sub/internal/shellsyntax"
+	"github.com/sub/sub/internal/shellvar"
+)
+
+var (
+	errIdleNegation = errors.New(`a command after "!" cannot fail it, unless it runs last; write: ! COMMAND || exit 1`)
+	errWrongFile    = errors.New(`it does not name SUB_FILE, so it would check the old file and pass any new one; give it the new file's path, as in: nginx -t -c "$SUB_FILE"`)
+)
+
+// RefuseIdleChecks finds the probes and validates, here and in the required files, that would pass
+// what they are meant to fail. Load leaves them, so that a past commit's file can still be compared.
+func (f *File) RefuseIdleChecks() error {
+	var mistakes Error
+	for _, file := range slices.Concat([]*File{f}, f.Required) {
+		for _, step := range file.root.get("provision").list("cmds") {
+			what := "step " + step.text("name")
+			mistakes = append(mistakes, newScript(what+": probe", step.get("probe")).idleNegations()...)
+			for _, upload := range step.list("files") {
+				validate := newScript(what+": validate", upload.get("validate"))
+				mistakes = append(mistakes, validate.idleNegations()...)
+				if validate.text != "" && !shellvar.Mentions(withoutComments(validate.text), "SUB_FILE") {
+					mistakes = append(mistakes, validate.mistakeAt(1, errWrongFile))
+				}
+			}
+		}
+	}
+	return mistakes.orNil()
+}
+
+func withoutComments(text string) string {
+	var printed strings.Builder
+	parsed, err := shellsyntax.Parse(text, syntax.LangBash)
+	if err != nil || syntax.NewPrinter().Print(&printed, parsed) != nil {
+		return text
+	}
+	return printed.String()
+}
+
+func (s script) idleNegations() (mistakes []Mistake) {
+	parsed, err := shellsyntax.Parse(s.text, syntax.LangBash)
+	if err != nil { // that is for Lint
+		return nil
+	}
+	for _, line := range shellsyntax.IdleNegations(parsed) {
+		mistakes = append(mistakes, s.mistakeAt(line, errIdleNegation))
+	}
+	return mistakes
+}
