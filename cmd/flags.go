@@ -9,21 +9,32 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/sub/sub/cmd/internal/app"
 	"github.com/sub/sub/cmd/internal/report"
 	"github.com/sub/sub/fleet"
 )
 
-// fileFlag is -f, which remembers every value that it is given.
-type fileFlag struct{ *cli }
-
-func (f fileFlag) Type() string   { return "string" }
-func (f fileFlag) String() string { return f.options.File }
-
-func (f fileFlag) Set(path string) error {
-	f.options.File, f.files = path, append(f.files, path)
-	return nil
+// refuseRepeats refuses a flag that holds one value and is given two, of which the second would hide the first.
+func refuseRepeats(flags *pflag.FlagSet, args []string) error {
+	var repeat error
+	given := map[*pflag.Flag]string{}
+	again := pflag.NewFlagSet("", pflag.ContinueOnError)
+	again.AddFlagSet(flags)
+	_ = again.ParseAll(args, func(flag *pflag.Flag, value string) error { // they have been parsed once; this sets nothing
+		_, holdsMany := flag.Value.(pflag.SliceValue)
+		if earlier, twice := given[flag]; twice && earlier != value && !holdsMany {
+			name := "--" + flag.Name
+			if flag.Shorthand != "" {
+				name = "-" + flag.Shorthand
+			}
+			repeat = fmt.Errorf("%s takes one value, and is given both %.80q and %.80q; leave one out, or run the command once for each", name, earlier, value)
+		}
+		given[flag] = value
+		return nil
+	})
+	return repeat
 }
 
 func (c *cli) addVarFlag(command *cobra.Command) {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -48,12 +47,13 @@ type cli struct {
 	console app.Console
 	signals *signals
 	options app.Options
-	files   []string // each -f
+	args    []string
 	// running is set once the flags have been accepted.
 	running *app.App
 }
 
 func (c *cli) execute(ctx context.Context, args []string) int {
+	c.args = args
 	root := c.newRoot()
 	root.SetArgs(args)
 	root.SetOut(c.console.Out)
@@ -93,10 +93,10 @@ func (c *cli) execute(ctx context.Context, args []string) int {
 // runs makes a command's function, which is called once its flags are accepted.
 func (c *cli) runs(work func(ctx context.Context, a *app.App, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
-		c.running = app.New(c.console, c.options)
-		if len(slices.Compact(c.files)) > 1 {
-			c.running.Printer.Warn("-f is given more than once, and only the last is read: " + c.options.File)
+		if err := refuseRepeats(command.Flags(), c.args); err != nil {
+			return err
 		}
+		c.running = app.New(c.console, c.options)
 		return work(command.Context(), c.running, args)
 	}
 }
@@ -123,8 +123,7 @@ steps that have run on it, and a step runs once.`,
 	}
 	root.SetVersionTemplate("sub {{.Version}}\n")
 	root.Flags().Bool("version", false, "print the version")
-	c.options.File = fleet.DefaultFile
-	root.PersistentFlags().VarP(fileFlag{c}, "file", "f", "the `FILE` to read, in TOML or CUE")
+	root.PersistentFlags().StringVarP(&c.options.File, "file", "f", fleet.DefaultFile, "the `FILE` to read, in TOML or CUE")
 	_ = root.MarkPersistentFlagFilename("file", "toml", "cue") // the flag exists
 	root.AddGroup(
 		&cobra.Group{ID: mainJob, Title: "The main job:"},

@@ -81,6 +81,9 @@ func (a *App) Load() (*fleet.File, error) {
 		if !ok {
 			return nil, badInput("--var: %.80q is not name=value, with a name of letters, digits and _", assignment)
 		}
+		if earlier, twice := vars[name]; twice && earlier != value {
+			return nil, badInput("--var %.80s is given twice, with different values; give it once", name)
+		}
 		vars[name] = value
 	}
 	var file *fleet.File
