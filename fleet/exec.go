@@ -3,12 +3,14 @@ package fleet
 import (
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
 	"github.com/sub/sub/fleet/internal/spool"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/remote"
 )
 
 // ExecOptions says what Exec runs.
@@ -16,6 +18,8 @@ type ExecOptions struct {
 	Script string
 	// Sudo runs it as root.
 	Sudo bool
+	// Stdin, if set, is read to its end before any host is touched, and is the script's input on each.
+	Stdin io.Reader
 }
 
 func (ExecOptions) secrecy() secrecy { return secretsToMask }
@@ -33,12 +37,18 @@ func (f *Fleet) Exec(ctx context.Context, options ExecOptions) (*OutputReport, e
 		if err := c.checkScriptVars(options.Script); err != nil {
 			return nil, err
 		}
+		var inputs spool.Spool
+		defer inputs.Close()
+		input, err := keepInput(options.Stdin, &inputs)
+		if err != nil {
+			return nil, badInput("cannot read the script's input: %w", err)
+		}
 		c.learnSecretFactsFirst(ctx)
 		defer c.beginRun(len(c.hosts))()
 		report := &OutputReport{spool: new(spool.Spool), hints: c.hintWriter()}
 		failed := func(output Output) bool { return output.Err != nil || output.Status != 0 }
 		report.Hosts = parallel.MapInSlots(ctx, c.parallel(), c.hosts, func(ctx context.Context, host inventory.Host) Output {
-			output := c.exec(ctx, host, options, report.spool)
+			output := c.exec(ctx, host, options, input(), report.spool)
 			output.Err = c.masker.Err(output.Err)
 			c.hostEnded(host.Name, failed(output))
 			return output
@@ -53,7 +63,21 @@ func (f *Fleet) Exec(ctx context.Context, options ExecOptions) (*OutputReport, e
 	})
 }
 
-func (c *call) exec(ctx context.Context, host inventory.Host, options ExecOptions, store *spool.Spool) Output {
+// keepInput reads the source, if there is one, and returns what gives each host its copy.
+func keepInput(source io.Reader, store *spool.Spool) (func() remote.Input, error) {
+	if source == nil {
+		return func() remote.Input { return remote.Input{} }, nil
+	}
+	text := store.NewText()
+	size, err := io.Copy(text, source)
+	if err != nil {
+		return nil, err
+	}
+	_, open, err := text.Finish()
+	return func() remote.Input { return remote.Input{Reader: open(), Size: size} }, err
+}
+
+func (c *call) exec(ctx context.Context, host inventory.Host, options ExecOptions, input remote.Input, store *spool.Spool) Output {
 	output := Output{Host: host.Name}
 	notStarted := Output{Host: host.Name, Note: "not started"}
 	if c.stopped() {
@@ -75,7 +99,7 @@ func (c *call) exec(ctx context.Context, host inventory.Host, options ExecOption
 		return notStarted
 	}
 	text := store.NewText()
-	output.Status, output.Err = shell.Run(options.Script, host.Env(), text)
+	output.Status, output.Err = shell.Run(options.Script, host.Env(), input, text)
 	if output.Err == nil || !text.Empty() {
 		output.setText(text, c.masker)
 	}

@@ -79,19 +79,14 @@ func (f *Fleet) Query(ctx context.Context, options QueryOptions) (*QueryReport, 
 	})
 }
 
-func (c *call) gather(ctx context.Context, hosts []inventory.Host, facts []query.Fact, done func(query.Answers)) []query.Answers {
-	return c.gatherWith(ctx, hosts, facts, query.Options{Done: done})
-}
-
-// gatherForStep is for a step's expressions, to which a missing command is not false.
 func (c *call) gatherForStep(ctx context.Context, host inventory.Host, facts []query.Fact) query.Answers {
-	return c.gatherWith(ctx, []inventory.Host{host}, facts, query.Options{Strict: true})[0]
+	return c.gather(ctx, []inventory.Host{host}, facts, nil)[0]
 }
 
-// gatherWith adds the fleet's own options to those that are given.
-func (c *call) gatherWith(ctx context.Context, hosts []inventory.Host, facts []query.Fact, options query.Options) []query.Answers {
+// gather calls done, unless it is nil, as each host has answered.
+func (c *call) gather(ctx context.Context, hosts []inventory.Host, facts []query.Fact, done func(query.Answers)) []query.Answers {
 	file := c.file.config
-	options.Dialer, options.Parallel = c.dialer, c.parallel()
+	options := query.Options{Dialer: c.dialer, Parallel: c.parallel(), Done: done}
 	if spec := file.Provision; spec != nil {
 		options.StateDir, options.StateSudo = spec.StateDir, spec.Sudo
 		if strings.HasPrefix(spec.StateDir, "~/") && file.ProvisionFlags.NamesUser() { // the ledger is in that user's home

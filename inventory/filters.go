@@ -147,6 +147,9 @@ func (f IfSSH) dropReasons(ctx context.Context, options Options, hosts []Host) (
 			default:
 			}
 		}
+		if doubt := outcome.CouldNotTell(); doubt != nil && outcome.Err == nil {
+			return "", fmt.Errorf("the command %w\n%s", doubt, outcome.Stderr)
+		}
 		return exitReason(outcome.Status, outcome.Stderr), cmp.Or(err, outcome.Err)
 	})
 }
@@ -157,7 +160,7 @@ func (f IfSSH) run(ctx context.Context, dialer *remote.Dialer, host Host) (remot
 		return remote.Outcome{}, err
 	}
 	defer shell.Close()
-	outcomes, err := shell.Batch([]remote.Command{{Script: cmp.Or(f.Script, "true"), Env: host.Env(), Timeout: filterTimeout}})
+	outcomes, err := shell.Batch([]remote.Command{{Script: cmp.Or(f.Script, "true"), Env: host.Env(), Timeout: filterTimeout, Watch: true}})
 	if len(outcomes) == 0 {
 		return remote.Outcome{}, err
 	}

@@ -2,6 +2,7 @@
 package query
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -45,16 +46,24 @@ type Fact struct {
 // Reserved reports whether every host has a field of that name already.
 func Reserved(name string) bool { return name == "name" || name == "gen" || name == "vars" }
 
-func (f Fact) value(outcome remote.Outcome, strict bool) (any, error) {
-	switch {
+func (f Fact) command(env remote.Env) remote.Command {
+	command := remote.Command{Script: f.Script, Env: env, Timeout: cmp.Or(f.Timeout, factTimeout), Limit: factLimit, Watch: true}
+	if f.Type == OK {
+		command.Script, command.Limit = "exec >/dev/null; "+f.Script, 0
+	}
+	return command
+}
+
+func (f Fact) value(outcome remote.Outcome) (any, error) {
+	switch doubt := outcome.CouldNotTell(); {
 	case outcome.Err != nil:
 		return nil, outcome.Err
-	case f.Type == OK && strict && (outcome.Status == 126 || outcome.Status == 127):
-		return nil, fmt.Errorf("exited with status %d, so a command is missing or cannot be run", outcome.Status)
+	case f.Type != OK && outcome.Status != 0:
+		return nil, f.failure(fmt.Sprintf("exited with status %d", outcome.Status), outcome.Stderr)
+	case doubt != nil:
+		return nil, f.failure(doubt.Error(), outcome.Stderr)
 	case f.Type == OK:
 		return outcome.Status == 0, nil
-	case outcome.Status != 0:
-		return nil, f.failure(fmt.Sprintf("exited with status %d", outcome.Status), outcome.Stderr)
 	}
 	text := strings.TrimSpace(string(outcome.Stdout))
 	value, ok := f.Type.parse(text)

@@ -25,8 +25,6 @@ type Options struct {
 	StateSudo bool
 	// StateDialer, if set, logs in to read the generation as the ledger's owner.
 	StateDialer *remote.Dialer
-	// Strict makes it an error, and not false, if an OK fact exits 126 or 127.
-	Strict bool
 	// Done, if set, is called as each host has answered, from any goroutine.
 	Done func(Answers)
 }
@@ -50,9 +48,9 @@ func Gather(ctx context.Context, hosts []inventory.Host, facts []Fact, options O
 	}
 	return parallel.MapInSlots(ctx, options.Parallel, hosts, func(ctx context.Context, host inventory.Host) Answers {
 		answers := Answers{Host: host, Facts: map[string]any{}, Errors: map[string]error{}}
-		answers.Err = answers.gather(ctx, options.Dialer, facts, options.Strict)
+		answers.Err = answers.gather(ctx, options.Dialer, facts)
 		if answers.Err == nil && options.StateDialer != nil {
-			if err := answers.gather(ctx, options.StateDialer, generation, false); err != nil {
+			if err := answers.gather(ctx, options.StateDialer, generation); err != nil {
 				answers.Errors["gen"] = err
 			}
 		}
@@ -90,9 +88,9 @@ func (a *Answers) takeGeneration() {
 	a.Generation = name
 }
 
-func (a *Answers) gather(ctx context.Context, dialer *remote.Dialer, facts []Fact, strict bool) error {
+func (a *Answers) gather(ctx context.Context, dialer *remote.Dialer, facts []Fact) error {
 	for len(facts) > 0 {
-		if err := a.visit(ctx, dialer, facts, strict); !errors.Is(err, remote.ErrStrays) {
+		if err := a.visit(ctx, dialer, facts); !errors.Is(err, remote.ErrStrays) {
 			return err
 		}
 		facts = slices.DeleteFunc(slices.Clone(facts), a.has)
@@ -105,7 +103,7 @@ func (a *Answers) has(fact Fact) bool {
 	return known || a.Errors[fact.Name] != nil
 }
 
-func (a *Answers) visit(ctx context.Context, dialer *remote.Dialer, facts []Fact, strict bool) error {
+func (a *Answers) visit(ctx context.Context, dialer *remote.Dialer, facts []Fact) error {
 	facts = slices.DeleteFunc(slices.Clone(facts), func(fact Fact) bool {
 		err := a.Host.Vars.CheckGiven(shellvar.Read(fact.Script))
 		if err != nil && fact.Name != "gen" { // which gets no vars
@@ -120,7 +118,7 @@ func (a *Answers) visit(ctx context.Context, dialer *remote.Dialer, facts []Fact
 	defer shell.Close()
 	asRoot := slices.DeleteFunc(slices.Clone(facts), func(f Fact) bool { return !f.Sudo })
 	asUser := slices.DeleteFunc(slices.Clone(facts), func(f Fact) bool { return f.Sudo })
-	if err := a.ask(shell, asUser, strict); err != nil || len(asRoot) == 0 {
+	if err := a.ask(shell, asUser); err != nil || len(asRoot) == 0 {
 		return err
 	}
 	if err := shell.Elevate(); err != nil {
@@ -129,21 +127,21 @@ func (a *Answers) visit(ctx context.Context, dialer *remote.Dialer, facts []Fact
 		}
 		return nil
 	}
-	return a.ask(shell, asRoot, strict)
+	return a.ask(shell, asRoot)
 }
 
-func (a *Answers) ask(shell *remote.Shell, facts []Fact, strict bool) error {
+func (a *Answers) ask(shell *remote.Shell, facts []Fact) error {
 	env := a.Host.Env()
 	commands := make([]remote.Command, len(facts))
 	for i, fact := range facts {
-		commands[i] = remote.Command{Script: fact.Script, Env: env, Timeout: cmp.Or(fact.Timeout, factTimeout), Limit: factLimit, Silent: fact.Type == OK}
+		commands[i] = fact.command(env)
 		if fact.Name == "gen" { // a var called HOME must not move the ledger
-			commands[i].Env = nil
+			commands[i].Env, commands[i].Watch = nil, false
 		}
 	}
 	outcomes, err := shell.Batch(commands)
 	for i, outcome := range outcomes {
-		if value, err := facts[i].value(outcome, strict); err != nil {
+		if value, err := facts[i].value(outcome); err != nil {
 			a.Errors[facts[i].Name] = err
 		} else {
 			a.Facts[facts[i].Name] = value

@@ -60,6 +60,13 @@ func TestTypedFacts(t *testing.T) {
 		{Fact{Script: "echo 1 2", Type: JSON}, failure("no json")},
 		{Fact{Script: "yes"}, failure("1 MiB")},
 		{Fact{Script: "sleep 600", Type: OK, Timeout: 100 * time.Millisecond}, failure("timed out")},
+		{Fact{Script: "yes | head -n 1000000", Type: OK}, true},
+		{Fact{Script: "no-such-tool", Type: OK}, failure("cannot be run (status 127); if that is an answer, put 2>/dev/null")},
+		{Fact{Script: "no-such-tool 2>/dev/null", Type: OK}, false},
+		{Fact{Script: "ls /no/such", Type: OK}, false},
+		{Fact{Script: "grep x /no/such | wc -l", Type: Int}, failure("pipeline exited with status 2")},
+		{Fact{Script: "grep x /no/such | wc -l", Secret: true}, failure("its output is not shown")},
+		{Fact{Script: "grep x /no/such 2>/dev/null | wc -l", Type: Int}, 0},
 		{Fact{Script: "echo last"}, "last"},
 	}
 	var facts []Fact

@@ -36,6 +36,8 @@ type Command struct {
 	Limit int
 	// Silent is for a command of which only the exit status matters.
 	Silent bool
+	// Watch looks for a HiddenFailure.
+	Watch bool
 }
 
 // background matches a lone & or setsid.
@@ -50,6 +52,9 @@ type Outcome struct {
 	Status int
 	Stdout []byte
 	Stderr string // the end of it
+	// HiddenFailure, if not 0, is the status of a member of a pipeline, or of a command that
+	// could not be run, within a Command that has Watch.
+	HiddenFailure int
 	// Err is set if the command was ended for its time or its output.
 	Err error
 }
@@ -87,12 +92,21 @@ func (s *Shell) batchRequest(commands []Command) string {
 		if command.Silent {
 			run = "_run_silently "
 		}
-		script.WriteString(run + Quote(command.Env.Export(), command.Script) + "\n")
+		script.WriteString(run + Quote(command.Env.Export(), s.scriptOf(command)) + "\n")
 	}
 	script.WriteString("_finish\n")
 	// Through a pipe, not an argument: the script may hold secrets.
 	// cat ends only when no process is left that could write to it.
 	return defaultShell + "\n{ printf %s " + Quote(script.String()) + ` | "$@" | cat; } 3<&0; say finished`
+}
+
+func (s *Shell) scriptOf(command Command) string {
+	if command.Watch {
+		if script := watched(command.Script); script != command.Script {
+			return "_sub_" + s.defineSay + "; " + watchScript() + script
+		}
+	}
+	return command.Script
 }
 
 // runUntilKill sends the commands in one request. The host runs none after one that is killed.
@@ -178,7 +192,9 @@ func (s *Shell) outcomeOf(command Command) (outcome Outcome, killed bool, err er
 		err = s.awaitFinish(true)
 	}
 	if err == nil {
-		outcome.Stderr, err = s.nextStderr()
+		var stderr stderrPart
+		stderr, err = s.nextStderr()
+		outcome.Stderr, outcome.HiddenFailure = stderr.text, stderr.hiddenFailure
 	}
 	return outcome, exited.killed, err
 }
@@ -197,27 +213,14 @@ func (s *Shell) expect(kind string, body io.Writer) (Reply, error) {
 }
 
 // nextStderr returns what came before the next marker on standard error.
-func (s *Shell) nextStderr() (string, error) {
+func (s *Shell) nextStderr() (stderrPart, error) {
 	select {
 	case part, open := <-s.stderrParts:
 		if !open {
-			return "", s.lost()
+			return stderrPart{}, s.lost()
 		}
 		return part, nil
 	case <-time.After(2 * s.options.silence): // by then, a dead connection has been noticed
-		return "", errNoStderr
+		return stderrPart{}, errNoStderr
 	}
-}
-
-// Run runs a script in bash (or sh), without limits, and returns its exit
-// status. Both of its streams go to output.
-func (s *Shell) Run(script string, env Env, output io.Writer) (int, error) {
-	// The shell is found first, since env may set PATH.
-	request := fmt.Sprintf(`(%s; set -- "$(command -v "$1")" ${2-} -c %s "$1"; %s; exec "$@") </dev/null 2>&1; say exited $?`,
-		defaultShell, Quote(script), env.Export())
-	if err := s.Send(request); err != nil {
-		return 0, err
-	}
-	reply, err := s.Receive(output)
-	return parseExited(reply).status, err
 }

@@ -18,7 +18,15 @@ const (
 	batchBegun     = "begun"
 	commandStarted = "started"
 	commandExited  = "exited"
+	partFailed     = "failed" // on standard error
+	inputAwaited   = "awaited"
+	inputReceived  = "received"
 )
+
+// failedReply is "failed STATUS".
+type failedReply struct{ status int }
+
+func parseFailed(reply Reply) failedReply { return failedReply{status: numberOrNone(reply.Word(1))} }
 
 // startedReply is "started PID".
 type startedReply struct{ pid int }

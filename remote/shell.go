@@ -39,11 +39,17 @@ type Shell struct {
 	// awaitGreeting waits for the shell's first reply. It is nil if that came before Open returned.
 	awaitGreeting func() error
 
-	stderr      *buffer.Tail  // what has come since the last marker
-	stderrGrew  chan struct{} // signalled after each write to stderr
-	stderrParts chan string   // what came before each marker on standard error
+	stderr      *buffer.Tail    // what has come since the last marker
+	stderrGrew  chan struct{}   // signalled after each write to stderr
+	stderrParts chan stderrPart // what came before each marker on standard error
 	closed      chan struct{}
 	close       func()
+}
+
+// stderrPart is what one command wrote to standard error, and the first failure that watch.sh reported there.
+type stderrPart struct {
+	text          string
+	hiddenFailure int
 }
 
 // shellOptions is what a Shell needs to know of its host, and of the Dialer's options.
@@ -63,7 +69,7 @@ func newShell(ctx context.Context, limit *deadline.Deadline, started *transport.
 		replies: frames{source: started.Stdout, marker: []byte(marker)},
 		// The marker is in two halves, so that listing the shell's functions does not forge a reply.
 		defineSay: fmt.Sprintf(`say() { printf '%%s%%s %%s\n' %s %s "$*"; }`, marker[:13], marker[13:]),
-		stderr:    buffer.NewTail(stderrKept), stderrGrew: make(chan struct{}, 1), stderrParts: make(chan string, stderrPartsBuffered),
+		stderr:    buffer.NewTail(stderrKept), stderrGrew: make(chan struct{}, 1), stderrParts: make(chan stderrPart, stderrPartsBuffered),
 		closed: make(chan struct{}),
 	}
 	release := context.AfterFunc(ctx, started.End)
@@ -150,13 +156,18 @@ func (s *Shell) readStderr() {
 		}
 		return n, err
 	})
-	for {
-		if _, err := stream.next(keep); err != nil {
+	for hiddenFailure := 0; ; {
+		reply, err := stream.next(keep)
+		if err != nil {
 			return
+		} else if reply.Word(0) == partFailed {
+			hiddenFailure = cmp.Or(hiddenFailure, parseFailed(reply).status)
+			continue
 		}
 		select {
-		case s.stderrParts <- s.stderr.String():
+		case s.stderrParts <- stderrPart{s.stderr.String(), hiddenFailure}:
 			s.stderr.Reset()
+			hiddenFailure = 0
 		case <-s.closed:
 			return
 		}
@@ -167,7 +178,7 @@ func (s *Shell) readStderr() {
 func (s *Shell) finalStderr() string {
 	select {
 	case part := <-s.stderrParts:
-		return cmp.Or(part, s.stderr.String())
+		return cmp.Or(part.text, s.stderr.String())
 	case <-time.After(time.Second / 4):
 		return s.stderr.String()
 	}

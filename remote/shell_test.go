@@ -57,7 +57,7 @@ func localShell(t *testing.T, dir, start string, timeout time.Duration) *Shell {
 func toolbox(t *testing.T, overrides ...string) string {
 	t.Helper()
 	dir := t.TempDir()
-	programs := map[string]string{"sh": "sh", "sleep": "sleep", "yes": "yes", "cat": "cat", "head": "head"}
+	programs := map[string]string{"sh": "sh", "sleep": "sleep", "yes": "yes", "cat": "cat", "head": "head", "grep": "grep", "wc": "wc", "rm": "rm", "mktemp": "mktemp"}
 	for i := 0; i < len(overrides); i += 2 {
 		programs[overrides[i]] = overrides[i+1]
 	}
@@ -73,7 +73,7 @@ func inEachShell(t *testing.T, test func(t *testing.T, shell *Shell, dir string)
 		"bash":       {"bash", "bash"},
 		"bash as sh": {"sh", "bash"},
 		"dash":       {"sh", "dash", "setsid", "setsid"},
-		"BusyBox":    {"sh", "busybox", "setsid", "busybox", "sleep", "busybox"},
+		"BusyBox":    {"sh", "busybox", "setsid", "busybox", "sleep", "busybox", "head", "busybox", "wc", "busybox", "grep", "busybox", "mktemp", "busybox"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -222,7 +222,7 @@ func TestVarsReachOnlyTheCommand(t *testing.T) {
 		assert.Equal(t, "/nowhere false\n", string(outcomes[0].Stdout))
 
 		var output strings.Builder
-		_, err = shell.Run(script, env, &output)
+		_, err = shell.Run(script, env, Input{}, &output)
 		require.NoError(t, err)
 		assert.Equal(t, "/nowhere false\n", output.String())
 	})
@@ -236,7 +236,7 @@ func TestBatchNamesARedirectedStandardError(t *testing.T) {
 func TestRunJoinsBothStreams(t *testing.T) {
 	inEachShell(t, func(t *testing.T, shell *Shell, _ string) {
 		var output bytes.Buffer
-		status, err := shell.Run(`cat; echo "$A"; printf b >&2; exit 7`, Env{"A": "a"}, &output)
+		status, err := shell.Run(`cat; echo "$A"; printf b >&2; exit 7`, Env{"A": "a"}, Input{}, &output)
 		require.NoError(t, err)
 		assert.Equal(t, 7, status)
 		assert.Equal(t, "a\nb", output.String())
@@ -251,7 +251,7 @@ func TestAStartedShellOutlastsTheDeadlineUnread(t *testing.T) {
 	for limit := time.Second / 2; limit < 20*time.Second; limit *= 3 { // a busy machine may need longer
 		shell := localShell(t, dir, "exec sh", limit)
 		time.Sleep(limit + time.Second/4)
-		if _, err = shell.Run(":", nil, io.Discard); err == nil {
+		if _, err = shell.Run(":", nil, Input{}, io.Discard); err == nil {
 			break
 		}
 	}

@@ -110,7 +110,11 @@ func (s *Shell) answerSudo(ctx context.Context, name, prompt string) (failure *E
 	}
 }
 
-const commandNotFound = 127
+// The statuses with which a shell says that it could not start a command.
+const (
+	commandNotRunnable = 126
+	commandNotFound    = 127
+)
 
 // slowestSudo leaves room for the pause that PAM makes after a wrong password.
 const slowestSudo = 6 * time.Second

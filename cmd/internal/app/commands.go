@@ -78,8 +78,8 @@ func (a *App) Test(ctx context.Context, options fleet.TestOptions) error {
 }
 
 // Exec runs one script on every host.
-func (a *App) Exec(ctx context.Context, script string, sudo bool) error {
-	return run(ctx, a, fleet.ExecOptions{Script: script, Sudo: sudo}, announcingStop(a, (*fleet.Fleet).Exec), a.showOutputs)
+func (a *App) Exec(ctx context.Context, options fleet.ExecOptions) error {
+	return run(ctx, a, options, announcingStop(a, (*fleet.Fleet).Exec), a.showOutputs)
 }
 
 // Fetch copies files from every host.
