@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/sub/sub/internal/buffer"
 	"github.com/sub/sub/internal/minify"
@@ -48,8 +49,9 @@ func (s *Shell) sendInput(input Input) error {
 		return err
 	}
 	// The host answers early if its disk fills up.
-	answered := make(chan error, 1)
-	go func() { answered <- s.awaitInputReply(inputReceived) }()
+	var answer error
+	var answered sync.WaitGroup
+	answered.Go(func() { answer = s.awaitInputReply(inputReceived) })
 	var writeErr error
 	_, err := io.CopyN(writerFunc(func(p []byte) (n int, _ error) {
 		n, writeErr = s.process.Stdin.Write(p)
@@ -57,10 +59,11 @@ func (s *Shell) sendInput(input Input) error {
 	}), input, input.Size)
 	if err != nil && writeErr == nil { // a failed write shows in the answer
 		s.Close()
-		<-answered
+		answered.Wait()
 		return fmt.Errorf("cannot read the input, so nothing was run: %w", err)
 	}
-	return <-answered
+	answered.Wait()
+	return answer
 }
 
 func (s *Shell) awaitInputReply(kind string) error {

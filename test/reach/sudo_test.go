@@ -1,6 +1,8 @@
 package reach
 
 import (
+	"crypto/sha256"
+	"os"
 	"strings"
 	"testing"
 
@@ -125,4 +127,18 @@ func TestAnAgentThatSudoDropsIsNamed(t *testing.T) {
 		w.query("builtin") // which writes the files
 		assert.Equal(t, forwarded, strings.Contains(w.op.Sub(1, "provision"), "sudo dropped your forwarded agent"))
 	}
+}
+
+func TestExecGivesRootItsInputExactly(t *testing.T) {
+	withEachClient(t, func(t *testing.T, w *world, client string) {
+		lab.Need(t, "sudo")
+		host := w.machine(1, lab.Options{Prepare: account("/bin/sh") + sudoers("Defaults use_pty\nops ALL=(ALL) ALL")})
+		input := strings.Repeat("\x00\xff\r\n~.\x03\x04", 200_000)
+		w.Write("input", input)
+		op := w.using(client).With("SUB_SUDO_PASSWORD=" + password)
+		op.StartProgram("sh", "-c", `"$0" exec --sudo --stdin -- 'test "$(id -u)" = 0 && cat >/srv/copy' <input`, lab.Sub(t)).Exits(0)
+		copied, err := os.ReadFile(host.Path("/srv/copy"))
+		assert.NoError(t, err)
+		assert.Equal(t, sha256.Sum256([]byte(input)), sha256.Sum256(copied))
+	})
 }
