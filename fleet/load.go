@@ -74,7 +74,7 @@ func Load(path string, options LoadOptions) (*File, error) {
 		if err = file.config.LoadRequired(how); err != nil {
 			return err
 		}
-		return file.config.RefuseIdleChecks()
+		return file.config.RefusePitfalls()
 	}
 	if file.onDisk || options.FS == nil && !options.Confined { // values may require a CUE file
 		err = bounded(path, load)

@@ -16,11 +16,12 @@ var (
 	errWrongFile    = errors.New(`it does not name SUB_FILE, so it would check the old file and pass any new one; give it the new file's path, as in: nginx -t -c "$SUB_FILE"`)
 )
 
-// RefuseIdleChecks finds the probes and validates, here and in the required files, that would pass
-// what they are meant to fail. Load leaves them, so that a past commit's file can still be compared.
-func (f *File) RefuseIdleChecks() error {
+// RefusePitfalls finds, here and in the required files, the vars that would not arrive as they are written, and the probes
+// and validates that would pass what they are meant to fail. Load leaves them, so that a past commit's file can still be compared.
+func (f *File) RefusePitfalls() error {
 	var mistakes Error
 	for _, file := range slices.Concat([]*File{f}, f.Required) {
+		mistakes = append(mistakes, file.pitfalls...)
 		for _, step := range file.root.get("provision").list("cmds") {
 			what := "step " + step.text("name")
 			mistakes = append(mistakes, newScript(what+": probe", step.get("probe")).idleNegations()...)

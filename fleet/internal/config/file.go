@@ -3,6 +3,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -47,6 +48,8 @@ type File struct {
 	isCUE     bool
 	overrides inventory.Vars
 	scripts   []script
+	// pitfalls are the mistakes that Load leaves to RefusePitfalls.
+	pitfalls Error
 }
 
 // SSH is the [ssh] table.
@@ -69,7 +72,7 @@ func (o Override) Check() error {
 	if !new(checker).fits(o.Name, varName) || strings.Contains(o.Text, "\x00") {
 		return fmt.Errorf("%.80q is not name=value, with a name of letters, digits and _", o.Name+"="+o.Text)
 	}
-	return checkVarName(o.Name)
+	return cmp.Or(checkVarName(o.Name), checkKept(o.Name))
 }
 
 // Options says where a file is read from, and what it may do.

@@ -26,7 +26,7 @@ func (b *builder) checkSpelling() {
 			}
 			written.eachScalar(name, func(path string, number *node) { b.checkNumber(name, path, number) })
 			if key := written.meantSource(); key != "" {
-				b.mistakes.add(written.at, "%s is a table whose only key, %q, looks like a slip for %s; for a source, write that in [vars], and for a table of data, rename the key or add another",
+				b.pitfalls.add(written.at, "%s is a table whose only key, %q, looks like a slip for %s; for a source, write that in [vars], and for a table of data, rename the key or add another",
 					name, written.keys[0], key)
 			}
 		}
@@ -39,7 +39,7 @@ func (b *builder) checkNumber(name, path string, number *node) {
 	}
 	// 2.0 is how many write a whole float, which does no harm until it is printed.
 	if printed := value.Format(number.value); printed != number.spelling && (!wholeFloat.MatchString(number.spelling) || b.mayPrint(name)) {
-		b.mistakes.add(number.at, "%s is the number %s, which steps and templates would get as %s; write %[3]s, or %[4]q to keep its spelling",
+		b.pitfalls.add(number.at, "%s is the number %s, which steps and templates would get as %s; write %[3]s, or %[4]q to keep its spelling",
 			path, number.spelling, printed, strings.Replace(number.spelling, "0o", "0", 1))
 	}
 }

@@ -12,15 +12,21 @@ import (
 )
 
 func checkVarName(name string) error {
+	return cmp.Or(shellvar.CheckFree(name), remote.CheckVariable(name, ""))
+}
+
+func checkKept(name string) error {
 	if err := shellvar.CheckKept(name); err != nil {
 		return fmt.Errorf("%w, so no script would get this value; give it another name", err)
 	}
-	return cmp.Or(shellvar.CheckFree(name), remote.CheckVariable(name, ""))
+	return nil
 }
 
 func (b *builder) checkName(name string, value *node) {
 	if err := checkVarName(name); err != nil {
 		b.mistakes.add(value.at, "%w", err)
+	} else if err := checkKept(name); err != nil {
+		b.pitfalls.add(value.at, "%w", err)
 	}
 }
 
@@ -41,7 +47,7 @@ func (b *builder) buildVars(overrides []Override) {
 		}
 	}
 	for _, name := range b.Supplied {
-		if err := checkVarName(name); err != nil {
+		if err := cmp.Or(checkVarName(name), checkKept(name)); err != nil {
 			b.mistakes.add(b.root.at, "secret: %w", err)
 		} else if value := b.root.get("vars").get(name); value != nil {
 			b.mistakes.add(value.at, "%s is both a var and a secret", name)
