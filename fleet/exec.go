@@ -24,7 +24,10 @@ type ExecOptions struct {
 
 func (ExecOptions) secrecy() secrecy { return secretsToMask }
 
-func (o ExecOptions) check(*openFile) error {
+func (o ExecOptions) check(f *openFile) error {
+	if err := f.file.config.CheckShell(o.Script); err != nil {
+		return inputError(err)
+	}
 	if strings.Contains(o.Script, "\x00") {
 		return badInput("the script holds a NUL byte, which no shell can carry")
 	}

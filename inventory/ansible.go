@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -116,6 +117,9 @@ var ansibleSettings = []string{
 	"ANSIBLE_LOG_PATH=" + os.DevNull, // a log would get Vault's values in clear
 }
 
+// skipping matches the warning, over any lines, with which Ansible passes over a slip such as "host:" for "hosts:".
+var skipping = regexp.MustCompile(`\[WARNING\]: Skipping (unexpected key|'[^']*' as this is not a valid group)[^\[]*`)
+
 func runAnsible(ctx context.Context, options Options, args ...string) (string, error) {
 	command := local.Command{
 		Args: args, Dir: options.Dir, Env: append(options.Scope.Vars().Env().List(), ansibleSettings...),
@@ -126,6 +130,8 @@ func runAnsible(ctx context.Context, options Options, args ...string) (string, e
 		return "", fmt.Errorf("%s is not on PATH; it comes with ansible-core", args[0])
 	} else if err != nil {
 		return "", fmt.Errorf("%s %w", args[0], err)
+	} else if skipped := skipping.FindString(output.Stderr); skipped != "" {
+		return "", fmt.Errorf("%s left out a part of the inventory; correct or remove it\n%s", args[0], skipped)
 	}
 	return string(output.Stdout), nil
 }

@@ -36,6 +36,7 @@ func TestAnsible(t *testing.T) {
 func testAnsibleGroups(t *testing.T, options Options) {
 	lab.Write(t, filepath.Join(options.Dir, "group_vars", "web.yml"), "workers: 4\n")
 	lab.Write(t, filepath.Join(options.Dir, "broken.yml"), "all: [\n")
+	lab.Write(t, filepath.Join(options.Dir, "slip.yml"), "web: {hosts: {web1: }}\nfrozen: {host: {web1: }}\n")
 	lab.Write(t, filepath.Join(options.Dir, "hosts.ini"), `lonely
 [web]
 web[1:2]
@@ -56,6 +57,7 @@ db
 
 	for want, stage := range map[string]FromAnsible{
 		`did you mean "live"`: {Path: "hosts.ini", Group: "life"}, "ansible-inventory exited": {Path: "broken.yml"}, "no such file": {Path: "absent"},
+		"Skipping unexpected key (host)": {Path: "slip.yml"},
 	} {
 		_, err := Collect(t.Context(), []Stage{stage}, options)
 		assert.ErrorContains(t, err, want)
@@ -109,6 +111,8 @@ quoted="3.10"
 py: &py 3.10
 deep: {all: [3.9, *py]}
 mode: 0644
+at: 22:30
+phone: +47123
 kept: ["3.10", 3.1, 2.0, 0]
 unset:
 `)
@@ -117,6 +121,7 @@ unset:
 	for name, want := range map[string]string{
 		"a": `hosts:2: a holds the number 3.10, which would arrive as 3.1; write '"3.10"'`, "b": "hosts:2", "c": `hosts:4: c holds the number 3.10, which would arrive as 3.1; write "3.10"`,
 		"py": "group_vars/web/main.yml:2: py", "deep": "main.yml:2: deep", "mode": "0644, which would arrive as 420",
+		"at": "22:30, which would arrive as 1350", "phone": "+47123",
 	} {
 		assert.Contains(t, whyBroken(t, host, name), want)
 		delete(host.Vars, name)

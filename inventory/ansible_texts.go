@@ -28,8 +28,8 @@ type numberInVar struct {
 
 var (
 	parsedSource = regexp.MustCompile(`(?m)^Parsed (.+) inventory source with (?:\S+\.)?(ini|yaml|auto) plugin$`)
-	// respelt finds what may be such a number: 3.10, or 0644, which YAML takes for octal.
-	respelt       = regexp.MustCompile(`[-+]?\b(\d+\.\d+0|0[0-7]+)\b`)
+	// respelt finds what may be such a number: 3.10; 0644, which YAML takes for octal; 22:30, which it takes for 1350; or +47.
+	respelt       = regexp.MustCompile(`[-+]?\b(\d+\.\d+0|0[0-7]+|[1-9]\d*(:[0-5]?\d)+)\b|\+[1-9]\d*\b`)
 	topLevelEntry = regexp.MustCompile(`(?m)^[^\s#-].*(\n+(- |[ #}]).*)*`)
 	iniKey        = regexp.MustCompile(`(?:^|\s)(\w+)\s*=`)
 	iniFraction   = regexp.MustCompile(`(["']*)(-?\b\d+\.\d+0\b)`)
@@ -160,11 +160,24 @@ func (t ansibleTexts) scanNode(file string, node *yaml.Node, keys []string, foll
 func respelledYAML(scalar *yaml.Node) (number any, loses bool) {
 	if scalar.Style != 0 || respelt.FindString(scalar.Value) != scalar.Value {
 		return nil, false
-	} else if whole, err := strconv.ParseInt(scalar.Value, 8, 0); err == nil {
+	} else if whole, err := strconv.ParseInt(scalar.Value, 0, 0); err == nil {
 		return int(whole), true
+	} else if strings.Contains(scalar.Value, ":") {
+		return inBaseSixty(scalar.Value), true
 	}
 	fraction, err := strconv.ParseFloat(scalar.Value, 64)
 	return fraction, err == nil
+}
+
+func inBaseSixty(spelling string) (number int) {
+	for digit := range strings.SplitSeq(strings.TrimLeft(spelling, "-+"), ":") {
+		n, _ := strconv.Atoi(digit) // respelt has matched it
+		number = 60*number + n
+	}
+	if spelling[0] == '-' {
+		return -number
+	}
+	return number
 }
 
 // whyRespelled returns the error for a var that holds such a number, or "".

@@ -31,7 +31,7 @@ var lossWarnings = [...]string{
 
 // lossErrors are for whoever reads such a var.
 var lossErrors = [...]string{
-	unexpandedJinja: "%s: the var %s holds Jinja, which sub does not expand; write its value out, or mark it !unsafe if the braces are meant",
+	unexpandedJinja: "%s: the var %s holds Jinja, which sub does not expand; write its value out, or if the braces are meant, mark it !unsafe in a YAML file",
 	inlineVault:     "%s: the var %s holds a value that is encrypted inline with Vault, which sub does not decrypt; move the var to a file that is encrypted whole, or to [secrets]",
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"regexp"
 	"strings"
 	"syscall"
 	"time"
@@ -183,7 +184,10 @@ func (IfCommand) Type() string { return "fil/bash" }
 func (f IfCommand) dropReasons(ctx context.Context, options Options, hosts []Host) ([]string, error) {
 	return mapHosts(ctx, options.Parallel, hosts, func(ctx context.Context, host Host) (string, error) {
 		command := local.Command{Args: local.Shell(f.Script), Dir: options.Dir, Env: host.Env().List(), Timeout: filterTimeout}
-		_, err := command.Output(ctx)
+		output, err := command.Output(ctx)
+		if said := f.couldNotTell(output.Stderr, err); said != "" {
+			return "", fmt.Errorf("the command could not tell; if this is an answer, put 2>/dev/null after what says it\n%s", said)
+		}
 		// With 126 or 127, the shell could not run the test at all.
 		if failure, ok := errors.AsType[*local.Error](err); ok && failure.Status > 0 && failure.Status != 126 && failure.Status != 127 {
 			return exitReason(failure.Status, failure.Stderr), nil
@@ -192,4 +196,17 @@ func (f IfCommand) dropReasons(ctx context.Context, options Options, hosts []Hos
 		}
 		return "", nil
 	})
+}
+
+var (
+	missingCommand = regexp.MustCompile(`(?m)^.*: (command )?not found$`)
+	missingFile    = regexp.MustCompile(`(?m)^.*: No such file or directory$`)
+)
+
+// couldNotTell returns the line that tells of something missing, where a "!" or a pipeline hid that from the exit status.
+func (f IfCommand) couldNotTell(stderr string, err error) string {
+	if failure, ok := errors.AsType[*local.Error](err); ok && (failure.Status >= 126 || failure.Status < 0 || !strings.Contains(f.Script, "|")) {
+		return ""
+	}
+	return cmp.Or(missingCommand.FindString(stderr), missingFile.FindString(stderr))
 }

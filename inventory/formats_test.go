@@ -174,7 +174,7 @@ func fuzzFormat(f *testing.F, format Format, seeds ...string) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		err := format.read(text, "", sink{declare: new(value.Names).Add, add: func(found entry) error {
+		err := format.read(text, "", sink{replaces: func(string) bool { return false }, declare: new(value.Names).Add, add: func(found entry) error {
 			if found.fault != nil {
 				return nil //nolint:nilerr // such a row gives no host
 			}

@@ -14,6 +14,8 @@ type sink struct {
 	add func(entry) error
 	// declare tells of vars and groups that the inventory knows of, though no host may have them.
 	declare func(vars map[string]any, groups []string)
+	// replaces reports whether a heading is spelt exactly as a var of the file is, such as APP_ENV. The column then sets that too.
+	replaces func(heading string) bool
 }
 
 // intake brings the entries of one generator into the collector's list.
@@ -44,7 +46,7 @@ func (c *collector) generate(ctx context.Context, index int, work generator) err
 		replaced: c.withoutOverridden(defaults.Under(from.vars)), overruled: map[string]Host{}, reached: map[string]bool{},
 	}
 	c.names.Add(from.vars, from.groups)
-	err := work.generate(ctx, c.Options, sink{declare: c.names.Add, add: func(found entry) error {
+	err := work.generate(ctx, c.Options, sink{declare: c.names.Add, replaces: func(heading string) bool { return in.replaced[heading] != nil }, add: func(found entry) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}

@@ -91,6 +91,9 @@ func entryOfObject(object map[string]any, by naming, to sink) (entry, error) {
 		}
 		if object[key] != nil && name != "" {
 			record[name] = object[key]
+			if to.replaces(key) {
+				record[key] = object[key]
+			}
 		} else if name != "" && !slices.Contains(reachColumns, name) {
 			to.declare(Vars{name: nil}, nil)
 		}

@@ -131,3 +131,18 @@ func TestAGuestIsNotTakenForItsHypervisor(t *testing.T) {
 	found := collect(t, Options{}, FromCommand{Script: "echo VM,Host; echo shop,esx1", Format: CSV, Column: "VM"})
 	assert.Equal(t, Vars{"host": value.Text("esx1")}, found.Hosts[0].Vars)
 }
+
+func TestAColumnSetsTheVarThatItIsSpeltAs(t *testing.T) {
+	scope := Scope{Defaults: Vars{"APP_ENV": "live", "PATH": "/bin"}}
+	keep := IfMatch{`host.vars.APP_ENV == "test" && host.vars.app_env == "test" && host.vars.PATH == "/bin"`}
+	assert.Equal(t, "a", outcome(t, "host,APP_ENV,Path\na,test,x\nb,,x\n", scope, keep))
+	assert.Equal(t, "a", outcome(t, `[{"host": "a", "APP_ENV": "test"}, "b"]`, scope, keep))
+}
+
+func TestALocalFilterThatCouldNotTellStopsTheRun(t *testing.T) {
+	for _, script := range []string{"! no-such-command frozen", "! grep -qx a no-such-file", "no-such-command | grep -q a"} {
+		assert.Contains(t, outcome(t, "host\na\n", Scope{}, IfCommand{script}), "could not tell", script)
+	}
+	assert.Equal(t, "a", outcome(t, "host\na\n", Scope{}, IfCommand{"! grep -qx a no-such-file 2>/dev/null"}))
+	assert.Empty(t, outcome(t, "host\na\n", Scope{}, IfCommand{"ls no-such-file"}))
+}

@@ -16,12 +16,15 @@ type table struct {
 	separator  byte
 	headerLine int
 	columns    []string
-	named      int // how many of the columns have a heading
-	name       int // the column that names the host, or -1
+	// spelt holds, by column, the headings that are names of vars as they stand.
+	spelt    map[int]string
+	headings []string
+	named    int // how many of the columns have a heading
+	name     int // the column that names the host, or -1
 }
 
 func newTable(by naming, separator byte, header row) table {
-	t := table{naming: by, separator: separator, headerLine: header.line, columns: make([]string, len(header.cells))}
+	t := table{naming: by, separator: separator, headerLine: header.line, headings: header.cells, columns: make([]string, len(header.cells))}
 	for i, heading := range header.cells {
 		if t.columns[i] = varName(heading); t.columns[i] != "" {
 			t.named++
@@ -40,9 +43,13 @@ func readTable(text string, by naming, to sink) error {
 		return err
 	}
 	vars := Vars{}
-	for _, column := range best.columns {
+	best.spelt = map[int]string{}
+	for i, column := range best.columns {
 		if _, seen := vars[column]; seen && column != "" {
-			return &lineError{best.headerLine, fmt.Errorf("two columns are called %.80q", column)}
+			first := best.headings[slices.Index(best.columns, column)]
+			return &lineError{best.headerLine, fmt.Errorf("two columns are called %.80q, under the headings %.80q and %.80q; rename one", column, first, best.headings[i])}
+		} else if heading := best.headings[i]; heading != column && to.replaces(heading) {
+			best.spelt[i] = heading
 		}
 		vars[column] = nil
 	}
@@ -135,6 +142,9 @@ func (t table) entry(r row, written string) (entry, error) {
 	for i, cell := range r.cells {
 		if cell != "" && t.columns[i] != "" { // an empty one leaves the var to its default
 			record[t.columns[i]] = value.Text(cell)
+			if heading, is := t.spelt[i]; is {
+				record[heading] = value.Text(cell)
+			}
 		}
 	}
 	name, hasAddress := t.nameIn(r), record["address"] != nil
@@ -156,7 +166,7 @@ func (t table) entry(r row, written string) (entry, error) {
 		return entry{}, found.fault
 	case strings.HasPrefix(strings.TrimSpace(written), "#"):
 		found.fault = fmt.Errorf("%.40q may start a comment or be a cell; put a space after the # of a comment, or quotes around a cell", r.cells[0])
-	case !hasAddress && slices.Contains([]string{"total", "totals", "subtotal", "sum"}, strings.ToLower(name)):
+	case !hasAddress && slices.Contains([]string{"total", "totals", "subtotal", "sum", "count"}, strings.ToLower(name)):
 		found.fault = fmt.Errorf("%q looks like a row of sums; remove the row, or if it is a host, give it an address", name)
 	}
 	return found, nil

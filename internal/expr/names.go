@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,6 +18,8 @@ type wantedNames struct {
 	groups []string
 	// excused are the paths that it says may be missing.
 	excused [][]string
+	// misspelt is about the first number in it that would lose its spelling.
+	misspelt error
 }
 
 // NamesVar reports whether the expression names a var, of any host.
@@ -33,7 +36,7 @@ func (e unknownNameError) Error() string { return string(e) }
 func (unknownNameError) Unwrap() error   { return ErrUnknownName }
 
 // CheckNames refuses a var or a group that no host has. It is most likely mistyped,
-// and a condition such as host.vars.stge != "live" would then hold for every host.
+// and a condition such as host.vars.stge != "live" would then hold for every host. It also refuses a number such as 1.10.
 func (p *Program) CheckNames(known *value.Names) error {
 	for _, group := range p.wanted.groups {
 		if err := known.CheckGroup(group); err != nil {
@@ -47,7 +50,7 @@ func (p *Program) CheckNames(known *value.Names) error {
 			return unknownNameError(fmt.Sprintf("no host has the var %q%s\nif that is as it should be, write get(%s, %q)", strings.Join(missing, "."), hint, table, missing[last]))
 		}
 	}
-	return nil
+	return p.wanted.misspelt
 }
 
 type nameFinder struct {
@@ -55,10 +58,19 @@ type nameFinder struct {
 	schema *Schema
 	// withFleet is whether other things than the name host can be hosts.
 	withFleet bool
+	source    []rune
+	// aliases holds what each of the expression's own variables stands for.
+	aliases map[string]ast.Node
 }
 
-func findWantedNames(tree ast.Node, schema *Schema, withFleet bool) wantedNames {
-	f := &nameFinder{schema: schema, withFleet: withFleet}
+func findWantedNames(source string, tree ast.Node, schema *Schema, withFleet bool) wantedNames {
+	f := &nameFinder{schema: schema, withFleet: withFleet, source: []rune(source), aliases: map[string]ast.Node{}}
+	ast.Find(tree, func(node ast.Node) bool {
+		if variable, is := node.(*ast.VariableDeclaratorNode); is {
+			f.aliases[variable.Name] = variable.Value
+		}
+		return false
+	})
 	ast.Walk(&tree, f)
 	f.vars = slices.DeleteFunc(f.vars, func(path []string) bool {
 		return slices.ContainsFunc(f.excused, func(start []string) bool { return len(start) <= len(path) && slices.Equal(start, path[:len(start)]) })
@@ -74,7 +86,10 @@ func (f *nameFinder) Visit(node *ast.Node) {
 		}
 		if n.Optional {
 			f.excuse(n.Node)
-			f.excuse(n)
+		}
+	case *ast.FloatNode, *ast.IntegerNode:
+		if at := n.Location(); at.From < at.To && at.To <= len(f.source) {
+			f.misspelt = cmp.Or(f.misspelt, value.CheckLiteral(string(f.source[at.From:at.To])))
 		}
 	case *ast.BinaryNode:
 		f.visitOperator(n)
@@ -160,11 +175,19 @@ func (f *nameFinder) isGroups(node ast.Node) bool {
 	return !f.schema.groupsAreFact && f.isFieldOfHost(node, "groups")
 }
 
+// resolve returns what a variable of the expression's own stands for. Any other node stays as it is.
+func (f *nameFinder) resolve(node ast.Node) ast.Node {
+	if name, is := node.(*ast.IdentifierNode); is && f.aliases[name.Value] != nil {
+		return f.aliases[name.Value]
+	}
+	return node
+}
+
 func (f *nameFinder) isFieldOfHost(node ast.Node, field string) bool {
-	member, ok := node.(*ast.MemberNode)
+	member, ok := f.resolve(node).(*ast.MemberNode)
 	if !ok {
 		return false
 	}
 	name, named := member.Property.(*ast.StringNode)
-	return named && name.Value == field && (isName(member.Node, "host") || f.withFleet && !isField(member.Node, f.schema.names))
+	return named && name.Value == field && (isName(f.resolve(member.Node), "host") || f.withFleet && !isField(member.Node, f.schema.names))
 }

@@ -37,7 +37,7 @@ func (s *Schema) Compile(source string, condition bool) (*Program, error) {
 		return nil, s.explain(err)
 	}
 	reads := findReads(tree, s.names)
-	return &Program{reads, s, compiled, condition, findWantedNames(tree, s, reads.Hosts)}, nil
+	return &Program{reads, s, compiled, condition, findWantedNames(source, tree, s, reads.Hosts)}, nil
 }
 
 // Source is where an evaluation gets its hosts from.

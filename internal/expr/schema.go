@@ -89,6 +89,9 @@ func (s *Schema) explain(err error) error {
 	if match := unknownName.FindStringSubmatch(message); match != nil && slices.Contains(s.names, match[1]) {
 		return fmt.Errorf("%s; did you mean host.%s?", message, match[1])
 	}
+	if strings.HasPrefix(message, "interface conversion: any is nil") {
+		return errors.New("a function was given nil; give what may be missing a default, as in (host.vars.NAME ?? VALUE)")
+	}
 	if match := notBoolean.FindStringSubmatch(message); match != nil {
 		return fmt.Errorf("the result must be true or false, and is of type %s", match[1])
 	}

@@ -122,9 +122,12 @@ func TestANameThatNoHostHasIsAnError(t *testing.T) {
 		`host.vars.stage == "a" && "web" in host.groups && host.vars.db.port == 1`: "",
 		`(host.vars.x ?? host.vars.y ?? 1) == 1 && get(host.vars, "z") == nil`:     "",
 		`"x" in host.vars && host.vars.x > 1`:                                      "",
-		`host.vars.x?.y == nil && host.vars?.z == nil`:                             "",
+		`host.vars.x?.y == nil && 0.50 < 1.0`:                                      "",
 		`"db" in (host.groups ?? [])`:                                              "",
 		`host.data.vars.x == 1 && "g" in host.data.groups && len(hosts) > 0`:       "",
+		`host.vars?.stge != "live"`:                                                `the var "stge"`,
+		`let v = host.vars; v.stge != "live"`:                                      `the var "stge"`,
+		`let h = host; "wbe" in h.groups`:                                          `the group "wbe"`,
 		`host.vars.stge != "live"`:                                                 `no host has the var "stge"; did you mean "stage"?`,
 		`host.vars["stge"] != nil`:                                                 `write get(host.vars, "stge")`,
 		`false && host.vars.db.prot == 1`:                                          `write get(host.vars.db, "prot")`,
@@ -144,6 +147,16 @@ func TestANameThatNoHostHasIsAnError(t *testing.T) {
 			assert.ErrorContains(t, err, want)
 		}
 	}
+}
+
+func TestANumberThatLosesItsSpellingIsAnError(t *testing.T) {
+	for _, source := range []string{`"é" != "" && 2 >= 1.10`, `0644`} {
+		program, err := FactSchema(nil).Compile(source, false)
+		require.NoError(t, err)
+		assert.ErrorContains(t, program.CheckNames(new(value.Names)), "would lose a 0", source)
+	}
+	_, err := evaluateWithVars(t, `lower(host.vars.none)`)
+	assert.ErrorContains(t, err, "a function was given nil")
 }
 
 func FuzzAnExpressionGivesAValueOrAnError(f *testing.F) {

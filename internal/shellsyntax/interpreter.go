@@ -28,6 +28,26 @@ func (i Interpreter) Shell() string {
 	return ""
 }
 
+// ForFile returns the command without what has it read its script from standard input,
+// as in "bash -s" and "python3 -". It would then ignore the file, and exit 0.
+func (i Interpreter) ForFile() Interpreter {
+	words := slices.Clone(i.splitEnvString())
+	at := words.shellIndex()
+	if last := len(words) - 1; at < 0 && last > 0 && words[last] == "-" && readsDash.MatchString(strings.Join(words, " ")) {
+		return words[:last]
+	} else if at < 0 || !slices.ContainsFunc(words[at+1:], readsInput.MatchString) {
+		return i
+	}
+	for n := len(words) - 1; n > at; n-- {
+		if words[n] == "-s" {
+			words = slices.Delete(words, n, n+1)
+		} else if readsInput.MatchString(words[n]) {
+			words[n] = strings.ReplaceAll(words[n], "s", "")
+		}
+	}
+	return words
+}
+
 // WithErrexit returns the command with -e given to its shell. Any other command stays as it is.
 func (i Interpreter) WithErrexit() Interpreter {
 	words := i.splitEnvString()
@@ -47,6 +67,8 @@ func (i Interpreter) WithErrexit() Interpreter {
 var (
 	// shells are those that stop at a failure under -e. A name may end in a version.
 	shells      = regexp.MustCompile(`^(sh|r?bash|d?ash|hush|(?:[lmo]|lo|pd)?ksh|zsh|yash|posh|t?csh)(?:-?[0-9.]+|[-.]static)?$`)
+	readsInput  = regexp.MustCompile(`^-[a-zA-Z]*s[a-zA-Z]*$`)
+	readsDash   = regexp.MustCompile(`\b(python|pypy|perl|ruby|node|lua|php|tclsh)[\d.]* `)
 	takesValue  = regexp.MustCompile(`^(?:[-+][a-zA-Z]*[coO]|--rcfile|--init-file|--emulate)$`)
 	splitOption = regexp.MustCompile(`^(?:-([iv]*)S|--split-string=?)`)
 )

@@ -51,3 +51,12 @@ func FuzzWithErrexit(f *testing.F) {
 		assert.Equal(t, kept, given)
 	})
 }
+
+func TestAnInterpreterReadsTheScriptsFile(t *testing.T) {
+	for given, want := range map[string]string{
+		"bash -s": "bash", "sudo -s bash -xs --": "sudo -s bash -x --", "env python3.11 -u -": "env python3.11 -u",
+		"sh -": "sh -", "perl -s": "perl -s", "kubectl apply -f - --filename": "kubectl apply -f - --filename",
+	} {
+		assert.Equal(t, want, strings.Join(Interpreter(strings.Fields(given)).ForFile(), " "))
+	}
+}

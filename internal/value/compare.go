@@ -43,14 +43,45 @@ func readAs(model, v any) (any, error) {
 	if text, untyped := v.(Text); untyped {
 		if _, isBoolean := model.(bool); isBoolean {
 			return Truth(v)
-		} else if _, isNumber := numberOf(model); isNumber {
-			return Number(v)
+		} else if number, isNumber := numberOf(model); isNumber {
+			return numberBeside(text, number)
+		} else if word, _ := model.(string); (word == "true" || word == "false") && strings.EqualFold(string(text), word) { // as spreadsheets write it
+			return word, nil
 		}
 		return string(text), nil
 	} else if number, is := numberOf(v); is {
 		return number, nil
 	}
 	return v, nil
+}
+
+// numberBeside reads a text as a number, unless it is such as 1.10, and would compare otherwise as a version.
+func numberBeside(text Text, other any) (any, error) {
+	number, err := Number(text)
+	if _, isFraction := other.(float64); err != nil || !isFraction || !MayBeVersion(string(text)) {
+		return number, err
+	}
+	asNumber, _ := compareNumbers(number, other)
+	version, _ := ParseVersion(text) // MayBeVersion has seen that it is one
+	if asVersion, err := Compare(version, Format(other)); err == nil && cmp.Compare(asVersion, 0) != asNumber {
+		return nil, Unfit("%s may be a number or a version; put it in float(), or both in version() and the number in quotes", Describe(text))
+	}
+	return number, nil
+}
+
+var paddedFraction = regexp.MustCompile(`^[1-9]\d*\.\d*[1-9]0+$`)
+
+// MayBeVersion reports whether a number's spelling has a last 0 that only a version needs.
+func MayBeVersion(spelling string) bool { return paddedFraction.MatchString(spelling) }
+
+var paddedWhole = regexp.MustCompile(`^0\d+$`)
+
+// CheckLiteral refuses a number in an expression or a template that was likely meant as it is spelt.
+func CheckLiteral(spelling string) error {
+	if MayBeVersion(spelling) || paddedWhole.MatchString(spelling) {
+		return Unfit("the number %s would lose a 0; leave that out, or write %[1]q, and compare versions with version()", spelling)
+	}
+	return nil
 }
 
 func cannotCompare(a, b any) error {
@@ -62,7 +93,7 @@ func cannotCompare(a, b any) error {
 		text, isText := pair[0].(string)
 		_, spellsNumber := SpeltNumber(text)
 		if _, isNumber := numberOf(pair[1]); isText && isNumber && spellsNumber {
-			cure = "; put quotes around both or neither, or turn the text into a number with int"
+			cure = "; put quotes around both or neither, or give both one type with int(), float() or string()"
 		} else if _, isBoolean := pair[1].(bool); isText && isBoolean {
 			cure = "; put quotes around both or neither"
 		}
@@ -100,7 +131,7 @@ func compareMixed(whole int, fraction float64) int {
 // Equal fails for values of two types, unless one is nil. Whole numbers and floats are one type.
 func Equal(a, b any) (bool, error) {
 	if x, isString := a.(string); isString { // the usual case, at no cost
-		if y, isText := AsText(b); isText {
+		if y, isString := b.(string); isString {
 			return x == y, nil
 		}
 	}
@@ -201,6 +232,9 @@ var (
 	numberOrVersion = regexp.MustCompile(`^\s*([-+]?\.?|[vV]|\d+:)\d+([.,]\d+)*([-+~._]?[A-Za-z\d]+)*%?\s*$`)
 	// date is year first, with padding, so that it has the order of its text.
 	date = regexp.MustCompile(`^\d{4}-\d\d(-\d\d([T ].*)?)?$`)
+	// otherDate has its year last.
+	otherDate = regexp.MustCompile(`^\d\d?(/\d\d?/\d\d(\d\d)?|[-.]\d\d?[-.](19|20)\d\d|[- ][A-Za-z]{3}[- ]\d{2,4})( .*)?$`)
+	withUnit  = regexp.MustCompile(`^\s*(\d+(\.\d+)?([KMGTP]i?B?|%)|\d{1,3}(,\d{3})+)\s*$`)
 )
 
 // LooksOrdered reports whether a text looks like a number or a version, whose order is not that of its characters.
@@ -209,7 +243,9 @@ func LooksOrdered(text string) bool {
 }
 
 func checkOrderOfText(a, b string) error {
-	if !LooksOrdered(a) || !LooksOrdered(b) {
+	if otherDate.MatchString(a) && startsWithDigit(b) || otherDate.MatchString(b) && startsWithDigit(a) {
+		return Unfit(`%s and %s look like dates, which have the order of their text only as 2026-01-31; read one with a layout, as in date(X, "1/2/2006")`, Describe(a), Describe(b))
+	} else if !LooksOrdered(a) || !LooksOrdered(b) {
 		return nil
 	}
 	x, xErr := netip.ParseAddr(a)
@@ -220,8 +256,13 @@ func checkOrderOfText(a, b string) error {
 	return OrderOfTextError(a, b)
 }
 
+func startsWithDigit(text string) bool { return text != "" && '0' <= text[0] && text[0] <= '9' }
+
 // OrderOfTextError says that two texts were about to be ordered by their characters.
 func OrderOfTextError(a, b string) error {
+	if withUnit.MatchString(a) || withUnit.MatchString(b) {
+		return Unfit(`%s and %s look like amounts, and as text "12G" comes before "9G"; have both as plain numbers of one unit`, Describe(a), Describe(b))
+	}
 	return Unfit(`%s and %s look like numbers or versions, and as text "12" comes before "9"; put them in version(), or in int() or float()`, Describe(a), Describe(b))
 }
 

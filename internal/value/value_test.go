@@ -25,6 +25,8 @@ func TestEqual(t *testing.T) {
 		{a: Text("07"), b: Text("7")},
 		{a: Text("FALSE"), b: false, equal: true},
 		{a: Text("no"), b: true},
+		{a: Text("TRUE"), b: "true", equal: true},
+		{a: Text("1.10"), b: 1.1, err: "a number or a version"},
 		{a: 2, b: 2.0, equal: true},
 		{a: int64(2), b: 2, equal: true},
 		{a: math.MaxInt64, b: float64(math.MaxInt64)},
@@ -72,7 +74,7 @@ func TestAListMayMixTypes(t *testing.T) {
 
 func TestOrder(t *testing.T) {
 	for _, pair := range [][2]any{
-		{Text("9"), 12}, {1, 1.5}, {"a", "b"}, {"12", "a"}, {"web10", Text("web9")},
+		{Text("9"), 12}, {Text("2.50"), 3.5}, {Text("0.50"), 0.9}, {1, 1.5}, {"a", "b"}, {"12", "a"}, {"web10", Text("web9")},
 		{"2026-01-09", "2026-11-01T10:00:00Z"}, {"192.0.2.1", "192.0.2.2"},
 	} {
 		order, err := Compare(pair[0], pair[1])
@@ -81,10 +83,16 @@ func TestOrder(t *testing.T) {
 	}
 	for _, pair := range [][2]any{
 		{"12", "9"}, {Text("1"), Text("2")}, {"-1", "-2"}, {"22.04", "9.1"}, {"v1.10", "v1.9"}, {"5.15.0-91-generic", "5.4"},
-		{"1:9.2p1", "1:10.0"}, {"9%", "80%"}, {"9G", "10G"}, {"192.0.2.9", "192.0.2.10"},
+		{"1:9.2p1", "1:10.0"}, {"192.0.2.9", "192.0.2.10"},
 	} {
 		_, err := Compare(pair[0], pair[1])
 		assert.ErrorContains(t, err, "version()", "%#v", pair)
+	}
+	for want, pair := range map[string][2]any{
+		"like amounts": {"512M", "4G"}, "one unit": {"9%", "80%"}, "like dates": {Text("1/5/2026"), "2026-01-01"}, "a number or a version": {Text("1.10"), 1.9},
+	} {
+		_, err := Compare(pair[0], pair[1])
+		assert.ErrorContains(t, err, want)
 	}
 	for _, pair := range [][2]any{{"1", 2}, {true, false}, {[]any{}, []any{}}, {nil, 1}} {
 		_, err := Compare(pair[0], pair[1])
@@ -114,7 +122,7 @@ func TestVersionsHaveTheOrderOfReleases(t *testing.T) {
 		equal, err := Equal(version, same)
 		assert.True(t, equal, "%v %v", same, err)
 	}
-	for other, want := range map[any]string{"2:0.9": "epoch", 3.10: "in quotes", "bookworm": "not a version", "": "not a version", true: "not a version"} {
+	for other, want := range map[any]string{"2:0.9": "epoch", 3.10: "in quotes", "bookworm": "not a version", "": "not a version", "512M": "not a version", true: "not a version"} {
 		_, err := Compare(version, other)
 		assert.ErrorContains(t, err, want)
 	}

@@ -43,7 +43,7 @@ func ParseVersion(v any) (Version, error) {
 		}
 	}
 	parts := versionParts.FindStringSubmatch(strings.TrimSpace(text))
-	if !isText || parts == nil {
+	if !isText || parts == nil || withUnit.MatchString(text) {
 		return Version{}, notA(v, "not a version, such as 1.2.3 or v5.15.0-91-generic")
 	}
 	suffix := strings.ToLower(parts[3])

@@ -71,7 +71,7 @@ func (c *checker) checkVarTable(n *node, maySource bool, path string) {
 	case !maySource:
 		c.mistakes.add(n.get(key).at, "%s has %s, which is a key of a source, and only [vars] takes sources; if the table is data, rename that key", path, key)
 	case other >= 0:
-		c.mistakes.add(n.get(n.keys[other]).at, "unknown key %.120q in %s, which %s makes a source; a source has no other key, and a table of data has none of env, file and cmd",
+		c.mistakes.add(n.get(n.keys[other]).at, "unknown key %.120q in %s, which %s makes a source; a source has no other key, and a table of data has none of env, file and cmd; if it is data, rename that key",
 			n.keys[other], path, key)
 	default:
 		c.check(n, sourceShape, path)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sub/sub/internal/textfile"
 	"github.com/sub/sub/provision"
 )
 
@@ -21,6 +22,7 @@ var (
 	innerTilde  = regexp.MustCompile(`/~(/|$)`)
 	// unfitPattern matches what an exclude cannot mean, unless it is escaped. It may well mean $RECYCLE.BIN.
 	unfitPattern = regexp.MustCompile(`(?:^|[^\\])(\{\{[^{}]*\}\}|\$\{[^}]*\}|\{[^{}]*,[^{}]*\})`)
+	jinjaVar     = regexp.MustCompile(`(?:^|[^$])(\{\{ (\w+) \}\})`)
 	// ownAction matches an action that reads what only sub's templates have. Its group is the name of a secret.
 	ownAction = regexp.MustCompile(`\{\{(?:[^{}]*[\s(|$-])?\.(?:vars\b|host\.(?:name|address|groups|vars)\b|secrets\.(\w+))[^{}]*\}\}`)
 )
@@ -38,8 +40,17 @@ func (f *File) Literals(program *provision.Program) (mistakes Error) {
 		mistakes.add(table.get("state_dir").at, "state_dir is not expanded, so %s would be part of a folder's name; write the folder itself\n"+
 			"if hosts have a ledger in %s, first move it to that folder, or their steps would run again", part, table.text("state_dir"))
 	}
+	for _, table := range f.varTables() {
+		for name, written := range table.entries {
+			written.eachScalar(name, func(path string, scalar *node) {
+				if action := f.strayAction(valueOf[string](scalar)); action != "" && !written.isSource() {
+					mistakes.add(scalar.at, "%s: a var is no template, so %s would stay as it is; write its value out, or make it with a step's let", path, action)
+				}
+			})
+		}
+	}
 	for _, s := range f.scripts {
-		if err := f.checkShell(s.text); err != nil && !s.logged { // a step's own script follows, with its checksum
+		if err := f.CheckShell(s.text); err != nil && !s.logged { // a step's own script follows, with its checksum
 			mistakes.add(s.at, "%s: %w", s.what, err)
 		}
 	}
@@ -49,19 +60,34 @@ func (f *File) Literals(program *provision.Program) (mistakes Error) {
 				mistakes.add(at, "%w", program.NeedsEdit(step.Name, -1, err))
 			}
 		}
-		add(table.get("name").at, f.checkShell(step.Script))
+		add(table.get("name").at, f.CheckShell(step.Script))
 		for i, file := range step.Files {
 			entry := table.list("files")[i]
 			add(entry.at, checkExclude(entry.texts("exclude")))
 			if !entry.boolean("literal") {
 				add(entry.at, cmp.Or(checkDest(file), checkAccount("owner", file.Owner), checkAccount("group", file.Group)))
 			}
-			if action := f.strayAction(file.Content); action != "" && !entry.get("template").written() {
-				add(entry.at, fmt.Errorf("content holds %s, and is no template; add template = true, or template = false to send it as it is", action))
+			if !entry.get("template").written() {
+				add(entry.at, f.checkIsNoTemplate(file))
 			}
 		}
 	}
 	return mistakes
+}
+
+// longestSuspect is the size of the largest source that is looked through for actions.
+const longestSuspect = 256 << 10
+
+func (f *File) checkIsNoTemplate(file provision.FileSpec) error {
+	what, text := "content", file.Content
+	if file.Source != "" {
+		what = "src " + file.Source
+		text, _ = textfile.Read(f.folder(), file.Source, longestSuspect) // a folder, or what is no text, is no template
+	}
+	if action := f.strayAction(text); action != "" {
+		return fmt.Errorf("%s holds %s, and is no template; add template = true, or template = false to send it as it is", what, action)
+	}
+	return nil
 }
 
 const keepLiteral = "if the name is meant as it stands, add literal = true"
@@ -94,8 +120,19 @@ func checkExclude(patterns []string) error {
 	return errors.Join(errs...)
 }
 
-func (f *File) checkShell(text string) error {
-	if action := f.strayAction(text); action != "" {
+// CheckShell refuses a script that has an action of a template's, or Jinja's {{ name }} for one of the vars, outside its comments.
+func (f *File) CheckShell(text string) error {
+	if !strings.Contains(text, "{{") {
+		return nil
+	}
+	text = withoutComments(text)
+	action := f.strayAction(text)
+	for _, found := range jinjaVar.FindAllStringSubmatch(text, -1) {
+		if slices.Contains(f.ownVarNames(), found[2]) {
+			action = cmp.Or(action, found[1])
+		}
+	}
+	if action != "" {
 		return fmt.Errorf(`shell is no template, so %s would stay as it is; read "$NAME" or "$SUB_HOST" instead, or send such text as a file`, action)
 	}
 	return nil

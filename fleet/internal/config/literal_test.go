@@ -9,7 +9,7 @@ import (
 )
 
 func literalsIn(text string) error {
-	tree := fstest.MapFS{"sub.toml": {Data: []byte("secrets.PW.env = 'PW'\n[provision]\ngen = 'g'\n" + text)}, "site/[id].js": {}}
+	tree := fstest.MapFS{"sub.toml": {Data: []byte("secrets.PW.env = 'PW'\n[provision]\ngen = 'g'\n" + text)}, "site/[id].js": {}, "app.tmpl": {Data: []byte("{{ .vars.port }}")}}
 	file, err := Load("sub.toml", Options{FS: tree})
 	if err != nil {
 		return err
@@ -41,6 +41,9 @@ func TestTextThatLooksExpandedIsRefused(t *testing.T) {
 		withEntry("dest = '/a', content = '{{ .secrets.PW | shellquote }}'"): "is no template",
 		"cmds = [{ name = 's', cmd = 'hostname {{ .host.name }}' }]":         "{{ .host.name }} would stay as it is",
 		"rollout.before = 'drain {{ .host.name }}'":                          "sub.toml:4: before: shell is no template",
+		withEntry("dest = '/a', src = 'app.tmpl'"):                           "src app.tmpl holds {{ .vars.port }}",
+		"[vars]\nd = ['{{ .vars.site }}/x']":                                 "sub.toml:5: d[0]: a var is no template",
+		"cmds = [{ name = 's', cmd = 'echo {{ port }}' }]\n[vars]\nport = 1": "{{ port }} would stay as it is",
 		"state_dir = '/var/lib/$app'":                                        "sub.toml:4: state_dir is not expanded",
 		"[ssh]\nuser = '$USER'":                                              "sub.toml:5: user $USER is not expanded",
 	} {
@@ -59,4 +62,6 @@ func TestOrdinaryTextIsNot(t *testing.T) {
 	} {
 		assert.NoError(t, literalsIn(withEntry(keys)), keys)
 	}
+	assert.NoError(t, literalsIn(withEntry("dest = '/a', src = 'app.tmpl', template = false")))
+	assert.NoError(t, literalsIn("cmds = [{ name = 's', cmd = 'echo {{ other }} # as {{ .vars.port }}' }]"))
 }

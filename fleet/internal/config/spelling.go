@@ -12,7 +12,8 @@ import (
 var (
 	// meantAsText finds the numbers that may be a version or a file's mode.
 	meantAsText = regexp.MustCompile(`^(\d+\.\d+|0o\d+)$`)
-	wholeFloat  = regexp.MustCompile(`^\d+\.0$`)
+	// plainFloat finds those that are often written so, and do no harm until they are printed.
+	plainFloat = regexp.MustCompile(`^(\d+\.0+|0\.\d+)$`)
 	// templateAction has the first word of an action, and the rest.
 	templateAction = regexp.MustCompile(`(?s)\{\{-?\s*(\w*)(.*?)\}\}`)
 )
@@ -37,8 +38,7 @@ func (b *builder) checkNumber(name, path string, number *node) {
 	if !meantAsText.MatchString(number.spelling) {
 		return
 	}
-	// 2.0 is how many write a whole float, which does no harm until it is printed.
-	if printed := value.Format(number.value); printed != number.spelling && (!wholeFloat.MatchString(number.spelling) || b.mayPrint(name)) {
+	if printed := value.Format(number.value); printed != number.spelling && (!plainFloat.MatchString(number.spelling) || b.mayPrint(name)) {
 		b.pitfalls.add(number.at, "%s is the number %s, which steps and templates would get as %s; write %[3]s, or %[4]q to keep its spelling",
 			path, number.spelling, printed, strings.Replace(number.spelling, "0o", "0", 1))
 	}

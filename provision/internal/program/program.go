@@ -164,7 +164,7 @@ func (p *Program) Through(name string) (int, error) {
 // interpreter returns what the step names to run its script, if it does. A #!
 // line is followed by hand, since the ledger may be mounted noexec.
 func (s *Step) interpreter() []string {
-	named := shellsyntax.InterpreterOf(s.Script, s.Shell)
+	named := shellsyntax.InterpreterOf(s.Script, s.Shell).ForFile()
 	if s.Tolerant {
 		return named
 	}

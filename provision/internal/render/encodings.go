@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/sub/sub/internal/value"
 )
 
 func b64dec(text string) (string, error) {
@@ -48,4 +51,24 @@ func printf(format string, args ...any) (string, error) {
 		return "", fmt.Errorf("the format %s does not suit the number or the types of its values", describe(format))
 	}
 	return text, nil
+}
+
+// verb matches one of a format's, and has its letter.
+var verb = regexp.MustCompile(`%[-+# 0-9.]*([a-zA-Z%])`)
+
+// withNumbers has a printf read untyped text as a number where its verb is for one.
+func withNumbers(printf func(any, ...any) (string, error)) func(any, ...any) (string, error) {
+	return func(format any, args ...any) (string, error) {
+		verbs := slices.DeleteFunc(verb.FindAllStringSubmatch(value.Format(format), -1), func(match []string) bool { return match[1] == "%" })
+		for i := range min(len(verbs), len(args)) {
+			if _, untyped := args[i].(value.Text); !untyped || !strings.Contains("df", verbs[i][1]) {
+				continue
+			} else if number, err := value.Number(args[i]); err == nil && verbs[i][1] == "f" {
+				args[i] = toFloat(number)
+			} else if err == nil {
+				args[i] = number
+			}
+		}
+		return printf(format, args...)
+	}
 }

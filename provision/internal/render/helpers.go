@@ -46,6 +46,7 @@ var helpers = sync.OnceValue(func() template.FuncMap {
 	for name := range strings.FieldsSeq("print printf println html js urlquery shellquote quote squote cat toString") {
 		chosen[name] = checked(chosen[name], func(arg any) error { _, err := printable(arg); return err })
 	}
+	guard(chosen, "printf", withNumbers)
 	for _, name := range []string{"append", "prepend"} { // whose item keeps its type
 		chosen[name] = func(list, item any) []any {
 			return all[name].(func(any, any) []any)(itemsOf(list), mustHave(item)) //nolint:forcetypeassert // sprig's type is fixed

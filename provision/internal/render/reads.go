@@ -1,12 +1,20 @@
 package render
 
-import "text/template/parse"
+import (
+	"fmt"
+	"strings"
+	"text/template/parse"
+
+	"github.com/sub/sub/internal/value"
+)
 
 // noteReads looks for what a template reads of its data. Unless atTop, the dot is
 // some other value, whose fields may have the same names.
 func (t *Template) noteReads(atTop bool, nodes ...parse.Node) {
 	for _, node := range nodes {
 		switch node := node.(type) {
+		case *parse.NumberNode:
+			t.noteNumber(node)
 		case *parse.DotNode:
 			t.noteField(atTop)
 		case *parse.FieldNode:
@@ -92,4 +100,11 @@ func (t *Template) Inputs(data Data) (inputs []Input, known bool) {
 		inputs = append(inputs, input)
 	}
 	return inputs, true
+}
+
+func (t *Template) noteNumber(number *parse.NumberNode) {
+	if err := value.CheckLiteral(number.Text); err != nil && t.misspelt == nil {
+		place, _ := t.parsed.ErrorContext(number)
+		t.misspelt = fmt.Errorf("%s: %w", place[:strings.LastIndexByte(place, ':')], err)
+	}
 }

@@ -33,6 +33,8 @@ type Template struct {
 	// paths are those that it names outside .hosts. Unless readsAll, it can read no others.
 	paths    [][]string
 	readsAll bool
+	// misspelt is about the first number in it that would lose its spelling. Render gives it, since its cure needs the step's checksum.
+	misspelt error
 }
 
 // noValue is what text/template prints for a nil, such as "index" gives for a missing key.
@@ -79,6 +81,9 @@ func (b *boundedBuffer) Write(p []byte) (int, error) {
 
 // Render executes the template. A key that is missing is an error.
 func (t *Template) Render(data Data) ([]byte, error) {
+	if t.misspelt != nil {
+		return nil, t.misspelt
+	}
 	var rendered boundedBuffer
 	err := t.parsed.Execute(&rendered, data.tree(false))
 	// Hosts have groups only for a template that fails without them. One that prints or

@@ -35,6 +35,7 @@ func TestUntypedTextIsWhatItIsUsedAs(t *testing.T) {
 		`{{ define "d" }}{{ if . }}on{{ end }}{{ end }}{{ template "d" .vars.debug }}`:                                          "",
 		`{{ if index .vars "debug" | default true }}on{{ end }}{{ if .vars.no }}text{{ end }}`:                                  "text",
 		`{{ eq .vars.rack 7 }} {{ eq .vars.rack 1 "7" }} {{ ne .vars.debug false }} {{ lt .vars.rack 12 }}`:                     "true true false true",
+		`{{ printf "%s%% %03d %.1f" .vars.rack .vars.rack .vars.rack }}`:                                                        "7% 007 7.0",
 		`{{ eq .vars.ratio 2 }} {{ eq (index .vars "x") "a" }} {{ has .vars.rack (list 7 8) }}`:                                 "true false true",
 		`{{ without (list .vars.rack 8) 7 | join "," }} {{ append (list 7) .vars.rack | uniq | len }}`:                          "8 1",
 		`{{ upper .vars.site }} {{ add .vars.rack 1 }} {{ int .vars.rack }} {{ "a" | indent .vars.one }}`:                       "OSLO 8 7  a",
@@ -66,6 +67,7 @@ func TestAGuessIsAnError(t *testing.T) {
 		`eq .vars.quoted 7`:                  "cannot compare",
 		`ne .vars.site 7`:                    "is not a number",
 		`has 7 .vars.zones`:                  "cannot compare",
+		`index .vars "py" | default 3.10`:    "t:2: the number 3.10 would lose a 0",
 		`lt "12" "9"`:                        "version()",
 		`ge .vars.rack "12"`:                 "version()",
 	} {
