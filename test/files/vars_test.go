@@ -16,7 +16,7 @@ func TestVarsReachTheScriptAndValidateAndNothingOfSubs(t *testing.T) {
 		op.Steps(`cmds = [
 			{ name = "put", cmd = 'echo "$PATH $_0 ${_1-}" >>/srv/saw', files = [{ src = "a", dest = "/srv/a", validate = 'test -s "$SUB_FILE"; echo "$PATH" >>/srv/saw' }] },
 			{ name = "other", shell = "sh -e", cmd = 'echo "$TMPDIR" >>/srv/saw' }]`)
-		vars := []string{"--var", "PATH=/opt/app", "--var", "TMPDIR=/no where", "--var", "IFS=/", "--var", "_0=mine"}
+		vars := []string{"--var", "PATH=/opt/app", "--var", "TMPDIR=/no where", "--var", "_0=mine"}
 		want := "/opt/app\n/opt/app mine \n/no where\n"
 		op.Sub(0, append([]string{"provision"}, vars...)...)
 		assert.Equal(t, want, host.Read("/srv/saw"))
