@@ -67,7 +67,7 @@ func TestAFailedApplyIsTriedAgain(t *testing.T) {
 
 func TestAFleetMovesBetweenTOMLAndHCL(t *testing.T) {
 	eachCLI(t, 1, func(t *testing.T, p *project) {
-		p.write("conf", "{{ if .vars.tls }}tls{{ end }} {{ .vars.ports }} {{ add .vars.workers 1 }}")
+		p.write("conf", "{{ if .vars.tls }}tls{{ end }} {{ toJson .vars.ports }} {{ add .vars.workers 1 }}")
 		p.write("sub.toml", fmt.Sprintf(`vars = { tls = false, ports = [80, 443], workers = 4, zip = "1234" }
 ssh.opts = [%q]
 collect = [{ type = "gen/list", hosts = [%q] }]
