@@ -99,7 +99,7 @@ func checkValues(ctx context.Context, file *config.File, program *provision.Prog
 	} else if err != nil {
 		return nil //nolint:nilerr // a list that is made later is no mistake in this file
 	}
-	inputs := provision.Inputs{Secrets: map[string]string{}, Fleet: scope.Apply(found.Hosts)}
+	inputs := provision.Inputs{Secrets: map[string]value.Secret{}, Fleet: scope.Apply(found.Hosts)}
 	if len(found.Hosts) > 0 { // otherwise a program may bring hosts, and their vars
 		inputs.Names = found.Names
 		if err := cmp.Or(file.CheckStepVars(found.Hosts, ""), file.CheckTestNames(file.Tests, found.Names)); err != nil {
@@ -110,7 +110,7 @@ func checkValues(ctx context.Context, file *config.File, program *provision.Prog
 		return nil
 	}
 	for _, name := range file.SecretNames() {
-		inputs.Secrets[name] = name
+		inputs.Secrets[name] = value.TextSecret(name)
 	}
 	if err := program.CheckTemplates(inputs.Fleet[:min(len(inputs.Fleet), 100)], inputs); isCertain(err) {
 		return file.Locate(err)

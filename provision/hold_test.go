@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/provision/internal/hosttest"
 	"github.com/sub/sub/provision/internal/outcome"
 )
@@ -177,10 +178,10 @@ func TestAFleetStepThatFailedIsHeldOnEveryHost(t *testing.T) {
 func TestOtherInputsTryAFleetStepAgainWhereItFailed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, spec, options := newCluster(t, 2), migration(""), holding
-		spec.Steps[1].Secrets, options.Secrets = []string{"KEY"}, map[string]string{"KEY": "wrong"}
+		spec.Steps[1].Secrets, options.Secrets = []string{"KEY"}, map[string]value.Secret{"KEY": value.TextSecret("wrong")}
 		c.hosts[1].Exits = map[string][]int{"migrate": {1}}
 		c.engine(spec, options, "01", "1").Provision(t.Context())
-		options.Secrets = map[string]string{"KEY": "right"}
+		options.Secrets = map[string]value.Secret{"KEY": value.TextSecret("right")}
 		assert.Equal(t, "changed, changed", verdicts(c.provision(spec, options)))
 		assert.Equal(t, []string{"a z", "a migrate migrate z"}, c.starts())
 	})

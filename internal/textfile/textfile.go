@@ -26,14 +26,20 @@ func (e *EncodingError) Error() string {
 
 // Read decodes a file of at most limit bytes. Its errors leave out the path.
 func Read(from folder.Folder, name string, limit int) (string, error) {
-	raw, err := readBytes(from, name, limit)
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failure.Err
-	}
+	raw, err := ReadBytes(from, name, limit)
 	if err != nil {
 		return "", err
 	}
 	return Decode(raw)
+}
+
+// ReadBytes is Read without the decoding.
+func ReadBytes(from folder.Folder, name string, limit int) ([]byte, error) {
+	raw, err := readBytes(from, name, limit)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failure.Err
+	}
+	return raw, err
 }
 
 func readBytes(from folder.Folder, name string, limit int) ([]byte, error) {

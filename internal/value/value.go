@@ -135,3 +135,14 @@ func notA(v any, wanted string) error {
 	}
 	return Unfit("%s is %s", Describe(v), wanted)
 }
+
+// Secret is what a secret's source gave.
+type Secret struct {
+	// Text is for scripts and templates: decoded, and without a last newline. It is empty if the bytes are no text.
+	Text string
+	// Exact is for a file entry that installs it.
+	Exact string
+}
+
+// TextSecret is one that is the same in both forms.
+func TextSecret(text string) Secret { return Secret{text, text} }

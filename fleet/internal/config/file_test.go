@@ -179,7 +179,7 @@ unused.cmd = "exit 1"`, Override{"replaced", "x"}, Override{"debug", "false"}, O
 		"replaced": value.Text("x"), "debug": false, "size": 3, "version": value.Text("1.10"),
 	}, scope.Vars())
 	secrets, err := file.Secrets(t.Context(), file.SecretNames(), nil, nil)
-	assert.Equal(t, map[string]string{"used": "file"}, secrets)
+	assert.Equal(t, map[string]value.Secret{"used": {Text: "file", Exact: "file\n"}}, secrets)
 	assert.EqualError(t, err, file.Path+":17: secret empty: it is empty")
 
 	t.Setenv("SUB_HOST", "of-a-hook")

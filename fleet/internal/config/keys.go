@@ -133,8 +133,9 @@ var secretShape = &shape{kind: tableKind, rule: sourceShape.rule, fields: append
 )}
 
 var fileShape = table(
-	field{name: "src", reach: OwnFolder, shape: someText, doc: "A local file or folder. Required, unless there is `content` or `absent`."},
+	field{name: "src", reach: OwnFolder, shape: someText, doc: "A local file or folder. Required, unless there is `content`, `secret` or `absent`."},
 	field{name: "content", reach: HostsOnly, shape: anyText, doc: "The file's text, instead of `src`."},
+	field{name: "secret", reach: HostsOnly, shape: varName, doc: "A secret whose exact bytes are the file, instead of `src`. The step need not list it."},
 	field{name: "dest", reach: HostsOnly, shape: someText, required: true, doc: "Where it goes. A relative path starts in the account's home. Parents are made."},
 	field{
 		name: "mode", reach: HostsOnly, shape: &shape{kind: textKind, name: "string", pattern: `^0?[0-7]{3,4}$`, rule: `octal permissions in quotes, such as "0644"`},

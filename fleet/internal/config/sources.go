@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/internal/shellvar"
+	"github.com/sub/sub/internal/textfile"
 	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/remote"
@@ -26,7 +28,8 @@ var (
 // Scope reads the vars. A source that is overridden is not read.
 func (f *File) Scope(ctx context.Context) (inventory.Scope, error) {
 	return f.scope(func(source *node, known inventory.Vars) (string, error) {
-		return f.readFor(ctx, source, known, known.Env())
+		given, err := f.read(ctx, source, known, known.Env())
+		return given.Text, cmp.Or(err, given.notText)
 	})
 }
 
@@ -60,7 +63,7 @@ func (f *File) scope(read func(source *node, known inventory.Vars) (string, erro
 	return scope, nil
 }
 
-// SecretNames returns the secrets that some step lists.
+// SecretNames returns the secrets that some step lists, or installs.
 func (f *File) SecretNames() []string { return f.SecretsThrough("") }
 
 // SecretsThrough is SecretNames for the steps up to and including the named one, if there is one.
@@ -73,7 +76,9 @@ func (f *File) SecretsThrough(last string) []string {
 		}
 	}
 	return slices.DeleteFunc(names, func(name string) bool {
-		return !slices.ContainsFunc(steps, func(step *node) bool { return slices.Contains(step.texts("secrets"), name) })
+		return !slices.ContainsFunc(steps, func(step *node) bool {
+			return slices.ContainsFunc(step.secretNames(), func(used *node) bool { return valueOf[string](used) == name })
+		})
 	})
 }
 
@@ -88,59 +93,86 @@ func (f *File) SecretsAtHand() (values []string) {
 
 // Secrets reads the named secrets, but for those that are given.
 // With an Error, it still returns those that it could read.
-func (f *File) Secrets(ctx context.Context, names []string, vars inventory.Vars, given map[string]string) (map[string]string, error) {
-	secrets := map[string]string{}
+func (f *File) Secrets(ctx context.Context, names []string, vars inventory.Vars, given map[string]string) (map[string]value.Secret, error) {
+	secrets := map[string]value.Secret{}
 	var mistakes Error
 	for _, name := range names {
 		source := f.root.get("secrets").get(name)
 		at := Position{File: f.Path}
 		text, isGiven := given[name]
+		var read sourced
 		var err error
 		switch {
-		case isGiven && strings.Contains(text, "\x00"):
-			err = errNUL
 		case isGiven:
+			read = newSourced(text, text, nil)
 		case source == nil:
 			err = errors.New("no value was given for it")
 		default:
 			at = source.at
-			text, err = f.readFor(ctx, source, vars, vars.Env())
+			read, err = f.read(ctx, source, vars, vars.Env())
 		}
-		if err == nil && text == "" { // as CI sets a secret that it does not have
-			err = errEmpty
-		}
-		if err != nil {
+		if err = cmp.Or(err, f.checkSecret(name, read)); err != nil {
 			mistakes.add(at, "secret %s: %w", name, err)
 			continue
 		}
-		secrets[name] = text
+		secrets[name] = read.Secret
 	}
 	return secrets, mistakes.orNil()
 }
 
-func (f *File) read(ctx context.Context, source *node, env remote.Env) (string, error) {
+// sourced is what a source gave.
+type sourced struct {
+	value.Secret
+	// notText says why it has no Text, if it has none.
+	notText error
+}
+
+func newSourced(exact, text string, notText error) sourced {
+	if notText == nil && strings.Contains(text, "\x00") {
+		text, notText = "", errNUL
+	}
+	return sourced{value.Secret{Text: text, Exact: exact}, notText}
+}
+
+// checkSecret refuses one that is empty, as CI sets a secret that it does not have, and bytes that a step lists as text.
+func (f *File) checkSecret(name string, read sourced) error {
+	if read.notText == nil && read.Text == "" {
+		return errEmpty
+	} else if read.notText != nil && slices.ContainsFunc(f.stepsThrough(""), func(step *node) bool { return slices.Contains(step.texts("secrets"), name) }) {
+		return fmt.Errorf(`%w; to install its exact bytes, take it out of the step's secrets, and write: { secret = %q, dest = "…" }`, read.notText, name)
+	}
+	return nil
+}
+
+// read fails if a command would not get one of the vars that it reads. The env is that of the vars, or of their host.
+func (f *File) read(ctx context.Context, source *node, vars inventory.Vars, env remote.Env) (sourced, error) {
 	if name := source.text("env"); name != "" {
 		text, set := os.LookupEnv(name)
 		if !set {
-			return "", fmt.Errorf("the environment variable %s is not set", name)
+			return sourced{}, fmt.Errorf("the environment variable %s is not set", name)
 		}
-		return text, nil
+		return newSourced(text, text, nil), nil
+	} else if name := source.text("file"); name != "" {
+		return f.readFile(name)
+	} else if err := vars.CheckGiven(shellvar.Read(source.text("cmd"))); err != nil {
+		return sourced{}, err
 	}
-	var text string
-	var err error
-	if name := source.text("file"); name != "" {
-		if text, err = readText(f.folder(), name); err != nil {
-			return "", err
-		} else if lfs.IsPointer([]byte(text)) {
-			return "", fmt.Errorf("%s: %w", name, lfs.ErrPointer)
-		}
-	} else if text, err = f.runSource(ctx, source, env); err != nil {
-		return "", err
+	printed, err := f.runSource(ctx, source, env)
+	return newSourced(printed, strings.TrimSuffix(printed, "\n"), nil), err
+}
+
+func (f *File) readFile(name string) (sourced, error) {
+	raw, err := textfile.ReadBytes(f.folder(), name, sizeLimit)
+	if err != nil {
+		return sourced{}, unreadable(name, err)
+	} else if lfs.IsPointer(raw) {
+		return sourced{}, fmt.Errorf("%s: %w", name, lfs.ErrPointer)
 	}
-	if strings.Contains(text, "\x00") {
-		return "", errNUL
+	text, err := textfile.Decode(raw)
+	if err != nil {
+		err = unreadable(name, err)
 	}
-	return strings.TrimSuffix(text, "\n"), nil
+	return newSourced(string(raw), strings.TrimSuffix(text, "\n"), err), nil
 }
 
 // unsetVariable matches what bash and dash say under -u.

@@ -71,13 +71,15 @@ func (b *builder) buildFile(what string, table *node) provision.FileSpec {
 	file := provision.FileSpec{
 		Source: table.text("src"), Dest: table.text("dest"), Mode: table.text("mode"), Owner: asText(table.get("owner")), Group: asText(table.get("group")),
 		Template: table.boolean("template"), Validate: b.script(what+": validate", table.get("validate")),
-		Inline: table.get("content") != nil, Content: table.text("content"),
+		Inline: table.get("content") != nil, Content: table.text("content"), Secret: table.text("secret"),
 		Exclude: strings.Join(table.texts("exclude"), "\n"), SendIgnored: table.boolean("send_ignored"),
 		Prune: table.boolean("prune"), Absent: table.boolean("absent"),
 	}
 	switch {
-	case file.Source == "" && !file.Inline && !file.Absent:
-		b.mistakes.add(table.at, "%s: a file needs a src, content or absent = true", what)
+	case file.Source == "" && !file.Inline && file.Secret == "" && !file.Absent:
+		b.mistakes.add(table.at, "%s: a file needs a src, content, secret or absent = true", what)
+	case file.Secret != "" && (file.Inline || file.Source != "" || file.Template):
+		b.mistakes.add(table.at, "%s: a file with a secret is that secret's exact bytes, so it has no src, content or template", what)
 	case file.Absent && file != provision.FileSpec{Dest: file.Dest, Absent: true}:
 		b.mistakes.add(table.at, "%s: a file with absent = true has a dest, and no other key", what)
 	case file.Inline && file.Source != "":
@@ -87,7 +89,7 @@ func (b *builder) buildFile(what string, table *node) provision.FileSpec {
 }
 
 func (b *builder) checkListedSecrets(what string, table *node) {
-	for _, name := range table.list("secrets") {
+	for _, name := range table.secretNames() {
 		if secret := valueOf[string](name); b.anySecret && b.root.get("secrets").get(secret) == nil && !slices.Contains(b.Supplied, secret) {
 			b.checkName(secret, name)
 			b.Supplied = append(b.Supplied, secret)
@@ -172,4 +174,15 @@ func (b *builder) verification(table *node) *query.Suite {
 		b.mistakes.add(at, "verify: %w", err)
 	}
 	return suite
+}
+
+// secretNames returns those that a step lists, and those that its files are.
+func (n *node) secretNames() []*node {
+	names := slices.Clone(n.list("secrets"))
+	for _, file := range n.list("files") {
+		if name := file.get("secret"); name != nil {
+			names = append(names, name)
+		}
+	}
+	return names
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
 )
 
@@ -14,8 +15,8 @@ import (
 type Sources interface {
 	SecretsThrough(step string) []string
 	PerHost(secret string) bool
-	Secrets(ctx context.Context, names []string, vars inventory.Vars, given map[string]string) (map[string]string, error)
-	HostSecret(ctx context.Context, name string, hosts []inventory.Host, atOnce int) (map[string]string, error)
+	Secrets(ctx context.Context, names []string, vars inventory.Vars, given map[string]string) (map[string]value.Secret, error)
+	HostSecret(ctx context.Context, name string, hosts []inventory.Host, atOnce int) (map[string]value.Secret, error)
 }
 
 // Store reads each secret once, and teaches it to a Masker. It is safe for concurrent use.
@@ -32,9 +33,9 @@ type Store struct {
 
 // Values is the secrets that have been read. Its maps never change.
 type Values struct {
-	Shared map[string]string
+	Shared map[string]value.Secret
 	// ByHost holds the per-host ones, by the host's name.
-	ByHost map[string]map[string]string
+	ByHost map[string]map[string]value.Secret
 }
 
 // NewStore takes the given values in place of their sources.
@@ -71,7 +72,7 @@ func (s *Store) Read(ctx context.Context, request Request) (Reading, error) {
 
 	shared, perHost := s.unread(request)
 	values, missing := s.sources.Secrets(ctx, shared, request.Vars, s.given)
-	s.masker.Add(slices.Collect(maps.Values(values))...)
+	s.learn(values)
 	if missing == nil || request.OnlyToMask {
 		missing = errors.Join(missing, s.readPerHost(ctx, perHost, request))
 	}
@@ -87,10 +88,18 @@ func (s *Store) Read(ctx context.Context, request Request) (Reading, error) {
 	return Reading{s.values, missing}, nil
 }
 
+func (s *Store) learn(secrets map[string]value.Secret) {
+	var texts []string
+	for _, secret := range secrets {
+		texts = append(texts, secret.Text, secret.Exact)
+	}
+	s.masker.Add(texts...)
+}
+
 func (s *Store) unread(request Request) (shared, perHost []string) {
 	for _, name := range s.sources.SecretsThrough(request.Through) {
 		switch _, given := s.given[name]; {
-		case s.values.Shared[name] != "" || s.failed[name] && request.OnlyToMask:
+		case s.values.Shared[name].Exact != "" || s.failed[name] && request.OnlyToMask:
 		case given || !s.sources.PerHost(name):
 			shared = append(shared, name)
 		case len(request.Hosts) > 0:
@@ -102,12 +111,12 @@ func (s *Store) unread(request Request) (shared, perHost []string) {
 
 func (s *Store) readPerHost(ctx context.Context, names []string, request Request) (missing error) {
 	for _, name := range names {
-		lacking := slices.DeleteFunc(slices.Clone(request.Hosts), func(host inventory.Host) bool { return s.values.ByHost[host.Name][name] != "" })
+		lacking := slices.DeleteFunc(slices.Clone(request.Hosts), func(host inventory.Host) bool { return s.values.ByHost[host.Name][name].Exact != "" })
 		values, err := s.sources.HostSecret(ctx, name, lacking, request.Parallel)
-		s.masker.Add(slices.Collect(maps.Values(values))...)
+		s.learn(values)
 		byHost := merged(s.values.ByHost, nil)
-		for host, value := range values {
-			byHost[host] = merged(byHost[host], map[string]string{name: value})
+		for host, secret := range values {
+			byHost[host] = merged(byHost[host], map[string]value.Secret{name: secret})
 		}
 		s.values.ByHost, missing = byHost, errors.Join(missing, err)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
 )
@@ -21,10 +22,10 @@ type countingSources struct{ read []string }
 func (*countingSources) SecretsThrough(string) []string { return []string{"SHARED", "OWN", "LOST"} }
 func (*countingSources) PerHost(secret string) bool     { return secret == "OWN" }
 
-func (c *countingSources) Secrets(_ context.Context, names []string, _ inventory.Vars, _ map[string]string) (values map[string]string, err error) {
+func (c *countingSources) Secrets(_ context.Context, names []string, _ inventory.Vars, _ map[string]string) (values map[string]value.Secret, err error) {
 	c.read = append(c.read, names...)
 	if slices.Contains(names, "SHARED") {
-		values = map[string]string{"SHARED": "hunter"}
+		values = map[string]value.Secret{"SHARED": value.TextSecret("hunter")}
 	}
 	if slices.Contains(names, "LOST") {
 		err = errors.New("LOST is not set")
@@ -32,10 +33,10 @@ func (c *countingSources) Secrets(_ context.Context, names []string, _ inventory
 	return values, err
 }
 
-func (c *countingSources) HostSecret(_ context.Context, name string, hosts []inventory.Host, _ int) (map[string]string, error) {
-	values := map[string]string{}
+func (c *countingSources) HostSecret(_ context.Context, name string, hosts []inventory.Host, _ int) (map[string]value.Secret, error) {
+	values := map[string]value.Secret{}
 	for _, host := range hosts {
-		c.read, values[host.Name] = append(c.read, name+" of "+host.Name), "key-of-"+host.Name
+		c.read, values[host.Name] = append(c.read, name+" of "+host.Name), value.TextSecret("key-of-"+host.Name)
 	}
 	return values, nil
 }
@@ -55,7 +56,7 @@ func TestASecretIsReadOnceAndThenMasked(t *testing.T) {
 	assert.NoError(t, read(true).Missing, "one that is missing is tried once only to be masked")
 	assert.ErrorContains(t, read(false).Missing, "LOST", "and again when it is needed")
 	assert.Equal(t, []string{"SHARED", "LOST", "OWN of a", "LOST"}, sources.read)
-	assert.Equal(t, Values{map[string]string{"SHARED": "hunter"}, map[string]map[string]string{"a": {"OWN": "key-of-a"}}}, first.Values)
+	assert.Equal(t, Values{map[string]value.Secret{"SHARED": value.TextSecret("hunter")}, map[string]map[string]value.Secret{"a": {"OWN": value.TextSecret("key-of-a")}}}, first.Values)
 }
 
 func TestAMaskedErrorKeepsItsType(t *testing.T) {

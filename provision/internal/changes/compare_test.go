@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/program"
@@ -18,7 +19,7 @@ func TestAManifestKeepsNoSecretAndStillTellsOfOne(t *testing.T) {
 	s := compiled.Steps[0]
 	bind := func(vault, plain string) *program.Binding {
 		host := inventory.Host{Vars: inventory.Vars{"vault": vault, "url": "db://hunter@x", "long": strings.Repeat("x", 20_000), "bytes": "\xff", "plain": plain}}
-		bound, err := compiled.Bind([]inventory.Host{host}, program.Inputs{Secrets: map[string]string{"PW": "hunter"}, SecretVars: []string{"vault"}}, 1)
+		bound, err := compiled.Bind([]inventory.Host{host}, program.Inputs{Secrets: map[string]value.Secret{"PW": value.TextSecret("hunter")}, SecretVars: []string{"vault"}}, 1)
 		require.NoError(t, err)
 		return bound[0]
 	}

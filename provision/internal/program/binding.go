@@ -52,7 +52,14 @@ func (b *Binding) renderAll(s *Step) error {
 }
 
 func (b *Binding) render(s *Step, u *Upload) (rendering, error) {
-	return b.renderer.render(u.parsed, b.hostFor(s), b.secretsOf(s))
+	if secret, _ := b.secret(u.Secret); u.Secret != "" {
+		return renderingOf([]byte(secret.Exact)), nil
+	}
+	result, err := b.renderer.render(u.parsed, b.hostFor(s), b.secretsOf(s))
+	if err == nil {
+		err = b.checkBytes(s, u, result.text)
+	}
+	return result, err
 }
 
 // Content identifies what this host gets of a file.

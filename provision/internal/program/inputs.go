@@ -16,9 +16,9 @@ import (
 
 // Inputs is what steps are given, besides their host and its vars.
 type Inputs struct {
-	Secrets map[string]string
+	Secrets map[string]value.Secret
 	// HostSecrets holds, by a host's name, the secrets that are that host's alone.
-	HostSecrets map[string]map[string]string
+	HostSecrets map[string]map[string]value.Secret
 	// Fleet is what templates see as .hosts. If it is nil, none may read that.
 	Fleet []inventory.Host
 	// Names, if set, are the only vars and groups that an expression may name.

@@ -42,6 +42,8 @@ type Step struct {
 	local   folder.Folder
 	// words are those of its script and its Vars, and so the vars that it may read.
 	words map[string]bool
+	// fileSecrets are the secrets that its files are. Its script and templates get only those that it lists.
+	fileSecrets []string
 	// shellVars are the variables that its script, probe and validates plainly read, but for its own Let.
 	shellVars []string
 	// templateVars are the vars that its templates name.

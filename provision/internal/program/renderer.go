@@ -62,8 +62,12 @@ func (r *renderer) render(template *render.Template, host inventory.Host, secret
 
 func renderAlone(template *render.Template, data render.Data) (rendering, error) {
 	text, err := template.Render(data)
+	return renderingOf(text), err
+}
+
+func renderingOf(text []byte) rendering {
 	summed, _ := summarize(bytes.NewReader(text)) // memory does not fail
-	return rendering{Content: summed, text: text}, err
+	return rendering{Content: summed, text: text}
 }
 
 func (r *renderer) find(key renderingKey) (rendering, bool) {

@@ -68,7 +68,7 @@ func (p *Program) Export(to io.Writer, options ExportOptions, requires []Require
 
 func (s *Step) checkExportable() error {
 	switch {
-	case len(s.Secrets) > 0:
+	case len(s.allSecrets()) > 0:
 		return &SpecError{s.Name, -1, errors.New("it has secrets, which an exported script would give away")}
 	case s.decidedLate():
 		return &SpecError{s.Name, -1, errors.New("it has when, let or scope, which an exported script cannot evaluate")}

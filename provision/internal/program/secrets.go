@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/shellvar"
@@ -13,15 +14,18 @@ import (
 )
 
 // secret returns the host's own value of a secret, or else everyone's.
-func (b *Binding) secret(name string) (value string, given bool) {
-	if value, given = b.inputs.HostSecrets[b.Host.Name][name]; !given {
-		value, given = b.inputs.Secrets[name]
+func (b *Binding) secret(name string) (secret value.Secret, given bool) {
+	if secret, given = b.inputs.HostSecrets[b.Host.Name][name]; !given {
+		secret, given = b.inputs.Secrets[name]
 	}
-	return value, given
+	return secret, given
 }
 
+// allSecrets names those that the step lists, and those that it installs.
+func (s *Step) allSecrets() []string { return slices.Concat(s.Secrets, s.fileSecrets) }
+
 func (b *Binding) checkSecrets(s *Step) error {
-	for _, name := range s.Secrets {
+	for _, name := range s.allSecrets() {
 		if _, given := b.secret(name); !given && !b.inputs.NoSecrets {
 			return &SpecError{s.Name, -1, fmt.Errorf("there is no secret %s", name)}
 		}
@@ -32,7 +36,8 @@ func (b *Binding) checkSecrets(s *Step) error {
 func (b *Binding) secretsOf(s *Step) map[string]string {
 	secrets := map[string]string{}
 	for _, name := range s.Secrets {
-		secrets[name], _ = b.secret(name)
+		secret, _ := b.secret(name)
+		secrets[name] = secret.Text
 	}
 	return secrets
 }
@@ -45,16 +50,34 @@ func (b *binder) withoutSecretVars(host inventory.Host) inventory.Host {
 	return host
 }
 
-// HasSecrets reports whether a step is given secrets, or has a template that comes out
-// otherwise without the secret vars, however it reads or encodes them.
+// HasSecrets reports whether a step is given secrets, or has a file that holds one.
 func (b *Binding) HasSecrets(s *Step) bool {
-	return s.GivenSecrets() || b.letReadsSecretVar(s) || len(b.inputs.SecretVars) > 0 && slices.ContainsFunc(s.Uploads, func(u *Upload) bool {
-		if !u.Template {
-			return false
+	return s.GivenSecrets() || b.letReadsSecretVar(s) || slices.ContainsFunc(s.Uploads, func(u *Upload) bool { return b.HoldsSecret(s, u) })
+}
+
+// HoldsSecret reports whether a file is a secret, is a template of a step that is given some, or
+// comes out otherwise without the secret vars, however it reads or encodes them.
+func (b *Binding) HoldsSecret(s *Step, u *Upload) bool {
+	if !u.Template {
+		return false
+	} else if u.Secret != "" || s.GivenSecrets() || b.letReadsSecretVar(s) {
+		return true
+	} else if len(b.inputs.SecretVars) == 0 {
+		return false
+	}
+	public, err := b.publicRenderer.render(u.parsed, b.withoutSecretVars(b.hostFor(s)), nil)
+	return err != nil || public.Hash != b.rendered[u].Hash
+}
+
+// checkBytes refuses a file that is meant to be a secret's bytes, and is not: a key without its last newline does not load.
+func (b *Binding) checkBytes(s *Step, u *Upload, rendered []byte) error {
+	for _, name := range s.Secrets {
+		secret, _ := b.secret(name)
+		if secret.Text != secret.Exact && string(rendered) == secret.Text && (strings.Contains(secret.Text, "\n") || !utf8.ValidString(secret.Text)) {
+			return value.Unfit("%s is only the secret %s, less its last newline, which a template does not get; for its exact bytes, write: { secret = %[2]q, dest = %[3]q }", u.Path, name, u.Dest)
 		}
-		public, err := b.publicRenderer.render(u.parsed, b.withoutSecretVars(b.hostFor(s)), nil)
-		return err != nil || public.Hash != b.rendered[u].Hash
-	})
+	}
+	return nil
 }
 
 func (b *binder) letReadsSecretVar(s *Step) bool {
@@ -86,7 +109,9 @@ func (b *Binding) letMayBeSecret(s *Step, let Expression) bool {
 // WithoutSecrets reports whether this is a plan that does without them.
 func (b *Binding) WithoutSecrets() bool { return b.inputs.NoSecrets }
 
-func (b *Binding) lacksSecrets(s *Step) bool { return b.inputs.NoSecrets && len(s.Secrets) > 0 }
+func (b *Binding) lacksSecrets(s *Step) bool {
+	return b.inputs.NoSecrets && len(s.Secrets)+len(s.fileSecrets) > 0
+}
 
 // ReadsMaybeSecretVar reports whether a file is a template that names one of Inputs.MaybeSecretVars.
 func (b *Binding) ReadsMaybeSecretVar(u *Upload) bool {

@@ -34,6 +34,8 @@ type Upload struct {
 	inline   *string // the bytes, if the file gives them itself
 	Validate string
 	parsed   *render.Template
+	// Secret names the secret that it is. It is then a Template without a text, since each host may have its own.
+	Secret string
 	// ModeGiven is false if Mode is a default.
 	ModeGiven bool
 }
@@ -69,6 +71,8 @@ func (s *Step) addFile(index int, file FileSpec) (err error) {
 	case file.Absent:
 		s.absent = append(s.absent, absence{dest, index})
 		return nil
+	case file.Secret != "":
+		return s.addUpload(walk, "secret "+file.Secret, dest, 0)
 	case file.Inline:
 		return s.addUpload(walk, "content for "+dest, dest, 0)
 	case isFolder:
@@ -86,7 +90,7 @@ func destinationOf(file FileSpec, isFolder bool) (string, error) {
 	case file.Source == "" && strings.ContainsAny(dest, "\n\r"):
 		return "", fmt.Errorf("dest %q holds a line break", dest)
 	case file.Source == "" && (name == "" || name == "." || name == ".."):
-		return "", fmt.Errorf("dest %s is a folder; content and absent need the path of a file", file.Dest)
+		return "", fmt.Errorf("dest %s is a folder; content, secret and absent need the path of a file", file.Dest)
 	case strings.HasSuffix(file.Dest, "/") && !isFolder:
 		dest = path.Join(dest, filepath.Base(file.Source))
 	}
@@ -181,13 +185,16 @@ func (s *Step) addUpload(walk treeWalk, name, dest string, sourceMode fs.FileMod
 	case file.Mode != "":
 		mode, _ := strconv.ParseUint(file.Mode, 8, 12) // checked already
 		u.Mode = uint32(mode)
-	case file.Template && s.GivenSecrets():
+	case file.Template && s.GivenSecrets(), file.Secret != "":
 		u.Mode = 0o600
 	case sourceMode&0o100 != 0:
 		u.Mode = 0o755
 	}
 	if file.Inline {
 		u.inline = &file.Content
+	} else if file.Secret != "" { // which is summed by its name
+		u.Secret, u.Template, u.parsed, u.inline = file.Secret, true, new(render.Template), new("sub secret\x00"+file.Secret)
+		s.fileSecrets = append(s.fileSecrets, file.Secret)
 	}
 	content, isPointer, err := summarizeFile(s.local, u)
 	if err != nil {

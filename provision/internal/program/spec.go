@@ -69,7 +69,7 @@ type StepSpec struct {
 }
 
 // FileSpec is a local file or folder to put on the host. In place of a Source it may
-// be Inline, or Absent.
+// be Inline, a Secret, or Absent.
 type FileSpec struct {
 	Source string
 	// Dest is absolute, or else starts in the account's home.
@@ -84,6 +84,8 @@ type FileSpec struct {
 	// Inline makes Content, which may be empty, the file's bytes.
 	Inline  bool
 	Content string
+	// Secret names the secret whose exact bytes are the file.
+	Secret string
 	// Exclude holds, one on each line, patterns for what a folder leaves out.
 	Exclude string
 	// SendIgnored sends a folder's .git, and what git ignores in it.

@@ -51,7 +51,8 @@ func (b *Binding) checkValues(s *Step) error {
 	given := inventory.Vars{}
 	for _, name := range s.shellVars {
 		if slices.Contains(s.Secrets, name) {
-			given[name], _ = b.secret(name)
+			secret, _ := b.secret(name)
+			given[name] = secret.Text
 		} else if own, has := b.Host.Vars[name]; has {
 			given[name] = own
 		}
