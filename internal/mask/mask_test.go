@@ -5,9 +5,11 @@ import (
 	"io"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
+	"testing/iotest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -112,5 +114,75 @@ func TestAMessageShowsNothingOfASecretThatWasCut(t *testing.T) {
 		"0123456789 is another number": "0123456789 is another number",
 	} {
 		assert.Equal(t, want, m.Message(text))
+	}
+}
+
+func FuzzTheAutomataFindWhatASearchWould(f *testing.F) {
+	f.Add("ab abab bab abc c", "ababcabxbabab")
+	f.Add("aaaa aab a", "aaaaabaaa")
+	f.Fuzz(func(t *testing.T, words, text string) {
+		if len(words) > longestPattern || strings.ContainsAny(words+text, "\n\r\x1b") {
+			t.Skip("those are looked through, or for in parts")
+		}
+		m, hidden := New(nil), make([]bool, len(text))
+		for secret := range strings.FieldsSeq(words) {
+			m.Add(secret)
+			assert.True(t, m.Holds(secret) || secret == Masked) // which builds an automaton each time
+			for _, pattern := range patternsOf(secret) {
+				for i := range len(text) {
+					for j := 0; j < len(pattern) && strings.HasPrefix(text[i:], pattern); j++ {
+						hidden[i+j] = true
+					}
+				}
+			}
+		}
+		var want []byte
+		for i := range len(text) {
+			if !hidden[i] {
+				want = append(want, text[i])
+			} else if i == 0 || !hidden[i-1] {
+				want = append(want, Masked...)
+			}
+		}
+		assert.Equal(t, string(want), m.hide(text))
+	})
+}
+
+func randomLines(count int) (lines []string) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range count {
+		lines = append(lines, fmt.Sprintf("%016x%016x\"%016x%016x", random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64()))
+	}
+	return lines
+}
+
+func TestALargeSecretIsMaskedInEveryForm(t *testing.T) {
+	lines := randomLines(500)
+	for _, secret := range []string{strings.Join(lines, "\n"), strings.Join(lines, "")} {
+		m := New([]string{secret})
+		for _, text := range []string{secret, strconv.Quote(secret)} {
+			shown, err := io.ReadAll(m.Reader(iotest.HalfReader(strings.NewReader(text))))
+			require.NoError(t, err)
+			assert.Empty(t, strings.Trim(string(shown), "*\n\\n\""))
+		}
+	}
+}
+
+func TestSecretsThatComeOneByOneMakeFewAutomata(t *testing.T) {
+	m := New(nil)
+	for _, line := range randomLines(1000) {
+		m.Add(line)
+		require.LessOrEqual(t, len(m.automata()), 6)
+	}
+}
+
+func BenchmarkMasking(b *testing.B) {
+	for _, count := range []int{1_600, 16_000} {
+		secret := strings.Join(randomLines(count), "\n")
+		b.Run(fmt.Sprintf("%d KB", len(secret)/1000), func(b *testing.B) {
+			for b.Loop() {
+				_, _ = io.Copy(io.Discard, New([]string{secret}).Reader(strings.NewReader(secret)))
+			}
+		})
 	}
 }

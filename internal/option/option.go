@@ -28,6 +28,7 @@ const (
 	Note            Name = "--note"
 	Parallel        Name = "--parallel"
 	Rerun           Name = "--rerun"
+	Reveal          Name = "--reveal"
 	Through         Name = "--through"
 	To              Name = "--to"
 	Var             Name = "--var"

@@ -146,3 +146,20 @@ type Secret struct {
 
 // TextSecret is one that is the same in both forms.
 func TextSecret(text string) Secret { return Secret{text, text} }
+
+// Leaves returns each text and number within a value, as text.
+func Leaves(v any) (texts []string) {
+	switch v := v.(type) {
+	case nil, bool:
+		return nil
+	case Broken:
+		return Leaves(v.Arrived)
+	}
+	if !IsData(v) {
+		return []string{Format(v)}
+	}
+	for _, item := range reflect.ValueOf(v).Seq2() {
+		texts = append(texts, Leaves(item.Interface())...)
+	}
+	return texts
+}
