@@ -11,14 +11,19 @@ import (
 )
 
 func (c *cli) newLogs() *cobra.Command {
+	var options fleet.LogsOptions
 	command := &cobra.Command{
 		Use: "logs [STEP]", GroupID: upkeep, Args: cobra.MaximumNArgs(1),
 		Short: "Show a step's output from each host",
 		Example: `  sub logs                           # the step that began last
   sub logs install-curl --limit db1`,
 		ValidArgsFunction: c.completeFrom((*fleet.File).Steps),
-		RunE:              c.runs(func(ctx context.Context, a *app.App, step []string) error { return a.Logs(ctx, strings.Join(step, "")) }),
+		RunE: c.runs(func(ctx context.Context, a *app.App, step []string) error {
+			options.Step = strings.Join(step, "")
+			return a.Logs(ctx, options)
+		}),
 	}
+	command.Flags().BoolVar(&options.Reveal, "reveal", false, "show a log that may hold secrets which cannot be masked, as after a rotation")
 	c.addHostFlags(command)
 	return command
 }

@@ -44,7 +44,7 @@ func (f *File) Check(ctx context.Context, options CheckOptions) (*CheckReport, e
 		err = f.checkAgainst(ctx, program, options.Against, report)
 	}
 	m := f.newMasker(nil)
-	masked := &CheckReport{Warnings: lists.MapOrNil(report.Warnings, m.Text), Notes: report.Notes}
+	masked := &CheckReport{Warnings: lists.MapOrNil(report.Warnings, m.Message), Notes: report.Notes}
 	if err == nil || ctx.Err() != nil {
 		return masked, cancellation(ctx)
 	}

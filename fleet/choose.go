@@ -69,8 +69,12 @@ func (c *call) choose(ctx context.Context, wanted choice) (err error) {
 	byFacts := false
 	for _, condition := range wanted.conditions {
 		said, err := c.askFor(ctx, condition)
+		asked := c.hosts
 		if err == nil {
-			c.hosts, err = condition.Narrow(c.all, c.hosts, said)
+			c.hosts, err = condition.Narrow(c.all, asked, said)
+		}
+		if secrets.ErrorQuotes(err) {
+			err = c.maskerForAll(c.vouch(ctx, asked)).Err(err)
 		}
 		if errors.Is(err, value.ErrUnfit) && !errors.Is(err, expr.ErrUnknownName) { // which is as a limit that matches nothing
 			return badInput("%s: %w", option.Where, err)

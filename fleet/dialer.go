@@ -21,7 +21,7 @@ func (f *reachedFile) makeDialer(hostKeys map[remote.Target]string, namesAt func
 	}
 	if o.Prompt != nil {
 		options.Askpass = o.Askpass
-		options.Prompt = func(question string) (string, error) { return o.Prompt(f.masker.Text(question)) }
+		options.Prompt = func(question string) (string, error) { return o.Prompt(f.masker.Message(question)) }
 	}
 	if o.OnNewKey != nil {
 		options.OnNewKey = func(target remote.Target, key string) {

@@ -143,7 +143,6 @@ func (c *call) runEngine(ctx context.Context, kind programKind, options provisio
 		return nil, err
 	}
 	options.Reconnect, options.Operator = c.file.config.SSH.Reconnect, c.operator()
-	options.OnSecret = func(value string) { c.masker.AddUnlisted(value) }
 	if c.options.Events != nil {
 		options.Follow, options.Events = c.options.StreamOutput, (&relay{file: c.reachedFile, outputs: map[string]*stepOutput{}}).event
 	}

@@ -45,7 +45,7 @@ type Event struct {
 
 func (f *reachedFile) raise(event Event) {
 	if f.options.Events != nil {
-		event.Text = f.masker.Text(event.Text)
+		event.Text = f.masker.Message(event.Text)
 		f.options.Events(event)
 	}
 }

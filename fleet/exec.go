@@ -46,7 +46,7 @@ func (f *Fleet) Exec(ctx context.Context, options ExecOptions) (*OutputReport, e
 		if err != nil {
 			return nil, badInput("cannot read the script's input: %w", err)
 		}
-		c.learnSecretFactsFirst(ctx)
+		c.learnSecrets(ctx)
 		defer c.beginRun(len(c.hosts))()
 		report := &OutputReport{spool: new(spool.Spool), hints: c.hintWriter()}
 		failed := func(output Output) bool { return output.Err != nil || output.Status != 0 }

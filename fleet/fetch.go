@@ -123,9 +123,9 @@ func (c *call) fetch(ctx context.Context, host inventory.Host, options FetchOpti
 				return fetched
 			}
 		}
-		file := FetchedFile{Path: m.Text(path)}
+		file := FetchedFile{Path: path}
 		if file.Size, err = source.Copy(path, folder, c.fetchProgress(host.Name, path)); err == nil {
-			file.Local = m.Text(folder.Path(path))
+			file.Local = folder.Path(path)
 		} else {
 			file.Size, file.Err = 0, m.Err(err)
 		}

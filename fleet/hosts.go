@@ -54,6 +54,8 @@ func (f *openFile) findHosts(ctx context.Context, given []inventory.Host) (err e
 	if err != nil {
 		return err
 	}
+	f.all = f.scope.Apply(f.found.Hosts)
+	f.spareHostNames()
 	for _, filter := range f.found.Filters {
 		f.raise(Event{Kind: Filtered, Filter: f.masker.Filtering(filter)})
 	}
@@ -61,8 +63,17 @@ func (f *openFile) findHosts(ctx context.Context, given []inventory.Host) (err e
 		return fmt.Errorf("%w: %s", ErrNoHosts, f.whyEmpty())
 	}
 	f.warnOfUnfitVars()
-	f.all = f.scope.Apply(f.found.Hosts)
 	return f.checkOverrides()
+}
+
+// spareHostNames keeps them whole in messages. Without a secret, there is nothing to keep them from.
+func (f *openFile) spareHostNames() {
+	if f.masker.Doubt == "" && f.masker.Empty() {
+		return
+	}
+	for _, host := range f.all {
+		f.masker.Spare(append(slices.Clip(host.Groups), host.Name, host.Target.Host, host.Target.String())...)
+	}
 }
 
 func (f *openFile) whyEmpty() string {

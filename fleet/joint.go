@@ -24,11 +24,11 @@ type jointRun struct {
 type stepsWork func(c *call, ctx context.Context, options StepOptions) (*Report, error)
 
 // withRequired does the work for the call's file, and if the options ask for it, first for each required one.
-func (f *Fleet) withRequired(ctx context.Context, c *call, options StepOptions, planning bool, work stepsWork) (*Report, error) {
+func (c *call) withRequired(ctx context.Context, options StepOptions, planning bool, work stepsWork) (*Report, error) {
 	if !options.WithRequired || len(c.required) == 0 {
 		return work(c, ctx, options)
 	}
-	parts, err := f.prepareRequired(ctx, c, options)
+	parts, err := prepareRequired(ctx, c, options)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func (f *Fleet) withRequired(ctx context.Context, c *call, options StepOptions, 
 		if err != nil {
 			return nil, err
 		}
-		report.File = c.masker.Text(part.file.config.Path)
+		report.File = part.file.config.Path
 		c.joint.learn(part.openFile, report, planning)
 		reports = append(reports, report)
 	}
@@ -48,11 +48,11 @@ func (f *Fleet) withRequired(ctx context.Context, c *call, options StepOptions, 
 	if err != nil {
 		return nil, err
 	}
-	report.Required, report.File = reports, c.masker.Text(c.file.config.Path)
+	report.Required, report.File = reports, c.file.config.Path
 	for _, file := range slices.Backward(c.file.config.Required) {
 		for i, host := range report.Hosts {
 			if c.joint.foreseen[file][host.Host] && host.Status == provision.OK {
-				report.Hosts[i].Status, report.Hosts[i].Note = provision.Pending, c.masker.Text("only in "+file.Path)
+				report.Hosts[i].Status, report.Hosts[i].Note = provision.Pending, "only in "+file.Path
 			}
 		}
 	}
@@ -66,16 +66,20 @@ func (o StepOptions) forRequired(file *File) StepOptions {
 
 // prepareRequired returns a call for each required file, having found the mistakes in every
 // file before any is run. It returns none if the outer file would skip all of its hosts.
-func (f *Fleet) prepareRequired(ctx context.Context, outer *call, options StepOptions) (parts []*call, err error) {
+func prepareRequired(ctx context.Context, outer *call, options StepOptions) (parts []*call, err error) {
 	kind := programKind{claim: options.Claim}
 	if _, err := outer.quietEngine(kind, options.Through); err != nil {
 		return nil, err
 	}
-	opened, err := f.required.open(ctx, outer)
-	if err != nil {
-		return nil, err
+	need := allSecrets
+	if outer.noSecrets {
+		need = noSecrets
 	}
-	for _, file := range opened {
+	for _, reached := range outer.required {
+		file, err := outer.opened.file(ctx, outer.openFile, reached, need)
+		if err != nil {
+			return nil, err
+		}
 		part := &call{openFile: file, noSecrets: outer.noSecrets}
 		part.actOn(choose.Among(outer.hosts))
 		if err := part.checkInventory(); err != nil {

@@ -187,6 +187,14 @@ func (f *File) newMasker(given map[string]string) secrets.Masker {
 		known = append(known, required.SecretsAtHand()...)
 	}
 	m := secrets.NewMasker(known, maskInputError)
+	if f.hasSecrets() {
+		m.Doubt = "it may hold secrets, which have not been read"
+	}
+	for _, file := range append(slices.Clip(f.config.Required), f.config) {
+		names, paths := file.OwnNames()
+		m.Spare(names...)
+		m.SparePaths(paths...)
+	}
 	if !f.confined {
 		m.AddUnlisted(os.Getenv(local.SudoPasswordVariable))
 	}

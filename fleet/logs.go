@@ -10,6 +10,8 @@ import (
 	"github.com/sub/sub/fleet/internal/secrets"
 	"github.com/sub/sub/fleet/internal/spool"
 	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/mask"
+	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 )
@@ -18,10 +20,17 @@ import (
 type LogsOptions struct {
 	// Step, if empty, is the one that began last on each host.
 	Step string
+	// Reveal shows a log that may hold secrets which cannot be masked, as after a rotation. Those that can still are.
+	Reveal bool
 }
 
 // A log may hold any secret, so none may be missing.
-func (LogsOptions) secrecy() secrecy { return allSecrets }
+func (o LogsOptions) secrecy() secrecy {
+	if o.Reveal {
+		return secretsToMask
+	}
+	return allSecrets
+}
 
 func (o LogsOptions) check(f *openFile) error {
 	if o.Step != "" && !lockfile.ValidName(o.Step) {
@@ -41,19 +50,40 @@ func (f *Fleet) Logs(ctx context.Context, options LogsOptions) (*OutputReport, e
 		if err != nil {
 			return nil, err
 		}
-		if len(logs.logs) > 0 && len(c.secretFacts()) > 0 {
-			c.learnSecretLets(ctx) // afterwards, so that none in a log is too new
-			if ctx.Err() != nil {
-				return nil, errors.Join(ctx.Err(), logs.spool.Close())
-			}
+		withheld := c.vouchForLogs(ctx, logs.logs, options.Reveal) // afterwards, so that no secret in a log is too new
+		if ctx.Err() != nil {
+			return nil, errors.Join(ctx.Err(), logs.spool.Close())
 		}
 		report := &OutputReport{spool: logs.spool, hints: run.hints}
-		report.Hosts = lists.Map(run.Hosts, func(result provision.Result) Output { return logs.output(result, c.masker) })
-		if err := run.judge(); err != nil || slices.ContainsFunc(report.Hosts, func(o Output) bool { return o.Open != nil }) {
+		report.Hosts = lists.Map(run.Hosts, func(result provision.Result) Output {
+			output := logs.output(result, c.masker)
+			if why := withheld[result.Host]; why != "" && output.Open != nil {
+				output = Output{Host: output.Host, Step: output.Step, Note: "not shown: " + why + "; to see it all the same: " + run.hints.Reveal(output.Step)}
+			}
+			return output
+		})
+		if err := run.judge(); err != nil || slices.ContainsFunc(report.Hosts, func(o Output) bool { return o.Step != "" }) {
 			return report, err
 		}
 		return report, errors.New("no host has such a log")
 	})
+}
+
+// vouchForLogs says, by host, why a log is not to be shown.
+func (c *call) vouchForLogs(ctx context.Context, logs map[string]stepLog, reveal bool) (withheld map[string]string) {
+	hosts := slices.DeleteFunc(slices.Clone(c.hosts), func(host inventory.Host) bool { return logs[host.Name].text == nil })
+	found := c.inquire(ctx, hosts, inquiry{asked: reveal, withFacts: true})
+	needs := func(log stepLog) []mask.Mark {
+		if log.Inputs != "" && c.file.config.GivesSecrets(log.Step) {
+			return []mask.Mark{log.Inputs}
+		}
+		return log.Needs
+	}
+	withheld = map[string]string{}
+	for i := 0; i < len(hosts) && !reveal; i++ {
+		withheld[hosts[i].Name] = c.maskerFor(hosts[i].Name, found).WhyWithheld(needs(logs[hosts[i].Name]))
+	}
+	return withheld
 }
 
 // logStore takes each host's log as it arrives.
@@ -64,18 +94,18 @@ type logStore struct {
 }
 
 type stepLog struct {
-	step string
+	provision.Log
 	text *spool.Text
 }
 
 // open is called again for a host after a lost connection.
-func (s *logStore) open(host, step string) io.Writer {
+func (s *logStore) open(log provision.Log) io.Writer {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, begun := s.logs[host]; !begun {
-		s.logs[host] = stepLog{step, s.spool.NewText()}
+	if _, begun := s.logs[log.Host]; !begun {
+		s.logs[log.Host] = stepLog{log, s.spool.NewText()}
 	}
-	return s.logs[host].text.Unbuffered()
+	return s.logs[log.Host].text.Unbuffered()
 }
 
 func (s *logStore) output(result provision.Result, m secrets.Masker) Output {
@@ -83,7 +113,7 @@ func (s *logStore) output(result provision.Result, m secrets.Masker) Output {
 	if result.Status == provision.Skipped {
 		output.Note = "of another generation, " + result.Generation
 	} else if log, begun := s.logs[result.Host]; begun && result.Status != provision.Pending {
-		output.Step = log.step
+		output.Step = log.Step
 		output.setText(log.text, m)
 	}
 	return output

@@ -18,8 +18,6 @@ import (
 type Fleet struct {
 	own    *openFile
 	chosen selection
-	// required holds the required files, from when a call first runs them.
-	required openedRequired
 
 	lifetime context.Context
 	end      context.CancelFunc
@@ -33,7 +31,8 @@ type reachedFile struct {
 	waiter   *remote.Waiter // the dialer's, or nil
 	required []*reachedFile // one for each file that this one requires
 
-	masker   secrets.Masker // learns each secret as it is read
+	// masker learns each secret as it is read. If the file has any, it shows no quote: see call.vouch.
+	masker   secrets.Masker
 	store    *secrets.Store
 	programs compiledPrograms
 	// warnOfUnknownCommit does so once, if git has failed.
@@ -59,8 +58,9 @@ type openFile struct {
 	all []inventory.Host
 	// hostPatterns, if not nil, has replaced the inventory, so that all is not the whole fleet.
 	hostPatterns []string
-	secretVars   []string   // the names of those that came from encrypted files
-	outer        *outerFile // set in a required file
+	secretVars   []string        // the names of those that came from encrypted files
+	outer        *outerFile      // set in a required file
+	opened       *openedRequired // set in the other
 }
 
 // Open reads the file's vars, and finds its hosts. That runs its local commands
@@ -73,8 +73,7 @@ func (f *File) Open(ctx context.Context, options Options) (*Fleet, error) {
 	options.Secrets = maps.Clone(options.Secrets)
 	masker := f.newMasker(options.Secrets)
 	masker.AddUnlisted(options.SudoPassword)
-	fleet := &Fleet{own: &openFile{reachedFile: newReachedFile(f, options, masker), hostPatterns: options.HostPatterns}}
-	fleet.required.turn = make(chan struct{}, 1)
+	fleet := &Fleet{own: &openFile{reachedFile: newReachedFile(f, options, masker), hostPatterns: options.HostPatterns, opened: newOpenedRequired()}}
 	fleet.lifetime, fleet.end = context.WithCancel(context.Background())
 
 	opening := &call{openFile: fleet.own}

@@ -141,7 +141,7 @@ func (f *Fleet) StatusWith(ctx context.Context, options StepOptions) (*Report, e
 
 func (f *Fleet) plan(ctx context.Context, options StepOptions, judge func(*Report) error) (*Report, error) {
 	return operate(ctx, f, options, func(ctx context.Context, c *call) (*Report, error) {
-		report, err := f.withRequired(ctx, c, options, true, (*call).planFile)
+		report, err := c.withRequired(ctx, options, true, (*call).planFile)
 		if err != nil {
 			return nil, err
 		}
@@ -161,7 +161,7 @@ func (f *Fleet) Provision(ctx context.Context, options StepOptions) (*Report, er
 	}
 	return operate(ctx, f, options, func(ctx context.Context, c *call) (*Report, error) {
 		leave := &permission{ask: c.options.MayStart}
-		report, err := f.withRequired(ctx, c, options, false, func(c *call, ctx context.Context, options StepOptions) (*Report, error) {
+		report, err := c.withRequired(ctx, options, false, func(c *call, ctx context.Context, options StepOptions) (*Report, error) {
 			return c.provisionFile(ctx, options, leave.mayStart())
 		})
 		if err != nil {
@@ -197,7 +197,7 @@ func (c *call) provisionFile(ctx context.Context, options StepOptions, mayStart 
 	guards := provision.Options{Verify: c.batchVerifier(), Withhold: past.hasFailed, Missing: past.missing(choose.Among(c.hosts)), MayStart: mayStart}
 	report, err := c.runSteps(ctx, options, guards, func(e *provision.Engine) []provision.Result {
 		if c.options.StreamOutput && c.options.Events != nil {
-			c.learnSecretFactsFirst(ctx)
+			c.learnSecrets(ctx)
 		}
 		results := e.Provision(ctx)
 		for _, result := range results {
@@ -209,7 +209,7 @@ func (c *call) provisionFile(ctx context.Context, options StepOptions, mayStart 
 		return nil, err
 	}
 	if report.anyHost(func(host provision.Result) bool { return host.Status == provision.Running }) {
-		report.Notes = append(report.Notes, "steps that are running go on, and their hosts record how they end; to pick them up: "+c.masker.Text(report.hints.Again()))
+		report.Notes = append(report.Notes, "steps that are running go on, and their hosts record how they end; to pick them up: "+report.hints.Again())
 	}
 	if report.anyHost(func(host provision.Result) bool { return host.Reason == lockfile.Unclaimed }) {
 		report.Notes = append(report.Notes, "blank hosts were left alone, since the file has claim = false; to build them, add"+option.Claim.If(true))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sub/sub/fleet/internal/advice"
 	"github.com/sub/sub/fleet/internal/hints"
+	"github.com/sub/sub/fleet/internal/secrets"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/plaintext"
@@ -68,10 +69,12 @@ func (f *Fleet) Query(ctx context.Context, options QueryOptions) (*QueryReport, 
 		}
 		facts := slices.DeleteFunc(slices.Clone(c.file.config.Facts), func(fact query.Fact) bool { return !slices.Contains(names, fact.Name) })
 		answers := c.gatherWithEvents(ctx, c.hosts, facts)
+		found := c.inquire(ctx, c.hosts, inquiry{asked: true})
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		report := &QueryReport{Facts: names, Hosts: lists.Map(answers, c.maskedAnswers), hints: c.hintWriter()}
+		report := &QueryReport{Facts: names, hints: c.hintWriter()}
+		report.Hosts = lists.Map(answers, func(said query.Answers) Answers { return c.maskedAnswers(said, c.maskerFor(said.Host.Name, found)) })
 		if slices.ContainsFunc(answers, hasErrors) {
 			return report, failure(report.Troubles())
 		}
@@ -103,8 +106,7 @@ func (c *call) gatherWithEvents(ctx context.Context, hosts []inventory.Host, fac
 	return c.gather(ctx, hosts, facts, func(answers query.Answers) { c.hostEnded(answers.Host.Name, hasErrors(answers)) })
 }
 
-func (c *call) maskedAnswers(said query.Answers) Answers {
-	m := c.masker
+func (c *call) maskedAnswers(said query.Answers, m secrets.Masker) Answers {
 	answers := Answers{Host: said.Host.Name, Generation: said.Generation, Facts: map[string]any{}, Errors: map[string]error{}, Err: m.Err(said.Err)}
 	for name, value := range said.Facts {
 		answers.Facts[name] = m.Value(value)

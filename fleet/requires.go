@@ -52,38 +52,42 @@ func (c *call) requirements() (requirements []provision.Requirement, err error) 
 	return requirements, nil
 }
 
-// openedRequired holds the required files from when a call first runs them.
+// openedRequired holds each required file from when a call first runs it, or needs its secrets.
 type openedRequired struct {
 	turn  chan struct{} // a lock that a cancelled call need not wait for
-	files []*openFile
+	files map[*reachedFile]*openFile
 }
 
-// open reads the required files' vars and finds their hosts, once.
-func (o *openedRequired) open(ctx context.Context, outer *call) ([]*openFile, error) {
+func newOpenedRequired() *openedRequired {
+	return &openedRequired{turn: make(chan struct{}, 1), files: map[*reachedFile]*openFile{}}
+}
+
+// file reads a required file's vars and finds its hosts, once.
+func (o *openedRequired) file(ctx context.Context, outer *openFile, reached *reachedFile, need secrecy) (*openFile, error) {
 	ctx, cancel := outer.untilStopped(ctx)
 	defer cancel()
 	if err := parallel.Take(ctx, o.turn); err != nil {
 		return nil, err
 	}
 	defer func() { <-o.turn }()
-	for _, reached := range outer.required[len(o.files):] {
-		opening := &call{openFile: &openFile{reachedFile: reached}, noSecrets: outer.noSecrets}
-		if err := opening.openFor(ctx, outer.openFile); err != nil {
+	if o.files[reached] == nil {
+		opening := &call{openFile: &openFile{reachedFile: reached}}
+		if err := opening.openFor(ctx, outer, need); err != nil {
 			return nil, err
 		}
-		o.files = append(o.files, opening.openFile)
+		o.files[reached] = opening.openFile
 	}
-	return o.files, nil
+	return o.files[reached], nil
 }
 
 // openFor finds a required file's hosts: its own, and those of the outer file that
 // it lacks. All are added, so that what it sees does not depend on a limit.
-func (c *call) openFor(ctx context.Context, outer *openFile) (err error) {
+func (c *call) openFor(ctx context.Context, outer *openFile, need secrecy) (err error) {
 	file := c.file.config
 	if c.scope, err = file.Scope(ctx); err != nil {
 		return inputError(err)
 	}
-	if err := c.readSecrets(ctx, allSecrets, ""); err != nil {
+	if err := c.readSecrets(ctx, need, ""); err != nil {
 		return err
 	}
 	c.secretVars = slices.Clone(outer.secretVars)
@@ -96,12 +100,15 @@ func (c *call) openFor(ctx context.Context, outer *openFile) (err error) {
 	addNames(c.found.Names, outer.found.Hosts)
 	c.warnOfUnfitVars()
 	c.outer = new(newOuterFile())
+	c.outer.file = outer
 	c.all = c.scope.Apply(c.outer.merge(c.found.Hosts, outer.found.Hosts))
+	c.spareHostNames()
 	return nil
 }
 
 // outerFile relates a required file's hosts to those of the file that is being run.
 type outerFile struct {
+	file *openFile
 	// names holds the outer file's name for each of its hosts, by the required file's.
 	names map[string]string
 	// added holds the hosts to which the required file alone would not lead.
@@ -156,4 +163,20 @@ func (f *openFile) ownNames(outer map[string]bool) map[string]bool {
 		own[name] = outer[outerName]
 	}
 	return own
+}
+
+// root returns the file that was opened: this one, or the one that requires it.
+func (f *openFile) root() *openFile {
+	if f.outer == nil {
+		return f
+	}
+	return f.outer.file
+}
+
+// rootName returns that file's name for one of this one's hosts.
+func (f *openFile) rootName(host string) string {
+	if f.outer == nil {
+		return host
+	}
+	return f.outer.names[host]
 }

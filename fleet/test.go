@@ -114,7 +114,7 @@ func (c *call) test(ctx context.Context, suite *query.Suite, anyGeneration bool)
 	if suite.NeedsFleet() {
 		hosts = c.all
 	}
-	report, m := &TestReport{hints: c.hintWriter()}, c.masker
+	report := &TestReport{hints: c.hintWriter()}
 	chosen, perHost, generation := choose.Among(c.hosts), len(suite.HostTests().Names()) > 0, c.file.Generation()
 	results := suite.Evaluate(c.gatherWithEvents(ctx, hosts, suite.Facts()), func(answers query.Answers) bool {
 		foreign := !anyGeneration && generation != "" && answers.Generation != "" && answers.Generation != generation
@@ -123,8 +123,10 @@ func (c *call) test(ctx context.Context, suite *query.Suite, anyGeneration bool)
 		}
 		return chosen(answers.Host.Name) && !foreign
 	})
+	maskerOf := c.vouchForTests(ctx, results, hosts)
 	report.Results = lists.Map(results, func(r query.Result) TestResult {
-		return TestResult{Host: r.Host, Test: r.Test, Expression: m.Text(r.Expression), OK: r.OK, Message: m.Explain(r), Err: m.Err(r.Err), Unanswered: r.Unanswered}
+		m := maskerOf(r)
+		return TestResult{Host: r.Host, Test: r.Test, Expression: m.Message(r.Expression), OK: r.OK, Message: m.Explain(r), Err: m.Err(r.Err), Unanswered: r.Unanswered}
 	})
 	return report
 }
@@ -193,8 +195,10 @@ func (c *call) verify(ctx context.Context, suite *query.Suite, hosts []inventory
 		}
 	}
 	var ofFleet []string
-	for _, result := range suite.Evaluate(fleet, subject) {
-		line := fmt.Sprintf("test %s: %s", result.Test, strings.ReplaceAll(c.masker.Explain(result), "\n", "\n  "))
+	results := suite.Evaluate(fleet, subject)
+	maskerOf := c.vouchForTests(ctx, results, asked)
+	for _, result := range results {
+		line := fmt.Sprintf("test %s: %s", result.Test, strings.ReplaceAll(maskerOf(result).Explain(result), "\n", "\n  "))
 		if !result.OK && result.Host == "" {
 			ofFleet = append(ofFleet, line)
 		} else if !result.OK {

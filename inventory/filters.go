@@ -14,6 +14,7 @@ import (
 
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/local"
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/remote"
 )
@@ -149,9 +150,9 @@ func (f IfSSH) dropReasons(ctx context.Context, options Options, hosts []Host) (
 			}
 		}
 		if doubt := outcome.CouldNotTell(); doubt != nil && outcome.Err == nil {
-			return "", fmt.Errorf("the command %w\n%s", doubt, outcome.Stderr)
+			return "", fmt.Errorf("the command %w\n%s", doubt, mask.Quoted(outcome.Stderr))
 		}
-		return exitReason(outcome.Status, outcome.Stderr), cmp.Or(err, outcome.Err)
+		return exitReason(outcome.Status, mask.Quoted(outcome.Stderr).Sealed()), cmp.Or(err, outcome.Err)
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/provision/internal/hosttest"
 	"github.com/sub/sub/provision/internal/runner"
 )
@@ -138,7 +139,9 @@ func TestPlanShowsValuesAndNoSecret(t *testing.T) {
 		c.provision(clusterSpec(keygen), Options{})
 		before := c.written()
 		planned := c.plan(clusterSpec(keygen, StepSpec{Name: "use", Let: map[string]string{"keys": "map(hosts, .key)", "token": "upper(hosts[0].token)"}}))
-		assert.Equal(t, map[string]any{"keys": []any{"k0", "k1"}, "token": "***"}, planned[1].Steps[1].Vars)
+		lets := planned[1].Steps[1].Vars
+		keys, _ := lets["keys"].(mask.QuotedValue)
+		assert.Equal(t, []any{[]any{"k0", "k1"}, "***"}, []any{mask.New(nil).ShowValue(keys), lets["token"]})
 		assert.Equal(t, before, c.written())
 	})
 }

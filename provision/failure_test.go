@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/provision/internal/hosttest"
 	"github.com/sub/sub/provision/internal/operator"
 	"github.com/sub/sub/provision/internal/runner"
@@ -22,7 +23,7 @@ type fixedLogs struct {
 	copyErr error
 }
 
-func (f fixedLogs) LogEnd(string) string                            { return f.end }
+func (f fixedLogs) LogEnd(string) mask.Quote                        { return mask.Quoted(f.end) }
 func (f fixedLogs) WhyFailed(string) runner.Why                     { return f.why }
 func (f fixedLogs) CopyLog(string, *runner.LogCursor) (bool, error) { return true, f.copyErr }
 
@@ -58,6 +59,6 @@ func TestALogThatWasCutShortIsNotOK(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		damaged := &hosttest.Host{Files: map[string]string{"format": "1", "generation": "g", "locks/a": "nonsense"}}
 		engine := withLogs(engineFor(t, specOf("a"), Options{}, damaged), fixedLogs{copyErr: operator.ErrStopped})
-		assert.Equal(t, "not-started:", outline(engine.Logs(t.Context(), "a", func(string, string) io.Writer { return io.Discard })[0]))
+		assert.Equal(t, "not-started:", outline(engine.Logs(t.Context(), "a", func(Log) io.Writer { return io.Discard })[0]))
 	})
 }

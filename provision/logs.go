@@ -1,20 +1,40 @@
 package provision
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/host"
+	"github.com/sub/sub/provision/internal/program"
 	"github.com/sub/sub/provision/internal/runner"
 )
+
+// Log is one that is about to be copied.
+type Log struct {
+	Host, Step string
+	// Needs has the marks of the secrets that it may hold.
+	Needs []mask.Mark
+	// Inputs is set where the ledger does not say which those are. It is the mark of all that the step was given.
+	Inputs mask.Mark
+}
+
+// InputMarks returns the marks of all that each step is given on each host, as they are today.
+func (e *Engine) InputMarks() (marks []mask.Mark) {
+	for _, bound := range e.hosts {
+		marks = append(marks, bound.InputMarks()...)
+	}
+	return marks
+}
 
 // Logs copies a step's output from each host to the writer that open returns
 // for it. With no step, it is the one that began last on that host. A host
 // without such a log is Pending. After a lost connection open is called again,
 // and the copy goes on where it was.
-func (e *Engine) Logs(ctx context.Context, step string, open func(host, step string) io.Writer) []Result {
+func (e *Engine) Logs(ctx context.Context, step string, open func(Log) io.Writer) []Result {
 	r := e.newRun()
 	defer r.close()
 	return r.eachHost(ctx, func(h *host.Run) func() error { return (&logCopier{run: h, step: step, open: open}).copy })
@@ -24,7 +44,7 @@ func (e *Engine) Logs(ctx context.Context, step string, open func(host, step str
 type logCopier struct {
 	run  *host.Run
 	step string
-	open func(host, step string) io.Writer
+	open func(Log) io.Writer
 
 	cursor runner.LogCursor
 }
@@ -46,7 +66,15 @@ func (c *logCopier) copy() error {
 		h.SetStatus(Pending, "no step has run here")
 		return nil
 	}
-	c.cursor.To = c.open(h.Bound().Host.Name, c.step)
+	past, err := h.Runner().Past(c.step, 0)
+	if err != nil {
+		return err
+	}
+	log := Log{Host: h.Bound().Host.Name, Step: c.step, Needs: program.ParseManifest(past.Manifest).LogNeeds()}
+	if past.Manifest == "" {
+		log.Inputs = mask.Mark(cmp.Or(program.Abridge(state.LastRun(c.step).Inputs), "unrecorded"))
+	}
+	c.cursor.To = c.open(log)
 	exists, err := h.Runner().CopyLog(c.step, &c.cursor)
 	switch {
 	case err != nil:

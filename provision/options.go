@@ -47,9 +47,7 @@ type Options struct {
 	// returns an error, or nil, for each.
 	Verify func(ctx context.Context, hosts []inventory.Host) []error
 	// Gather asks a host for the facts that an expression reads.
-	// OnSecret, if set, is told of each Let that has read a secret one.
-	Gather   func(ctx context.Context, host inventory.Host, facts []query.Fact) query.Answers
-	OnSecret func(value string)
+	Gather func(ctx context.Context, host inventory.Host, facts []query.Fact) query.Answers
 	// Withhold, if set, is asked before a once-step starts; if it says so, the
 	// host fails there instead. The version is a digest that changes when the step or its inputs do.
 	// It may be asked more than once, and while earlier steps are pending. If no other step comes first, nothing is

@@ -37,7 +37,7 @@ func (e *Engine) newRun() *run {
 			Through: e.through, Claim: e.program.Spec.Claim, AllowAhead: o.AllowAhead, AllowOutOfOrder: o.AllowOutOfOrder, Rerun: o.Rerun,
 			Checkout: o.Checkout, Definitions: o.Definitions, Requires: lists.Map(o.Requires, e.requirement),
 			Failures: host.FailurePolicy{Remembered: o.Withhold, FromLedger: o.HoldFailures, BackOff: o.BackOff},
-			RollsOut: rollsOut, Follow: o.Follow, OnSecret: o.OnSecret,
+			RollsOut: rollsOut, Follow: o.Follow,
 		},
 		cluster: cluster.New(cluster.Options{
 			Operator: by, Program: e.program, Fleet: o.Fleet, Hosts: e.listed(), Through: e.through, Parallel: o.Parallel, Reconnect: o.Reconnect,

@@ -22,6 +22,8 @@ type Result struct {
 	Err error
 	// Unanswered is whether that is because the host did not answer at all.
 	Unanswered bool
+	// ReadsFleet is whether it may read other hosts.
+	ReadsFleet bool
 	// Read holds the values that a test that came out false had read.
 	Read []Reading
 }
@@ -31,6 +33,8 @@ type Reading struct {
 	// What is its name in the expression, such as "host.cores".
 	What  string
 	Value any
+	// OfHost is whether it is a fact, and not what the inventory says.
+	OfHost bool
 	// Hosts, for a value read through hosts, are those that had it.
 	Hosts []string
 }
@@ -130,7 +134,7 @@ func (e *evaluation) checkFleet() error {
 }
 
 func (e *evaluation) on(host int) Result {
-	result := Result{Test: e.name, Expression: strings.TrimSpace(e.source)}
+	result := Result{Test: e.name, Expression: strings.TrimSpace(e.source), ReadsFleet: e.Hosts}
 	if host >= 0 {
 		result.Host, result.Err = e.fleet[host].Host.Name, e.suite.unreadable(e.fleet[host], e.HostFields)
 		result.Unanswered, e.hosts.Origin = e.fleet[host].Err != nil, e.fleet[host].Host.Origin
@@ -147,6 +151,8 @@ func (e *evaluation) on(host int) Result {
 	if result.Err != nil {
 		if slices.ContainsFunc(slices.Concat(e.HostFields, e.FleetFields), e.suite.isSecret) {
 			result.Err = expr.ErrWithheld
+		} else if slices.ContainsFunc(slices.Concat(e.HostFields, e.FleetFields), e.suite.isFact) { // whose value it may quote
+			result.Err = errors.New(mask.Quoted(result.Err.Error()).Sealed())
 		}
 		result.Err = errors.New("cannot be evaluated: " + result.Err.Error())
 	}
@@ -163,7 +169,7 @@ func (e *evaluation) readOf(answers Answers) []Reading {
 	var read []Reading
 	for _, name := range e.HostFields {
 		if name != "vars" || len(e.Vars) == 0 {
-			read = append(read, Reading{What: "host." + name, Value: e.suite.shown(answers, name)})
+			read = append(read, Reading{What: "host." + name, Value: e.suite.shown(answers, name), OfHost: e.suite.isFact(name)})
 		}
 	}
 	for _, name := range e.Vars {
@@ -189,7 +195,7 @@ func (e *evaluation) readOfFleet() []Reading {
 		byValue := lists.GroupBy(e.fleet, func(answers Answers) string { return fmt.Sprintf("%#v", e.suite.shown(answers, name)) })
 		groups := lists.Map(byValue, func(same lists.Group[Answers]) Reading {
 			hosts := lists.Map(same.Items, func(answers Answers) string { return answers.Host.Name })
-			return Reading{What: "." + name, Value: e.suite.shown(same.Items[0], name), Hosts: hosts}
+			return Reading{What: "." + name, Value: e.suite.shown(same.Items[0], name), OfHost: e.suite.isFact(name), Hosts: hosts}
 		})
 		slices.SortStableFunc(groups, func(a, b Reading) int { return len(a.Hosts) - len(b.Hosts) })
 		if extra := len(groups) - valuesShown; extra > 0 { // keep both ends: a repeat is as telling

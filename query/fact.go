@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sub/sub/internal/jsonvalue"
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/remote"
 )
 
@@ -80,7 +81,7 @@ func (f Fact) failure(what, output string) error {
 	if f.Secret && strings.TrimSpace(output) != "" {
 		return errors.New(what + " (its output is not shown, since it is secret)")
 	}
-	return errors.New(strings.TrimSpace(what + "\n" + output))
+	return errors.New(strings.TrimSpace(what + "\n" + mask.Quoted(strings.TrimSpace(output)).Sealed()))
 }
 
 func (t Type) parse(text string) (any, bool) {

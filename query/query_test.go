@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/internal/lab"
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/sshtest"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/remote"
@@ -79,7 +80,7 @@ func TestTypedFacts(t *testing.T) {
 	require.NoError(t, answers.Err)
 	for i, fact := range facts {
 		if want, fails := tests[i].want.(failure); fails {
-			assert.ErrorContains(t, answers.Errors[fact.Name], string(want), fact.Script)
+			assert.Contains(t, shown(answers.Errors[fact.Name]), string(want), fact.Script)
 			assert.NotContains(t, answers.Facts, fact.Name)
 		} else {
 			assert.Equal(t, tests[i].want, answers.Facts[fact.Name], fact.Script)
@@ -123,8 +124,8 @@ func TestGenerations(t *testing.T) {
 	assert.Equal(t, "web-1", answers[1].Generation)
 	assert.Error(t, answers[2].Errors["gen"])
 	assert.Error(t, answers[3].Err)
-	assert.ErrorContains(t, answers[4].Errors["gen"], "locks, and no generation")
-	assert.ErrorContains(t, answers[5].Errors["gen"], "cannot be read")
+	assert.Contains(t, shown(answers[4].Errors["gen"]), "locks, and no generation")
+	assert.Contains(t, shown(answers[5].Errors["gen"]), "cannot be read")
 }
 
 var sampleFacts = []Fact{{Name: "cores", Type: Int}, {Name: "role"}, {Name: "data", Type: JSON}, {Name: "disk-used", Type: Int}}
@@ -232,8 +233,8 @@ func TestAFailureShowsWhatItRead(t *testing.T) {
 	suite := suiteOf(t, "host.cores == host.vars.want", "all(hosts, .cores == 4)")
 	results := suite.Evaluate(sampleFleet(sampleFacts), func(answers Answers) bool { return answers.Host.Name == "b" })
 	require.Len(t, results, 2)
-	assert.Equal(t, []Reading{{"len(hosts)", 2, nil}, {".cores", 4, []string{"a"}}, {".cores", 5, []string{"b"}}}, results[0].Read)
-	assert.Equal(t, []Reading{{"host.cores", 5, nil}, {"host.vars.want", 4, nil}}, results[1].Read)
+	assert.Equal(t, []Reading{{"len(hosts)", 2, false, nil}, {".cores", 4, true, []string{"a"}}, {".cores", 5, true, []string{"b"}}}, results[0].Read)
+	assert.Equal(t, []Reading{{"host.cores", 5, true, nil}, {"host.vars.want", 4, false, nil}}, results[1].Read)
 }
 
 func TestChoosingTests(t *testing.T) {
@@ -247,3 +248,6 @@ func TestChoosingTests(t *testing.T) {
 	_, err = suite.Only([]string{"absent"})
 	assert.ErrorContains(t, err, `there is no test "absent"`)
 }
+
+// shown opens what an error quotes of a host.
+func shown(err error) string { return mask.New(nil).Text(fmt.Sprint(err)) }

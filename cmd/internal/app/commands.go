@@ -88,8 +88,8 @@ func (a *App) Fetch(ctx context.Context, options fleet.FetchOptions) error {
 }
 
 // Logs shows a step's output from each host; with no step, the latest.
-func (a *App) Logs(ctx context.Context, step string) error {
-	return run(ctx, a, fleet.LogsOptions{Step: step}, (*fleet.Fleet).Logs, a.showOutputs)
+func (a *App) Logs(ctx context.Context, options fleet.LogsOptions) error {
+	return run(ctx, a, options, (*fleet.Fleet).Logs, a.showOutputs)
 }
 
 // History shows who ran what on each host.

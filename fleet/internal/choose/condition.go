@@ -11,6 +11,7 @@ import (
 	"github.com/sub/sub/fleet/internal/hints"
 	"github.com/sub/sub/fleet/internal/secrets"
 	"github.com/sub/sub/internal/expr"
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/inventory"
@@ -74,10 +75,13 @@ func (c Condition) Value(hosts []inventory.Host, index int, said map[string]quer
 
 func (c Condition) holds(hosts []inventory.Host, index int, said map[string]query.Answers) (bool, error) {
 	value, err := c.Value(hosts, index, said)
-	if _, unreadable := errors.AsType[*unreadableError](err); err != nil && !unreadable && !errors.Is(err, errNotAsked) && len(secrets.Facts(c.Facts)) > 0 {
+	switch _, unreadable := errors.AsType[*unreadableError](err); {
+	case err == nil || unreadable || errors.Is(err, errNotAsked) || len(said) == 0:
+		return value == true, err
+	case len(secrets.Facts(c.Facts)) > 0:
 		return false, expr.ErrWithheld
 	}
-	return value == true, err
+	return false, errors.New(mask.Quoted(err.Error()).Sealed()) // which may hold a fact's value
 }
 
 func (c Condition) undecided(hosts []string, first error) error {

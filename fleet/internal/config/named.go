@@ -1,5 +1,11 @@
 package config
 
+import (
+	"slices"
+
+	"github.com/sub/sub/internal/lists"
+)
+
 // NamedPath is a local file or folder that the file reads.
 type NamedPath struct {
 	Position
@@ -31,4 +37,21 @@ func (f *File) NamedPaths() (paths []NamedPath) {
 		}
 	}
 	return paths
+}
+
+// OwnNames returns what messages call the file's parts by: names, and local and remote paths.
+func (f *File) OwnNames() (names, paths []string) {
+	provision := f.root.get("provision")
+	names = append(slices.Concat(f.ownVarNames(), f.Supplied), provision.text("gen"), provision.text("layer"), f.root.get("ssh").text("user"))
+	for _, table := range []string{"secrets", "query", "test"} {
+		names = append(names, f.root.get(table).names()...)
+	}
+	for _, step := range provision.list("cmds") {
+		names = append(append(names, step.text("name")), step.get("let").names()...)
+	}
+	paths = append(lists.Map(f.NamedPaths(), func(named NamedPath) string { return named.Path }), f.Path, provision.text("state_dir"))
+	for _, file := range f.fileEntries() {
+		names, paths = append(names, asText(file.get("owner")), asText(file.get("group"))), append(paths, file.text("dest"))
+	}
+	return names, paths
 }

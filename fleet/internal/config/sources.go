@@ -82,6 +82,9 @@ func (f *File) SecretsThrough(last string) []string {
 	})
 }
 
+// GivesSecrets reports whether a step lists or installs any.
+func (f *File) GivesSecrets(step string) bool { return len(f.step(step).secretNames()) > 0 }
+
 // SecretsAtHand returns the values of those that are in the environment, where
 // any local command may print them before Secrets is called.
 func (f *File) SecretsAtHand() (values []string) {

@@ -29,7 +29,8 @@ var fixed = map[advice.Action]string{
 	advice.FreeLocalSpace: "free some space here, or choose another folder with --to",
 }
 
-func (w Writer) word(r advice.Remedy) []string {
+// Hints says what to do, a line for each way.
+func (w Writer) Hints(r advice.Remedy) []string {
 	if hint := fixed[r.Action]; hint != "" {
 		return []string{hint}
 	} else if r.Action == advice.FixConnection {

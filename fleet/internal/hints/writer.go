@@ -2,11 +2,11 @@
 package hints
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/sub/sub/fleet/internal/advice"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/remote"
@@ -44,7 +44,6 @@ type Writer struct {
 	Layers
 
 	flags, choice string
-	mask          func(string) string // a function, so that no format prints the secrets
 }
 
 // Layers is what a Writer knows of the other files of a run.
@@ -63,26 +62,28 @@ type Layers struct {
 	Chosen     []string
 }
 
-// New returns a Writer whose hints all pass through mask.
-func New(run Invocation, mask func(string) string) Writer {
+// New returns a Writer whose hints can be pasted. They mask nothing: where the value of a var holds
+// a secret, they take it from a variable of the shell's, without which they fail.
+func New(run Invocation, holdsSecret func(string) bool) Writer {
 	flags := option.File.With(run.File)
 	for _, name := range slices.Sorted(maps.Keys(run.Vars)) {
-		flags += option.Var.With(name + "=" + run.Vars[name])
+		if holdsSecret(run.Vars[name]) {
+			flags += fmt.Sprintf(` %s "%s=${%[2]s:?}"`, option.Var, name)
+		} else {
+			flags += option.Var.With(name + "=" + run.Vars[name])
+		}
 	}
 	flags += option.Hosts.With(run.HostPatterns...) + option.AskSudoPassword.If(run.AskSudoPassword)
-	return Writer{flags: mask(flags), choice: mask(option.Limit.With(run.Limit...) + option.Where.With(run.Where...)), mask: mask}
-}
-
-// Hints says what to do, a line for each way.
-func (w Writer) Hints(remedy advice.Remedy) []string {
-	if w.mask == nil {
-		return w.word(remedy)
-	}
-	return lists.MapOrNil(w.word(remedy), w.mask)
+	return Writer{flags: flags, choice: option.Limit.With(run.Limit...) + option.Where.With(run.Where...)}
 }
 
 // Again returns the command that goes on with this run.
 func (w Writer) Again() string { return w.provision(nil) }
+
+// Reveal returns the command that shows a log which has been withheld.
+func (w Writer) Reveal(step string) string {
+	return w.harmlessCommand("logs "+step+option.Reveal.If(true), nil)
+}
 
 // TakeOver returns the command that adopts the run's hosts from another generation.
 func (w Writer) TakeOver(generation string) string {
@@ -123,6 +124,6 @@ func (w Writer) addressee(words string, hosts []string) (Writer, []string) {
 		return w, hosts
 	}
 	addresses := lists.Map(hosts, func(name string) string { return layers.Targets[name].String() })
-	w.flags, w.choice = w.flags+w.mask(option.Hosts.With(strings.Join(addresses, ","))), ""
+	w.flags, w.choice = w.flags+option.Hosts.With(strings.Join(addresses, ",")), ""
 	return w, nil
 }

@@ -11,9 +11,9 @@ import (
 
 func TestAHintRepeatsTheRun(t *testing.T) {
 	writer := New(Invocation{File: "my web.toml", Vars: map[string]string{"pw": "hunter"}, Limit: []string{"group:web"}},
-		strings.NewReplacer("hunter", "***").Replace)
+		func(text string) bool { return text == "hunter" })
 	writer.Steps.Through = "b"
-	const run = "sub provision --through b -f 'my web.toml' --var 'pw=***'"
+	const run = `sub provision --through b -f 'my web.toml' --var "pw=${pw:?}"`
 	for want, hosts := range map[string][]string{
 		run + " --limit a,b":       {"a", "b"},
 		run + " --limit group:web": strings.Split("abcdefghi", ""),

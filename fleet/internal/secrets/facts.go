@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/query"
 )
@@ -30,7 +31,7 @@ func (m Masker) Gather(ctx context.Context, hosts []inventory.Host, facts, secre
 	done := options.Done
 	options.Done = func(answers query.Answers) { // its maps are those that Gather returns
 		for _, fact := range secret {
-			m.addWithin(answers.Facts[fact.Name], 1)
+			m.Add(value.Leaves(answers.Facts[fact.Name])...)
 		}
 		dropUnasked(answers)
 		if done != nil {

@@ -5,6 +5,7 @@ package secrets
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -30,38 +31,16 @@ func NewMasker(known []string, copyOther func(Masker, error) error) Masker {
 	return Masker{mask.New(known), copyOther}
 }
 
-// shortestUnlisted keeps a value such as "no" or 22 from being masked in every word and address.
-const shortestUnlisted = 4
+// Doubting returns a copy that withholds every quote, and gives this reason; or, for "", none.
+func (m Masker) Doubting(why string) Masker {
+	m.Doubt = why
+	return m
+}
 
 // AddUnlisted learns a secret that the file does not list, or each text and number within one.
-func (m Masker) AddUnlisted(value any) { m.addWithin(value, shortestUnlisted) }
-
-// addWithin learns each text and number in a value, unless it has fewer bytes than shortest.
-func (m Masker) addWithin(v any, shortest int) {
-	switch v := v.(type) {
-	case []string:
-		for _, each := range v {
-			m.addWithin(each, shortest)
-		}
-	case []any:
-		for _, each := range v {
-			m.addWithin(each, shortest)
-		}
-	case map[string]any:
-		for _, each := range v {
-			m.addWithin(each, shortest)
-		}
-	case string:
-		if len(v) >= shortest {
-			m.Add(v)
-		}
-	case value.Text:
-		m.addWithin(string(v), shortest)
-	case value.Broken:
-		m.addWithin(v.Arrived, shortest)
-	case int, float64:
-		m.addWithin(plaintext.CompactJSON(v), shortest)
-	}
+// It leaves out a value such as "no" or 22, which would be masked in every word and address.
+func (m Masker) AddUnlisted(v any) {
+	m.Add(slices.DeleteFunc(value.Leaves(v), func(text string) bool { return len(text) < mask.Shortest })...)
 }
 
 // maskedError stands in for an error whose text held a secret.
@@ -91,11 +70,13 @@ func (m Masker) leaks(err error) bool {
 // Err masks an error and all its causes. errors.Is works as before, and so does
 // errors.As for this module's types.
 func (m Masker) Err(err error) error {
-	if m.Empty() || !m.leaks(err) {
+	if !m.leaks(err) {
 		return err
 	}
 	causes := []error{m.typedCopy(err)}
-	if causes[0] == nil {
+	if problem, is := causes[0].(*provision.Problem); is { //nolint:errorlint // as a Result documents it
+		return problem
+	} else if causes[0] == nil {
 		causes = lists.Map(causesOf(err), m.Err)
 	}
 	return &maskedError{m.Message(err.Error()), causes, func(target error) bool { return errors.Is(err, target) }}
@@ -108,8 +89,8 @@ func (m Masker) typedCopy(err error) error {
 		safe := *err
 		safe.Message, safe.Detail, safe.Err = m.Message(err.Message), m.Message(err.Detail), m.Err(err.Err)
 		return &safe
-	case *provision.UnmetError:
-		return &provision.UnmetError{Name: m.Text(err.Name), Reason: err.Reason, Generation: m.Text(err.Generation)}
+	case *provision.UnmetError: // which holds only names
+		return err
 	case *provision.SpecError:
 		return &provision.SpecError{Step: err.Step, File: err.File, Err: m.Err(err.Err)}
 	case *inventory.StageError:
@@ -122,17 +103,16 @@ func (m Masker) typedCopy(err error) error {
 	return m.copyOther(m, err)
 }
 
-// Result masks a host's result.
+// Result masks a host's result. The names and paths in it are the file's own, and stay.
 func (m Masker) Result(r provision.Result) provision.Result {
 	r.Err, r.Note, r.Warnings = m.Err(r.Err), m.Message(r.Note), lists.MapOrNil(r.Warnings, m.Message)
 	r.Steps = lists.MapOrNil(r.Steps, func(step provision.StepResult) provision.StepResult {
-		step.Note = m.Text(step.Note)
-		if step.Vars != nil {
-			step.Vars, _ = m.Value(step.Vars).(map[string]any)
-		}
-		step.Causes = lists.MapOrNil(step.Causes, m.cause)
+		step.Note, step.Vars, step.Causes = m.Message(step.Note), m.lets(step.Vars), lists.MapOrNil(step.Causes, m.cause)
 		step.Files = lists.MapOrNil(step.Files, func(file provision.FileChange) provision.FileChange {
-			file.Dest, file.Summary, file.Diff = m.Text(file.Dest), m.Text(file.Summary), m.Text(file.Diff)
+			if file.Summary = m.Message(file.Summary); m.Withholds(file.Diff) {
+				file.Summary, file.Diff = file.Summary+" "+m.Text(file.Diff), ""
+			}
+			file.Diff = m.Text(file.Diff)
 			return file
 		})
 		return step
@@ -140,8 +120,20 @@ func (m Masker) Result(r provision.Result) provision.Result {
 	return r
 }
 
+func (m Masker) lets(values map[string]any) map[string]any {
+	values = maps.Clone(values)
+	for name, each := range values {
+		if quoted, ofHost := each.(mask.QuotedValue); ofHost {
+			values[name] = m.ShowValue(quoted)
+		} else {
+			values[name] = m.Value(each)
+		}
+	}
+	return values
+}
+
 func (m Masker) cause(c provision.Cause) provision.Cause {
-	c.Name, c.Diff = m.Text(c.Name), m.Text(c.Diff)
+	c.Diff, c.Note = m.Text(c.Diff), m.Message(c.Note)
 	if c.Old != nil {
 		c.Old = new(m.Text(*c.Old))
 	}
@@ -171,6 +163,9 @@ func (m Masker) Explain(result query.Result) string {
 	}
 	for _, reading := range result.Read {
 		line := reading.What + " = " + plaintext.Shorten(plaintext.CompactJSON(m.Value(reading.Value)))
+		if m.Doubt != "" && reading.OfHost {
+			line = reading.What + " (not shown: " + m.Doubt + ")"
+		}
 		if len(reading.Hosts) > 0 {
 			line += " on " + plaintext.Some(reading.Hosts, 3)
 		}

@@ -1,41 +1,37 @@
 package secrets
 
 import (
-	"errors"
 	"slices"
 
-	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/provision"
 )
 
-// Quotations finds what results quote of their hosts: the ends of logs, the diffs, and the values of vars.
-func Quotations(results []provision.Result) (texts []*string) {
-	for _, result := range results {
-		if problem, ok := errors.AsType[*provision.Problem](result.Err); ok && problem.Detail != "" {
-			texts = append(texts, &problem.Detail)
+// Quotes reports whether a result quotes its host: the end of a log, a diff, or the value of a var or a fact.
+func Quotes(result provision.Result) bool {
+	if ErrorQuotes(result.Err) || mask.HasQuote(result.Note) || slices.ContainsFunc(result.Warnings, mask.HasQuote) {
+		return true
+	}
+	return slices.ContainsFunc(result.Steps, func(step provision.StepResult) bool {
+		for _, each := range step.Vars {
+			if _, ofHost := each.(mask.QuotedValue); ofHost {
+				return true
+			}
 		}
-		for _, step := range result.Steps {
-			for i, cause := range step.Causes {
-				if cause.Diff != "" {
-					texts = append(texts, &step.Causes[i].Diff)
-				}
-				texts = append(texts, slices.DeleteFunc([]*string{cause.Old, cause.New}, func(value *string) bool { return value == nil })...)
-			}
-			for i := range step.Files {
-				if step.Files[i].Diff != "" {
-					texts = append(texts, &step.Files[i].Diff)
-				}
-			}
+		return slices.ContainsFunc(step.Files, func(file provision.FileChange) bool { return file.Diff != "" }) ||
+			slices.ContainsFunc(step.Causes, func(cause provision.Cause) bool { return slices.ContainsFunc(textsOf(cause), mask.HasQuote) })
+	})
+}
+
+// ErrorQuotes is Quotes for an error, which may be nil.
+func ErrorQuotes(err error) bool { return err != nil && mask.HasQuote(err.Error()) }
+
+func textsOf(cause provision.Cause) []string {
+	texts := []string{cause.Diff, cause.Note}
+	for _, text := range []*string{cause.Old, cause.New} {
+		if text != nil {
+			texts = append(texts, *text)
 		}
 	}
 	return texts
-}
-
-// WithholdLogs takes out the ends of logs, and what facts have printed.
-func WithholdLogs(results []provision.Result) {
-	for _, result := range results {
-		if problem, ok := errors.AsType[*provision.Problem](result.Err); ok && problem.Detail != "" && result.Reason != "" && result.Reason != lockfile.Edited {
-			problem.Detail = "(not shown, since the secrets have not been read)"
-		}
-	}
 }

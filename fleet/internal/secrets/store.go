@@ -27,9 +27,12 @@ type Store struct {
 
 	turn   chan struct{} // a lock that a cancelled call need not wait for
 	values Values
-	// failed holds those that could not be read only to be masked, which is tried once.
-	failed map[string]bool
+	// failed holds those that could not be read only to be masked, which is tried once for each host.
+	failed map[reading]bool
 }
+
+// reading is that of one secret; for a shared one, the host is "".
+type reading struct{ secret, host string }
 
 // Values is the secrets that have been read. Its maps never change.
 type Values struct {
@@ -40,7 +43,7 @@ type Values struct {
 
 // NewStore takes the given values in place of their sources.
 func NewStore(sources Sources, given map[string]string, masker Masker) *Store {
-	return &Store{sources: sources, given: given, masker: masker, turn: make(chan struct{}, 1), failed: map[string]bool{}}
+	return &Store{sources: sources, given: given, masker: masker, turn: make(chan struct{}, 1), failed: map[reading]bool{}}
 }
 
 // Request says which secrets are wanted.
@@ -80,10 +83,8 @@ func (s *Store) Read(ctx context.Context, request Request) (Reading, error) {
 		return Reading{}, context.Cause(ctx)
 	}
 	s.values.Shared = merged(s.values.Shared, values)
-	if missing != nil && request.OnlyToMask {
-		for _, name := range slices.Concat(shared, perHost) {
-			s.failed[name] = true
-		}
+	for _, name := range shared {
+		s.failed[reading{secret: name}] = request.OnlyToMask && values[name].Exact == ""
 	}
 	return Reading{s.values, missing}, nil
 }
@@ -99,7 +100,7 @@ func (s *Store) learn(secrets map[string]value.Secret) {
 func (s *Store) unread(request Request) (shared, perHost []string) {
 	for _, name := range s.sources.SecretsThrough(request.Through) {
 		switch _, given := s.given[name]; {
-		case s.values.Shared[name].Exact != "" || s.failed[name] && request.OnlyToMask:
+		case s.values.Shared[name].Exact != "" || s.failed[reading{secret: name}] && request.OnlyToMask:
 		case given || !s.sources.PerHost(name):
 			shared = append(shared, name)
 		case len(request.Hosts) > 0:
@@ -111,9 +112,14 @@ func (s *Store) unread(request Request) (shared, perHost []string) {
 
 func (s *Store) readPerHost(ctx context.Context, names []string, request Request) (missing error) {
 	for _, name := range names {
-		lacking := slices.DeleteFunc(slices.Clone(request.Hosts), func(host inventory.Host) bool { return s.values.ByHost[host.Name][name].Exact != "" })
+		lacking := slices.DeleteFunc(slices.Clone(request.Hosts), func(host inventory.Host) bool {
+			return s.values.ByHost[host.Name][name].Exact != "" || s.failed[reading{name, host.Name}] && request.OnlyToMask
+		})
 		values, err := s.sources.HostSecret(ctx, name, lacking, request.Parallel)
 		s.learn(values)
+		for _, host := range lacking {
+			s.failed[reading{name, host.Name}] = request.OnlyToMask && ctx.Err() == nil && values[host.Name].Exact == ""
+		}
 		byHost := merged(s.values.ByHost, nil)
 		for host, secret := range values {
 			byHost[host] = merged(byHost[host], map[string]value.Secret{name: secret})
@@ -129,4 +135,14 @@ func merged[Value any](old, added map[string]Value) map[string]Value {
 	maps.Copy(all, old)
 	maps.Copy(all, added)
 	return all
+}
+
+// Lacking returns the first of these secrets that has not been read for a host, or "".
+func (v Values) Lacking(names []string, host string) string {
+	for _, name := range names {
+		if v.Shared[name].Exact == "" && v.ByHost[host][name].Exact == "" {
+			return name
+		}
+	}
+	return ""
 }

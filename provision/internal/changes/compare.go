@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unique"
 
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/outcome"
 	"github.com/sub/sub/provision/internal/program"
@@ -87,8 +88,11 @@ func (c comparison) scriptDiff(old string) string {
 		}
 		diff = strings.Join(lines, "\n")
 	}
-	return unique.Make(diff).Value() // one copy for a fleet
+	return recorded(diff)
 }
+
+// recorded returns what sub has kept in a ledger, or a text that holds it, as a sealed quote. A fleet's hosts share one copy.
+func recorded(text string) string { return unique.Make(mask.Quoted(text).Recorded().Sealed()).Value() }
 
 func compareDefinitions(old, now program.Manifest) (causes []outcome.Cause) {
 	for _, name := range namesIn(old.Settings, now.Settings) {
@@ -211,7 +215,7 @@ func (c comparison) vars(now lockfile.Inputs, ofTemplates bool) (causes []outcom
 		case !before.Whole() || !after.Whole():
 			cause.Note = "not shown: it is long, or is not text"
 		default:
-			cause.Old, cause.New = valueIf(was, before.Text), valueIf(is, after.Text)
+			cause.Old, cause.New = valueIf(was, recorded(before.Text)), valueIf(is, recorded(after.Text))
 		}
 		causes, differ = append(causes, cause), differ || isInput
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
@@ -36,6 +37,9 @@ func TestAManifestKeepsNoSecretAndStillTellsOfOne(t *testing.T) {
 		causes, _ := comparison{bound: bound, step: s, lock: lock, old: program.ParseManifest(kept)}.inputs()
 		var lines []string
 		for _, cause := range causes {
+			if cause.Old != nil {
+				cause.Old, cause.New = new(mask.New(nil).Text(*cause.Old)), new(mask.New(nil).Text(*cause.New))
+			}
 			lines = append(lines, cause.String())
 		}
 		assert.Equal(t, want, strings.Join(lines, "; "))

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sub/sub/internal/expr"
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
@@ -124,7 +125,7 @@ func (e evaluator) try(x program.Expression) (any, error) {
 	case unread != nil:
 		return nil, unread
 	case err != nil:
-		message := fmt.Sprintf("step %s: %s: %s", s.Name, x, describeFailure(x, err, g.options.NoSecrets))
+		message := fmt.Sprintf("step %s: %s: %s", s.Name, x, describeFailure(x, err))
 		if errors.Is(err, value.ErrUnfit) {
 			message += s.AcceptsLine()
 		}
@@ -134,13 +135,13 @@ func (e evaluator) try(x program.Expression) (any, error) {
 }
 
 // describeFailure withholds an error that may quote what has been made of a secret.
-func describeFailure(x program.Expression, err error, noSecrets bool) string {
+func describeFailure(x program.Expression, err error) string {
 	switch _, plain := errors.AsType[valueError](err); {
 	case plain || errors.Is(err, expr.ErrNothingFound):
 	case x.Secret:
 		return "it cannot be evaluated (the error is not shown, since the expression reads a secret)"
-	case x.NeedsLogin && noSecrets:
-		return "it cannot be evaluated (the error is not shown, since the secrets have not been read)"
+	case x.NeedsLogin:
+		return mask.Quoted(err.Error()).Sealed()
 	}
 	return err.Error()
 }

@@ -73,11 +73,6 @@ func (h *Run) apply(decision Decision, err error) error {
 		return err
 	}
 	s := h.bound.Steps[decision.Step]
-	for _, secret := range s.SecretLets(*decision.Choice) {
-		if h.options.OnSecret != nil {
-			h.options.OnSecret(secret)
-		}
-	}
 	h.peers.Compute(func() {
 		if h.bound, err = h.bound.With(s, *decision.Choice); err == nil {
 			h.bound.Refresh(&h.wanted.Steps[decision.Step], s)

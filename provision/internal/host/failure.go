@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/outcome"
 	"github.com/sub/sub/provision/internal/program"
@@ -33,12 +34,35 @@ func (h *Run) sharedFailure(turn lockfile.Turn) *outcome.Problem {
 
 // evidence is what a host keeps of a step's latest attempt, beside how it ended.
 type evidence struct {
-	logEnd string
+	logEnd mask.Quote
 	why    runner.Why
 }
 
 func (h *Run) readEvidence(step string) evidence {
-	return evidence{h.conn.runner.LogEnd(step), h.conn.runner.WhyFailed(step)}
+	found := evidence{h.conn.runner.LogEnd(step), h.conn.runner.WhyFailed(step)}
+	if !found.logEnd.Empty() || !found.why.Command.Empty() {
+		needs := logNeeds(h.conn.runner, step)
+		found.logEnd, found.why.Command = found.logEnd.FromLog(needs), found.why.Command.FromLog(needs)
+	}
+	return found
+}
+
+// quoteLog returns the end of a step's log, sealed.
+func quoteLog(host ledgerReader, step string) string {
+	end := host.LogEnd(step)
+	if end.Empty() {
+		return ""
+	}
+	return end.FromLog(logNeeds(host, step)).Sealed()
+}
+
+// logNeeds returns the marks of the secrets that a step's log may hold. If the host cannot say, nothing has that mark.
+func logNeeds(host ledgerReader, step string) []mask.Mark {
+	past, err := host.Past(step, 0)
+	if err != nil {
+		return []mask.Mark{"unread"}
+	}
+	return program.ParseManifest(past.Manifest).LogNeeds()
 }
 
 // explainFailure asks the host for the rest of the story. The failure stands if
@@ -54,9 +78,10 @@ func (h *Run) explainFailure(failure lockfile.Failure) *outcome.Problem {
 
 func (h *Run) failureProblem(failure lockfile.Failure, found evidence, tries int) *outcome.Problem {
 	name, index, why := failure.Step, h.bound.IndexOf(failure.Step), found.why
-	problem := &outcome.Problem{Fault: outcome.StepExited, Step: name, Detail: found.logEnd}
+	problem := &outcome.Problem{Fault: outcome.StepExited, Step: name, Detail: found.logEnd.Sealed()}
 	h.report.setStep(name, outcome.StepFailed)
 	place := ""
+	beforeReason, endsWithReason := found.logEnd.CutSuffix(why.LogLine())
 	switch {
 	case failure.Killed:
 		h.report.setStep(name, outcome.StepInterrupted)
@@ -66,12 +91,12 @@ func (h *Run) failureProblem(failure lockfile.Failure, found evidence, tries int
 		problem.Message = fmt.Sprintf("step %s timed out after %s", name, h.bound.Steps[index].Timeout)
 	case failure.TimedOut:
 		problem.Message = fmt.Sprintf("step %s timed out", name)
-	case why.NotInstalled != "" && strings.HasSuffix(problem.Detail, why.LogLine()): // an older sub leaves an earlier attempt's reason
+	case why.NotInstalled != "" && endsWithReason: // an older sub leaves an earlier attempt's reason
 		problem.Message = fmt.Sprintf("step %s: %s", name, why.NotInstalled)
-		problem.Detail = strings.TrimSpace(strings.TrimSuffix(problem.Detail, why.LogLine()))
+		problem.Detail = beforeReason.Sealed()
 	default:
 		problem.Message = fmt.Sprintf("step %s exited with status %d", name, failure.Status)
-		problem.Status, problem.AgentDropped = failure.Status, why.AgentDropped && mentionsAgent.MatchString(problem.Detail)
+		problem.Status, problem.AgentDropped = failure.Status, why.AgentDropped && found.logEnd.Matches(mentionsAgent)
 		if index >= 0 && why.Line > 0 && why.Status == failure.Status {
 			place = describePlace(h.bound.Steps[index], why)
 		}
@@ -91,16 +116,14 @@ var mentionsAgent = regexp.MustCompile(`\(publickey|\bagent\b|SSH_AUTH_SOCK`)
 
 // describePlace names the line and the command at which bash gave up.
 func describePlace(s *program.Step, why runner.Why) string {
-	command, _, more := strings.Cut(why.Command, "\n")
+	command := why.Command
 	if lines := strings.Split(s.Script, "\n"); why.Piped > 1 && why.Line <= len(lines) { // of a pipeline, bash names only the last
-		command, more = strings.TrimSpace(lines[why.Line-1]), false
+		command = mask.Quoted(strings.TrimSpace(lines[why.Line-1]))
 	}
-	if command == s.Script {
+	if command.Is(s.Script) {
 		return ""
-	} else if short := fmt.Sprintf("%.100s", command); more || short != command {
-		command = short + " ..."
 	}
-	return fmt.Sprintf(" at line %d: %s", why.Line, command)
+	return fmt.Sprintf(" at line %d: %s", why.Line, command.InLine(100))
 }
 
 // explainUnrecorded is for a step that ended, and for which the host has no result.
@@ -115,7 +138,7 @@ func (h *Run) explainUnrecorded(step string, end runner.End) *outcome.Problem {
 	case cause == runner.LedgerGone:
 		problem.Fault = outcome.LedgerGone
 	case end.Status != 0:
-		problem.Detail = h.conn.runner.LogEnd(step)
+		problem.Detail = quoteLog(h.conn.runner, step)
 	}
 	h.report.setStep(step, outcome.StepInterrupted)
 	if h.bound.Steps[h.bound.IndexOf(step)].Repeatable {

@@ -33,6 +33,4 @@ type Options struct {
 
 	// Follow makes steps raise their output as events.
 	Follow bool
-	// OnSecret, if set, is told each value that a Let makes of a secret fact.
-	OnSecret func(value string)
 }

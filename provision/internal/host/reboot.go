@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/outcome"
 )
@@ -52,7 +53,7 @@ func (h *Run) reboot(state Reading) error {
 	wait.askedIn = state.Boot
 	status, output, err := h.conn.runner.AwaitRebootCommand()
 	if err == nil && status > 0 && status <= 128 { // above that, the shutdown ended it
-		return &outcome.Problem{Fault: outcome.RebootFailed, Step: step, Message: fmt.Sprintf("the reboot command exited with status %d", status), Detail: output}
+		return &outcome.Problem{Fault: outcome.RebootFailed, Step: step, Message: fmt.Sprintf("the reboot command exited with status %d", status), Detail: mask.Quoted(output).Sealed()}
 	}
 	return cmp.Or(err, ErrReread)
 }

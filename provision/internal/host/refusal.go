@@ -49,7 +49,7 @@ func explainRefusal(host ledgerReader, compiled *program.Program, state Reading,
 			break
 		}
 		problem.Message = fmt.Sprintf("step %s was interrupted, and nobody knows how far it got", step)
-		problem.Detail = host.LogEnd(step)
+		problem.Detail = quoteLog(host, step)
 	case lockfile.Ahead:
 		problem.Message = fmt.Sprintf("this host has run step %s, which is not in the file", step)
 		if compiled.IndexOf(step) >= 0 {
@@ -78,7 +78,7 @@ func explainDamage(host ledgerReader, compiled *program.Program, state Reading) 
 		problem.Step = furthestFinished(compiled.Steps, finished)
 	}
 	if latest, err := host.LatestStep(); err == nil && latest != "" {
-		problem.Detail = host.LogEnd(latest)
+		problem.Detail = quoteLog(host, latest)
 	}
 	return problem
 }

@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/changes"
 	"github.com/sub/sub/provision/internal/notes"
@@ -29,7 +30,8 @@ type ledgerReader interface {
 	LatestAttempts(steps []string) ([]lockfile.Latest, error)
 	ReadJournal(ledger *lockfile.Ledger) (*lockfile.Journal, error)
 	FinishedSteps() (map[string]bool, error)
-	LogEnd(step string) string
+	LogEnd(step string) mask.Quote
+	Past(step string, limit int) (runner.Past, error)
 	CopyLog(step string, cursor *runner.LogCursor) (bool, error)
 	WhyFailed(step string) runner.Why
 }

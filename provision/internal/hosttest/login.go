@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/host"
@@ -282,6 +283,6 @@ func (r *login) Reboot(string) error {
 func (r *login) AwaitRebootCommand() (int, string, error) { return 0, "", ErrCut }
 func (r *login) Heartbeat() error                         { return r.acknowledge("Heartbeat") }
 func (r *login) FlushAll() error                          { return r.acknowledge("FlushAll") }
-func (r *login) LogEnd(step string) string                { return "the log of " + step }
+func (r *login) LogEnd(step string) mask.Quote            { return mask.Quoted("the log of " + step) }
 func (r *login) WhyFailed(string) runner.Why              { return runner.Why{} }
 func (r *login) Past(string, int) (runner.Past, error)    { return runner.Past{}, nil }

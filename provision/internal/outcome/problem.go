@@ -45,7 +45,7 @@ type Problem struct {
 	Host string
 	// Message is one line, the same for hosts with the same trouble.
 	Message string
-	// Detail is text from the host: the end of a log, or a diff.
+	// Detail is text from the host: the end of a log, or a diff. Until it has been masked, it is a sealed mask.Quote.
 	Detail string
 	// Status is what a step exited with. AgentDropped is whether it seems to have
 	// missed the forwarded agent, which sudo does not pass on.

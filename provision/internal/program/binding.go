@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/remote"
 )
@@ -16,6 +17,8 @@ type Binding struct {
 	*binder
 	Host     inventory.Host
 	rendered map[*Upload]Content
+	// derived holds the marks of what each step's templates have made of secrets.
+	derived map[*Step][]mask.Mark
 	// choices holds those of the steps that are decided late, once they are.
 	choices map[*Step]Choice
 }
@@ -35,11 +38,13 @@ func (b *Binding) prepare(s *Step) error {
 }
 
 func (b *Binding) renderAll(s *Step) error {
+	var derived []mask.Mark
 	for _, u := range s.Uploads {
 		if !u.Template || b.lacksSecrets(s) {
 			continue
 		}
 		result, err := b.render(s, u)
+		derived = append(derived, b.learn(result.derived)...)
 		if err != nil {
 			return b.mistake(s, u.entry, err)
 		}
@@ -48,6 +53,10 @@ func (b *Binding) renderAll(s *Step) error {
 		}
 		b.rendered[u] = result.Content
 	}
+	if derived != nil || b.derived[s] != nil {
+		b.derived = maps.Collect(maps.All(b.derived)) // a copy, since a clone shares it
+		b.derived[s] = derived
+	}
 	return nil
 }
 
@@ -55,7 +64,7 @@ func (b *Binding) render(s *Step, u *Upload) (rendering, error) {
 	if secret, _ := b.secret(u.Secret); u.Secret != "" {
 		return renderingOf([]byte(secret.Exact)), nil
 	}
-	result, err := b.renderer.render(u.parsed, b.hostFor(s), b.secretsOf(s))
+	result, err := b.renderer.render(u.parsed, b.hostFor(s), b.secretsOf(s), b.secrecyOf(s))
 	if err == nil {
 		err = b.checkBytes(s, u, result.text)
 	}

@@ -90,6 +90,7 @@ func (b *Binding) choose(s *Step, made Choice) error {
 		b.choices = map[*Step]Choice{}
 	}
 	b.choices[s] = made
+	b.learn(b.secretLets(s))
 	if !b.Runs(s) {
 		return nil
 	}

@@ -32,6 +32,8 @@ type Inputs struct {
 	// MaybeSecretVars names vars that may hold a secret which has not been read. The ledger
 	// keeps no value of theirs, and a plan shows none.
 	MaybeSecretVars []string
+	// OnSecret, if set, is told of each text that a Let or a template makes of a secret.
+	OnSecret func(text string)
 	// NoSecrets has a plan do without Secrets and secret facts, and mark what it then cannot judge.
 	NoSecrets bool
 }
@@ -63,6 +65,8 @@ type binder struct {
 	renderer  *renderer // nil without templates
 	// publicRenderer has a fleet without the secret vars.
 	publicRenderer *renderer
+	// secretVarTexts holds the texts within the secret vars of the whole fleet.
+	secretVarTexts map[string]bool
 	// hookVars are the variables that the rollout's hooks read.
 	hookVars []string
 }
@@ -112,6 +116,7 @@ func (p *Program) newBinder(inputs Inputs, needed int) (*binder, error) {
 	}
 	if hasTemplates && len(inputs.SecretVars) > 0 {
 		b.publicRenderer = newRenderer(lists.Map(inputs.Fleet, b.withoutSecretVars))
+		b.secretVarTexts = secretVarTexts(inputs)
 	}
 	return b, nil
 }

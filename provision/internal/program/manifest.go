@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/lockfile"
 )
@@ -30,6 +31,8 @@ type Manifest struct {
 	Rendered map[string]string    `json:"rendered,omitempty"`
 	Secrets  []string             `json:"secrets,omitempty"` // only their names
 	Vars     map[string]KeptValue `json:"vars,omitempty"`
+	// Marks are those of the secrets that the attempt's log may hold. Earlier releases kept none.
+	Marks []mask.Mark `json:"marks,omitzero"`
 }
 
 // KeptFile is what a manifest keeps of a file.
@@ -120,6 +123,9 @@ func (b *Binding) ManifestFor(s *Step, lock lockfile.Lock) string {
 		inputs := b.InputsOf(s, b.Host.Vars.Texts())
 		m.Inputs, m.Rendered, m.Secrets = Abridge(lock.Inputs), inputs.Rendered, slices.Sorted(maps.Keys(inputs.Secrets))
 		_, m.Vars = b.VarsOf(s, inputs)
+		if m.Marks = b.marks(s); m.Marks == nil && m.LogNeeds() != nil { // or it would pass for an earlier release's
+			m.Marks = []mask.Mark{}
+		}
 	}
 	if len(m.Settings)+len(m.Files)+len(m.Secrets)+len(m.Vars) == 0 {
 		return ""

@@ -31,6 +31,8 @@ type renderingKey struct {
 type rendering struct {
 	Content
 	text []byte
+	// derived is what the template made of secrets.
+	derived []string
 	// inputs tells apart values that print alike, such as 1 and 1.0.
 	inputs []render.Input
 }
@@ -39,8 +41,9 @@ func newRenderer(fleet []inventory.Host) *renderer {
 	return &renderer{fleet: render.NewFleet(fleet), shared: map[renderingKey]rendering{}}
 }
 
-func (r *renderer) render(template *render.Template, host inventory.Host, secrets map[string]string) (rendering, error) {
-	data := render.Data{Host: host, Fleet: r.fleet, Secrets: secrets}
+// render follows no secret if isSecret is nil.
+func (r *renderer) render(template *render.Template, host inventory.Host, secrets map[string]string, isSecret func(string) bool) (rendering, error) {
+	data := render.Data{Host: host, Fleet: r.fleet, Secrets: secrets, Secrecy: render.Secrecy{Is: isSecret}}
 	if !template.ReadsHosts {
 		return renderAlone(template, data)
 	}
@@ -61,8 +64,12 @@ func (r *renderer) render(template *render.Template, host inventory.Host, secret
 }
 
 func renderAlone(template *render.Template, data render.Data) (rendering, error) {
+	var derived []string
+	data.Secrecy.Derived = func(text string) { derived = append(derived, text) }
 	text, err := template.Render(data)
-	return renderingOf(text), err
+	result := renderingOf(text)
+	result.derived = derived
+	return result, err
 }
 
 func renderingOf(text []byte) rendering {

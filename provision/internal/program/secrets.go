@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -65,7 +66,7 @@ func (b *Binding) HoldsSecret(s *Step, u *Upload) bool {
 	} else if len(b.inputs.SecretVars) == 0 {
 		return false
 	}
-	public, err := b.publicRenderer.render(u.parsed, b.withoutSecretVars(b.hostFor(s)), nil)
+	public, err := b.publicRenderer.render(u.parsed, b.withoutSecretVars(b.hostFor(s)), nil, nil)
 	return err != nil || public.Hash != b.rendered[u].Hash
 }
 
@@ -81,9 +82,12 @@ func (b *Binding) checkBytes(s *Step, u *Upload, rendered []byte) error {
 }
 
 func (b *binder) letReadsSecretVar(s *Step) bool {
-	return slices.ContainsFunc(b.inputs.SecretVars, func(name string) bool {
-		return slices.ContainsFunc(s.Lets, func(let Expression) bool { return shellvar.Mentions(s.Let[let.Name], name) })
-	})
+	return slices.ContainsFunc(s.Lets, func(let Expression) bool { return b.readsSecretVar(s, let) })
+}
+
+func (b *binder) readsSecretVar(s *Step, e Expression) bool {
+	source := cmp.Or(s.Let[e.Name], s.When)
+	return slices.ContainsFunc(b.inputs.SecretVars, func(name string) bool { return shellvar.Mentions(source, name) })
 }
 
 // isSecret reports whether one of a step's vars must be neither kept nor shown.
@@ -118,23 +122,15 @@ func (b *Binding) ReadsMaybeSecretVar(u *Upload) bool {
 	return u.Template && slices.ContainsFunc(b.inputs.MaybeSecretVars, func(name string) bool { return u.parsed.Vars[name] })
 }
 
-// ShownLets returns the values of a step's Let that are known, with the secret ones masked.
+// ShownLets returns the values of a step's Let that are known, with the secret ones masked, and those of facts quoted.
 func (b *Binding) ShownLets(s *Step) inventory.Vars {
 	shown := maps.Clone(b.choices[s].Vars)
 	for _, let := range s.Lets {
-		if _, known := shown[let.Name]; known && b.letMayBeSecret(s, let) {
+		if result, known := shown[let.Name]; known && b.letMayBeSecret(s, let) {
 			shown[let.Name] = mask.Masked
+		} else if known && let.NeedsLogin {
+			shown[let.Name] = mask.QuoteValue(result)
 		}
 	}
 	return shown
-}
-
-// SecretLets returns, as text, those values of a choice that were made from a secret fact.
-func (s *Step) SecretLets(made Choice) (texts []string) {
-	for _, let := range s.Lets {
-		if result, known := made.Vars[let.Name]; known && let.Secret {
-			texts = append(texts, value.Format(result))
-		}
-	}
-	return texts
 }

@@ -41,6 +41,9 @@ func (b *Binding) checkValues(s *Step) error {
 			result, err = b.byInventory(e)
 		}
 		if isWhen := e.Name == ""; errors.Is(err, value.ErrUnfit) {
+			if _, broken := errors.AsType[value.Broken](err); !broken && b.readsSecretVar(s, e) {
+				err = value.Unfit("%v", expr.ErrWithheld)
+			}
 			return b.mistake(s, -1, fmt.Errorf("%s: %w", e, err))
 		} else if isWhen && result == false {
 			return nil

@@ -15,6 +15,8 @@ type Data struct {
 	// Fleet gives .hosts, unless it is nil.
 	Fleet   Fleet
 	Secrets map[string]string
+	// Secrecy may be zero.
+	Secrecy Secrecy
 }
 
 // Fleet is a list of hosts as templates see them. One serves every rendering.

@@ -15,6 +15,8 @@ func (t *Template) noteReads(atTop bool, nodes ...parse.Node) {
 		switch node := node.(type) {
 		case *parse.NumberNode:
 			t.noteNumber(node)
+		case *parse.IdentifierNode:
+			t.noteHelper(node.Ident)
 		case *parse.DotNode:
 			t.noteField(atTop)
 		case *parse.FieldNode:

@@ -35,6 +35,8 @@ type Template struct {
 	readsAll bool
 	// misspelt is about the first number in it that would lose its spelling. Render gives it, since its cure needs the step's checksum.
 	misspelt error
+	// makers are the helpers that it calls, and that make new values.
+	makers []string
 }
 
 // noValue is what text/template prints for a nil, such as "index" gives for a missing key.
@@ -84,13 +86,17 @@ func (t *Template) Render(data Data) ([]byte, error) {
 	if t.misspelt != nil {
 		return nil, t.misspelt
 	}
+	parsed, err := t.watched(data.Secrecy)
+	if err != nil {
+		return nil, err
+	}
 	var rendered boundedBuffer
-	err := t.parsed.Execute(&rendered, data.tree(false))
+	err = parsed.Execute(&rendered, data.tree(false))
 	// Hosts have groups only for a template that fails without them. One that prints or
 	// ranges over a whole host must keep its result, or an upgrade would run its step again.
 	if err != nil && strings.HasSuffix(err.Error(), `map has no entry for key "groups"`) {
 		rendered.Reset()
-		err = t.parsed.Execute(&rendered, data.tree(true))
+		err = parsed.Execute(&rendered, data.tree(true))
 	}
 	if err != nil {
 		return nil, t.explainFor(data, err)

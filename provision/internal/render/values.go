@@ -9,6 +9,7 @@ import (
 	"strings"
 	"text/template"
 
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/value"
 )
 
@@ -89,7 +90,7 @@ var valueHelpers = template.FuncMap{
 	},
 	"uniq":    func(list any) []any { return value.Unique(itemsOf(list)) },
 	"version": func(v any) (value.Version, error) { return value.ParseVersion(mustHave(v)) },
-	"index":   index,
+	"index":   index, "slice": slice,
 }
 
 func order(holds func(int) bool) func(a, b any) (bool, error) {
@@ -143,14 +144,11 @@ func index(v any, keys ...any) (any, error) {
 			}
 			v = item.Interface()
 		case reflect.Slice, reflect.String:
-			number, err := value.Number(mustHave(key))
-			position, whole := number.(int)
-			if err != nil {
-				return nil, err
-			} else if !whole || position < 0 || position >= typed.Len() {
-				return nil, fmt.Errorf("index out of range: %v", number)
+			at := position(key)
+			if at < 0 || at >= typed.Len() {
+				return nil, fmt.Errorf("index out of range: %d", at)
 			}
-			v = typed.Index(position).Interface()
+			v = typed.Index(at).Interface()
 		default:
 			if err := notBroken(v); err != nil {
 				return nil, err
@@ -159,4 +157,29 @@ func index(v any, keys ...any) (any, error) {
 		}
 	}
 	return v, notBroken(v)
+}
+
+// slice is Go's own, as a helper that a Secrecy can watch.
+func slice(v any, given ...any) (any, error) {
+	bounds := lists.Map(given, position)
+	typed := reflect.ValueOf(mustHave(v))
+	if typed.Kind() != reflect.String && typed.Kind() != reflect.Slice {
+		return nil, cmp.Or(notBroken(v), fmt.Errorf("%s is neither a text nor a list", describe(v)))
+	}
+	all := []int{0, typed.Len(), typed.Len()}
+	copy(all, bounds)
+	if len(bounds) > len(all) || all[0] < 0 || !slices.IsSorted(all) || all[2] > typed.Len() {
+		return nil, fmt.Errorf("index out of range: %v", bounds)
+	}
+	return typed.Slice(all[0], all[1]).Interface(), nil
+}
+
+// position panics, as the guards do, for what is not a whole number.
+func position(v any) int {
+	number, err := value.Number(mustHave(v))
+	whole, is := number.(int)
+	if !is {
+		panic(cmp.Or(err, fmt.Errorf("%s is not a whole number", value.Describe(v))))
+	}
+	return whole
 }

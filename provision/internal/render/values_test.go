@@ -1,6 +1,7 @@
 package render
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -86,5 +87,28 @@ func TestNothingReadsAVarThatIsBroken(t *testing.T) {
 	} {
 		_, err := renderWithValues(t, "{{ "+call+" }}")
 		assert.EqualError(t, err, "t:1: pass holds Jinja", call)
+	}
+}
+
+func TestWhatAHelperMakesOfASecretIsOne(t *testing.T) {
+	for source, want := range map[string][]string{
+		`{{ .secrets.PW | b64enc }} {{ upper .vars.open }}`:                        {"YSZiOmM="},
+		`{{ $p := urlquery .secrets.PW }}{{ with $p }}{{ lower . }}{{ end }}`:      {"a%26b%3Ac", "a%26b%3ac"},
+		`{{ splitList ":" .secrets.PW | last | upper }}`:                           {"a&b", "c", "C"},
+		`{{ printf "%s:%s" .vars.open .secrets.PW | b64enc }}`:                     {"u:a&b:c", "dTphJmI6Yw=="},
+		`{{ define "d" }}{{ slice . 1 3 }}{{ end }}{{ template "d" .secrets.PW }}`: {"&b"},
+		`{{ toJson .secrets }}`:                                              {`{"PW":"a\u0026b:c"}`},
+		`{{ upper .secrets.PW }}{{ .vars.missing }}`:                         {"A&B:C"},
+		`{{ list .secrets.PW .vars.open | last | upper }} {{ .secrets.PW }}`: nil,
+	} {
+		parsed, err := Parse("t", strings.NewReader(source))
+		require.NoError(t, err)
+		var derived []string
+		_, err = parsed.Render(Data{
+			Host: inventory.Host{Vars: inventory.Vars{"open": "u"}}, Secrets: map[string]string{"PW": "a&b:c"},
+			Secrecy: Secrecy{Is: func(text string) bool { return text == "a&b:c" }, Derived: func(text string) { derived = append(derived, text) }},
+		})
+		assert.Equal(t, strings.Contains(source, "missing"), errors.Is(err, ErrNotSet), "%s: %v", source, err)
+		assert.Equal(t, want, derived, source)
 	}
 }

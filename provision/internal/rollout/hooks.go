@@ -9,6 +9,7 @@ import (
 
 	"github.com/sub/sub/internal/backoff"
 	"github.com/sub/sub/internal/local"
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/provision/internal/outcome"
 )
@@ -28,7 +29,7 @@ func (o *Rollout) runHook(ctx context.Context, e *entry, name, script string) bo
 	output, err := command.Output(ctx)
 	if failure, ok := errors.AsType[*local.Error](err); ok && ctx.Err() == nil {
 		said := strings.TrimSpace(string(output.Stdout[max(len(output.Stdout)-16<<10, 0):]) + "\n" + output.Stderr)
-		e.result.Status, e.result.Err = outcome.Failed, &outcome.Problem{Fault: outcome.HookFailed, Message: "the " + name + " hook " + failure.Unwrap().Error(), Detail: said}
+		e.result.Status, e.result.Err = outcome.Failed, &outcome.Problem{Fault: outcome.HookFailed, Message: "the " + name + " hook " + failure.Unwrap().Error(), Detail: mask.Quoted(said).Sealed()}
 	} else if err != nil {
 		e.result.Warnings = append(e.result.Warnings, "the "+name+" hook was killed with the run, and may have done part of its work")
 	}

@@ -7,16 +7,17 @@ import (
 	"strings"
 
 	"github.com/sub/sub/internal/buffer"
+	"github.com/sub/sub/internal/mask"
 )
 
 // LogEnd returns the last lines of a step's log, or none if the host is lost.
-func (r *Runner) LogEnd(step string) string {
+func (r *Runner) LogEnd(step string) mask.Quote {
 	if r.send(call("log_end", step), readLibrary) != nil {
-		return ""
+		return mask.Quote{}
 	}
 	body := buffer.NewTail(16<<10 - 1) // one less than is sent, so that a cut line is noticed
 	_, _ = r.receiveInto(body)
-	return body.String()
+	return mask.Quoted(body.String())
 }
 
 // Why is what a host knows of a step's failure, besides its log.
@@ -29,7 +30,7 @@ type Why struct {
 	// Line, unless it is 0, is where bash gave up: at a Command that gave Status,
 	// the last of so many in a pipeline.
 	Line, Status, Piped int
-	Command             string
+	Command             mask.Quote
 }
 
 // LogLine returns the line with which NotInstalled also ends the step's log.
@@ -46,7 +47,7 @@ func (r *Runner) WhyFailed(step string) Why {
 	if _, err := fmt.Sscanf(place, "failed at %d %d %d", &why.Line, &why.Status, &why.Piped); err != nil {
 		return Why{NotInstalled: got.body, DiskFull: why.DiskFull, AgentDropped: why.AgentDropped}
 	}
-	why.Command = command
+	why.Command = mask.Quoted(command)
 	return why
 }
 

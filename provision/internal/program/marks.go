@@ -1,0 +1,101 @@
+package program
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/mask"
+	"github.com/sub/sub/internal/value"
+	"github.com/sub/sub/lockfile"
+)
+
+// This file is about the secrets that a step's log may hold, and that a Masker must know before it shows that log.
+
+func secretVarTexts(inputs Inputs) map[string]bool {
+	texts := map[string]bool{}
+	for _, host := range inputs.Fleet {
+		for _, name := range inputs.SecretVars {
+			for _, text := range value.Leaves(host.Vars[name]) {
+				texts[text] = true
+			}
+		}
+	}
+	return texts
+}
+
+// secrecyOf returns what tells the secret texts that a step's templates can read, or nil if there are none.
+func (b *Binding) secrecyOf(s *Step) func(text string) bool {
+	own, vars := slices.AppendSeq(b.secretLets(s), maps.Values(b.secretsOf(s))), b.hostFor(s).Vars
+	for _, name := range b.inputs.SecretVars {
+		own = append(own, value.Leaves(vars[name])...)
+	}
+	for name := range s.templateVars {
+		for _, text := range value.Leaves(vars[name]) {
+			if b.inputs.HoldsSecret != nil && b.inputs.HoldsSecret(text) {
+				own = append(own, text)
+			}
+		}
+	}
+	if len(own)+len(b.secretVarTexts) == 0 {
+		return nil
+	}
+	isOwn := map[string]bool{}
+	for _, text := range own {
+		isOwn[text] = true
+	}
+	return func(text string) bool { return isOwn[text] || b.secretVarTexts[text] }
+}
+
+// secretLets returns the texts within those of a step's Let that are known, and were made of a secret fact or var.
+func (b *Binding) secretLets(s *Step) (texts []string) {
+	for _, let := range s.Lets {
+		if let.Secret || !b.inputs.NoSecrets && b.readsSecretVar(s, let) {
+			texts = append(texts, value.Leaves(b.choices[s].Vars[let.Name])...)
+		}
+	}
+	return texts
+}
+
+// learn has texts masked from now on, and returns their marks. It leaves out those that are too short for that.
+func (b *Binding) learn(texts []string) (marks []mask.Mark) {
+	for _, text := range texts {
+		if len(text) >= mask.Shortest && b.inputs.OnSecret != nil {
+			b.inputs.OnSecret(text)
+			marks = append(marks, mask.MarkOf(text))
+		}
+	}
+	return marks
+}
+
+// marks returns those of all the secrets that a step is given, and of what is made of them.
+func (b *Binding) marks(s *Step) []mask.Mark {
+	var marks []mask.Mark
+	for _, name := range s.allSecrets() {
+		secret, _ := b.secret(name)
+		marks = append(marks, mask.MarkOf(secret.Exact))
+	}
+	texts := b.secretLets(s)
+	for _, name := range b.inputs.SecretVars {
+		if s.words[name] || s.templateVars[name] {
+			texts = append(texts, value.Leaves(b.Host.Vars[name])...)
+		}
+	}
+	marks = slices.Concat(marks, b.learn(texts), b.derived[s])
+	slices.Sort(marks)
+	return slices.Compact(marks)
+}
+
+// InputMarks returns what a Masker that knows today's secrets can vouch for, in the logs of releases that kept no marks.
+func (b *Binding) InputMarks() []mask.Mark {
+	return lists.Map(b.Wanted(), func(step lockfile.Step) mask.Mark { return mask.Mark(Abridge(step.Inputs)) })
+}
+
+// LogNeeds returns the marks of the secrets that the log of the manifest's attempt may hold.
+func (m Manifest) LogNeeds() []mask.Mark {
+	hasSecretVar := slices.ContainsFunc(slices.Collect(maps.Values(m.Vars)), func(v KeptValue) bool { return v.Secret })
+	if m.Marks == nil && (len(m.Secrets) > 0 || hasSecretVar) {
+		return []mask.Mark{mask.Mark(m.Inputs)}
+	}
+	return m.Marks
+}
