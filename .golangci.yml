@@ -6,6 +6,7 @@ linters:
     - copyloopvar
     - depguard
     - errorlint
+    - forbidigo
     - forcetypeassert
     - gocritic
     - misspell
@@ -21,6 +22,13 @@ linters:
   settings:
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^(exec\.(Cmd|Command|CommandContext)|(os|syscall|unix)\.(StartProcess|ForkExec|Exec))$
+          msg: use local.Command or local.Program, which keep sudo's password from the child
+        - pattern: ^(os|syscall|unix)\.Environ$
+          msg: use local.Environ, which leaves out sudo's password
     gocritic:
       disabled-checks: [ifElseChain]
     nolintlint:
@@ -332,6 +340,12 @@ linters:
               desc: lockfile does no I/O
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - linters: [forbidigo]
+        path: _test\.go$|^test/|^internal/(lab|benchlab)/
+      - linters: [forbidigo]
+        path: ^internal/local/
+        text: "`exec.Cmd`"
 
 formatters:
   enable: [gofmt, goimports]

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"context"
 	_ "embed"
 	"fmt"
 	"io"
@@ -27,7 +28,7 @@ type guard struct {
 var commands = guard{running: map[*exec.Cmd]string{}}
 
 func guardShell() *exec.Cmd {
-	shell := exec.Command("/bin/sh", "-c", guardScript) //nolint:noctx // it must outlive this process
+	shell := Program(context.Background(), "/bin/sh", "-c", guardScript) // it must outlive this process
 	shell.Dir, shell.Env, shell.SysProcAttr = "/", []string{"PATH=/bin:/usr/bin"}, &syscall.SysProcAttr{Setpgid: true}
 	return shell
 }

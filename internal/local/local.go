@@ -24,7 +24,7 @@ var errTooMuch = fmt.Errorf("printed more than the limit of %d MiB", OutputLimit
 type Command struct {
 	Args    []string
 	Dir     string
-	Env     []string // added to this process's own
+	Env     []string // added to [Environ]
 	Timeout time.Duration
 	// Interactive leaves the command in the terminal's process group, so that it
 	// can ask for a passphrase. Any other gets a group of its own, which Ctrl-C
@@ -99,8 +99,8 @@ func (c Command) Output(ctx context.Context) (Output, error) {
 	stdout := &buffer.Head{Size: OutputLimit, OnOverflow: func() { cancel(errTooMuch) }}
 	stderr := buffer.NewTail(16 << 10)
 
-	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
-	cmd.Dir, cmd.Env = c.Dir, c.environ()
+	cmd := Program(ctx, c.Args[0], c.Args[1:]...)
+	cmd.Dir, cmd.Env = c.Dir, append(cmd.Env, c.Env...)
 	cmd.Cancel = func() error { return kill(cmd) }
 	var tty *terminal
 	if !c.Interactive {

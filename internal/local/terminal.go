@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"strconv"
 	"sync"
 	"syscall"
@@ -68,7 +67,7 @@ func (t *terminal) lend(group int) bool {
 // foreground goes through a child, since the kernel would stop this process for
 // taking the terminal back.
 func (t *terminal) foreground(group int) error {
-	cmd := exec.CommandContext(context.Background(), "/bin/sh", "-c", ":")
+	cmd := Program(context.Background(), "/bin/sh", "-c", ":")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Foreground: true, Pgid: group, Ctty: int(t.file.Fd())}
 	return cmd.Run()
 }
@@ -91,7 +90,7 @@ func isStopped(ctx context.Context, pid int) bool {
 	if stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)); err == nil {
 		return bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" T"))
 	}
-	state, _ := exec.CommandContext(ctx, "ps", "-o", "stat=", "-p", strconv.Itoa(pid)).Output() // it may have ended
+	state, _ := Program(ctx, "ps", "-o", "stat=", "-p", strconv.Itoa(pid)).Output() // it may have ended
 	return bytes.Contains(state, []byte("T"))
 }
 

@@ -13,7 +13,6 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -22,6 +21,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
+
+	"github.com/sub/sub/internal/local"
 )
 
 // Fleet is a set of hosts, with the key and the known_hosts to reach them.
@@ -189,7 +190,7 @@ func (h *Host) session(channel ssh.Channel, requests <-chan *ssh.Request) {
 // run treats a command as sshd does: a session of its own, and no signal when
 // the connection ends.
 func (h *Host) run(command string, channel ssh.Channel) int {
-	cmd := exec.Command("/bin/sh", "-c", "exec "+command) //nolint:noctx // the operator's own command, which outlives the connection
+	cmd := local.Program(context.Background(), "/bin/sh", "-c", "exec "+command) // the operator's own command, which outlives the connection
 	cmd.Dir, cmd.Env = h.Home, []string{"HOME=" + h.Home, "HOSTNAME=" + h.Name, "PATH=" + os.Getenv("PATH")}
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = channel, channel.Stderr(), &syscall.SysProcAttr{Setsid: true}
 	stdin, err := cmd.StdinPipe()

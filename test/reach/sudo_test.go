@@ -129,6 +129,21 @@ func TestAnAgentThatSudoDropsIsNamed(t *testing.T) {
 	}
 }
 
+func TestSudosPasswordIsNotPassedOn(t *testing.T) {
+	withEachClient(t, func(t *testing.T, w *world, client string) {
+		w.fleet(1, w.Start(lab.Options{Config: "AcceptEnv SUB_*"}))
+		w.add(`Match exec "env >%s"`, w.Path("match"))
+		w.option("SendEnv SUB_S*\nProxyCommand sh -c 'env >%s; exec %s nc %%h %%p'", w.Path("proxy"), lab.Need(t, "busybox"))
+		w.op.Env = append(w.op.Env, "SUB_SUDO_PASSWORD="+password, "SUB_SENT=sent")
+		w.facts = `fact = "printenv SUB_SUDO_PASSWORD | wc -l | tr -d '\\n'; echo $SUB_SENT"`
+		w.requireFact(client, "0sent")
+		for _, seen := range []string{"match", "proxy"} {
+			assert.Contains(t, w.Read(seen), "SUB_SENT=sent", seen)
+			assert.NotContains(t, w.Read(seen), "SUB_SUDO_PASSWORD", seen)
+		}
+	})
+}
+
 func TestExecGivesRootItsInputExactly(t *testing.T) {
 	withEachClient(t, func(t *testing.T, w *world, client string) {
 		lab.Need(t, "sudo")

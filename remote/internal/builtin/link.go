@@ -165,7 +165,7 @@ func startProxy(dir, command string, env []string) (net.Conn, *child.Process, er
 		return failure(err)
 	}
 	proxy := child.New(dir, cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "-c", "exec "+command)
-	proxy.Cmd.Stdin, proxy.Cmd.Stdout, proxy.Cmd.Env = theirs, theirs, append(os.Environ(), env...)
+	proxy.Cmd.Stdin, proxy.Cmd.Stdout, proxy.Cmd.Env = theirs, theirs, append(proxy.Cmd.Env, env...)
 	if err := proxy.Start(); err != nil {
 		_ = conn.Close()
 		return failure(err)

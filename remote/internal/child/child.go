@@ -3,6 +3,7 @@
 package child
 
 import (
+	"context"
 	"fmt"
 	"os/exec"
 	"os/signal"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sub/sub/internal/buffer"
+	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/parallel"
 )
 
@@ -19,7 +21,7 @@ const stderrKept = 16 << 10
 // Ctrl-C, after which running steps are still waited for.
 type Process struct {
 	// Cmd may be given its streams and environment before Start.
-	Cmd *exec.Cmd
+	Cmd *exec.Cmd //nolint:forbidigo // local.Program makes it
 
 	args      []string
 	stderr    *buffer.Tail
@@ -33,7 +35,7 @@ func New(dir string, args ...string) *Process {
 	if signal.Ignored(syscall.SIGHUP) { // as under nohup; the child then ignores it too
 		p.endSignal = syscall.SIGTERM
 	}
-	p.Cmd = exec.Command("/bin/sh") //nolint:noctx // HangUp ends it
+	p.Cmd = local.Program(context.Background(), "/bin/sh") // HangUp ends it
 	p.Cmd.Dir, p.Cmd.Stderr, p.Cmd.WaitDelay = dir, p.stderr, time.Second/4
 	p.launchWith(`trap '' INT; exec "$@"`)
 	return p

@@ -7,11 +7,11 @@ import (
 	"encoding/base64"
 	"fmt"
 	"os"
-	"os/exec"
 	"slices"
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/remote/internal/sshconfig"
 )
 
@@ -45,7 +45,7 @@ func checkRevocationList(ctx context.Context, path string, offered ssh.PublicKey
 	}
 	listed := fmt.Errorf("it is listed in %s", sshconfig.TidyPath(path))
 	if bytes.HasPrefix(list, []byte("SSHKRL\n")) { // only OpenSSH reads its binary format
-		query := exec.CommandContext(ctx, "ssh-keygen", "-Q", "-f", path, "/dev/stdin")
+		query := local.Program(ctx, "ssh-keygen", "-Q", "-f", path, "/dev/stdin")
 		query.Stdin = bytes.NewReader(ssh.MarshalAuthorizedKey(offered))
 		output, err := query.Output()
 		if bytes.Contains(output, []byte("REVOKED")) {

@@ -2,9 +2,9 @@ package openssh
 
 import (
 	"context"
-	"os/exec"
 	"time"
 
+	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/remote/internal/deadline"
 	"github.com/sub/sub/remote/internal/destination"
@@ -63,7 +63,7 @@ func (c *Client) existingMaster(ctx context.Context, hop *sshhop.Hop) string {
 		return ""
 	}
 	socket := c.options.Resolver.ControlPath(hop.Settings)
-	check := exec.CommandContext(ctx, c.options.Resolver.SSH, "-F", "/dev/null", "-S", sshconfig.EscapeTokens(socket), "-O", "check", "jump")
+	check := local.Program(ctx, c.options.Resolver.SSH, "-F", "/dev/null", "-S", sshconfig.EscapeTokens(socket), "-O", "check", "jump")
 	if !sshconfig.Exists(socket) || check.Run() != nil {
 		return ""
 	}

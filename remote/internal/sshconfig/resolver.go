@@ -8,7 +8,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"time"
@@ -137,7 +136,7 @@ func (r *Resolver) ask(flags Flags, host string) *answer {
 	if !slices.Contains(flags.list, noSession) {
 		args = append(args, Command)
 	}
-	cmd := exec.CommandContext(ctx, r.SSH, args...)
+	cmd := local.Program(ctx, r.SSH, args...)
 	cmd.Dir = r.Dir
 	err := local.Run(cmd, &stdout, &stderr)
 	// RemoteCommand is turned off only when it is in the way, since an older ssh lacks it.

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/remote/internal/destination"
 )
 
@@ -181,7 +182,7 @@ func (s *Settings) NamesIdentities() bool {
 // SendableEnv returns the environment that SendEnv may draw on. The operator's
 // locale is never sent: a fact must not depend on who asks.
 func SendableEnv() []string {
-	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+	return slices.DeleteFunc(local.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "LANG=") || strings.HasPrefix(variable, "LANGUAGE=") || strings.HasPrefix(variable, "LC_")
 	})
 }

@@ -36,6 +36,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/sub/sub/integrations/kubernetes/internal/api"
+	"github.com/sub/sub/internal/local"
 )
 
 // Options are the command's flags.
@@ -75,6 +76,10 @@ func Run(ctx context.Context, options Options) error {
 }
 
 func newManager(options Options) (ctrl.Manager, error) {
+	// A kubeconfig's credential plugin is started by client-go, with the whole environment.
+	if err := os.Unsetenv(local.SudoPasswordVariable); err != nil {
+		return nil, err
+	}
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = options.Kubeconfig
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
