@@ -264,7 +264,7 @@ func TestAStepInheritsNothingOfTheRunner(t *testing.T) {
 	eachHost(t, func(t *testing.T, h *host) {
 		step := once("a", signals+" >signals\numask >umask\npwd >pwd\nenv >env\nls /proc/self/fd >fds\n"+
 			`read -r pid _ _ _ group session _ </proc/$$/stat; [ $pid = $group ]; [ $pid = $session ]`+"\n"+
-			`[ /dev/stdin -ef /dev/null ]; [ /dev/stdout -ef ledger/logs/a.log ]; [ /dev/stderr -ef /dev/stdout ]`)
+			`[ /dev/stdin -ef /dev/null ]; [ -p /dev/stdout ]; [ /dev/stderr -ef /dev/stdout ]`)
 		step.Timeout = harness.Patience
 		o := h.operator(step)
 		o.Follow = true

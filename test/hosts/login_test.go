@@ -2,7 +2,6 @@ package hosts
 
 import (
 	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -47,25 +46,6 @@ func TestTheNextStepSeesWhatALoginSets(t *testing.T) {
 		]`)
 		assert.Contains(t, op.Sub(0, "provision"), "the run went on in the old one")
 		assert.Equal(t, "yes last", host.Words("root/ran"))
-	})
-}
-
-func TestLiveOutputGoesOnAfterTheLogIsEmptied(t *testing.T) {
-	harness.EachShell(t, func(t *testing.T, shell harness.Shell) {
-		op := harness.NewOperator(t)
-		host := op.Isolated(shell)
-		host.Write("root/emptier", "echo $1 >/dev/stderr")
-		op.Steps(`cmds = [{ name = "a", cmd = """
-			await() { until [ -e $1 ]; do sleep 0.02; done; }
-			seq 1000 1050; await one; sh emptier shorter; await two; sh emptier as_long; await three
-			sh emptier and_then_a_much_longer_one; await four; sh emptier last_of_all_and_longer_than_any_before""" }]`)
-		run := op.Start("provision", "-v")
-		for _, stage := range [][2]string{{"1050", "one"}, {"shorter", "two"}, {"as_long", "three"}, {"and_then_a_much_longer_one", "four"}} {
-			run.AwaitStderr(stage[0])
-			host.Touch("root/" + stage[1])
-		}
-		said := run.Exits(0)
-		assert.Equal(t, 1, strings.Count(said, "last_of_all"), said)
 	})
 }
 

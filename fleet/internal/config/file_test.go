@@ -193,22 +193,21 @@ unused.cmd = "exit 1"`, Override{"replaced", "x"}, Override{"debug", "false"}, O
 }
 
 func TestLint(t *testing.T) {
-	for _, test := range []struct{ step, warning, err string }{
+	for _, test := range []struct{ step, err string }{
 		{step: "cmd = '[[ a ]] && echo <(a)'"},
 		{step: "shell = 'python3'\ncmd = 'print((1)'"},
 		{step: "cmd = '''#!/bin/sh -eu\na'''"},
-		{step: "cmd = '''#!/usr/bin/env bash\na >/dev/stderr'''", warning: "sub.toml:5: step a opens /dev/stderr anew"},
+		{step: "cmd = '''#!/usr/bin/env bash\na >/dev/stderr'''"},
 		{step: "cmd = '''\na\nif a; then\n'''", err: "sub.toml:7: step a: shell syntax"},
 		{step: "shell = 'sh -e'\ncmd = 'a=(1)'", err: "sub.toml:6: step a: shell syntax"},
 		{step: "cmd = '" + strings.Repeat("$(", 1<<20) + "'", err: "nested too deeply"},
 	} {
 		warnings, err := mustParse(t, "sub.toml", aStep+test.step).Lint()
-		for want, got := range map[*string]error{&test.warning: Error(warnings).orNil(), &test.err: err} {
-			if *want == "" {
-				assert.NoError(t, got, "%.80s", test.step)
-			} else {
-				assert.ErrorContains(t, got, *want, "%.80s", test.step)
-			}
+		assert.Empty(t, warnings, "%.80s", test.step)
+		if test.err == "" {
+			assert.NoError(t, err, "%.80s", test.step)
+		} else {
+			assert.ErrorContains(t, err, test.err, "%.80s", test.step)
 		}
 	}
 }

@@ -3,8 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"regexp"
-	"slices"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -18,7 +16,7 @@ type script struct {
 	what       string
 	text       string
 	shell      []string
-	logged     bool // whether its output goes to a file
+	ofStep     bool // whether it is a step's own script
 	at         Position
 	linesMatch bool // whether its lines follow one another from at
 }
@@ -40,8 +38,6 @@ func (b *builder) script(what string, value *node) string {
 	return valueOf[string](value)
 }
 
-var reopensOutput = regexp.MustCompile(`(?:(?:^|[^>])>|\btee) *(/dev/std(?:out|err))`)
-
 // Lint parses every piece of shell in the file.
 func (f *File) Lint() (warnings []Mistake, err error) {
 	var mistakes Error
@@ -50,14 +46,11 @@ func (f *File) Lint() (warnings []Mistake, err error) {
 		if !known {
 			continue
 		}
-		if reopened := reopensOutput.FindStringSubmatch(s.text); s.logged && reopened != nil {
-			warnings = append(warnings, Mistake{s.at, fmt.Errorf("%s opens %s anew, which empties its log; use >&2, >> or tee -a", s.what, reopened[1])})
-		}
 		if _, err := shellsyntax.Parse(s.text, dialect); err != nil {
 			mistakes = append(mistakes, s.explain(err))
 		}
 	}
-	return slices.Concat(warnings, f.lintProbes()), mistakes.sorted().orNil()
+	return f.lintProbes(), mistakes.sorted().orNil()
 }
 
 // lintProbes warns of each filter that drops the hosts that are down, where a

@@ -50,7 +50,7 @@ func (f *File) Literals(program *provision.Program) (mistakes Error) {
 		}
 	}
 	for _, s := range f.scripts {
-		if err := f.CheckShell(s.text); err != nil && !s.logged { // a step's own script follows, with its checksum
+		if err := f.CheckShell(s.text); err != nil && !s.ofStep { // a step's own script follows, with its checksum
 			mistakes.add(s.at, "%s: %w", s.what, err)
 		}
 	}

@@ -53,7 +53,7 @@ func (b *builder) buildStep(table *node) provision.StepSpec {
 	step.NoInputsWarning, step.NoCloneWarning = b.putToRest(table, "warn_inputs"), b.putToRest(table, "warn_clone")
 	before := len(b.mistakes)
 	body := b.stepScript(what, table)
-	body.shell, body.logged = step.Shell, true
+	body.shell, body.ofStep = step.Shell, true
 	b.scripts, step.Script = append(b.scripts, body), body.text
 	if strings.TrimSpace(step.Script) == "" && len(step.Files) == 0 && len(step.Accepts) == 0 && len(b.mistakes) == before {
 		b.mistakes.add(table.at, "%s has nothing to do: give it a cmd, a script or files", what)

@@ -44,7 +44,7 @@
 //
 // Probe uses none of these functions: it is [remote.Shell.Batch].
 //
-// # A turn of steps (disk.sh, turn.sh, stage.sh, step.sh, chain.sh, errors.sh)
+// # A turn of steps (disk.sh, turn.sh, stage.sh, step.sh, output.sh, chain.sh, errors.sh)
 //
 // TURN stands for the arguments that a [TurnRequest] gives.
 //
@@ -57,8 +57,7 @@
 //	               run_step ... && chain_is_open && run_step ... [&& end_turn]
 //	AwaitTurn                                 took
 //	AwaitStarted                              started | locked
-//	AwaitEnd                                  any number of rewound, if the log was emptied; then
-//	                                          finished | failed | timeout | killed | vanished, with status= relogin= next=
+//	AwaitEnd                                  finished | failed | timeout | killed | vanished, with status= relogin= next=
 //	                                          or unrecorded | unflushed, and then trouble
 //	LockWithoutRunning      lock_unrun ...             recorded (records.sh)
 //	Flush          settle                     settled

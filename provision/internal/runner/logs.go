@@ -51,8 +51,8 @@ func (r *Runner) WhyFailed(step string) Why {
 	return why
 }
 
-// LogCursor passes a log on, and knows how far it has come. A program that opens
-// /dev/stderr empties the log, and the cursor then goes back to its start.
+// LogCursor passes a log on, and knows how far it has come. It goes back to the start of
+// a log that has shrunk, as that of a step begun by an earlier release can.
 type LogCursor struct {
 	To     io.Writer
 	Offset int

@@ -211,10 +211,6 @@ type End struct {
 // AwaitEnd waits for the step. If it is followed, its output goes to live.
 func (r *Runner) AwaitEnd(live *LogCursor) (End, error) {
 	got, err := r.receiveInto(live)
-	for err == nil && got.kind == "rewound" {
-		live.Offset = 0
-		got, err = r.receiveInto(live)
-	}
 	if err == nil && got.kind == "finished" && got.yes("next") && r.chain != nil && r.chain.left > 0 {
 		r.chain.left--
 		return End{Next: true}, nil

@@ -17,6 +17,8 @@ which_program() {
 
 which_program setsid
 setsid=$program
+which_program tee
+tee=$program
 if which_program bash; then
 	tolerant="$program --norc"
 	strict="$tolerant -eu -o pipefail"
@@ -71,29 +73,16 @@ time_limit() {
 # follow LOG passes it on as it grows. A step that is soon over costs no read.
 # The log's path holds the step's name, so it is in no program's arguments.
 follow() {
-	sleeper='' f_log=$1 f_sent=0 f_size=0 f_start=''
-	trap 'kill -KILL $sleeper; [ -z "$f_start" ] || check_rewound; exit' PROF
+	sleeper='' f_sent=0
+	trap 'kill -KILL $sleeper; exit' PROF
 	while runner_lives; do
 		pause_for 0.1
-		f_size=$(stat -L -c %s /proc/self/fd/0 <"$1") || f_size=$f_sent
-		[ "$f_size$f_sent" != 00 ] || continue
-		check_rewound
+		f_size=$(stat -L -c %s /proc/self/fd/0 <"$1") || continue
 		f_piece=$((f_size - f_sent > 1048576 ? 1048576 : f_size - f_sent))
-		[ $f_piece != 0 ] || continue
+		[ $f_piece -gt 0 ] || continue
 		tail -c "+$((f_sent + 1))" <"$1" | head -c $f_piece || exit
 		f_sent=$((f_sent + f_piece))
 	done
-}
-
-# check_rewound starts again on a log that a program has emptied, by opening
-# /dev/stderr. It may since have grown to any size.
-check_rewound() {
-	f_now=$(head -c 64 <"$f_log") || return
-	case $((f_size >= f_sent))$f_now in
-	1"$f_start"*) ;;
-	*) f_sent=0 && say rewound ;;
-	esac
-	f_start=$f_now
 }
 
 # keep_script FOLDER NAME SCRIPT MANIFEST. No step's name starts with a dot.
@@ -106,7 +95,7 @@ keep_script() {
 begin_step() {
 	[ -n "$turn" ] || return 1
 	keep_script "$ledger/scripts" "$1" "$4" "$7" && printf '%s\n' "$4" >"$ledger/scripts/$8" || return 1
-	printf '' >"$ledger/logs/$1.log" || return 1
+	printf '' >"$ledger/logs/$1.log" && make_pipe || return 1
 	[ ! -s "$ledger/logs/$1.why" ] || printf '' >"$ledger/logs/$1.why" || return 1
 	if note begin "$1" "$3" "boot=$boot" "turn=$turn" &&
 		{ [ "$2" = new ] || rm -f "$ledger/locks/$1"; } && flush; then
@@ -170,13 +159,16 @@ run_step() {
 	shift 9
 	read -r began _ </proc/uptime
 	status=125
+	open_output "$ledger/logs/$step.log"
 	# In the foreground: "&" would leave INT and QUIT ignored in the step.
 	# Two commands in the braces: with one, dash drops the inner redirections.
 	{
-		(launch "$step_exports" "$@" "$step_script") </dev/null >>"$ledger/logs/$step.log" 2>&1 6<&-
+		(launch "$step_exports" "$@" "$step_script") </dev/null >&8 2>&1 6<&- 8>&-
 		status=$?
 	} 2>/dev/null 6<"$record"
+	exec 8>&-
 	[ -z "$timer" ] || { kill -PROF "$timer" 2>/dev/null; reap "$timer"; }
+	await_output "$ledger/logs/$step.log"
 	record_result 2>/dev/null
 	running=''
 	[ "$result" = finished ] || unstage "$scratch"
