@@ -44,7 +44,7 @@
 //
 // Probe uses none of these functions: it is [remote.Shell.Batch].
 //
-// # A turn of steps (disk.sh, turn.sh, stage.sh, step.sh, output.sh, chain.sh, errors.sh)
+// # A turn of steps (disk.sh, turn.sh, stage.sh, step.sh, output.sh, attended.sh, chain.sh, errors.sh)
 //
 // TURN stands for the arguments that a [TurnRequest] gives.
 //

@@ -35,7 +35,7 @@ var (
 	turnLibrary    = newLibrary("turn.sh", diskLibrary)
 	outputLibrary  = newLibrary("output.sh", ledgerLibrary)
 	stepLibrary    = newLibrary("step.sh", turnLibrary, outputLibrary)
-	errorsLibrary  = newLibrary("errors.sh", stepLibrary)
+	errorsLibrary  = newLibrary("errors.sh", stepLibrary, newLibrary("attended.sh"))
 	chainLibrary   = newLibrary("chain.sh", stepLibrary)
 	stageLibrary   = newLibrary("stage.sh", stepLibrary)
 	recordsLibrary = newLibrary("records.sh", stageLibrary)

@@ -3,6 +3,8 @@
 
 say() { said=$1; }
 
+login_changed() { false; }
+
 die() {
 	printf 'sub: %s\n' "$*" >&2
 	exit 1

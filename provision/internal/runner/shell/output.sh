@@ -41,7 +41,7 @@ await_output() {
 	fi
 	wait "$copier"
 	[ $? != 1 ] ||
-		printf '\nsub: some of the output is missing, since this log could not be written; the disk may have been full\n' >>"$1"
+		printf '\nsub: some of the output is missing; the disk may have been full\n' >>"$1"
 } 2>/dev/null
 
 # output_is_held waits for the copier to end, or is true if something that the step
