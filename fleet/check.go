@@ -64,7 +64,7 @@ func (f *File) checkItself(ctx context.Context, report *git.Findings) (*provisio
 	if err != nil {
 		return nil, err
 	}
-	return program, checkValues(ctx, f.config, program)
+	return program, cmp.Or(f.config.CheckOverlaps(nil, inventory.Scope{}), checkValues(ctx, f.config, program))
 }
 
 // checkValues tries the filters, templates and expressions, where the hosts' vars can be
@@ -73,6 +73,7 @@ func checkValues(ctx context.Context, file *config.File, program *provision.Prog
 	var stages []inventory.Stage
 	var indexes []int // of those, in the file
 	standIns := len(file.SecretNames()) > 0 || file.HasSourcedVars()
+	madeUpHosts := false
 	for i, stage := range file.Collect {
 		switch stage := stage.(type) {
 		case inventory.FromList, inventory.FromFile, inventory.IfMatch:
@@ -81,7 +82,7 @@ func checkValues(ctx context.Context, file *config.File, program *provision.Prog
 			if stage.Format != inventory.Words {
 				return nil
 			}
-			standIns, indexes = true, append(indexes, i)
+			standIns, madeUpHosts, indexes = true, true, append(indexes, i)
 			stages = append(stages, inventory.FromList{Patterns: []string{fmt.Sprintf("host%d.example.org", i+1)}, Vars: stage.Vars, Groups: stage.Groups})
 		case inventory.FromAnsible:
 			return nil
@@ -108,6 +109,10 @@ func checkValues(ctx context.Context, file *config.File, program *provision.Prog
 	}
 	if program == nil {
 		return nil
+	} else if !file.HasSourcedVars() && !madeUpHosts {
+		if err := file.CheckOverlaps(found.Hosts, scope); err != nil {
+			return err
+		}
 	}
 	for _, name := range file.SecretNames() {
 		inputs.Secrets[name] = value.TextSecret(name)

@@ -8,9 +8,11 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/sub/sub/fleet/internal/choose"
 	"github.com/sub/sub/fleet/internal/config"
 	"github.com/sub/sub/fleet/internal/git"
 	"github.com/sub/sub/internal/option"
+	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
 )
 
@@ -31,6 +33,8 @@ func (f *File) compile(ctx context.Context, kind programKind) (program *provisio
 		spec.Claim = spec.Claim || kind.claim
 		if kind.stepless {
 			spec.Steps = nil
+		} else if !kind.requirement {
+			spec.RequiredPaths = file.RequiredPaths()
 		}
 		file.Provision = &spec
 	}
@@ -54,7 +58,7 @@ func compileChecked(ctx context.Context, file *config.File) (*provision.Program,
 	if mistakes := sources.Misplaced(ctx); len(mistakes) > 0 {
 		return nil, mistakes
 	}
-	program, err := file.Compile()
+	program, err := sources.Compile(ctx)
 	if err != nil {
 		return nil, err
 	} else if mistakes := sources.Incomplete(ctx, program); len(mistakes) > 0 {
@@ -111,9 +115,25 @@ func (c *call) prepareEngine(kind programKind, options *provision.Options) (*pro
 	if err := c.checkStepVars(kind, options.Through); err != nil {
 		return nil, err
 	}
+	if err := c.checkOverlaps(kind); err != nil {
+		return nil, err
+	}
 	options.Dialer, options.Parallel, options.Stop = c.dialer.With(c.file.config.ProvisionFlags), c.parallel(), c.options.Stop
 	options.Inputs, options.Gather = c.stepInputs(options.Through), c.gatherForStep
 	return program, nil
+}
+
+// checkOverlaps refuses files of one run that would fight over a path on one of the call's hosts.
+func (c *call) checkOverlaps(kind programKind) error {
+	if kind.stepless || len(c.required) == 0 {
+		return nil
+	}
+	chosen := choose.Among(c.hosts)
+	hosts := slices.DeleteFunc(slices.Clone(c.found.Hosts), func(host inventory.Host) bool { return !chosen(host.Name) })
+	if err := c.file.config.CheckOverlaps(hosts, c.scope); err != nil {
+		return inputError(err)
+	}
+	return nil
 }
 
 // newEngine renders the templates for the call's hosts.

@@ -63,7 +63,7 @@ func (f *File) export(ctx context.Context, to io.Writer, options ExportOptions) 
 		return err
 	}
 	scope, err := f.config.Scope(ctx)
-	if err = cmp.Or(err, f.config.CheckOverrides(nil)); err != nil {
+	if err = cmp.Or(err, f.config.CheckOverrides(nil), f.config.CheckOverlaps(nil, scope)); err != nil {
 		return inputError(err)
 	}
 	script := provision.ExportOptions{Vars: scope.Vars(), Through: options.Through}

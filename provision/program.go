@@ -61,6 +61,17 @@ func Compile(spec Spec) (*Program, error) {
 	return &Program{compiled}, err
 }
 
+// ManagedPath is a path that a repeatable step writes, or keeps absent.
+type ManagedPath = program.ManagedPath
+
+// ManagedPaths lists those of a spec. It reads no file, and a source that is missing counts as one file.
+func ManagedPaths(spec Spec) []ManagedPath { return program.ManagedPaths(spec) }
+
+// SureToRun reports of each host whether the When of one of a spec's steps holds by its inventory alone.
+func SureToRun(spec Spec, step string, hosts []inventory.Host) []bool {
+	return program.SureToRun(spec, step, hosts)
+}
+
 // Steps returns the steps' names, kinds and checksums, in order.
 func (p *Program) Steps() []lockfile.Step { return p.compiled.Identities() }
 

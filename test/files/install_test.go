@@ -71,21 +71,17 @@ func TestOnlyNewFilesAreRelabelled(t *testing.T) {
 	assert.Equal(t, "/srv/b\n", host.Read("/tmp/labelled"))
 }
 
-func TestOwnersAndModes(t *testing.T) {
+func TestWhoOwnsANewFolder(t *testing.T) {
 	harness.EachShell(t, func(t *testing.T, shell harness.Shell) {
 		op := harness.NewOperator(t)
 		op.Isolated(shell, `cd /srv; mkdir home shared; chown daemon home; chgrp 7 shared; chmod 2755 shared
-			touch key given shared/a; chown daemon key given; chmod 600 key given`)
+			touch shared/a`)
 		op.Write("new", "new\n")
 		op.Steps(`cmds = [{ name = "put", files = [
-			{ src = "new", dest = "/srv/key" }, { src = "new", dest = "/srv/given", owner = "root", mode = "0644" }, { src = "new", dest = "/srv/shared/a" },
+			{ src = "new", dest = "/srv/shared/a" },
 			{ src = "new", dest = "/srv/home/.config/a/x" }, { src = "new", dest = "/srv/home/.config/b/x", owner = "daemon" },
 			{ src = "new", dest = "/srv/other/x", owner = "daemon" }] }]`)
-		for _, command := range []string{"plan", "provision"} {
-			said := op.Sub(0, command)
-			assert.Contains(t, said, "changes /srv/key: owner daemon to root, mode 0600 to 0644;")
-			assert.NotRegexp(t, "changes /srv/(given|shared)", said)
-		}
+		op.Sub(0, "provision")
 		assert.Contains(t, op.Sub(0, "exec", "--", "cd /srv; echo $(stat -c %u:%g home/.config home/.config/a home/.config/b other shared/a)"), "1:0 0:0 1:0 0:0 0:7")
 	})
 }

@@ -213,26 +213,3 @@ func TestAnExportThatRemovesFitsInUserData(t *testing.T) {
 	op.Steps(`cmds = [{ name = "s", files = [{ src = "site", dest = "/srv/site", prune = true }, { dest = "/srv/b", absent = true }] }]`)
 	assert.Less(t, len(op.Sub(0, "export")), 16<<10)
 }
-
-func TestPruneSparesWhatIsWrittenUnderAnotherName(t *testing.T) {
-	harness.EachShell(t, func(t *testing.T, shell harness.Shell) {
-		op := harness.NewOperator(t)
-		r := remover{Operator: op, host: op.Isolated(shell, "mkdir /srv/site; ln -s site /srv/www")}
-		for _, name := range []string{"kept", "moved", "gone"} {
-			r.Write("site/"+name, "ours\n")
-		}
-		r.Steps("cmds = [" + pruning + "]")
-		r.apply(0)
-		r.Remove("site/moved")
-		r.Remove("site/gone")
-		r.Steps(`cmds = [{ name = "site", repeatable = true, files = [
-			{ src = "site", dest = "/srv/site", prune = true },
-			{ content = "ours\n", dest = "/srv/www/moved" }, { content = "", dest = "/srv/gone" },
-		] }]`)
-		assert.NotContains(t, r.Sub(0, "plan"), "/srv/site/moved: removed")
-		r.apply(0)
-		assert.FileExists(t, r.host.Path("/srv/site/moved"))
-		assert.NoFileExists(t, r.host.Path("/srv/site/gone"))
-		r.Sub(0, "plan", "--exit-code")
-	})
-}

@@ -75,6 +75,9 @@ func (b *builder) buildFile(what string, table *node) provision.FileSpec {
 		Exclude: strings.Join(table.texts("exclude"), "\n"), SendIgnored: table.boolean("send_ignored"),
 		Prune: table.boolean("prune"), Absent: table.boolean("absent"),
 	}
+	if table.get("diff") != nil {
+		file.Diff = new(table.boolean("diff"))
+	}
 	switch {
 	case file.Source == "" && !file.Inline && file.Secret == "" && !file.Absent:
 		b.mistakes.add(table.at, "%s: a file needs a src, content, secret or absent = true", what)

@@ -28,6 +28,8 @@ type index struct {
 	submodules map[string]string
 	// sparse holds the files that a sparse checkout has left out.
 	sparse []string
+	// tracked holds the files, and the folders that hold any.
+	tracked map[string]bool
 }
 
 func installed() bool {
@@ -77,7 +79,7 @@ func (r *repository) readIndex(ctx context.Context) (*index, error) {
 	if r.index != nil {
 		return r.index, nil
 	}
-	found := &index{submodules: map[string]string{}}
+	found := &index{submodules: map[string]string{}, tracked: map[string]bool{}}
 	if !isTop(r.top) || !installed() {
 		declared, _ := os.ReadFile(filepath.Join(r.top, ".gitmodules")) // there may be none
 		for line := range strings.Lines(string(declared)) {
@@ -94,6 +96,9 @@ func (r *repository) readIndex(ctx context.Context) (*index, error) {
 	}
 	for entry := range strings.SplitSeq(listing, "\x00") { // TAG MODE OBJECT STAGE, a tab, and the path
 		about, path, _ := strings.Cut(entry, "\t")
+		for name := path; name != "" && !found.tracked[name]; name = filepath.Dir(name) {
+			found.tracked[name] = true
+		}
 		if tag, rest, _ := strings.Cut(about, " "); tag == "S" && !exists(r.top, path) {
 			found.sparse = append(found.sparse, path)
 		} else if rest, isSubmodule := strings.CutPrefix(rest, "160000 "); isSubmodule {

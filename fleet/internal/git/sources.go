@@ -52,6 +52,31 @@ func (s *Sources) repositoriesAround(dir string) []*repository {
 	return found
 }
 
+// Compile is the file's own, and knows which sources git tracks.
+func (s *Sources) Compile(ctx context.Context) (*provision.Program, error) {
+	file := *s.file
+	if file.Provision != nil {
+		file.Provision = new(*file.Provision)
+		file.Provision.Tracked = func(source string) (bool, error) { return s.tracked(ctx, source) }
+	}
+	return file.Compile()
+}
+
+// tracked reports whether git tracks the file that a source leads to, or any file in that folder.
+func (s *Sources) tracked(ctx context.Context, source string) (bool, error) {
+	if !s.onDisk() {
+		return false, nil
+	}
+	path := realPath(s.path(source))
+	for _, r := range s.repositoriesAround(path) {
+		index, err := r.readIndex(ctx)
+		if name, _ := below(r.top, path); err != nil || index.tracked[name] {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
 // Misplaced returns a mistake for each path that the file names in a submodule that is missing,
 // or at another commit. It comes before compiling, which could only say that there is no such file.
 func (s *Sources) Misplaced(ctx context.Context) (mistakes config.Error) {

@@ -2,6 +2,8 @@ package changes
 
 import (
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"unicode/utf8"
 	"unique"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/sub/sub/provision/internal/outcome"
 	"github.com/sub/sub/provision/internal/program"
+	"github.com/sub/sub/provision/internal/runner"
 )
 
 const (
@@ -19,30 +22,81 @@ const (
 
 // fileChanges says what a pending step would do to the host's files.
 func (f Finder) fileChanges(s *program.Step) ([]outcome.FileChange, error) {
-	found, installed, err := f.Host.Inspect(s.Destinations())
+	namesakes := f.namesakesOf(s)
+	found, err := f.inspect([]*program.Step{s}, nil, append(namesakes.folders(), foldersAbove(s.Destinations())...))
 	if err != nil {
 		return nil, err
 	}
-	f.warnOfDefaults(s, found)
 	var changes []outcome.FileChange
-	hasSecrets := f.Bound.HasSecrets(s)
+	if clash := f.findClash(s, namesakes, found); clash != nil {
+		changes = append(changes, outcome.FileChange{Dest: clash.dest, Summary: "cannot be changed: " + clash.why})
+	}
 	for _, u := range s.Uploads {
-		file := found[u.Dest]
-		change := outcome.FileChange{Dest: u.Dest, Summary: f.difference(u, file)}
-		switch {
-		case change.Summary == "":
+		file := found.Files[u.Dest]
+		change := outcome.FileChange{Dest: u.Dest, Summary: f.difference(s, u, found)}
+		if change.Summary == "" {
 			continue
-		case file.WhyUnknown != "" || file.Hash == f.Bound.Content(u).Hash || file.Exists && !file.Plain || len(changes) >= diffsPerStep:
-		case installed.Secret(u.Dest) || hasSecrets && (u.Template || file.Exists) || f.cannotMask(s, u, file, installed):
-			change.Summary += " (" + mayHoldSecrets + ")"
-		default:
-			if change.Diff, err = f.diffFile(s, u, file.Exists); err != nil {
+		}
+		if file.WhyUnknown == "" && file.Hash != f.Bound.Content(u).Hash && file.Exists == file.Plain && len(changes) < diffsPerStep {
+			why, err := f.whyWithheld(s, u, found)
+			if why != "" {
+				change.Summary += " (" + why + ")"
+			} else if err == nil {
+				change.Diff, err = f.diffFile(s, u, file.Exists)
+			}
+			if err != nil {
 				return nil, err
 			}
 		}
 		changes = append(changes, change)
 	}
-	return f.withStaleFiles(s, installed, changes)
+	return f.withStaleFiles(s, found.Installed, changes)
+}
+
+// whyWithheld says why a file's diff is not shown, and how to see it if there is a way; or else "".
+func (f Finder) whyWithheld(s *program.Step, u *program.Upload, found inspection) (string, error) {
+	file := found.Files[u.Dest]
+	secret := found.Installed.Secret(u.Dest) || f.Bound.HasSecrets(s) && (u.Template || file.Exists) || f.cannotMask(s, u, file, found.Installed)
+	switch {
+	case secret:
+		return mayHoldSecrets, nil
+	case u.Diff != nil && !*u.Diff:
+		return "not shown: its entry has diff = false", nil
+	case u.Diff == nil && !f.worldReadable(s, u, found):
+		return "not shown: it is not world-readable; to see it, give its entry diff = true", nil
+	case !file.Exists:
+		return "", nil
+	}
+	withSecrets := slices.DeleteFunc(found.Installed.All(), func(path string) bool { return !found.Installed.Secret(path) })
+	aliased, err := f.aliased([]string{u.Dest}, withSecrets)
+	if aliased[u.Dest] {
+		return mayHoldSecrets, err
+	}
+	return "", err
+}
+
+// worldReadable reports whether any account on the host may read a file, both before the step and after it.
+func (f Finder) worldReadable(s *program.Step, u *program.Upload, found inspection) bool {
+	if old := found.Files[u.Dest]; old.Exists && old.Mode&0o004 == 0 || f.settle(s, u, found).mode&0o004 == 0 {
+		return false
+	}
+	needed := f.Bound.Folders(s)
+	return !slices.ContainsFunc(parents(u.Dest), func(path string) bool {
+		if folder, exists := found.Folders[path]; exists {
+			return folder.Mode&0o001 == 0
+		}
+		return slices.ContainsFunc(needed, func(made runner.Folder) bool { return made.Path == path && made.Private })
+	})
+}
+
+func foldersAbove(paths []string) []string {
+	folders := map[string]bool{}
+	for _, path := range paths {
+		for _, folder := range parents(path) {
+			folders[folder] = true
+		}
+	}
+	return slices.Collect(maps.Keys(folders))
 }
 
 // diffFile returns "" for what is too large to compare, or is not text.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sub/sub/internal/lists"
@@ -34,23 +33,26 @@ func CanDrift(s *program.Step) bool {
 
 // Drift returns that of each step. A step's probe runs only if its files are as they should be.
 func (f Finder) Drift(steps []*program.Step) ([]Drift, error) {
-	var paths []string
+	var paths, absent []string
 	for _, s := range steps {
-		paths = append(append(paths, s.Destinations()...), s.AbsentPaths()...)
+		paths, absent = append(paths, s.Destinations()...), append(absent, s.AbsentPaths()...)
 	}
-	found, err := f.Host.Describe(paths)
-	if err != nil {
-		return nil, err
+	var found inspection
+	if paths = append(paths, absent...); len(paths) > 0 {
+		var err error
+		if found, err = f.inspect(steps, absent, nil); err != nil {
+			return nil, err
+		}
 	}
 	for _, path := range paths {
-		if found[path].WhyUnknown != "" {
-			return nil, cannotCompare(path, found[path])
+		if found.Files[path].WhyUnknown != "" {
+			return nil, cannotCompare(path, found.Files[path])
 		}
 	}
 	drifts := make([]Drift, len(steps))
 	var probed []int
 	for i, s := range steps {
-		drifts[i].Files = slices.ContainsFunc(s.Uploads, func(u *program.Upload) bool { return f.difference(u, found[u.Dest]) != "" }) || anyExists(s.AbsentPaths(), found)
+		drifts[i].Files = slices.ContainsFunc(s.Uploads, func(u *program.Upload) bool { return f.difference(s, u, found) != "" }) || anyExists(s.AbsentPaths(), found.Files)
 		if s.Probe != "" && !drifts[i].Files {
 			probed = append(probed, i)
 		}
@@ -90,30 +92,4 @@ func (f Finder) howProbeFailed(s *program.Step, ending remote.Outcome) string {
 
 func cannotCompare(path string, file runner.FileInfo) error {
 	return &outcome.Problem{Fault: outcome.HostFault, Message: "cannot tell whether " + path + " has changed", Detail: file.WhyUnknown}
-}
-
-// difference says how a host's file differs from what it should be, or "".
-func (f Finder) difference(u *program.Upload, file runner.FileInfo) string {
-	switch {
-	case file.WhyUnknown != "":
-		return "cannot be compared: " + file.WhyUnknown
-	case !file.Exists:
-		return "new file"
-	case !file.Plain:
-		return "replaces something that is not a plain file"
-	}
-	var differences []string
-	if file.Hash != f.Bound.Content(u).Hash {
-		differences = append(differences, "content")
-	}
-	if file.Mode != u.Mode {
-		differences = append(differences, fmt.Sprintf("mode %04o to %04o", file.Mode, u.Mode))
-	}
-	if u.Owner != "" && !file.Owner.Is(u.Owner) {
-		differences = append(differences, fmt.Sprintf("owner %s to %s", file.Owner.Name, u.Owner))
-	}
-	if u.Group != "" && !file.Group.Is(u.Group) {
-		differences = append(differences, fmt.Sprintf("group %s to %s", file.Group.Name, u.Group))
-	}
-	return strings.Join(differences, ", ")
 }

@@ -3,6 +3,7 @@
 package changes
 
 import (
+	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/program"
 	"github.com/sub/sub/provision/internal/runner"
 	"github.com/sub/sub/remote"
@@ -13,10 +14,10 @@ type Host interface {
 	Past(step string, limit int) (runner.Past, error)
 	File(path string, limit int) (string, bool, error)
 	Describe(paths []string) (map[string]runner.FileInfo, error)
-	Inspect(paths []string) (map[string]runner.FileInfo, runner.Installed, error)
+	Inspect(paths, folders []string) (runner.Inspection, error)
 	Kinds(paths []string) (map[string]runner.Kind, error)
-	OtherLayersFiles() (map[string]bool, error)
-	SameFolders(pairs [][2]string) ([]bool, error)
+	Folders(paths []string) (map[string]runner.FolderInfo, error)
+	AccountIDs(names []string) (map[string]string, error)
 	Probe(commands []remote.Command) ([]remote.Outcome, error)
 }
 
@@ -24,6 +25,8 @@ type Host interface {
 type Finder struct {
 	Host  Host
 	Bound *program.Binding
+	// LastRun returns the lock of a step's last run on the host, or zero.
+	LastRun func(step string) lockfile.Lock
 	// Warn is told of what the user may not have meant.
 	Warn func(string)
 }

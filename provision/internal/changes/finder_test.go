@@ -8,6 +8,7 @@ import (
 
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/program"
 	"github.com/sub/sub/provision/internal/runner"
 	"github.com/sub/sub/remote"
@@ -20,7 +21,9 @@ type fixedHost struct {
 	probes map[string]remote.Outcome // by the step's name
 }
 
-func (h fixedHost) Describe([]string) (map[string]runner.FileInfo, error) { return h.files, nil }
+func (h fixedHost) Inspect(_, _ []string) (runner.Inspection, error) {
+	return runner.Inspection{Files: h.files}, nil
+}
 
 func (h fixedHost) Probe(commands []remote.Command) ([]remote.Outcome, error) {
 	return lists.Map(commands, func(c remote.Command) remote.Outcome { return h.probes[c.Env["SUB_STEP"]] }), nil
@@ -34,8 +37,8 @@ func TestDrift(t *testing.T) {
 	bound, err := compiled.Bind([]inventory.Host{{}}, program.Inputs{}, 1)
 	require.NoError(t, err)
 	good := runner.FileInfo{Exists: true, Plain: true, Mode: 0o644, Hash: bound[0].Content(compiled.Steps[0].Uploads[0]).Hash}
-	opened, unreadable := good, good
-	opened.Mode, unreadable.WhyUnknown = 0o666, "permission denied"
+	edited, unreadable := good, good
+	edited.Hash, unreadable.WhyUnknown = "another", "permission denied"
 
 	type files = map[string]runner.FileInfo
 	for name, tc := range map[string]struct {
@@ -44,11 +47,11 @@ func TestDrift(t *testing.T) {
 		want           Drift
 		warning, error string
 	}{
-		"none":                    {files: files{"/a": good}},
-		"a file is missing":       {files: files{}, want: Drift{Files: true}},
-		"a mode, and so no probe": {files: files{"/a": opened}, probe: remote.Outcome{Status: 1}, want: Drift{Files: true}},
-		"an absent file is back":  {files: files{"/a": good, "/gone": good}, want: Drift{Files: true}},
-		"the probe":               {files: files{"/a": good}, probe: remote.Outcome{Status: 3}, want: Drift{Probe: "exited with status 3"}},
+		"none":                     {files: files{"/a": good}},
+		"a file is missing":        {files: files{}, want: Drift{Files: true}},
+		"an edit, and so no probe": {files: files{"/a": edited}, probe: remote.Outcome{Status: 1}, want: Drift{Files: true}},
+		"an absent file is back":   {files: files{"/a": good, "/gone": good}, want: Drift{Files: true}},
+		"the probe":                {files: files{"/a": good}, probe: remote.Outcome{Status: 3}, want: Drift{Probe: "exited with status 3"}},
 		"a probe without its command": {
 			files: files{"/a": good}, probe: remote.Outcome{Status: 127}, want: Drift{Probe: "exited with status 127"},
 			warning: "the probe of step s did not find a command, which counts as drift",
@@ -57,7 +60,7 @@ func TestDrift(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			warning := ""
-			finder := Finder{fixedHost{files: tc.files, probes: map[string]remote.Outcome{"s": tc.probe}}, bound[0], func(text string) { warning = text }}
+			finder := Finder{fixedHost{files: tc.files, probes: map[string]remote.Outcome{"s": tc.probe}}, bound[0], new(lockfile.Ledger).LastRun, func(text string) { warning = text }}
 			drifts, err := finder.Drift(compiled.Steps)
 			if tc.error != "" {
 				assert.ErrorContains(t, err, tc.error)

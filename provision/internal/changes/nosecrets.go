@@ -26,18 +26,19 @@ func MarkUnjudged(planned *outcome.StepResult, bound *program.Binding, s *progra
 // addFilesWithoutSecrets compares the files of a step that lacks its secrets. It renders
 // no template, and quotes no file.
 func (f Finder) addFilesWithoutSecrets(planned *outcome.StepResult, s *program.Step) error {
-	found, installed, err := f.Host.Inspect(append(s.Destinations(), s.AbsentPaths()...))
+	found, err := f.inspect([]*program.Step{s}, s.AbsentPaths(), nil)
 	if err != nil {
 		return err
 	}
-	drifted := anyExists(s.AbsentPaths(), found)
+	drifted := anyExists(s.AbsentPaths(), found.Files)
 	var changes []outcome.FileChange
 	for _, u := range s.Uploads {
-		file := found[u.Dest]
+		file := found.Files[u.Dest]
 		if u.Template {
 			file.Hash = f.Bound.Content(u).Hash
+			found.Files[u.Dest] = file
 		}
-		summary := f.difference(u, file)
+		summary := f.difference(s, u, found)
 		drifted = drifted || summary != "" && file.WhyUnknown == ""
 		if u.Template && file.Plain {
 			summary = strings.TrimPrefix(summary+", content not compared without secrets", ", ")
@@ -50,7 +51,7 @@ func (f Finder) addFilesWithoutSecrets(planned *outcome.StepResult, s *program.S
 		planned.Need, planned.Uncertain, planned.Note = lockfile.Drifted, false, ""
 		planned.Causes = append(planned.Causes, filesDrifted)
 	}
-	planned.Files, err = f.withStaleFiles(s, installed, changes)
+	planned.Files, err = f.withStaleFiles(s, found.Installed, changes)
 	return err
 }
 

@@ -70,7 +70,8 @@ func (f Finder) addRemovals(s *program.Step, installed runner.Installed, staging
 			fallthrough
 		case leave, leaveToOtherStep:
 			if file.hash != "" {
-				staging.Leftovers = append(staging.Leftovers, runner.Leftover{Path: file.path, Hash: file.hash, Secret: installed.Secret(file.path)})
+				own := installed.Of(s.Name, file.path)
+				staging.Leftovers = append(staging.Leftovers, runner.Leftover{Path: file.path, Hash: file.hash, Secret: installed.Secret(file.path), Kept: own.Kept})
 			}
 		}
 	}
@@ -109,7 +110,7 @@ func (f Finder) staleFiles(s *program.Step, installed runner.Installed) (files [
 		return nil, err
 	}
 	view := hostView{installed: installed}
-	if view.kinds, err = f.Host.Kinds(withParents(paths)); err != nil {
+	if view.kinds, err = f.Host.Kinds(append(foldersAbove(paths), paths...)); err != nil {
 		return nil, err
 	}
 	// Only a hash tells whether a file has to be saved, or whether a cut install got to it.
@@ -144,16 +145,18 @@ func (f Finder) droppedPaths(s *program.Step, installed runner.Installed) ([]str
 	}
 	paths := slices.DeleteFunc(installed.Paths(s.Name), func(path string) bool {
 		writer := f.Bound.Writers[path]
-		return named[path] || writer != nil && installed.Wrote(writer.Name, path) != ""
+		return named[path] || installed.Elsewhere(path) || writer != nil && installed.Wrote(writer.Name, path) != ""
 	})
-	if len(paths) == 0 {
-		return nil, nil
+	pruned := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		r, _ := s.RootOf(path)
+		return !r.Prune || f.Bound.Writers[path] != nil
+	})
+	if len(pruned) == 0 {
+		return paths, nil
 	}
-	elsewhere, err := f.Host.OtherLayersFiles()
-	if err != nil {
-		return nil, err
-	}
-	return f.withoutAliases(s, slices.DeleteFunc(paths, func(path string) bool { return elsewhere[path] }))
+	elsewhere := slices.DeleteFunc(installed.All(), func(path string) bool { return !installed.Elsewhere(path) })
+	aliased, err := f.aliased(pruned, slices.AppendSeq(elsewhere, maps.Keys(f.Bound.Writers)))
+	return slices.DeleteFunc(paths, func(path string) bool { return aliased[path] }), err
 }
 
 // parents returns the folders that a path names, the outermost first.
@@ -164,16 +167,6 @@ func parents(path string) (folders []string) {
 		}
 	}
 	return folders
-}
-
-func withParents(paths []string) []string {
-	all := map[string]bool{}
-	for _, path := range paths {
-		for _, each := range append(parents(path), path) {
-			all[each] = true
-		}
-	}
-	return slices.Collect(maps.Keys(all))
 }
 
 // hostView is what is known of a host's stale files. Its methods return no action for one that is not there.
@@ -208,6 +201,8 @@ func (v hostView) judgeAbsent(path string) staleFile {
 		return staleFile{action: cannotRemove, why: behindLink(link)}
 	case kind == runner.OpenFolder || kind == runner.ClosedFolder:
 		return staleFile{action: cannotRemove, why: "it is a folder; to remove one, use rm -r in cmd"}
+	case kind != runner.PlainFile && kind != runner.Link:
+		return staleFile{action: cannotRemove, why: "it is a device, a FIFO or a socket; to remove one, use rm in cmd"}
 	case file.WhyUnknown != "":
 		return staleFile{action: cannotRemove, why: fmt.Sprintf("it cannot be read, and so not saved (%s)", file.WhyUnknown)}
 	case file.Plain && v.installed.Has(path, file.Hash):

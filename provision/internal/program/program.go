@@ -40,6 +40,9 @@ type Step struct {
 	roots   []Root
 	absent  []absence
 	local   folder.Folder
+	tracked func(source string) (bool, error)
+	// namesOnly has its files listed, and not read.
+	namesOnly bool
 	// words are those of its script and its Vars, and so the vars that it may read.
 	words map[string]bool
 	// fileSecrets are the secrets that its files are. Its script and templates get only those that it lists.
@@ -69,7 +72,7 @@ func Compile(spec Spec) (*Program, error) {
 }
 
 func (p *Program) compileStep(given StepSpec) (s *Step, err error) {
-	s = &Step{StepSpec: given, local: folder.Folder{Dir: p.Spec.Dir, FS: p.Spec.FS}, words: map[string]bool{}}
+	s = &Step{StepSpec: given, local: folder.Folder{Dir: p.Spec.Dir, FS: p.Spec.FS}, tracked: p.Spec.Tracked, words: map[string]bool{}}
 	if s.expressions, err = p.Vocabulary.compile(given); err != nil {
 		return nil, &SpecError{s.Name, -1, err}
 	}

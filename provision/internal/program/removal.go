@@ -3,6 +3,7 @@ package program
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -88,9 +89,13 @@ func (p *Program) unattendedRemoval(s *Step) *runner.Removal {
 		return nil
 	}
 	search := &runner.Search{Absent: s.AbsentPaths(), Roots: lists.Map(s.roots, func(r Root) runner.Root { return r.Root })}
-	for _, path := range slices.AppendSeq(s.AbsentPaths(), maps.Keys(p.Writers)) {
-		if r, _ := s.RootOf(path); r.Prune {
-			search.Kept = append(search.Kept, path)
+	if s.HasPrune() {
+		search.Kept = slices.AppendSeq(s.AbsentPaths(), maps.Keys(p.Writers))
+	}
+	for dest, writer := range p.Writers {
+		namesake := func(a absence) bool { return path.Base(a.dest) == path.Base(dest) }
+		if (writer == s || writer.Repeatable && s.Repeatable) && slices.ContainsFunc(s.absent, namesake) {
+			search.Rivals = append(search.Rivals, dest)
 		}
 	}
 	return &runner.Removal{Search: search}

@@ -60,7 +60,7 @@ func (p *Program) Export(to io.Writer, options ExportOptions, requires []Require
 		lock := lockfile.Lock{Checksum: step.Checksum, Inputs: step.Inputs, Repeatable: step.Repeatable, Operator: "export", Commit: options.Commit, Committed: options.Committed}
 		lock.Definition, script.History[i].Inputs = options.Definitions[step.Name], step.Inputs
 		staging := bound.Staging(s)
-		staging.Removal = p.unattendedRemoval(s)
+		staging.Unattended, staging.Removal = true, p.unattendedRemoval(s)
 		script.Steps = append(script.Steps, runner.ScriptStep{Step: bound.ForRunner(s, lock), Staging: staging, NamesHost: s.words[hostVar] && !s.NoCloneWarning, Retries: s.Retries, RetryDelay: s.RetryDelay})
 	}
 	return runner.WriteScript(to, script)

@@ -36,8 +36,12 @@ type Upload struct {
 	parsed   *render.Template
 	// Secret names the secret that it is. It is then a Template without a text, since each host may have its own.
 	Secret string
-	// ModeGiven is false if Mode is a default.
+	// ModeGiven is false if Mode is a default. That is for the checksum: Binding.ModeRule says what a host gets.
 	ModeGiven bool
+	// Diff is as in FileSpec.
+	Diff *bool
+	// privateSource is whether others may not read the source, and git does not track it.
+	privateSource bool
 }
 
 func (u *Upload) open(from folder.Folder) (io.ReadCloser, error) {
@@ -135,7 +139,11 @@ func (s *Step) addTree(walk treeWalk, name, dest string) error {
 	if err != nil {
 		return err
 	}
-	s.folders = append(s.folders, runner.Folder{Path: dest, Owner: ownership(walk.file.Owner, walk.file.Group)})
+	private, err := s.isPrivate(name, info.Mode())
+	if err != nil {
+		return err
+	}
+	s.folders = append(s.folders, runner.Folder{Path: dest, Owner: ownership(walk.file.Owner, walk.file.Group), Private: private && !walk.file.sharesByMode()})
 	walk.sent.Folders = append(walk.sent.Folders, walk.name())
 	walk.above = append(slices.Clip(walk.above), info)
 	names := walk.names
@@ -176,10 +184,14 @@ func withoutPath(err error) error {
 func ownership(owner, group string) string { return strings.TrimSuffix(owner+":"+group, ":") }
 
 func (s *Step) addUpload(walk treeWalk, name, dest string, sourceMode fs.FileMode) error {
+	if s.namesOnly {
+		s.Uploads = append(s.Uploads, &Upload{File: lockfile.File{Dest: dest}})
+		return nil
+	}
 	file := walk.file
 	u := &Upload{
 		File:  lockfile.File{Dest: dest, Mode: 0o644, Owner: file.Owner, Group: file.Group, Template: file.Template},
-		entry: walk.index, Path: name, Validate: file.Validate, ModeGiven: file.Mode != "",
+		entry: walk.index, Path: name, Validate: file.Validate, ModeGiven: file.Mode != "", Diff: file.Diff,
 	}
 	switch {
 	case file.Mode != "":
@@ -198,6 +210,9 @@ func (s *Step) addUpload(walk treeWalk, name, dest string, sourceMode fs.FileMod
 	}
 	content, isPointer, err := summarizeFile(s.local, u)
 	if err != nil {
+		return err
+	}
+	if u.privateSource, err = s.isPrivate(name, sourceMode); err != nil {
 		return err
 	}
 	u.content, u.Source = content, content.Hash

@@ -28,6 +28,11 @@ type Spec struct {
 	Dir string
 	// FS, if set, holds the steps' sources in place of Dir, and none may lie outside it.
 	FS fs.FS
+	// RequiredPaths holds those of the files that this one requires, whose ledgers are other layers.
+	RequiredPaths []ManagedPath
+	// Tracked, if set, reports whether git tracks a source, or any file in it. Such a source
+	// is not private, whatever its mode.
+	Tracked func(source string) (bool, error)
 }
 
 // StepSpec is a script, and the files that go with it.
@@ -74,8 +79,8 @@ type FileSpec struct {
 	Source string
 	// Dest is absolute, or else starts in the account's home.
 	Dest string
-	// Mode is in octal. If empty, it is 0644, or 0755 for an executable source,
-	// or 0600 for a template in a step with secrets.
+	// Mode is in octal. If empty, a secret or a private source is for the owner only, and
+	// any other file keeps the mode that it has on the host. So it does with Owner and Group.
 	Mode         string
 	Owner, Group string
 	Template     bool
@@ -94,6 +99,9 @@ type FileSpec struct {
 	Prune bool
 	// Absent removes Dest, which must not be a folder.
 	Absent bool
+	// Diff, if set, says whether a plan quotes the file. Otherwise it does if anyone on the
+	// host may read it. It never quotes one that may hold a secret.
+	Diff *bool
 }
 
 // Rollout is how a change moves through a fleet.

@@ -20,11 +20,14 @@ func (b *Binding) ForRunner(s *Step, lock lockfile.Lock) runner.Step {
 
 // Staging returns a step's files, as for a host of which nothing is known.
 func (b *Binding) Staging(s *Step) runner.Staging {
-	staging := runner.Staging{Step: s.Name, HasSecrets: b.HasSecrets(s), Folders: s.folders}
+	staging := runner.Staging{Step: s.Name, HasSecrets: b.HasSecrets(s), Folders: b.Folders(s), AcceptsLine: s.AcceptsLine()}
 	for _, u := range s.Uploads {
-		summed := b.Content(u)
+		summed, rule, mode := b.Content(u), b.ModeRule(s, u), u.Mode
+		if rule == runner.ModePrivate {
+			mode &= 0o700
+		}
 		staging.Files = append(staging.Files, runner.File{
-			Dest: u.Dest, Hash: summed.Hash, Size: summed.Size, Mode: u.Mode, Owner: ownership(u.Owner, u.Group), Validate: u.Validate, SaveOld: true,
+			Dest: u.Dest, Hash: summed.Hash, Size: summed.Size, Mode: mode, Rule: rule, Owner: ownership(u.Owner, u.Group), Validate: u.Validate,
 			Open: func() (io.ReadCloser, error) {
 				source, err := b.Open(s, u)
 				return &unchangedReader{ReadCloser: source, name: u.Path, want: summed}, err

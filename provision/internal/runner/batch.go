@@ -23,6 +23,17 @@ type stagedFile struct {
 
 func (f stagedFile) dest() string   { return f.Dest }
 func (f stagedFile) staged() string { return f.path }
+func (f stagedFile) name() string   { return path.Base(f.Dest) }
+
+// names returns those of some of the files.
+func (b batch) names(chosen func(stagedFile) bool) (names []string) {
+	for _, file := range b.files {
+		if chosen(file) {
+			names = append(names, file.name())
+		}
+	}
+	return names
+}
 
 // batches sorts the files that are to be sent.
 func (s Staging) batches(token string) (batches []batch) {

@@ -33,10 +33,10 @@
 //	Past           show_past STEP LIMIT       shown | absent, three times: script, manifest, installed files
 //	File           show PATH LIMIT            shown | absent
 //	Describe       describe PATH...           described kinds=: hashes, modes and owners
-//	Inspect        list_written, describe     listed: what steps have installed; described
+//	Folders        list_folders DIR...        listed: the identity and mode of each
+//	Inspect        list_written               listed: what every layer has installed; then as Describe and Folders
 //	Kinds          list_kinds PATH...         listed: a letter for each
-//	OtherLayersFiles  list_written_elsewhere  listed: what other layers have installed
-//	SameFolders       test -ef                listed: y or n for each pair
+//	AccountIDs     list_ids NAME...           listed: a number for each
 //
 // A glance saves work by taking a turn whose runner is gone to be over. If that
 // turn was never closed, its step may be running, so a full survey follows. A

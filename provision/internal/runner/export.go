@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"bufio"
 	"bytes"
 	"compress/gzip"
 	"encoding/base64"
@@ -12,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/minify"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/remote"
 )
@@ -51,10 +52,8 @@ type ScriptStep struct {
 
 // WriteScript writes one POSIX script, which keeps the ledger as a Runner does.
 func WriteScript(to io.Writer, s Script) error {
-	script := bufio.NewWriter(to)
-	line := func(text string) { _, _ = script.WriteString(text + "\n") } // Flush reports any error
-	line("#!/bin/sh\n# Generation " + s.Generation + ", as exported by sub. It is safe to run again.\nset +eu")
-	line(s.functions())
+	var body strings.Builder
+	line := func(text string) { body.WriteString(text + "\n") }
 	if s.NeedsRoot {
 		line(`[ "$(id -u)" = 0 ] || die "run this script as root"`)
 	}
@@ -88,18 +87,25 @@ func WriteScript(to io.Writer, s Script) error {
 		}
 	}
 	line("finish_export")
-	return script.Flush()
+	_, err := fmt.Fprintf(to, "#!/bin/sh\n# Generation %s, as exported by sub. It is safe to run again.\nset +eu\n%s\n%s", s.Generation, s.functions(body.String()), &body)
+	return err
 }
 
-// functions returns the command that defines them. They are packed, since by
-// themselves they would overflow a cloud's user data.
-func (s Script) functions() string {
-	text := exportLibrary.load(map[*library]bool{})
+// functions returns the command that defines those which the body needs. They are
+// packed, since by themselves they would overflow a cloud's user data.
+func (s Script) functions(body string) string {
+	runner := strings.Join(lists.Map(exportLibrary.missing(map[*library]bool{}), func(l *library) string { return l.source }), "")
+	unreached := []string{"watch_operator", "follow", "staged", "settle"} // these serve an operator
+	if !slices.ContainsFunc(s.Steps, func(step ScriptStep) bool { return step.Timeout > 0 }) {
+		unreached = append(unreached, "time_limit")
+	}
+	used := minify.Used([]string{runner, installLibrary.source + takeoverLibrary.source, removeLibrary.source + pruneLibrary.source}, body, unreached...)
+	text := used[0]
 	if slices.ContainsFunc(s.Steps, func(step ScriptStep) bool { return step.HasFiles }) {
-		text += "sub_installer=" + remote.Quote(installLibrary.text())
+		text += "sub_installer=" + remote.Quote(used[1])
 	}
 	if slices.ContainsFunc(s.Steps, func(step ScriptStep) bool { return step.Staging.Removal != nil }) {
-		text += "\nsub_remover=" + remote.Quote(unattendedRemover())
+		text += "\nsub_remover=" + remote.Quote(used[2])
 	}
 	var packed bytes.Buffer
 	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression) // the level is valid
@@ -114,7 +120,7 @@ func (s Script) functions() string {
 func shareInstaller(request string) string {
 	remover := remote.Quote(unattendedRemover())
 	request = strings.Replace(request, remover[1:len(remover)-1], `'"$sub_remover"'`, 1)
-	return strings.Replace(request, strings.TrimSuffix(remote.Quote(installLibrary.text()), "'"), `"$sub_installer"'`, 1)
+	return strings.Replace(request, strings.TrimSuffix(remote.Quote(unattendedInstaller()), "'"), `"$sub_installer"'`, 1)
 }
 
 // lineage sets what check_direction knows of the file's commit.

@@ -14,6 +14,8 @@ const pathsPerCall = 200
 // FileInfo is what a host has at a path.
 type FileInfo struct {
 	Exists bool
+	// Obstacle, if set, names what is there and can never be replaced, such as "a folder".
+	Obstacle string
 	// Plain is whether it is a file, and no link. Only then is the rest known.
 	Plain        bool
 	Hash         string
@@ -28,8 +30,11 @@ type FileInfo struct {
 // Account is a user or a group.
 type Account struct{ ID, Name string }
 
-// Is reports whether the text is the account's name or its number.
-func (a Account) Is(text string) bool { return text == a.ID || text == a.Name }
+// Is reports whether the text is the account's number, or the name that the host gives that.
+func (a Account) Is(text string) bool {
+	number, err := strconv.ParseUint(text, 10, 32)
+	return text == a.Name || err == nil && strconv.FormatUint(number, 10) == a.ID
+}
 
 // String is the name, or the number of an account that has none.
 func (a Account) String() string {
@@ -55,17 +60,28 @@ func (r *Runner) Describe(paths []string) (map[string]FileInfo, error) {
 	return r.receiveDescriptions(paths)
 }
 
-// Inspect is Describe, and in the same round trip what steps have installed.
-func (r *Runner) Inspect(paths []string) (map[string]FileInfo, Installed, error) {
-	listing, err := r.read(r.patiently("list_written\n" + callsOver("describe", paths)))
+// Inspection is what a host has at some paths, and what its ledgers say of them.
+type Inspection struct {
+	Files     map[string]FileInfo
+	Folders   map[string]FolderInfo
+	Installed Installed
+}
+
+// Inspect is Describe and Folders, and in the same round trip what steps have installed.
+func (r *Runner) Inspect(paths, folders []string) (found Inspection, err error) {
+	listing, err := r.read(r.patiently("list_written\n" + callsOver("describe", paths) + foldersRequest(folders)))
 	if err != nil {
-		return nil, Installed{}, err
+		return found, err
 	}
-	found, err := r.receiveDescriptions(paths)
+	if found.Files, err = r.receiveDescriptions(paths); err != nil {
+		return found, err
+	}
+	found.Folders, err = r.receiveFolders()
 	if err == nil && listing.kind != "listed" { // it would pass for a record without secrets
 		err = unreadableRecord(r.stateDir, listing.body)
 	}
-	return found, parseInstalled(listing.body), err
+	found.Installed = parseInstalled(listing.body)
+	return found, err
 }
 
 // patiently wraps whole lines of a request: to hash a large file is no silence of the operator's.
@@ -127,9 +143,13 @@ func parseDescriptions(paths []string, kinds, body string, found map[string]File
 	for i, name := range paths {
 		file, stated := statuses[name]
 		folder, _ := path.Split(name)
-		file.Exists, file.Plain, file.Hash = kinds[i] == 'f' || kinds[i] == 'o', kinds[i] == 'f', hashes[name]
+		file.Exists, file.Plain, file.Hash = kinds[i] != '-' && kinds[i] != 'x', kinds[i] == 'f', hashes[name]
 		file.NewOwner, file.NewGroup = self.Owner, cmp.Or(statuses[folder+"."].Group, self.Group)
 		switch {
+		case kinds[i] == 'd':
+			file.Obstacle = "a folder"
+		case kinds[i] == 'o':
+			file.Obstacle = "a device, a FIFO or a socket"
 		case kinds[i] == 'x':
 			file.WhyUnknown = "the account may not enter a folder above it"
 		case file.Plain && file.Hash == "":

@@ -15,14 +15,20 @@ type Folder struct {
 	// Parent is whether it only holds a destination. Like the folders above it, it
 	// is then given to Owner only if it is made inside a folder of Owner's.
 	Parent bool
+	// Private is whether it is made with mode 0700.
+	Private bool
 }
 
 // folderRequests returns calls of make_folders and make_parent. Parents come
 // first, so that none is made in passing, without its owner.
 func folderRequests(folders []Folder) (requests [][]string) {
 	needed, owners, heirs := map[string]bool{}, map[string]string{}, map[string][]string{}
+	modes := map[string]string{}
 	for _, f := range folders {
 		needed[f.Path] = true
+		if f.Private {
+			modes[f.Path] = "700"
+		}
 		if !f.Parent {
 			owners[f.Path] = cmp.Or(owners[f.Path], f.Owner)
 		}
@@ -38,11 +44,11 @@ func folderRequests(folders []Folder) (requests [][]string) {
 		owner, last := owners[dir], len(requests)-1
 		switch {
 		case owner == "" && len(heirs[dir]) > 0:
-			requests = append(requests, append([]string{"make_parent", dir}, heirs[dir]...))
-		case last >= 0 && requests[last][0] == "make_folders" && requests[last][1] == owner && len(requests[last]) <= pathsPerCall:
+			requests = append(requests, append([]string{"make_parent", modes[dir], dir}, heirs[dir]...))
+		case last >= 0 && slices.Equal(requests[last][:3], []string{"make_folders", modes[dir], owner}) && len(requests[last]) <= pathsPerCall:
 			requests[last] = append(requests[last], dir)
 		default:
-			requests = append(requests, []string{"make_folders", owner, dir})
+			requests = append(requests, []string{"make_folders", modes[dir], owner, dir})
 		}
 	}
 	return requests

@@ -38,24 +38,20 @@ func (s *installScript) grouped(files []stagedFile, argument func(stagedFile) st
 
 // installer returns the script that puts staged files in place. It checks every
 // file before it replaces any.
-func (s Staging) installer(batches []batch, files []stagedFile) string {
+func (s Staging) installer(token string, batches []batch, files []stagedFile) string {
 	var script installScript
-	script.WriteString(installLibrary.text())
+	script.WriteString(s.functions())
+	if s.AcceptsLine != "" && (s.Unattended || slices.ContainsFunc(s.Files, func(f File) bool { return f.KeptOwner != "" })) {
+		script.WriteString("i_accepts=" + remote.Quote(s.AcceptsLine) + "\n")
+	}
 	script.each(lists.Map(files, stagedFile.dest), "replaceable")
+	script.checkDistinct(token, batches, files)
 	script.validate(batches, files)
-	script.finish(files)
+	script.finish(files, s.Unattended)
 	if s.Removal != nil {
 		s.Removal.prepare(&script)
 	}
-	for _, b := range batches {
-		var names []string
-		for _, file := range b.files {
-			if file.SaveOld {
-				names = append(names, path.Base(file.Dest))
-			}
-		}
-		script.each(names, "must", "save the old files of "+b.folder+" in the ledger", "keep", b.folder)
-	}
+	script.save(batches)
 	script.line("must", "write to the ledger", "prepare_record", s.record())
 	for _, b := range batches {
 		script.each(lists.Map(b.files, stagedFile.staged), "put", b.folder)
@@ -66,6 +62,57 @@ func (s Staging) installer(batches []batch, files []stagedFile) string {
 	}
 	script.line("written")
 	return script.String()
+}
+
+// functions returns those that the installer starts with.
+func (s Staging) functions() string {
+	if s.Unattended {
+		return unattendedInstaller()
+	}
+	return installLibrary.text()
+}
+
+func unattendedInstaller() string { return installLibrary.text() + takeoverLibrary.text() }
+
+// checkDistinct looks for two paths to one file, among files that have one name and differ.
+func (s *installScript) checkDistinct(token string, batches []batch, files []stagedFile) {
+	first, differ := map[string]stagedFile{}, map[string]bool{}
+	for _, file := range files {
+		if other, seen := first[file.name()]; !seen {
+			first[file.name()] = file
+		} else if other.Hash != file.Hash || other.Mode != file.Mode || other.Owner != file.Owner {
+			differ[file.name()] = true
+		}
+	}
+	for _, b := range batches {
+		s.each(b.names(func(f stagedFile) bool { return differ[f.name()] }), "distinct", token, b.folder)
+	}
+}
+
+// save keeps the old files that sub did not write, and checks that the others are still as it did.
+func (s *installScript) save(batches []batch) {
+	var hashes strings.Builder
+	for _, b := range batches {
+		s.each(b.names(func(f stagedFile) bool { return f.SaveOld }), "must", "save the old files of "+b.folder+" in the ledger", "keep", b.folder)
+		for _, file := range b.files {
+			if file.OldHash != "" {
+				hashes.WriteString(hashLine(file.OldHash, file.Dest))
+			}
+		}
+	}
+	if hashes.Len() > 0 {
+		s.line("must", "replace a file that has changed during the run", "unchanged", hashes.String())
+	}
+}
+
+// takeOver serves together the files of a folder that are alike.
+func (s *installScript) takeOver(files []stagedFile) {
+	call := func(f stagedFile) []string {
+		return []string{"take_over", string(f.Rule), fmt.Sprintf("%05o", f.Mode), f.Owner, strings.TrimSuffix(f.Dest, f.name())}
+	}
+	for _, alike := range lists.GroupBy(files, func(f stagedFile) string { return remote.Quote(call(f)...) }) {
+		s.each(lists.Map(alike.Items, stagedFile.staged), call(alike.Items[0])...)
+	}
 }
 
 // validate lets each file out of its private folder in turn, under a hidden name
@@ -91,7 +138,7 @@ func (s *installScript) validate(batches []batch, files []stagedFile) {
 }
 
 // finish gives the files their owners and modes, and puts them on disk.
-func (s *installScript) finish(files []stagedFile) {
+func (s *installScript) finish(files []stagedFile, unattended bool) {
 	var readable, unreadable []string
 	for _, file := range files {
 		if file.Mode&0o400 != 0 {
@@ -103,6 +150,10 @@ func (s *installScript) finish(files []stagedFile) {
 	flush := []string{"must", "write the new files to the disk", "write_out"}
 	s.each(unreadable, flush...) // while they can still be opened
 	s.grouped(files, func(f stagedFile) string { return f.Owner }, "must", "give the new files their owner", "chown", "-h", "--")
+	s.grouped(files, func(f stagedFile) string { return f.KeptOwner }, "keep_owner")
 	s.grouped(files, func(f stagedFile) string { return fmt.Sprintf("%04o", f.Mode) }, "must", "give the new files their mode", "chmod")
+	if unattended {
+		s.takeOver(files)
+	}
 	s.each(readable, flush...)
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/sub/sub/internal/lists"
@@ -33,17 +34,57 @@ func (r *Runner) Kinds(paths []string) (map[string]Kind, error) {
 	return kinds, nil
 }
 
-// SameFolders reports of each pair of paths whether both lead to one folder.
-func (r *Runner) SameFolders(pairs [][2]string) ([]bool, error) {
-	var request strings.Builder
-	for _, pair := range pairs {
-		request.WriteString(call("test", pair[0]+"/.", "-ef", pair[1]+"/.") + " && printf y || printf n\n")
+// FolderInfo is what a path to a folder leads to.
+type FolderInfo struct {
+	// ID is the same for all the paths to one folder.
+	ID   string
+	Mode uint32
+}
+
+// Folders looks at the paths in one round trip. It leaves out those that lead to no folder.
+func (r *Runner) Folders(paths []string) (map[string]FolderInfo, error) {
+	if err := r.send(r.patiently(foldersRequest(paths)), readLibrary); err != nil {
+		return nil, err
 	}
-	got, err := r.read(r.patiently(request.String()) + "say listed")
+	return r.receiveFolders()
+}
+
+func foldersRequest(paths []string) string {
+	return callsOver("list_folders", lists.Map(paths, func(path string) string { return path + "/." })) + "say listed\n"
+}
+
+func (r *Runner) receiveFolders() (map[string]FolderInfo, error) {
+	got, err := r.receiveWhole()
 	if err != nil {
 		return nil, err
-	} else if len(got.body) != len(pairs) {
+	}
+	folders := map[string]FolderInfo{}
+	for line := range strings.Lines(got.body) {
+		id, rest, _ := strings.Cut(line, " ")
+		digits, name, _ := strings.Cut(rest, " ")
+		mode, err := strconv.ParseUint(digits, 8, 32)
+		if err != nil {
+			return nil, &Error{Message: "cannot look at the folders of the step's files with stat", Detail: strings.TrimSpace(line)}
+		}
+		folders[strings.TrimSuffix(name, "/.\n")] = FolderInfo{id, uint32(mode)}
+	}
+	return folders, nil
+}
+
+// AccountIDs returns the number of each user, and of each group, whose name follows a colon.
+// That of one which the host does not know is empty.
+func (r *Runner) AccountIDs(names []string) (map[string]string, error) {
+	got, err := r.read(r.patiently(call("list_ids", names...) + "\n"))
+	if err != nil {
+		return nil, err
+	}
+	lines := strings.Split(got.body, "\n")
+	if len(lines) < len(names) {
 		return nil, got.unexpected()
 	}
-	return lists.Map([]byte(got.body), func(answer byte) bool { return answer == 'y' }), nil
+	ids := map[string]string{}
+	for i, name := range names {
+		ids[name] = lines[i]
+	}
+	return ids, nil
 }

@@ -26,8 +26,10 @@ type Search struct {
 	Absent []string
 	// Roots are where the step's folders go, the deepest first.
 	Roots []Root
-	// Kept are the paths in them that some step still names.
+	// Kept are the paths that some step still names.
 	Kept []string
+	// Rivals are those that may be another name for one of Absent, and must not be.
+	Rivals []string
 }
 
 // Root is where a folder goes. Its Path ends in a slash.
@@ -49,6 +51,9 @@ func (r *Removal) prepare(script *installScript) {
 		script.WriteString("printf %s " + remote.Quote(pathList(r.Saved)) + ` >"$r_save"` + "\n")
 	} else {
 		script.WriteString(unattendedRemover())
+		if len(r.Search.Rivals) > 0 {
+			script.each(r.Search.Absent, "unwritten", pathList(r.Search.Rivals))
+		}
 		script.each(r.Search.Absent, "absent")
 		script.line(append([]string{"prune", pathList(r.Search.Kept)}, lists.Map(r.Search.Roots, Root.word)...)...)
 	}

@@ -26,6 +26,11 @@ type Staging struct {
 	Removal    *Removal // if it has one
 	// Leftovers stay in the record, so that they can be pruned later.
 	Leftovers []Leftover
+	// Unattended has the host decide what each file keeps of the old one, and whether that is
+	// saved. The Files are then as for a blank host.
+	Unattended bool
+	// AcceptsLine ends a message whose cure is an edit of the step.
+	AcceptsLine string
 	// Streaming, if set, is called as the host is ready for each large file.
 	Streaming func()
 }
@@ -37,15 +42,33 @@ type File struct {
 	Size  int64
 	Mode  uint32
 	Owner string // as chown takes it, or empty
+	// KeptOwner is, in the same form, what it keeps of the old file's owner and group.
+	KeptOwner string
+	// Kept is what the ledger records, to judge drift by.
+	Kept Kept
+	// Rule is where Mode comes from.
+	Rule ModeRule
 	// Validate, if set, is shell that must accept the staged file.
 	Validate string
 	// UpToDate is whether the host has the file already, so that it is only recorded.
 	UpToDate bool
 	// SaveOld is whether what it replaces is kept in the ledger.
 	SaveOld bool
+	// OldHash, if set, is what the old file must still have, since it is not saved.
+	OldHash string
 	// Open gives exactly Size bytes, or else an error.
 	Open func() (io.ReadCloser, error)
 }
+
+// ModeRule is how a file gets its mode.
+type ModeRule string
+
+// The rules, as the shell's take_over spells them.
+const (
+	ModeGiven   ModeRule = "given"   // by the step
+	ModePrivate ModeRule = "private" // for the owner only, unless a release installed the file
+	ModeOpen    ModeRule = "open"    // that of the old file, or else readable by all
+)
 
 // Stage sends the files to beside their destinations, within a turn. The next
 // step with HasFiles installs them.
@@ -168,7 +191,7 @@ func (s Staging) write(token string, request func(string), stream func(size int6
 	if hashes.Len() > 0 {
 		try("verify", hashes.String())
 	}
-	try("write_installer", s.installer(batches, files))
+	try("write_installer", s.installer(token, batches, files))
 	return nil
 }
 

@@ -5,9 +5,9 @@
 
 set -e
 
-# refuse REASON fails the step before its script, and says why in its log and beside it.
+# refuse REASON [MORE] fails the step before its script, and says why in its log and beside it.
 refuse() {
-	set -- "$1; no file was replaced"
+	set -- "$1; no file was replaced${2-}"
 	printf 'sub: %s\n' "$1"
 	printf %s "$1" >"${0%/tmp/*}/logs/$SUB_STEP.why"
 	exit 1
@@ -25,7 +25,10 @@ replaceable() {
 	for i_dest; do
 		shift
 		[ ! -d "$i_dest" ] || refuse "$i_dest is a folder"
-		[ -e "$i_dest" ] || [ -L "$i_dest" ] || continue
+		if [ ! -L "$i_dest" ]; then
+			[ -e "$i_dest" ] || continue
+			[ -f "$i_dest" ] || refuse "$i_dest is a device, a FIFO or a socket; write to it in cmd, or remove it first"
+		fi
 		set -- "$@" "$i_dest"
 	done
 	[ $# != 0 ] || return 0
@@ -44,6 +47,25 @@ replaceable() {
 	for i_dest; do
 		! pinned "$i_dest" || refuse "$i_dest is immutable or append-only, or is another account's in a sticky folder"
 	done
+}
+
+# distinct TOKEN FOLDER NAME... refuses a name that is staged twice in the folder, by way of two paths.
+distinct() {
+	i_token=$1 i_to=$2
+	shift 2
+	for i_name; do
+		set -- "$i_to.sub-$i_token"-*-new/"$i_name"
+		[ $# = 1 ] || refuse "two files go to $i_to$i_name, since another dest leads to the same folder; keep one"
+	done
+}
+
+# unchanged LINES checks files against their hashes.
+unchanged() { printf %s "$1" | sha256sum -c - >/dev/null; }
+
+# keep_owner OWNER STAGED... gives files the owner or group of those that they replace.
+keep_owner() {
+	chown -h -- "$@" && return
+	refuse "this account cannot keep the owner and group of ${2%/.sub-*}/${2##*/}; use sudo, or give the entry: owner = \"$(id -u)\", group = \"$(id -g)\"" "${i_accepts-}"
 }
 
 # as_mount_point PATH sets i_point to the path as the kernel's list spells it.
@@ -92,17 +114,18 @@ write_out() {
 	{ [ $# -le 8 ] || write_out_all "$1"; } && sync "$@"
 }
 
-# keep FOLDER NAME... saves files that sub did not write.
+# keep FOLDER NAME... saves files that sub did not write, under the folder's real path.
 keep() {
-	i_from=$1 i_to=${0%/tmp/*}/originals/$this_turn/$1 i_part=${0%/*}/original
+	i_from=$1 i_part=${0%/*}/original i_slot=$this_turn i_count=1
 	shift
 	for i_name; do
 		shift
-		[ -e "$i_from$i_name" ] || [ -L "$i_from$i_name" ] || continue
-		# The first is the original: what a retry finds there is its own work.
-		[ -e "$i_to$i_name" ] || [ -L "$i_to$i_name" ] || set -- "$@" "$i_from$i_name"
+		[ ! -e "$i_from$i_name" ] && [ ! -L "$i_from$i_name" ] || set -- "$@" "$i_from$i_name"
 	done
 	[ $# != 0 ] || return 0
+	i_home=$PWD
+	cd -P "$i_from" && i_from=${PWD%/}/ && cd "$i_home" && unset OLDPWD || return
+	until i_to=${0%/tmp/*}/originals/$i_slot$i_from && has_room "$@"; do i_slot=$this_turn.$((i_count += 1)); done
 	i_kept=1
 	umask 077
 	mkdir -p "$i_to" "$i_part" && cp -fpPR "$@" "$i_part/" || return
@@ -112,6 +135,18 @@ keep() {
 		set -- "$@" "$i_part/${i_name##*/}"
 	done
 	write_out_plain "$@" && mv -f "$@" "$i_to"
+}
+
+# has_room FILE... is true if $i_to has none of their names, and no saved file or link is on the way to it.
+has_room() {
+	for i_name; do
+		[ ! -e "$i_to${i_name##*/}" ] && [ ! -L "$i_to${i_name##*/}" ] || return
+	done
+	i_rest=${i_to%/}
+	until [ "$i_rest" = "${0%/tmp/*}/originals" ]; do
+		[ ! -L "$i_rest" ] && { [ -d "$i_rest" ] || [ ! -e "$i_rest" ]; } || return
+		i_rest=${i_rest%/*}
+	done
 }
 
 write_out_plain() {
@@ -126,6 +161,7 @@ write_out_plain() {
 # in turn, and can be pruned even if the install is cut short. It also flushes the
 # names of the files that were kept.
 prepare_record() {
+	set -- "$1${i_settled-}"
 	umask 077
 	{ [ -d "${0%/tmp/*}/files" ] || mkdir "${0%/tmp/*}/files"; } && printf %s "$1" >"${0%/*}/written" || return
 	printf '\nunfinished\n%s' "$1" >>"${0%/tmp/*}/files/$SUB_STEP" || return

@@ -109,7 +109,11 @@ describe() {
 		if [ -f "$d_path" ] && [ ! -L "$d_path" ]; then
 			d_kinds=${d_kinds}f
 			set -- "$@" "$d_path"
-		elif [ -e "$d_path" ] || [ -L "$d_path" ]; then
+		elif [ -L "$d_path" ]; then
+			d_kinds=${d_kinds}l
+		elif [ -d "$d_path" ]; then
+			d_kinds=${d_kinds}d
+		elif [ -e "$d_path" ]; then
 			d_kinds=${d_kinds}o
 		else
 			until [ -e "${d_path%/*}/" ] || [ "$d_path" = "${d_path%/*}" ]; do d_path=${d_path%/*}; done
@@ -133,20 +137,42 @@ ask() {
 	printf '\nfailed\t%s\n' "${d_said%%"$nl"*}"
 }
 
-# The hash and the path of each file that a step has put in place, under the step's name.
+# list_written gives this ledger's records of installed files, and then those of the
+# host's other layers. Each part starts with the heading of /dev/null.
 list_written() {
-	set -- "$ledger"/files/*
-	if [ ! -e "$1" ] || tail -n +1 /dev/null "$@" 2>&1; then say listed; else say trouble; fi
-}
-
-list_written_elsewhere() {
+	set -- /dev/null
+	for d_path in "$ledger"/files/*; do
+		[ ! -e "$d_path" ] || set -- "$@" "$d_path"
+	done
+	set -- "$@" /dev/null
 	d_main=$ledger
 	case ${ledger%/*} in */layers) d_main=${ledger%/layers/*} ;; esac
 	for d_path in "$d_main"/files/* "$d_main"/layers/*/files/*; do
-		[ "${d_path%/*}" = "$ledger/files" ] || [ ! -e "$d_path" ] || set -- "$@" "$d_path"
+		[ "${d_path%/*}" = "$ledger/files" ] || [ ! -r "$d_path" ] || set -- "$@" "$d_path"
 	done
-	if [ $# = 0 ] || cat "$@" 2>&1; then say listed; else say trouble; fi
+	if [ $# = 2 ] || tail -n +1 "$@" 2>&1; then say listed; else say trouble; fi
 }
+
+# list_folders DIR/.... gives the identity and the mode of those that exist.
+list_folders() {
+	for d_path; do
+		shift
+		[ ! -d "$d_path" ] || set -- "$@" "$d_path"
+	done
+	[ $# = 0 ] || stat -c '%d:%i %a %n' "$@" 2>&1 || echo failed
+}
+
+# list_ids USER|:GROUP... gives a line for each: its number, or nothing.
+list_ids() {
+	for d_name; do
+		case $d_name in
+		:*) d_id=$(getent group "${d_name#:}" || grep "^${d_name#:}:" /etc/group) d_id=${d_id#*:*:} ;;
+		*) d_id=$(id -u -- "$d_name") ;;
+		esac
+		printf '%s\n' "${d_id%%:*}"
+	done
+	say listed
+} 2>/dev/null
 
 # list_kinds PATH... prints a letter for each.
 list_kinds() {

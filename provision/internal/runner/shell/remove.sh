@@ -45,17 +45,11 @@ removable() {
 
 save() { must "save $1$2 in the ledger, so nothing was removed" keep "$@"; }
 
-# unchanged LINES checks files against their hashes.
-unchanged() { printf %s "$1" | sha256sum -c - >/dev/null; }
-
 # prepare_removal does whatever may fail, and has prepare_record flush the ledger.
 prepare_removal() {
 	by_folder "$r_gone" removable
-	# A folder of its own, since keep leaves out a path that the turn has saved before.
-	r_turn=$this_turn r_count=1
-	while [ -e "${0%/tmp/*}/originals/$this_turn" ]; do this_turn=$r_turn.$((r_count += 1)); done
 	by_folder "$r_save" save
-	this_turn=$r_turn i_kept=1
+	i_kept=1
 }
 
 # remove flushes the folder too: the record is about to forget these files.

@@ -20,16 +20,17 @@ stage_in() {
 	printf '%s\n' "$@" >>"$scratch/staged" && sync "$scratch/staged" "$scratch" "$ledger/tmp"
 }
 
-# make_folders OWNER DIR... gives OWNER the folders that it had to make.
+# make_folders MODE OWNER DIR... gives MODE and OWNER to the folders that it had to make.
+# Without a MODE, they are as open as a default ACL or the usual umask leaves them.
 make_folders() {
-	f_owner=$1
-	shift
+	f_mode=$1 f_owner=$2
+	shift 2
 	for f_dir; do
 		shift
 		[ -d "$f_dir" ] || set -- "$@" "$f_dir"
 	done
 	[ $# != 0 ] || return 0
-	(umask 022 && LC_ALL=C mkdir -p "$@") || return
+	(umask 022 && LC_ALL=C mkdir -p ${f_mode:+-m "$f_mode"} "$@") || return
 	[ -z "$f_owner" ] || chown -h "$f_owner" "$@" || {
 		# Left there, they would keep the wrong owner once that is fixed.
 		find "$@" -depth -type d -exec rmdir {} + 2>/dev/null
@@ -37,22 +38,22 @@ make_folders() {
 	}
 }
 
-# make_parent DIR OWNER... makes a folder that is missing. If the one above it
+# make_parent MODE DIR OWNER... makes a folder that is missing. If the one above it
 # belongs to one of the OWNERs, so does this one.
 make_parent() {
-	[ ! -d "$1" ] || return 0
-	f_parent=$1
-	shift
+	[ ! -d "$2" ] || return 0
+	f_mode=$1 f_parent=$2
+	shift 2
 	f_above=$(stat -L -c ':%u:%U:' "${f_parent%/*}/") || return
 	for f_heir; do
 		case $f_above in
 		*":${f_heir%%:*}:"*)
-			make_folders "$f_heir" "$f_parent"
+			make_folders "$f_mode" "$f_heir" "$f_parent"
 			return
 			;;
 		esac
 	done
-	make_folders '' "$f_parent"
+	make_folders "$f_mode" '' "$f_parent"
 }
 
 # make_private DIR... makes folders that only this account can enter. A default ACL
@@ -82,7 +83,45 @@ inherit() {
 		[ ! -f "$f_dest" ] || [ -L "$f_dest" ] || set -- "$@" "$f_dest"
 	done
 	[ $# != 0 ] || return 0
-	cp --attributes-only --preserve=all --no-preserve=ownership,timestamps,links "$@" "$f_dir/" 2>/dev/null || :
+	cp --attributes-only --preserve=all --no-preserve=ownership,timestamps,links "$@" "$f_dir/" 2>/dev/null && return
+	f_dest=$(find_acl "${f_dir%new}acl" "$@" 2>/dev/null)
+	[ -z "$f_dest" ] && return
+	printf '%s has an ACL, which only GNU cp can keep: install coreutils, or move the file away to do without the ACL\n' "${1%/*}/$f_dest"
+	return 1
+}
+
+# find_acl DIR FILE... names a file that has an ACL. BusyBox cannot read one, but root can try
+# whether any account or group has less or more access than the mode says. It tries hard links
+# in DIR, so that the folders above have no say.
+find_acl() {
+	mkdir -m 711 "$1" || return
+	f_dir=$1
+	shift
+	ln "$@" "$f_dir"
+	cd "$f_dir" || return
+	for f_dest; do
+		shift
+		set -- "$@" "./${f_dest##*/}"
+	done
+	if command -v getfacl >/dev/null; then
+		for f_dest; do
+			case $(getfacl "$f_dest") in *mask::*) printf %s "${f_dest#./}" && break ;; esac
+		done
+	elif nsenter -S 65533 -G 65533 true; then
+		f_files=$(stat -c '%a %u %g %n' "$@")
+		# shellcheck disable=SC2016,SC2013
+		for f_id in $(stat -c 65533:%g "$@" | sort -u; sed -n 's/^[^:]*:[^:]*:\([1-9][0-9]*\):.*/\1:65533/p' /etc/passwd; cut -d: -f3 /etc/group | sed 's/^/65533:/'); do
+			printf '%s\n' "$f_files" | nsenter -S "${f_id%:*}" -G "${f_id#*:}" sh -c 'while IFS= read -r line; do
+				set -- ${line%% ./*}
+				name=${line#* ./} may=$((0$1 >> ($2 == ${0%:*} ? 6 : $3 == ${0#*:} ? 3 : 0) & 6)) can=0
+				! true <"$name" || can=4
+				[ $((0$1 & 022)) = 0 ] && can=$((can | may & 2)) || ! true >>"$name" || can=$((can | 2))
+				[ ! -e "$name" ] || [ $can = $may ] || { printf %s "$name"; exit 9; }
+			done' "$f_id"
+			[ $? != 9 ] || break
+		done
+	fi
+	cd "$OLDPWD" && rm -rf "$f_dir"
 }
 
 # create PATH FORMAT begins a file. One that inherit made may be read-only.
