@@ -127,8 +127,18 @@ func TestBusyBoxRefusesToDropAnACL(t *testing.T) {
 		op.Steps(`cmds = [{ name = "put", repeatable = true, files = [{ content = "new", dest = "/srv/d/` + name + `" }, { content = "` + name + `", dest = "/srv/d/plain" }] }]`)
 		assert.Contains(t, op.Sub(1, "provision"), "/srv/d/"+name+" has an ACL")
 		assert.Empty(t, host.Read("/srv/d/"+name))
-		op.Sub(0, "exec", "--", "mv /srv/d/"+name+" /srv/")
+		op.StartProgram("setfacl", "-b", host.Path("/srv/d/"+name)).Exits(0)
 		op.Sub(0, "provision")
 	}
 	assert.Len(t, host.List("/srv/d"), 5)
+}
+
+func TestAPrivateSourceIsPrivateAfterAFailedAttemptToo(t *testing.T) {
+	op, host := newHost(t, "echo old >/srv/key")
+	require.NoError(t, os.Chmod(op.Write("key", "new"), 0o600))
+	op.Steps(`cmds = [{ name = "put", files = [{ src = "key", dest = "/srv/", validate = 'test -e /srv/go -a -s "$SUB_FILE"' }] }]`)
+	op.Sub(1, "provision")
+	host.Touch("/srv/go")
+	op.Sub(0, "provision")
+	assert.Equal(t, "600:0:0", stat(op, "key"))
 }

@@ -10,7 +10,7 @@ func TestEveryForeignContentIsSavedUnderItsRealPath(t *testing.T) {
 	eachRemover(t, func(t *testing.T, r remover) {
 		r.run("cd /srv; mkdir real elsewhere; ln -s real alias; echo first >real/a; ln -s /srv/elsewhere d")
 		r.Steps(`cmds = [
-			{ name = "one", files = [{ content = "", dest = "/srv/alias/a" }, { content = "", dest = "/srv/d" }], cmd = "cd /srv; echo second >real/a; rm d; mkdir d; echo inner >d/x" },
+			{ name = "one", files = [{ content = "", dest = "/srv/alias/a" }, { absent = true, dest = "/srv/d" }], cmd = "cd /srv; echo second >real/a; mkdir d; echo inner >d/x" },
 			{ name = "two", files = [{ content = "2", dest = "../../../../../../../../../srv/real/a" }, { content = "", dest = "/srv/d/x" }] }]`)
 		r.apply(0)
 		assert.ElementsMatch(t, []string{"first\n", "second\n"}, r.originals(t, "/srv/real/a"))

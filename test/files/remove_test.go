@@ -25,7 +25,9 @@ func eachRemover(t *testing.T, test func(*testing.T, remover)) {
 		for name, exported := range map[string]bool{"provision": false, "export": true} {
 			t.Run(name, func(t *testing.T) {
 				op := harness.NewOperator(t)
-				test(t, remover{op, op.Isolated(shell, "mount -t tmpfs bin /usr/local/bin"), exported})
+				host := op.Isolated(shell, "mount -t tmpfs bin /usr/local/bin")
+				op.Describe("")
+				test(t, remover{op, host, exported})
 			})
 		}
 	})

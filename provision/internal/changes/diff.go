@@ -83,7 +83,7 @@ func (f Finder) worldReadable(s *program.Step, u *program.Upload, found inspecti
 	needed := f.Bound.Folders(s)
 	return !slices.ContainsFunc(parents(u.Dest), func(path string) bool {
 		if folder, exists := found.Folders[path]; exists {
-			return folder.Mode&0o001 == 0
+			return folder.Mode&0o001 == 0 && path != "." // most homes are closed, whatever they hold
 		}
 		return slices.ContainsFunc(needed, func(made runner.Folder) bool { return made.Path == path && made.Private })
 	})

@@ -25,8 +25,8 @@ type Host interface {
 type Finder struct {
 	Host  Host
 	Bound *program.Binding
-	// LastRun returns the lock of a step's last run on the host, or zero.
-	LastRun func(step string) lockfile.Lock
+	// Locks are the ledger's, by step.
+	Locks map[string]lockfile.Lock
 	// Warn is told of what the user may not have meant.
 	Warn func(string)
 }

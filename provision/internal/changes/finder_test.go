@@ -8,7 +8,6 @@ import (
 
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/inventory"
-	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/program"
 	"github.com/sub/sub/provision/internal/runner"
 	"github.com/sub/sub/remote"
@@ -60,7 +59,7 @@ func TestDrift(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			warning := ""
-			finder := Finder{fixedHost{files: tc.files, probes: map[string]remote.Outcome{"s": tc.probe}}, bound[0], new(lockfile.Ledger).LastRun, func(text string) { warning = text }}
+			finder := Finder{fixedHost{files: tc.files, probes: map[string]remote.Outcome{"s": tc.probe}}, bound[0], nil, func(text string) { warning = text }}
 			drifts, err := finder.Drift(compiled.Steps)
 			if tc.error != "" {
 				assert.ErrorContains(t, err, tc.error)

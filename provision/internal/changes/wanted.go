@@ -17,7 +17,7 @@ type inspection struct {
 	ids map[string]string
 }
 
-// inspect takes one round trip, and a second only if a file has the right content and seems to have the wrong owner.
+// inspect takes one round trip, and a second only if a file of sub's own seems to have the wrong owner.
 func (f Finder) inspect(steps []*program.Step, morePaths, folders []string) (found inspection, err error) {
 	paths := slices.Clone(morePaths)
 	for _, s := range steps {
@@ -108,7 +108,7 @@ func (f Finder) settle(s *program.Step, u *program.Upload, found inspection) wan
 // keptSoFar returns what the ledger has of a file, or else what the host has.
 func (f Finder) keptSoFar(s *program.Step, u *program.Upload, found inspection) runner.Kept {
 	old, own := found.Files[u.Dest], found.Installed.Of(s.Name, u.Dest)
-	switch unedited := f.LastRun(s.Name).Checksum == s.Checksum; {
+	switch unedited := f.Locks[s.Name].Checksum == s.Checksum; {
 	case own != nil && own.Kept != nil:
 		return *own.Kept
 	case unedited && (own != nil || old.Plain && old.Mode == u.Mode): // a release installed or adopted it, with the checksum's mode

@@ -166,5 +166,5 @@ func (h *Run) NewLock(index int) lockfile.Lock {
 }
 
 func (h *Run) finder() changes.Finder {
-	return changes.Finder{Host: h.conn.runner, Bound: h.bound, LastRun: h.ledger.LastRun, Warn: h.report.warn}
+	return changes.Finder{Host: h.conn.runner, Bound: h.bound, Locks: h.ledger.Locks, Warn: h.report.warn}
 }

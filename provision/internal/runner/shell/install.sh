@@ -128,7 +128,8 @@ keep() {
 	until i_to=${0%/tmp/*}/originals/$i_slot$i_from && has_room "$@"; do i_slot=$this_turn.$((i_count += 1)); done
 	i_kept=1
 	umask 077
-	mkdir -p "$i_to" "$i_part" && cp -fpPR "$@" "$i_part/" || return
+	# shellcheck disable=SC2174 # a default ACL overrules the umask, and one closed folder is enough
+	mkdir -p -m 700 "${0%/tmp/*}/originals" "$i_to" "$i_part" && cp -fpPR "$@" "$i_part/" || return
 	umask 022
 	for i_name; do
 		shift
@@ -163,7 +164,7 @@ write_out_plain() {
 prepare_record() {
 	set -- "$1${i_settled-}"
 	umask 077
-	{ [ -d "${0%/tmp/*}/files" ] || mkdir "${0%/tmp/*}/files"; } && printf %s "$1" >"${0%/*}/written" || return
+	{ [ -d "${0%/tmp/*}/files" ] || mkdir -m 700 "${0%/tmp/*}/files"; } && printf %s "$1" >"${0%/*}/written" || return
 	printf '\nunfinished\n%s' "$1" >>"${0%/tmp/*}/files/$SUB_STEP" || return
 	umask 022
 	[ -z "${i_kept-}" ] || write_out_all "$0"

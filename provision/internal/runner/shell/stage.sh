@@ -86,7 +86,7 @@ inherit() {
 	cp --attributes-only --preserve=all --no-preserve=ownership,timestamps,links "$@" "$f_dir/" 2>/dev/null && return
 	f_dest=$(find_acl "${f_dir%new}acl" "$@" 2>/dev/null)
 	[ -z "$f_dest" ] && return
-	printf '%s has an ACL, which only GNU cp can keep: install coreutils, or move the file away to do without the ACL\n' "${1%/*}/$f_dest"
+	printf '%s has an ACL, which only GNU cp can keep: install coreutils, or remove the ACL with setfacl -b\n' "${1%/*}/$f_dest"
 	return 1
 }
 

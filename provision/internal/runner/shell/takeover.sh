@@ -11,6 +11,7 @@ t_nl='
 # "kept" line, and t_released is above 0 if a record lacks one, or has one that says so.
 recall() {
 	t_kept='' t_known='' t_secret='' t_hashes='' t_released=0
+	[ -e "$1" ] || [ -e "$t_own" ] || return 0
 	while IFS= read -r t_line; do
 		case $t_line in *"  $1") t_line=${t_line%"  $1"} ;; *) continue ;; esac
 		case $t_line in "$t_own":kept*) t_kept=${t_line##*:kept } ;; "$t_own":*) t_known=1 ;; esac
