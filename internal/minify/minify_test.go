@@ -17,3 +17,8 @@ func TestUsed(t *testing.T) {
 	}
 	assert.Equal(t, []string{"trap last EXIT\nlast() { :; }\nfirst() {\n{\nsecond || barred\n}\n} 2>&1\n", "second() (\n:\n)\n"}, Used(scripts, "first x", "barred"))
 }
+
+func TestShortNames(t *testing.T) {
+	script := `own_one() { a_x=$boot_id l_y=${a_x}; }; called_one() { own_one "$a_xx"; }`
+	assert.Equal(t, `Q0() { Q1=$boot_id l_y=${Q1}; }; called_one() { Q0 "$a_xx"; }`, ShortNames(script, "called_one 1"))
+}

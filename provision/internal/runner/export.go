@@ -108,8 +108,8 @@ func (s Script) functions(body string) string {
 		text += "\nsub_remover=" + remote.Quote(used[2])
 	}
 	var packed bytes.Buffer
-	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression) // the level is valid
-	_, _ = packer.Write([]byte(text))                               // memory does not fail
+	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression) // which is a valid level
+	_, _ = packer.Write([]byte(minify.ShortNames(text, body)))      // memory does not fail
 	_ = packer.Close()
 	return "# sub's own shell functions, packed. The steps follow in plain text.\n" +
 		"sub_functions=$(echo " + base64.StdEncoding.EncodeToString(packed.Bytes()) + " | base64 -d | gzip -d) ||\n" +
