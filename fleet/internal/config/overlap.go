@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
 )
@@ -68,7 +69,7 @@ func (c target) opposes(other target) bool {
 
 // sureToRun leaves in doubt a required file's when, unless its vars are known without running anything of that file's.
 func (f *File) sureToRun(c target, hosts []inventory.Host, scope inventory.Scope) []bool {
-	sameHosts := len(c.file.Collect) == 0 || c.file.Dir == f.Dir && reflect.DeepEqual(c.file.Collect, f.Collect)
+	sameHosts := len(c.file.Collect) == 0 || c.file.Dir == f.Dir && reflect.DeepEqual(c.file.writtenInventory(), f.writtenInventory())
 	switch {
 	case !c.Conditional:
 		return slices.Repeat([]bool{true}, len(hosts))
@@ -80,6 +81,8 @@ func (f *File) sureToRun(c target, hosts []inventory.Host, scope inventory.Scope
 	}
 	return provision.SureToRun(*c.file.Provision, c.Step, scope.Apply(hosts))
 }
+
+func (f *File) writtenInventory() []any { return lists.Map(f.root.list("collect"), (*node).data) }
 
 func (c target) overlap(other target, where string) error {
 	verb := map[bool]string{false: "writes", true: "removes"}

@@ -47,7 +47,7 @@ func withNamesIn(files, others []string) []string {
 // aliased returns those of the files to which one of the other paths leads too. It asks the host only if two have one name.
 func (f Finder) aliased(files, others []string) (map[string]bool, error) {
 	if others = withNamesIn(others, files); len(others) == 0 {
-		return nil, nil
+		return map[string]bool{}, nil
 	}
 	files = withNamesIn(files, others)
 	folders, err := f.Host.Folders(foldersOf(slices.Concat(files, others)))

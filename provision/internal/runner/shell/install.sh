@@ -120,7 +120,8 @@ keep() {
 	shift
 	for i_name; do
 		shift
-		[ ! -e "$i_from$i_name" ] && [ ! -L "$i_from$i_name" ] || set -- "$@" "$i_from$i_name"
+		[ -e "$i_from$i_name" ] || [ -L "$i_from$i_name" ] || continue
+		set -- "$@" "$i_from$i_name"
 	done
 	[ $# != 0 ] || return 0
 	i_home=$PWD

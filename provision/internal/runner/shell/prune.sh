@@ -59,7 +59,8 @@ prune() {
 		r_plain=
 		[ ! -f "$r_path" ] || [ -L "$r_path" ] || ! enter "${r_path%/*}/" || r_plain=1
 		cd "$r_home"
-		[ -n "$r_plain" ] && ! among "$r_gone.kept" "$r_path" || continue
+		[ -n "$r_plain" ] || continue
+		! among "$r_gone.kept" "$r_path" || continue
 		[ -z "$r_cut" ] || sed '/^unfinished$/q' "$t_own" | recorded | grep -qxF "$r_path" || { recall "$r_path" && intact "$r_path"; } || continue
 		absent "$r_path"
 	done <"$r_gone.some"

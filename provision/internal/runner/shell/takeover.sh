@@ -55,7 +55,7 @@ carry_over() {
 		t_mode=$1
 		[ "$2" = "$5" ] || t_user=$2
 		[ "$3" = "$6" ] || t_group=$3
-		[ $t_released -le 0 ] || t_by=released
+		[ "$t_released" -le 0 ] || t_by=released
 	fi
 	t_record="${t_user:--} ${t_group:--}"
 	[ -z "$t_known" ] || t_record='- -'
