@@ -10,6 +10,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/provision/internal/outcome"
 	"github.com/sub/sub/provision/internal/program"
 	"github.com/sub/sub/provision/internal/runner"
@@ -42,7 +43,7 @@ func (f Finder) fileChanges(s *program.Step) ([]outcome.FileChange, error) {
 			if why != "" {
 				change.Summary += " (" + why + ")"
 			} else if err == nil {
-				change.Diff, err = f.diffFile(s, u, file.Exists)
+				change.Diff, err = f.quoteDiff(s, u, found)
 			}
 			if err != nil {
 				return nil, err
@@ -99,6 +100,22 @@ func foldersAbove(paths []string) []string {
 	return slices.Collect(maps.Keys(folders))
 }
 
+// quoteDiff returns a file's diff, sealed. A fleet's hosts share one copy.
+func (f Finder) quoteDiff(s *program.Step, u *program.Upload, found inspection) (string, error) {
+	file := found.Files[u.Dest]
+	diff, err := f.diffFile(s, u, file.Exists)
+	if !hasHostsText(s, u, file, found.Installed) {
+		return recorded(diff), err
+	}
+	return unique.Make(mask.Quoted(diff).Sealed()).Value(), err
+}
+
+// hasHostsText reports whether a file's diff would quote what a host has written or said.
+func hasHostsText(s *program.Step, u *program.Upload, file runner.FileInfo, installed runner.Installed) bool {
+	readsFacts := slices.ContainsFunc(s.Lets, func(let program.Expression) bool { return let.NeedsLogin })
+	return file.Exists && !installed.Has(u.Dest, file.Hash) || u.Template && readsFacts
+}
+
 // diffFile returns "" for what is too large to compare, or is not text.
 func (f Finder) diffFile(s *program.Step, u *program.Upload, exists bool) (string, error) {
 	if f.Bound.Content(u).Size >= diffLimit {
@@ -123,7 +140,7 @@ func (f Finder) diffFile(s *program.Step, u *program.Upload, exists bool) (strin
 	if both := present + string(wanted); len(present) >= diffLimit || !utf8.ValidString(both) || strings.Contains(both, "\x00") {
 		return "", nil
 	}
-	return unique.Make(unifiedDiff(present, string(wanted))).Value(), nil // one copy for a fleet
+	return unifiedDiff(present, string(wanted)), nil
 }
 
 // unifiedDiff leaves out the two lines that name the files.

@@ -58,6 +58,5 @@ func (f Finder) addFilesWithoutSecrets(planned *outcome.StepResult, s *program.S
 // cannotMask reports whether a file's diff would quote what a host has written or said,
 // or a var that may hold a secret, with no secrets to look for in it.
 func (f Finder) cannotMask(s *program.Step, u *program.Upload, file runner.FileInfo, installed runner.Installed) bool {
-	readsFacts := slices.ContainsFunc(s.Lets, func(let program.Expression) bool { return let.NeedsLogin })
-	return f.Bound.ReadsMaybeSecretVar(u) || f.Bound.WithoutSecrets() && (file.Exists && !installed.Has(u.Dest, file.Hash) || u.Template && readsFacts)
+	return f.Bound.ReadsMaybeSecretVar(u) || f.Bound.WithoutSecrets() && hasHostsText(s, u, file, installed)
 }
