@@ -28,9 +28,10 @@ func (f IfMatch) judge(hosts []Host) (func(index int) (bool, error), error) {
 	if err != nil {
 		return nil, err
 	}
-	field := func(i int, name string) (any, error) { return hosts[i].Identity().Field(name), nil }
+	source := expr.Source{Count: len(hosts), Field: func(i int, name string) (any, error) { return hosts[i].Identity().Field(name), nil }}
 	return func(index int) (bool, error) {
-		return program.Holds(expr.Source{Count: len(hosts), Field: field, Origin: hosts[index].Origin}, index)
+		source.Origin = hosts[index].Origin
+		return program.Holds(source, index)
 	}, nil
 }
 

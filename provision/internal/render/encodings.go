@@ -61,7 +61,7 @@ func withNumbers(printf func(any, ...any) (string, error)) func(any, ...any) (st
 	return func(format any, args ...any) (string, error) {
 		verbs := slices.DeleteFunc(verb.FindAllStringSubmatch(value.Format(format), -1), func(match []string) bool { return match[1] == "%" })
 		for i := range min(len(verbs), len(args)) {
-			if _, untyped := args[i].(value.Text); !untyped || !strings.Contains("df", verbs[i][1]) {
+			if _, untyped := args[i].(value.Text); !untyped || verbs[i][1] != "d" && verbs[i][1] != "f" {
 				continue
 			} else if number, err := value.Number(args[i]); err == nil && verbs[i][1] == "f" {
 				args[i] = toFloat(number)
