@@ -3,6 +3,7 @@ package fleet_test
 import (
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -50,4 +51,19 @@ func TestVaultsVarsAreMaskedAndNeverDiffed(t *testing.T) {
 	report, err := hosts.Provision(t.Context(), fleet.StepOptions{})
 	require.Error(t, err)
 	assert.ErrorContains(t, report.Hosts[0].Err, "got ***")
+}
+
+func TestARefusalQuotesNoLogFromBeforeARotation(t *testing.T) {
+	_, options := startHosts(t, "postgres1")
+	file := loadText(t, ledgerAtHome+"secrets = ['PW']\ncmd = 'echo \"it is $PW\"; kill -KILL $$'", "PW")
+	troubleWith := func(password string) fleet.Trouble {
+		options.Secrets = map[string]string{"PW": password}
+		report, err := open(t, file, options).Provision(t.Context(), fleet.StepOptions{})
+		require.Error(t, err)
+		return report.Troubles()[0]
+	}
+	first := troubleWith("postgres")
+	assert.Equal(t, "it is ***", first.Hosts[0].Detail)
+	assert.Contains(t, strings.Join(first.Hints, "\n"), "--limit postgres1")
+	assert.Contains(t, troubleWith("rotated").Hosts[0].Detail, "(not shown: its step ran with other secrets than today's")
 }
