@@ -96,6 +96,9 @@ func (o StepOptions) checkRerun(program *provision.Program) error {
 func (c *call) runSteps(ctx context.Context, o StepOptions, options provision.Options, work func(*provision.Engine) []provision.Result) (*Report, error) {
 	allows := func(reason lockfile.Reason) bool { return slices.Contains(option.Split(o.Allow), string(reason)) }
 	options.Through, options.Diff = o.Through, !o.NoDiffs
+	if o.Note != "" { // which the ledger keeps
+		c.learnSecrets(ctx)
+	}
 	options.Note = c.masker.Text(o.Note)
 	options.HoldFailures, options.BackOff = o.HoldFailures, o.BackOff
 	options.Rerun = option.Split(o.Rerun)

@@ -45,6 +45,17 @@ func TestAFileKeepsWhatItsStepDoesNotGive(t *testing.T) {
 	})
 }
 
+func TestReplacingALinkOpensNothing(t *testing.T) {
+	eachRemover(t, func(t *testing.T, r remover) {
+		r.run(`cd /srv; touch closed open; chown 1:7 closed open; chmod 4750 closed; chmod 4777 open; ln -s closed a; ln -s open b; ln -s nowhere c`)
+		r.Steps(`cmds = [{ name = "put", repeatable = true, files = [
+			{ content = "1", dest = "/srv/a" }, { content = "1", dest = "/srv/b" }, { content = "1", dest = "/srv/c" }] }]`)
+		r.apply(0)
+		assert.Equal(t, "640:1:7 644:0:0 644:0:0 4750:1:7", stat(r.Operator, "a b c closed"))
+		r.Sub(0, "plan", "--exit-code")
+	})
+}
+
 func TestOnlyAnUntrackedSourceIsPrivate(t *testing.T) {
 	op, _ := newHost(t)
 	op.Touch("site/page", "key")

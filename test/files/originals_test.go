@@ -24,13 +24,16 @@ func TestOnlyAnEditOfASecretIsNotSaved(t *testing.T) {
 	op, host := newHost(t)
 	r := remover{Operator: op, host: host}
 	op.Write("key", "hunter2")
-	op.Steps(`cmds = [{ name = "s", repeatable = true, files = [{ secret = "K", dest = "/srv/key" }, { content = "", dest = "/srv/plain" }] }]
+	op.Steps(`cmds = [{ name = "s", repeatable = true, secrets = ["K"], files = [{ secret = "K", dest = "/srv/key" }, { content = "", dest = "/srv/plain" },
+			{ content = "{{ .host.name }}", dest = "/srv/name", template = true }, { content = "{{ .secrets.K }}", dest = "/srv/word", template = true }] }]
 		[secrets]
 		K = { file = "key" }`)
 	op.Sub(0, "provision")
-	r.run("echo edit | tee -a /srv/key >/srv/plain")
+	r.run("echo edit | tee -a /srv/key /srv/word | tee /srv/name >/srv/plain")
 	op.Sub(0, "provision")
 	assert.Equal(t, []string{"edit\n"}, r.originals(t, "/srv/plain"))
+	assert.Equal(t, []string{"edit\n"}, r.originals(t, "/srv/name"))
+	assert.Empty(t, r.originals(t, "/srv/word"))
 
 	r.exported = true
 	op.Steps(`cmds = [{ name = "later", repeatable = true, files = [{ content = "", dest = "/srv/key" }] }]`)

@@ -181,7 +181,7 @@ func (s *site) completions(args ...string) (words []string) {
 
 // runs has the arguments with which each command is tried, in each of its formats. Those without any read neither file nor host.
 var runs = map[string][][]string{
-	"provision": {{"-v"}, {"--through", "show", "--note", "for " + fromEnv, "--var", "url=db://" + fromEnv}, {"--where", "int(host.all) == 1"}},
+	"provision": {{"-v"}, {"--through", "show", "--note", "for " + fromEnv + " canary-base user:canary-token-a", "--var", "url=db://" + fromEnv}, {"--where", "int(host.all) == 1"}},
 	"plan":      {{}, {"--no-secrets"}, {"--through", "page", "--with-required"}},
 	"status":    {{}},
 	"check":     {{}},
@@ -245,6 +245,9 @@ func TestWhatCannotBeMaskedIsWithheld(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, string(shown), "*** canary-file ***")
 
+	s.sub(t, "provision", "--through", "page", "--rerun", "page", "--note", "canary-base user:canary-token-a")
+	assert.Contains(t, s.sub(t, "history"), "*** ***")
+
 	for _, host := range s.hosts {
 		lab.Write(t, filepath.Join(host.Home, "break"), "")
 	}
@@ -256,4 +259,15 @@ func TestWhatCannotBeMaskedIsWithheld(t *testing.T) {
 			assert.Contains(t, s.sub(t, args...), "not shown: it may hold the secret "+secret, args)
 		}
 	}
+
+	// A step that names no Vault var still had them all.
+	lab.Write(t, filepath.Join(s.dir, "secret.txt"), "canary-file")
+	lab.Write(t, filepath.Join(s.dir, "base.txt"), "canary-base")
+	assert.NotContains(t, s.sub(t, "logs", "show"), "not shown")
+	for _, name := range []string{"ansible-inventory.out", "ansible-vault.out"} {
+		said, err := os.ReadFile(filepath.Join(s.dir, "bin", name))
+		require.NoError(t, err)
+		lab.Write(t, filepath.Join(s.dir, "bin", name), strings.ReplaceAll(string(said), "canary-vault", "rotated"))
+	}
+	assert.Contains(t, s.sub(t, "logs", "show"), "other secrets than today's")
 }

@@ -88,8 +88,8 @@ func (f *File) GivesSecrets(step string) bool { return len(f.step(step).secretNa
 // SecretsAtHand returns the values of those that are in the environment, where
 // any local command may print them before Secrets is called.
 func (f *File) SecretsAtHand() (values []string) {
-	for _, name := range f.SecretNames() {
-		values = append(values, os.Getenv(f.root.get("secrets").get(name).text("env")))
+	for _, source := range f.root.get("secrets").entries {
+		values = append(values, os.Getenv(source.text("env")))
 	}
 	return values
 }

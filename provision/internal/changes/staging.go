@@ -30,7 +30,7 @@ func (f Finder) Staging(s *program.Step) (runner.Staging, error) {
 		file.Mode, file.Kept, file.KeptOwner = w.mode, w.record, strings.TrimSuffix(w.keptOwner+":"+w.keptGroup, ":")
 		file.UpToDate = f.difference(s, u, found) == ""
 		switch {
-		case old.Plain && f.Bound.HoldsSecret(s, u) && (old.Hash == file.Hash || lastHeldSecret(s, u.Dest, found.Installed)):
+		case old.Plain && f.Bound.HoldsSecret(s, u) && (old.Hash == file.Hash || lastHeldSecret(s, u.Dest, found.Installed) && f.Bound.ContainsSecret(s, u)):
 			// The ledger keeps no secret.
 		case found.Installed.Has(u.Dest, old.Hash):
 			file.OldHash = old.Hash

@@ -68,10 +68,10 @@ type wanted struct {
 func (f Finder) settle(s *program.Step, u *program.Upload, found inspection) wanted {
 	old, own := found.Files[u.Dest], found.Installed.Of(s.Name, u.Dest)
 	w := wanted{record: f.keptSoFar(s, u, found)}
-	if old.Plain && old.Owner.ID != old.NewOwner.ID {
+	if old.Heritable && old.Owner.ID != old.NewOwner.ID {
 		w.keptOwner = old.Owner.ID
 	}
-	if old.Plain && old.Group.ID != old.NewGroup.ID {
+	if old.Heritable && old.Group.ID != old.NewGroup.ID {
 		w.keptGroup = old.Group.ID
 	}
 	// Only an owner that was taken over counts for drift. A later one may be the work of the step's own script.
@@ -113,7 +113,7 @@ func (f Finder) keptSoFar(s *program.Step, u *program.Upload, found inspection) 
 		return *own.Kept
 	case unedited && (own != nil || old.Plain && old.Mode == u.Mode): // a release installed or adopted it, with the checksum's mode
 		return runner.Kept{Mode: u.Mode &^ 0o111, Released: true}
-	case old.Plain:
+	case old.Heritable:
 		return runner.Kept{Mode: old.Mode, Released: found.Installed.Released(u.Dest)}
 	}
 	return runner.Kept{Mode: 0o644}

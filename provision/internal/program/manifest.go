@@ -127,7 +127,7 @@ func (b *Binding) ManifestFor(s *Step, lock lockfile.Lock) string {
 			m.Marks = []mask.Mark{}
 		}
 	}
-	if len(m.Settings)+len(m.Files)+len(m.Secrets)+len(m.Vars) == 0 {
+	if len(m.Settings)+len(m.Files)+len(m.Secrets)+len(m.Vars)+len(m.Marks) == 0 {
 		return ""
 	}
 	return plaintext.CompactJSON(m) + "\n"

@@ -77,9 +77,7 @@ func (b *Binding) marks(s *Step) []mask.Mark {
 	}
 	texts := b.secretLets(s)
 	for _, name := range b.inputs.SecretVars {
-		if s.words[name] || s.templateVars[name] {
-			texts = append(texts, value.Leaves(b.Host.Vars[name])...)
-		}
+		texts = append(texts, value.Leaves(b.Host.Vars[name])...) // every step has them, whatever it names
 	}
 	marks = slices.Concat(marks, b.learn(texts), b.derived[s])
 	slices.Sort(marks)

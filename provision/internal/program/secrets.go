@@ -56,17 +56,26 @@ func (b *Binding) HasSecrets(s *Step) bool {
 	return s.GivenSecrets() || b.letReadsSecretVar(s) || slices.ContainsFunc(s.Uploads, func(u *Upload) bool { return b.HoldsSecret(s, u) })
 }
 
-// HoldsSecret reports whether a file is a secret, is a template of a step that is given some, or
-// comes out otherwise without the secret vars, however it reads or encodes them.
+// HoldsSecret reports whether a file must be taken to: it contains one, or is a template of a step that is given some.
 func (b *Binding) HoldsSecret(s *Step, u *Upload) bool {
-	if !u.Template {
-		return false
-	} else if u.Secret != "" || s.GivenSecrets() || b.letReadsSecretVar(s) {
+	if u.Template && (s.GivenSecrets() || b.letReadsSecretVar(s)) {
 		return true
-	} else if len(b.inputs.SecretVars) == 0 {
-		return false
 	}
-	public, err := b.publicRenderer.render(u.parsed, b.withoutSecretVars(b.hostFor(s)), nil, nil)
+	return (u.Secret != "" || len(b.inputs.SecretVars) > 0) && b.ContainsSecret(s, u)
+}
+
+// ContainsSecret reports whether a file is a secret, or comes out otherwise without the secrets, however it reads or encodes them.
+func (b *Binding) ContainsSecret(s *Step, u *Upload) bool {
+	if !u.Template || u.Secret != "" {
+		return u.Template
+	}
+	host := b.withoutSecretVars(b.hostFor(s))
+	for _, let := range s.Lets {
+		if let.Secret || b.readsSecretVar(s, let) {
+			delete(host.Vars, let.Name)
+		}
+	}
+	public, err := cmp.Or(b.publicRenderer, b.renderer).render(u.parsed, host, nil, nil)
 	return err != nil || public.Hash != b.rendered[u].Hash
 }
 

@@ -2,10 +2,12 @@ package render
 
 import (
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"text/template"
 
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/value"
 )
 
@@ -34,9 +36,8 @@ func (t *Template) watched(secrecy Secrecy) (*template.Template, error) {
 		return t.parsed, nil
 	}
 	derived := map[string]bool{}
-	holdsSecret := func(arg reflect.Value) bool {
-		return slices.ContainsFunc(value.Leaves(arg.Interface()), func(text string) bool { return text != "" && (derived[text] || secrecy.Is(text)) })
-	}
+	isSecret := func(text string) bool { return text != "" && (derived[text] || secrecy.Is(text)) }
+	holdsSecret := func(arg reflect.Value) bool { return slices.ContainsFunc(value.Leaves(arg.Interface()), isSecret) }
 	watchers := template.FuncMap{}
 	for _, name := range t.makers {
 		helper := reflect.ValueOf(helpers()[name])
@@ -48,8 +49,9 @@ func (t *Template) watched(secrecy Secrecy) (*template.Template, error) {
 			results := call(args)
 			if slices.ContainsFunc(args, holdsSecret) {
 				for _, text := range value.Leaves(results[0].Interface()) {
-					derived[text] = true
-					secrecy.Derived(text)
+					if derived[text] = true; !onlyJoins(name, args, isSecret) {
+						secrecy.Derived(text)
+					}
 				}
 			}
 			return results
@@ -60,4 +62,17 @@ func (t *Template) watched(secrecy Secrecy) (*template.Template, error) {
 		return nil, err
 	}
 	return own.Option("missingkey=error").Funcs(watchers), nil
+}
+
+// plainFormat has only verbs that leave a text as it is.
+var plainFormat = regexp.MustCompile(`^([^%]|%[sdv%])*$`)
+
+// onlyJoins reports whether a call's result holds its secrets whole, each long enough to be masked there. The text around them then need not be.
+func onlyJoins(helper string, args []reflect.Value, isSecret func(string) bool) bool {
+	if !slices.Contains([]string{"print", "println", "cat", "join"}, helper) && (helper != "printf" || !plainFormat.MatchString(value.Format(args[0].Interface()))) {
+		return false
+	}
+	return !slices.ContainsFunc(args, func(arg reflect.Value) bool {
+		return slices.ContainsFunc(value.Leaves(arg.Interface()), func(text string) bool { return isSecret(text) && len(text) < mask.Shortest })
+	})
 }

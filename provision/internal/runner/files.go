@@ -17,8 +17,10 @@ type FileInfo struct {
 	// Obstacle, if set, names what is there and can never be replaced, such as "a folder".
 	Obstacle string
 	// Plain is whether it is a file, and no link. Only then is the rest known.
-	Plain        bool
-	Hash         string
+	Plain bool
+	Hash  string
+	// Heritable is whether a file that replaces it keeps its Mode, Owner and Group: if it is Plain, or is a link to a file that others may not read.
+	Heritable    bool
 	Mode         uint32
 	Owner, Group Account
 	// NewOwner and NewGroup are whose a file that the account made there would be.
@@ -144,6 +146,9 @@ func parseDescriptions(paths []string, kinds, body string, found map[string]File
 		file, stated := statuses[name]
 		folder, _ := path.Split(name)
 		file.Exists, file.Plain, file.Hash = kinds[i] != '-' && kinds[i] != 'x', kinds[i] == 'f', hashes[name]
+		if file.Heritable = file.Plain || stated && file.Mode&0o004 == 0; !file.Plain {
+			file.Hash, file.Mode = "", file.Mode&0o660
+		}
 		file.NewOwner, file.NewGroup = self.Owner, cmp.Or(statuses[folder+"."].Group, self.Group)
 		switch {
 		case kinds[i] == 'd':

@@ -100,14 +100,14 @@ list_finished() {
 	say listed "unreadable=$(($? > 1))"
 }
 
-# describe PATH... gives the kind of each, then hashes and owners of the plain files.
+# describe PATH... gives the kind of each, then hashes and owners of the plain files, and of those that links lead to.
 # /proc/self/. and the setgid folders tell whose a new file would be.
 describe() {
 	d_kinds=
 	for d_path; do
 		shift
-		if [ -f "$d_path" ] && [ ! -L "$d_path" ]; then
-			d_kinds=${d_kinds}f
+		if [ -f "$d_path" ]; then
+			if [ -L "$d_path" ]; then d_kinds=${d_kinds}l; else d_kinds=${d_kinds}f; fi
 			set -- "$@" "$d_path"
 		elif [ -L "$d_path" ]; then
 			d_kinds=${d_kinds}l
@@ -125,7 +125,7 @@ describe() {
 		for d_path; do
 			[ ! -g "${d_path%/*}/" ] || set -- "$@" "${d_path%/*}/."
 		done
-		ask stat -c 'stat	%a	%u	%U	%g	%G	%n' "$@" /proc/self/.
+		ask stat -L -c 'stat	%a	%u	%U	%g	%G	%n' "$@" /proc/self/.
 	fi
 	say described "kinds=$d_kinds"
 }

@@ -48,11 +48,14 @@ take_over() {
 # carry_over gives $t_file what it keeps of $t_dest, and notes that for the record.
 carry_over() {
 	t_mode=644 t_user='' t_group='' t_by=new
-	if [ -f "$t_dest" ] && [ ! -L "$t_dest" ]; then
-		t_line=$(stat -c '%a %u %g' "$t_dest" "$t_file") || refuse "cannot look at $t_dest"
-		# shellcheck disable=SC2086
-		set -- $t_line
+	t_line=
+	[ ! -f "$t_dest" ] || t_line=$(stat -L -c '%a %u %g' "$t_dest" "$t_file") || refuse "cannot look at $t_dest"
+	# shellcheck disable=SC2086
+	set -- $t_line
+	# Of a link, only what keeps its file from others is kept.
+	if [ $# != 0 ] && { [ ! -L "$t_dest" ] || [ $((0$1 & 4)) = 0 ]; }; then
 		t_mode=$1
+		[ ! -L "$t_dest" ] || t_mode=$(printf %o $((0$1 & 0660)))
 		[ "$2" = "$5" ] || t_user=$2
 		[ "$3" = "$6" ] || t_group=$3
 		[ "$t_released" -le 0 ] || t_by=released
