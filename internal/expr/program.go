@@ -106,6 +106,9 @@ func (p *Program) explain(err error, source Source) error {
 	}
 	worded := p.schema.explain(err)
 	if !errors.Is(err, value.ErrUnfit) {
+		if i := slices.IndexFunc(p.Vars, func(name string) bool { return source.Origin != nil && source.Origin(name) == "" }); i >= 0 {
+			return errors.New(strings.Replace(worded.Error(), "host.vars.NAME", "host.vars."+p.Vars[i], 1)) // which the host lacks
+		}
 		return worded
 	}
 	var places []string
