@@ -68,7 +68,7 @@ func (c *call) inquire(ctx context.Context, hosts []inventory.Host, how inquiry)
 	for _, part := range c.requiredWithSecrets(ctx, hosts, &how) {
 		part.inquireOfFile(ctx, part.hosts, &how, c.nameOf(part))
 	}
-	if ctx.Err() != nil {
+	if ctx.Err() != nil && c.root().file.hasSecrets() {
 		how.ofAll = "the secrets have not all been read"
 	}
 	return how.doubts
