@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
 	"github.com/sub/sub/test/internal/harness"
@@ -111,6 +112,11 @@ func (o *operator) wait() outcome {
 		summary := strings.TrimSpace(fmt.Sprint(result.Status, " ", result.Reason)) + ":"
 		for _, step := range result.Steps {
 			summary += fmt.Sprint(" ", step.Name, "=", step.Status)
+		}
+		if problem, ok := result.Err.(*provision.Problem); ok { //nolint:errorlint // it is replaced, so it must be the outermost
+			opened, masker := *problem, mask.New(nil)
+			opened.Message, opened.Detail = masker.Text(problem.Message), masker.Text(problem.Detail)
+			result.Err = &opened
 		}
 		return outcome{result, summary}
 	case <-time.After(harness.Patience):

@@ -22,7 +22,9 @@ func TestVarsReachTheScriptAndValidateAndNothingOfSubs(t *testing.T) {
 		assert.Equal(t, want, host.Read("/srv/saw"))
 
 		host.Remove("/var/lib/sub")
-		host.Write("/tmp/export.sh", op.Sub(0, append([]string{"export"}, vars...)...))
+		export := op.Start(append([]string{"export"}, vars...)...)
+		export.Exits(0)
+		host.Write("/tmp/export.sh", export.Stdout())
 		op.Sub(0, "exec", "--", "sh /tmp/export.sh")
 		assert.Equal(t, want+want, host.Read("/srv/saw"))
 	})
