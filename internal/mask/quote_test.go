@@ -13,7 +13,7 @@ import (
 
 func TestOnlyAMaskerShowsAQuote(t *testing.T) {
 	quote := Quoted("canary and hunter2\xff")
-	inJSON, err := json.Marshal(quote)
+	inJSON, err := json.Marshal(quote) //nolint:staticcheck // that it has no exported field is the point
 	require.NoError(t, err)
 	assert.NotContains(t, fmt.Sprintf("%s %v %+v %#v %q %x %s", quote, quote, quote, quote, quote, quote, inJSON), "canary")
 
