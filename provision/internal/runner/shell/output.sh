@@ -54,10 +54,10 @@ output_is_held() {
 		o_place=
 		[ "$p_state" != S ] || read -r o_place <"/proc/$copier/wchan"
 		case $o_place in *pipe_read | pipe_wait*) return 0 ;; esac
-		[ "$p_state" = D ] && [ $o_looks -ge 100 ] || o_looks=$((o_looks + 1))
-		[ $o_looks -lt 300 ] || return 0
-		# It is usually done sooner than a sleep could start.
-		[ $o_looks -lt 100 ] || sleep 0.01
+		[ "$p_state" = D ] && [ $o_looks -ge 3 ] || o_looks=$((o_looks + 1))
+		[ $o_looks -lt 203 ] || return 0
+		# To go on looking would keep the processor from it.
+		[ $o_looks -lt 3 ] || sleep 0.01
 	done
 	return 1
 }

@@ -153,7 +153,6 @@ run_step() {
 	} 2>/dev/null 6<"$record"
 	exec 8>&-
 	[ -z "$timer" ] || { kill -PROF "$timer" 2>/dev/null; reap "$timer"; }
-	await_output "$ledger/logs/$step.log"
 	record_result 2>/dev/null
 	running=''
 	[ "$result" = finished ] || unstage "$scratch"
@@ -182,6 +181,8 @@ record_result() {
 	esac
 	[ -e "$record" ] && [ -e "$ledger/scripts/$step" ] || result=vanished
 	[ $result != finished ] || flush_disks || result=unflushed
+	# After the flush, during which the copier has usually ended. The log is flushed with the result.
+	await_output "$ledger/logs/$step.log"
 	case $result in
 	unflushed) ;;
 	vanished) leave_tombstone ;;
