@@ -25,7 +25,7 @@ func TestDescriptionsKeepOddPaths(t *testing.T) {
 	found := map[string]FileInfo{}
 	parseDescriptions([]string{`/a\b  c`}, "f", "\\abc  /a\\\\b  c\nstat\t4750\t0\troot\t4\tadm\t/a\\b  c\n", found)
 	assert.Equal(t, map[string]FileInfo{
-		`/a\b  c`: {Exists: true, Plain: true, Hash: "abc", Mode: 0o4750, Owner: Account{"0", "root"}, Group: Account{"4", "adm"}},
+		`/a\b  c`: {Exists: true, Plain: true, Hash: "abc", Heritable: true, Mode: 0o4750, Owner: Account{"0", "root"}, Group: Account{"4", "adm"}},
 	}, found)
 }
 
