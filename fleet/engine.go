@@ -207,18 +207,3 @@ func (f *reachedFile) checkOperator() error {
 	}
 	return nil
 }
-
-// addCommit tells an engine which version of the file it runs.
-func (f *reachedFile) addCommit(ctx context.Context, program *provision.Program, options *provision.Options) {
-	if given := f.options.Commit; given != nil {
-		options.Commit, options.Committed, options.Dirty = given.Hash, given.Time, func() *bool { return new(given.Dirty) }
-		return
-	}
-	checkout := f.file.checkout
-	f.warnOfUnknownCommit()
-	options.Dirty = sync.OnceValue(func() *bool { return checkout.Dirty(ctx, f.warn) })
-	if head := checkout.Head; head != nil {
-		lineage := checkout.Lineage(ctx, f.warn)
-		options.Commit, options.Committed, options.Checkout, options.Definitions = head.Hash, head.Time, lineage, lineage.Definitions(program)
-	}
-}

@@ -89,19 +89,6 @@ func (f *File) export(ctx context.Context, to io.Writer, options ExportOptions) 
 	return err
 }
 
-// addCheckout gives a script its commit and the history before it. It works without them.
-func (f *File) addCheckout(ctx context.Context, program *provision.Program, script *provision.ExportOptions, warn func(string)) (err error) {
-	script.Dirty = f.checkout.Dirty(ctx, warn)
-	head := f.checkout.Head
-	if head == nil {
-		return f.checkout.Err
-	}
-	lineage := f.checkout.Lineage(ctx, warn)
-	script.Commit, script.Committed, script.Definitions = head.Hash, head.Time, lineage.Definitions(program)
-	script.Ancestors, script.Horizon, err = lineage.Recent()
-	return err
-}
-
 // exportedRequirements returns what a script of this file must find on a host.
 func (f *File) exportedRequirements(ctx context.Context) (requirements []provision.Required, err error) {
 	for _, required := range f.required {

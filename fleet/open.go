@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"reflect"
-	"sync"
 
 	"github.com/sub/sub/fleet/internal/secrets"
 	"github.com/sub/sub/internal/parallel"
@@ -35,18 +34,10 @@ type reachedFile struct {
 	masker   secrets.Masker
 	store    *secrets.Store
 	programs compiledPrograms
-	// warnOfUnknownCommit does so once, if git has failed.
-	warnOfUnknownCommit func()
 }
 
 func newReachedFile(file *File, options Options, masker secrets.Masker) *reachedFile {
-	f := &reachedFile{file: file, options: options, masker: masker, store: secrets.NewStore(file.config, options.Secrets, masker)}
-	f.warnOfUnknownCommit = sync.OnceFunc(func() {
-		if err := file.checkout.Err; err != nil {
-			f.warn("the checkout's commit is unknown, so an old checkout would go unnoticed: " + err.Error())
-		}
-	})
-	return f
+	return &reachedFile{file: file, options: options, masker: masker, store: secrets.NewStore(file.config, options.Secrets, masker)}
 }
 
 // openFile is a reachedFile with its vars and its hosts. It does not change once it is open.
