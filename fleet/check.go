@@ -38,7 +38,9 @@ func (f *File) Check(ctx context.Context, options CheckOptions) (*CheckReport, e
 		err = f.config.CheckOverrides(nil)
 	}
 	for i := 0; err == nil && i < len(f.required); i++ {
-		_, err = f.required[i].checkItself(ctx, report)
+		if err = f.required[i].config.CheckAsRequired(); err == nil {
+			_, err = f.required[i].checkItself(ctx, report)
+		}
 	}
 	if err == nil && options.Against != "" {
 		err = f.checkAgainst(ctx, program, options.Against, report)

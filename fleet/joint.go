@@ -76,6 +76,9 @@ func prepareRequired(ctx context.Context, outer *call, options StepOptions) (par
 		need = noSecrets
 	}
 	for _, reached := range outer.required {
+		if err := reached.file.config.CheckAsRequired(); err != nil {
+			return nil, inputError(err)
+		}
 		file, err := outer.opened.file(ctx, outer.openFile, reached, need)
 		if err != nil {
 			return nil, err

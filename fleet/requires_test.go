@@ -97,3 +97,17 @@ func TestWithRequiredRemembersEachFileApart(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "tried\n", string(tries))
 }
+
+func TestARequiredFileWithAFleetStepNeedsHostsOfItsOwn(t *testing.T) {
+	_, options := startHosts(t, "a")
+	file, err := fleet.Load("sub.toml", fleet.LoadOptions{Confined: true, FS: treeOf(map[string]string{
+		"sub.toml":  header + "requires = ['base.toml']\ncmds = [{ name = 's', cmd = 'true' }]",
+		"base.toml": layerText("base", "") + "cmds = [{ name = 'init', cmd = 'true', scope = 'fleet' }]",
+	})})
+	require.NoError(t, err)
+	const mistake = "base.toml:6: step init: it runs once for the fleet, and this required file has no hosts of its own"
+	_, err = file.Check(t.Context(), fleet.CheckOptions{})
+	assert.ErrorContains(t, err, mistake)
+	_, err = open(t, file, options).Provision(t.Context(), fleet.StepOptions{WithRequired: true})
+	assert.ErrorContains(t, err, mistake)
+}

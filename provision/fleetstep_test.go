@@ -228,3 +228,32 @@ func TestAPlanKnowsThatNoStepMakesAHostFitByName(t *testing.T) {
 		assert.Equal(t, "failed blocked, failed blocked", verdicts(newCluster(t, 2).plan(migration(`"db" in host.groups`))))
 	})
 }
+
+func TestASkippedLockDoesNotFinishAFleetStep(t *testing.T) {
+	for primary, want := range map[int][]string{0: {"a migrate migrate z", "a z"}, 1: {"a migrate", "a z"}} {
+		inBubble(t, fmt.Sprint(primary), func(t *testing.T) {
+			c, before, after := newCluster(t, 2), migration("host.primary"), migration("host.primary")
+			before.Steps[1].Fleet, c.hosts[0].Exits = false, map[string][]int{"migrate": {1}}
+			program, err := Compile(before)
+			require.NoError(t, err)
+			after.Steps[1].Accepts = []string{program.Steps()[1].Checksum}
+			assert.Equal(t, "failed, changed", verdicts(c.provision(before, Options{})))
+			c.primary = primary
+			results := c.provision(after, Options{})
+			assert.Equal(t, want, c.starts())
+			if primary == 1 {
+				assert.ErrorContains(t, results[0].Err, "holds for no host in this run but 1, where it was skipped for good")
+			}
+		})
+	}
+}
+
+func TestAStepThatFailedHereAndRanElsewhereIsShownAsDone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, spec := newCluster(t, 2), migration("host.primary")
+		c.hosts[0].Exits = map[string][]int{"migrate": {1}}
+		c.provision(spec, Options{})
+		c.primary = 1
+		assert.Equal(t, "changed: a=done migrate=done z=ran", outline(c.provision(spec, Options{})[0]))
+	})
+}

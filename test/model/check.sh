@@ -51,6 +51,7 @@ repeats turn WITHOUT_FIRST_OPEN_STEP
 
 holds fleet
 holds fleet SHARE_TWO
+holds fleet RESTORES
 finishes fleet
 repeats fleet WITHOUT_SECOND_READING
 repeats fleet WITHOUT_CHECK_AT_START
@@ -58,4 +59,6 @@ repeats fleet WITHOUT_INTERRUPTED
 repeats fleet WITHOUT_TURN_TO_CANCEL
 repeats fleet WITHOUT_BAR
 repeats fleet WITHOUT_SAME_LEDGER
+repeats fleet WITHOUT_DOUBT
+repeats fleet WITHOUT_SAME_BOOT
 breaks fleet WITHOUT_SHARED_ENDINGS calm_runs 'both operators stay refused'

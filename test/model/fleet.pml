@@ -19,7 +19,14 @@
 #define SECOND 6  /* the other's: hosts 1 and 2 */
 #define LOSABLE 1 /* host 0. Host 2 is its mirror image, and the only shared host must keep its ledger */
 #define PREFERRED ALL
-#define LATE_NOTES true
+#define LATE_NOTES (!RESTORED)
+#endif
+
+/* With RESTORES, the host that would lose its disk gets back a copy instead, made before the step began there. */
+#if defined(RESTORES) || defined(WITHOUT_SAME_BOOT)
+#define RESTORED true
+#else
+#define RESTORED false
 #endif
 
 #define ATTEMPTS 2 /* before faults cease */
@@ -39,7 +46,8 @@ typedef Host {
 	/* The ledger. Failed and cancelled notes mean the same, so both are "ended". */
 	byte here, begun, barred, ended;
 	bool finished, lock;
-	bool open; /* the last turn began the step, and has no result */
+	bool open;    /* the last turn began the step, and has no result */
+	byte doubted; /* the attempts that were noted here in an earlier boot, and of whose start it has no record */
 
 	mtype runner = Over;
 	byte attempt;            /* the one that the runner is working on */
@@ -137,7 +145,7 @@ end:
 	}
 
 	/* The host loses its disk, and is either rebuilt or gone. */
-	:: atomic { HAS(LOSABLE, h) && !mishap && !calm ->
+	:: atomic { HAS(LOSABLE, h) && !RESTORED && !mishap && !calm ->
 		mishap = true;
 		host[h].here = 0; host[h].begun = 0; host[h].barred = 0; host[h].ended = 0;
 		host[h].finished = false; host[h].lock = false; host[h].open = false;
@@ -152,6 +160,17 @@ end:
 		:: gone = BIT(h)
 		:: skip
 		fi
+	}
+
+	/* The host boots from a copy that has its notes of the attempts, and nothing of what came of the open ones. */
+	:: d_step { HAS(LOSABLE, h) && RESTORED && !mishap && !calm ->
+		mishap = true;
+		host[h].finished = false; host[h].lock = false; host[h].open = false;
+#ifndef WITHOUT_SAME_BOOT
+		host[h].doubted = host[h].here & ~host[h].barred;
+#endif
+		end_turn(h);
+		take_turn(h)
 	}
 	od
 }
@@ -169,8 +188,11 @@ end:
 #else
 #define FREE(h) (SETTLED(h) && !host[h].lock)
 #endif
-#define UNSTARTED(h) (HAS(hosts, h) && FREE(h) && (!calm || host[h].here & OPEN))
-#define TO_CANCEL (host[machine].here & (calm -> OPEN : host[machine].begun))
+/* Only the boot in which an attempt was noted can deny that it has started. */
+#define DENIED(h) (host[h].here & ~host[h].doubted)
+#define UNSTARTED(h) (HAS(hosts, h) && FREE(h) && (!calm || DENIED(h) & OPEN))
+#define TO_CANCEL (DENIED(machine) & (calm -> OPEN : host[machine].begun))
+#define LOST (OPEN & ~(DENIED(0) | DENIED(1) | DENIED(2)))
 
 /* Forgets what the last phase had read. The next one has requests for a set of hosts. */
 inline enter(next, set) {
@@ -220,8 +242,8 @@ inline census() {
 		first = UNSTARTED(0) | UNSTARTED(1) << 1 | UNSTARTED(2) << 2;
 		pick(machine, first);
 		enter(Inspecting, 0); current[me] = BIT(machine)
-	:: !(calm && DONE) && OPEN & ~ANY(ALL, here) -> /* its machine is gone, and sub resolve is told the truth */
-		mine = OPEN & ~ANY(ALL, here);
+	:: !(calm && DONE) && LOST -> /* its machine is gone or cannot tell, and sub resolve is told the truth */
+		mine = LOST;
 		if
 		:: succeeded -> finish()
 		:: else -> unknown = unknown & ~mine; spread()
@@ -311,7 +333,7 @@ end:
 	:: d_step { phase[me] == ReadingNotes ->
 		if
 #ifndef WITHOUT_CHECK_AT_START
-		:: !(host[machine].here & mine & ~host[machine].barred & ~host[machine].ended) -> stop()
+		:: !(DENIED(machine) & mine & ~host[machine].barred & ~host[machine].ended) -> stop()
 #endif
 		:: else -> phase[me] = TakingTurn
 		fi
@@ -328,6 +350,10 @@ end:
 	:: atomic { result[me] == Succeeded -> finish() }
 	:: d_step { result[me] == Failed -> enter(ReadingTurn, 0) } /* the step has retries */
 	:: d_step { result[me] == Failed -> spread() }
+#ifdef WITHOUT_DOUBT
+	/* There was no reply, and the machine, whichever boot it is in, has no record of the start. */
+	:: d_step { phase[me] == Waiting && !result[me] && UP(machine) && SETTLED(machine) && !(host[machine].here & mine) -> spread() }
+#endif
 
 	:: atomic { phase[me] == Spreading && first & ~gone ->
 		pick(h, first & ~gone);

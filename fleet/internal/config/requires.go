@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/textfile"
+	"github.com/sub/sub/provision"
 )
 
 const maxRequired = 100
@@ -134,6 +136,17 @@ func (f *File) identity(file string) string {
 		}
 	}
 	return filepath.Clean(file)
+}
+
+// CheckAsRequired returns the mistake, if there is one, that keeps the file from being run for one that requires it.
+func (f *File) CheckAsRequired() error {
+	index := slices.IndexFunc(f.Provision.Steps, func(step provision.StepSpec) bool { return step.Fleet })
+	if index < 0 || len(f.Collect) > 0 {
+		return nil
+	}
+	return f.Locate(&provision.SpecError{Step: f.Provision.Steps[index].Name, File: -1, Err: errors.New(
+		"it runs once for the fleet, and this required file has no hosts of its own, so it would run once for each file that requires it\n" +
+			"add a [[collect]] with the hosts of all of them")})
 }
 
 // AsRequirement returns the file for when its once-steps are only looked for.

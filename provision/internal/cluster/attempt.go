@@ -26,8 +26,9 @@ type fleetAttempt struct {
 	note notes.Note
 	// noted are the hosts that may have its notes, as indexes in Cluster.everyone.
 	noted []int
-	// triesBefore tells whether a start command has been sent for this attempt.
-	triesBefore int
+	// triesBefore tells whether a start command has been sent for this attempt, and
+	// doubtsBefore whether one has gone unanswered into a boot that has since ended.
+	triesBefore, doubtsBefore int
 }
 
 // NoteAttempt returns once every ledger knows that the elected host is about to run a fleet step.
@@ -94,7 +95,7 @@ func (m *member) noteAttempt(ctx context.Context, index int, before notes.Census
 		Kind: notes.Begun, Step: step.Name, Attempt: fmt.Sprintf("%d-%s", before.Attempts(step.Name)+1, strings.ToLower(rand.Text()[:12])),
 		Generation: g.program.Spec.Generation, Checksum: step.Checksum, Machine: m.host.Name, Operator: g.operator.Name(), Time: time.Now(),
 	}
-	m.attempt = &fleetAttempt{step: index, note: note, noted: []int{machine}, triesBefore: m.worker.Tries(index)}
+	m.attempt = &fleetAttempt{step: index, note: note, noted: []int{machine}, triesBefore: m.worker.Tries(index), doubtsBefore: m.worker.Doubts(index)}
 	after := slices.Clone(before)
 	judge := func() notes.Standing {
 		without := notes.Ledger{Ledger: &lockfile.Ledger{}, Notes: []notes.Note{note.As(notes.Cancelled)}}
@@ -123,7 +124,13 @@ func (m *member) endAttempt(kind notes.Kind) (warning string) {
 		attempt.note.Step, outcome.SomeNames(missed))
 }
 
-func (m *member) attemptStarted() bool { return m.worker.Tries(m.attempt.step) > m.attempt.triesBefore }
+func (m *member) attemptMayHaveStarted() bool {
+	return m.worker.Tries(m.attempt.step) > m.attempt.triesBefore || m.attemptIsInDoubt()
+}
+
+func (m *member) attemptIsInDoubt() bool {
+	return m.worker.Doubts(m.attempt.step) > m.attempt.doubtsBefore
+}
 
 // reviewAttempt follows each reading of the ledger while the host has an attempt. A rival
 // cancels an attempt under a turn, so either that shows here or the next start is lost.
@@ -139,9 +146,9 @@ func (m *member) reviewAttempt(state host.Reading) (host.Decision, error) {
 	}
 	own := notes.Ledger{Notes: present}
 	switch _, ended := (notes.Census{own}).Ending(attempt.note); {
-	case !ended && own.Has(attempt.note.As(notes.Here)) && !own.Has(attempt.note.As(notes.Barred)):
+	case !ended && own.Has(attempt.note.As(notes.Here)) && !own.Has(attempt.note.As(notes.Barred)) && !m.attemptIsInDoubt():
 		return host.Decision{}, nil
-	case m.attemptStarted(): // on a machine that has been rebuilt since, perhaps: the census will say
+	case m.attemptMayHaveStarted(): // on a machine that has been rebuilt or restored since, perhaps: the census will say
 		m.attempt = nil
 		return host.Decision{Step: attempt.step, Revoked: true}, nil
 	}
@@ -165,7 +172,7 @@ func (m *member) Conclude(failure error) (warning string) {
 	switch problem := outcome.AsProblem(failure); {
 	case m.worker.Succeeded(m.attempt.step):
 		return m.endAttempt(notes.Finished)
-	case !m.attemptStarted():
+	case !m.attemptMayHaveStarted():
 		return m.endAttempt(notes.Cancelled)
 	case problem != nil && problem.Fault == outcome.StepExited && problem.Step == m.attempt.note.Step:
 		return m.endAttempt(notes.Failed)
@@ -180,7 +187,7 @@ func (m *member) spreadMissedResults(state host.Reading) error {
 	ranHere := func(name string) bool {
 		lock, locked := state.Locks[name]
 		index := steps.IndexOf(name)
-		return locked && !lock.Elsewhere && index >= 0 && steps.Steps[index].Fleet
+		return locked && !lock.Elsewhere && !lock.Skipped && index >= 0 && steps.Steps[index].Fleet
 	}
 	if m.lookedAtNotes || !slices.ContainsFunc(steps.Steps, func(step *program.Step) bool { return step.Fleet && ranHere(step.Name) }) {
 		return nil

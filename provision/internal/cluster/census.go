@@ -48,17 +48,32 @@ func (g *group) readRecords(ctx context.Context, host inventory.Host, added ...n
 				return err
 			} else if err := g.claimAhead(runner, host, ledger.Ledger); err != nil {
 				return err
-			} else if err := runner.AddNotes(added...); err != nil {
+			} else if err := runner.AddNotes(lists.Map(added, func(n notes.Note) notes.Note { return n.On(ledger.Ledger) })...); err != nil {
 				return err
 			}
 		}
-		records.Notes, err = runner.ReadNotes()
+		if records.Notes, err = runner.ReadNotes(); err == nil {
+			records.LastBegan, err = lastBegan(runner, records.StepsFromEarlierBoots())
+		}
 		return err
 	})
 	if err != nil {
 		return notes.Ledger{Err: err}
 	}
 	return records
+}
+
+// lastBegan returns the turn in which each of the steps last began on a host.
+func lastBegan(host Runner, steps []string) (map[string]int, error) {
+	turns := map[string]int{}
+	if len(steps) == 0 {
+		return turns, nil
+	}
+	attempts, err := host.LatestAttempts(steps)
+	for _, latest := range attempts {
+		turns[latest.Step] = latest.Lock.Turn
+	}
+	return turns, err
 }
 
 // checkTrusted fails for a ledger that may not show all that has run.

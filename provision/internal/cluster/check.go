@@ -184,8 +184,12 @@ func (c *attemptCheck) explain(census notes.Census, standing notes.Standing) err
 		if slices.ContainsFunc(census, fit) {
 			problem.Host = c.nameOf(slices.IndexFunc(census, fit))
 		}
-		problem.Fault, problem.Message = outcome.MachineGone, fmt.Sprintf("the fleet step %s has no known result: %s set out to run it on %s at %s, and that machine is rebuilt or not in this inventory",
-			name, attempt.Operator, attempt.Machine, outcome.Clock(attempt.Time))
+		problem.Message = fmt.Sprintf("the fleet step %s has no known result: %s set out to run it on %s at %s, and that machine ", name, attempt.Operator, attempt.Machine, outcome.Clock(attempt.Time))
+		if census[standing.Host].RebootedSince(attempt) {
+			problem.Message += "has since booted without a record of it, as it would if it had been restored from a copy"
+		} else {
+			problem.Fault, problem.Message = outcome.MachineGone, problem.Message+"is rebuilt or not in this inventory"
+		}
 		return &host.Refusal{Reason: lockfile.Interrupted, Problem: problem, Unsettled: outcome.Unsettled{Step: name, Turn: attempt.Number()}}
 	}
 	return &host.Refusal{Reason: lockfile.Interrupted, Problem: problem}

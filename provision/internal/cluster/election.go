@@ -51,6 +51,7 @@ func (g *group) elect(e *election, index int) (err error) {
 	if err != nil && !failed {
 		return err
 	}
+	var passedOver []string
 	for i, m := range g.members {
 		if errors.Is(arrivals[i], errNotOurs) || failed && m.host.Name != failure.host {
 			continue
@@ -67,6 +68,8 @@ func (g *group) elect(e *election, index int) (err error) {
 		case err != nil:
 			return err
 		case !holds:
+		case m.progress.hasSkipped(step.Name):
+			passedOver = append(passedOver, m.host.Name)
 		case arrivals[i] != nil && !errors.Is(arrivals[i], errLater):
 			return blocked(step, "runs once for the fleet, on "+m.host.Name, arrivals[i])
 		case failed:
@@ -80,11 +83,19 @@ func (g *group) elect(e *election, index int) (err error) {
 	if failed {
 		return failure.block(step)
 	}
+	return g.explainNoHost(step, passedOver)
+}
+
+// explainNoHost is given the hosts that would fit, had they not skipped the step.
+func (g *group) explainNoHost(step *program.Step, passedOver []string) error {
 	among := "in this run"
 	if len(g.members) < len(g.options.Hosts) {
 		among = "in this batch"
 	}
 	problem := &outcome.Problem{Fault: outcome.NoHostFits, Step: step.Name, Message: fmt.Sprintf("step %s runs once for the fleet, and its when holds for no host %s", step.Name, among)}
+	if len(passedOver) > 0 {
+		problem.Message += fmt.Sprintf(" but %s, where it was skipped for good; it has run nowhere, so to run it there, append it under a new name", outcome.SomeNames(passedOver))
+	}
 	if !slices.ContainsFunc(step.Conditions, func(when program.Expression) bool { return when.NeedsLogin }) { // no step can change the inventory
 		problem.Err = &blockedError{host: "no host", why: "fits", lasting: true}
 	}

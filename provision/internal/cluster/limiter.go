@@ -68,13 +68,9 @@ func (l *stepLimiter) checkOpen(s *program.Step) error {
 	return blocked(s, "admits no host after a failure", &blockedError{host: l.failedOn, why: "did not get through it", lasting: true})
 }
 
-// Saw gives the first claim to a place to a host that an earlier run left inside the step, or broke there.
-func (m *member) Saw(state host.Reading) {
+// claimPlaces gives the first claim to a place to a host that an earlier run left inside the step, or broke there.
+func (m *member) claimPlaces(state host.Reading) {
 	g := m.group
-	if m.seen {
-		return
-	}
-	defer m.markSeen()
 	if g.dry || state.Generation != g.program.Spec.Generation {
 		return
 	}

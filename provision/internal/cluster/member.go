@@ -32,6 +32,20 @@ type member struct {
 // Join gives the member the work on its host.
 func (m *member) Join(worker host.Worker) { m.worker = worker }
 
+// Saw learns from the first reading of the ledger what earlier runs have left.
+func (m *member) Saw(state host.Reading) {
+	if m.seen {
+		return
+	}
+	defer m.markSeen()
+	for _, step := range m.group.program.Steps {
+		if step.Fleet && state.Locks[step.Name].Skipped {
+			m.progress.change(func() { m.progress.skipped = append(m.progress.skipped, step.Name) })
+		}
+	}
+	m.claimPlaces(state)
+}
+
 // leave is called once the host's work has ended, however it did.
 func (m *member) leave(result outcome.Result) {
 	m.leavePlaces(result)

@@ -17,8 +17,10 @@ type progress struct {
 	at int
 	// stuck is whether a dry run has found step at pending.
 	stuck bool
-	end   *outcome.Result
-	moved chan struct{} // closed at each change, and replaced
+	// skipped names the fleet steps that it has locked as skipped, from before they were the fleet's.
+	skipped []string
+	end     *outcome.Result
+	moved   chan struct{} // closed at each change, and replaced
 }
 
 func (p *progress) change(edit func()) {
@@ -47,6 +49,12 @@ func (p *progress) passed(step int) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.at > step
+}
+
+func (p *progress) hasSkipped(step string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Contains(p.skipped, step)
 }
 
 func (p *progress) ended() bool {

@@ -13,8 +13,8 @@ import (
 	"github.com/sub/sub/provision/internal/program"
 )
 
-// Resolver settles the attempts of fleet steps whose machines are gone. Those whose
-// machines are there are settled on them, as any step is. It is safe for concurrent use.
+// Resolver settles the attempts of fleet steps whose machines are gone, or cannot tell. The
+// others are settled on their machines, as any step is. It is safe for concurrent use.
 type Resolver struct {
 	cluster *Cluster
 	done    bool
@@ -40,11 +40,11 @@ func (c *Cluster) NewResolver(done bool, only outcome.Unsettled) *Resolver {
 // Resolve settles the open attempts in the ledger of a host that has nothing of its own to settle.
 func (r *Resolver) Resolve(ctx context.Context, own notes.Ledger) (last Settlement) {
 	for _, attempt := range (notes.Census{own}).Open() {
-		// With only, an attempt on this very machine goes by its turn, and not by its number.
-		if !r.covers(attempt) || r.selective() && own.Has(attempt.As(notes.Here)) {
+		// With only, an attempt on this very machine goes by its turn, and not by its number, if it is known to have one.
+		if !r.covers(attempt) || r.selective() && own.Has(attempt.As(notes.Here)) && !own.RebootedSince(attempt) {
 			continue
 		}
-		if _, locked := own.Locks[attempt.Step]; locked || attempt.Generation != r.cluster.program.Spec.Generation {
+		if lock, locked := own.Locks[attempt.Step]; locked && !lock.Skipped || attempt.Generation != r.cluster.program.Spec.Generation {
 			continue
 		}
 		if settlement := r.settleOnce(ctx, attempt.Step); settlement.Err != nil {

@@ -51,6 +51,8 @@ type attemptTracker struct {
 	chained   []*attempt
 	tries     map[int]int           // by the step's index
 	locks     map[int]lockfile.Lock // likewise, of the latest attempt to have started
+	doubts    map[int]int           // likewise; see Worker.Doubts
+	boot      string                // the host's, at the latest reading
 	lastEnded time.Time             // when the end of an attempt was last learnt
 }
 

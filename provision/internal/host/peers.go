@@ -90,6 +90,8 @@ type Worker interface {
 	ReadNotes() ([]notes.Note, error)
 	// Tries counts the start commands for a step that may have reached the host.
 	Tries(step int) int
+	// Doubts counts the times that one was unsettled when the host turned out to have booted anew.
+	Doubts(step int) int
 	// Succeeded reports whether a step has succeeded in this run, and Changed whether the run has written to the host.
 	Succeeded(step int) bool
 	Changed() bool
@@ -120,6 +122,7 @@ func (w worker) Idle() (context.Context, error) {
 func (w worker) HangUp()                          { w.run.conn.hangUp() }
 func (w worker) ReadNotes() ([]notes.Note, error) { return w.run.conn.runner.ReadNotes() }
 func (w worker) Tries(step int) int               { return w.run.attempts.tries[step] }
+func (w worker) Doubts(step int) int              { return w.run.attempts.doubts[step] }
 func (w worker) Succeeded(step int) bool          { return w.run.report.ran[step] }
 func (w worker) Changed() bool                    { return w.run.report.changed }
 

@@ -9,6 +9,7 @@ import (
 // recoverAttempts learns from the ledger what became of the start commands whose
 // replies were lost with a connection.
 func (h *Run) recoverAttempts(state Reading) error {
+	h.attempts.sawBoot(state.Boot)
 	if h.attempts.askedTurn != nil {
 		if err := h.recoverTurn(state); err != nil {
 			return err
@@ -27,6 +28,15 @@ func (h *Run) recoverAttempts(state Reading) error {
 		h.attempts.settleFrom(ledger)
 	}
 	return nil
+}
+
+// sawBoot casts doubt on the current attempt if the boot is new. What the ledger then says
+// holds for this host's disk, but that may have been restored, and a fleet step's effect lies elsewhere.
+func (t *attemptTracker) sawBoot(boot string) {
+	if t.underWay() && !lockfile.SameBoot(t.boot, boot) {
+		t.doubts[t.current.index]++
+	}
+	t.boot = boot
 }
 
 // recoverTurn learns who won the turn that went with a start command.

@@ -59,7 +59,7 @@ func New(ctx context.Context, options *Options, bound *program.Binding) *Run {
 	}
 	h.report = newReport(bound.Host.Name, h.wanted.Steps, by.Raise)
 	h.log = &logFollower{on: options.Follow, report: h.report}
-	h.attempts = &attemptTracker{report: h.report, log: h.log, tries: map[int]int{}, locks: map[int]lockfile.Lock{}}
+	h.attempts = &attemptTracker{report: h.report, log: h.log, tries: map[int]int{}, doubts: map[int]int{}, locks: map[int]lockfile.Lock{}}
 	h.conn = &connection{
 		dial:   func() (Runner, error) { return options.Dial(h.stop.ctx, bound.Host.Target) },
 		window: options.Reconnect, stop: h.stop, report: h.report, stepUnderWay: h.attempts.underWay,

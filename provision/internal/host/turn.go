@@ -249,5 +249,10 @@ func (t *stepTurn) lockWithoutRunning(index int) error {
 	}
 	h.attempts.flushed()
 	h.report.settled(s.Name)
+	if lock.Skipped { // whatever an earlier attempt came to
+		h.report.setStep(s.Name, outcome.StepSkipped)
+	} else {
+		h.report.setStep(s.Name, outcome.StepDone)
+	}
 	return nil
 }

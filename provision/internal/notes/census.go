@@ -12,6 +12,8 @@ import (
 type Ledger struct {
 	*lockfile.Ledger
 	Notes []Note
+	// LastBegan holds, for each of StepsFromEarlierBoots, the turn in which it last began here.
+	LastBegan map[string]int
 	// Err is why it cannot be read or trusted. Nothing else is then set.
 	Err error
 }
@@ -30,7 +32,7 @@ const (
 	Running                  // Host
 	Interrupted              // on Host, which is there to be resolved
 	Unstarted                // Attempt has no end, and is not under way on its machine, Host
-	Lost                     // Attempt has no end, and its machine is not in the census
+	Lost                     // Attempt has no end, and its machine is not in the census, or is Host and cannot tell
 	Clear                    // it may be attempted
 )
 
@@ -74,6 +76,8 @@ func (c Census) Judge(generation string, step lockfile.Step) Standing {
 			state, host = Lost, c.holding(attempt)
 		} else if c[host].Turn.Alive {
 			state = Running
+		} else if c[host].cannotDeny(attempt) {
+			state = Lost
 		}
 		consider(Standing{State: ofGeneration(state, attempt.Generation == generation), Host: host, Attempt: attempt, Generation: attempt.Generation})
 	}
@@ -94,7 +98,7 @@ func ofGeneration(state State, ours bool) State {
 func (l Ledger) judgeOwnRecords(generation string, step lockfile.Step) Standing {
 	found := Standing{Generation: l.Generation}
 	switch lock, locked := l.Locks[step.Name]; {
-	case locked && (!lock.Repeatable || step.Accepted(lock.Checksum)):
+	case locked && !lock.Skipped && (!lock.Repeatable || step.Accepted(lock.Checksum)):
 		found.State, found.Checksum = Done, lock.Checksum
 	case l.Turn.Open == nil || l.Turn.Open.Step != step.Name || l.Turn.Open.Lock.Repeatable:
 		return Standing{State: Clear}
@@ -105,6 +109,28 @@ func (l Ledger) judgeOwnRecords(generation string, step lockfile.Step) Standing 
 	}
 	found.State = ofGeneration(found.State, l.Generation == generation)
 	return found
+}
+
+// RebootedSince reports whether this is an attempt's machine, in another boot than that in which it was noted.
+func (l Ledger) RebootedSince(attempt Note) bool {
+	here := l.index(attempt.As(Here))
+	return here >= 0 && l.Notes[here].Boot != "" && !lockfile.SameBoot(l.Notes[here].Boot, l.Boot)
+}
+
+// StepsFromEarlierBoots names the steps with an open attempt, since which this machine has rebooted.
+func (l Ledger) StepsFromEarlierBoots() (steps []string) {
+	for _, attempt := range (Census{l}).Open() {
+		if l.RebootedSince(attempt) {
+			steps = append(steps, attempt.Step)
+		}
+	}
+	return steps
+}
+
+// cannotDeny reports whether an attempt may have started on this machine, which has no record of
+// that. Only the same boot can tell: a later one may be of a disk that was restored from a copy.
+func (l Ledger) cannotDeny(attempt Note) bool {
+	return l.RebootedSince(attempt) && !l.Has(attempt.As(Barred)) && l.LastBegan[attempt.Step] <= l.Notes[l.index(attempt.As(Here))].Turn
 }
 
 func (c Census) holding(note Note) int {

@@ -39,11 +39,22 @@ type Note struct {
 	// Machine is the host's name in the inventory of whoever made the attempt.
 	Machine, Operator string
 	Time              time.Time
+	// Boot and Turn are the machine's boot and its last turn as it took a Here note. Other notes lack them.
+	Boot string
+	Turn int
 }
 
 // As returns another note of the same attempt.
 func (n Note) As(kind Kind) Note {
-	n.Kind = kind
+	n.Kind, n.Boot, n.Turn = kind, "", 0
+	return n
+}
+
+// On returns the note as a ledger is to have it.
+func (n Note) On(ledger *lockfile.Ledger) Note {
+	if n.Kind == Here {
+		n.Boot, n.Turn = ledger.Boot, ledger.Turn.Number
+	}
 	return n
 }
 
@@ -59,8 +70,12 @@ func (n Note) File() string { return n.Step + "." + n.Attempt + "." + string(n.K
 
 // String returns the note's one line.
 func (n Note) String() string {
-	return fmt.Sprintf("step=%s attempt=%s gen=%s checksum=%s machine=%s operator=%s time=%s note=%s",
-		n.Step, n.Attempt, n.Generation, n.Checksum, url.PathEscape(n.Machine), url.PathEscape(n.Operator), lockfile.Timestamp(n.Time), n.Kind)
+	machine := ""
+	if n.Boot != "" {
+		machine = fmt.Sprintf(" boot=%s turn=%d", url.PathEscape(n.Boot), n.Turn)
+	}
+	return fmt.Sprintf("step=%s attempt=%s gen=%s checksum=%s machine=%s operator=%s time=%s%s note=%s",
+		n.Step, n.Attempt, n.Generation, n.Checksum, url.PathEscape(n.Machine), url.PathEscape(n.Operator), lockfile.Timestamp(n.Time), machine, n.Kind)
 }
 
 // Parse reads a note's line. Its kind comes last, so a part of one does not parse.
@@ -72,8 +87,9 @@ func Parse(line string) (Note, error) {
 	}
 	note := Note{
 		Kind: Kind(fields["note"]), Step: fields["step"], Attempt: fields["attempt"], Generation: fields["gen"],
-		Checksum: fields["checksum"], Machine: fields["machine"], Operator: fields["operator"],
+		Checksum: fields["checksum"], Machine: fields["machine"], Operator: fields["operator"], Boot: fields["boot"],
 	}
+	note.Turn, _ = strconv.Atoi(fields["turn"])             // 0, if it has none
 	note.Time, _ = time.Parse(time.RFC3339, fields["time"]) // only ever shown
 	for _, name := range []string{string(note.Kind), note.Step, note.Attempt, note.Generation, note.Checksum} {
 		if !lockfile.ValidName(name) {

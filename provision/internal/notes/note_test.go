@@ -11,7 +11,7 @@ import (
 
 var sample = Note{
 	Kind: Begun, Step: "migrate", Attempt: "1-abc", Generation: "g", Checksum: "00ff",
-	Machine: "me@[::1]:22 \n=", Operator: "a b", Time: time.Date(2024, 1, 2, 3, 4, 5, 0, time.UTC),
+	Machine: "me@[::1]:22 \n=", Operator: "a b", Time: time.Date(2024, 1, 2, 3, 4, 5, 0, time.UTC), Boot: "b-1", Turn: 7,
 }
 
 func TestANoteIsOneLineThatReadsBack(t *testing.T) {
