@@ -14,6 +14,7 @@ import (
 	"github.com/sub/sub/cmd/internal/app"
 	"github.com/sub/sub/cmd/internal/report"
 	"github.com/sub/sub/fleet"
+	"github.com/sub/sub/internal/option"
 )
 
 // refuseRepeats refuses a flag that holds one value and is given two, of which the second would hide the first.
@@ -104,8 +105,8 @@ func (c *cli) addStepFlags(command *cobra.Command, steps *fleet.StepOptions) {
 	command.Flags().StringArrayVar(&steps.Batches, "batches", nil, "roll out in batches of these `SIZES`, such as 1,25%, instead of the file's")
 	command.Flags().BoolVar(&steps.Claim, "claim", false, "build blank hosts, even if the file has claim = false")
 	command.Flags().BoolVar(&steps.WithRequired, "with-required", false, "do the files that this one requires first, on the same hosts")
-	command.Flags().StringArrayVar(&steps.Allow, "allow", nil, "go on where a host would be refused for this `REASON`: ahead, out-of-order, requires")
-	completeFlag(command, "allow", cobra.FixedCompletions([]string{"ahead", "out-of-order", "requires"}, cobra.ShellCompDirectiveNoFileComp))
+	command.Flags().StringArrayVar(&steps.Allow, "allow", nil, "go on where a host would be refused for this `REASON`: "+strings.Join(option.Allowances, ", "))
+	completeFlag(command, "allow", cobra.FixedCompletions(option.Allowances, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func completeFlag(command *cobra.Command, name string, complete cobra.CompletionFunc) {

@@ -40,7 +40,7 @@ func (f *Fleet) Adopt(ctx context.Context, options AdoptOptions) (*Report, error
 			}
 			verify = c.adoptionVerifier()
 		}
-		steps := StepOptions{Through: options.Through, NoDiffs: true}
+		steps := StepOptions{Through: options.Through, NoDiffs: true, withoutDropped: true}
 		report, err := c.runSteps(ctx, steps, provision.Options{Verify: verify}, func(e *provision.Engine) []provision.Result { return e.Adopt(ctx, options.From) })
 		if err != nil {
 			return nil, err

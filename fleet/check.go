@@ -20,6 +20,8 @@ import (
 type CheckOptions struct {
 	// Against, if set, is a git ref since which once-steps may only have been appended.
 	Against string
+	// AllowMoved lets the ledger's folder differ from what it was then.
+	AllowMoved bool
 }
 
 // CheckReport is what Check has to say that is no mistake.
@@ -43,7 +45,7 @@ func (f *File) Check(ctx context.Context, options CheckOptions) (*CheckReport, e
 		}
 	}
 	if err == nil && options.Against != "" {
-		err = f.checkAgainst(ctx, program, options.Against, report)
+		err = f.checkAgainst(ctx, program, options, report)
 	}
 	m := f.newMasker(nil)
 	masked := &CheckReport{Warnings: lists.MapOrNil(report.Warnings, m.Message), Notes: report.Notes}
@@ -125,9 +127,9 @@ func checkValues(ctx context.Context, file *config.File, program *provision.Prog
 	return nil
 }
 
-func (f *File) checkAgainst(ctx context.Context, program *provision.Program, ref string, report *git.Findings) error {
+func (f *File) checkAgainst(ctx context.Context, program *provision.Program, options CheckOptions, report *git.Findings) error {
 	if !f.onDisk || f.confined {
 		return fmt.Errorf("%s needs a file that is on disk, and not confined", option.Against)
 	}
-	return f.checkout.CheckAgainst(ctx, program, ref, report)
+	return f.checkout.CheckAgainst(ctx, program, options.Against, options.AllowMoved, report)
 }

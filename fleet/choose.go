@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sub/sub/fleet/internal/choose"
@@ -15,6 +16,7 @@ import (
 	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/provision"
 	"github.com/sub/sub/query"
 )
 
@@ -51,20 +53,21 @@ func (f *File) conditions(sources []string) (conditions []choose.Condition, err 
 
 // selection is the hosts that calls act on, and the options that would choose them again.
 type selection struct {
-	hosts        []inventory.Host
+	hosts []inventory.Host
+	// dropped are those that would be among them, had a filter not found them down.
+	dropped      []inventory.Host
 	limit, where []string
 }
 
 // choose applies the limit first, so that no condition asks a host outside it about itself.
 func (c *call) choose(ctx context.Context, wanted choice) (err error) {
-	c.selection = selection{c.all, c.options.Limit, c.options.Where}
-	if len(wanted.patterns) > 0 {
-		c.hosts, err = inventory.Limit(c.all, wanted.patterns)
-		if _, miswritten := errors.AsType[*inventory.PatternError](err); miswritten {
-			return badInput("%s %w", option.Limit, err)
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", option.Limit, err)
-		}
+	c.selection = selection{limit: c.options.Limit, where: c.options.Where}
+	probedOut := c.scope.Apply(lists.Map(c.found.ProbedOut, func(out inventory.ProbedOut) inventory.Host { return out.Host }))
+	c.hosts, c.dropped, err = choose.Limit(c.all, probedOut, wanted.patterns)
+	if _, miswritten := errors.AsType[*inventory.PatternError](err); miswritten {
+		return badInput("%s %w", option.Limit, err)
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", option.Limit, err)
 	}
 	byFacts := false
 	for _, condition := range wanted.conditions {
@@ -81,7 +84,7 @@ func (c *call) choose(ctx context.Context, wanted choice) (err error) {
 		} else if err != nil {
 			return fmt.Errorf("%s: %w", option.Where, err)
 		}
-		byFacts = byFacts || len(said) > 0
+		byFacts, c.dropped = byFacts || len(said) > 0, condition.MayHoldFor(c.all, c.dropped)
 	}
 	if byFacts { // which a run may change
 		c.limit, c.where = []string{strings.Join(namesOf(c.hosts), ",")}, nil
@@ -107,6 +110,22 @@ func (c *call) askFor(ctx context.Context, condition choose.Condition) (map[stri
 		said[answers.Host.Name] = answers
 	}
 	return said, ctx.Err()
+}
+
+// addDropped tells an engine of the known hosts that filters have dropped, if a rollout or a fleet step needs that.
+func (c *call) addDropped(options *provision.Options) (err error) {
+	spec, root := c.file.config.Provision, c.root()
+	if spec.Rollout == nil && options.Batches == nil && !slices.ContainsFunc(spec.Steps, func(step provision.StepSpec) bool { return step.Fleet }) {
+		return nil
+	}
+	present := choose.Among(c.all)
+	own := slices.DeleteFunc(slices.Clone(c.found.ProbedOut), func(out inventory.ProbedOut) bool { return present(out.Name) })
+	if options.Dropped, err = choose.WithKnownKeys(c.dialer, own); err != nil {
+		return err
+	}
+	chosen := choose.Among(c.dropped)
+	options.DroppedFromRun, err = choose.WithKnownKeys(root.dialer, slices.DeleteFunc(slices.Clone(root.found.ProbedOut), func(out inventory.ProbedOut) bool { return !chosen(out.Name) }))
+	return err
 }
 
 func namesOf(hosts []inventory.Host) []string {

@@ -11,6 +11,7 @@ import (
 	"github.com/sub/sub/fleet/internal/choose"
 	"github.com/sub/sub/fleet/internal/config"
 	"github.com/sub/sub/fleet/internal/git"
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
@@ -31,6 +32,7 @@ func (f *File) compile(ctx context.Context, kind programKind) (program *provisio
 	if file.Provision != nil {
 		spec := *file.Provision
 		spec.Claim = spec.Claim || kind.claim
+		spec.RequiredLedgers = lists.Map(file.Required, func(required *config.File) string { return required.Provision.StateDir })
 		if kind.stepless {
 			spec.Steps = nil
 		} else if !kind.requirement {

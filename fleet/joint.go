@@ -61,7 +61,8 @@ func (c *call) withRequired(ctx context.Context, options StepOptions, planning b
 
 // forRequired returns the options that hold for a required file too.
 func (o StepOptions) forRequired(file *File) StepOptions {
-	return StepOptions{Claim: o.Claim, Allow: o.Allow, Note: o.Note, NoDiffs: o.NoDiffs, Memory: o.Memory.of(file), HoldFailures: o.HoldFailures, BackOff: o.BackOff}
+	return StepOptions{Claim: o.Claim, Allow: o.Allow, Note: o.Note, NoDiffs: o.NoDiffs, Memory: o.Memory.of(file), HoldFailures: o.HoldFailures, BackOff: o.BackOff,
+		withoutDropped: o.withoutDropped}
 }
 
 // prepareRequired returns a call for each required file, having found the mistakes in every
@@ -83,7 +84,7 @@ func prepareRequired(ctx context.Context, outer *call, options StepOptions) (par
 		if err != nil {
 			return nil, err
 		}
-		part := &call{openFile: file, noSecrets: outer.noSecrets}
+		part := &call{openFile: file, selection: selection{dropped: outer.dropped}, noSecrets: outer.noSecrets}
 		part.actOn(choose.Among(outer.hosts))
 		if err := part.checkInventory(); err != nil {
 			return nil, err

@@ -2,14 +2,12 @@ package fleet_test
 
 import (
 	"encoding/json"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/fleet"
-	"github.com/sub/sub/internal/lab"
 	"github.com/sub/sub/provision"
 )
 
@@ -43,25 +41,4 @@ func TestALoopForgetsNoHost(t *testing.T) {
 	}
 	assert.Equal(t, []string{"a changed", "b changed"}, round("true", options.Hosts))
 	assert.Equal(t, "{}", stored)
-}
-
-func TestCheckWarnsOfARolloutBehindAReachabilityFilter(t *testing.T) {
-	const rollout = "rollout = {}\n"
-	for _, tc := range []struct {
-		filter, rollout string
-		warnings        int
-	}{
-		{"type = 'fil/ssh'", rollout, 1},
-		{"type = 'fil/ping'", rollout, 1},
-		{"type = 'fil/port'", rollout, 1},
-		{"type = 'fil/ssh'", "", 0},
-	} {
-		path := filepath.Join(t.TempDir(), "sub.toml")
-		lab.Write(t, path, "collect = [{ type = 'gen/list', hosts = ['192.0.2.1'] }, { "+tc.filter+" }]\n"+header+tc.rollout+"cmds = [{ name = 's', cmd = 'true' }]")
-		file, err := fleet.Load(path, fleet.LoadOptions{})
-		require.NoError(t, err)
-		report, err := file.Check(t.Context(), fleet.CheckOptions{})
-		require.NoError(t, err)
-		assert.Len(t, report.Warnings, tc.warnings, tc)
-	}
 }

@@ -25,7 +25,8 @@ type StepOptions struct {
 	Rerun []string
 	// Claim builds blank hosts, even if the file has claim = false.
 	Claim bool
-	// Allow goes on where a host would be refused for one of these reasons: "ahead", "out-of-order", "requires".
+	// Allow goes on where a host would be refused for one of these reasons: "ahead", "out-of-order", "requires", "moved".
+	// With "dropped", a known host that a filter could not reach holds up no rollout or fleet step.
 	Allow []string
 	// WithRequired does the files that this one requires first, on its chosen hosts but
 	// for those that it skips. Claim, Allow, Note and HoldFailures hold for them too; Through, Rerun and Batches do not.
@@ -50,6 +51,9 @@ type StepOptions struct {
 	// BackOff is the wait from the start of a repeatable step's first failure. It
 	// doubles with each further run that fails, up to an hour or itself.
 	BackOff time.Duration
+
+	// withoutDropped is for a call that neither rolls out nor foretells a run.
+	withoutDropped bool
 }
 
 func (o StepOptions) secrecy() secrecy {
@@ -63,8 +67,8 @@ func (o StepOptions) lastStep() string { return o.Through }
 
 func (o StepOptions) check(f *openFile) error {
 	for _, reason := range option.Split(o.Allow) {
-		if !slices.Contains([]lockfile.Reason{lockfile.Ahead, lockfile.OutOfOrder, lockfile.Requires}, lockfile.Reason(reason)) {
-			return badInput("%s takes ahead, out-of-order or requires, not %q", option.Allow, reason)
+		if !slices.Contains(option.Allowances, reason) {
+			return badInput("%s takes %s, not %q", option.Allow, strings.Join(option.Allowances, ", "), reason)
 		}
 	}
 	if o.BackOff < 0 {
@@ -103,10 +107,15 @@ func (c *call) runSteps(ctx context.Context, o StepOptions, options provision.Op
 	options.HoldFailures, options.BackOff = o.HoldFailures, o.BackOff
 	options.Rerun = option.Split(o.Rerun)
 	options.Batches, _ = o.batches() // check has accepted them
-	options.AllowAhead, options.AllowOutOfOrder = allows(lockfile.Ahead), allows(lockfile.OutOfOrder)
+	options.AllowAhead, options.AllowOutOfOrder, options.AllowMoved = allows(lockfile.Ahead), allows(lockfile.OutOfOrder), allows(lockfile.Moved)
 	if !allows(lockfile.Requires) {
 		var err error
 		if options.Requires, err = c.requirements(); err != nil {
+			return nil, err
+		}
+	}
+	if !allows(option.AllowDropped) && !o.withoutDropped {
+		if err := c.addDropped(&options); err != nil {
 			return nil, err
 		}
 	}
@@ -138,7 +147,7 @@ func (f *Fleet) Status(ctx context.Context) (*Report, error) {
 
 // StatusWith is Status with options, such as NoSecrets.
 func (f *Fleet) StatusWith(ctx context.Context, options StepOptions) (*Report, error) {
-	options.NoDiffs = true
+	options.NoDiffs, options.withoutDropped = true, true
 	return f.plan(ctx, options, (*Report).checkHosts)
 }
 

@@ -44,6 +44,7 @@ const (
 	ChangeTogether     = advice.ChangeTogether    // the step reads a host of a later batch
 	AdvanceOtherHost   = advice.AdvanceOtherHost  // the step reads OtherHost, which is not in the run
 	FixOtherHost       = advice.FixOtherHost      // the step cannot have what it needs of OtherHost
+	BringBackHost      = advice.BringBackHost     // a filter has dropped OtherHost, which the Step or else a rollout must reckon with
 	FindFittingHost    = advice.FindFittingHost   // a fleet step's when holds for none
 	FixExpression      = advice.FixExpression     // a when or a let cannot be evaluated
 	FetchAsRoot        = advice.FetchAsRoot

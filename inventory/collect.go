@@ -56,6 +56,8 @@ type Inventory struct {
 	// Hosts have only their own vars; see Scope.Apply.
 	Hosts   []Host
 	Filters []Filtering
+	// ProbedOut holds the hosts that only IfPing, IfPort or IfSSH keep out of Hosts.
+	ProbedOut []ProbedOut
 	// Names are the vars and groups that the scope and the generators gave, to hosts that were dropped too.
 	Names *value.Names
 }
@@ -95,6 +97,8 @@ func Collect(ctx context.Context, stages []Stage, options Options) (*Inventory, 
 		switch work := stage.(type) {
 		case generator:
 			err = c.generate(ctx, i, work)
+		case prober:
+			err = c.probe(ctx, stage, work)
 		case filter:
 			err = c.filter(ctx, stage, work)
 		default:
@@ -111,5 +115,5 @@ func Collect(ctx context.Context, stages []Stage, options Options) (*Inventory, 
 	if err := c.checkOverrides(); err != nil {
 		return nil, err
 	}
-	return &Inventory{Hosts: c.all.hosts, Filters: c.filters, Names: c.names}, nil
+	return &Inventory{Hosts: c.all.hosts, Filters: c.filters, ProbedOut: c.stillProbedOut(), Names: c.names}, nil
 }

@@ -12,9 +12,10 @@ import (
 // collector is what Collect has found so far.
 type collector struct {
 	Options
-	stages  []Stage
-	all     hostList
-	filters []Filtering
+	stages    []Stage
+	all       hostList
+	filters   []Filtering
+	probedOut []ProbedOut
 	// unfit are the entries that stop the run, unless a fil/match drops them.
 	unfit []unfitEntry
 	// names are those of every entry so far, kept or not.
@@ -44,10 +45,10 @@ func (c *collector) matchFollows(index int) bool {
 }
 
 func (c *collector) filter(ctx context.Context, stage Stage, work filter) error {
-	if err := c.checkReads(work); err != nil {
+	if err := c.checkReads(stage); err != nil {
 		return err
 	}
-	reasons, err := c.dropReasons(ctx, work)
+	reasons, err := work.dropReasons(ctx, c.Options, c.Scope.Apply(c.all.hosts))
 	if err != nil {
 		return err
 	}
@@ -55,29 +56,10 @@ func (c *collector) filter(ctx context.Context, stage Stage, work filter) error 
 	if match, ok := asMatch(stage); ok {
 		excused := c.dropUnfit(match)
 		done.Judged, done.Dropped = done.Judged+len(excused), append(done.Dropped, excused...)
+		c.forgetUnmatched(match)
 	}
 	c.filters = append(c.filters, done)
 	return nil
-}
-
-// dropReasons keeps a host that must not be dialled away from a filter that would, and in the list.
-func (c *collector) dropReasons(ctx context.Context, work filter) ([]string, error) {
-	hosts := c.Scope.Apply(c.all.hosts)
-	if _, dials := work.(prober); !dials {
-		return applyFilter(ctx, c.Options, hosts, work)
-	}
-	refused := func(host Host) bool { return host.Target.Refusal != "" }
-	probed, err := applyFilter(ctx, c.Options, slices.DeleteFunc(hosts, refused), work)
-	if err != nil {
-		return nil, err
-	}
-	reasons := make([]string, len(c.all.hosts))
-	for i, host := range c.all.hosts {
-		if !refused(host) {
-			reasons[i], probed = probed[0], probed[1:]
-		}
-	}
-	return reasons, nil
 }
 
 // dropUnfit keeps an entry that the expression cannot judge, since its own fault says

@@ -13,11 +13,11 @@ import (
 )
 
 // checkReads refuses a filter that would not read what the hosts say of themselves.
-func (c *collector) checkReads(work filter) error {
+func (c *collector) checkReads(stage Stage) error {
 	if len(c.all.hosts) == 0 {
 		return nil
 	}
-	switch work := work.(type) {
+	switch work := stage.(type) {
 	case IfMatch:
 		program, err := expr.InventorySchema().Compile(work.Expression, true)
 		if err == nil {

@@ -12,7 +12,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/parallel"
@@ -39,37 +38,6 @@ func mapHosts[Result any](ctx context.Context, limit int, hosts []Host, work fun
 	return results, context.Cause(ctx)
 }
 
-// A prober is a filter that asks whether hosts can be reached.
-type prober interface{ probesHosts() }
-
-func (IfPing) probesHosts() {}
-func (IfPort) probesHosts() {}
-func (IfSSH) probesHosts()  {}
-
-// applyFilter returns a filter's reasons to drop hosts. A prober is given only those that Options.Reachable does not know.
-func applyFilter(ctx context.Context, options Options, hosts []Host, work filter) ([]string, error) {
-	if _, probes := work.(prober); !probes || options.Reachable == nil {
-		return work.dropReasons(ctx, options, hosts)
-	}
-	reasons := make([]string, len(hosts))
-	var unknown []int
-	for i, host := range hosts {
-		if reachable, known := options.Reachable(host.Name); !known {
-			unknown = append(unknown, i)
-		} else if !reachable {
-			reasons[i] = "it is known to be unreachable"
-		}
-	}
-	probed, err := work.dropReasons(ctx, options, lists.Map(unknown, func(i int) Host { return hosts[i] }))
-	if err != nil {
-		return nil, err
-	}
-	for n, i := range unknown {
-		reasons[i] = probed[n]
-	}
-	return reasons, nil
-}
-
 // addressesOf returns where ssh would dial for a host.
 func addressesOf(ctx context.Context, dialer *remote.Dialer, host Host) ([]netip.Addr, int, error) {
 	endpoint, err := dialer.Locate(host.Target)
@@ -92,32 +60,32 @@ type IfPort struct {
 // Type implements Stage.
 func (IfPort) Type() string { return "fil/port" }
 
-func (f IfPort) dropReasons(ctx context.Context, options Options, hosts []Host) ([]string, error) {
-	return mapHosts(ctx, probesAtOnce, hosts, func(ctx context.Context, host Host) (why string, err error) {
-		addresses, port, err := addressesOf(ctx, options.Dialer, host)
-		port = cmp.Or(f.Port, port)
+func (f IfPort) probe(ctx context.Context, options Options, hosts []Host) ([]probeResult, error) {
+	return mapHosts(ctx, probesAtOnce, hosts, func(ctx context.Context, host Host) (result probeResult, err error) {
+		addresses, sshPort, err := addressesOf(ctx, options.Dialer, host)
+		port := cmp.Or(f.Port, sshPort)
 		for _, address := range addresses {
-			err = f.probe(ctx, options.ports, net.JoinHostPort(address.String(), fmt.Sprint(port)))
+			err = f.connect(ctx, options.ports, net.JoinHostPort(address.String(), fmt.Sprint(port)))
 			failure, _ := errors.AsType[*net.OpError](err)
 			switch {
 			case err == nil:
-				return "", nil
+				return probeResult{}, nil
 			case errors.Is(err, syscall.ECONNREFUSED):
-				why = fmt.Sprintf("port %d is closed", port)
+				result = probeResult{why: fmt.Sprintf("port %d is closed", port), answered: port != sshPort}
 			case errors.Is(err, syscall.EHOSTUNREACH), errors.Is(err, syscall.EHOSTDOWN), failure != nil && failure.Timeout():
-				why = fmt.Sprintf("no answer on port %d", port)
+				result.why = fmt.Sprintf("no answer on port %d", port)
 			}
 		}
-		if why != "" {
-			return why, nil
+		if result.why != "" {
+			return result, nil
 		}
-		return "", err
+		return result, err
 	})
 }
 
-// probe connects to an address once, however many hosts lead there: sshd holds
+// connect connects to an address once, however many hosts lead there: sshd holds
 // each connection without a login against the one who made it.
-func (f IfPort) probe(ctx context.Context, probed *parallel.Memo[error], address string) error {
+func (f IfPort) connect(ctx context.Context, probed *parallel.Memo[error], address string) error {
 	dialer := net.Dialer{Timeout: cmp.Or(f.Timeout, 2*time.Second)}
 	return probed.Get(address, func() error {
 		conn, err := dialer.DialContext(ctx, "tcp", address)
@@ -138,21 +106,21 @@ func (IfSSH) Type() string { return "fil/ssh" }
 
 const filterTimeout = time.Minute
 
-func (f IfSSH) dropReasons(ctx context.Context, options Options, hosts []Host) ([]string, error) {
-	return mapHosts(ctx, options.Parallel, hosts, func(ctx context.Context, host Host) (string, error) {
+func (f IfSSH) probe(ctx context.Context, options Options, hosts []Host) ([]probeResult, error) {
+	return mapHosts(ctx, options.Parallel, hosts, func(ctx context.Context, host Host) (probeResult, error) {
 		outcome, err := f.run(ctx, options.Dialer, host)
 		if failure, ok := errors.AsType[*remote.Error](err); ok && failure.Jump == "" {
 			// The other causes lie on this side, and say nothing about the host.
 			switch failure.Cause {
 			case remote.NoConnection, remote.NoAgreement, remote.LoginRefused, remote.NoShell:
-				return failure.Message, nil
+				return probeResult{why: failure.Message}, nil
 			default:
 			}
 		}
 		if doubt := outcome.CouldNotTell(); doubt != nil && outcome.Err == nil {
-			return "", fmt.Errorf("the command %w\n%s", doubt, mask.Quoted(outcome.Stderr))
+			return probeResult{}, fmt.Errorf("the command %w\n%s", doubt, mask.Quoted(outcome.Stderr))
 		}
-		return exitReason(outcome.Status, mask.Quoted(outcome.Stderr).Sealed()), cmp.Or(err, outcome.Err)
+		return probeResult{why: exitReason(outcome.Status, mask.Quoted(outcome.Stderr).Sealed()), answered: true}, cmp.Or(err, outcome.Err)
 	})
 }
 

@@ -36,7 +36,7 @@ type pingProbe struct {
 	err      error // why no ping could be sent
 }
 
-func (f IfPing) dropReasons(ctx context.Context, options Options, hosts []Host) ([]string, error) {
+func (f IfPing) probe(ctx context.Context, options Options, hosts []Host) ([]probeResult, error) {
 	byHost, err := mapHosts(ctx, options.Parallel, hosts, func(ctx context.Context, host Host) (probes []*pingProbe, err error) {
 		addresses, _, err := addressesOf(ctx, options.Dialer, host)
 		for _, address := range addresses {
@@ -54,17 +54,17 @@ func (f IfPing) dropReasons(ctx context.Context, options Options, hosts []Host) 
 		}
 	})
 
-	reasons := make([]string, len(hosts))
+	results := make([]probeResult, len(hosts))
 	for i, probes := range byHost {
 		switch {
 		case slices.ContainsFunc(probes, func(probe *pingProbe) bool { return probe.answered }):
 		case slices.ContainsFunc(probes, func(probe *pingProbe) bool { return probe.err == nil }):
-			reasons[i] = fmt.Sprintf("no answer to %d pings", sweep.tries)
+			results[i].why = fmt.Sprintf("no answer to %d pings", sweep.tries)
 		default:
 			return nil, fmt.Errorf("could not probe %s: %w", hosts[i].Name, probes[0].err)
 		}
 	}
-	return reasons, nil
+	return results, nil
 }
 
 var errNoPingSocket = errors.New("cannot open an ICMP socket")

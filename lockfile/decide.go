@@ -21,7 +21,7 @@ type History struct {
 	// Run is the run that is asking, whose own mark does not make a host busy.
 	Run string
 
-	AllowAhead, AllowOutOfOrder bool
+	AllowAhead, AllowOutOfOrder, AllowMoved bool
 }
 
 // Step is what the decision needs to know of a step.
@@ -145,7 +145,6 @@ func Decide(h History, l *Ledger) Decision {
 	}
 
 	adoption := l.Turn.Adoption
-	elsewhere, _ := l.Elsewhere(h.Generation)
 	switch {
 	case l.Damage != nil:
 		return conclude(Refuse, Damaged, "")
@@ -159,7 +158,7 @@ func Decide(h History, l *Ledger) Decision {
 		return conclude(Refuse, Interrupted, "")
 	case l.Turn.Open != nil && !l.Turn.Open.Lock.Repeatable:
 		return conclude(Refuse, Interrupted, l.Turn.Open.Step)
-	case elsewhere.SameName:
+	case l.LeftBehind != nil && !h.AllowMoved:
 		return conclude(Refuse, Moved, "")
 	case l.Generation == "" && !h.Claim:
 		return conclude(Skip, Unclaimed, "")

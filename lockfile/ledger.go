@@ -25,16 +25,6 @@ type Snapshot struct {
 	TurnText string
 	// TurnAlive and MarkAlive are what the host found of their processes.
 	TurnAlive, MarkAlive bool
-	// Others is filled in only where there is no generation.
-	Others []OtherLedger
-}
-
-// OtherLedger is one that a host has in another folder.
-type OtherLedger struct {
-	Dir, Generation string
-	// SameName is whether the same state_dir means that folder to the account at
-	// the other side of sudo.
-	SameName bool
 }
 
 // Ledger is what a host says has run on it.
@@ -54,8 +44,8 @@ type Ledger struct {
 	// Damage, if set, is why nothing else here can be trusted.
 	Damage *Damage
 
-	// others are the ledgers that a blank host has elsewhere, as far as they are known.
-	others []OtherLedger
+	// LeftBehind is set, by whoever has looked for it, on a blank ledger whose steps have run in another.
+	LeftBehind *LeftBehind
 }
 
 // LastRun returns a step's lock or, if it gave that up in the last turn and did
@@ -65,15 +55,6 @@ func (l *Ledger) LastRun(step string) Lock {
 		return lock
 	}
 	return l.Turn.latest.Lock
-}
-
-// Elsewhere returns another ledger of the generation, if a blank host has one.
-func (l *Ledger) Elsewhere(generation string) (other OtherLedger, found bool) {
-	i := slices.IndexFunc(l.others, func(other OtherLedger) bool { return other.Generation == generation })
-	if i < 0 || l.Generation != "" {
-		return other, false
-	}
-	return l.others[i], true
 }
 
 // SameBoot reports whether two boot ids may be of one boot. An id ends in -0
@@ -95,7 +76,7 @@ type Damage struct {
 
 // Read makes sense of a snapshot. What makes none is Damage, never "not done".
 func Read(snapshot Snapshot) *Ledger {
-	l := &Ledger{Boot: snapshot.Boot, others: snapshot.Others, Locks: make(map[string]Lock, len(snapshot.Files))}
+	l := &Ledger{Boot: snapshot.Boot, Locks: make(map[string]Lock, len(snapshot.Files))}
 	l.readIdentity(snapshot)
 	if snapshot.Unreadable != "" && (l.Damage == nil || !l.Damage.Newer) {
 		l.Damage = &Damage{What: snapshot.Unreadable + " cannot be read", Unreadable: true}

@@ -159,11 +159,3 @@ func TestHidingProcessOneIsNoNewBoot(t *testing.T) {
 		assert.Equal(t, same, lf.SameBoot(pair[0], pair[1]), pair)
 	}
 }
-
-func TestOnlyALedgerOfTheSameNameAndGenerationHasMoved(t *testing.T) {
-	for other, verdict := range map[lf.OtherLedger]lf.Verdict{
-		{Generation: "g", SameName: true}: lf.Refuse, {Generation: "h", SameName: true}: lf.Proceed, {Generation: "g"}: lf.Proceed,
-	} {
-		assert.Equal(t, verdict, lf.Decide(lf.History{Generation: "g", Claim: true}, lf.Read(lf.Snapshot{Others: []lf.OtherLedger{other}})).Verdict, other)
-	}
-}

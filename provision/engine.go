@@ -49,7 +49,7 @@ func (e *Engine) Provision(ctx context.Context) []Result {
 	}
 	return (&rollout.Rollout{
 		Policy: *policy, Program: e.program, Cluster: r.cluster, Host: r.options, Parallel: e.options.Parallel,
-		Descriptors: e.options.Dialer.Descriptors(), Verify: e.options.Verify, Missing: e.options.Missing,
+		Descriptors: e.options.Dialer.Descriptors(), Verify: e.options.Verify, Missing: e.options.Missing, Dropped: r.judgeDropped(ctx),
 	}).Run(ctx, e.hosts)
 }
 

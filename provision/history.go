@@ -34,8 +34,6 @@ func readHistory(h *host.Run, found func(host string, entries []lockfile.Entry))
 	note := ""
 	if journal.Running != "" {
 		note = "step " + journal.Running + " is running"
-	} else if other, exists := state.Elsewhere(h.Bound().Spec.Generation); exists {
-		note = "it has no ledger in " + h.Bound().Spec.StateDir + ", and one in " + other.Dir
 	}
 	h.SetStatus(OK, note)
 	switch {

@@ -19,8 +19,8 @@ type Options struct {
 	// Reconnect is how long to keep trying a host that was lost in mid-run.
 	Reconnect time.Duration
 	// Through, if set, is the last step to run or adopt. Later ones need no secrets, and their templates may fail.
-	Through                     string
-	AllowAhead, AllowOutOfOrder bool
+	Through                                 string
+	AllowAhead, AllowOutOfOrder, AllowMoved bool
 	// Rerun names repeatable steps that run even where they are done.
 	Rerun []string
 	// Batches, if any, replace those of the program's Rollout, or make one.
@@ -65,6 +65,10 @@ type Options struct {
 	// Missing names hosts that an earlier rollout left marked, and that are not
 	// among this engine's. A rollout then starts no batch, and adds a result for each.
 	Missing []string
+	// Dropped are the hosts with known keys that a filter keeps out of Fleet. No fleet step starts while one
+	// cannot be read. DroppedFromRun are those of them that this engine would have had: a rollout counts them as unreachable.
+	Dropped, DroppedFromRun []inventory.ProbedOut
+
 	// Stop, once closed, lets running steps finish and starts nothing new. To
 	// leave at once, cancel the context.
 	Stop <-chan struct{}

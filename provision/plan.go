@@ -15,7 +15,7 @@ func (e *Engine) Plan(ctx context.Context) []Result {
 	r := e.newRun()
 	defer r.close()
 	r.options.Failures.EvenIfDue = true
-	return r.together(ctx, cluster.ToPlan, func(run *host.Run, peers host.Peers) Result {
+	results := r.together(ctx, cluster.ToPlan, func(run *host.Run, peers host.Peers) Result {
 		run.DryRun(peers, e.explain)
 		result := run.Result()
 		if e.options.Diff {
@@ -23,6 +23,7 @@ func (e *Engine) Plan(ctx context.Context) []Result {
 		}
 		return result
 	})
+	return append(results, r.judgeDropped(ctx)...)
 }
 
 // explain adds to each pending step why it would run, and what it would do.

@@ -70,6 +70,7 @@ const (
 	HostBehind     = outcome.HostBehind  // it reads Problem.Host, which lacks a step and is not in the run or batch
 	MachineGone    = outcome.MachineGone // a fleet step's attempt has no result, and its machine is gone; Problem.Host has its note
 	NoHostFits     = outcome.NoHostFits  // a fleet step's When holds for no host in the run or batch
+	HostDropped    = outcome.HostDropped // a filter has dropped Problem.Host, which a rollout or a fleet step cannot do without
 )
 
 // Problem is why a host failed or was refused.

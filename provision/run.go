@@ -34,7 +34,8 @@ func (e *Engine) newRun() *run {
 		engine: e,
 		options: &host.Options{
 			Operator: by, Dial: login.forHost, DialUnattended: e.login(o.Dialer.Unattended(), e.program.Spec).forHost, Reconnect: o.Reconnect,
-			Through: e.through, Claim: e.program.Spec.Claim, AllowAhead: o.AllowAhead, AllowOutOfOrder: o.AllowOutOfOrder, Rerun: o.Rerun,
+			Through: e.through, Claim: e.program.Spec.Claim, Rerun: o.Rerun,
+			AllowAhead: o.AllowAhead, AllowOutOfOrder: o.AllowOutOfOrder, AllowMoved: o.AllowMoved,
 			Checkout: o.Checkout, Definitions: o.Definitions, Requires: lists.Map(o.Requires, e.requirement),
 			Failures: host.FailurePolicy{Remembered: o.Withhold, FromLedger: o.HoldFailures, BackOff: o.BackOff},
 			RollsOut: rollsOut, Follow: o.Follow,
@@ -42,6 +43,7 @@ func (e *Engine) newRun() *run {
 		cluster: cluster.New(cluster.Options{
 			Operator: by, Program: e.program, Fleet: o.Fleet, Hosts: e.listed(), Through: e.through, Parallel: o.Parallel, Reconnect: o.Reconnect,
 			Dial: login.forCluster, Gather: e.gather, NoSecrets: o.NoSecrets, HoldFailures: o.HoldFailures, RollsOut: rollsOut,
+			AllowMoved: o.AllowMoved, Dropped: o.Dropped,
 		}),
 	}
 }
@@ -62,6 +64,15 @@ func (e *Engine) gather(ctx context.Context, asked inventory.Host, facts []query
 		facts = slices.DeleteFunc(slices.Clone(facts), func(fact query.Fact) bool { return fact.Secret })
 	}
 	return e.options.Gather(ctx, asked, facts)
+}
+
+// judgeDropped returns a result for each dropped host that a rollout must reckon with, and does not miss already.
+func (r *run) judgeDropped(ctx context.Context) []Result {
+	o := r.engine.options
+	if !r.options.RollsOut || len(o.DroppedFromRun) == 0 {
+		return nil
+	}
+	return r.cluster.JudgeDropped(ctx, slices.DeleteFunc(slices.Clone(o.DroppedFromRun), func(out inventory.ProbedOut) bool { return slices.Contains(o.Missing, out.Name) }))
 }
 
 // eachHost performs an operation in which no host needs another.

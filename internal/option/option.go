@@ -38,6 +38,12 @@ const (
 	WithRequired    Name = "--with-required"
 )
 
+// AllowDropped is the value of Allow that names no refusal: it goes on without the hosts that filters have dropped.
+const AllowDropped = "dropped"
+
+// Allowances are the values that Allow takes.
+var Allowances = []string{"ahead", "out-of-order", "requires", "moved", AllowDropped}
+
 // With formats the option once for each value that is not empty, quoted for a shell and after a space.
 func (n Name) With(values ...string) (text string) {
 	for _, value := range values {

@@ -130,18 +130,6 @@ func TestATurnWithNULsStillVouchesForItsSteps(t *testing.T) {
 	})
 }
 
-func TestALedgerAtTheOtherSideOfSudoIsNoticed(t *testing.T) {
-	op := harness.NewOperator(t)
-	host := op.Isolated(harness.Dash, `mkdir -p /srv/home/.sub && echo g >/srv/home/.sub/generation
-{ cat /etc/passwd; echo other:x:4321:4321::/srv/home:/bin/sh; } >/run/passwd && mount --bind /run/passwd /etc/passwd`)
-	host.Write("root/.bashrc", "export SUDO_USER=other")
-	op.Steps("state_dir = '~/.sub'\n" + `cmds = [{ name = "a", cmd = "echo a >>/srv/ran" }]`)
-	assert.Equal(t, "refused:moved", op.Statuses(1, "provision"))
-	host.Write("srv/bake.sh", op.Sub(0, "export"))
-	assert.Contains(t, op.Sub(1, "exec", "--", "sh /srv/bake.sh"), "ledger is in /srv/home/.sub")
-	assert.False(t, host.Has("srv/ran"))
-}
-
 func TestAScriptTakesHidepidForNoReboot(t *testing.T) {
 	op := harness.NewOperator(t)
 	host := op.Isolated(harness.Dash)

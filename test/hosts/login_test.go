@@ -53,5 +53,6 @@ func TestAStepThatMovesTheHomeFromItsLedgerGetsAWarning(t *testing.T) {
 	op := harness.NewOperator(t)
 	op.Isolated(harness.Dash)
 	op.Steps("state_dir = '~/.sub'\n" + `cmds = [{ name = "move", cmd = "echo export HOME=/srv >.bashrc" }, { name = "last", cmd = "true" }]`)
-	assert.Contains(t, op.Sub(0, "provision"), "the host will now read as blank")
+	assert.Contains(t, op.Sub(0, "provision"), "a new login does not find the ledger")
+	assert.Equal(t, "refused:moved", op.Statuses(1, "provision"))
 }

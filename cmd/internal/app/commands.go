@@ -115,12 +115,12 @@ func announcingStop[Options, Report any](a *App, call operation[Options, Report]
 }
 
 // Check checks the file, and runs nothing in it.
-func (a *App) Check(ctx context.Context, against string) error {
+func (a *App) Check(ctx context.Context, options fleet.CheckOptions) error {
 	file, err := a.Load()
 	if err != nil {
 		return err
 	}
-	remarks, err := file.Check(ctx, fleet.CheckOptions{Against: against})
+	remarks, err := file.Check(ctx, options)
 	for _, warning := range remarks.Warnings {
 		a.Printer.Warn(warning)
 	}

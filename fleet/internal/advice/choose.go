@@ -44,6 +44,7 @@ var faultActions = map[provision.Fault]Action{
 	provision.WritesLost: FixDisk, provision.StepUnrecorded: FixDiskAndSettle, provision.DiskFull: FreeSpace, provision.ReadOnlyDisk: MakeWritable,
 	provision.NoAccess: GiveAccess, provision.NewerLedger: Upgrade, provision.LedgerGone: KeepLedgerFromStep,
 	provision.MachineGone: SettleLostAttempt, provision.HostBehind: AdvanceOtherHost, provision.NoHostFits: FindFittingHost, provision.Blocked: FixOtherHost,
+	provision.HostDropped: BringBackHost,
 }
 
 var refusalActions = map[lockfile.Reason]Action{

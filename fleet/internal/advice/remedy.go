@@ -48,6 +48,7 @@ const (
 	ChangeTogether     Action = "change-together"      // the step reads a host of a later batch
 	AdvanceOtherHost   Action = "advance-other-host"   // the step reads OtherHost, which is not in the run
 	FixOtherHost       Action = "fix-other-host"       // the step cannot have what it needs of OtherHost
+	BringBackHost      Action = "bring-back-host"      // a filter has dropped OtherHost, which the Step or else a rollout must reckon with
 	FindFittingHost    Action = "find-fitting-host"    // a fleet step's when holds for none
 	FixExpression      Action = "fix-expression"       // a when or a let cannot be evaluated
 	FetchAsRoot        Action = "fetch-as-root"

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sub/sub/internal/expr"
@@ -29,7 +30,7 @@ func (b *builder) buildConditions(step *provision.StepSpec, table *node) {
 		if compiled, err := b.stepSchema.Compile(valueOf[string](source), condition); err != nil {
 			b.mistakes.add(source.at, "step %s: %s: %w", step.Name, what, err)
 		} else if compiled.Hosts {
-			needsInventory = true
+			needsInventory, b.hostsReader = true, cmp.Or(b.hostsReader, step.Name)
 		}
 	}
 	if step.When != "" {

@@ -34,6 +34,8 @@ type File struct {
 	ProvisionFlags remote.Flags
 	// InventoryStep names the first step that runs once for the fleet or reads hosts, if one does.
 	InventoryStep string
+	// hostsReader names the first that reads hosts.
+	hostsReader string
 	// Verify is the rollout's tests, or nil.
 	Verify *query.Suite
 	Facts  []query.Fact

@@ -53,23 +53,16 @@ func (f *File) Lint() (warnings []Mistake, err error) {
 	return f.lintProbes(), mistakes.sorted().orNil()
 }
 
-// lintProbes warns of each filter that drops the hosts that are down, where a
-// rollout or a step must know of them.
+// lintProbes warns of each filter that drops the hosts that are down, where a step reads all the hosts.
 func (f *File) lintProbes() (warnings []Mistake) {
-	warn := func(harm string) {
-		for i, stage := range f.Collect {
-			switch stage.(type) {
-			case inventory.IfPing, inventory.IfPort, inventory.IfSSH:
-				warnings = append(warnings, Mistake{f.root.list("collect")[i].at, fmt.Errorf("%s drops a host that %s", stage.Type(), harm)})
+	for i, stage := range f.Collect {
+		switch stage.(type) {
+		case inventory.IfPing, inventory.IfPort, inventory.IfSSH:
+			if f.hostsReader != "" {
+				warnings = append(warnings, Mistake{f.root.list("collect")[i].at, fmt.Errorf(
+					"%s drops a host that is down, and step %s would then take the rest for the whole fleet; remove the filter, and use %s", stage.Type(), f.hostsReader, option.Limit)})
 			}
 		}
-	}
-	if f.Provision != nil && f.Provision.Rollout != nil {
-		warn("the rollout has made unreachable, so the next run would go on to break another; " +
-			"remove the filter, and allow for hosts that are down with max_failures or" + option.Limit.If(true))
-	}
-	if f.InventoryStep != "" {
-		warn("is down, and step " + f.InventoryStep + " would then take the rest for the whole fleet; remove the filter, and use" + option.Limit.If(true))
 	}
 	return warnings
 }

@@ -18,8 +18,8 @@ import (
 // Findings is what a check has to say that is no mistake.
 type Findings struct{ Warnings, Notes []string }
 
-// CheckAgainst checks that the once-steps have only been appended to since a git ref.
-func (c *Checkout) CheckAgainst(ctx context.Context, program *provision.Program, ref string, report *Findings) error {
+// CheckAgainst checks that the once-steps have only been appended to since a git ref, and that the ledger has stayed where it was.
+func (c *Checkout) CheckAgainst(ctx context.Context, program *provision.Program, ref string, allowMoved bool, report *Findings) error {
 	file, options := c.file, c.options
 	scratch, err := os.MkdirTemp("", "sub")
 	if err != nil {
@@ -53,12 +53,8 @@ func (c *Checkout) CheckAgainst(ctx context.Context, program *provision.Program,
 		report.Notes = append(report.Notes, fmt.Sprintf("the generation is new since %s, so there is no history to keep", ref))
 		return nil
 	}
-	if earlier.Layer() != file.Layer() {
-		report.Warnings = append(report.Warnings, fmt.Sprintf(
-			"layer has changed since %s; move each host's ledger from %s to %s first, or the host reads as blank and every step runs again", ref, earlier.Provision.StateDir, file.Provision.StateDir))
-	} else if was, is := earlier.Provision, file.Provision; filepath.Clean(was.StateDir) != filepath.Clean(is.StateDir) || was.Sudo != is.Sudo && strings.HasPrefix(is.StateDir, "~/") {
-		report.Warnings = append(report.Warnings, fmt.Sprintf(
-			"state_dir or sudo has changed since %s, and with it the ledger's folder; move each host's ledger first, or the host reads as blank and every step runs again", ref))
+	if err := file.CheckSameLedger(earlier, ref); err != nil && !allowMoved {
+		return err
 	}
 	borrowUntracked(earlier, file.Dir)
 	history, err := earlier.Compile()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sub/sub/fleet/internal/advice"
 	"github.com/sub/sub/internal/option"
@@ -21,7 +22,6 @@ var fixed = map[advice.Action]string{
 	advice.FreeSpace:      "free some space, and run the same command again",
 	advice.MakeWritable:   "make it writable or choose another state_dir, and run the same command again",
 	advice.PassTests:      "a host is adopted once the file has tests and they pass there; to do without, run again with --force",
-	advice.MoveLedger:     "write that folder's whole path as state_dir; or move the folder to the home of the account that now runs the steps; or undo the change of sudo",
 	advice.FetchAsRoot:    "run again with --sudo",
 	advice.FetchArchive:   PackFirst,
 	advice.FetchWhenQuiet: "run again once nothing writes to it; or copy it on the host, and fetch the copy",
@@ -111,6 +111,11 @@ func (w Writer) refusal(r advice.Remedy) []string {
 		}
 	case advice.UpdateCheckout:
 		return []string{"update your checkout (a once-step may not be renamed or removed); to go on regardless: " + w.allowing(lockfile.Ahead, r.Hosts)}
+	case advice.MoveLedger:
+		return []string{
+			"move that ledger on the host, or write its whole path as state_dir, or undo the change of state_dir, layer, sudo or user",
+			"or, if the steps are to run again, in a ledger of their own: " + w.allowing(lockfile.Moved, r.Hosts),
+		}
 	case advice.MoveStepToEnd:
 		return []string{"move the step to the end of the file; to run it where it is: " + w.allowing(lockfile.OutOfOrder, r.Hosts)}
 	}
@@ -140,6 +145,8 @@ func (w Writer) cluster(r advice.Remedy) []string {
 			return []string{"see to " + r.OtherHost + ", or take it out of the inventory if it is gone for good; then: " + w.Again()}
 		}
 		return []string{"see to " + r.OtherHost + ", then: " + w.Again()}
+	case advice.BringBackHost:
+		return w.bringBack(r)
 	case advice.FixExpression:
 		return []string{"see what the step reads: " + w.command("query", nil), "fix the step or the hosts, then: " + w.Again()}
 	case advice.SettleLostAttempt: // to settle it on one host settles it everywhere
@@ -156,6 +163,20 @@ func (w Writer) cluster(r advice.Remedy) []string {
 		return []string{"if it must not run again, remove it from this file, or lock it: " + lock, "if it must, give it a new name"}
 	}
 	return nil
+}
+
+func (w Writer) bringBack(r advice.Remedy) []string {
+	regardless := w
+	regardless.Steps.Allow = append(slices.Clip(w.Steps.Allow), option.AllowDropped)
+	const forGood = "if it is gone for good, take it out of the inventory, or forget its key with ssh-keygen -R"
+	if r.Step != "" {
+		return []string{"bring " + r.OtherHost + " back, then: " + w.Again(), forGood, "or, if the step cannot have run there: " + regardless.Again()}
+	}
+	leaveOut := option.Limit.With("!" + strings.Join(r.Hosts, ",!"))
+	if len(r.Hosts) > HostsNamed {
+		return []string{"bring them back, then: " + w.Again(), forGood, "or, to go on without them: " + regardless.Again()}
+	}
+	return []string{"bring it back, then: " + w.Again(), forGood, "or, to go on without it: " + w.Again() + leaveOut}
 }
 
 func (w Writer) changeTogether(r advice.Remedy) []string {

@@ -105,7 +105,7 @@ func (m *member) noteAttempt(ctx context.Context, index int, before notes.Census
 	if standing := judge(); standing.State != notes.Clear {
 		return standing, after
 	}
-	others := slices.DeleteFunc(lists.Indexes(before), func(i int) bool { return i == machine || !g.owns(before[i]) })
+	others := slices.DeleteFunc(lists.Indexes(before), func(i int) bool { return i == machine || i >= g.firstDropped || !g.owns(before[i]) })
 	m.attempt.noted = append(m.attempt.noted, others...)
 	parallel.Each(cap(g.slots), others, func(i int) { after[i] = g.readRecords(ctx, g.everyone[i], note) })
 	return judge(), after

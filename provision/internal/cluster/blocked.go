@@ -38,6 +38,8 @@ func blocked(s *program.Step, needs string, err error) error {
 	problem := &outcome.Problem{Fault: outcome.Blocked, Step: s.Name, Host: cause.host, Err: cause, Message: fmt.Sprintf("step %s %s, and %s", s.Name, needs, cause)}
 	if cause.behind {
 		problem.Fault = outcome.HostBehind
+	} else if _, dropped := errors.AsType[*droppedError](cause.err); dropped {
+		problem.Fault = outcome.HostDropped
 	}
 	if cause.err != nil {
 		problem.Detail = cause.err.Error()

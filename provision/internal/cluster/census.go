@@ -10,13 +10,19 @@ import (
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/host"
 	"github.com/sub/sub/provision/internal/notes"
 	"github.com/sub/sub/provision/internal/runner"
 )
 
 // takeCensus reads every ledger of the inventory. Its indexes are those of Cluster.everyone.
 func (g *group) takeCensus(ctx context.Context) notes.Census {
-	return parallel.Map(cap(g.slots), g.everyone, func(host inventory.Host) notes.Ledger { return g.readRecords(ctx, host) })
+	return parallel.Map(cap(g.slots), lists.Indexes(g.everyone), func(i int) notes.Ledger {
+		if i >= g.firstDropped {
+			return g.readDropped(ctx, g.options.Dropped[i-g.firstDropped])
+		}
+		return g.readRecords(ctx, g.everyone[i])
+	})
 }
 
 // judge takes a census, and says how a step stands. An attempt that is noted during a
@@ -40,7 +46,7 @@ func (g *group) readRecords(ctx context.Context, host inventory.Host, added ...n
 		records.Ledger = ledger.Ledger
 		if err != nil {
 			return err
-		} else if err := g.checkTrusted(ledger.Ledger); err != nil {
+		} else if err := g.checkTrusted(runner, ledger); err != nil {
 			return err
 		}
 		if len(added) > 0 && g.owns(records) {
@@ -77,14 +83,17 @@ func lastBegan(host Runner, steps []string) (map[string]int, error) {
 }
 
 // checkTrusted fails for a ledger that may not show all that has run.
-func (c *Cluster) checkTrusted(ledger *lockfile.Ledger) error {
-	switch other, _ := ledger.Elsewhere(c.program.Spec.Generation); {
+func (c *Cluster) checkTrusted(login Runner, ledger runner.Ledger) error {
+	if err := host.FindLeftBehind(ledger, c.program, login.ReadLedgerIn); err != nil {
+		return err
+	}
+	switch {
 	case ledger.Damage != nil:
 		return fmt.Errorf("its ledger is damaged: %s", ledger.Damage.What)
 	case ledger.Turn.Adoption != nil:
 		return errors.New("an adoption has begun there, and not finished")
-	case other.SameName:
-		return fmt.Errorf("its ledger is in %s", other.Dir)
+	case ledger.LeftBehind != nil && !c.options.AllowMoved:
+		return fmt.Errorf("its ledger is in %s", ledger.LeftBehind.Dir)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@
 //	limiter.go             Parallel
 //	election.go            the host of a fleet step
 //	check.go, census.go    whether it may be attempted, by a reading of every ledger
+//	dropped.go             hosts that a filter keeps out of the inventory
 //	attempt.go             the notes of the attempt
 //	preview.go             all of this in a dry run
 //	resolve.go             an attempt whose machine is gone
@@ -36,6 +37,7 @@ import (
 // Runner is what a cluster asks of any host of the inventory. *runner.Runner documents each call.
 type Runner interface {
 	ReadLedger() (runner.Ledger, error)
+	ReadLedgerIn(dir string) (runner.Ledger, error)
 	LatestAttempts(steps []string) ([]lockfile.Latest, error)
 	BeginTurn(turn runner.TurnRequest) error
 	EndTurn() error
@@ -51,6 +53,8 @@ type Options struct {
 	Program  *program.Program
 	// Fleet is the whole inventory, or nil if that is not known. Hosts are those that the run acts on.
 	Fleet, Hosts []inventory.Host
+	// Dropped are known hosts that a filter keeps out of Fleet. A fleet step may have run on one.
+	Dropped []inventory.ProbedOut
 	// Through is how many of the steps may run.
 	Through int
 	// Parallel is how many hosts are worked on at once.
@@ -64,6 +68,8 @@ type Options struct {
 	NoSecrets bool
 	// HoldFailures keeps a fleet step that has failed from being attempted by another host.
 	HoldFailures bool
+	// AllowMoved takes a blank ledger for what it says, though the steps have run in another.
+	AllowMoved bool
 	// RollsOut is whether the hosts are changed in batches.
 	RollsOut bool
 }
@@ -73,10 +79,12 @@ type Cluster struct {
 	options  Options
 	operator *operator.Operator
 	program  *program.Program
-	// everyone is Options.Fleet and any of Options.Hosts that it lacks, and positions their indexes by name.
-	everyone  []inventory.Host
-	positions map[string]int
-	limiters  map[int]*stepLimiter // by step
+	// everyone is Options.Fleet, any of Options.Hosts that it lacks, and from firstDropped on,
+	// Options.Dropped. positions has the indexes of the others, by name.
+	everyone     []inventory.Host
+	firstDropped int
+	positions    map[string]int
+	limiters     map[int]*stepLimiter // by step
 	// finished has a key for each fleet step that is known to have finished.
 	finished sync.Map
 	// queued names the hosts that a rollout is to change.
@@ -87,7 +95,7 @@ type Cluster struct {
 func New(options Options) *Cluster {
 	c := &Cluster{
 		options: options, operator: options.Operator, program: options.Program,
-		everyone: slices.Clip(options.Fleet), positions: map[string]int{}, limiters: newLimiters(options.Program.Steps),
+		everyone: slices.Clip(options.Fleet), firstDropped: len(options.Fleet), positions: map[string]int{}, limiters: newLimiters(options.Program.Steps),
 	}
 	if !c.program.Coordinated {
 		return c
@@ -99,6 +107,10 @@ func New(options Options) *Cluster {
 		if _, listed := c.positions[chosen.Name]; !listed {
 			c.positions[chosen.Name], c.everyone = len(c.everyone), append(c.everyone, chosen)
 		}
+	}
+	c.firstDropped = len(c.everyone)
+	for _, out := range options.Dropped {
+		c.everyone = append(c.everyone, out.Host)
 	}
 	return c
 }

@@ -165,7 +165,7 @@ func (e evaluator) fact(key cellKey, field string, reads int) (any, error) {
 // as many again are asked, and waited for while their answers keep coming.
 func (t *factTable) await(ctx context.Context, missing *pendingCell) error {
 	cells := []*factCell{missing.cell}
-	for host := missing.cell.host + 1; host < min(missing.cell.host+1+2*missing.before, len(t.group.everyone)); host++ {
+	for host := missing.cell.host + 1; host < min(missing.cell.host+1+2*missing.before, t.group.firstDropped); host++ {
 		cells = append(cells, t.cell(cellKey{host, missing.cell.every}))
 	}
 	for _, cell := range cells {

@@ -49,7 +49,7 @@ func (h *Run) look(drift map[int]changes.Drift) (Findings, error) {
 	case state.Decision.Verdict != lockfile.Proceed:
 		return Findings{}, h.Decline(state)
 	}
-	if err := h.checkLayers(state); err != nil {
+	if err := h.checkRequirements(); err != nil {
 		return Findings{}, err
 	}
 	if state, err = h.findDrift(state, drift); err != nil {

@@ -18,8 +18,8 @@ type Options struct {
 	// Through is how many of the steps may run.
 	Through int
 	// Claim is whether a blank host is taken.
-	Claim                       bool
-	AllowAhead, AllowOutOfOrder bool
+	Claim                                   bool
+	AllowAhead, AllowOutOfOrder, AllowMoved bool
 	// Rerun names repeatable steps that run even where they are done.
 	Rerun []string
 	// Checkout and Definitions tell a stale branch from a rewritten one.

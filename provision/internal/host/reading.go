@@ -24,6 +24,9 @@ func (h *Run) ReadLedger() (Reading, error) {
 		return Reading{}, err
 	}
 	h.conn.answered = true
+	if err := FindLeftBehind(ledger, h.bound.Program, h.conn.runner.ReadLedgerIn); err != nil {
+		return Reading{}, err
+	}
 	if h.endedBefore < 0 {
 		h.endedBefore = ledger.Turn.Number
 		if ledger.Turn.Alive {
@@ -49,16 +52,7 @@ func (h *Run) decide(ledger runner.Ledger) Reading {
 	}
 	decision := lockfile.Decide(h.wanted, ledger.Ledger)
 	h.report.update(h.bound, ledger.Ledger, decision)
-	if other, found := ledger.Elsewhere(h.wanted.Generation); found && decision.Claim {
-		h.warnOfOtherLedger(other.Dir, "state_dir")
-	}
 	return Reading{ledger, decision}
-}
-
-// warnOfOtherLedger is for a blank host whose ledger a change of that key may have left behind in dir.
-func (h *Run) warnOfOtherLedger(dir, key string) {
-	h.report.warn(fmt.Sprintf("it has a ledger of this generation in %s, and none in %s, so it reads as blank and every step runs; if %s was changed, move the ledger first",
-		dir, h.bound.Spec.StateDir, key))
 }
 
 // turnPauses are those between readings while another run has the turn.
@@ -120,7 +114,7 @@ func (h *Run) AwaitProceed() (Reading, error) {
 	} else if err := h.checkLocksKept(state); err != nil {
 		return state, err
 	}
-	return state, h.checkLayers(state)
+	return state, h.checkRequirements()
 }
 
 // checkLocksKept fails a host that has lost a once-step which this run has taken it

@@ -39,8 +39,7 @@ func explainRefusal(host ledgerReader, compiled *program.Program, state Reading,
 	case lockfile.Damaged:
 		return explainDamage(host, compiled, state)
 	case lockfile.Moved:
-		other, _ := state.Elsewhere(compiled.Spec.Generation)
-		problem.Message = fmt.Sprintf("this host's ledger is in %s, and %s now means another account's home; it would read as blank, and run every step again", other.Dir, compiled.Spec.StateDir)
+		problem.Message = describeLeftBehind(*state.LeftBehind, compiled.Spec.StateDir)
 	case lockfile.Busy:
 		problem.Message = fmt.Sprintf("%s has been rolling out to this host since %s", state.Mark.Operator, outcome.Clock(state.Mark.Since))
 	case lockfile.Interrupted:

@@ -23,7 +23,7 @@ func (h *Run) logInAfresh() {
 	}
 	if errors.Is(err, errLedgerLeft) {
 		h.report.warn("a new login does not find the ledger in " + h.bound.Spec.StateDir + ", so the run went on in the old one; " +
-			"the host will now read as blank and run every step again, unless you move the ledger or give its full path in state_dir")
+			"before the next run, move the ledger or give its full path in state_dir")
 		return
 	} else if err != nil {
 		why, _, _ := strings.Cut(err.Error(), "\n")

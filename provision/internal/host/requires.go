@@ -3,7 +3,6 @@ package host
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/sub/sub/lockfile"
@@ -25,10 +24,10 @@ type Requirement struct {
 	Foreseen, Unfinished map[string]bool
 }
 
-// checkLayers looks at the host's other ledgers, once, after a decision to proceed.
+// checkRequirements looks at the host's other ledgers, once, after a decision to proceed.
 // A requirement that is not met becomes the result, and ends the operation.
-func (h *Run) checkLayers(state Reading) error {
-	if h.layersChecked {
+func (h *Run) checkRequirements() error {
+	if h.requirementsMet {
 		return nil
 	}
 	for _, required := range h.options.Requires {
@@ -38,9 +37,8 @@ func (h *Run) checkLayers(state Reading) error {
 			return h.Refuse(lockfile.Requires, problem)
 		}
 	}
-	err := h.warnOfChangedLayer(state)
-	h.layersChecked = err == nil
-	return err
+	h.requirementsMet = true
+	return nil
 }
 
 // check returns no problem for a host that meets the requirement.
@@ -126,23 +124,4 @@ func whyUnmet(p *program.Program, ledger lockfile.Ledger) (lockfile.Reason, stri
 		return "", "a reboot is owed after its step " + decision.Reboot
 	}
 	return "", ""
-}
-
-// warnOfChangedLayer is for a blank host that has run these steps under another
-// layer. A generation's name alone says nothing: two layers may both be "v1".
-func (h *Run) warnOfChangedLayer(state Reading) error {
-	for _, other := range state.Layers {
-		if other.Generation != h.wanted.Generation {
-			continue
-		}
-		ledger, err := h.conn.runner.ReadLedgerIn(other.Dir)
-		if err != nil {
-			return err
-		}
-		ranThere := func(step lockfile.Step) bool { return ledger.Locks[step.Name].Checksum == step.Checksum }
-		if slices.ContainsFunc(h.wanted.Steps, ranThere) {
-			h.warnOfOtherLedger(other.Dir, "layer")
-		}
-	}
-	return nil
 }

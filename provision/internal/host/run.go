@@ -41,8 +41,8 @@ type Run struct {
 	awaited string
 	// passed is how many steps the host is past, which are not looked at for drift again.
 	passed int
-	// layersChecked is whether checkLayers has accepted the host.
-	layersChecked bool
+	// requirementsMet is whether checkRequirements has accepted the host.
+	requirementsMet bool
 }
 
 // New touches no host. Close the Run.
@@ -51,7 +51,7 @@ func New(ctx context.Context, options *Options, bound *program.Binding) *Run {
 	h := &Run{options: options, operator: by, bound: bound, stop: newStopGate(ctx, by.Stop()), endedBefore: -1}
 	h.wanted = lockfile.History{
 		Generation: bound.Spec.Generation, Claim: options.Claim, Steps: bound.Wanted(), Committed: by.Committed(),
-		Checkout: options.Checkout, Run: by.Run, AllowAhead: options.AllowAhead, AllowOutOfOrder: options.AllowOutOfOrder,
+		Checkout: options.Checkout, Run: by.Run, AllowAhead: options.AllowAhead, AllowOutOfOrder: options.AllowOutOfOrder, AllowMoved: options.AllowMoved,
 	}
 	for i, step := range h.wanted.Steps {
 		h.wanted.Steps[i].Definition = options.Definitions[step.Name]

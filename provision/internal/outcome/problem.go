@@ -34,6 +34,7 @@ const (
 	HostBehind  // it reads Problem.Host, which lacks a step and is not in the run or batch
 	MachineGone // a fleet step's attempt has no result, and its machine is gone; Problem.Host has its note
 	NoHostFits  // a fleet step's When holds for no host in the run or batch
+	HostDropped // a filter has dropped Problem.Host, which a rollout or a fleet step cannot do without
 )
 
 // Problem is why a host failed or was refused.
@@ -97,5 +98,5 @@ func AsProblem(err error) *Problem {
 // IsBlocked reports whether err is that of a step which could not have what it needs, and so never started.
 func IsBlocked(err error) bool {
 	problem := AsProblem(err)
-	return problem != nil && (problem.Fault == Blocked || problem.Fault == HostBehind || problem.Fault == NoHostFits)
+	return problem != nil && (problem.Fault == Blocked || problem.Fault == HostBehind || problem.Fault == NoHostFits || problem.Fault == HostDropped && problem.Step != "")
 }

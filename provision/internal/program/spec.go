@@ -30,6 +30,8 @@ type Spec struct {
 	FS fs.FS
 	// RequiredPaths holds those of the files that this one requires, whose ledgers are other layers.
 	RequiredPaths []ManagedPath
+	// RequiredLedgers holds the StateDir of each of those files.
+	RequiredLedgers []string
 	// Tracked, if set, reports whether git tracks a source, or any file in it. Such a source
 	// is not private, whatever its mode.
 	Tracked func(source string) (bool, error)

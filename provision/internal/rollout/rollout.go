@@ -5,6 +5,7 @@ package rollout
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/inventory"
@@ -37,6 +38,8 @@ type Rollout struct {
 	// Missing names hosts that an earlier rollout left marked, and that this one lacks.
 	// No batch starts then, and each gets a result.
 	Missing []string
+	// Dropped are the results of hosts that a filter keeps out of the run. They count as failures.
+	Dropped []outcome.Result
 }
 
 // entry is a host in a rollout.
@@ -75,7 +78,7 @@ func (o *Rollout) Run(ctx context.Context, hosts []*program.Binding) []outcome.R
 			o.runBatch(ctx, batch)
 		}
 	}
-	return append(lists.Map(entries, func(e *entry) outcome.Result { return e.result }), lists.Map(o.Missing, missingResult)...)
+	return slices.Concat(lists.Map(entries, func(e *entry) outcome.Result { return e.result }), o.Dropped, lists.Map(o.Missing, missingResult))
 }
 
 func (o *Rollout) announceBatch(batch []*entry, number, batches int) {
@@ -99,7 +102,7 @@ func (o *Rollout) leaveOut(entries []*entry, why string) {
 
 // reasonToHalt returns "" if another batch may start.
 func (o *Rollout) reasonToHalt(ctx context.Context, entries []*entry) string {
-	failures := 0
+	failures := len(o.Dropped)
 	for _, e := range entries {
 		if e.result.Reason == lockfile.Busy {
 			return anotherRollout

@@ -59,7 +59,7 @@ func WriteScript(to io.Writer, s Script) error {
 	}
 	line("find_account")
 	for _, required := range s.Requires {
-		line(call("open_ledger", required.StateDir))
+		line(call("open_ledger", required.StateDir) + "; required=$required:$ledger")
 		for _, step := range required.Steps {
 			line(call("require_step", append([]string{required.Name, required.Generation}, describeStep(step)...)...))
 			if step.Reboot {

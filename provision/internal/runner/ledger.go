@@ -2,7 +2,9 @@ package runner
 
 import (
 	"fmt"
+	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,8 +17,8 @@ type Ledger struct {
 	*lockfile.Ledger
 	// HasStagedFiles is whether a runner that died has left staged files.
 	HasStagedFiles bool
-	// Layers are, on a blank host, the other ledgers under the same state_dir.
-	Layers []lockfile.OtherLedger
+	// Others holds, on a blank host, the folders that may hold other ledgers, by their generation.
+	Others map[string][]string
 }
 
 // ReadLedger reads the ledger, again if a turn began meanwhile.
@@ -53,9 +55,7 @@ func (r *Runner) ReadLedgerIn(dir string) (Ledger, error) {
 			if dir == r.stateDir {
 				r.lastTurn = snapshot.LastTurn
 			}
-			var layers []lockfile.OtherLedger
-			snapshot.Others, layers = parseOthers(others)
-			return Ledger{Ledger: lockfile.Read(snapshot), HasStagedFiles: got.yes("litter"), Layers: layers}, nil
+			return Ledger{Ledger: lockfile.Read(snapshot), HasStagedFiles: got.yes("litter"), Others: parseOthers(others)}, nil
 		}
 		survey = "survey"
 	}
@@ -79,8 +79,8 @@ func newSnapshot(dir, turn, names string, got reply) (snapshot lockfile.Snapshot
 	if snapshot.TurnAlive { // locks come and go under a live turn
 		snapshot.Unreadable = ""
 	}
-	if path := got.text("unreadable"); path != "" {
-		snapshot.Unreadable = path
+	if part := got.text("unreadable"); part != "" {
+		snapshot.Unreadable = part
 	}
 	if snapshot.Unreadable != "" {
 		snapshot.Unreadable = strings.TrimSuffix(dir+"/"+snapshot.Unreadable, "/.")
@@ -88,15 +88,15 @@ func newSnapshot(dir, turn, names string, got reply) (snapshot lockfile.Snapshot
 	return snapshot, true
 }
 
-func parseOthers(lines string) (others, layers []lockfile.OtherLedger) {
+func parseOthers(lines string) map[string][]string {
+	others := map[string][]string{}
 	for line := range strings.SplitSeq(lines, "\n") {
-		if words := strings.SplitN(line, " ", 3); len(words) == 3 && words[0] == "layer" {
-			layers = append(layers, lockfile.OtherLedger{Dir: words[2], Generation: words[1]})
-		} else if len(words) == 3 {
-			others = append(others, lockfile.OtherLedger{Dir: words[2], Generation: words[1], SameName: words[0] == "account"})
+		generation, dir, _ := strings.Cut(line, " ")
+		if generation, dir = strings.TrimSpace(generation), path.Clean(dir); path.IsAbs(dir) && !slices.Contains(others[generation], dir) {
+			others[generation] = append(others[generation], dir)
 		}
 	}
-	return others, layers
+	return others
 }
 
 // splitFiles takes apart what tail printed. A file that was listed and is not

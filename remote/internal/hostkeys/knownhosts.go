@@ -84,6 +84,8 @@ type trustedKey struct {
 	ssh.PublicKey
 	marker string
 	where  string // FILE:LINE, or empty for a key in memory
+	// wildcard is whether the line is for hosts that it does not name.
+	wildcard bool
 }
 
 func (f *knownHosts) lookup(name string) []trustedKey {
@@ -95,10 +97,12 @@ func (f *knownHosts) lookup(name string) []trustedKey {
 func (f *knownHosts) lookupLocked(name string) []trustedKey {
 	var found []trustedKey
 	add := func(entry *knownKey) {
-		if key := entry.parse(); key != nil && f.path == "" {
-			found = append(found, trustedKey{key, entry.marker, ""})
-		} else if key != nil {
-			found = append(found, trustedKey{key, entry.marker, fmt.Sprintf("%s:%d", sshconfig.TidyPath(f.path), entry.line)})
+		key := trustedKey{PublicKey: entry.parse(), marker: entry.marker, wildcard: strings.ContainsAny(entry.hosts, "*?")}
+		if f.path != "" {
+			key.where = fmt.Sprintf("%s:%d", sshconfig.TidyPath(f.path), entry.line)
+		}
+		if key.PublicKey != nil {
+			found = append(found, key)
 		}
 	}
 	for _, entry := range f.byName[name] {

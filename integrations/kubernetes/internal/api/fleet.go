@@ -74,7 +74,7 @@ type FleetSpec struct {
 	// A TOML file in the ConfigMaps, in place of config.
 	File string `json:"file,omitempty"`
 	// The reasons for which a host is not to be refused, as with sub provision --allow.
-	// +kubebuilder:validation:items:Enum=ahead;out-of-order;requires
+	// +kubebuilder:validation:items:Enum=ahead;out-of-order;requires;moved;dropped
 	Allow []string `json:"allow,omitempty"`
 
 	// Unknown has a message for each field that is none of these.

@@ -43,12 +43,14 @@ func advise(remedy fleet.Remedy) []string {
 		return []string{"move the step to the end; to run it where it is, set spec.allow: [out-of-order]"}
 	case fleet.RunRequired, fleet.InspectRequired, fleet.AdoptRequired, fleet.ReachRequired:
 		return []string{"give the required file a Fleet of its own; this one goes on once that has done the host"}
+	case fleet.BringBackHost:
+		return []string{"bring " + remedy.OtherHost + " back, or take it out of collect; to go on without it, set spec.allow: [dropped]"}
 	case fleet.AwaitRollout:
 		return []string{"the Fleet goes on by itself once that rollout has ended"}
 	case fleet.RenameOrAdoptStep:
 		return []string{"remove or rename the step, or adopt it with sub adopt" + withCommandLine}
 	case fleet.MoveLedger:
-		return []string{"write that folder's whole path as state_dir, or undo the change of sudo"}
+		return []string{"move that ledger on the host, or undo the change of state_dir, layer, sudo or user; to run every step again, set spec.allow: [moved]"}
 	case fleet.RebuildLedger, fleet.RestoreOtherLedger:
 		return []string{"restore the ledger from a backup, or rebuild it with sub adopt" + withCommandLine}
 	case fleet.Upgrade:

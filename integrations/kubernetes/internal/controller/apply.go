@@ -37,14 +37,16 @@ const (
 // apply is one ordinary run over the hosts that have work or trouble, so
 // that a rollout has one canary, and one budget of failures.
 func (r *round) apply(ctx context.Context, found survey) (*runOutcome, error) {
-	var chosen []string
+	var leftOut []string
 	for _, member := range found.members {
-		if member.Status != provision.OK && member.Status != provision.Skipped {
-			chosen = append(chosen, member.Name)
+		if member.Status == provision.OK || member.Status == provision.Skipped {
+			leftOut = append(leftOut, "!"+member.Name)
 		}
 	}
 	var begun atomic.Bool
-	options := optionsFor(r.Revision, r.stamp, r.members, chosen)
+	options, members := optionsFor(r.Revision, r.stamp, r.members, leftOut), r.members.set()
+	// The hosts that a filter has dropped are neither left out nor taken to be down: a rollout must see how they stand.
+	options.Reachable = func(host string) (reachable, known bool) { return true, members[host] }
 	options.Stop = ctx.Done()
 	options.MayStart = func() bool { return r.held.Valid() && ctx.Err() == nil }
 	options.Events = func(event fleet.Event) {

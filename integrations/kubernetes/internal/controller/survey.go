@@ -133,6 +133,11 @@ func (s survey) withRun(run *runOutcome) survey {
 			s.warnings = append(s.warnings, ofHost(host.Host, host.Note))
 		}
 	}
+	for _, host := range run.left.Hosts {
+		if problem, ok := errors.AsType[*provision.Problem](host.Err); ok && problem.Fault == provision.HostDropped && problem.Step == "" {
+			stillPending.Hosts = append(stillPending.Hosts, host)
+		}
+	}
 	s.problems = append(hostProblems(&stillPending), s.problems...)
 	return s
 }

@@ -77,6 +77,8 @@ spec:
                   - ahead
                   - out-of-order
                   - requires
+                  - moved
+                  - dropped
                   type: string
                 type: array
               config:

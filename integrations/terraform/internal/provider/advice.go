@@ -12,8 +12,12 @@ func advise(trouble fleet.Trouble, isResource bool) []string {
 		return []string{`update the configuration (a once-step may not be renamed or removed); to go on regardless, set allow = ["ahead"]`}
 	case fleet.MoveStepToEnd:
 		return []string{`move the step to the end; to run it where it is, set allow = ["out-of-order"]`}
+	case fleet.MoveLedger:
+		return []string{`move that ledger on the host, or undo the change of state_dir, layer, sudo or user; to run every step again, set allow = ["moved"]`}
 	case fleet.RunRequired, fleet.InspectRequired, fleet.AdoptRequired, fleet.ReachRequired:
 		return []string{"give the required file a sub_fleet of its own, and name that in depends_on"}
+	case fleet.BringBackHost:
+		return []string{"bring " + remedy.OtherHost + ` back, or take it out of the inventory; to go on without it, set allow = ["dropped"]`}
 	case fleet.AwaitRollout:
 		return []string{"wait for that rollout to end, then apply again"}
 	case fleet.FixStep, fleet.RunAgain, fleet.AwaitHost, fleet.FixRollout, fleet.FixOtherHost, fleet.FixExpression:

@@ -6,14 +6,15 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/sub/sub/fleet"
+	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/inventory"
-	"github.com/sub/sub/lockfile"
 )
 
 // settings is what a sub_fleet or sub_facts block says.
@@ -50,8 +51,8 @@ func readSettings(raw tftypes.Value, given credentials, found *findings) setting
 		found.errorAt(at("allow"), "Bad allow", "it must hold no null")
 	}
 	for i, reason := range s.allow {
-		if reason != "" && !slices.Contains([]lockfile.Reason{lockfile.Ahead, lockfile.OutOfOrder, lockfile.Requires}, lockfile.Reason(reason)) {
-			found.errorAt(at("allow").item(i), "Bad allow", `it must be "ahead", "out-of-order" or "requires"`)
+		if reason != "" && !slices.Contains(option.Allowances, reason) {
+			found.errorAt(at("allow").item(i), "Bad allow", `it must be one of "`+strings.Join(option.Allowances, `", "`)+`"`)
 		}
 	}
 	if s.values["file"] != nil && s.values["vars"] != nil && s.table("vars") == nil { // without a file, load says so

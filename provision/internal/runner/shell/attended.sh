@@ -28,3 +28,16 @@ login_changed() {
 	done
 	return 1
 }
+
+# find_listed_home sets listed_home to the account's, which $HOME need not be.
+find_listed_home() {
+	case ${USER-} in '' | *[!A-Za-z0-9._@-]*) listed_home= ;; *) eval "listed_home=~$USER" ;; esac
+}
+find_listed_home
+
+# point_from_new_home is for a step that has given the account another home, in which ~/ would be blank.
+point_from_new_home() {
+	c_home=$listed_home
+	find_listed_home
+	[ "$listed_home" = "$c_home" ] || leave_pointer "$listed_home"
+}

@@ -1,6 +1,9 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # Plays the operator's part in an exported script.
 
+# The ledgers of the required files, each after a colon.
+required=
+
 say() { said=$1; }
 
 login_changed() { false; }
@@ -96,7 +99,7 @@ start_export() {
 		[ "$last" = 0 ] || [ -d "$ledger/locks" ] || damaged "locks/ is missing"
 		claim=
 	else
-		check_elsewhere "$1"
+		find_others
 	fi
 	shift
 	[ "$last" = 0 ] || check_last_turn
@@ -119,17 +122,20 @@ start_export() {
 	[ -z "$e_unknown" ] || die "this host has run $e_unknown, which this script does not know"
 }
 
-# check_elsewhere GENERATION looks for the ledger of a host that reads as blank.
+# check_elsewhere NAME CHECKSUM refuses a host that reads as blank, if the step has run in another
+# ledger. It mirrors host.FindLeftBehind.
 check_elsewhere() {
-	others=
-	find_others
-	case $others in
-	*"${nl}account $1 "*) die "this host's ledger is in $o_home/${state_dir#??}, and not in $ledger; run this script as its owner" ;;
-	*"${nl}usual $1 "*)
-		e_other=${others#*"${nl}usual $1 "}
-		printf 'sub: warning: %s\n' "this host has a ledger in ${e_other%%"$nl"*}, and none in $ledger, so every step runs" >&2
-		;;
-	esac
+	e_rest=$others$nl
+	while [ -n "$claim" ] && [ -n "$e_rest" ] && [ "${SUB_ALLOW-}" != moved ]; do
+		e_line=${e_rest%%"$nl"*} e_rest=${e_rest#*"$nl"}
+		e_dir=${e_line#"$claim "}
+		case "$e_line :$ledger$required:" in "$claim "*":$e_dir:"*) continue ;; "$claim "*) ;; *) continue ;; esac
+		if [ "${e_dir##"${e_dir%/layers/*}"}" != "${ledger#"$main_ledger"}" ]; then
+			grep -qs "$2" "$e_dir/locks/$1"
+		else
+			case $(LC_ALL=C ls "$e_dir/locks/$1" 2>&1) in *'No such'*) false ;; esac
+		fi && die "$e_dir is a ledger of this generation, so $1 may have run; move it to $ledger, or set SUB_ALLOW=moved to run every step"
+	done
 }
 
 interrupted() { die "$1 was interrupted, and nobody knows how far it got; settle it with sub resolve"; }
@@ -173,6 +179,7 @@ check_beginning() {
 check_step() {
 	e_step=$1 e_kind=$2 e_checksum=$3 e_inputs=$4
 	shift 4
+	check_elsewhere "$e_step" "$e_checksum"
 	if ! read_lock "$e_step"; then
 		[ "$e_kind" != once ] || unlocked=${unlocked:-$e_step}
 		read_last_run "$e_step" && [ "$l_kind" = repeatable ] || return 0

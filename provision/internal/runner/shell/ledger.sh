@@ -9,6 +9,8 @@ open_ledger() {
 	\~/*) ledger=${HOME:?}/${1#??} ;;
 	*) ledger=$1 ;;
 	esac
+	main_ledger=$ledger
+	case ${ledger%/*} in */layers) main_ledger=${ledger%/layers/*} ;; esac
 	kernel_boot=
 	read -r kernel_boot 2>/dev/null </proc/sys/kernel/random/boot_id
 	# Process 1 is part of the boot id, so that a restarted container counts.
@@ -140,26 +142,40 @@ denied() {
 	esac
 }
 
-# find_others lists the ledgers that an edit of sudo, state_dir or layer leaves behind:
-# those in the home of the other account, in the usual places, and of other layers.
+# find_others lists the generation and the folder of each ledger that an edit of state_dir,
+# layer or sudo, or a new home, may have left behind. Some may be gone, or be listed twice.
 find_others() {
-	o_home=${SUDO_USER:-${DOAS_USER:-root}}
-	case $o_home in *[!A-Za-z0-9._@-]*) ;; *) eval "o_home=~$o_home" ;; esac
-	case $state_dir in \~/*) other_ledger account "$o_home/${state_dir#??}" ;; esac
-	o_layer=
-	case ${ledger%/*} in */layers) o_layer=/layers/${ledger##*/} ;; esac
-	for o_dir in "$o_home/.sub" "${HOME-}/.sub" /var/lib/sub; do
-		other_ledger usual "$o_dir$o_layer"
+	others=
+	o_account=${SUDO_USER:-${DOAS_USER:-root}} o_home=
+	case $o_account in *[!A-Za-z0-9._@-]*) ;; *) eval "o_home=~$o_account" ;; esac
+	set -- "${HOME-}" "$o_home" "/home/${USER-}" "/home/$o_account"
+	# Root can tell what other accounts have run. To walk their homes may wake an automounter, so only then.
+	case $state_dir in \~/*) ! is_root || set -- "$@" /home/* ;; esac
+	for o_home; do
+		add_ledgers "$o_home/.sub"
+		case $state_dir in \~/*) add_ledgers "$o_home${main_ledger#"$HOME"}" ;; esac
+		add_pointers "$o_home/.sub.ledgers"
 	done
-	o_main=${ledger%"$o_layer"}
-	for o_dir in "$o_main" "$o_main"/layers/*; do
-		other_ledger layer "$o_dir"
+	add_ledgers "$main_ledger" /var/lib/*
+	add_pointers /var/lib/sub.ledgers
+} 2>/dev/null
+
+# is_root is false of a root with a home that is not its own.
+# shellcheck disable=SC3067 # every sh on Linux has -O
+is_root() { [ "${HOME-}" = ~root ] && [ -O /var/lib ]; }
+
+# add_ledgers DIR... adds those in the folders, and their layers.
+add_ledgers() {
+	for o_main; do
+		for o_dir in "$o_main" "$o_main"/layers/*; do
+			[ ! -f "$o_dir/generation" ] || ! read -r o_name <"$o_dir/generation" || others="$others$nl$o_name $o_dir"
+		done
 	done
 }
 
-other_ledger() {
-	[ "$2" = "$ledger" ] || ! read -r o_name <"$2/generation" || others="$others$nl$1 $o_name $2"
-} 2>/dev/null
+add_pointers() {
+	[ ! -f "$1" ] || while IFS= read -r o_line; do others=$others$nl$o_line; done <"$1"
+}
 
 # survey [glance] reports the ledger: the last turn before the locks, and after
 # them whether another has begun, in which case the locks may be torn.

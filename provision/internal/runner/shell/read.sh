@@ -145,9 +145,7 @@ list_written() {
 		[ ! -e "$d_path" ] || set -- "$@" "$d_path"
 	done
 	set -- "$@" /dev/null
-	d_main=$ledger
-	case ${ledger%/*} in */layers) d_main=${ledger%/layers/*} ;; esac
-	for d_path in "$d_main"/files/* "$d_main"/layers/*/files/*; do
+	for d_path in "$main_ledger"/files/* "$main_ledger"/layers/*/files/*; do
 		[ "${d_path%/*}" = "$ledger/files" ] || [ ! -r "$d_path" ] || set -- "$@" "$d_path"
 	done
 	if [ $# = 2 ] || tail -n +1 "$@" 2>&1; then say listed; else say trouble; fi

@@ -119,6 +119,7 @@ adopt() {
 	}
 	if swap_in "$ledger/tmp/$5/adopt" "$ledger/old/$6" 2>&1 && to_disk -f "$ledger" 2>&1 && note adopted && flush; then
 		keep_scratch=
+		leave_pointer "${HOME-}"
 		sweep
 		end_turn
 	else

@@ -160,7 +160,7 @@ run_step() {
 	idle
 	[ -z "$follower" ] || { kill -PROF "$follower" 2>/dev/null; reap "$follower"; }
 	relogin=0
-	[ "$result" != finished ] || ! login_changed || relogin=1
+	[ "$result" != finished ] || ! login_changed || { relogin=1 && point_from_new_home; }
 	[ -z "$listener" ] || advance_chain
 	say "$result" "status=$status" relogin=$relogin "next=${listener:+1}"
 	case $result in

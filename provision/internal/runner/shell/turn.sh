@@ -118,7 +118,24 @@ take_turn() {
 		trouble claim
 		return 1
 	}
+	leave_pointer "${HOME-}"
 }
+
+# leave_pointer HOME says where the ledger is, unless find_others looks there whatever the file says.
+# Root's pointers are for all to read. A ledger does without one that cannot be written.
+leave_pointer() {
+	set -- "$1/.sub"
+	! is_root || set -- /var/lib/sub
+	case $main_ledger in /var/lib/*/*) ;; /var/lib/* | "$1") return ;; esac
+	others='' o_name=''
+	add_pointers "$1.ledgers"
+	read -r o_name <"$ledger/generation"
+	# shellcheck disable=SC3067
+	case $others$nl in
+	*"$nl$o_name $ledger$nl"*) ;;
+	*) [ -O "${1%/*}" ] && [ -n "$o_name" ] && (umask 022 && printf '%s\n' "$o_name $ledger" >>"$1.ledgers") || : ;;
+	esac
+} 2>/dev/null
 
 # stage_identity DIR GENERATION writes the two files that anyone may read.
 stage_identity() {

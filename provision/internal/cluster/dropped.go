@@ -1,0 +1,50 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/provision/internal/notes"
+	"github.com/sub/sub/provision/internal/outcome"
+)
+
+// droppedError is why a host that a filter has dropped counts as unreachable.
+type droppedError struct{ out inventory.ProbedOut }
+
+func (e *droppedError) Error() string { return e.out.Filter + ": " + e.out.Why }
+
+// readDropped is readRecords for a host that a filter has dropped. One that did not answer is not tried again.
+func (g *group) readDropped(ctx context.Context, out inventory.ProbedOut) notes.Ledger {
+	if out.Answered {
+		if records := g.readRecords(ctx, out.Host); records.Err == nil {
+			return records
+		}
+	}
+	return notes.Ledger{Err: &droppedError{out}}
+}
+
+// JudgeDropped returns a result for each of the hosts that may be out of service: it cannot be
+// reached, or a rollout of this generation has left it marked.
+func (c *Cluster) JudgeDropped(ctx context.Context, dropped []inventory.ProbedOut) []outcome.Result {
+	g := c.newGroup(ctx, ToPlan, nil)
+	defer g.disband()
+	results := parallel.Map(cap(g.slots), dropped, func(out inventory.ProbedOut) outcome.Result {
+		result := outcome.Result{Host: out.Name, Status: outcome.Unreachable}
+		problem := &outcome.Problem{Fault: outcome.HostDropped, Host: out.Name, Detail: out.Why}
+		switch records := g.readDropped(g.ctx, out); {
+		case records.Err != nil:
+			problem.Message = fmt.Sprintf("%s dropped this host, whose key is known; a rollout may have broken it, so it counts as unreachable", out.Filter)
+		case records.Mark != nil && records.Generation == c.program.Spec.Generation:
+			result.Generation, result.Marked = records.Generation, true
+			problem.Message = fmt.Sprintf("%s dropped this host, which a rollout has left marked, so it counts as unreachable", out.Filter)
+		default:
+			return result
+		}
+		result.Err = problem
+		return result
+	})
+	return slices.DeleteFunc(results, func(result outcome.Result) bool { return result.Err == nil })
+}

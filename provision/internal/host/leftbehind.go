@@ -1,0 +1,47 @@
+package host
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/program"
+	"github.com/sub/sub/provision/internal/runner"
+)
+
+// FindLeftBehind sets the LeftBehind of a blank ledger, if the program's steps have run in another
+// on its host. It is given the way to read those.
+func FindLeftBehind(ledger runner.Ledger, p *program.Program, readIn func(dir string) (runner.Ledger, error)) error {
+	for _, dir := range ledger.Others[p.Spec.Generation] {
+		if slices.ContainsFunc(p.Spec.RequiredLedgers, func(theirs string) bool { return mayMean(theirs, dir) }) {
+			continue
+		}
+		other, err := readIn(dir)
+		if err != nil {
+			return err
+		}
+		if found := (lockfile.LeftBehind{Dir: dir, Ledger: other.Ledger}); found.Rivals(p.Spec.StateDir, p.Spec.Generation, p.Identities()) {
+			ledger.LeftBehind = &found
+			break
+		}
+	}
+	return nil
+}
+
+// mayMean reports whether a state_dir is that folder, for some account.
+func mayMean(stateDir, dir string) bool {
+	if inHome, relative := strings.CutPrefix(path.Clean(stateDir), "~"); relative {
+		return strings.HasSuffix(dir, inHome)
+	}
+	return path.Clean(stateDir) == dir
+}
+
+func describeLeftBehind(other lockfile.LeftBehind, stateDir string) string {
+	evidence := "has run steps of this file"
+	if other.Closed() {
+		evidence = "is of this generation, and closed to this account"
+	}
+	return fmt.Sprintf("this host's ledger in %s %s; %s is blank, so every step would run again", other.Dir, evidence, stateDir)
+}

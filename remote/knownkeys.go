@@ -1,0 +1,21 @@
+package remote
+
+import "github.com/sub/sub/remote/internal/hostkeys"
+
+// KnowsKeys reports of each target whether a host key is on record for it, and so a machine
+// is expected there. It contacts none.
+func (d *Dialer) KnowsKeys(targets []Target) ([]bool, error) {
+	store, err := hostkeys.NewStore(hostkeys.Options{KnownHosts: d.options.KnownHosts, Pinned: d.options.HostKeys, Accepted: d.options.AcceptedKeys})
+	if err != nil {
+		return nil, err
+	}
+	known := make([]bool, len(targets))
+	for i, target := range targets {
+		settings, err := d.resolver.Resolve(target, d.flags)
+		if err != nil {
+			return nil, err
+		}
+		known[i] = store.Knows(settings)
+	}
+	return known, nil
+}

@@ -1,0 +1,82 @@
+package hosts
+
+import (
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/sub/sub/test/internal/harness"
+)
+
+// withDeploy gives a host the account deploy, with sudo, and an /etc/passwd that a step may edit in place.
+const withDeploy = `mkdir -p /home/deploy /srv/old /srv/new && chown 4321 /home/deploy /srv/old /srv/new && chmod 700 /root && chmod 777 /srv
+{ cat /etc/passwd; echo 'deploy:*:4321:4321::/home/deploy:/bin/sh'; } >/run/passwd && chmod 666 /run/passwd && mount --bind /run/passwd /etc/passwd
+touch /srv/ran && chmod 666 /srv/ran`
+
+const migrate = `{ name = "migrate", cmd = "echo migrate >>/srv/ran" }`
+
+type ledgerPlace struct{ user, keys string }
+
+func (p ledgerPlace) describe(op *harness.Operator, steps string) {
+	op.SSH = "user = '" + p.user + "'"
+	op.Steps(p.keys + "\ncmds = [" + steps + "]")
+}
+
+func TestALedgerThatIsLeftBehindIsFound(t *testing.T) {
+	const inHome = "state_dir = '~/.sub'"
+	for name, places := range map[string][2]ledgerPlace{
+		"from the default":         {{"root", ""}, {"root", "state_dir = '/srv/new/l'"}},
+		"between two others":       {{"root", "state_dir = '/srv/old/l'"}, {"root", "state_dir = '/srv/new/l'"}},
+		"to a layer":               {{"root", ""}, {"root", "layer = 'app'"}},
+		"from a closed home":       {{"root", inHome}, {"deploy", inHome}},
+		"from another's home":      {{"deploy", inHome}, {"root", inHome}},
+		"by an account of its own": {{"deploy", "state_dir = '/srv/old/l'"}, {"deploy", "state_dir = '/srv/new/l'"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			op := harness.NewOperator(t)
+			host := op.Isolated(harness.Dash, withDeploy)
+			places[0].describe(op, migrate)
+			op.Sub(0, "provision")
+			places[1].describe(op, migrate)
+			assert.Equal(t, "refused:moved", op.Statuses(1, "provision"))
+			host.Write("srv/bake.sh", op.Sub(0, "export"))
+			assert.NoError(t, os.Chmod(host.Path("srv/bake.sh"), 0o644))
+			assert.Contains(t, op.Sub(1, "exec", "--", "sh /srv/bake.sh"), "so migrate may have run")
+			assert.Equal(t, "migrate", host.Words("srv/ran"))
+			op.Sub(0, "provision", "--allow", "moved")
+			op.Sub(0, "provision")
+			assert.Equal(t, "migrate migrate", host.Words("srv/ran"))
+		})
+	}
+}
+
+func TestALedgerOfOtherStepsIsNotInTheWay(t *testing.T) {
+	harness.EachShell(t, func(t *testing.T, shell harness.Shell) {
+		op := harness.NewOperator(t)
+		host := op.Isolated(shell)
+		op.Steps("cmds = [" + migrate + "]")
+		op.Sub(0, "provision")
+		op.Steps(`state_dir = '/srv/l'` + "\n" + `cmds = [{ name = "other", cmd = "echo other >>/srv/ran" }]`)
+		op.Sub(0, "provision")
+		op.Steps(`layer = 'l'` + "\n" + `cmds = [{ name = "migrate", cmd = "echo layer >>/srv/ran" }]`)
+		host.Write("srv/bake.sh", op.Sub(0, "export"))
+		op.Sub(0, "exec", "--", "sh /srv/bake.sh")
+		op.Steps(`layer = 'm'` + "\n" + `cmds = [{ name = "migrate", cmd = "echo layer >>/srv/ran" }]`)
+		host.Write("srv/bake.sh", op.Sub(0, "export"))
+		op.Sub(1, "exec", "--", "sh /srv/bake.sh")
+		op.Sub(0, "exec", "--", "SUB_ALLOW=moved sh /srv/bake.sh")
+		assert.Equal(t, "migrate other layer layer", host.Words("srv/ran"))
+	})
+}
+
+func TestALedgerIsFoundFromTheHomesThatStepsGiveTheAccount(t *testing.T) {
+	op := harness.NewOperator(t)
+	host := op.Isolated(harness.Dash, withDeploy, "sed 's,:/home/deploy:,:/srv/old:,' /etc/passwd >/run/edited && cat /run/edited >/etc/passwd")
+	const move = `{ name = "move", cmd = "edited=$(sed s,:/srv/old:,:/srv/new:, /etc/passwd); echo \"$edited\" >/etc/passwd" }`
+	ledgerPlace{"deploy", "state_dir = '~/.sub'"}.describe(op, migrate+", "+move)
+	op.Sub(0, "provision")
+	assert.Equal(t, "refused:moved", op.Statuses(1, "provision"))
+	assert.Equal(t, "migrate", host.Words("srv/ran"))
+}
