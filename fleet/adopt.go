@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/sub/sub/fleet/internal/choose"
+	"github.com/sub/sub/fleet/internal/hints"
 	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
@@ -30,7 +32,8 @@ func (o AdoptOptions) check(f *openFile) error {
 	return StepOptions{Through: o.Through}.check(f)
 }
 
-// Adopt locks once-steps without running them, on the hosts where the file's tests pass.
+// Adopt locks once-steps without running them, on the hosts where the file's tests pass. It passes
+// over a step that failed on a host, or that the host lacks and its peers have, only if Options.Limit names that host.
 func (f *Fleet) Adopt(ctx context.Context, options AdoptOptions) (*Report, error) {
 	return operate(ctx, f, options, func(ctx context.Context, c *call) (*Report, error) {
 		var verify verifier
@@ -40,11 +43,13 @@ func (f *Fleet) Adopt(ctx context.Context, options AdoptOptions) (*Report, error
 			}
 			verify = c.adoptionVerifier()
 		}
+		named := choose.Named(c.hosts, c.patterns)
 		steps := StepOptions{Through: options.Through, NoDiffs: true, withoutDropped: true}
-		report, err := c.runSteps(ctx, steps, provision.Options{Verify: verify}, func(e *provision.Engine) []provision.Result { return e.Adopt(ctx, options.From) })
+		report, err := c.runSteps(ctx, steps, provision.Options{Verify: verify}, func(e *provision.Engine) []provision.Result { return e.Adopt(ctx, options.From, named) })
 		if err != nil {
 			return nil, err
 		}
+		report.hints.Adoption = hints.Adoption{From: options.From, Through: options.Through, Force: options.Force}
 		if err := report.judge(); err != nil || report.anyHost(func(host provision.Result) bool { return host.Status != provision.Skipped }) {
 			return report, err
 		}

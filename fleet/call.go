@@ -17,6 +17,8 @@ type call struct {
 	noSecrets bool
 	// joint is set where StepOptions.WithRequired runs several files.
 	joint *jointRun
+	// nested is set where it runs within another file's run, whose hosts neither begin nor end with it.
+	nested bool
 }
 
 // operate does what every operation begins and ends with. The work masks its own report.

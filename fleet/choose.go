@@ -57,11 +57,13 @@ type selection struct {
 	// dropped are those that would be among them, had a filter not found them down.
 	dropped      []inventory.Host
 	limit, where []string
+	// patterns are the items of the limit that was given.
+	patterns []string
 }
 
 // choose applies the limit first, so that no condition asks a host outside it about itself.
 func (c *call) choose(ctx context.Context, wanted choice) (err error) {
-	c.selection = selection{limit: c.options.Limit, where: c.options.Where}
+	c.selection = selection{limit: c.options.Limit, where: c.options.Where, patterns: wanted.patterns}
 	probedOut := c.scope.Apply(lists.Map(c.found.ProbedOut, func(out inventory.ProbedOut) inventory.Host { return out.Host }))
 	c.hosts, c.dropped, err = choose.Limit(c.all, probedOut, wanted.patterns)
 	if _, miswritten := errors.AsType[*inventory.PatternError](err); miswritten {

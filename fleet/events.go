@@ -15,7 +15,7 @@ type EventKind string
 // The kinds of event, and the fields that each sets.
 const (
 	Filtered   EventKind = "filtered"    // Filter; during Open
-	RunBegan   EventKind = "run-began"   // Hosts; a Test that tries again has several runs, and WithRequired one for each file, named in Text
+	RunBegan   EventKind = "run-began"   // Hosts; a Test that tries again has several runs, and WithRequired one for each file that is not run within another's batches, named in Text
 	BatchBegan EventKind = "batch-began" // Batch, Batches, Text
 	HostBegan  EventKind = "host-began"  // Host; only where a ledger is read, and in Fetch
 	StepBegan  EventKind = "step-began"  // Host, Step
@@ -52,6 +52,9 @@ func (f *reachedFile) raise(event Event) {
 
 // beginRun raises RunBegan, and returns what raises RunEnded.
 func (c *call) beginRun(hosts int) (end func()) {
+	if c.nested {
+		return func() {}
+	}
 	event := Event{Kind: RunBegan, Hosts: hosts}
 	if c.joint != nil && !c.stopped() {
 		event.Text = c.file.config.Path
@@ -77,6 +80,7 @@ var eventKinds = map[provision.EventKind]EventKind{
 // pieces of output, so each host's is masked as a stream.
 type relay struct {
 	file    *reachedFile
+	nested  bool // as in call
 	mu      sync.Mutex
 	outputs map[string]*stepOutput
 }
@@ -103,7 +107,9 @@ func (r *relay) event(from provision.Event) {
 		delete(r.outputs, from.Host)
 		r.mu.Unlock()
 	}
-	r.file.raise(event)
+	if !r.nested || event.Kind != HostBegan && event.Kind != HostEnded {
+		r.file.raise(event)
+	}
 }
 
 func (r *relay) outputOf(host string) *stepOutput {

@@ -1,7 +1,9 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/sub/sub/fleet/internal/choose"
@@ -18,6 +20,8 @@ type jointRun struct {
 	steps StepOptions
 	// foreseen and unfinished are as in provision.Requirement, by the outer file's names for the hosts.
 	foreseen, unfinished map[*config.File]map[string]bool
+	// groundwork is set once some required files have been put off until the outer one's batches.
+	groundwork *groundwork
 }
 
 // stepsWork plans or provisions one file. It leaves judging the report to its caller.
@@ -33,19 +37,12 @@ func (c *call) withRequired(ctx context.Context, options StepOptions, planning b
 		return nil, err
 	}
 	c.joint = &jointRun{hints: c.hintWriter(), steps: options, foreseen: map[*config.File]map[string]bool{}, unfinished: map[*config.File]map[string]bool{}}
-	var reports []*Report
-	for _, part := range parts {
-		part.joint = c.joint
-		report, err := work(part, ctx, options.forRequired(part.file))
-		if err != nil {
-			return nil, err
-		}
-		report.File = part.file.config.Path
-		c.joint.learn(part.openFile, report, planning)
-		reports = append(reports, report)
+	reports, err := c.doRequired(ctx, parts, options, planning, work)
+	if err != nil {
+		return nil, err
 	}
 	report, err := work(c, ctx, options)
-	if err != nil {
+	if err = cmp.Or(err, c.joint.groundwork.conclude()); err != nil {
 		return nil, err
 	}
 	report.Required, report.File = reports, c.file.config.Path
@@ -57,6 +54,41 @@ func (c *call) withRequired(ctx context.Context, options StepOptions, planning b
 		}
 	}
 	return report, nil
+}
+
+// doRequired does the work for each of the parts, or only plans those that are put off, and returns their reports.
+func (c *call) doRequired(ctx context.Context, parts []*call, options StepOptions, planning bool, work stepsWork) ([]*Report, error) {
+	sizes := c.batchSizes(options)
+	reports := make([]*Report, len(parts))
+	var putOff []int
+	for i, part := range parts {
+		part.joint = c.joint
+		c.joint.foreseen[part.file.config], c.joint.unfinished[part.file.config] = map[string]bool{}, map[string]bool{}
+		own := options.forRequired(part.file)
+		if !planning && sizes != nil && part.file.config.Provision.Rollout == nil {
+			if !precedesRollout(part, parts) {
+				putOff = append(putOff, i)
+				continue
+			}
+			own.Batches = sizes
+		}
+		report, err := work(part, ctx, own)
+		if err != nil {
+			return nil, err
+		}
+		reports[i], report.File = report, part.file.config.Path
+		c.joint.learn(part.openFile, report.Hosts, planning)
+	}
+	for _, i := range putOff {
+		if c.joint.groundwork == nil {
+			c.joint.groundwork = &groundwork{joint: c.joint, work: work, first: map[string]bool{}}
+		}
+		var err error
+		if reports[i], err = c.joint.groundwork.add(ctx, parts[i], options.forRequired(parts[i].file)); err != nil {
+			return nil, err
+		}
+	}
+	return reports, nil
 }
 
 // forRequired returns the options that hold for a required file too.
@@ -131,16 +163,18 @@ func (c *call) actOn(outer func(name string) bool) {
 
 // learn notes what a required file's run means for the files that follow. Where
 // it went well or skipped the host, they go by the ledger.
-func (j *jointRun) learn(required *openFile, report *Report, planning bool) {
-	foreseen, unfinished := map[string]bool{}, map[string]bool{}
-	for _, host := range report.Hosts {
-		switch name := required.outer.names[host.Host]; {
-		case host.Status == provision.OK, host.Status == provision.Changed, host.Status == provision.Skipped:
-		case planning && !host.Status.Bad():
-			foreseen[name] = true
-		default:
-			unfinished[name] = true
-		}
+func (j *jointRun) learn(required *openFile, hosts []provision.Result, planning bool) {
+	foreseen, unfinished := j.foreseen[required.file.config], j.unfinished[required.file.config]
+	for _, host := range hosts {
+		over := host.Status == provision.OK || host.Status == provision.Changed || host.Status == provision.Skipped || isOnlyHeldOut(host)
+		name := required.outer.names[host.Host]
+		foreseen[name] = !over && planning && !host.Status.Bad()
+		unfinished[name] = !over && !foreseen[name]
 	}
-	j.foreseen[required.file.config], j.unfinished[required.file.config] = foreseen, unfinished
+}
+
+// isOnlyHeldOut reports whether a host's steps are done, and it waits for another layer's rollout, which may be the next file's.
+func isOnlyHeldOut(host provision.Result) bool {
+	problem, ok := errors.AsType[*provision.Problem](host.Err)
+	return ok && problem.Fault == provision.OtherLayerOut && problem.Host == ""
 }

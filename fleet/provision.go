@@ -29,7 +29,8 @@ type StepOptions struct {
 	// With "dropped", a known host that a filter could not reach holds up no rollout or fleet step.
 	Allow []string
 	// WithRequired does the files that this one requires first, on its chosen hosts but
-	// for those that it skips. Claim, Allow, Note and HoldFailures hold for them too; Through, Rerun and Batches do not.
+	// for those that it skips; those without a rollout, within this one's batches. Claim, Allow, Note and HoldFailures hold
+	// for them too; Through and Rerun do not.
 	WithRequired bool
 	// Batches, if not nil, replaces the sizes of the rollout's batches: "1", "25%". A
 	// file without a rollout gets one, which stops at the first failure.
@@ -207,6 +208,9 @@ func (p *permission) mayStart() func() bool {
 func (c *call) provisionFile(ctx context.Context, options StepOptions, mayStart func() bool) (*Report, error) {
 	past := newRetryState(options.Memory, c.file.Generation())
 	guards := provision.Options{Verify: c.batchVerifier(), Withhold: past.hasFailed, Missing: past.missing(choose.Among(c.hosts)), MayStart: mayStart}
+	if c.outer == nil && c.joint != nil && c.joint.groundwork != nil {
+		guards.Groundwork = c.joint.groundwork
+	}
 	report, err := c.runSteps(ctx, options, guards, func(e *provision.Engine) []provision.Result {
 		if c.options.StreamOutput && c.options.Events != nil {
 			c.learnSecrets(ctx)
@@ -220,8 +224,11 @@ func (c *call) provisionFile(ctx context.Context, options StepOptions, mayStart 
 	if err != nil {
 		return nil, err
 	}
+	report.hints.Unfinished = report.unfinished()
 	if report.anyHost(func(host provision.Result) bool { return host.Status == provision.Running }) {
 		report.Notes = append(report.Notes, "steps that are running go on, and their hosts record how they end; to pick them up: "+report.hints.Again())
+	} else if len(options.Rerun) > 0 && len(report.hints.Unfinished) > 0 {
+		report.Notes = append(report.Notes, "no host records that a step was to run again; to do so on those that have not finished: "+report.hints.Again())
 	}
 	if report.anyHost(func(host provision.Result) bool { return host.Reason == lockfile.Unclaimed }) {
 		report.Notes = append(report.Notes, "blank hosts were left alone, since the file has claim = false; to build them, add"+option.Claim.If(true))

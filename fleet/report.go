@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -39,6 +40,20 @@ func (r *Report) Troubles() []Trouble {
 
 func (r *Report) anyHost(is func(provision.Result) bool) bool {
 	return slices.ContainsFunc(r.Hosts, is)
+}
+
+// unfinished names the hosts that a Provision has left with work, and which a limit can name.
+func (r *Report) unfinished() (hosts []hints.Unfinished) {
+	for _, host := range r.Hosts {
+		problem, _ := errors.AsType[*provision.Problem](host.Err)
+		switch {
+		case host.Status == provision.OK || host.Status == provision.Changed || host.Status == provision.Skipped:
+		case problem != nil && problem.Step == "" && (problem.Fault == provision.HostDropped || problem.Fault == provision.HostMissing):
+		default:
+			hosts = append(hosts, hints.Unfinished{Name: host.Host, InTrouble: host.Status.Bad()})
+		}
+	}
+	return hosts
 }
 
 func (r *Report) checkHosts() error {

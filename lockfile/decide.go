@@ -42,6 +42,8 @@ type Step struct {
 	Skipped bool
 	// Unknown is whether its condition or inputs depend on work that is yet to be done.
 	Unknown bool
+	// Unread is whether it has yet to be decided, so that its condition is not known to hold.
+	Unread bool
 	// Definition, if set, is a digest of what the file says of a repeatable step. Unlike
 	// Inputs it is the same for every host, so it can be had for an old commit too.
 	Definition string
@@ -98,6 +100,7 @@ const (
 const (
 	Blocked        Reason = "blocked"
 	KnownElsewhere Reason = "known-elsewhere" // another generation knows a fleet step by its name
+	Behind         Reason = "behind"          // an adoption would pass over a step that failed here, or that its peers have
 )
 
 // Need is why a step has to run.
@@ -210,7 +213,7 @@ func (s Step) need(locks map[string]Lock) Need {
 		return Rerun
 	case s.Unknown:
 		return Unknown
-	case s.Drifted:
+	case s.Drifted || lock.WhenFalse && !s.Unread:
 		return Drifted
 	}
 	return Done

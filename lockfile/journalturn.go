@@ -32,7 +32,7 @@ func (r *turnReader) read(text string) string {
 	// A power cut leaves NULs in place of the last lines.
 	lines := strings.FieldsFunc(text, func(c rune) bool { return c == '\n' || c == 0 })
 	var err error
-	if r.holder, err = parseHolder(strings.Join(lines[:min(1, len(lines))], "")); err != nil {
+	if r.holder, err = ParseHolder(strings.Join(lines[:min(1, len(lines))], "")); err != nil {
 		r.damaged(err.Error())
 	}
 	for i, line := range lines {

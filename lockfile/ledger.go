@@ -84,7 +84,7 @@ func Read(snapshot Snapshot) *Ledger {
 	broken := l.readLocks(snapshot)
 	l.readTurn(snapshot)
 	if text, marked := snapshot.Files["rolling"]; marked {
-		mark, _ := parseHolder(text) // whatever it says, the host may be drained
+		mark, _ := ParseHolder(text) // whatever it says, the host may be drained
 		mark.Alive = snapshot.MarkAlive
 		l.Mark = &mark
 	}

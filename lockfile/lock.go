@@ -50,6 +50,8 @@ type Lock struct {
 	// Skipped is for a once-step whose condition was false, and Elsewhere for a
 	// fleet step that another host ran. Neither has run here.
 	Skipped, Elsewhere bool
+	// WhenFalse is whether the condition of a repeatable step was false once it had run. It is added to the lock afterwards.
+	WhenFalse bool
 	// Host is the $SUB_HOST that the step was given, or "" if that was not recorded.
 	Host string
 	// Settings is a digest of what may cure a failure and is in neither Checksum nor
@@ -161,6 +163,8 @@ func parseFields(fields []string) (lock Lock, how string, err error) {
 			lock.Skipped = value == "true"
 		case "elsewhere":
 			lock.Elsewhere = value == "true"
+		case "when":
+			lock.WhenFalse = value == "false"
 		case "started":
 			lock.Started, _ = time.Parse(time.RFC3339, value) // without it, a failure is not waited out
 		case "retry":

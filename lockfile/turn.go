@@ -25,7 +25,8 @@ func (h Holder) String() string {
 	return oneWord(h.Operator) + " " + Timestamp(h.Since) + " " + oneWord(h.Run)
 }
 
-func parseHolder(line string) (Holder, error) {
+// ParseHolder reads the line.
+func ParseHolder(line string) (Holder, error) {
 	words := strings.Fields(line)
 	if len(words) < 7 || words[0] != "runner" {
 		return Holder{}, errors.New("does not say who wrote it")
@@ -127,7 +128,7 @@ func cutShort(after []string) bool {
 // attempt without a result; the locks may yet give some of them one.
 func parseTurn(text string) (turn Turn, open []Attempt, err error) {
 	lines := strings.Split(strings.TrimRight(text, "\n\x00"), "\n")
-	if turn.Holder, err = parseHolder(lines[0]); err != nil {
+	if turn.Holder, err = ParseHolder(lines[0]); err != nil {
 		return turn, nil, err
 	}
 	for i, line := range lines {

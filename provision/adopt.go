@@ -15,10 +15,12 @@ const adoptionFinished = "the adoption is finished"
 // Adopt locks once-steps without running them, on the hosts that Options.Verify,
 // if set, passes. With from, it replaces the ledgers of that generation, keeping
 // the old ones, and changes no others; that is also how a damaged one is rebuilt.
-func (e *Engine) Adopt(ctx context.Context, from string) []Result {
+// A host that is known to lack a step is refused, unless it is among those that are named.
+func (e *Engine) Adopt(ctx context.Context, from string, named func(host string) bool) []Result {
 	r := e.newRun()
 	defer r.close()
-	r.options.Claim, r.options.AllowOutOfOrder = from == "", true
+	r.options.Claim, r.options.AllowOutOfOrder, r.options.AllowMoved = from == "", true, true
+	peerLocks := r.peerLocks(ctx, cmp.Or(from, e.program.Spec.Generation))
 	objections := map[string]error{}
 	if e.options.Verify != nil {
 		untilStopped, cancel := r.options.Operator.UntilStopped(ctx)
@@ -28,7 +30,8 @@ func (e *Engine) Adopt(ctx context.Context, from string) []Result {
 		}
 	}
 	return r.eachHost(ctx, func(h *host.Run) func() error {
-		return (&adopter{run: h, options: r.options, from: from, objection: objections[h.Bound().Host.Name]}).adopt
+		name := h.Bound().Host.Name
+		return (&adopter{run: h, options: r.options, from: from, named: named(name), peerLocks: peerLocks, objection: objections[name]}).adopt
 	})
 }
 
@@ -37,6 +40,8 @@ type adopter struct {
 	run       *host.Run
 	options   *host.Options
 	from      string
+	named     bool
+	peerLocks func() map[string]peerLock
 	objection error // why the host has not passed the tests
 	finished  bool  // whether it has finished an adoption that was cut short
 }
@@ -75,7 +80,9 @@ func (a *adopter) adopt() error {
 	case a.objection != nil:
 		return &Problem{Fault: Unverified, Message: "not adopted, because it has not passed the tests", Detail: a.objection.Error(), Err: a.objection}
 	}
-	if err := h.Runner().Adopt(h.NextTurn(state), adoption); err != nil {
+	if err := a.checkNotBehind(state, adoption, replace); err != nil {
+		return err
+	} else if err := h.Runner().Adopt(h.NextTurn(state), adoption); err != nil {
 		return err
 	}
 	return concludeChange(h, describeAdoption(adoption, state, replace))

@@ -47,9 +47,13 @@ func (e *Engine) Provision(ctx context.Context) []Result {
 			return run.Result()
 		})
 	}
+	if groundwork := e.options.Groundwork; groundwork != nil {
+		r.options.HasGroundwork = groundwork.Pending
+	}
 	return (&rollout.Rollout{
 		Policy: *policy, Program: e.program, Cluster: r.cluster, Host: r.options, Parallel: e.options.Parallel,
 		Descriptors: e.options.Dialer.Descriptors(), Verify: e.options.Verify, Missing: e.options.Missing, Dropped: r.judgeDropped(ctx),
+		Groundwork: e.options.Groundwork,
 	}).Run(ctx, e.hosts)
 }
 

@@ -221,7 +221,7 @@ func TestOnlyNamesTheAttemptOfAMachineThatIsGone(t *testing.T) {
 }
 
 func TestNothingStartsWithoutLeave(t *testing.T) {
-	changes := []string{"BeginTurn", "Start", "LockWithoutRunning", "Mark", "Reboot"}
+	changes := []string{"BeginTurn", "Start", "LockWithoutRunning", "Lead", "Mark", "Reboot"}
 	for _, rollout := range []*Rollout{nil, {}} {
 		spec := clusterSpec(StepSpec{Name: "skipped", When: "false"}, StepSpec{Name: "a", Reboot: true}, StepSpec{Name: "migrate", Fleet: true}, StepSpec{Name: "z", Retries: 1})
 		spec.Rollout = rollout
@@ -246,6 +246,8 @@ func TestNothingStartsWithoutLeave(t *testing.T) {
 					assert.Equal(t, Changed, result.Status)
 				case strings.HasSuffix(c.hosts[0].Starts(), "z"):
 					assert.Equal(t, "step z exited with status 1", problemOf(t, result).Message)
+				case rollout != nil && allowed == 0: // it may not even lead
+					assert.Equal(t, NotStarted, result.Status)
 				default:
 					assert.Equal(t, Pending, result.Status)
 				}

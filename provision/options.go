@@ -6,6 +6,7 @@ import (
 
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/rollout"
 	"github.com/sub/sub/query"
 	"github.com/sub/sub/remote"
 )
@@ -69,6 +70,9 @@ type Options struct {
 	// cannot be read. DroppedFromRun are those of them that this engine would have had: a rollout counts them as unreachable.
 	Dropped, DroppedFromRun []inventory.ProbedOut
 
+	// Groundwork, if set, is done within a rollout's batches. Requires must foresee it.
+	Groundwork Groundwork
+
 	// Stop, once closed, lets running steps finish and starts nothing new. To
 	// leave at once, cancel the context.
 	Stop <-chan struct{}
@@ -78,6 +82,9 @@ type Options struct {
 	// Events is called from many goroutines.
 	Events func(Event)
 }
+
+// Groundwork is the work of required programs that have no rollout of their own.
+type Groundwork = rollout.Groundwork
 
 // Requirement is a program that a host must have run first.
 type Requirement struct {

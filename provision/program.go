@@ -34,7 +34,7 @@ type SpecError = program.SpecError
 // Inputs is what steps are given, besides their host and its vars.
 type Inputs = program.Inputs
 
-// Required is another program, with a ledger of its own, whose once-steps a host must have.
+// Required is another program, with a ledger of its own, whose steps a host must have had.
 type Required struct {
 	// Name is what messages call it.
 	Name    string

@@ -61,16 +61,18 @@ const (
 	RebootFailed   = outcome.RebootFailed
 	HookFailed     = outcome.HookFailed
 	VerifyFailed   = outcome.VerifyFailed
-	Unverified     = outcome.Unverified  // adopt's tests did not pass
-	HostFault      = outcome.HostFault   // anything else that the host could not do
-	HostMissing    = outcome.HostMissing // a rollout left it marked, and it is not in the inventory
-	WritesLost     = outcome.WritesLost  // a step exited 0, and a disk did not take what was written
-	LedgerGone     = outcome.LedgerGone  // a step removed the ledger, or mounted over it
-	Blocked        = outcome.Blocked     // a step cannot have what it needs, perhaps of Problem.Host
-	HostBehind     = outcome.HostBehind  // it reads Problem.Host, which lacks a step and is not in the run or batch
-	MachineGone    = outcome.MachineGone // a fleet step's attempt has no result, and its machine is gone; Problem.Host has its note
-	NoHostFits     = outcome.NoHostFits  // a fleet step's When holds for no host in the run or batch
-	HostDropped    = outcome.HostDropped // a filter has dropped Problem.Host, which a rollout or a fleet step cannot do without
+	Unverified     = outcome.Unverified    // adopt's tests did not pass
+	HostFault      = outcome.HostFault     // anything else that the host could not do
+	HostMissing    = outcome.HostMissing   // a rollout left it marked, and it is not in the inventory
+	WritesLost     = outcome.WritesLost    // a step exited 0, and a disk did not take what was written
+	LedgerGone     = outcome.LedgerGone    // a step removed the ledger, or mounted over it
+	Blocked        = outcome.Blocked       // a step cannot have what it needs, perhaps of Problem.Host
+	HostBehind     = outcome.HostBehind    // it reads Problem.Host, which lacks a step and is not in the run or batch
+	MachineGone    = outcome.MachineGone   // a fleet step's attempt has no result, and its machine is gone; Problem.Host has its note
+	NoHostFits     = outcome.NoHostFits    // a fleet step's When holds for no host in the run or batch
+	HostDropped    = outcome.HostDropped   // a filter has dropped Problem.Host, which a rollout or a fleet step cannot do without
+	OtherLayerOut  = outcome.OtherLayerOut // another layer's rollout has yet to finish on the host, or on Problem.Host
+	StillDrifted   = outcome.StillDrifted  // a repeatable step has drifted again in the run that repaired it
 )
 
 // Problem is why a host failed or was refused.

@@ -21,6 +21,7 @@ const (
 	Batches         Name = "--batches"
 	Claim           Name = "--claim"
 	File            Name = "-f"
+	Force           Name = "--force"
 	FromGeneration  Name = "--from-gen"
 	Hosts           Name = "-H"
 	Limit           Name = "--limit"

@@ -80,7 +80,9 @@ func resolve(how provision.Resolution) command {
 }
 
 func adopt(from string) command {
-	return func(e *provision.Engine, ctx context.Context) []provision.Result { return e.Adopt(ctx, from) }
+	return func(e *provision.Engine, ctx context.Context) []provision.Result {
+		return e.Adopt(ctx, from, func(string) bool { return true })
+	}
 }
 
 func (o *operator) start(work command) *operator {

@@ -95,8 +95,8 @@ func TestAnEditOfStateDirIsNoticed(t *testing.T) {
 	op.Commit("one")
 	assert.NotContains(t, op.Sub(0, "provision"), "warning")
 	op.Edit("sub.toml", "~/.sub", "~/ledger")
-	assert.Contains(t, op.Sub(0, "plan"), "has a ledger of this generation in")
-	assert.Contains(t, op.Sub(0, "check", "--against", "HEAD"), "move each host's ledger first")
+	assert.Equal(t, "refused:moved", op.Statuses(1, "plan"))
+	assert.Contains(t, op.Sub(2, "check", "--against", "HEAD"), "state_dir has changed since HEAD")
 }
 
 func TestALongHistoryIsReadRightly(t *testing.T) {

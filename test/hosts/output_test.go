@@ -24,7 +24,7 @@ func TestOpeningTheOutputAnewErasesNothing(t *testing.T) {
 
 		op.Steps("state_dir = '/srv/exported'\n" + steps)
 		host.Write("root/script", op.Sub(0, "export"))
-		op.Sub(0, "exec", "sh script")
+		op.Sub(0, "exec", "SUB_ALLOW=moved sh script")
 		assert.Equal(t, "1 2 3 4 5 6 7 8", host.Words("srv/exported/logs/a.log"))
 	})
 }
@@ -68,6 +68,9 @@ func TestWhatACommandCostsInForks(t *testing.T) {
 			pid, err := strconv.Atoi(word)
 			require.NoError(t, err)
 			least, last = min(least, pid-last), pid
+		}
+		if shell == harness.BusyBox {
+			least -= 2 // sync and rm, for the block that each disk must take
 		}
 		assert.Equal(t, 5, least, "the step, tee, cmp and two of sync")
 	})

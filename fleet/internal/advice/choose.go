@@ -44,13 +44,13 @@ var faultActions = map[provision.Fault]Action{
 	provision.WritesLost: FixDisk, provision.StepUnrecorded: FixDiskAndSettle, provision.DiskFull: FreeSpace, provision.ReadOnlyDisk: MakeWritable,
 	provision.NoAccess: GiveAccess, provision.NewerLedger: Upgrade, provision.LedgerGone: KeepLedgerFromStep,
 	provision.MachineGone: SettleLostAttempt, provision.HostBehind: AdvanceOtherHost, provision.NoHostFits: FindFittingHost, provision.Blocked: FixOtherHost,
-	provision.HostDropped: BringBackHost,
+	provision.HostDropped: BringBackHost, provision.OtherLayerOut: FinishOtherLayer, provision.StillDrifted: FixDrift,
 }
 
 var refusalActions = map[lockfile.Reason]Action{
 	lockfile.Damaged: RebuildLedger, lockfile.Moved: MoveLedger, lockfile.Busy: AwaitRollout, lockfile.Interrupted: SettleStep,
 	lockfile.Edited: UndoEdit, lockfile.Ahead: UpdateCheckout, lockfile.OutOfOrder: MoveStepToEnd,
-	lockfile.KnownElsewhere: RenameOrAdoptStep, lockfile.Requires: RunRequired,
+	lockfile.KnownElsewhere: RenameOrAdoptStep, lockfile.Requires: RunRequired, lockfile.Behind: CatchUpOrAdopt,
 }
 
 // brokenPipe is the status of a command that SIGPIPE has ended.

@@ -49,6 +49,9 @@ const (
 	AdvanceOtherHost   Action = "advance-other-host"   // the step reads OtherHost, which is not in the run
 	FixOtherHost       Action = "fix-other-host"       // the step cannot have what it needs of OtherHost
 	BringBackHost      Action = "bring-back-host"      // a filter has dropped OtherHost, which the Step or else a rollout must reckon with
+	FinishOtherLayer   Action = "finish-other-layer"   // its rollout has yet to finish on the hosts, or on OtherHost
+	FixDrift           Action = "fix-drift"            // the step's effect does not last
+	CatchUpOrAdopt     Action = "catch-up-or-adopt"    // the hosts lack the step, and were not named
 	FindFittingHost    Action = "find-fitting-host"    // a fleet step's when holds for none
 	FixExpression      Action = "fix-expression"       // a when or a let cannot be evaluated
 	FetchAsRoot        Action = "fetch-as-root"

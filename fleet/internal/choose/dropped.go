@@ -3,7 +3,6 @@ package choose
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/inventory"
@@ -23,7 +22,7 @@ func Limit(hosts, dropped []inventory.Host, patterns []string) (chosen, chosenDr
 	if err != nil {
 		return nil, nil, err
 	}
-	if picks := slices.DeleteFunc(slices.Clone(patterns), func(pattern string) bool { return strings.HasPrefix(pattern, "!") }); len(picks) > 0 {
+	if picks := slices.DeleteFunc(slices.Clone(patterns), isNegation); len(picks) > 0 {
 		if _, err := inventory.Limit(hosts, picks); err != nil {
 			return nil, nil, err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/internal/textfile"
+	"github.com/sub/sub/inventory"
 )
 
 // ErrNoMatch is wrapped by the error of a choice that leaves no host.
@@ -46,6 +47,21 @@ func Patterns(limit []string, from folder.Folder, warn func(string)) ([]string, 
 		return nil, fmt.Errorf("%s has an empty item or file, and otherwise only leaves hosts out, so %w", option.Limit, ErrNoMatch)
 	}
 	return patterns, nil
+}
+
+// Named returns a function that tells the hosts which the patterns give by name or address from those that a glob or a group picks.
+func Named(hosts []inventory.Host, patterns []string) func(name string) bool {
+	isHost := Among(hosts)
+	var named []inventory.Host
+	for _, pattern := range patterns {
+		if isHost(pattern) {
+			named = append(named, inventory.Host{Name: pattern})
+		} else if !strings.ContainsAny(pattern, "!*?[") && !strings.HasPrefix(pattern, "group:") {
+			picked, _ := inventory.Limit(hosts, []string{pattern}) // other patterns may have left them out
+			named = append(named, picked...)
+		}
+	}
+	return Among(named)
 }
 
 // patternsOf reads @file and !@file. Any other item is a pattern itself.

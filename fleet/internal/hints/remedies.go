@@ -60,6 +60,10 @@ func (w Writer) failure(r advice.Remedy) []string {
 		return []string{"once the host is back, this picks up where it was: " + again}
 	case advice.FixReboot:
 		return []string{"check the host, reboot_command and reboot_timeout; the reboot is still owed, and this goes on from there: " + again}
+	case advice.FinishOtherLayer:
+		return []string{"finish that rollout, with sub provision -f and that layer's file; then: " + w.Again()}
+	case advice.FixDrift:
+		return []string{"see what differs: " + w.harmlessCommand("plan", r.Hosts), "mend the step's probe, or keep other steps from undoing it; then: " + again}
 	case advice.FixRollout:
 		return []string{"fix the cause and run again; marked hosts go first: " + w.Again()}
 	}
@@ -111,6 +115,12 @@ func (w Writer) refusal(r advice.Remedy) []string {
 		}
 	case advice.UpdateCheckout:
 		return []string{"update your checkout (a once-step may not be renamed or removed); to go on regardless: " + w.allowing(lockfile.Ahead, r.Hosts)}
+	case advice.CatchUpOrAdopt:
+		catchUp := "bring the host up to date first: " + w.command("provision", r.Hosts)
+		if w.Adoption.From != "" {
+			catchUp = "bring the host up to date first, with the file of generation " + w.Adoption.From
+		}
+		return []string{catchUp, "or, if it has that step's effect all the same, name it: " + w.command("adopt"+w.Adoption.String(), r.Hosts)}
 	case advice.MoveLedger:
 		return []string{
 			"move that ledger on the host, or write its whole path as state_dir, or undo the change of state_dir, layer, sudo or user",
@@ -186,9 +196,9 @@ func (w Writer) changeTogether(r advice.Remedy) []string {
 	return []string{"take every host that far first: " + w.through(r.StepBefore).Again(), "or change the hosts together: " + w.inOneBatch()}
 }
 
-// inOneBatch names a required file itself, since the outer file's --batches would not reach it.
+// inOneBatch names a required file itself, where the outer file's --batches would not reach it.
 func (w Writer) inOneBatch() string {
-	if w.Outer != nil {
+	if w.Outer != nil && !w.InOuterBatches {
 		return w.command("provision --batches 100%", w.Chosen)
 	}
 	w.Steps.Batches = []string{"100%"}

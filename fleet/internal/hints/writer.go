@@ -41,9 +41,30 @@ type Writer struct {
 	OpenSSH, Waits bool
 	// BlockedHosts is whether some hosts wait for others, so that the whole run must be repeated.
 	BlockedHosts bool
+	// Unfinished holds the hosts that a provision has left with work.
+	Unfinished []Unfinished
+	// Adoption is what an adopt was told.
+	Adoption Adoption
 	Layers
 
 	flags, choice string
+}
+
+// Unfinished is a host with work left.
+type Unfinished struct {
+	Name string
+	// InTrouble is whether it has hints of its own.
+	InTrouble bool
+}
+
+// Adoption is what an adopt was told.
+type Adoption struct {
+	From, Through string
+	Force         bool
+}
+
+func (a Adoption) String() string {
+	return option.FromGeneration.With(a.From) + option.Through.With(a.Through) + option.Force.If(a.Force)
 }
 
 // Layers is what a Writer knows of the other files of a run.
@@ -60,6 +81,8 @@ type Layers struct {
 	Outer      *Writer
 	OuterNames map[string]string
 	Chosen     []string
+	// InOuterBatches is whether it runs within that file's rollout.
+	InOuterBatches bool
 }
 
 // New returns a Writer whose hints can be pasted. They mask nothing: where the value of a var holds
@@ -108,8 +131,19 @@ func (w Writer) harmlessCommand(words string, hosts []string) string {
 	return w.command(words, hosts)
 }
 
+// provision returns the command for these hosts, and for those that the run did not get through.
+// With a step to run again, it names exactly the hosts with work left, however many: the others have had it.
 func (w Writer) provision(hosts []string) string {
-	return w.harmlessCommand("provision"+w.Steps.String(), hosts)
+	words, reruns := "provision"+w.Steps.String(), len(w.Steps.Rerun) > 0 && w.Outer == nil
+	if reruns && len(w.Unfinished) > 0 {
+		return w.command(words, lists.Map(w.Unfinished, func(host Unfinished) string { return host.Name }))
+	}
+	for _, host := range w.Unfinished {
+		if hosts != nil && len(hosts) <= HostsNamed && !host.InTrouble && !slices.Contains(hosts, host.Name) {
+			hosts = append(slices.Clip(hosts), host.Name)
+		}
+	}
+	return w.harmlessCommand(words, hosts)
 }
 
 // addressee returns the Writer whose flags a command takes, and the hosts as its

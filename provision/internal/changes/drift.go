@@ -26,6 +26,17 @@ type Drift struct {
 // Found reports whether the step has drifted.
 func (d Drift) Found() bool { return d != Drift{} }
 
+// Cause says why a step counts as drifted. If neither its files nor its probe are why, its When is.
+func (d Drift) Cause() outcome.Cause {
+	switch {
+	case d.Probe != "":
+		return outcome.Cause{Kind: outcome.CauseProbe, Note: "its probe " + d.Probe}
+	case d.Files:
+		return filesDrifted
+	}
+	return outcome.Cause{Kind: outcome.CauseDrift, Note: "its when was false after it ran, and is true again"}
+}
+
 // CanDrift reports whether a step has anything to look at.
 func CanDrift(s *program.Step) bool {
 	return s.Repeatable && (s.Probe != "" || len(s.Uploads)+len(s.AbsentPaths()) > 0)

@@ -32,11 +32,8 @@ func (f Finder) addCauses(planned *outcome.StepResult, s *program.Step, last loc
 	switch {
 	case f.Bound.Choice(s).NeedsOnlyLock() || last.Checksum == "":
 		return nil
-	case planned.Need == lockfile.Drifted && drift.Probe != "":
-		planned.Causes = []outcome.Cause{{Kind: outcome.CauseProbe, Note: "its probe " + drift.Probe}}
-		return nil
 	case planned.Need == lockfile.Drifted:
-		planned.Causes = []outcome.Cause{filesDrifted}
+		planned.Causes = []outcome.Cause{drift.Cause()}
 		return nil
 	}
 	compared, err := f.compareWith(last, s)

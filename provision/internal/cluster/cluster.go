@@ -16,6 +16,7 @@ package cluster
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -157,6 +158,11 @@ func (c *Cluster) Queue(hosts []inventory.Host) {
 
 // CheckOpen fails for a step with a Parallel in which a host has failed.
 func (c *Cluster) CheckOpen(step int) error { return c.limiters[step].checkOpen(c.program.Steps[step]) }
+
+// IsInside reports whether a host has yet to get through a step with a Parallel that it has begun.
+func (c *Cluster) IsInside(host string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(c.limiters)), func(l *stepLimiter) bool { return l.isInside(host) })
+}
 
 // GuessHost returns the index of the first of the hosts for which a fleet step's When holds,
 // or -1. It goes by their facts as they are now, though they may have steps to run first.

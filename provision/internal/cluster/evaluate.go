@@ -27,6 +27,8 @@ type evaluator struct {
 	host  int // in Cluster.everyone
 	// member, if set, is the host's. It has come to the step, and holds a slot.
 	member *member
+	// own, if set, takes the table's place for the host itself, which may have changed since it was asked.
+	own *factTable
 	// guess, if set, stands in for what is known only later.
 	guess func(field string) any
 }
@@ -43,6 +45,13 @@ func (*pendingCell) Error() string { return "a host has yet to answer" }
 type valueError struct{ error }
 
 func (e evaluator) step() *program.Step { return e.table.group.program.Steps[e.table.step] }
+
+func (e evaluator) tableFor(host int) *factTable {
+	if e.own != nil && host == e.host {
+		return e.own
+	}
+	return e.table
+}
 
 // holds evaluates the step's When.
 func (e evaluator) holds() (bool, error) {
@@ -87,7 +96,7 @@ func (e evaluator) evaluate(x program.Expression) (any, error) {
 		if !incomplete {
 			return value, err
 		} else if missing.cell.host == e.host && e.member != nil {
-			e.member.answer(e.table, missing.cell)
+			e.member.answer(e.tableFor(e.host), missing.cell)
 			continue
 		}
 		await := func(ctx context.Context) error { return e.table.await(ctx, missing) }
@@ -150,7 +159,7 @@ func (e evaluator) fact(key cellKey, field string, reads int) (any, error) {
 	if g := e.table.group; g.options.NoSecrets && slices.Contains(g.program.Vocabulary.SecretFacts, field) {
 		return nil, errLater
 	}
-	cell := e.table.cell(key)
+	cell := e.tableFor(key.host).cell(key)
 	if !parallel.Closed(cell.done) {
 		return nil, &pendingCell{cell, reads}
 	}

@@ -49,9 +49,13 @@ func (g *group) factsFor(step int) *factTable {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if table := g.tables[step]; table == nil || table.crossings < crossings {
-		g.tables[step] = &factTable{group: g, step: step, crossings: crossings, cells: map[cellKey]*factCell{}}
+		g.tables[step] = g.newFactTable(step, crossings)
 	}
 	return g.tables[step]
+}
+
+func (g *group) newFactTable(step, crossings int) *factTable {
+	return &factTable{group: g, step: step, crossings: crossings, cells: map[cellKey]*factCell{}}
 }
 
 func (t *factTable) cell(key cellKey) *factCell {

@@ -3,6 +3,8 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/sub/sub/internal/parallel"
@@ -18,13 +20,15 @@ type stepLimiter struct {
 	mu        sync.Mutex
 	crossings int
 	failedOn  string // the first host that did
+	// inside holds the hosts that an earlier run left in the step, or broke there, until they get through it.
+	inside map[string]bool
 }
 
 func newLimiters(steps []*program.Step) map[int]*stepLimiter {
 	all := map[int]*stepLimiter{}
 	for i, s := range steps {
 		if s.Parallel > 0 {
-			all[i] = &stepLimiter{taken: make(chan struct{}, s.Parallel)}
+			all[i] = &stepLimiter{taken: make(chan struct{}, s.Parallel), inside: map[string]bool{}}
 		}
 	}
 	return all
@@ -55,6 +59,32 @@ func (l *stepLimiter) shut(host string) {
 	}
 }
 
+func (l *stepLimiter) setInside(host string, inside bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if inside {
+		l.inside[host] = true
+	} else {
+		delete(l.inside, host)
+	}
+}
+
+func (l *stepLimiter) isInside(host string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.inside[host]
+}
+
+// ahead returns the hosts that must get through the step before this one may enter.
+func (l *stepLimiter) ahead(host string) []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.inside[host] {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(l.inside))
+}
+
 // checkOpen fails once a host has failed in the step.
 func (l *stepLimiter) checkOpen(s *program.Step) error {
 	if l == nil {
@@ -65,23 +95,21 @@ func (l *stepLimiter) checkOpen(s *program.Step) error {
 	if l.failedOn == "" {
 		return nil
 	}
-	return blocked(s, "admits no host after a failure", &blockedError{host: l.failedOn, why: "did not get through it", lasting: true})
+	return admitsNone(s, l.failedOn)
+}
+
+func admitsNone(s *program.Step, failedOn string) error {
+	return blocked(s, "admits no host after a failure", &blockedError{host: failedOn, why: "did not get through it", lasting: true})
 }
 
 // claimPlaces gives the first claim to a place to a host that an earlier run left inside the step, or broke there.
 func (m *member) claimPlaces(state host.Reading) {
 	g := m.group
-	if g.dry || state.Generation != g.program.Spec.Generation {
-		return
-	}
-	inside := state.Decision.Reboot
-	if open := state.Turn.Open; open != nil {
-		inside = open.Step
-	} else if failure := state.Turn.Failure; failure != nil {
-		inside = failure.Step
-	}
-	if index := g.program.IndexOf(inside); g.limiters[index] != nil && index < g.options.Through {
-		m.takeFreePlace(index)
+	for _, index := range state.Unfinished {
+		g.limiters[index].setInside(m.host.Name, true)
+		if !g.dry {
+			m.takeFreePlace(index)
+		}
 	}
 }
 
@@ -108,8 +136,8 @@ func (m *member) takeFreePlace(index int) bool {
 }
 
 func (m *member) takePlace(index int) error {
-	g := m.group
-	if parallel.Closed(g.unseen.done) && m.takeFreePlace(index) {
+	g, limiter := m.group, m.group.limiters[index]
+	if parallel.Closed(g.unseen.done) && len(limiter.ahead(m.host.Name)) == 0 && m.takeFreePlace(index) {
 		return nil
 	}
 	step := g.program.Steps[index]
@@ -117,7 +145,12 @@ func (m *member) takePlace(index int) error {
 		if err := awaitClosed(ctx, g.unseen.done); err != nil {
 			return err
 		}
-		if err := parallel.Take(ctx, g.limiters[index].taken); err != nil {
+		for _, name := range limiter.ahead(m.host.Name) {
+			if other := g.byName[name]; other != nil {
+				_ = other.progress.await(ctx, index+1) // Enter finds out whether it got through
+			}
+		}
+		if err := parallel.Take(ctx, limiter.taken); err != nil {
 			return err
 		}
 		m.places[index] = true
@@ -131,6 +164,8 @@ func (m *member) Enter(index int) error {
 		return nil
 	} else if err := m.group.CheckOpen(index); err != nil {
 		return err
+	} else if ahead := m.group.limiters[index].ahead(m.host.Name); len(ahead) > 0 {
+		return admitsNone(m.group.program.Steps[index], ahead[0])
 	}
 	m.group.limiters[index].cross()
 	return nil
@@ -147,6 +182,15 @@ func (m *member) freePlace(index int) {
 
 // leavePlaces shuts the steps in which the host failed. One that was only kept from starting has done no harm.
 func (m *member) leavePlaces(result outcome.Result) {
+	for index, limiter := range m.group.limiters {
+		switch {
+		case !limiter.isInside(m.host.Name):
+		case result.Steps != nil && outcome.IsOver(result.Steps[index]):
+			limiter.setInside(m.host.Name, false)
+		case result.Status.Bad():
+			limiter.shut(m.host.Name)
+		}
+	}
 	for index := range m.places {
 		if result.Status.Bad() && !outcome.IsBlocked(result.Err) || result.Status == outcome.Running {
 			m.group.limiters[index].shut(m.host.Name)

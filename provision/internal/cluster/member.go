@@ -34,9 +34,6 @@ func (m *member) Join(worker host.Worker) { m.worker = worker }
 
 // Saw learns from the first reading of the ledger what earlier runs have left.
 func (m *member) Saw(state host.Reading) {
-	if m.seen {
-		return
-	}
 	defer m.markSeen()
 	for _, step := range m.group.program.Steps {
 		if step.Fleet && state.Locks[step.Name].Skipped {
@@ -124,6 +121,11 @@ func (m *member) Passed(step int) bool { return m.progress.passed(step) }
 
 // Advance is Reached, and gives up the places in the steps that are over.
 func (m *member) Advance(step int) {
+	for index, limiter := range m.group.limiters {
+		if index < step {
+			limiter.setInside(m.host.Name, false)
+		}
+	}
 	for index := range m.places {
 		if index < step {
 			m.freePlace(index)
@@ -139,6 +141,9 @@ func (m *member) Arrive(index int, undecided bool) (host.Decision, error) {
 	switch step := m.group.program.Steps[index]; {
 	case step.Fleet:
 		return m.awaitElection(index)
+	case undecided && m.Passed(index) && !step.AsksOthers: // a second look, which needs no place
+		made, err := m.freshEvaluator(index).choose()
+		return host.Decision{Step: index, Choice: &made}, err
 	case step.Parallel > 0 && !m.places[index]:
 		return host.Decision{}, m.takePlace(index)
 	case undecided:
@@ -160,6 +165,15 @@ func (m *member) decide(index int) (host.Decision, error) {
 func (m *member) evaluator(index int) evaluator {
 	return evaluator{table: m.group.factsFor(index), host: m.group.positions[m.host.Name], member: m}
 }
+
+func (m *member) freshEvaluator(index int) evaluator {
+	e := m.evaluator(index)
+	e.own = m.group.newFactTable(index, 0)
+	return e
+}
+
+// Recheck asks no other host that has been asked for the step already.
+func (m *member) Recheck(index int) (bool, error) { return m.freshEvaluator(index).holds() }
 
 // answer fills the host's own cell, in the slot that it holds.
 func (m *member) answer(table *factTable, cell *factCell) {

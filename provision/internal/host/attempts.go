@@ -37,6 +37,7 @@ func newAttemptID(turn int, begun lockfile.Attempt) attemptID {
 // known, from a reply or, after a lost connection, from the ledger.
 type attemptTracker struct {
 	report     *report
+	passes     *passes
 	log        *logFollower
 	onProgress func()
 
@@ -151,6 +152,7 @@ func (t *attemptTracker) announceStart(a *attempt) {
 func (t *attemptTracker) succeeded(a *attempt) {
 	t.onProgress()
 	t.report.ran[a.index], t.report.changed = true, true
+	t.passes.succeeded(a.index)
 	t.report.setStep(a.name, outcome.StepRan)
 	t.report.settled(a.name)
 	t.announceEnd(a, "")

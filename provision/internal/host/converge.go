@@ -48,7 +48,10 @@ func (h *Run) converge(lease Lease) error {
 			return err
 		}
 	}
-	if state, err = h.findDrift(state, nil); err != nil {
+	if err := h.noteFalseWhens(state); err != nil {
+		return err
+	}
+	if state, err = h.findDrift(state, h.passes.drift); err != nil {
 		return err
 	} else if err := h.findFailures(state); err != nil {
 		return err
@@ -58,8 +61,10 @@ func (h *Run) converge(lease Lease) error {
 
 // runPending runs steps as far as the host can go by itself, and then waits for its peers.
 func (h *Run) runPending(state Reading) error {
-	pending := h.pending(state)
-	if h.undecideDropped(pending) {
+	pending, err := h.repairable(h.pending(state))
+	if err != nil {
+		return err
+	} else if h.undecideDropped(pending) {
 		return ErrReread
 	}
 	if h.peers != nil {
@@ -78,10 +83,12 @@ func (h *Run) runPending(state Reading) error {
 		return ErrReread
 	case stopAt != noStop:
 		return h.arrive(state, stopAt)
-	case h.report.changed:
+	}
+	if err := h.lookAgain(); err != nil {
+		return err
+	}
+	if h.report.Status = outcome.OK; h.report.changed {
 		h.report.Status = outcome.Changed
-	default:
-		h.report.Status = outcome.OK
 	}
 	return nil
 }
@@ -92,7 +99,7 @@ func (h *Run) findDrift(state Reading, found map[int]changes.Drift) (Reading, er
 	var checked []int
 	for i, s := range h.bound.Steps[:h.firstUndecided(state)] {
 		unchanged := state.Decision.Needs[i] == lockfile.Done || state.Decision.Needs[i] == lockfile.Drifted
-		if i >= h.passed && changes.CanDrift(s) && unchanged && h.bound.Runs(s) && !h.report.ran[i] {
+		if i >= h.passed && changes.CanDrift(s) && unchanged && h.bound.Runs(s) && !h.passes.ran[i] {
 			checked = append(checked, i)
 		}
 	}

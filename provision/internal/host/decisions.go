@@ -44,6 +44,8 @@ func (h *Run) split(state Reading, pending []int) (ready []int, stopAt int) {
 			return pending[:n+1], index + 1 // others wait for its end
 		case step.Parallel > 0 && h.bound.Runs(step):
 			return pending[:n], index
+		case step.MayFalsifyWhen() && h.bound.Runs(step):
+			return pending[:n+1], index + 1 // no other step may come before its When is evaluated again
 		}
 	}
 	if undecided := h.firstUndecided(state); undecided < h.options.Through {

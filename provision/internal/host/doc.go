@@ -14,7 +14,7 @@
 //
 // To follow a step, read converge.go, then turn.go, which starts it, and run_step in
 // ../runner/shell/step.sh, which writes its lock. attempts.go reports it, and recover.go
-// does so after a lost connection.
+// does so after a lost connection. secondlook.go then looks for drift that the run has made.
 //
 // A Run knows other hosts only as [Peers], and a rollout only as a [Lease].
 package host

@@ -15,6 +15,8 @@ type Findings struct {
 	Pending []int
 	// OnlyLocks is whether there are some, and none of them would run.
 	OnlyLocks bool
+	// AwaitsGroundwork is as Options.HasGroundwork says.
+	AwaitsGroundwork bool
 	// Drift says how steps have drifted, by index.
 	Drift map[int]changes.Drift
 	// Steps are those of the host's result, to which the caller may add.
@@ -69,7 +71,7 @@ func (h *Run) look(drift map[int]changes.Drift) (Findings, error) {
 		h.passed = undecided
 		return Findings{}, h.afterWait(h.apply(h.peers.Preview(undecided)))
 	}
-	return Findings{state, pending, len(pending) > 0 && len(toRun) == 0, drift, h.report.Steps, h.finder()}, nil
+	return Findings{state, pending, len(pending) > 0 && len(toRun) == 0, h.awaitsGroundwork(), drift, h.report.Steps, h.finder()}, nil
 }
 
 // showProgress tells the peers how far the host would get without running anything.
@@ -80,7 +82,9 @@ func (h *Run) showProgress(state Reading, toRun []int) {
 	if owed := h.bound.IndexOf(state.Decision.Reboot); owed >= 0 {
 		toRun = append(slices.Clip(toRun), owed)
 	}
-	if len(toRun) > 0 {
+	if h.awaitsGroundwork() { // which comes before every step
+		h.peers.StuckAt(-1)
+	} else if len(toRun) > 0 {
 		h.peers.StuckAt(slices.Min(toRun))
 	} else {
 		h.peers.Reached(h.firstUndecided(state))
@@ -95,6 +99,8 @@ func (h *Run) statusOf(found Findings) (status outcome.Status, note string) {
 		return outcome.Pending, "a reboot is owed after step " + found.Decision.Reboot
 	case found.Mark != nil && h.options.RollsOut:
 		return outcome.Pending, "a rollout has yet to finish here"
+	case found.AwaitsGroundwork:
+		return outcome.Pending, ""
 	case found.OnlyLocks:
 		return outcome.Pending, "nothing will run here, which has yet to be recorded"
 	case len(found.Pending) > 0:

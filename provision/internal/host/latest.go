@@ -76,6 +76,33 @@ func (h *Run) readLatestAttempts(indexes []int) error {
 	return err
 }
 
+// findUnfinished returns Reading.Unfinished.
+func (h *Run) findUnfinished(state Reading) (unfinished []int, err error) {
+	if state.Generation != h.wanted.Generation || state.Damage != nil {
+		return nil, nil
+	}
+	var lockless []int
+	for i, s := range h.bound.Steps[:h.options.Through] {
+		switch _, locked := state.Locks[s.Name]; {
+		case s.Parallel == 0:
+		case !locked:
+			lockless = append(lockless, i)
+		case s.Name == state.Decision.Reboot:
+			unfinished = append(unfinished, i)
+		}
+	}
+	if len(lockless) == 0 {
+		return unfinished, nil
+	}
+	attempts, err := h.conn.runner.LatestAttempts(lists.Map(lockless, func(i int) string { return h.bound.Steps[i].Name }))
+	for n, latest := range attempts {
+		if latest.Step != "" {
+			unfinished = append(unfinished, lockless[n])
+		}
+	}
+	return unfinished, err
+}
+
 // UnsettledOf names an attempt.
 func UnsettledOf(attempt lockfile.Attempt) outcome.Unsettled {
 	return outcome.Unsettled{Step: attempt.Step, Turn: attempt.Lock.Turn}

@@ -14,7 +14,7 @@ func (h *Run) NeedsBatch(state Reading) (bool, error) {
 	state, err := h.findDrift(state, nil)
 	if err != nil {
 		return false, err
-	} else if state.Decision.Reboot != "" {
+	} else if state.Decision.Reboot != "" || h.awaitsGroundwork() {
 		return true, nil
 	}
 	pending := h.pending(state)
@@ -24,6 +24,10 @@ func (h *Run) NeedsBatch(state Reading) (bool, error) {
 		return false, err
 	}
 	return true, h.checkFirstNotHeld(pending)
+}
+
+func (h *Run) awaitsGroundwork() bool {
+	return h.options.HasGroundwork != nil && h.options.HasGroundwork(h.report.Host)
 }
 
 // Mark marks the host, and claims a blank one. The mark lives as long as the present login.

@@ -31,6 +31,8 @@ type Options struct {
 	// RollsOut is whether the run has a rollout, for which a mark is work to do.
 	RollsOut bool
 
+	// HasGroundwork, if set, reports whether a rollout is to have required programs do work on a host first.
+	HasGroundwork func(host string) bool
 	// Follow makes steps raise their output as events.
 	Follow bool
 }

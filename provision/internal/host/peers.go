@@ -25,7 +25,7 @@ type Peers interface {
 
 // progressBoard is where hosts see how far the others have come.
 type progressBoard interface {
-	// Saw is told of each reading of the ledger.
+	// Saw is told of the first reading of the ledger.
 	Saw(Reading)
 	// Reached says that every step before this one is over, and Advance also gives up the places in them.
 	Reached(step int)
@@ -49,6 +49,8 @@ type decider interface {
 	Arrive(step int, undecided bool) (Decision, error)
 	// Preview is Arrive for a dry run.
 	Preview(step int) (Decision, error)
+	// Recheck evaluates a step's When anew, with the facts that the host has now.
+	Recheck(step int) (holds bool, err error)
 	// NoteAttempt follows a Decision that is Elected. The step may start unless the new Decision replaces or revokes that.
 	NoteAttempt(step int) (Decision, error)
 	// Review follows each reading that lets the host go on. It fails with ErrReread if it had to wait.

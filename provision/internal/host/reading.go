@@ -15,6 +15,9 @@ import (
 type Reading struct {
 	runner.Ledger
 	Decision lockfile.Decision
+	// Unfinished is for Peers, at the first reading. It holds the steps with a Parallel
+	// that the host has begun and not got through, however many turns ago.
+	Unfinished []int
 }
 
 // ReadLedger reads the ledger once, and brings the result up to date with it.
@@ -37,7 +40,11 @@ func (h *Run) ReadLedger() (Reading, error) {
 		return Reading{}, err
 	}
 	state := h.decide(ledger)
-	if h.peers != nil {
+	if h.peers != nil && !h.introduced {
+		if state.Unfinished, err = h.findUnfinished(state); err != nil {
+			return Reading{}, err
+		}
+		h.introduced = true
 		h.peers.Saw(state)
 	}
 	return state, nil
@@ -52,7 +59,7 @@ func (h *Run) decide(ledger runner.Ledger) Reading {
 	}
 	decision := lockfile.Decide(h.wanted, ledger.Ledger)
 	h.report.update(h.bound, ledger.Ledger, decision)
-	return Reading{ledger, decision}
+	return Reading{Ledger: ledger, Decision: decision}
 }
 
 // turnPauses are those between readings while another run has the turn.
@@ -129,10 +136,10 @@ func (h *Run) checkLocksKept(state Reading) error {
 }
 
 // pending returns the indexes of the steps to run, as far as is known now. None runs twice in one
-// run, whatever its probe says.
+// pass, and in a later pass only for drift.
 func (h *Run) pending(state Reading) (indexes []int) {
 	for i, need := range state.Decision.Needs[:h.firstUndecided(state)] {
-		if need != lockfile.Done && !h.report.ran[i] {
+		if need != lockfile.Done && !h.passes.ran[i] && (!h.report.ran[i] || need == lockfile.Drifted) {
 			indexes = append(indexes, i)
 		}
 	}

@@ -73,7 +73,7 @@ func explainDamage(host ledgerReader, compiled *program.Program, state Reading) 
 	problem := &outcome.Problem{Fault: outcome.Refusal, Message: fmt.Sprintf("the ledger in %s is damaged: %s", dir, damage.What)}
 	if open := state.Turn.Open; open != nil && !open.Lock.Repeatable {
 		problem.Message += fmt.Sprintf("; and step %s was interrupted, so nobody knows how far it got", open.Step)
-	} else if finished, err := host.FinishedSteps(); err == nil {
+	} else if finished, err := host.FinishedSteps(dir); err == nil {
 		problem.Step = furthestFinished(compiled.Steps, finished)
 	}
 	if latest, err := host.LatestStep(); err == nil && latest != "" {

@@ -3,16 +3,16 @@ package host
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/outcome"
 	"github.com/sub/sub/provision/internal/program"
-	"github.com/sub/sub/provision/internal/runner"
 	"github.com/sub/sub/remote"
 )
 
-// Requirement is another program, with a ledger of its own, whose once-steps a host must have.
+// Requirement is another program, with a ledger of its own, whose steps a host must have had.
 type Requirement struct {
 	program.Required
 	// Dial logs in as that program does. It is used only if the present login cannot see
@@ -52,7 +52,7 @@ func (r Requirement) check(h *Run) (problem *outcome.Problem, err error) {
 	} else if r.Foreseen[host] {
 		return nil, nil //nolint:nilnil // it is met
 	}
-	ledger, err := r.readLedger(h)
+	found, err := r.read(h)
 	if failure, ok := errors.AsType[*remote.Error](err); ok && !remote.Temporary(failure) {
 		unmet.Reason = lockfile.Damaged
 		problem = refuse("its ledger cannot be read without its own login, which failed: " + failure.Message)
@@ -62,34 +62,53 @@ func (r Requirement) check(h *Run) (problem *outcome.Problem, err error) {
 		return nil, err
 	}
 	var why string
-	if unmet.Reason, why = whyUnmet(r.Program, *ledger.Ledger); why != "" {
-		unmet.Generation, problem = ledger.Generation, refuse(why)
+	if unmet.Reason, why = whyUnmet(r.Program, *found.Ledger, found.succeeded); why != "" {
+		unmet.Generation, problem = found.Generation, refuse(why)
 	}
 	return problem, nil
 }
 
-// readLedger uses the host's present login, unless the ledger is closed to that
-// account or in another's home.
-func (r Requirement) readLedger(h *Run) (runner.Ledger, error) {
+// requiredLedger is that of a required program.
+type requiredLedger struct {
+	*lockfile.Ledger
+	// succeeded holds the steps that ever have. It is read only if a repeatable step has given up its lock, or never had one.
+	succeeded map[string]bool
+}
+
+// read uses the host's present login, unless the ledger is closed to that account or in another's home.
+func (r Requirement) read(h *Run) (requiredLedger, error) {
 	theirs, ours := r.Program.Spec, h.bound.Spec
 	sameAccount := theirs.Sudo == ours.Sudo && (ours.Sudo || !r.OtherLogin)
 	if sameAccount || !strings.HasPrefix(theirs.StateDir, "~/") {
-		ledger, err := h.conn.runner.ReadLedgerIn(theirs.StateDir)
-		if err != nil || sameAccount || ledger.Damage == nil || !ledger.Damage.Unreadable {
-			return ledger, err
+		found, err := r.readWith(h.conn.runner)
+		if err != nil || sameAccount || found.Damage == nil || !found.Damage.Unreadable {
+			return found, err
 		}
 	}
 	own, err := r.Dial(h.stop.ctx, h.bound.Host.Target)
 	if err != nil {
-		return runner.Ledger{}, err
+		return requiredLedger{}, err
 	}
 	defer own.Close()
-	return own.ReadLedger()
+	return r.readWith(own)
 }
 
-// whyUnmet says why a ledger does not show that a program's once-steps are done, or ""
+func (r Requirement) readWith(login ledgerReader) (requiredLedger, error) {
+	dir := r.Program.Spec.StateDir
+	ledger, err := login.ReadLedgerIn(dir)
+	found := requiredLedger{Ledger: ledger.Ledger}
+	if err == nil && ledger.Damage == nil && ledger.Generation != "" && slices.ContainsFunc(r.Program.Steps, func(s *program.Step) bool {
+		_, locked := ledger.Locks[s.Name]
+		return s.Repeatable && s.IsRequired() && !locked
+	}) {
+		found.succeeded, err = login.FinishedSteps(dir)
+	}
+	return found, err
+}
+
+// whyUnmet says why a ledger does not show that a program's steps have run, or ""
 // if it does. One that has gone further, or is being worked on, may still show it.
-func whyUnmet(p *program.Program, ledger lockfile.Ledger) (lockfile.Reason, string) {
+func whyUnmet(p *program.Program, ledger lockfile.Ledger, succeeded map[string]bool) (lockfile.Reason, string) {
 	working := ledger.Turn.Alive
 	ledger.Mark = nil
 	if working {
@@ -99,7 +118,8 @@ func whyUnmet(p *program.Program, ledger lockfile.Ledger) (lockfile.Reason, stri
 	decision := lockfile.Decide(lockfile.History{Generation: p.Spec.Generation, Claim: true, Steps: steps, AllowAhead: true, AllowOutOfOrder: true}, &ledger)
 	var lacking []string
 	for i, step := range steps {
-		if !step.Repeatable && decision.Needs[i] != lockfile.Done {
+		neverSucceeded := decision.Needs[i] == lockfile.New && !succeeded[step.Name]
+		if !step.Repeatable && decision.Needs[i] != lockfile.Done || step.Repeatable && p.Steps[i].IsRequired() && neverSucceeded {
 			lacking = append(lacking, step.Name)
 		}
 	}

@@ -33,12 +33,17 @@ type Run struct {
 	log      *logFollower
 	report   *report
 	latest   latestAttempts
+	passes   *passes
+	// rechecked holds, by step, what noteFalseWhens has found.
+	rechecked map[int]recheckedWhen
 
 	// endedBefore is the last turn that had ended when the ledger was first read,
 	// or -1 until then.
 	endedBefore int
 	// awaited describes the other run's turn that was last announced.
 	awaited string
+	// introduced is whether the peers have been shown a reading.
+	introduced bool
 	// passed is how many steps the host is past, which are not looked at for drift again.
 	passed int
 	// requirementsMet is whether checkRequirements has accepted the host.
@@ -57,9 +62,10 @@ func New(ctx context.Context, options *Options, bound *program.Binding) *Run {
 		h.wanted.Steps[i].Definition = options.Definitions[step.Name]
 		h.wanted.Steps[i].Rerun = slices.Contains(options.Rerun, step.Name)
 	}
+	h.passes, h.rechecked = newPasses(), map[int]recheckedWhen{}
 	h.report = newReport(bound.Host.Name, h.wanted.Steps, by.Raise)
 	h.log = &logFollower{on: options.Follow, report: h.report}
-	h.attempts = &attemptTracker{report: h.report, log: h.log, tries: map[int]int{}, doubts: map[int]int{}, locks: map[int]lockfile.Lock{}}
+	h.attempts = &attemptTracker{report: h.report, passes: h.passes, log: h.log, tries: map[int]int{}, doubts: map[int]int{}, locks: map[int]lockfile.Lock{}}
 	h.conn = &connection{
 		dial:   func() (Runner, error) { return options.Dial(h.stop.ctx, bound.Host.Target) },
 		window: options.Reconnect, stop: h.stop, report: h.report, stepUnderWay: h.attempts.underWay,

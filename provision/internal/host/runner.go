@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"time"
 
 	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/lockfile"
@@ -18,6 +19,7 @@ type Runner interface {
 	changes.Host
 	stepStarter
 	recordKeeper
+	meetingPlace
 	ReadNotes() ([]notes.Note, error)
 	Close()
 }
@@ -29,7 +31,8 @@ type ledgerReader interface {
 	LatestStep() (string, error)
 	LatestAttempts(steps []string) ([]lockfile.Latest, error)
 	ReadJournal(ledger *lockfile.Ledger) (*lockfile.Journal, error)
-	FinishedSteps() (map[string]bool, error)
+	FinishedSteps(dir string) (map[string]bool, error)
+	OnceLocks(generation string) (map[string]bool, error)
 	LogEnd(step string) mask.Quote
 	Past(step string, limit int) (runner.Past, error)
 	CopyLog(step string, cursor *runner.LogCursor) (bool, error)
@@ -51,15 +54,23 @@ type stepStarter interface {
 
 type recordKeeper interface {
 	Mark(turn runner.TurnRequest) error
+	MarkReady() error
 	Heartbeat() error
 	Unmark(turn runner.TurnRequest) error
 	Resolve(turn runner.TurnRequest, attempt lockfile.Attempt, done bool) error
 	Release(turn runner.TurnRequest, failed lockfile.Attempt, open *lockfile.Attempt) error
+	NoteWhenFalse(turn runner.TurnRequest, step string) error
 	StopStep(step string, turn int) (bool, error)
 	Adopt(turn runner.TurnRequest, adoption runner.Adoption) error
 	FinishAdoption(turn runner.TurnRequest, begun lockfile.Adoption) error
 	Reboot(command string) error
 	AwaitRebootCommand() (status int, output string, err error)
+}
+
+type meetingPlace interface {
+	Leader() (runner.Leader, error)
+	Lead(run lockfile.Holder, patience time.Duration) (runner.Leader, error)
+	StepDown(own runner.Leader) error
 }
 
 // DialFunc logs in to a host. The runner lasts until it is closed or ctx ends.

@@ -98,6 +98,9 @@ func (t *stepTurn) runWithRetries(pending []int) error {
 	if err := t.admit(index); err != nil {
 		return err
 	}
+	if h.passes.repairing {
+		h.report.notice("this run has made step " + s.Name + " drift, so it runs now")
+	}
 	var failed *lockfile.Failure // the try before
 	for {
 		if err := t.start(pending); failed != nil && errors.Is(err, operator.ErrDenied) {

@@ -30,17 +30,22 @@ type Host struct {
 	Refuse func(login int) error
 
 	// Mu guards the rest.
-	Mu       sync.Mutex
-	Boots    int
-	Files    map[string]string
-	Turns    []string
-	holder   *login // of the live turn
-	marker   *login // whose mark it is, while that lives
-	Logins   int
-	Started  []string
-	Commands []string              // the steps of each start command, joined by +
-	Envs     map[string]remote.Env // of each step's latest start
-	Notes    []notes.Note
+	Mu     sync.Mutex
+	Boots  int
+	Files  map[string]string
+	Turns  []string
+	holder *login // of the live turn
+	marker *login // whose mark it is, while that lives
+	leader *login // likewise, of Leader
+	Leader runner.Leader
+	// MarkedLayers is as in runner.Ledger, and Ready whether the mark has been made so.
+	MarkedLayers []string
+	Ready        bool
+	Logins       int
+	Started      []string
+	Commands     []string              // the steps of each start command, joined by +
+	Envs         map[string]remote.Env // of each step's latest start
+	Notes        []notes.Note
 }
 
 // Login returns a runner that lasts until it is closed or ctx ends.

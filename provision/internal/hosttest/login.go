@@ -109,7 +109,7 @@ func (r *login) ReadLedger() (ledger runner.Ledger, err error) {
 		if len(h.Turns) > 0 {
 			snapshot.TurnText = h.Turns[len(h.Turns)-1]
 		}
-		ledger.Ledger = lockfile.Read(snapshot)
+		ledger.Ledger, ledger.MarkedLayers = lockfile.Read(snapshot), h.MarkedLayers
 		return nil
 	})
 	return ledger, err
@@ -142,6 +142,10 @@ func (r *login) LatestAttempts(steps []string) ([]lockfile.Latest, error) {
 
 func (r *login) Release(turn runner.TurnRequest, failed lockfile.Attempt, _ *lockfile.Attempt) error {
 	return r.inTurn("Release", turn, func(*Host) {}, failed.Release())
+}
+
+func (r *login) NoteWhenFalse(turn runner.TurnRequest, step string) error {
+	return r.inTurn("NoteWhenFalse", turn, func(h *Host) { h.Files["locks/"+step] += "when=false\n" })
 }
 
 func (r *login) BeginTurn(turn runner.TurnRequest) error {
@@ -223,14 +227,6 @@ func (r *login) EndTurn() error {
 		r.closeTurn()
 		return nil
 	})
-}
-
-func (r *login) Mark(turn runner.TurnRequest) error {
-	return r.inTurn("Mark", turn, func(h *Host) { h.Files["rolling"], h.marker = h.Turns[turn.Number-1], r })
-}
-
-func (r *login) Unmark(turn runner.TurnRequest) error {
-	return r.inTurn("Unmark", turn, func(h *Host) { delete(h.Files, "rolling") })
 }
 
 func (r *login) Resolve(turn runner.TurnRequest, attempt lockfile.Attempt, done bool) error {

@@ -86,9 +86,17 @@ func (o *Operator) TurnAfter(ledger *lockfile.Ledger) runner.TurnRequest {
 	}
 	return runner.TurnRequest{
 		Number: ledger.Turn.Number + 1, Patience: o.options.Patience, TornLock: ledger.TornLock,
-		Holder: lockfile.Holder{Operator: o.options.Name, Since: time.Now(), Run: o.Run}, About: about,
+		Holder: o.Holder(), About: about,
 	}
 }
+
+// Holder says that this run takes something now.
+func (o *Operator) Holder() lockfile.Holder {
+	return lockfile.Holder{Operator: o.options.Name, Since: time.Now(), Run: o.Run}
+}
+
+// Patience is how long a host waits for the operator to say something.
+func (o *Operator) Patience() time.Duration { return o.options.Patience }
 
 // Stop is closed once the run is to start nothing new.
 func (o *Operator) Stop() <-chan struct{} { return o.stop }

@@ -25,16 +25,18 @@ const (
 	RebootFailed
 	HookFailed
 	VerifyFailed
-	Unverified  // adopt's tests did not pass
-	HostFault   // anything else that the host could not do
-	HostMissing // a rollout left it marked, and it is not in the inventory
-	WritesLost  // a step exited 0, and a disk did not take what was written
-	LedgerGone  // a step removed the ledger, or mounted over it
-	Blocked     // a step cannot have what it needs, perhaps of Problem.Host
-	HostBehind  // it reads Problem.Host, which lacks a step and is not in the run or batch
-	MachineGone // a fleet step's attempt has no result, and its machine is gone; Problem.Host has its note
-	NoHostFits  // a fleet step's When holds for no host in the run or batch
-	HostDropped // a filter has dropped Problem.Host, which a rollout or a fleet step cannot do without
+	Unverified    // adopt's tests did not pass
+	HostFault     // anything else that the host could not do
+	HostMissing   // a rollout left it marked, and it is not in the inventory
+	WritesLost    // a step exited 0, and a disk did not take what was written
+	LedgerGone    // a step removed the ledger, or mounted over it
+	Blocked       // a step cannot have what it needs, perhaps of Problem.Host
+	HostBehind    // it reads Problem.Host, which lacks a step and is not in the run or batch
+	MachineGone   // a fleet step's attempt has no result, and its machine is gone; Problem.Host has its note
+	NoHostFits    // a fleet step's When holds for no host in the run or batch
+	HostDropped   // a filter has dropped Problem.Host, which a rollout or a fleet step cannot do without
+	OtherLayerOut // another layer's rollout has yet to finish on the host, or on Problem.Host
+	StillDrifted  // a repeatable step has drifted again in the run that repaired it
 )
 
 // Problem is why a host failed or was refused.

@@ -26,6 +26,7 @@ var NoInputs = lockfile.Inputs{}.Digest()
 func (b *Binding) describe(described *lockfile.Step, s *Step, vars remote.Env) {
 	made := b.choices[s]
 	described.Skipped, described.Unknown = made.Skipped, made.Later || b.lacksSecrets(s)
+	described.Unread = !b.WouldRun(s)
 	if s.words[hostVar] {
 		described.Host = b.Host.Name
 	}

@@ -135,5 +135,13 @@ func holdsNil(result any) bool {
 // InvolvesFleet reports whether a host may have to wait for others at the step.
 func (s *Step) InvolvesFleet() bool { return s.decidedLate() || s.Parallel > 0 }
 
+// MayFalsifyWhen reports whether the step is repeatable, and could make its own When false.
+func (s *Step) MayFalsifyWhen() bool {
+	return s.Repeatable && len(s.Conditions) > 0 && s.Conditions[0].NeedsLogin
+}
+
+// ReadsOnlyOwnFacts reports whether the step's expressions read facts, and none of another host.
+func (s *Step) ReadsOnlyOwnFacts() bool { return len(s.Facts) > 0 && !s.AsksOthers }
+
 // Names reports whether the step's expressions name a fact.
 func (s *Step) Names(fact string) bool { return hasFact(s.Facts, fact) }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/sub/sub/inventory"
@@ -83,14 +82,22 @@ func (s *Step) checkExportable() error {
 	return nil
 }
 
-// Required is another program, with a ledger of its own, whose once-steps a host must have.
+// Required is another program, with a ledger of its own, whose steps a host must have had.
 type Required struct {
 	// Name is what messages call it.
 	Name    string
 	Program *Program
 }
 
+// IsRequired reports whether the step must have succeeded on a host before a program that requires its own runs there.
+func (s *Step) IsRequired() bool { return !s.Repeatable || s.When == "" }
+
 func (r Required) forScript() runner.ScriptRequirement {
-	once := slices.DeleteFunc(r.Program.Identities(), func(step lockfile.Step) bool { return step.Repeatable })
-	return runner.ScriptRequirement{Name: r.Name, Generation: r.Program.Spec.Generation, StateDir: r.Program.Spec.StateDir, Steps: once}
+	required := runner.ScriptRequirement{Name: r.Name, Generation: r.Program.Spec.Generation, StateDir: r.Program.Spec.StateDir}
+	for _, s := range r.Program.Steps {
+		if s.IsRequired() {
+			required.Steps = append(required.Steps, s.Identity())
+		}
+	}
+	return required
 }

@@ -126,6 +126,14 @@ type Batch struct {
 	Percent bool
 }
 
+// String gives the size as it is typed.
+func (b Batch) String() string {
+	if b.Percent {
+		return fmt.Sprint(b.Size, "%")
+	}
+	return fmt.Sprint(b.Size)
+}
+
 // SpecError is a mistake in a step, found before any host is touched.
 type SpecError struct {
 	Step string

@@ -24,7 +24,9 @@ func (o *Rollout) runBatch(ctx context.Context, batch []*entry) {
 			o.Host.Operator.Announce(e.result)
 		}
 	}()
+	o.doGroundwork(ctx, batch, func(e *entry) bool { return e.shutOut })
 	going := o.markBatch(ctx, batch)
+	o.drainForGroundwork(ctx, going)
 	o.Cluster.Together(ctx, hostsOf(going), cluster.ToChange, func(ctx context.Context, i int, peers host.Peers) outcome.Result {
 		o.change(ctx, going[i], peers)
 		return going[i].result
@@ -35,7 +37,7 @@ func (o *Rollout) runBatch(ctx context.Context, batch []*entry) {
 	}
 	going = o.verifyBatch(ctx, going)
 	parallel.Each(o.Parallel, going, func(e *entry) {
-		if !o.runHook(ctx, e, "after", o.Policy.After) {
+		if !o.putBack(ctx, e) {
 			return
 		}
 		e.lease.unmark()
@@ -81,9 +83,17 @@ func (o *Rollout) markBatch(ctx context.Context, batch []*entry) []*entry {
 	return nil
 }
 
+// drain runs the before hook, once, and reports whether the host may go on.
+func (o *Rollout) drain(ctx context.Context, e *entry) bool {
+	if !e.drainTried {
+		e.drainTried, e.drained = true, o.runHook(ctx, e, "before", o.Policy.Before)
+	}
+	return e.drained
+}
+
 // change drains a marked host, and runs its steps.
 func (o *Rollout) change(ctx context.Context, e *entry, peers host.Peers) {
-	if !o.runHook(ctx, e, "before", o.Policy.Before) {
+	if !o.drain(ctx, e) {
 		return
 	}
 	run := host.New(ctx, o.Host, e.bound)

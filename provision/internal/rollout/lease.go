@@ -1,10 +1,6 @@
 package rollout
 
 import (
-	"context"
-	"sync"
-
-	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/host"
 	"github.com/sub/sub/provision/internal/operator"
@@ -22,8 +18,8 @@ type lease struct {
 	// held is whether the mark names this lease's runner, and everHeld whether it once did.
 	held, everHeld bool
 
-	asking        sync.Mutex
-	stopHeartbeat func()
+	// heartbeat is that of the mark's process, while it is held.
+	heartbeat *heartbeat
 }
 
 // take marks the host, unless it turns out to have nothing to do.
@@ -31,7 +27,7 @@ func (l *lease) take() {
 	l.release()
 	l.run.Perform(l.mark)
 	if l.held {
-		l.startHeartbeat()
+		l.heartbeat = startHeartbeat(l.run.Context(), l.run.Runner(), l.operator.Heartbeat())
 	}
 }
 
@@ -66,31 +62,9 @@ func (l *lease) yield() error {
 	return l.run.Refuse(lockfile.Busy, &outcome.Problem{Fault: outcome.Refusal, Message: "another rollout took this host over while this one was cut off"})
 }
 
-func (l *lease) startHeartbeat() {
-	ctx, cancel := context.WithCancel(l.run.Context())
-	done := make(chan struct{})
-	l.stopHeartbeat = func() {
-		cancel()
-		<-done
-	}
-	go func() {
-		defer close(done)
-		for alive := true; alive; {
-			alive = parallel.Sleep(ctx, l.operator.Heartbeat()) && l.answers()
-		}
-	}()
-}
-
-// answers reports whether the mark's process lives, so that the host is still this run's.
-func (l *lease) answers() bool {
-	l.asking.Lock()
-	defer l.asking.Unlock()
-	return l.run.Runner().Heartbeat() == nil
-}
-
 // confirm marks the host anew if the mark has died, as it does in a reboot.
 func (l *lease) confirm() {
-	if !l.held || !l.answers() {
+	if !l.held || !l.heartbeat.answers() {
 		l.take()
 	}
 }
@@ -98,7 +72,7 @@ func (l *lease) confirm() {
 // Keep is confirm for an operation that has just read the ledger, and returns
 // what makes that operation start over or end.
 func (l *lease) Keep(mark *lockfile.Holder) error {
-	if l.held && l.owns(mark) && mark.Alive && l.answers() {
+	if l.held && l.owns(mark) && mark.Alive && l.heartbeat.answers() {
 		return nil
 	}
 	l.take()
@@ -108,11 +82,24 @@ func (l *lease) Keep(mark *lockfile.Holder) error {
 	return operator.ErrStopped
 }
 
+// yieldToLayers returns the other layers whose marks keep the host out of service. If there
+// are any, it lets their rollouts put the host back. The lease must be held.
+func (l *lease) yieldToLayers() (layers []string, err error) {
+	err = l.heartbeat.ask(func(runner host.Runner) error {
+		ledger, err := runner.ReadLedger()
+		if layers = ledger.MarkedLayers; err != nil || len(layers) == 0 {
+			return err
+		}
+		return runner.MarkReady()
+	})
+	return layers, err
+}
+
 // release lets the mark's process end. The mark itself stays.
 func (l *lease) release() {
 	if l.held {
 		l.run.Runner().Close()
-		l.stopHeartbeat()
+		l.heartbeat.stop()
 		l.held = false
 	}
 	l.run.HangUp()
@@ -121,7 +108,7 @@ func (l *lease) release() {
 // unmark removes the mark.
 func (l *lease) unmark() {
 	if l.held {
-		l.stopHeartbeat()
+		l.heartbeat.stop()
 		l.held = false
 	}
 	l.run.IgnoreStop() // the host is back in service, and the ledger must say so

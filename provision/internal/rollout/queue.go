@@ -13,23 +13,38 @@ import (
 	"github.com/sub/sub/provision/internal/program"
 )
 
-// look does a dry run, and returns the entries that need a batch.
-func (o *Rollout) look(ctx context.Context, entries []*entry, purpose cluster.Purpose) (waiting []*entry) {
+// look does a dry run.
+func (o *Rollout) look(ctx context.Context, entries []*entry, purpose cluster.Purpose) {
 	o.Cluster.Together(ctx, hostsOf(entries), purpose, func(ctx context.Context, i int, peers host.Peers) outcome.Result {
 		e := entries[i]
 		run := host.New(ctx, o.Host, e.bound)
 		defer run.Close()
 		run.Recall(e.result)
-		run.DryRun(peers, func(found host.Findings) error { return o.doWhatNeedsNoBatch(run, found, purpose) })
+		run.DryRun(peers, func(found host.Findings) error {
+			e.markedLayers = found.MarkedLayers
+			if purpose == cluster.ToPlan {
+				o.meeting.glance(e, run.Runner())
+			}
+			return o.doWhatNeedsNoBatch(run, found, purpose)
+		})
 		e.result = run.Result()
+		o.awaitAccount(e)
 		e.fleetSteps = slices.DeleteFunc(lists.Indexes(o.Program.Steps), func(i int) bool { return !run.Bound().Choice(o.Program.Steps[i]).OnlyHere })
 		if e.result.Reason == lockfile.Blocked {
 			e.result.Status = outcome.Refused
 		}
 		return e.result
 	})
+}
+
+func (e *entry) needsBatch() bool {
+	return e.result.Status == outcome.Pending || e.result.Status == outcome.Running
+}
+
+// sift returns the entries that need a batch, and announces the others.
+func (o *Rollout) sift(entries []*entry) (waiting []*entry) {
 	for _, e := range entries {
-		if e.result.Status == outcome.Pending || e.result.Status == outcome.Running {
+		if e.needsBatch() {
 			waiting = append(waiting, e)
 		} else {
 			o.Host.Operator.Announce(e.result)
@@ -49,7 +64,7 @@ func (o *Rollout) doWhatNeedsNoBatch(run *host.Run, found host.Findings, purpose
 		return run.RunTurn(found.Reading, nil)
 	case status != outcome.Pending || found.Decision.Reboot != "":
 		return nil
-	case found.OnlyLocks && !tooEarly && found.Mark == nil && !found.Decision.Claim:
+	case found.OnlyLocks && !tooEarly && found.Mark == nil && !found.Decision.Claim && !found.AwaitsGroundwork:
 		err := run.RunTurn(found.Reading, found.Pending)
 		if err == nil {
 			run.SetStatus(outcome.Changed, "")
@@ -69,7 +84,7 @@ func (o *Rollout) doWhatNeedsNoBatch(run *host.Run, found host.Findings, purpose
 func (o *Rollout) guessFleetHosts(ctx context.Context, queue []*entry) {
 	for index, s := range o.Program.Steps[:o.Host.Through] {
 		known := func(e *entry) bool {
-			return slices.Contains(e.fleetSteps, index) || outcome.IsOver(e.result.Steps[index])
+			return slices.Contains(e.fleetSteps, index) || e.result.Steps != nil && outcome.IsOver(e.result.Steps[index])
 		}
 		if !s.Fleet || s.When == "" || slices.ContainsFunc(queue, known) {
 			continue
@@ -80,16 +95,18 @@ func (o *Rollout) guessFleetHosts(ctx context.Context, queue []*entry) {
 	}
 }
 
-// order puts marked hosts first. Where hosts depend on each other, the host of a
+// order puts first the hosts that are out of service, or that have failed in a step with a Parallel. Where hosts depend on each other, the host of a
 // fleet step comes even before them, and after them those that lack the earliest once-steps.
 func (o *Rollout) order(queue []*entry) {
 	steps := o.Program.Steps
 	dependent := slices.ContainsFunc(steps, func(s *program.Step) bool { return s.Fleet || s.AsksOthers })
 	rank := func(e *entry) int {
 		switch {
+		case o.Groundwork != nil && o.Groundwork.First(e.bound.Host.Name):
+			return -len(steps) - 2
 		case len(e.fleetSteps) > 0: // the earliest step's first, and all below -1
 			return slices.Min(e.fleetSteps) - len(steps) - 1
-		case e.result.Marked:
+		case e.isOut() || o.Cluster.IsInside(e.bound.Host.Name):
 			return -1
 		}
 		for i, step := range e.result.Steps {
@@ -108,7 +125,8 @@ func (o *Rollout) checkBatch(ctx context.Context, batch []*entry) []*entry {
 	if !o.Program.Coordinated {
 		return batch
 	}
-	waiting := o.look(ctx, batch, cluster.ToCheckBatch)
+	o.look(ctx, batch, cluster.ToCheckBatch)
+	waiting := o.sift(batch)
 	if slices.ContainsFunc(batch, func(e *entry) bool { return e.result.Reason == lockfile.Blocked }) {
 		o.leaveOut(waiting, "its batch was refused")
 		return nil

@@ -21,6 +21,7 @@ type Cluster interface {
 	Together(ctx context.Context, hosts []inventory.Host, purpose cluster.Purpose, work func(context.Context, int, host.Peers) outcome.Result) []outcome.Result
 	Queue(hosts []inventory.Host)
 	CheckOpen(step int) error
+	IsInside(host string) bool
 	GuessHost(ctx context.Context, step int, hosts []inventory.Host) int
 }
 
@@ -40,6 +41,10 @@ type Rollout struct {
 	Missing []string
 	// Dropped are the results of hosts that a filter keeps out of the run. They count as failures.
 	Dropped []outcome.Result
+	// Groundwork may be nil.
+	Groundwork Groundwork
+
+	meeting *meeting
 }
 
 // entry is a host in a rollout.
@@ -49,6 +54,11 @@ type entry struct {
 	lease  *lease // while it is in a batch
 	// fleetSteps are those for which no other host will do.
 	fleetSteps []int
+	// markedLayers is as in runner.Ledger, at the latest look.
+	markedLayers []string
+	// shutOut is whether this program cannot log in, ahead of the Groundwork.
+	shutOut             bool
+	drainTried, drained bool
 }
 
 func hostsOf(entries []*entry) []inventory.Host {
@@ -58,7 +68,10 @@ func hostsOf(entries []*entry) []inventory.Host {
 // Run reads every ledger, then changes the hosts that need it, in batches.
 func (o *Rollout) Run(ctx context.Context, hosts []*program.Binding) []outcome.Result {
 	entries := lists.Map(hosts, func(bound *program.Binding) *entry { return &entry{bound: bound} })
-	queue := o.look(ctx, entries, cluster.ToPlan)
+	o.meeting = newMeeting(o.Host, entries)
+	defer o.meeting.leave()
+	o.lookAsLeader(ctx, entries)
+	queue := o.sift(entries)
 	o.guessFleetHosts(ctx, queue)
 	o.order(queue)
 	o.Cluster.Queue(hostsOf(queue))
@@ -70,15 +83,51 @@ func (o *Rollout) Run(ctx context.Context, hosts []*program.Binding) []outcome.R
 		if halt == "" {
 			halt = o.reasonToHalt(ctx, entries)
 		}
+		if halt == "" && number > 0 && !o.stillLeads(ctx, batch[0]) {
+			batch, halt = batch[1:], anotherRollout
+		}
 		if halt != "" {
 			o.leaveOut(batch, halt)
-		} else if batch = o.checkBatch(ctx, batch); len(batch) > 0 { // one with nothing to change is no canary
+		} else if batch = o.fitBatch(o.checkBatch(ctx, batch), entries); len(batch) > 0 { // one with nothing to change is no canary
 			number++
 			o.announceBatch(batch, number, sizes.count(number, len(queue)))
 			o.runBatch(ctx, batch)
 		}
 	}
 	return slices.Concat(lists.Map(entries, func(e *entry) outcome.Result { return e.result }), o.Dropped, lists.Map(o.Missing, missingResult))
+}
+
+// lookAsLeader looks at every host. If there is a batch to start, it makes sure that no other
+// rollout is under way, and that none has changed the hosts since. A run with nothing to do writes nothing.
+func (o *Rollout) lookAsLeader(ctx context.Context, entries []*entry) {
+	o.look(ctx, entries, cluster.ToPlan)
+	first := slices.IndexFunc(entries, (*entry).needsBatch)
+	if first < 0 || o.reasonToHalt(ctx, entries) != "" {
+		return
+	}
+	if stale, rival := o.meeting.attend(ctx); rival != nil {
+		entries[first].result.Status, entries[first].result.Reason, entries[first].result.Err = outcome.Refused, lockfile.Busy, rival
+	} else if stale {
+		o.look(ctx, slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return !e.needsBatch() && e.result.Status != outcome.OK }), cluster.ToPlan)
+	}
+}
+
+// stillLeads takes the lead anew if it has lapsed, as in a reboot. If another rollout has had it, the next host is refused.
+func (o *Rollout) stillLeads(ctx context.Context, next *entry) bool {
+	place := o.meeting.place
+	stale, rival := o.meeting.attend(ctx)
+	if stale && place == o.meeting.place {
+		rival = &outcome.Problem{Fault: outcome.Refusal, Message: "another rollout has run while this one was cut off"}
+	}
+	if rival != nil {
+		o.refuse(next, lockfile.Busy, rival)
+	}
+	return rival == nil
+}
+
+func (o *Rollout) refuse(e *entry, reason lockfile.Reason, problem *outcome.Problem) {
+	e.result.Status, e.result.Reason, e.result.Err = outcome.Refused, reason, problem
+	o.Host.Operator.Announce(e.result)
 }
 
 func (o *Rollout) announceBatch(batch []*entry, number, batches int) {
@@ -102,15 +151,9 @@ func (o *Rollout) leaveOut(entries []*entry, why string) {
 
 // reasonToHalt returns "" if another batch may start.
 func (o *Rollout) reasonToHalt(ctx context.Context, entries []*entry) string {
-	failures := len(o.Dropped)
-	for _, e := range entries {
-		if e.result.Reason == lockfile.Busy {
-			return anotherRollout
-		} else if e.result.Status.Bad() {
-			failures++
-		}
-	}
-	switch budget := o.Policy.MaxFailures; {
+	switch failures, budget := o.failures(entries), o.Policy.MaxFailures; {
+	case slices.ContainsFunc(entries, func(e *entry) bool { return e.result.Reason == lockfile.Busy }):
+		return anotherRollout
 	case o.Host.Operator.Stopped() || ctx.Err() != nil:
 		return "the run was interrupted"
 	case len(o.Missing) > 0:

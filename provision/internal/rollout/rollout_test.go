@@ -42,6 +42,7 @@ func TestBatchSizes(t *testing.T) {
 type loneHosts struct{ Cluster }
 
 func (loneHosts) Queue([]inventory.Host) {}
+func (loneHosts) IsInside(string) bool   { return false }
 func (loneHosts) CheckOpen(int) error    { return nil }
 
 func (loneHosts) Together(ctx context.Context, hosts []inventory.Host, _ cluster.Purpose, work func(context.Context, int, host.Peers) outcome.Result) []outcome.Result {

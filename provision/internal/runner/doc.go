@@ -19,12 +19,13 @@
 //
 //	call           request                    replies
 //	ReadLedger     survey [glance]            names: the last turn's lines, the files to come, and other ledgers
-//	                                          surveyed boot= last= turn= mark= locks= litter= overtaken= unreadable=
+//	                                          surveyed boot= last= turn= mark= locks= litter= overtaken= marks= unreadable=
 //	ReadLedgerIn   open_ledger DIR, survey    the same; another open_ledger then goes back
 //	TurnRun        turn_holder N              shown: its first line
 //	LatestStep     latest_step LAST           latest step= unreadable=
 //	LatestAttempts latest_attempt LAST ...    latest turn= unreadable=, for each step: its lines
 //	FinishedSteps  list_finished              listed: the locks, and the turns' results
+//	OnceLocks      list_once_locks GEN        listed: their names, and which were adopted
 //	ReadJournal    list_history               listed: the turns' numbers, and the locks, old ones too
 //	               show_turns N...            shown: their lines
 //	LogEnd         log_end STEP               shown
@@ -75,14 +76,16 @@
 //
 // # Changes without a step (records.sh)
 //
-// The first six each take a turn and end it.
+// The first seven each take a turn and end it.
 //
 //	Mark            mark TURN                  closed
 //	Unmark          unmark TURN                closed
 //	Resolve         resolve TURN STEP LOCK     closed
 //	Release         release TURN               closed
+//	NoteWhenFalse   note_when_false TURN STEP  closed
 //	Adopt           prepare_adoption, adopt_step ..., adopt TURN GEN   closed
 //	FinishAdoption  adopt TURN GEN STAGE OLD   closed
+//	MarkReady       mark_ready                 ready
 //	Heartbeat       reply heard                heard
 //	StopStep        stop_step N STEP           stopped | idle
 //	Reboot          ask_reboot COMMAND         asked; exited status=
@@ -92,6 +95,12 @@
 //	ReadNotes      read_notes                     notes count= | unreadable
 //	AddNotes       add_notes FILE LINE...         noted
 //	CancelAttempt  cancel_attempt TURN ...        closed
+//
+// # Where rollouts meet (meeting.sh)
+//
+//	Leader    show_leader           leader number= alive=: its record
+//	Lead      lead PATIENCE HOLDER  the same
+//	StepDown  step_down NUMBER      left
 //
 // # Without an operator
 //

@@ -17,6 +17,8 @@ type Ledger struct {
 	*lockfile.Ledger
 	// HasStagedFiles is whether a runner that died has left staged files.
 	HasStagedFiles bool
+	// MarkedLayers names the host's other layers in which a rollout has yet to finish. The main ledger's name is "".
+	MarkedLayers []string
 	// Others holds, on a blank host, the folders that may hold other ledgers, by their generation.
 	Others map[string][]string
 }
@@ -27,11 +29,7 @@ func (r *Runner) ReadLedger() (Ledger, error) { return r.ReadLedgerIn(r.stateDir
 // ReadLedgerIn is ReadLedger for any folder. Later calls are still about the runner's own.
 func (r *Runner) ReadLedgerIn(dir string) (Ledger, error) {
 	for survey := "survey glance"; ; {
-		request := survey
-		if dir != r.stateDir {
-			request = call("open_ledger", dir) + "\n" + request + "\n" + call("open_ledger", r.stateDir)
-		}
-		if err := r.send(request); err != nil {
+		if err := r.send(r.about(dir, survey)); err != nil {
 			return Ledger{}, err
 		}
 		names, err := r.receiveWhole()
@@ -55,10 +53,19 @@ func (r *Runner) ReadLedgerIn(dir string) (Ledger, error) {
 			if dir == r.stateDir {
 				r.lastTurn = snapshot.LastTurn
 			}
-			return Ledger{Ledger: lockfile.Read(snapshot), HasStagedFiles: got.yes("litter"), Others: parseOthers(others)}, nil
+			marked := lists.MapOrNil(strings.FieldsFunc(got.text("marks"), func(c rune) bool { return c == '+' }), lockfile.Layer)
+			return Ledger{Ledger: lockfile.Read(snapshot), HasStagedFiles: got.yes("litter"), Others: parseOthers(others), MarkedLayers: marked}, nil
 		}
 		survey = "survey"
 	}
+}
+
+// about makes a request about the ledger in any folder.
+func (r *Runner) about(dir, request string) string {
+	if dir == r.stateDir {
+		return request
+	}
+	return call("open_ledger", dir) + "\n" + request + "\n" + call("open_ledger", r.stateDir)
 }
 
 // newSnapshot is not conclusive if only a glance was taken at a turn whose runner
@@ -167,10 +174,23 @@ func (r *Runner) LatestAttempts(steps []string) ([]lockfile.Latest, error) {
 	return latest, nil
 }
 
-// FinishedSteps returns the steps that a damaged ledger still vouches for: those
-// with a lock, however damaged, and those that a turn saw succeed.
-func (r *Runner) FinishedSteps() (map[string]bool, error) {
-	got, err := r.read("list_finished")
+// OnceLocks returns the once-steps that a generation has locked here, also before an adoption replaced
+// it. The value is whether the step was only adopted.
+func (r *Runner) OnceLocks(generation string) (map[string]bool, error) {
+	got, err := r.read(call("list_once_locks", generation))
+	adopted := map[string]bool{}
+	for line := range strings.Lines(got.body) {
+		if step, field, _ := strings.Cut(strings.TrimSpace(line), ":"); lockfile.ValidName(step) {
+			adopted[step] = field == "how=adopted" // which is a lock's last line
+		}
+	}
+	return adopted, err
+}
+
+// FinishedSteps returns the steps that the ledger in a folder vouches for, even if it is
+// damaged: those with a lock of any sort, and those that a turn saw succeed.
+func (r *Runner) FinishedSteps(dir string) (map[string]bool, error) {
+	got, err := r.read(r.about(dir, "list_finished"))
 	if got.yes("unreadable") {
 		return nil, r.unreadableTurns()
 	}

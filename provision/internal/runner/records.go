@@ -21,6 +21,9 @@ func (r *Runner) Unmark(turn TurnRequest) error {
 	return r.change(turn.call("unmark", "", turn.TornLock), recordsLibrary, "closed")
 }
 
+// MarkReady says that the host is marked only because another layer's mark keeps it out of service.
+func (r *Runner) MarkReady() error { return r.change("mark_ready", recordsLibrary, "ready") }
+
 // Resolve gives an interrupted attempt a result: if done, the lock that it would
 // have had, and otherwise leave to be tried again.
 func (r *Runner) Resolve(turn TurnRequest, attempt lockfile.Attempt, done bool) error {
@@ -40,6 +43,11 @@ func (r *Runner) Release(turn TurnRequest, failed lockfile.Attempt, open *lockfi
 		lines += "\n" + open.String()
 	}
 	return r.change(turn.call("release", lines, turn.TornLock), recordsLibrary, "closed")
+}
+
+// NoteWhenFalse sets the WhenFalse of a step's lock.
+func (r *Runner) NoteWhenFalse(turn TurnRequest, step string) error {
+	return r.change(turn.call("note_when_false", "", turn.TornLock, step), recordsLibrary, "closed")
 }
 
 // LockWithoutRunning writes, within a turn, the lock of a step that is not to run here. It

@@ -28,8 +28,11 @@ func (t TurnRequest) call(function, lines string, more ...string) string {
 		lines = "\ntorn " + t.TornLock + lines
 	}
 	lines = "\n" + t.About.String() + lines
-	seconds := max(1, int((t.Patience+time.Second-1)/time.Second))
-	return call(function, append([]string{strconv.Itoa(t.Number - 1), strconv.Itoa(seconds), t.Holder.String() + lines}, more...)...)
+	return call(function, append([]string{strconv.Itoa(t.Number - 1), wholeSeconds(t.Patience), t.Holder.String() + lines}, more...)...)
+}
+
+func wholeSeconds(d time.Duration) string {
+	return strconv.Itoa(max(1, int((d+time.Second-1)/time.Second)))
 }
 
 func (t TurnRequest) begin() string { return t.call("begin_turn", "", t.Claim, t.TornLock) }

@@ -40,6 +40,28 @@ unescape_mount() {
 	done
 }
 
+# flush_and_try PATH... flushes their file systems. BusyBox's sync keeps quiet about what they have
+# lost, so there each must then take one more block, in a folder that no other account owns.
+# shellcheck disable=SC3067 # every sh on Linux has -O
+flush_and_try() {
+	to_disk -f "$@" || return
+	[ -n "$quiet_sync" ] || return 0
+	set -C
+	for d_path; do
+		shift
+		d_probe=$d_path/.sub-probe-$$
+		# A disk that is merely full has lost nothing, and refuses the write itself.
+		[ ! -O "$d_path/." ] || printf %4096s '' >"$d_probe"
+		[ ! -O "$d_probe" ] || set -- "$@" "$d_probe"
+	done 2>/dev/null
+	set +C
+	[ $# != 0 ] || return 0
+	to_disk -d "$@"
+	d_status=$?
+	rm -f "$@"
+	return $d_status
+}
+
 # flush_disks flushes whatever a step may have written. If that fails,
 # lost_writes is what sync said.
 flush_disks() {
@@ -52,10 +74,10 @@ flush_disks() {
 			[ ! -r "$d_path" ] || { [ ! -d "$d_path" ] && [ ! -f "$d_path" ]; } || set -- "$@" "$d_path"
 		done
 		if true >"$scratch/lost"; then # a file saves a fork
-			to_disk -f "$@" 2>"$scratch/lost" && return
+			flush_and_try "$@" 2>"$scratch/lost" && return
 			lost_writes=$(grep . "$scratch/lost" || echo "sync failed, and the ledger's disk had no room for its message")
 		else
-			lost_writes=$(to_disk -f "$@" 2>&1) && return
+			lost_writes=$(flush_and_try "$@" 2>&1) && return
 		fi 2>/dev/null
 		# A mount may have just gone. Only that is tried again: a write error is told once.
 		! printf '%s\n' "$lost_writes" | grep -qvE "^sync: (error opening|can't open|cannot stat) " || return 1

@@ -65,14 +65,17 @@ accepted() {
 	return 1
 }
 
-# require_step FILE GENERATION NAME KIND CHECKSUM INPUTS ACCEPTS... looks for a
-# once-step in the ledger of a required file.
+# require_step FILE GENERATION NAME KIND CHECKSUM INPUTS ACCEPTS... looks for a step in
+# the ledger of a required file. Any success of a repeatable one will do.
 require_step() {
-	e_file=$1 e_generation=$2 e_step=$3 e_checksum=$5
+	e_file=$1 e_generation=$2 e_step=$3 e_kind=$4 e_checksum=$5
 	shift 6
-	if ! read_lock "$e_step" || ! accepted "$e_checksum" "$@" || [ "$(tr -d ' \r' <"$ledger/generation")" != "$e_generation" ]; then
-		die "$e_file is required, and $ledger does not show that its step $e_step has run; run that file first"
-	fi
+	if [ "$e_kind" = once ]; then
+		read_lock "$e_step" && accepted "$e_checksum" "$@"
+	else
+		read_lock "$e_step" || grep -rqsxF "end $e_step ok" "$ledger/turns"
+	fi && [ "$(tr -d ' \r' <"$ledger/generation")" = "$e_generation" ] && return
+	die "$e_file is required, and $ledger does not show that its step $e_step has run; run that file first"
 }
 
 # require_reboot FILE NAME

@@ -188,7 +188,12 @@ survey() {
 	for v_name in "$ledger"/tmp/runner.*.*.*/staged; do
 		[ ! -e "$v_name" ] || litter=1
 	done
-	others=
+	others='' other_marks=''
+	for v_name in "$main_ledger" "$main_ledger"/layers/*; do
+		# shellcheck disable=SC3013 # every sh on Linux has -ef
+		[ "$v_name" = "$ledger" ] || [ ! -e "$v_name/rolling" ] || [ "$v_name/rolling" -ef "$v_name/ready" ] ||
+			other_marks=$other_marks+.${v_name#"$main_ledger"}
+	done
 	[ -e "$ledger/generation" ] || find_others
 	set --
 	if cd "$ledger" 2>/dev/null; then
@@ -205,5 +210,5 @@ survey() {
 	[ ! -e "$ledger/turns/$((last + 1))" ] || overtaken=1
 	cd "${HOME:-/}" 2>/dev/null || cd / || :
 	say surveyed "boot=${kernel_boot:+$boot}" "last=$last" turn=$turn_alive mark=$mark_alive locks=$has_locks \
-		litter=$litter overtaken=$overtaken "unreadable=$unreadable"
+		litter=$litter overtaken=$overtaken "marks=$other_marks" "unreadable=$unreadable"
 }

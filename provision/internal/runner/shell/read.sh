@@ -100,6 +100,15 @@ list_finished() {
 	say listed "unreadable=$(($? > 1))"
 }
 
+# list_once_locks GENERATION gives NAME:kind=once for each once-step that it has locked here, and NAME:how=adopted
+# for each that it has adopted, even if an adoption has since replaced it.
+list_once_locks() {
+	for l_dir in "$ledger" "$ledger"/old/*; do
+		! read -r l_name <"$l_dir/generation" || [ "$l_name" != "$1" ] || (cd "$l_dir/locks" && grep -ax -e kind=once -e how=adopted -- * /dev/null)
+	done
+	say listed
+} 2>/dev/null
+
 # describe PATH... gives the kind of each, then hashes and owners of the plain files, and of those that links lead to.
 # /proc/self/. and the setgid folders tell whose a new file would be.
 describe() {

@@ -34,7 +34,12 @@ unmark() {
 	take_turn "$1" "$2" "$3" '' || return
 	holding=
 	[ -z "$4" ] || rm -f "$ledger/locks/$4"
-	if rm -f "$ledger/rolling" 2>&1; then end_turn; else trouble mark; fi
+	if rm -f "$ledger/rolling" "$ledger/ready" 2>&1; then end_turn; else trouble mark; fi
+}
+
+# mark_ready lets another layer's rollout put the host back. A new mark is another file, and so is not ready.
+mark_ready() {
+	if LC_ALL=C ln -f "$ledger/rolling" "$ledger/ready" 2>&1; then reply ready; else reply trouble; fi
 }
 
 # resolve PREVIOUS PATIENCE LINES STEP LOCK locks an interrupted step or, with
@@ -53,6 +58,17 @@ resolve() {
 	}
 	sweep
 	end_turn
+}
+
+# note_when_false PREVIOUS PATIENCE HOLDER TORN STEP adds to a lock. A part of the line is an unknown key, and ignored.
+note_when_false() {
+	take_turn "$1" "$2" "$3" '' || return
+	[ -z "$4" ] || rm -f "$ledger/locks/$4"
+	if [ ! -e "$ledger/locks/$5" ] || { printf '\nwhen=false\n' >>"$ledger/locks/$5" && to_disk -d "$ledger/locks/$5"; } 2>&1; then
+		end_turn
+	else
+		trouble lock
+	fi
 }
 
 # release PREVIOUS PATIENCE LINES TORN takes a turn whose first record says it all.

@@ -17,6 +17,10 @@ which_program() {
 
 which_program setsid
 setsid=$program
+which_program sync
+quiet_sync=$program
+# shellcheck disable=SC3013 # every sh on Linux has -ef
+which_program busybox && [ "$program" -ef "$quiet_sync" ] || quiet_sync=
 which_program tee
 tee=$program
 if which_program bash; then

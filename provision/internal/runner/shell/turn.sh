@@ -44,6 +44,13 @@ watch_operator() {
 	to_disk -f "$ledger"
 }
 
+# start_watchdog PATIENCE
+start_watchdog() {
+	[ -z "$watchdog" ] && [ "$1" != 0 ] || return 0
+	watch_operator "$1" &
+	watchdog=$!
+}
+
 # The watchdog's signal is harmless while the runner is busy, and fatal after.
 busy() { trap : ALRM; }
 
@@ -110,10 +117,7 @@ take_turn() {
 		trouble turn
 		return 1
 	fi 2>&1
-	if [ -z "$watchdog" ] && [ "$2" != 0 ]; then
-		watch_operator "$2" &
-		watchdog=$!
-	fi
+	start_watchdog "$2"
 	[ -z "$4" ] || mv -f "$scratch/format" "$scratch/generation" "$ledger/" 2>&1 || {
 		trouble claim
 		return 1

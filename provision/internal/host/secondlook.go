@@ -1,0 +1,123 @@
+package host
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sub/sub/internal/backoff"
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/provision/internal/changes"
+	"github.com/sub/sub/provision/internal/outcome"
+	"github.com/sub/sub/provision/internal/program"
+)
+
+// passes counts a run's ways through the steps. One step may undo another, so a pass in
+// which any has run is followed by another, which repairs each step at most once.
+type passes struct {
+	// repairing is false during the first.
+	repairing bool
+	// ran holds the steps that have succeeded in this one, and repaired those that did in an earlier repair.
+	ran, repaired map[int]bool
+	// last is the latest step to have succeeded in any.
+	last int
+	// drift says how steps were last found to have drifted.
+	drift map[int]changes.Drift
+}
+
+func newPasses() *passes {
+	return &passes{ran: map[int]bool{}, repaired: map[int]bool{}, drift: map[int]changes.Drift{}}
+}
+
+func (p *passes) succeeded(step int) { p.ran[step], p.last = true, step }
+
+// lookAgain ends a pass. It fails with ErrReread if another is needed.
+func (h *Run) lookAgain() error {
+	p := h.passes
+	if len(p.ran) == 0 || h.stop.protect(false) != nil {
+		return nil
+	}
+	outdated := slices.DeleteFunc(lists.Indexes(h.bound.Steps[:h.options.Through]), func(i int) bool { return !h.needsNewDecision(i) })
+	if drifted, err := h.anyHasDrifted(); err != nil || !drifted && len(outdated) == 0 {
+		return err
+	}
+	for _, i := range outdated {
+		h.undecide(i)
+	}
+	for i := range h.wanted.Steps {
+		h.wanted.Steps[i].Drifted, h.wanted.Steps[i].Rerun = false, false
+	}
+	for i := range p.ran {
+		h.attempts.tries[i] = 0
+	}
+	if p.repairing {
+		maps.Copy(p.repaired, p.ran)
+	}
+	p.repairing, p.ran, h.passed = true, map[int]bool{}, 0
+	return ErrReread
+}
+
+// needsNewDecision reports whether a step's expressions must be evaluated again: steps have run since
+// it was passed over, or since it made its When false; or its probe needs vars that were let go.
+func (h *Run) needsNewDecision(index int) bool {
+	s, p := h.bound.Steps[index], h.passes
+	switch {
+	case !s.Repeatable:
+		return false
+	case h.bound.DroppedVars(s) && s.Probe != "":
+		return true
+	case !s.ReadsOnlyOwnFacts() || index == p.last || index > p.last && !p.repairing:
+		return false
+	}
+	return !h.report.ran[index] || h.ledger.Locks[s.Name].WhenFalse
+}
+
+// What a step has started may need a moment before its probe passes: about three seconds in all.
+const settlingLooks = 6
+
+var settlingPauses = backoff.Pauses{First: time.Second / 10, Longest: 2 * time.Second}
+
+// anyHasDrifted asks on the present login, and without reading the ledger again.
+func (h *Run) anyHasDrifted() (bool, error) {
+	steps := slices.DeleteFunc(slices.Clone(h.bound.Steps[:h.options.Through]), func(s *program.Step) bool {
+		return !changes.CanDrift(s) || !h.bound.Runs(s) || h.bound.DroppedVars(s) && s.Probe != ""
+	})
+	for looks := 1; len(steps) > 0; looks++ {
+		drifts, err := h.finder().Drift(steps)
+		if err != nil {
+			return false, err
+		}
+		var settling []*program.Step
+		for n, drift := range drifts {
+			if drift.Found() && (drift.Files || !h.passes.ran[h.bound.IndexOf(steps[n].Name)] || looks == settlingLooks) {
+				return true, nil
+			} else if drift.Found() {
+				settling = append(settling, steps[n])
+			}
+		}
+		if steps = settling; len(steps) > 0 {
+			if err := h.stop.sleep(settlingPauses.After(looks - 1)); err != nil {
+				return false, err
+			}
+		}
+	}
+	return false, nil
+}
+
+// repairable returns those of the pending steps that may run in this pass. It fails if the first may not.
+func (h *Run) repairable(pending []int) ([]int, error) {
+	p := h.passes
+	if !p.repairing || len(pending) == 0 {
+		return pending, nil
+	}
+	first, name := pending[0], h.bound.Steps[pending[0]].Name
+	if p.repaired[first] || first == p.last {
+		how := "has drifted again, though this run has repaired it"
+		if first == p.last {
+			how = "has drifted, though it has just run"
+		}
+		return nil, &outcome.Problem{Fault: outcome.StillDrifted, Step: name, Message: fmt.Sprintf("step %s %s: %s", name, how, p.drift[first].Cause())}
+	}
+	return slices.DeleteFunc(pending, func(i int) bool { return p.repaired[i] }), nil
+}

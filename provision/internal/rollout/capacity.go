@@ -1,0 +1,89 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/outcome"
+)
+
+// This file keeps a rollout from having more hosts out of service than it may.
+
+// isOut reports whether a rollout of any layer may have left the host out of service.
+func (e *entry) isOut() bool {
+	return e.result.Status != outcome.Skipped && (e.result.Marked || len(e.markedLayers) > 0)
+}
+
+func (o *Rollout) failures(entries []*entry) int {
+	count := len(o.Dropped)
+	for _, e := range entries {
+		if e.result.Status.Bad() {
+			count++
+		}
+	}
+	return count
+}
+
+// fitBatch returns the entries that may go on. While too many other hosts are out, it refuses those that are in service.
+func (o *Rollout) fitBatch(batch, entries []*entry) []*entry {
+	out := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return !e.isOut() || e.result.Status.Bad() || slices.Contains(batch, e) })
+	if len(out) == 0 || len(out)+o.failures(entries) <= o.Policy.MaxFailures {
+		return batch
+	}
+	return slices.DeleteFunc(slices.Clone(batch), func(e *entry) bool {
+		if !e.isOut() {
+			o.refuse(e, lockfile.Blocked, o.explainNoRoom(e, out[0]))
+		}
+		return !e.isOut()
+	})
+}
+
+func (o *Rollout) explainNoRoom(e, out *entry) *outcome.Problem {
+	problem := &outcome.Problem{Fault: outcome.Blocked, Host: out.result.Host}
+	problem.Message = fmt.Sprintf("%s is still marked as out of service, and max_failures is %d, so no further host is taken out", problem.Host, o.Policy.MaxFailures)
+	if !out.result.Marked {
+		problem.Fault = outcome.OtherLayerOut
+		problem.Message += "; its mark is of " + describeLayers(out.markedLayers)
+	} else if len(e.fleetSteps) > 0 {
+		problem.Fault, problem.Step = outcome.HostBehind, o.Program.Steps[e.fleetSteps[0]].Name
+		problem.Message += ", though step " + problem.Step + " has to run here first"
+	}
+	return problem
+}
+
+// putBack runs the after hook, unless another layer's rollout has yet to finish on the host. It reports whether the host is back.
+func (o *Rollout) putBack(ctx context.Context, e *entry) bool {
+	if o.Policy.After == "" {
+		return true
+	}
+	const tries = 3 // the mark's connection may have ended unnoticed, and is then made anew
+	var layers []string
+	var err error
+	for range tries {
+		if e.lease.confirm(); !e.stillLeased() {
+			return false
+		} else if layers, err = e.lease.yieldToLayers(); err == nil {
+			break
+		}
+	}
+	if err == nil && len(layers) > 0 {
+		err = &outcome.Problem{Fault: outcome.OtherLayerOut, Message: "its steps are done, but it stays out of service: a rollout of " + describeLayers(layers) + " has yet to finish here"}
+	}
+	if err != nil {
+		e.result.Status, e.result.Err = outcome.Failed, err
+		return false
+	}
+	return o.runHook(ctx, e, "after", o.Policy.After)
+}
+
+func describeLayers(layers []string) string {
+	return outcome.SomeNames(lists.Map(layers, func(name string) string {
+		if name == "" {
+			return "the file without a layer"
+		}
+		return "layer " + name
+	}))
+}

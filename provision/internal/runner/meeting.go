@@ -1,0 +1,46 @@
+package runner
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sub/sub/lockfile"
+)
+
+var meetingLibrary = newLibrary("meeting.sh", turnLibrary)
+
+// Leader is the latest rollout to have met on a host.
+type Leader struct {
+	lockfile.Holder
+	// Number counts those that have, and is 0 if none has.
+	Number int
+}
+
+// Leader returns the host's.
+func (r *Runner) Leader() (Leader, error) { return r.askLeader("show_leader") }
+
+// Lead makes a run the leader, unless another is alive, and returns the one that is. The lead lasts
+// until StepDown, the connection's end, or until Heartbeat is not called for as long as patience.
+func (r *Runner) Lead(run lockfile.Holder, patience time.Duration) (Leader, error) {
+	return r.askLeader(call("lead", wholeSeconds(patience), run.String()))
+}
+
+// StepDown ends the lead.
+func (r *Runner) StepDown(own Leader) error {
+	return r.change(call("step_down", strconv.Itoa(own.Number)), meetingLibrary, "left")
+}
+
+func (r *Runner) askLeader(request string) (Leader, error) {
+	if err := r.send(request, meetingLibrary); err != nil {
+		return Leader{}, err
+	}
+	got, err := r.receive()
+	if err != nil {
+		return Leader{}, err
+	}
+	lines := strings.Split(strings.TrimSpace(got.body), "\n") // a lost race for a number is complained of first
+	holder, _ := lockfile.ParseHolder(lines[len(lines)-1])    // one that has stepped down has an empty record
+	holder.Alive = got.yes("alive")
+	return Leader{holder, got.number("number")}, r.judge(got, "leader")
+}

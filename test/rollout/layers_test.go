@@ -1,0 +1,106 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/sub/sub/test/internal/harness"
+)
+
+// Hooks and steps write to one journal, by the hosts' ids.
+const journalHooks = `rollout = { before = 'echo out$id >>journal', after = 'echo in$id >>journal' }` + "\n"
+
+func journalled(op *harness.Operator, name, then string) string {
+	return fmt.Sprintf(`{ name = %q, cmd = 'echo %[1]s$id >>%s; %s' }`, name, op.Path("journal"), then)
+}
+
+// describeAs is Steps for another file than sub.toml.
+func describeAs(op *harness.Operator, file, text string) {
+	op.Steps(text)
+	op.Write(file, op.Read("sub.toml"))
+}
+
+func TestAHostThatOneLayerLeftOutIsPutBackOnlyByThatLayer(t *testing.T) {
+	op := harness.NewOperator(t)
+	host := op.InProcess(1)[0]
+	describeAs(op, "patch.toml", journalHooks+"layer = 'patch'\ncmds = ["+journalled(op, "patch", "test -e mended")+"]")
+	op.Steps(journalHooks + "cmds = [" + journalled(op, "app", "true") + "]")
+	op.Sub(1, "provision", "-f", "patch.toml")
+	assert.Contains(t, op.Sub(1, "provision"), "it stays out of service: a rollout of layer patch has yet to finish here")
+	assert.Equal(t, "out1 patch1 out1 app1", op.Words("journal"))
+
+	op.Remove("journal")
+	host.Touch("mended")
+	op.Sub(0, "provision", "-f", "patch.toml")
+	assert.Equal(t, "out1 patch1 in1", op.Words("journal"))
+	op.Sub(0, "provision")
+	assert.Equal(t, "ok", op.Statuses(0, "status"))
+	assert.False(t, host.Has(".sub/ready"))
+}
+
+func TestARequiredFileWithoutARolloutRunsWithinItsRolesBatches(t *testing.T) {
+	op := harness.NewOperator(t)
+	hosts := op.InProcess(3)
+	base := func(steps string) { describeAs(op, "base.toml", "layer = 'base'\ncmds = ["+steps+"]") }
+	role := func() {
+		op.Steps(journalHooks + "requires = ['base.toml']\ncmds = [" + journalled(op, "app", "true") + "]")
+	}
+	base(journalled(op, "base", "true"))
+	role()
+	op.Sub(0, "provision", "--with-required")
+	assert.Equal(t, "out1 base1 app1 in1 out2 base2 app2 in2 out3 base3 app3 in3", op.Words("journal"))
+
+	op.Remove("journal")
+	hosts[1].Touch("unfit")
+	base(journalled(op, "base", "true") + ", " + journalled(op, "more", "test ! -e unfit"))
+	role()
+	said := op.Sub(1, "provision", "--with-required")
+	assert.Contains(t, said, "step more exited with status 1")
+	assert.Contains(t, said, "3 hosts: 1 changed, 1 failed, 1 not-started")
+	hosts[1].Remove("unfit")
+	op.Sub(0, "provision", "--with-required")
+	op.Sub(0, "provision", "--with-required")
+	assert.Equal(t, "out1 more1 in1 out2 more2 out2 more2 in2 out3 more3 in3", op.Words("journal"))
+}
+
+func TestTheHostOfARequiredFilesFleetStepGoesFirst(t *testing.T) {
+	op := harness.NewOperator(t)
+	op.InProcess(2)
+	describeAs(op, "base.toml", fmt.Sprintf(`layer = 'base'`+"\n"+`cmds = [{ name = "init", scope = "fleet", when = "host.vars.id == 2", cmd = 'echo init$id >>%s' }]`, op.Path("journal")))
+	op.Steps(journalHooks + "requires = ['base.toml']\ncmds = [" + journalled(op, "app", "true") + "]")
+	op.Sub(0, "provision", "--with-required")
+	assert.Equal(t, "out2 init2 app2 in2 out1 app1 in1", op.Words("journal"))
+}
+
+func TestRolloutsMeetOnTheFirstHostByNameThoughItHasNothingToDo(t *testing.T) {
+	harness.EachShell(t, func(t *testing.T, shell harness.Shell) {
+		op := harness.NewOperator(t)
+		op.Isolated(shell)
+		op.Isolated(shell)
+		op.Isolated(shell)
+		byName := slices.Sorted(slices.Values(op.Hosts))
+		op.Steps(`rollout = { before = 'touch began; until [ -e go ]; do sleep 0.05; done' }` + "\n" + `cmds = [{ name = "a", cmd = "true" }]`)
+		op.Touch("go")
+		op.Sub(0, "provision", "--limit", byName[0])
+		op.Remove("go")
+		op.Remove("began")
+		first := op.Start("provision", "--limit", byName[0]+","+byName[1])
+		op.AwaitFile("began")
+		assert.Contains(t, op.Sub(1, "provision", "--limit", byName[0]+","+byName[2]), "has been rolling out since")
+		op.Touch("go")
+		first.Exits(0)
+		op.Sub(0, "provision")
+	})
+}
+
+func TestTheHintOfAStoppedRerunNamesEveryHostWithWorkLeft(t *testing.T) {
+	op := harness.NewOperator(t)
+	hosts := op.InProcess(3)
+	op.Steps(`rollout = {}` + "\n" + `cmds = [{ name = "restart", repeatable = true, cmd = "test ! -e unfit" }]`)
+	op.Sub(0, "provision")
+	hosts[1].Touch("unfit")
+	assert.Contains(t, op.Sub(1, "provision", "--rerun", "restart"), "then: sub provision --rerun restart --limit "+hosts[1].Address+","+hosts[2].Address+"\n")
+}
