@@ -7,6 +7,7 @@ import (
 
 	"github.com/sub/sub/fleet/internal/advice"
 	"github.com/sub/sub/fleet/internal/hints"
+	"github.com/sub/sub/fleet/internal/secrets"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/lockfile"
@@ -71,10 +72,10 @@ func (r *Report) judge() error {
 	if err := r.checkHosts(); err != nil || r.anyHost(func(host provision.Result) bool { return host.Reason != lockfile.OtherGeneration }) {
 		return err
 	}
-	return fmt.Errorf("no host is of generation %s; check gen in the file\n"+
+	return secrets.OwnWords(fmt.Sprintf("no host is of generation %s; check gen in the file\n"+
 		"to keep its steps beside those that the hosts have, give it a ledger of its own: layer = \"NAME\" in [provision]\n"+
 		"or, to take the hosts over: %s",
-		r.Generation, r.hints.TakeOver(r.Hosts[0].Generation))
+		r.Generation, r.hints.TakeOver(r.Hosts[0].Generation)))
 }
 
 // checkRequired fails a run in which a host failed in a required file.

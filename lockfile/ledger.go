@@ -44,7 +44,7 @@ type Ledger struct {
 	// Damage, if set, is why nothing else here can be trusted.
 	Damage *Damage
 
-	// LeftBehind is set, by whoever has looked for it, on a blank ledger whose steps have run in another.
+	// LeftBehind is set, by whoever has looked for it, on a ledger without locks whose steps have run in another.
 	LeftBehind *LeftBehind
 }
 

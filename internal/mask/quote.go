@@ -172,7 +172,7 @@ func (m Masker) Show(q Quote) string {
 	case q.width > 0:
 		return "(not shown)"
 	case q.kind == logged:
-		return fmt.Sprintf("(not shown: %s; to see it all the same: sub logs %s)", why, option.Reveal)
+		return fmt.Sprintf("(not shown: %s; the command logs shows it all the same, if given %s)", why, option.Reveal)
 	default:
 		return "(not shown: " + why + ")"
 	}

@@ -54,7 +54,7 @@ func BenchmarkLargeFleet(b *testing.B) {
 	})
 
 	b.Run("Rollout", func(b *testing.B) {
-		rollout := provision(hosts[:1000], "state_dir = '~/ledger'\nrollout = { batches = [1, '100%'], before = 'true', after = 'true' }\n"+steps(1))
+		rollout := provision(hosts[:1000], "state_dir = '~/ledger'\nrollout = { batches = [1, '100%'], before = 'true', after = 'true' }\ncmds = [{ name = 'a', cmd = 'echo a >> ran' }]")
 		require.Contains(b, rollout.output, "1000 hosts: 1000 changed")
 		b.ReportMetric(rollout.wall.Seconds(), "s/1000-hosts")
 		benchlab.AtMost(b, "peak-MiB", rollout.peakMiB, 300)

@@ -55,6 +55,7 @@ files = [{ src = "peers.tmpl", dest = "~/peers", template = true }]`, size - 1, 
 			}
 			for _, host := range hosts { // they fill the memory that stands in for disks
 				homes.Remove(host + "/peers")
+				homes.Remove(host + "/.sub.ledgers") // the next mesh has a step of the same name
 			}
 		})
 	}

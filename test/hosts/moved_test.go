@@ -60,10 +60,11 @@ func TestALedgerOfOtherStepsIsNotInTheWay(t *testing.T) {
 		op.Sub(0, "provision")
 		op.Steps(`state_dir = '/srv/l'` + "\n" + `cmds = [{ name = "other", cmd = "echo other >>/srv/ran" }]`)
 		op.Sub(0, "provision")
-		op.Steps(`layer = 'l'` + "\n" + `cmds = [{ name = "migrate", cmd = "echo layer >>/srv/ran" }]`)
+		op.Steps(`layer = 'l'` + "\n" + `cmds = [{ name = "layer", cmd = "echo layer >>/srv/ran" }]`)
 		host.Write("srv/bake.sh", op.Sub(0, "export"))
 		op.Sub(0, "exec", "--", "sh /srv/bake.sh")
-		op.Steps(`layer = 'm'` + "\n" + `cmds = [{ name = "migrate", cmd = "echo layer >>/srv/ran" }]`)
+		op.Steps(`layer = 'm'` + "\n" + `cmds = [{ name = "layer", cmd = "echo layer >>/srv/ran # edited" }]`)
+		assert.Equal(t, "refused:moved", op.Statuses(1, "provision"))
 		host.Write("srv/bake.sh", op.Sub(0, "export"))
 		op.Sub(1, "exec", "--", "sh /srv/bake.sh")
 		op.Sub(0, "exec", "--", "SUB_ALLOW=moved sh /srv/bake.sh")
@@ -79,4 +80,19 @@ func TestALedgerIsFoundFromTheHomesThatStepsGiveTheAccount(t *testing.T) {
 	op.Sub(0, "provision")
 	assert.Equal(t, "refused:moved", op.Statuses(1, "provision"))
 	assert.Equal(t, "migrate", host.Words("srv/ran"))
+}
+
+func TestALedgerThatWasOnlyClaimedHidesNoOther(t *testing.T) {
+	op := harness.NewOperator(t)
+	host := op.InProcess(1)[0]
+	op.Steps(`cmds = [{ name = "migrate", cmd = "test -e fit; echo migrate >>ran" }]`)
+	op.Sub(1, "provision")
+	host.Touch("fit")
+	op.Edit("sub.toml", "~/.sub", "~/state")
+	op.Sub(0, "provision")
+	op.Edit("sub.toml", "~/state", "~/.sub")
+	assert.Equal(t, "refused:moved", op.Statuses(1, "provision"))
+	host.Write("bake.sh", op.Sub(0, "export"))
+	op.Sub(1, "exec", "--", "sh bake.sh")
+	assert.Equal(t, "migrate", host.Words("ran"))
 }

@@ -42,8 +42,8 @@ busybox mount --bind /run/bin /usr/bin`
 				assert.NotContains(t, answers[0].Errors["a_failure"], "oops", client)
 
 				w.steps = fmt.Sprintf(`[provision]
-gen = "one"
-state_dir = "~/.sub-%s"
+gen = "%s"
+state_dir = "~/.sub-%[1]s"
 cmds = [{ name = "copy", files = [{ src = "text", dest = "/home/ops/sent-%[1]s" }], cmd = "cp sent-%[1]s %[1]s" }]`, client)
 				w.Write("text", text)
 				w.using(client).Sub(0, "provision")

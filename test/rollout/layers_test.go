@@ -104,3 +104,12 @@ func TestTheHintOfAStoppedRerunNamesEveryHostWithWorkLeft(t *testing.T) {
 	hosts[1].Touch("unfit")
 	assert.Contains(t, op.Sub(1, "provision", "--rerun", "restart"), "then: sub provision --rerun restart --limit "+hosts[1].Address+","+hosts[2].Address+"\n")
 }
+
+func TestTheHintOfARefusalGoesOnWithTheHostsThatItHeldUp(t *testing.T) {
+	op := harness.NewOperator(t)
+	hosts := op.InProcess(2)
+	op.Steps(`rollout = {}` + "\n" + `cmds = [{ name = "old", cmd = "true" }]`)
+	op.Sub(0, "provision", "--limit", hosts[0].Address)
+	op.Edit("sub.toml", `"old"`, `"new"`)
+	assert.Contains(t, op.Sub(1, "provision"), "for the hosts that the run did not get through: sub provision\n")
+}

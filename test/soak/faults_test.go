@@ -38,6 +38,7 @@ var faults = []fault[*round]{
 		r.host.Restart()
 		return true
 	}},
+	{"state_dir changed", func(r *round, _ *rand.Rand) bool { return r.moveLedger() }},
 }
 
 var fleetFaults = []fault[*fleetRound]{
@@ -58,6 +59,13 @@ var fleetFaults = []fault[*fleetRound]{
 			return false
 		}
 		host.Boot()
+		return true
+	}},
+	{"host restored", func(r *fleetRound, random *rand.Rand) bool { return r.restore(pick(random, r.living())) }},
+	{"shared host down", func(r *fleetRound, random *rand.Rand) bool {
+		r.hosts[0].Stop()
+		time.Sleep(time.Duration(1000+random.IntN(3000)) * time.Millisecond) // the racers' filters drop it meanwhile
+		r.hosts[0].Boot()
 		return true
 	}},
 	{"host lost", func(r *fleetRound, random *rand.Rand) bool {

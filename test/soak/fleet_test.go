@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -88,7 +90,7 @@ func (f *fleet) newRound(number int) *fleetRound {
 	for _, host := range f.hosts[1:] {
 		require.NoError(f.t, os.Link(f.hosts[0].Path(r.journal), host.Path(r.journal)))
 	}
-	text := fmt.Sprintf("[query]\nleads = { cmd = 'test -e /srv/leads', type = 'ok' }\n[provision]\ngen = 'soak'\nstate_dir = %q\n", r.ledger)
+	text := fmt.Sprintf("[query]\nleads = { cmd = 'test -e /srv/leads', type = 'ok' }\n[provision]\ngen = 'soak%d'\nstate_dir = %q\n", number, r.ledger)
 	for i, step := range fleetSteps {
 		when, trip := "", ""
 		if step.when != "" {
@@ -115,7 +117,11 @@ cmd = 'echo past %[1]s $SUB_HOST >>%[3]s'
 `, step.name, when, r.journal, trip, i%2 == 1)
 	}
 	for i := range inventories {
-		f.shared.Write(fmt.Sprint(i, ".toml"), fmt.Sprintf("%s[[collect]]\ntype = 'gen/file'\npath = 'hosts%d'\n%s", f.shared.SSHTable(), i, text))
+		filter := ""
+		if i < len(f.operators) {
+			filter = "[[collect]]\ntype = 'fil/ssh'\n"
+		}
+		f.shared.Write(fmt.Sprint(i, ".toml"), fmt.Sprintf("%s[[collect]]\ntype = 'gen/file'\npath = 'hosts%d'\n%s%s", f.shared.SSHTable(), i, filter, text))
 	}
 	r.listHosts()
 	return r
@@ -155,6 +161,24 @@ func (r *fleetRound) destroy(host *machine) bool {
 	}
 	host.Stop()
 	require.NoError(r.t, os.Rename(host.Path(r.ledger), host.Path(fmt.Sprint(r.ledger, ".", r.struck))))
+	return true
+}
+
+// restore copies a host's ledger, lets a step begin there if one will, and then boots the host from the copy.
+func (r *fleetRound) restore(host *machine) bool {
+	if host == r.hosts[0] || !host.Has(r.ledger) {
+		return false
+	}
+	copied := host.Path(fmt.Sprint(r.ledger, ".copy", r.struck))
+	host.Stop()
+	require.NoError(r.t, exec.CommandContext(r.t.Context(), "cp", "-a", host.Path(r.ledger), copied).Run())
+	host.Boot()
+	for before, wait := r.read().Starts(), 0; wait < 600 && r.read().Starts() == before; wait++ {
+		time.Sleep(5 * time.Millisecond)
+	}
+	r.destroy(host)
+	require.NoError(r.t, os.Rename(copied, host.Path(r.ledger)))
+	host.Boot()
 	return true
 }
 

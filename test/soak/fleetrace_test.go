@@ -103,7 +103,7 @@ func (r *fleetRound) settle(ctx context.Context) {
 		}
 	}
 	if i := slices.IndexFunc(plan.Hosts, func(host harness.HostReport) bool { return lostAttempt.MatchString(host.Error) }); i >= 0 {
-		r.resolve(ctx, "for a machine that is gone", lostAttempt.FindStringSubmatch(plan.Hosts[i].Error)[1], "--limit", plan.Hosts[i].Name)
+		r.resolve(ctx, "for a machine that is gone or cannot tell", lostAttempt.FindStringSubmatch(plan.Hosts[i].Error)[1], "--limit", plan.Hosts[i].Name)
 	}
 }
 

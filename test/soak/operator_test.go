@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"os/exec"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -31,6 +32,9 @@ func (o *operator) run(t *testing.T, sub *exec.Cmd) (report harness.Report, writ
 		return report, false
 	}
 	report, err := harness.ParseReport(stdout.Bytes())
+	if strings.Contains(report.Error, "fil/ssh: ") || strings.Contains(report.Error, "the filters dropped them all") { // a fault has struck the filter
+		return report, false
+	}
 	return report, assert.NoError(t, err, "%s", &stderr) && assert.NotEmpty(t, report.Hosts, report.Error)
 }
 

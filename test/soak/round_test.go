@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os/exec"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -33,7 +34,7 @@ type round struct {
 
 func (s *site) newRound(number int) *round {
 	r := &round{site: s, ledger: fmt.Sprint("/var/lib/sub", number), journal: fmt.Sprint("/srv/journal", number)}
-	file := s.shared.SSHTable() + fmt.Sprintf("[provision]\ngen = 'soak'\nstate_dir = %q\n", r.ledger)
+	file := s.shared.SSHTable() + fmt.Sprintf("[provision]\ngen = 'soak%d'\nstate_dir = %q\n", number, r.ledger)
 	for i := range stepsInARound {
 		keys, trip := "", ""
 		switch i % 4 {
@@ -55,6 +56,7 @@ tell finish
 `, i, keys, r.journal, i%7, trip)
 	}
 	s.shared.Write("sub.toml", file)
+	s.shared.Write("moved.toml", strings.Replace(file, r.ledger, r.ledger+"-moved", 1))
 	s.host.Touch(r.journal)
 	return r
 }
@@ -112,6 +114,15 @@ func (r *round) provision(ctx context.Context, op *operator, verbose bool) bool 
 		}
 	}
 	return run.ProcessState.Success()
+}
+
+// moveLedger has somebody run the file with another state_dir, once a step has run.
+func (r *round) moveLedger() bool {
+	if len(r.host.List(r.ledger+"/locks")) < 2 { // the last may be half written, and about to be removed
+		return false
+	}
+	said, _ := r.shared.Command(r.t.Context(), r.shared.Binary, "provision", "--file", "moved.toml", "-H", r.host.Address).CombinedOutput()
+	return assert.Contains(r.t, string(said), "refused  moved")
 }
 
 // settle does as an operator would: it looks at the host, and says what it saw.

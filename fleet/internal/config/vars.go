@@ -73,10 +73,8 @@ func (b *builder) override(override Override) any {
 	} else if data, isData := b.dataOverride(override); isData {
 		return data
 	}
-	switch text := override.Text; {
-	case declared == nil:
-	case declared.kind == booleanKind && text != "true" && text != "false":
-		b.mistakes.add(declared.at, "the var %s is true or false, and cannot be set to %.40q", override.Name, text)
+	if _, spelt := value.SpeltBoolean(override.Text); declared != nil && declared.kind == booleanKind && !spelt {
+		b.mistakes.add(declared.at, "the var %s is true or false, and cannot be set to %.40q", override.Name, override.Text)
 	}
 	return value.Text(override.Text)
 }

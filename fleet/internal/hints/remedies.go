@@ -31,6 +31,17 @@ var fixed = map[advice.Action]string{
 
 // Hints says what to do, a line for each way.
 func (w Writer) Hints(r advice.Remedy) []string {
+	hints := w.cure(r)
+	goesOn := func(hint string) bool {
+		return strings.Contains(hint, w.provision(r.Hosts)) || strings.HasSuffix(hint, w.Again())
+	}
+	if len(hints) > 0 && slices.ContainsFunc(w.Unfinished, func(host Unfinished) bool { return !host.InTrouble }) && !slices.ContainsFunc(hints, goesOn) {
+		hints = append(hints, "then, for the hosts that the run did not get through: "+w.Again())
+	}
+	return hints
+}
+
+func (w Writer) cure(r advice.Remedy) []string {
 	if hint := fixed[r.Action]; hint != "" {
 		return []string{hint}
 	} else if r.Action == advice.FixConnection {

@@ -63,7 +63,15 @@ func causesOf(err error) []error {
 	return nil
 }
 
+// OwnWords is an error that holds only names and commands of sub's own. Masked, a command would mean other hosts.
+type OwnWords string
+
+func (e OwnWords) Error() string { return string(e) }
+
 func (m Masker) leaks(err error) bool {
+	if _, own := err.(OwnWords); own { //nolint:errorlint // what wraps it is another's words
+		return false
+	}
 	return err != nil && (m.Message(err.Error()) != err.Error() || slices.ContainsFunc(causesOf(err), m.leaks))
 }
 

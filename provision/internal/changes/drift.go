@@ -13,7 +13,10 @@ import (
 	"github.com/sub/sub/remote"
 )
 
-const probeTimeout = 30 * time.Second
+const (
+	probeTimeout    = 30 * time.Second
+	commandNotFound = 127
+)
 
 // Drift is how the effect of a repeatable step has been undone. The zero value says that it holds.
 type Drift struct {
@@ -21,6 +24,8 @@ type Drift struct {
 	Files bool
 	// Probe says how the probe failed, such as "exited with status 1".
 	Probe string
+	// ProbeBroken is whether it gave no answer: it timed out, or did not find a command.
+	ProbeBroken bool
 }
 
 // Found reports whether the step has drifted.
@@ -73,7 +78,7 @@ func (f Finder) Drift(steps []*program.Step) ([]Drift, error) {
 		return nil, err
 	}
 	for n, ending := range endings {
-		drifts[probed[n]].Probe = f.howProbeFailed(steps[probed[n]], ending)
+		drifts[probed[n]] = Drift{Probe: f.howProbeFailed(steps[probed[n]], ending), ProbeBroken: ending.Err != nil || ending.Status == commandNotFound}
 	}
 	return drifts, nil
 }
@@ -95,7 +100,7 @@ func (f Finder) howProbeFailed(s *program.Step, ending remote.Outcome) string {
 		return ending.Err.Error()
 	case ending.Status == 0:
 		return ""
-	case ending.Status == 127:
+	case ending.Status == commandNotFound:
 		f.Warn(fmt.Sprintf("the probe of step %s did not find a command, which counts as drift", s.Name))
 	}
 	return fmt.Sprintf("exited with status %d", ending.Status)

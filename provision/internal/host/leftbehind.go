@@ -11,9 +11,12 @@ import (
 	"github.com/sub/sub/provision/internal/runner"
 )
 
-// FindLeftBehind sets the LeftBehind of a blank ledger, if the program's steps have run in another
+// FindLeftBehind sets the LeftBehind of a ledger without locks, if the program's steps have run in another
 // on its host. It is given the way to read those.
 func FindLeftBehind(ledger runner.Ledger, p *program.Program, readIn func(dir string) (runner.Ledger, error)) error {
+	if ledger.Generation != "" && ledger.Generation != p.Spec.Generation {
+		return nil
+	}
 	for _, dir := range ledger.Others[p.Spec.Generation] {
 		if slices.ContainsFunc(p.Spec.RequiredLedgers, func(theirs string) bool { return mayMean(theirs, dir) }) {
 			continue
@@ -22,7 +25,7 @@ func FindLeftBehind(ledger runner.Ledger, p *program.Program, readIn func(dir st
 		if err != nil {
 			return err
 		}
-		if found := (lockfile.LeftBehind{Dir: dir, Ledger: other.Ledger}); found.Rivals(p.Spec.StateDir, p.Spec.Generation, p.Identities()) {
+		if found := (lockfile.LeftBehind{Dir: dir, Ledger: other.Ledger}); found.Rivals(p.Spec.Generation, p.Identities()) {
 			ledger.LeftBehind = &found
 			break
 		}
@@ -43,5 +46,5 @@ func describeLeftBehind(other lockfile.LeftBehind, stateDir string) string {
 	if other.Closed() {
 		evidence = "is of this generation, and closed to this account"
 	}
-	return fmt.Sprintf("this host's ledger in %s %s; %s is blank, so every step would run again", other.Dir, evidence, stateDir)
+	return fmt.Sprintf("this host's ledger in %s %s; nothing has finished in %s, so every step would run again", other.Dir, evidence, stateDir)
 }

@@ -73,31 +73,32 @@ func (h *Run) needsNewDecision(index int) bool {
 	return !h.report.ran[index] || h.ledger.Locks[s.Name].WhenFalse
 }
 
-// What a step has started may need a moment before its probe passes: about three seconds in all.
-const settlingLooks = 6
+// settlingTime is for what a step has started, which may need a moment before its probe passes.
+const settlingTime = 3 * time.Second
 
-var settlingPauses = backoff.Pauses{First: time.Second / 10, Longest: 2 * time.Second}
+var settlingPauses = backoff.Pauses{First: time.Second / 10, Longest: time.Second}
 
 // anyHasDrifted asks on the present login, and without reading the ledger again.
 func (h *Run) anyHasDrifted() (bool, error) {
 	steps := slices.DeleteFunc(slices.Clone(h.bound.Steps[:h.options.Through]), func(s *program.Step) bool {
 		return !changes.CanDrift(s) || !h.bound.Runs(s) || h.bound.DroppedVars(s) && s.Probe != ""
 	})
-	for looks := 1; len(steps) > 0; looks++ {
+	for looks, began := 0, time.Now(); len(steps) > 0; looks++ {
+		lastLook := time.Since(began) >= settlingTime
 		drifts, err := h.finder().Drift(steps)
 		if err != nil {
 			return false, err
 		}
 		var settling []*program.Step
 		for n, drift := range drifts {
-			if drift.Found() && (drift.Files || !h.passes.ran[h.bound.IndexOf(steps[n].Name)] || looks == settlingLooks) {
+			if drift.Found() && (lastLook || drift.Files || drift.ProbeBroken || !h.passes.ran[h.bound.IndexOf(steps[n].Name)]) {
 				return true, nil
 			} else if drift.Found() {
 				settling = append(settling, steps[n])
 			}
 		}
 		if steps = settling; len(steps) > 0 {
-			if err := h.stop.sleep(settlingPauses.After(looks - 1)); err != nil {
+			if err := h.stop.sleep(settlingPauses.After(looks)); err != nil {
 				return false, err
 			}
 		}
@@ -112,11 +113,14 @@ func (h *Run) repairable(pending []int) ([]int, error) {
 		return pending, nil
 	}
 	first, name := pending[0], h.bound.Steps[pending[0]].Name
-	if p.repaired[first] || first == p.last {
-		how := "has drifted again, though this run has repaired it"
-		if first == p.last {
-			how = "has drifted, though it has just run"
-		}
+	how := ""
+	switch {
+	case first == p.last || h.report.ran[first] && p.drift[first].ProbeBroken: // to run it again would change nothing
+		how = "has drifted, though it has just run"
+	case p.repaired[first]:
+		how = "has drifted again, though this run has repaired it"
+	}
+	if how != "" {
 		return nil, &outcome.Problem{Fault: outcome.StillDrifted, Step: name, Message: fmt.Sprintf("step %s %s: %s", name, how, p.drift[first].Cause())}
 	}
 	return slices.DeleteFunc(pending, func(i int) bool { return p.repaired[i] }), nil

@@ -99,7 +99,7 @@ func (t *stepTurn) runWithRetries(pending []int) error {
 		return err
 	}
 	if h.passes.repairing {
-		h.report.notice("this run has made step " + s.Name + " drift, so it runs now")
+		h.report.notice("step " + s.Name + " has drifted during this run, and is being repaired")
 	}
 	var failed *lockfile.Failure // the try before
 	for {

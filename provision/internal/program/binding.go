@@ -27,7 +27,9 @@ type Binding struct {
 func (b *Binding) prepare(s *Step) error {
 	if len(s.Conditions)+len(s.Lets) == 0 {
 		return b.renderAll(s)
-	} else if s.Fleet || s.AsksOthers || len(s.Conditions) == 0 {
+	}
+	b.learnAhead(s)
+	if s.Fleet || s.AsksOthers || len(s.Conditions) == 0 {
 		return nil
 	}
 	// One that fails is evaluated again when the step is reached.
@@ -35,6 +37,20 @@ func (b *Binding) prepare(s *Step) error {
 		return b.choose(s, Choice{Skipped: holds == false})
 	}
 	return nil
+}
+
+// learnAhead has masked what the templates of a step that is decided late make of its secrets, as far as
+// they render without its Let. Its log may be shown by a run that never comes to the step.
+func (b *Binding) learnAhead(s *Step) {
+	if len(s.Secrets)+len(b.inputs.SecretVars) == 0 || b.lacksSecrets(s) {
+		return
+	}
+	for _, u := range s.Uploads {
+		if u.Template {
+			result, _ := b.render(s, u) // a mistake shows once the step is reached
+			b.learn(result.derived)
+		}
+	}
 }
 
 func (b *Binding) renderAll(s *Step) error {

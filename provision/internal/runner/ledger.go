@@ -19,7 +19,7 @@ type Ledger struct {
 	HasStagedFiles bool
 	// MarkedLayers names the host's other layers in which a rollout has yet to finish. The main ledger's name is "".
 	MarkedLayers []string
-	// Others holds, on a blank host, the folders that may hold other ledgers, by their generation.
+	// Others holds, where there is no lock, the folders that may hold other ledgers, by their generation.
 	Others map[string][]string
 }
 
@@ -53,7 +53,7 @@ func (r *Runner) ReadLedgerIn(dir string) (Ledger, error) {
 			if dir == r.stateDir {
 				r.lastTurn = snapshot.LastTurn
 			}
-			marked := lists.MapOrNil(strings.FieldsFunc(got.text("marks"), func(c rune) bool { return c == '+' }), lockfile.Layer)
+			marked := parseMarks(got.text("marks"))
 			return Ledger{Ledger: lockfile.Read(snapshot), HasStagedFiles: got.yes("litter"), Others: parseOthers(others), MarkedLayers: marked}, nil
 		}
 		survey = "survey"
@@ -95,11 +95,21 @@ func newSnapshot(dir, turn, names string, got reply) (snapshot lockfile.Snapshot
 	return snapshot, true
 }
 
+// parseMarks reads a list such as "+.+./layers/base".
+func parseMarks(list string) (layers []string) {
+	for _, dir := range strings.Split(list, "+.")[1:] {
+		layers = append(layers, strings.TrimPrefix(dir, "/layers/"))
+	}
+	return layers
+}
+
+// parseOthers leaves out the ledger's own folder, which is the first line.
 func parseOthers(lines string) map[string][]string {
 	others := map[string][]string{}
+	own, lines, _ := strings.Cut(lines, "\n")
 	for line := range strings.SplitSeq(lines, "\n") {
 		generation, dir, _ := strings.Cut(line, " ")
-		if generation, dir = strings.TrimSpace(generation), path.Clean(dir); path.IsAbs(dir) && !slices.Contains(others[generation], dir) {
+		if generation, dir = strings.TrimSpace(generation), path.Clean(dir); path.IsAbs(dir) && dir != path.Clean(own) && !slices.Contains(others[generation], dir) {
 			others[generation] = append(others[generation], dir)
 		}
 	}

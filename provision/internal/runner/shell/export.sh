@@ -96,13 +96,11 @@ start_export() {
 	[ "$turn_alive" = 0 ] || die "another run is changing this host"
 	[ ! -e "$ledger/rolling" ] || ! holder_alive "$ledger/rolling" || die "a rollout is changing this host"
 	[ ! -e "$ledger/format" ] || [ "$(tr -d ' \r' <"$ledger/format")" = 1 ] || die "the ledger is not in format 1"
-	claim=$1 open='' open_kind='' latest='' cut='' torn='' unlocked='' owed='' cloned=''
+	claim=$1 e_generation=$1 open='' open_kind='' latest='' cut='' torn='' unlocked='' owed='' cloned=''
 	if [ -e "$ledger/generation" ]; then
 		[ "$(tr -d ' \r' <"$ledger/generation")" = "$1" ] || die "this host is not of generation $1"
 		[ "$last" = 0 ] || [ -d "$ledger/locks" ] || damaged "locks/ is missing"
 		claim=
-	else
-		find_others
 	fi
 	shift
 	[ "$last" = 0 ] || check_last_turn
@@ -122,22 +120,24 @@ start_export() {
 	done
 	[ -z "$e_used" ] || { [ -z "$claim" ] && [ -e "$ledger/format" ]; } || damaged "generation or format is missing"
 	[ "$open_kind" != once ] || interrupted "$open"
+	[ -n "$e_used" ] || check_elsewhere "$@"
 	[ -z "$e_unknown" ] || die "this host has run $e_unknown, which this script does not know"
 }
 
-# check_elsewhere NAME CHECKSUM refuses a host that reads as blank, if the step has run in another
-# ledger. It mirrors host.FindLeftBehind.
+# check_elsewhere STEP... refuses a ledger without locks, if any has begun in another ledger, or
+# that cannot be told. It mirrors host.FindLeftBehind.
 check_elsewhere() {
-	e_rest=$others$nl
-	while [ -n "$claim" ] && [ -n "$e_rest" ] && [ "${SUB_ALLOW-}" != moved ]; do
-		e_line=${e_rest%%"$nl"*} e_rest=${e_rest#*"$nl"}
-		e_dir=${e_line#"$claim "}
-		case "$e_line :$ledger$required:" in "$claim "*":$e_dir:"*) continue ;; "$claim "*) ;; *) continue ;; esac
-		if [ "${e_dir##"${e_dir%/layers/*}"}" != "${ledger#"$main_ledger"}" ]; then
-			grep -qs "$2" "$e_dir/locks/$1"
-		else
-			case $(LC_ALL=C ls "$e_dir/locks/$1" 2>&1) in *'No such'*) false ;; esac
-		fi && die "$e_dir is a ledger of this generation, so $1 may have run; move it to $ledger, or set SUB_ALLOW=moved to run every step"
+	find_others
+	while [ -n "$others" ] && [ "${SUB_ALLOW-}" != moved ]; do
+		e_line=${others##*"$nl"} others=${others%"$nl"*}
+		e_dir=${e_line#"$e_generation "}
+		case ":$e_line:$ledger$required:" in *":$e_dir:"*) continue ;; esac
+		for e_step; do
+			case $(LC_ALL=C ls "$e_dir/locks/$e_step" "$e_dir/scripts/$e_step" 2>&1) in
+			*'No such'*'No such'*) ;;
+			*) die "$e_dir is a ledger of this generation, so $e_step may have run; move it to $ledger, or set SUB_ALLOW=moved to run every step" ;;
+			esac
+		done
 	done
 }
 
@@ -182,7 +182,6 @@ check_beginning() {
 check_step() {
 	e_step=$1 e_kind=$2 e_checksum=$3 e_inputs=$4
 	shift 4
-	check_elsewhere "$e_step" "$e_checksum"
 	if ! read_lock "$e_step"; then
 		[ "$e_kind" != once ] || unlocked=${unlocked:-$e_step}
 		read_last_run "$e_step" && [ "$l_kind" = repeatable ] || return 0

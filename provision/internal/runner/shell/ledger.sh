@@ -194,17 +194,19 @@ survey() {
 		[ "$v_name" = "$ledger" ] || [ ! -e "$v_name/rolling" ] || [ "$v_name/rolling" -ef "$v_name/ready" ] ||
 			other_marks=$other_marks+.${v_name#"$main_ledger"}
 	done
-	[ -e "$ledger/generation" ] || find_others
 	set --
+	v_locks=0
 	if cd "$ledger" 2>/dev/null; then
 		set -- locks/*
 		[ -e "$1" ] || [ -L "$1" ] || shift
+		v_locks=$#
 		for v_name in rolling generation format; do
 			[ ! -e $v_name ] || set -- $v_name "$@"
 		done
 		[ "$turn_alive" != unread ] || set -- "turns/$last" "$@"
 	fi
-	printf '%s\n' "$turn_lines" "==> <==" "$@" "==> <==$others"
+	[ $v_locks != 0 ] || find_others
+	printf '%s\n' "$turn_lines" "==> <==" "$@" "==> <==$nl$ledger$others"
 	say names
 	[ $# = 0 ] || tail -n 64 /dev/null "$@" 2>/dev/null
 	[ ! -e "$ledger/turns/$((last + 1))" ] || overtaken=1
