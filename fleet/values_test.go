@@ -32,6 +32,7 @@ var valueSources = map[string]valueSource{
 	"a generator":      {collect: "type = 'gen/list'\nhosts = ['deploy@ADDRESS:PORT']\nvars = {rack = 7, debug = false}"},
 	"a source":         {vars: "rack = {cmd = 'echo 7'}\ndebug = {file = 'debug'}", files: map[string]string{"debug": "FALSE\n"}},
 	"--var":            {overrides: map[string]string{"rack": "7", "debug": "no"}},
+	"--var over a var": {vars: "rack = 1\ndebug = true", overrides: map[string]string{"rack": "7", "debug": "FALSE"}},
 	"a program":        {given: map[string]any{"rack": 7.0, "debug": false}},
 	"CSV":              {collect: "type = 'gen/file'\npath = 'h.csv'", files: map[string]string{"h.csv": "host,rack,debug\ndeploy@ADDRESS:PORT,7,FALSE\n"}},
 	"CSV over a var":   {collect: "type = 'gen/file'\npath = 'h.csv'", vars: "rack = 1\ndebug = true", files: map[string]string{"h.csv": "host;rack;debug\r\ndeploy@ADDRESS:PORT; 7 ;0\r\n"}},
