@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,7 @@ import (
 	"time"
 
 	"github.com/sub/sub/internal/lists"
-	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 )
 
@@ -17,18 +16,8 @@ import (
 // requires them. It implements provision.Groundwork, and knows hosts by that file's names.
 type groundwork struct {
 	joint *jointRun
-	work  stepsWork
-	files []*putOffFile
+	files []*requiredRun
 	first map[string]bool
-	err   error // the first with which a file could not be run at all
-}
-
-type putOffFile struct {
-	*call
-	options StepOptions
-	// report begins as a plan. Each batch replaces its hosts' results, which positions finds by name.
-	report    *Report
-	positions map[string]int
 }
 
 // batchSizes returns those of the call's rollout, or nil if it has none.
@@ -44,23 +33,20 @@ func (c *call) batchSizes(options StepOptions) []string {
 }
 
 // precedesRollout reports whether a file with a rollout of its own requires this one, which therefore cannot be put off.
-func precedesRollout(part *call, parts []*call) bool {
-	return slices.ContainsFunc(parts, func(later *call) bool {
+func precedesRollout(part *requiredRun, parts []*requiredRun) bool {
+	return slices.ContainsFunc(parts, func(later *requiredRun) bool {
 		return later.file.config.Provision.Rollout != nil && slices.Contains(later.file.config.Required, part.file.config)
 	})
 }
 
-// add plans a file, and returns the report that the batches are to complete.
-func (g *groundwork) add(ctx context.Context, part *call, options StepOptions) (*Report, error) {
+// add plans a file. The batches then complete its report.
+func (g *groundwork) add(ctx context.Context, part *requiredRun) error {
 	part.nested = true
-	report, err := part.planFile(ctx, options)
-	if err != nil {
-		return nil, err
+	if err := part.begin(ctx, (*call).planFile); err != nil {
+		return err
 	}
-	report.File = part.file.config.Path
-	file := &putOffFile{part, options, report, map[string]int{}}
+	report := part.report
 	for i, host := range report.Hosts {
-		file.positions[host.Host] = i
 		if problem, ok := errors.AsType[*provision.Problem](host.Err); ok && !problem.RetryAt.IsZero() && time.Now().After(problem.RetryAt) {
 			report.Hosts[i].Status, report.Hosts[i].Err = provision.Pending, nil // a plan holds a failure even once it is due
 		}
@@ -70,51 +56,58 @@ func (g *groundwork) add(ctx context.Context, part *call, options StepOptions) (
 			}
 		}
 	}
-	g.files = append(g.files, file)
+	g.files = append(g.files, part)
 	g.joint.learn(part.openFile, report.Hosts, true)
-	return report, nil
+	return nil
 }
 
 // Pending reports whether any of the files has yet to run on a host.
 func (g *groundwork) Pending(host string) bool {
-	return slices.ContainsFunc(g.files, func(file *putOffFile) bool { return g.joint.foreseen[file.file.config][host] })
+	return slices.ContainsFunc(g.files, func(file *requiredRun) bool { return g.joint.foreseen[file.file.config][host] })
 }
 
 // First reports whether the host is the only one for a fleet step.
 func (g *groundwork) First(host string) bool { return g.first[host] }
 
-// Do runs each file on those of the hosts for which it has work.
-func (g *groundwork) Do(ctx context.Context, hosts []string) {
+// pendingAmong returns those of the hosts for which a file has work.
+func (g *groundwork) pendingAmong(file *requiredRun, hosts []string) []string {
+	return slices.DeleteFunc(slices.Clone(hosts), func(name string) bool { return !g.joint.foreseen[file.file.config][name] })
+}
+
+// Check plans again the files that read other hosts, since most of those are not in the batch.
+func (g *groundwork) Check(ctx context.Context, hosts []string) {
 	for _, file := range g.files {
-		foreseen, unfinished := g.joint.foreseen[file.file.config], g.joint.unfinished[file.file.config]
-		chosen := map[string]bool{}
-		for _, name := range hosts {
-			if chosen[name] = foreseen[name]; chosen[name] {
-				foreseen[name], unfinished[name] = false, true // until a result says otherwise
-			}
-		}
-		batch := *file.call
-		batch.hosts = slices.DeleteFunc(slices.Clone(file.hosts), func(host inventory.Host) bool { return !chosen[file.rootName(host.Name)] })
-		if len(batch.hosts) == 0 {
-			continue
-		}
-		report, err := g.work(&batch, ctx, file.options)
-		if g.err = cmp.Or(g.err, err); err != nil {
-			continue
-		}
-		g.joint.learn(file.openFile, report.Hosts, false)
-		file.report.Notes = append(file.report.Notes, report.Notes...)
-		for _, host := range report.Hosts {
-			file.report.Hosts[file.positions[host.Host]] = host
+		if file.file.config.InventoryStep != "" {
+			planned := file.again(ctx, (*call).planFile, g.pendingAmong(file, hosts))
+			file.record(slices.DeleteFunc(planned, func(host provision.Result) bool { return host.Reason != lockfile.Blocked }))
 		}
 	}
 }
 
-// conclude completes the reports once the rollout has ended. There may be no groundwork.
-func (g *groundwork) conclude() error {
-	if g == nil {
-		return nil
+// Do runs each file on those of the hosts for which it has work.
+func (g *groundwork) Do(ctx context.Context, hosts []string) {
+	for _, file := range g.files {
+		file.record(file.again(ctx, g.joint.work, g.pendingAmong(file, hosts)))
 	}
+}
+
+// Repair runs each file again, for its drift.
+func (g *groundwork) Repair(ctx context.Context, hosts []string) map[string]*provision.Problem {
+	problems := map[string]*provision.Problem{}
+	for _, file := range g.files {
+		path := file.file.config.Path
+		file.repair(ctx, hosts)
+		for _, name := range hosts {
+			if g.joint.unfinished[file.file.config][name] {
+				problems[name] = &provision.Problem{Fault: provision.Refusal, Err: &provision.UnmetError{Name: path}, Message: path + " is required, and is not in order after this file's steps"}
+			}
+		}
+	}
+	return problems
+}
+
+// conclude completes the reports once the rollout has ended.
+func (g *groundwork) conclude() {
 	for _, file := range g.files {
 		for i, host := range file.report.Hosts {
 			if g.joint.foreseen[file.file.config][file.rootName(host.Host)] {
@@ -123,5 +116,4 @@ func (g *groundwork) conclude() error {
 		}
 		file.report.hints.Unfinished = file.report.unfinished()
 	}
-	return g.err
 }

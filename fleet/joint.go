@@ -9,8 +9,10 @@ import (
 	"github.com/sub/sub/fleet/internal/choose"
 	"github.com/sub/sub/fleet/internal/config"
 	"github.com/sub/sub/fleet/internal/hints"
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
+	"github.com/sub/sub/remote"
 )
 
 // jointRun is what the files of one call with StepOptions.WithRequired share.
@@ -20,8 +22,17 @@ type jointRun struct {
 	steps StepOptions
 	// foreseen and unfinished are as in provision.Requirement, by the outer file's names for the hosts.
 	foreseen, unfinished map[*config.File]map[string]bool
+	// work plans or provisions a file.
+	work stepsWork
 	// groundwork is set once some required files have been put off until the outer one's batches.
 	groundwork *groundwork
+}
+
+// add returns the run of a required file, which has yet to begin.
+func (j *jointRun) add(part *call) *requiredRun {
+	part.joint = j
+	j.foreseen[part.file.config], j.unfinished[part.file.config] = map[string]bool{}, map[string]bool{}
+	return &requiredRun{call: part, steps: j.steps.forRequired(part.file)}
 }
 
 // stepsWork plans or provisions one file. It leaves judging the report to its caller.
@@ -36,59 +47,85 @@ func (c *call) withRequired(ctx context.Context, options StepOptions, planning b
 	if err != nil {
 		return nil, err
 	}
-	c.joint = &jointRun{hints: c.hintWriter(), steps: options, foreseen: map[*config.File]map[string]bool{}, unfinished: map[*config.File]map[string]bool{}}
-	reports, err := c.doRequired(ctx, parts, options, planning, work)
-	if err != nil {
+	c.joint = &jointRun{hints: c.hintWriter(), steps: options, work: work, foreseen: map[*config.File]map[string]bool{}, unfinished: map[*config.File]map[string]bool{}}
+	runs := lists.Map(parts, c.joint.add)
+	if err := c.doRequired(ctx, runs, planning); err != nil {
 		return nil, err
 	}
 	report, err := work(c, ctx, options)
-	if err = cmp.Or(err, c.joint.groundwork.conclude()); err != nil {
+	if err != nil {
+		return nil, err
+	} else if planning {
+		c.foresee(report)
+	} else if err := c.joint.conclude(ctx, runs, report); err != nil {
 		return nil, err
 	}
-	report.Required, report.File = reports, c.file.config.Path
-	for _, file := range slices.Backward(c.file.config.Required) {
-		for i, host := range report.Hosts {
-			if c.joint.foreseen[file][host.Host] && host.Status == provision.OK {
-				report.Hosts[i].Status, report.Hosts[i].Note = provision.Pending, "only in "+file.Path
-			}
-		}
-	}
+	report.Required, report.File = lists.Map(runs, func(run *requiredRun) *Report { return run.report }), c.file.config.Path
 	return report, nil
 }
 
-// doRequired does the work for each of the parts, or only plans those that are put off, and returns their reports.
-func (c *call) doRequired(ctx context.Context, parts []*call, options StepOptions, planning bool, work stepsWork) ([]*Report, error) {
-	sizes := c.batchSizes(options)
-	reports := make([]*Report, len(parts))
-	var putOff []int
-	for i, part := range parts {
-		part.joint = c.joint
-		c.joint.foreseen[part.file.config], c.joint.unfinished[part.file.config] = map[string]bool{}, map[string]bool{}
-		own := options.forRequired(part.file)
-		if !planning && sizes != nil && part.file.config.Provision.Rollout == nil {
-			if !precedesRollout(part, parts) {
-				putOff = append(putOff, i)
+// doRequired does the work for each required file, or only plans those that are put off until this one's batches.
+func (c *call) doRequired(ctx context.Context, runs []*requiredRun, planning bool) error {
+	sizes := c.batchSizes(c.joint.steps)
+	var putOff []*requiredRun
+	for _, run := range runs {
+		if !planning && sizes != nil && run.file.config.Provision.Rollout == nil {
+			if !precedesRollout(run, runs) {
+				putOff = append(putOff, run)
 				continue
 			}
-			own.Batches = sizes
+			run.steps.Batches = sizes
 		}
-		report, err := work(part, ctx, own)
-		if err != nil {
-			return nil, err
+		if err := run.begin(ctx, c.joint.work); err != nil {
+			return err
 		}
-		reports[i], report.File = report, part.file.config.Path
-		c.joint.learn(part.openFile, report.Hosts, planning)
+		c.joint.learn(run.openFile, run.report.Hosts, planning)
 	}
-	for _, i := range putOff {
-		if c.joint.groundwork == nil {
-			c.joint.groundwork = &groundwork{joint: c.joint, work: work, first: map[string]bool{}}
-		}
-		var err error
-		if reports[i], err = c.joint.groundwork.add(ctx, parts[i], options.forRequired(parts[i].file)); err != nil {
-			return nil, err
+	if putOff != nil {
+		c.joint.groundwork = &groundwork{joint: c.joint, first: map[string]bool{}}
+	}
+	for _, run := range putOff {
+		if err := c.joint.groundwork.add(ctx, run); err != nil {
+			return err
 		}
 	}
-	return reports, nil
+	return nil
+}
+
+// foresee has a plan show as pending the hosts for which a required file has work, such as to make the account.
+func (c *call) foresee(plan *Report) {
+	for _, file := range slices.Backward(c.file.config.Required) {
+		for i, host := range plan.Hosts {
+			failure, failed := errors.AsType[*remote.Error](host.Err)
+			switch {
+			case !c.joint.foreseen[file][host.Host]:
+			case host.Status == provision.OK:
+				plan.Hosts[i].Status, plan.Hosts[i].Note = provision.Pending, "only in "+file.Path
+			case failed && host.Reason == "" && (failure.Cause == remote.LoginRefused || failure.SudoFailed()):
+				plan.Hosts[i] = provision.Result{Host: host.Host, Status: provision.Pending, Note: "its steps are not known, since this file cannot log in; " + file.Path + " may see to that"}
+			}
+		}
+	}
+}
+
+// conclude follows the outer file's provision. Its steps may have undone those of the required files.
+func (j *jointRun) conclude(ctx context.Context, runs []*requiredRun, outer *Report) (err error) {
+	var changed []string
+	for _, host := range outer.Hosts {
+		if host.Status == provision.Changed {
+			changed = append(changed, host.Host)
+		}
+	}
+	if j.groundwork != nil {
+		j.groundwork.conclude()
+	}
+	for _, run := range runs {
+		if !run.nested { // else each batch has seen to it
+			run.repair(ctx, changed)
+		}
+		err = cmp.Or(err, run.err)
+	}
+	return err
 }
 
 // forRequired returns the options that hold for a required file too.

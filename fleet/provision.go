@@ -125,6 +125,7 @@ func (c *call) runSteps(ctx context.Context, o StepOptions, options provision.Op
 		return nil, err
 	}
 	report.hints.BlockedHosts = report.anyHost(func(host provision.Result) bool { return host.Reason == lockfile.Blocked })
+	report.hints.Marked = report.marked()
 	if c.joint != nil {
 		o = c.joint.steps
 	}

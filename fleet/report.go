@@ -43,14 +43,25 @@ func (r *Report) anyHost(is func(provision.Result) bool) bool {
 	return slices.ContainsFunc(r.Hosts, is)
 }
 
-// unfinished names the hosts that a Provision has left with work, and which a limit can name.
+// canBeNamed reports whether a limit can choose the host, which it cannot if the inventory lacks it.
+func canBeNamed(host provision.Result) bool {
+	problem, ok := errors.AsType[*provision.Problem](host.Err)
+	return !ok || problem.Step != "" || problem.Fault != provision.HostDropped && problem.Fault != provision.HostMissing
+}
+
+func (r *Report) marked() (hosts []string) {
+	for _, host := range r.Hosts {
+		if host.Marked && host.Status != provision.Skipped && canBeNamed(host) {
+			hosts = append(hosts, host.Host)
+		}
+	}
+	return hosts
+}
+
+// unfinished names the hosts that a Provision has left with work.
 func (r *Report) unfinished() (hosts []hints.Unfinished) {
 	for _, host := range r.Hosts {
-		problem, _ := errors.AsType[*provision.Problem](host.Err)
-		switch {
-		case host.Status == provision.OK || host.Status == provision.Changed || host.Status == provision.Skipped:
-		case problem != nil && problem.Step == "" && (problem.Fault == provision.HostDropped || problem.Fault == provision.HostMissing):
-		default:
+		if host.Status != provision.OK && host.Status != provision.Changed && host.Status != provision.Skipped && canBeNamed(host) {
 			hosts = append(hosts, hints.Unfinished{Name: host.Host, InTrouble: host.Status.Bad()})
 		}
 	}

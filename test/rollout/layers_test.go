@@ -113,3 +113,71 @@ func TestTheHintOfARefusalGoesOnWithTheHostsThatItHeldUp(t *testing.T) {
 	op.Edit("sub.toml", `"old"`, `"new"`)
 	assert.Contains(t, op.Sub(1, "provision"), "for the hosts that the run did not get through: sub provision\n")
 }
+
+const hardening = `{ name = "harden", repeatable = true, cmd = "test ! -e unfit", files = [{ content = "ours", dest = "conf" }] }`
+
+func TestWhatARoleUndoesOfItsBaselineIsRepaired(t *testing.T) {
+	for _, rollout := range []string{"", "rollout = { after = 'grep -q ours $conf' }\n"} {
+		op := harness.NewOperator(t)
+		host := op.InProcess(1)[0]
+		op = op.With("conf=" + host.Path("conf"))
+		describeAs(op, "base.toml", "layer = 'base'\ncmds = ["+hardening+"]")
+		op.Steps(rollout + `requires = ['base.toml']` + "\n" + `cmds = [{ name = "upgrade", cmd = "echo stock >conf" }]`)
+		op.Sub(0, "provision", "--with-required")
+		op.Sub(0, "plan", "--with-required", "--exit-code")
+	}
+}
+
+func TestAHostIsNotPutBackOnABaselineThatFailedInItsBatch(t *testing.T) {
+	op := harness.NewOperator(t)
+	host := op.InProcess(1)[0]
+	describeAs(op, "base.toml", "layer = 'base'\ncmds = ["+hardening+"]")
+	op.Steps(journalHooks + `requires = ['base.toml']` + "\n" + `cmds = [{ name = "app", cmd = "true" }]`)
+	op.Sub(0, "provision", "--with-required")
+	host.Touch("unfit", "conf")
+	op.Sub(1, "provision", "--with-required")
+	assert.Equal(t, "refused:requires", op.Statuses(1, "provision"))
+	assert.Equal(t, "out1 in1 out1", op.Words("journal"))
+}
+
+func TestTwoRolloutsThatWaitForEachOtherAreFinishedByRunningAgain(t *testing.T) {
+	op := harness.NewOperator(t)
+	hosts := op.InProcess(2)
+	describe := func(base string) {
+		describeAs(op, "base.toml", journalHooks+"layer = 'base'\ncmds = ["+base+"]")
+		op.Steps(journalHooks + `requires = ['base.toml']` + "\n" + `cmds = [{ name = "app", cmd = "test ! -e unfit" }]`)
+	}
+	hosts[1].Touch("unfit")
+	describe(`{ name = "a", cmd = "true" }`)
+	op.Sub(1, "provision", "--with-required")
+	hosts[1].Remove("unfit")
+	op.Remove("journal")
+	describe(`{ name = "a", cmd = "true" }, { name = "b", cmd = "true" }`)
+	op.Sub(1, "provision", "--with-required")
+	op.Sub(0, "provision", "--with-required")
+	assert.Equal(t, "out2 out2 in2 out2 in2 out1 in1", op.Words("journal"))
+}
+
+func TestAHintKeepsTheMarkedHostsInTheRun(t *testing.T) {
+	op := harness.NewOperator(t)
+	hosts := op.InProcess(2)
+	op.Steps(`cmds = [{ name = "old", cmd = "true" }]`)
+	op.Sub(0, "provision", "--limit", hosts[0].Address)
+	op.Steps(`rollout = {}` + "\n" + `cmds = [{ name = "new", cmd = "false" }]`)
+	op.Sub(1, "provision", "--limit", hosts[1].Address)
+	assert.Contains(t, op.Sub(1, "provision"), "sub provision --allow ahead --limit "+hosts[0].Address+","+hosts[1].Address)
+}
+
+func TestABaselineThatIsBoundToBlockTakesNoHostOut(t *testing.T) {
+	op := harness.NewOperator(t)
+	op.InProcess(2)
+	describeAs(op, "base.toml", `layer = 'base'
+cmds = [{ name = "keygen", cmd = "echo k >key" }, { name = "peers", let = { keys = "join(map(hosts, .key))" }, cmd = "echo $keys" }]
+[query]
+key = "cat key"`)
+	op.Steps(journalHooks + `requires = ['base.toml']` + "\n" + `cmds = [{ name = "app", cmd = "true" }]`)
+	assert.Contains(t, op.Sub(1, "provision", "--with-required"), "sub provision --through keygen -f base.toml --limit ")
+	assert.False(t, op.Has("journal"))
+	op.Sub(0, "provision", "--through", "keygen", "-f", "base.toml")
+	op.Sub(0, "provision", "--with-required")
+}

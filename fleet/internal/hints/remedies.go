@@ -72,7 +72,7 @@ func (w Writer) failure(r advice.Remedy) []string {
 	case advice.FixReboot:
 		return []string{"check the host, reboot_command and reboot_timeout; the reboot is still owed, and this goes on from there: " + again}
 	case advice.FinishOtherLayer:
-		return []string{"finish that rollout, with sub provision -f and that layer's file; then: " + w.Again()}
+		return []string{"finish that rollout with its own file, unless this run has; then: " + w.Again()}
 	case advice.FixDrift:
 		return []string{"see what differs: " + w.harmlessCommand("plan", r.Hosts), "mend the step's probe, or keep other steps from undoing it; then: " + again}
 	case advice.FixRollout:
@@ -146,6 +146,9 @@ func (w Writer) refusal(r advice.Remedy) []string {
 // through returns a Writer for a run that stops after a step.
 func (w Writer) through(step string) Writer {
 	w.Steps.Through = step
+	if w.Outer != nil { // the step is this file's, and the other options are the outer one's
+		w.Steps = Steps{Through: step, Allow: w.Steps.Allow, Claim: w.Steps.Claim}
+	}
 	return w
 }
 
@@ -201,10 +204,13 @@ func (w Writer) bringBack(r advice.Remedy) []string {
 }
 
 func (w Writer) changeTogether(r advice.Remedy) []string {
-	if r.StepBefore == "" {
+	thatFar := w.through(r.StepBefore).Again()
+	if r.StepBefore == "" || w.Outer != nil && len(w.Added) > 0 { // by itself, a required file would lack those hosts
 		return []string{"change the hosts together: " + w.inOneBatch()}
+	} else if w.Outer != nil {
+		thatFar = w.through(r.StepBefore).provision(w.Chosen)
 	}
-	return []string{"take every host that far first: " + w.through(r.StepBefore).Again(), "or change the hosts together: " + w.inOneBatch()}
+	return []string{"take every host that far first: " + thatFar, "or change the hosts together: " + w.inOneBatch()}
 }
 
 // inOneBatch names a required file itself, where the outer file's --batches would not reach it.
@@ -232,7 +238,7 @@ func (w Writer) requirement(r advice.Remedy) []string {
 		return []string{"see what to do about it: " + w.harmlessCommand("plan --with-required"+w.Steps.String(), r.Hosts), regardless}
 	}
 	hints := []string{"to run the required files first: " + w.harmlessCommand("provision --with-required"+w.Steps.String(), r.Hosts)}
-	if !required.Dependent {
+	if required.Marked = w.Marked; !required.Dependent {
 		hints = append(hints, "or only that one, if it lists the host: "+required.command("provision", r.Hosts))
 	}
 	return append(hints, regardless)

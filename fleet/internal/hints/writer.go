@@ -43,6 +43,8 @@ type Writer struct {
 	BlockedHosts bool
 	// Unfinished holds the hosts that a provision has left with work.
 	Unfinished []Unfinished
+	// Marked names the hosts that a rollout has left out of service.
+	Marked []string
 	// Adoption is what an adopt was told.
 	Adoption Adoption
 	Layers
@@ -115,7 +117,7 @@ func (w Writer) TakeOver(generation string) string {
 
 // command formats one that reaches exactly these hosts or, given none, all of the file's.
 func (w Writer) command(words string, hosts []string) string {
-	w, hosts = w.addressee(words, hosts)
+	w, hosts = w.addressee(words, w.withMarked(words, hosts))
 	return "sub " + words + w.flags + option.Limit.With(strings.Join(hosts, ","))
 }
 
@@ -124,7 +126,7 @@ const HostsNamed = 8
 
 // harmlessCommand may cover the run's other hosts too, where naming these would be long.
 func (w Writer) harmlessCommand(words string, hosts []string) string {
-	w, hosts = w.addressee(words, hosts)
+	w, hosts = w.addressee(words, w.withMarked(words, hosts))
 	if len(hosts) > HostsNamed || hosts == nil {
 		return w.command(words, nil) + w.choice
 	}
@@ -146,11 +148,23 @@ func (w Writer) provision(hosts []string) string {
 	return w.harmlessCommand(words, hosts)
 }
 
+// withMarked keeps the marked hosts in a provision. Without them, it would take a further host out of service.
+func (w Writer) withMarked(words string, hosts []string) []string {
+	if hosts == nil || !strings.HasPrefix(words, "provision") {
+		return hosts
+	}
+	named := map[string]bool{}
+	for _, name := range hosts {
+		named[name] = true
+	}
+	return slices.Concat(hosts, slices.DeleteFunc(slices.Clone(w.Marked), func(name string) bool { return named[name] }))
+}
+
 // addressee returns the Writer whose flags a command takes, and the hosts as its
 // --limit knows them. A required file is provisioned again through the outer one.
 func (w Writer) addressee(words string, hosts []string) (Writer, []string) {
 	layers := w.Layers
-	w.Layers = Layers{}
+	w.Layers, w.Marked = Layers{}, nil
 	if layers.Outer != nil && strings.Contains(words, option.WithRequired.If(true)) {
 		return *layers.Outer, lists.MapOrNil(hosts, func(name string) string { return layers.OuterNames[name] })
 	}

@@ -121,7 +121,7 @@ func (h *Run) AwaitProceed() (Reading, error) {
 	} else if err := h.checkLocksKept(state); err != nil {
 		return state, err
 	}
-	return state, h.checkRequirements()
+	return state, h.checkRequirements(state)
 }
 
 // checkLocksKept fails a host that has lost a once-step which this run has taken it

@@ -26,12 +26,12 @@ type Requirement struct {
 
 // checkRequirements looks at the host's other ledgers, once, after a decision to proceed.
 // A requirement that is not met becomes the result, and ends the operation.
-func (h *Run) checkRequirements() error {
+func (h *Run) checkRequirements(state Reading) error {
 	if h.requirementsMet {
 		return nil
 	}
 	for _, required := range h.options.Requires {
-		if problem, err := required.check(h); err != nil {
+		if problem, err := required.check(h, state.Mark != nil && !state.Mark.Alive); err != nil {
 			return err
 		} else if problem != nil {
 			return h.Refuse(lockfile.Requires, problem)
@@ -41,8 +41,9 @@ func (h *Run) checkRequirements() error {
 	return nil
 }
 
-// check returns no problem for a host that meets the requirement.
-func (r Requirement) check(h *Run) (problem *outcome.Problem, err error) {
+// check returns no problem for a host that meets the requirement. On one that a rollout has left
+// marked, an earlier success will not do: the step's failure may be why the host is out of service.
+func (r Requirement) check(h *Run, leftMarked bool) (problem *outcome.Problem, err error) {
 	unmet := &outcome.UnmetError{Name: r.Name}
 	refuse := func(why string) *outcome.Problem {
 		return &outcome.Problem{Fault: outcome.Refusal, Message: fmt.Sprintf("%s is required, and %s", r.Name, why), Err: unmet}
@@ -60,6 +61,9 @@ func (r Requirement) check(h *Run) (problem *outcome.Problem, err error) {
 		return problem, nil
 	} else if err != nil {
 		return nil, err
+	}
+	if leftMarked {
+		found.succeeded = nil
 	}
 	var why string
 	if unmet.Reason, why = whyUnmet(r.Program, *found.Ledger, found.succeeded); why != "" {

@@ -35,8 +35,10 @@ func (p *passes) succeeded(step int) { p.ran[step], p.last = true, step }
 // lookAgain ends a pass. It fails with ErrReread if another is needed.
 func (h *Run) lookAgain() error {
 	p := h.passes
-	if len(p.ran) == 0 || h.stop.protect(false) != nil {
+	if len(p.ran) == 0 || h.stop.requested() {
 		return nil
+	} else if err := h.stop.protect(false); err != nil {
+		return err
 	}
 	outdated := slices.DeleteFunc(lists.Indexes(h.bound.Steps[:h.options.Through]), func(i int) bool { return !h.needsNewDecision(i) })
 	if drifted, err := h.anyHasDrifted(); err != nil || !drifted && len(outdated) == 0 {

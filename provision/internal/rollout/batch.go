@@ -24,13 +24,14 @@ func (o *Rollout) runBatch(ctx context.Context, batch []*entry) {
 			o.Host.Operator.Announce(e.result)
 		}
 	}()
-	o.doGroundwork(ctx, batch, func(e *entry) bool { return e.shutOut })
+	o.prepareGroundwork(ctx, batch)
 	going := o.markBatch(ctx, batch)
 	o.drainForGroundwork(ctx, going)
 	o.Cluster.Together(ctx, hostsOf(going), cluster.ToChange, func(ctx context.Context, i int, peers host.Peers) outcome.Result {
 		o.change(ctx, going[i], peers)
 		return going[i].result
 	})
+	o.repairGroundwork(ctx, going)
 	going = slices.DeleteFunc(going, func(e *entry) bool { return e.result.Status != outcome.OK && e.result.Status != outcome.Changed })
 	for _, e := range going {
 		e.result.Status = outcome.Pending // until it is back in service

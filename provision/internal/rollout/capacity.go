@@ -27,6 +27,22 @@ func (o *Rollout) failures(entries []*entry) int {
 	return count
 }
 
+// withoutWaiting leaves out the hosts that are in service, and only wait for a required program. That
+// may in turn wait for a host that is out, so they must not keep such a host from being finished.
+func withoutWaiting(entries []*entry) []*entry {
+	return slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return e.result.Reason == lockfile.Requires && !e.isOut() })
+}
+
+// admit returns the entries of a batch that may start; or all that are left of it, and why no more may.
+func (o *Rollout) admit(ctx context.Context, batch, entries []*entry) (_ []*entry, halt string) {
+	halt = o.reasonToHalt(ctx, entries)
+	if halt == "" || !slices.ContainsFunc(batch, (*entry).isOut) || o.reasonToHalt(ctx, withoutWaiting(entries)) != "" {
+		return batch, halt
+	}
+	o.leaveOut(slices.DeleteFunc(slices.Clone(batch), (*entry).isOut), halt)
+	return slices.DeleteFunc(slices.Clone(batch), func(e *entry) bool { return !e.isOut() }), ""
+}
+
 // fitBatch returns the entries that may go on. While too many other hosts are out, it refuses those that are in service.
 func (o *Rollout) fitBatch(batch, entries []*entry) []*entry {
 	out := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return !e.isOut() || e.result.Status.Bad() || slices.Contains(batch, e) })

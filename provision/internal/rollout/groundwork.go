@@ -3,10 +3,9 @@ package rollout
 import (
 	"context"
 	"errors"
-	"slices"
 
-	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/outcome"
 	"github.com/sub/sub/remote"
 )
@@ -17,8 +16,12 @@ type Groundwork interface {
 	// Pending reports whether a host has any, and First whether other hosts' must wait for this one's.
 	Pending(host string) bool
 	First(host string) bool
+	// Check finds the hosts on which it is bound to block, were they the next batch. That shows in their requirements.
+	Check(ctx context.Context, hosts []string)
 	// Do returns once none is pending on the hosts. How it went shows in their requirements.
 	Do(ctx context.Context, hosts []string)
+	// Repair puts right what the hosts' own steps have undone of it, and returns the problem of each on which it could not.
+	Repair(ctx context.Context, hosts []string) map[string]*outcome.Problem
 }
 
 func (o *Rollout) needsGroundwork(e *entry) bool {
@@ -33,20 +36,46 @@ func (o *Rollout) awaitAccount(e *entry) {
 	}
 }
 
-// doGroundwork does that of the entries which fit.
-func (o *Rollout) doGroundwork(ctx context.Context, batch []*entry, fits func(*entry) bool) {
-	batch = slices.DeleteFunc(slices.Clone(batch), func(e *entry) bool { return !o.needsGroundwork(e) || !fits(e) })
-	if len(batch) > 0 {
-		o.Groundwork.Do(ctx, lists.Map(batch, func(e *entry) string { return e.bound.Host.Name }))
+// namesOf returns those of the entries which fit.
+func namesOf(entries []*entry, fits func(*entry) bool) (names []string) {
+	for _, e := range entries {
+		if fits(e) {
+			names = append(names, e.bound.Host.Name)
+		}
+	}
+	return names
+}
+
+// prepareGroundwork comes before a batch is marked.
+func (o *Rollout) prepareGroundwork(ctx context.Context, batch []*entry) {
+	if o.Groundwork != nil {
+		o.Groundwork.Check(ctx, namesOf(batch, o.needsGroundwork))
+		o.Groundwork.Do(ctx, namesOf(batch, func(e *entry) bool { return e.shutOut }))
+	}
+}
+
+// repairGroundwork follows a batch's steps.
+func (o *Rollout) repairGroundwork(ctx context.Context, batch []*entry) {
+	if o.Groundwork == nil {
+		return
+	}
+	problems := o.Groundwork.Repair(ctx, namesOf(batch, func(e *entry) bool { return e.result.Status == outcome.Changed }))
+	for _, e := range batch {
+		if problem := problems[e.bound.Host.Name]; problem != nil {
+			e.result.Status, e.result.Reason, e.result.Err = outcome.Refused, lockfile.Requires, problem
+		}
 	}
 }
 
 // drainForGroundwork takes the marked hosts out of service that have any, and has it done.
 func (o *Rollout) drainForGroundwork(ctx context.Context, marked []*entry) {
+	if o.Groundwork == nil {
+		return
+	}
 	parallel.Each(o.Parallel, marked, func(e *entry) {
 		if o.needsGroundwork(e) {
 			o.drain(ctx, e)
 		}
 	})
-	o.doGroundwork(ctx, marked, func(e *entry) bool { return e.drained })
+	o.Groundwork.Do(ctx, namesOf(marked, func(e *entry) bool { return e.drained }))
 }

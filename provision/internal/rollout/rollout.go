@@ -81,7 +81,7 @@ func (o *Rollout) Run(ctx context.Context, hosts []*program.Binding) []outcome.R
 		batch := queue[:min(sizes.of(number), len(queue))]
 		queue = queue[len(batch):]
 		if halt == "" {
-			halt = o.reasonToHalt(ctx, entries)
+			batch, halt = o.admit(ctx, batch, entries)
 		}
 		if halt == "" && number > 0 && !o.stillLeads(ctx, batch[0]) {
 			batch, halt = batch[1:], anotherRollout
@@ -102,7 +102,7 @@ func (o *Rollout) Run(ctx context.Context, hosts []*program.Binding) []outcome.R
 func (o *Rollout) lookAsLeader(ctx context.Context, entries []*entry) {
 	o.look(ctx, entries, cluster.ToPlan)
 	first := slices.IndexFunc(entries, (*entry).needsBatch)
-	if first < 0 || o.reasonToHalt(ctx, entries) != "" {
+	if first < 0 || o.reasonToHalt(ctx, withoutWaiting(entries)) != "" {
 		return
 	}
 	if stale, rival := o.meeting.attend(ctx); rival != nil {
