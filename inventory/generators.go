@@ -143,12 +143,15 @@ func (g FromFile) source() source {
 	return source{name: g.Path, vars: g.Vars, groups: g.Groups, places: g.Places, isTable: true}
 }
 
-func (g FromFile) generate(_ context.Context, options Options, to sink) error {
+func (g FromFile) format() Format {
 	byExtension := map[string]Format{".csv": CSV, ".tsv": CSV, ".json": JSON, ".jsonl": JSON, ".ndjson": JSON}
-	format := cmp.Or(g.Format, byExtension[strings.ToLower(filepath.Ext(g.Path))], Words)
+	return cmp.Or(g.Format, byExtension[strings.ToLower(filepath.Ext(g.Path))], Words)
+}
+
+func (g FromFile) generate(_ context.Context, options Options, to sink) error {
 	text, err := textfile.Read(folder.Folder{Dir: options.Dir, FS: options.FS}, g.Path, local.OutputLimit)
 	if err == nil {
-		err = format.read(text, g.Column, to)
+		err = g.format().read(text, g.Column, to)
 	}
 	return withLocation(g.Path, err)
 }

@@ -3,9 +3,12 @@ package program
 import (
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
 )
 
@@ -23,35 +26,66 @@ func (p *Program) Definitions(vars map[string]string, inGit func(source string) 
 }
 
 func (s *Step) define(vars map[string]string, inGit func(source string) bool) string {
-	text := slices.AppendSeq(append([]string{s.Script, s.When}, s.Vars...), maps.Values(s.Let))
-	var files []lockfile.File
-	for _, u := range s.Uploads {
-		if u.inline == nil && !inGit(u.Path) {
-			continue
+	uploads := slices.DeleteFunc(slices.Clone(s.Uploads), func(u *Upload) bool { return u.inline == nil && !inGit(u.Path) })
+	text, err := s.textWith(uploads)
+	if err != nil {
+		return ""
+	}
+	named := map[string]string{}
+	for word := range strings.FieldsFuncSeq(text, separatesWords) {
+		if value, isVar := vars[word]; isVar {
+			named[word] = value
 		}
-		files = append(files, u.File)
+	}
+	checksum := s.sum(lists.Map(uploads, func(u *Upload) lockfile.File { return u.File }), s.removals(inGit))
+	return lockfile.Inputs{Rendered: map[string]string{"": checksum}, Vars: named}.Digest()[:16]
+}
+
+// textWith returns all in which the step may name a var, given some of its uploads.
+func (s *Step) textWith(uploads []*Upload) (string, error) {
+	text := slices.AppendSeq(append([]string{s.Script, s.When}, s.Vars...), maps.Values(s.Let))
+	for _, u := range uploads {
 		if !u.Template {
 			continue
 		}
 		source, err := u.open(s.local)
 		if err != nil {
-			return ""
+			return "", err
 		}
 		template, err := io.ReadAll(source)
 		_ = source.Close()
 		if err != nil {
-			return ""
+			return "", err
 		}
 		text = append(text, string(template))
 	}
-	named := map[string]string{}
-	for word := range strings.FieldsFuncSeq(strings.Join(text, " "), separatesWords) {
-		if value, isVar := vars[word]; isVar {
-			named[word] = value
+	return strings.Join(text, " "), nil
+}
+
+// wholeVars matches where a template or an expression takes all of a host's vars, and not one by its name.
+var wholeVars = regexp.MustCompile(`\.vars\s*[|)}-]`)
+
+// InventoryReads returns what each repeatable step may read of an inventory, by name.
+func (p *Program) InventoryReads() (map[string]inventory.Reads, error) {
+	all := map[string]inventory.Reads{}
+	for _, s := range p.Steps {
+		if !s.Repeatable {
+			continue
 		}
+		text, err := s.textWith(s.Uploads)
+		if err != nil {
+			return nil, &SpecError{s.Name, -1, err}
+		}
+		reads := inventory.Reads{
+			Words: map[string]bool{}, AllVars: wholeVars.MatchString(text),
+			AllHosts: s.namesFleet || slices.ContainsFunc(s.Uploads, (*Upload).readsHosts),
+		}
+		for word := range strings.FieldsFuncSeq(text, separatesWords) {
+			reads.Words[word] = true
+		}
+		all[s.Name] = reads
 	}
-	checksum := s.sum(files, s.removals(inGit))
-	return lockfile.Inputs{Rendered: map[string]string{"": checksum}, Vars: named}.Digest()[:16]
+	return all, nil
 }
 
 func separatesWords(r rune) bool {
