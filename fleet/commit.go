@@ -4,35 +4,55 @@ import (
 	"context"
 	"sync"
 
+	"github.com/sub/sub/fleet/internal/git"
 	"github.com/sub/sub/provision"
 )
 
 // addCommit tells an engine which version of the file it runs.
-func (f *reachedFile) addCommit(ctx context.Context, program *provision.Program, options *provision.Options) {
+func (f *openFile) addCommit(ctx context.Context, program *provision.Program, options *provision.Options) error {
 	if given := f.options.Commit; given != nil {
 		options.Commit, options.Committed, options.Dirty = given.Hash, given.Time, func() *bool { return new(given.Dirty) }
-		return
+		return nil
 	}
-	checkout := f.file.checkout
-	if checkout.Err != nil {
-		f.warn("the checkout's commit is unknown, so an old checkout would go unnoticed: " + checkout.Err.Error())
+	checkout, steps := f.file.checkout, git.Steps{Program: program, EncryptedVars: f.secretVars}
+	if f.outer != nil {
+		steps.Outer = f.outer.file.file.config
 	}
+	lineage, err := f.file.lineage(ctx, steps, f.warn)
 	options.Dirty = sync.OnceValue(func() *bool { return checkout.Dirty(ctx, f.warn) })
-	if head := checkout.Head; head != nil {
-		lineage := checkout.Lineage(ctx, f.warn)
-		options.Commit, options.Committed, options.Checkout, options.Definitions = head.Hash, head.Time, lineage, lineage.Definitions(program)
+	if lineage != nil {
+		options.Commit, options.Committed, options.Checkout, options.Definitions = checkout.Head.Hash, checkout.Head.Time, lineage, lineage.Definitions()
 	}
+	return err
 }
 
-// addCheckout gives a script its commit and the history before it. It works without them.
-func (f *File) addCheckout(ctx context.Context, program *provision.Program, script *provision.ExportOptions, warn func(string)) (err error) {
-	script.Dirty = f.checkout.Dirty(ctx, warn)
-	head := f.checkout.Head
-	if head == nil {
-		return f.checkout.Err
+// addCheckout gives a script its commit and the history before it.
+func (f *File) addCheckout(ctx context.Context, program *provision.Program, script *provision.ExportOptions, warn func(string)) error {
+	lineage, err := f.lineage(ctx, git.Steps{Program: program}, warn)
+	if err != nil {
+		return err
 	}
-	lineage := f.checkout.Lineage(ctx, warn)
-	script.Commit, script.Committed, script.Definitions = head.Hash, head.Time, lineage.Definitions(program)
-	script.Ancestors, script.Horizon, err = lineage.Recent()
-	return err
+	script.Dirty = f.checkout.Dirty(ctx, warn)
+	if lineage == nil {
+		return nil
+	}
+	script.Commit, script.Committed, script.Definitions = f.checkout.Head.Hash, f.checkout.Head.Time, lineage.Definitions()
+	if script.Ancestors, script.Horizon, err = lineage.Recent(); err != nil {
+		return inputError(err)
+	}
+	return nil
+}
+
+// lineage returns nil for a file that has no commit.
+func (f *File) lineage(ctx context.Context, steps git.Steps, warn func(string)) (lineage *git.Lineage, err error) {
+	if f.checkout.LacksGit() {
+		warn("git is not installed, so the checkout counts as a folder without history")
+	}
+	if err = f.checkout.Err; f.checkout.Head != nil {
+		lineage, err = f.checkout.Lineage(ctx, steps)
+	}
+	if err != nil {
+		return nil, inputError(err)
+	}
+	return lineage, nil
 }

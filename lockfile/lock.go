@@ -45,6 +45,8 @@ type Lock struct {
 	Adopted    bool
 	// Definition is as in Step.
 	Definition string
+	// Tracked is set for a repeatable step that a run took from a file that git tracks.
+	Tracked Tracked
 	// Earlier names the versions of a repeatable step that ran here before this one.
 	Earlier string
 	// Skipped is for a once-step whose condition was false, and Elsewhere for a
@@ -94,6 +96,9 @@ func (l Lock) Fields() []string {
 	}
 	if l.Definition != "" {
 		fields = append(fields, "definition="+oneWord(l.Definition))
+	}
+	if l.Tracked != (Tracked{}) {
+		fields = append(fields, "tracked="+oneWord(l.Tracked.Text+"+"+l.Tracked.Values))
 	}
 	if l.Earlier != "" {
 		fields = append(fields, "earlier="+oneWord(l.Earlier))
@@ -181,6 +186,8 @@ func parseFields(fields []string) (lock Lock, how string, err error) {
 			}
 		case "definition":
 			lock.Definition = value
+		case "tracked":
+			lock.Tracked.Text, lock.Tracked.Values, _ = strings.Cut(value, "+")
 		case "earlier":
 			lock.Earlier = value
 		case "settings":

@@ -8,8 +8,8 @@ import (
 )
 
 // WrittenVars returns, for each name, what the file itself says of it: in [vars],
-// in a file that a var is read from, and in [[collect]]. It runs nothing.
-func (f *File) WrittenVars() map[string]string {
+// in a file that a var is read from and that counts, and in [[collect]]. It runs nothing.
+func (f *File) WrittenVars(counts func(path string) bool) map[string]string {
 	said := map[string][]string{}
 	var gather func(*node)
 	gather = func(n *node) {
@@ -25,7 +25,7 @@ func (f *File) WrittenVars() map[string]string {
 		gather(stage)
 	}
 	for name, value := range f.root.get("vars").entries {
-		said[name] = append(said[name], value.canonical(), f.textBeside(value.text("file")))
+		said[name] = append(said[name], value.canonical(), f.textBeside(value.text("file"), counts))
 	}
 	written := make(map[string]string, len(said))
 	for name, values := range said {
@@ -36,8 +36,8 @@ func (f *File) WrittenVars() map[string]string {
 }
 
 // textBeside returns a plain file that may be in git with this one, or "".
-func (f *File) textBeside(path string) string {
-	if path == "" || filepath.IsAbs(path) || strings.HasPrefix(path, "~") {
+func (f *File) textBeside(path string, counts func(path string) bool) string {
+	if path == "" || filepath.IsAbs(path) || strings.HasPrefix(path, "~") || !counts(path) {
 		return ""
 	}
 	if info, err := f.folder().Stat(path); err != nil || !info.Mode().IsRegular() {

@@ -3,6 +3,7 @@ package git
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,7 +16,7 @@ import (
 func run(ctx context.Context, dir string, env []string, args ...string) (string, error) {
 	program := []string{"git"}
 	// A hook gets GIT_DIR, which by itself makes git take dir for the top of the tree.
-	if os.Getenv("GIT_DIR") != "" && os.Getenv("GIT_WORK_TREE") == "" && inWorkingTree(dir) {
+	if os.Getenv("GIT_DIR") != "" && os.Getenv("GIT_WORK_TREE") == "" && topOf(realPath(dir)) != "" {
 		program = []string{"env", "-u", "GIT_DIR", "git"}
 	}
 	output, err := local.Command{Args: append(program, args...), Dir: dir, Env: env, Timeout: 5 * time.Minute}.Output(ctx)
@@ -25,7 +26,39 @@ func run(ctx context.Context, dir string, env []string, args ...string) (string,
 	return strings.TrimSuffix(string(output.Stdout), "\n"), nil
 }
 
-func inWorkingTree(dir string) bool {
-	_, err := os.Lstat(filepath.Join(dir, ".git"))
-	return err == nil || dir != filepath.Dir(dir) && inWorkingTree(filepath.Dir(dir))
+// saysNo reports whether err is the status with which git answers a question with no.
+func saysNo(err error) bool {
+	exit, ok := errors.AsType[*local.Error](err)
+	return ok && exit.Status == 1
+}
+
+// topOf returns the top of the working tree that a real path is in, or "". A .git that is
+// damaged or cannot be read counts. One that is empty does not, nor that of a copied submodule or worktree.
+func topOf(dir string) string {
+	data := filepath.Join(dir, ".git")
+	if info, err := os.Stat(data); err == nil && !info.IsDir() {
+		if _, err := os.Stat(dataOf(dir)); errors.Is(err, os.ErrNotExist) {
+			return ""
+		}
+		return dir
+	} else if err == nil {
+		if entries, err := os.ReadDir(data); err != nil || len(entries) > 0 {
+			return dir
+		}
+	}
+	if dir == filepath.Dir(dir) {
+		return ""
+	}
+	return topOf(filepath.Dir(dir))
+}
+
+// dataOf returns a folder's .git or, if that is a file, where it leads.
+func dataOf(dir string) string {
+	data := filepath.Join(dir, ".git")
+	if link, err := os.ReadFile(data); err == nil {
+		if data = strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:")); !filepath.IsAbs(data) {
+			data = filepath.Join(dir, data)
+		}
+	}
+	return data
 }

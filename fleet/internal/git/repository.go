@@ -2,7 +2,6 @@ package git
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sub/sub/internal/local"
+	"github.com/sub/sub/remote"
 )
 
 // repository is a working tree that holds sources. Its paths start at its top.
@@ -39,12 +39,7 @@ func installed() bool {
 
 // isTop reports whether a folder has a .git that leads to a repository. That of a copied submodule does not.
 func isTop(dir string) bool {
-	data := filepath.Join(dir, ".git")
-	if link, err := os.ReadFile(data); err == nil {
-		if data = strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:")); !filepath.IsAbs(data) {
-			data = filepath.Join(dir, data)
-		}
-	}
+	data := dataOf(dir)
 	return exists(data, "HEAD") && (exists(data, "objects") || exists(data, "commondir"))
 }
 
@@ -60,15 +55,23 @@ func (r *repository) git(ctx context.Context, args ...string) (string, error) {
 	}
 	output, err := local.Command{Args: slices.Concat(program, args), Dir: r.top, Timeout: 5 * time.Minute}.Output(ctx)
 	if err != nil {
-		return "", fmt.Errorf("in %s, git %s %w", r.top, args[0], err)
+		return "", fmt.Errorf("in %s, git %s %w\n%s", r.top, args[0], err, r.cureFor(err))
 	}
 	return strings.TrimSuffix(string(output.Stdout), "\n"), nil
+}
+
+// cureFor says what to type after git has failed.
+func (r *repository) cureFor(err error) string {
+	if strings.Contains(err.Error(), "safe.directory") { // which no language translates
+		return "if you trust its owner, run: git config --global --add safe.directory " + remote.Quote(r.top)
+	}
+	return fmt.Sprintf("use a new clone, or to see what is wrong with this one, run: %s fsck", r.command())
 }
 
 // ask runs a command that exits 1 for no.
 func (r *repository) ask(ctx context.Context, args ...string) (output string, yes bool, err error) {
 	output, err = r.git(ctx, args...)
-	if exit, ok := errors.AsType[*local.Error](err); ok && exit.Status == 1 {
+	if saysNo(err) {
 		return "", false, nil
 	}
 	return output, err == nil, err
