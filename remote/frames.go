@@ -22,6 +22,16 @@ type frames struct {
 
 // next streams a body and returns the reply that ends it.
 func (f *frames) next(body io.Writer) (Reply, error) {
+	reply, err := f.nextRaw(body)
+	if reply.Word(0) == streamWrapped {
+		f.source, f.buffer, f.pending = &pieces{outer: *f}, nil, nil
+		return f.nextRaw(body)
+	}
+	return reply, err
+}
+
+// nextRaw is next, without a meaning for any reply.
+func (f *frames) nextRaw(body io.Writer) (Reply, error) {
 	for {
 		start := bytes.Index(f.pending, f.marker)
 		if start < 0 {

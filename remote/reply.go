@@ -23,6 +23,12 @@ const (
 	inputReceived  = "received"
 )
 
+// The first words of the replies of apart.sh.
+const (
+	streamWrapped = "wrapped"
+	wrappedPiece  = "piece"
+)
+
 // failedReply is "failed STATUS".
 type failedReply struct{ status int }
 

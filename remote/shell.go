@@ -96,7 +96,7 @@ func newShell(ctx context.Context, limit *deadline.Deadline, started *transport.
 // waits for it.
 func (s *Shell) requestGreeting(limit *deadline.Deadline) (await func() error) {
 	disarm := context.AfterFunc(limit.Context(), s.process.End)
-	_, _ = io.WriteString(s.process.Stdin, s.defineSay+"\nsay ready\n") // a failure shows in the reply
+	_, _ = io.WriteString(s.process.Stdin, s.greeting()) // a failure shows in the reply
 	return func() error {
 		stdout := buffer.NewTail(stderrKept)
 		_, err := s.replies.next(stdout)

@@ -63,7 +63,7 @@ func (s *Shell) Elevate() error {
 	if err == nil {
 		s.isRoot = true
 		s.stderr.Reset()
-		return s.Send(s.defineSay)
+		return s.Send(resetScript() + s.defineSay) // sudo may have set variables of its own
 	}
 	if s.ctx.Err() != nil {
 		return context.Cause(s.ctx)

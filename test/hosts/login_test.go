@@ -56,3 +56,35 @@ func TestAStepThatMovesTheHomeFromItsLedgerGetsAWarning(t *testing.T) {
 	assert.Contains(t, op.Sub(0, "provision"), "a new login does not find the ledger")
 	assert.Equal(t, "refused:moved", op.Statuses(1, "provision"))
 }
+
+func TestAStartUpFileChangesNoVerdict(t *testing.T) {
+	const functions = "cd() { echo no; }; printf() { :; }; mv() { false; }; [() { false; }"
+	for name, startUp := range map[string]string{
+		"a job that prints": "(while echo tick && echo tock >&2; do :; done) &",
+		"options":           "export SHELLOPTS BASHOPTS; shopt -s nullglob; set -aefuvxC",
+		"functions":         functions + "; export -f cd printf mv [; export CDPATH=/",
+		"BASH_ENV":          "export BASH_ENV=/srv/env",
+	} {
+		t.Run(name, func(t *testing.T) {
+			harness.EachShell(t, func(t *testing.T, shell harness.Shell) {
+				op := harness.NewOperator(t)
+				host := op.Isolated(shell)
+				host.Write("srv/env", "set -C; echo hello; "+functions)
+				host.Write("root/.bashrc", "export SEEN=yes; "+startUp)
+				op.Write("conf", "text\n")
+				op.Steps(`cmds = [
+					{ name = "a", cmd = "mkdir srv; cd srv; echo no >ran; echo $SEEN >ran" },
+					{ name = "b", files = [{ src = "conf", dest = "/srv/conf" }], probe = "cd srv && test -s ran", repeatable = true },
+				]
+				[query]
+				fact = "sleep 0.05; cd srv; cat ran"
+				[test]
+				clean = "host.fact == 'yes'"`)
+				assert.Equal(t, "changed", op.Statuses(0, "provision"))
+				assert.Equal(t, "ok", op.Statuses(0, "plan"))
+				op.Sub(0, "test")
+				assert.Equal(t, "text\n", host.Read("srv/conf"))
+			})
+		})
+	}
+}
