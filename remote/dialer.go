@@ -30,6 +30,7 @@ type Dialer struct {
 	resolver *sshconfig.Resolver
 	askpass  *askpass.Server
 	ssh      sshClient
+	reboots  *Reboots
 
 	flags      sshconfig.Flags
 	unattended bool
@@ -55,6 +56,7 @@ func NewDialer(options Options) (*Dialer, error) {
 		options:  &options,
 		resolver: &sshconfig.Resolver{SSH: sshPath, Confined: options.Confined, Dir: options.Dir, Timeout: max(options.Timeout, deadline.Default)},
 		askpass:  askpass.NewServer(options.Askpass, prompter, warn),
+		reboots:  newReboots(2 * options.silence()),
 		flags:    options.Flags.parsed,
 	}
 	if d.ssh, err = d.newSSHClient(prompter, warn); err != nil {
@@ -104,6 +106,9 @@ func (d *Dialer) Close() {
 	d.askpass.Close()
 }
 
+// Reboots is where to announce a reboot. All the Dialers that share jump hosts share it.
+func (d *Dialer) Reboots() *Reboots { return d.reboots }
+
 // Silence returns how long a connection may receive nothing before it counts as lost.
 func (d *Dialer) Silence() time.Duration { return d.options.silence() }
 
@@ -118,7 +123,12 @@ func (d *Dialer) Descriptors() int {
 // Open logs in and starts a shell, which lasts until it is closed or ctx ends.
 // If sh does not start, it may be the first Receive that says so.
 func (d *Dialer) Open(ctx context.Context, target Target) (*Shell, error) {
-	shell, err := d.waiter.open(ctx, target, func(ctx context.Context) (*Shell, error) { return d.openNow(ctx, target) })
+	now := func(ctx context.Context) (*Shell, error) { return d.openNow(ctx, target) }
+	open := func(ctx context.Context) (*Shell, error) { return d.reboots.open(ctx, target, now) }
+	if d.unattended {
+		open = now
+	}
+	shell, err := d.waiter.open(ctx, target, open)
 	if failure, ok := errors.AsType[*Error](err); ok {
 		own := *failure // other hosts may share a failure of a jump host, or of ssh -G
 		own.Target = d.commandLine(target)
@@ -136,6 +146,7 @@ func (d *Dialer) openNow(ctx context.Context, target Target) (*Shell, error) {
 	if err != nil {
 		return nil, err
 	}
+	d.reboots.noteWay(target, host.Way)
 	return transport.RetryWhileDropped(ctx, host.Timeout, func(limit *deadline.Deadline) (*Shell, error) {
 		started, err := host.Start(limit)
 		if err != nil {

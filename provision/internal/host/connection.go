@@ -17,12 +17,18 @@ var ErrReread = errors.New("read the ledger again")
 
 var reconnectPauses = backoff.Pauses{First: 50 * time.Millisecond, Longest: 2 * time.Second}
 
+// mostCutOffs is how many losses of one operation are put down to the reboots of jump hosts.
+const mostCutOffs = 3
+
 // connection keeps a runner on one host, and gets a new one when it is lost.
 type connection struct {
 	dial   func() (Runner, error)
 	window time.Duration // how long a lost host is tried
-	stop   *stopGate
-	report *report
+	// reboots are the whole run's, and target is this host among them.
+	reboots *remote.Reboots
+	target  remote.Target
+	stop    *stopGate
+	report  *report
 	// stepUnderWay is whether the host is worth waiting for after a request to stop.
 	stepUnderWay func() bool
 
@@ -33,6 +39,8 @@ type connection struct {
 	answered bool
 	giveUpAt time.Time   // zero while the work makes progress
 	reboot   *rebootWait // if set, it takes the place of window
+	// rebooted is whether reboots has been told of one that it takes to be under way.
+	rebooted bool
 }
 
 // madeProgress gives the next loss a whole window again.
@@ -48,7 +56,8 @@ func (c *connection) hangUp() {
 // keepTrying calls the operation with a runner, again and again, until it ends
 // for some reason other than a lost turn or a connection that may come back.
 func (c *connection) keepTrying(operation func() error) error {
-	for losses := 0; ; {
+	defer c.endReboot()
+	for losses, cutOffs := 0, 0; ; {
 		var err error
 		if c.runner == nil {
 			if c.runner, err = c.dial(); err != nil && !c.answered && c.stop.requested() {
@@ -59,6 +68,12 @@ func (c *connection) keepTrying(operation func() error) error {
 			err = operation()
 		}
 		if errors.Is(err, ErrReread) || errors.Is(err, runner.ErrTurnLost) {
+			continue
+		}
+		// The next dial waits for the jump host, however short the window, and whether or not this host has answered.
+		if c.runner != nil && cutOffs < mostCutOffs && c.isCutOff(err) && !c.stop.requested() {
+			c.hangUp()
+			cutOffs++
 			continue
 		}
 		loss := c.passingLoss(err)
@@ -84,6 +99,24 @@ func (c *connection) keepTrying(operation func() error) error {
 			return err
 		}
 		losses++
+	}
+}
+
+// isCutOff reports whether err may come of this run's reboot of a jump host.
+func (c *connection) isCutOff(err error) bool {
+	return outcome.AsProblem(err) == nil && c.reboots.MayHaveCutOff(c.target, err)
+}
+
+// beginReboot also has the hosts behind this one wait for it.
+func (c *connection) beginReboot(wait *rebootWait) {
+	c.reboot, c.rebooted = wait, true
+	c.reboots.Begin(c.target, wait.deadline)
+}
+
+func (c *connection) endReboot() {
+	if c.rebooted {
+		c.reboots.End(c.target, c.reboot == nil)
+		c.rebooted = false
 	}
 }
 

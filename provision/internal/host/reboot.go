@@ -32,7 +32,8 @@ func (h *Run) reboot(state Reading) error {
 	step, wait := state.Decision.Reboot, h.conn.reboot
 	if wait == nil || wait.askedIn != "" && !lockfile.SameBoot(wait.askedIn, state.Boot) {
 		wait = &rebootWait{timeout: h.bound.Spec.RebootTimeout, deadline: time.Now().Add(h.bound.Spec.RebootTimeout)}
-		h.conn.reboot, h.report.changed = wait, true
+		h.conn.beginReboot(wait)
+		h.report.changed = true
 		h.report.notice(fmt.Sprintf("rebooting after step %s; waiting up to %s", step, wait.timeout))
 	}
 	if wait.overdue() {

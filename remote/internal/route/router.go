@@ -76,7 +76,13 @@ func (c client[J]) Prepare(ctx context.Context, request transport.Request) (tran
 	start := func(limit *deadline.Deadline) (*transport.Process, error) {
 		return r.options.StartShell(limit, host, through)
 	}
-	return transport.Host{Timeout: r.timeoutFor(host), Start: start}, nil
+	way := transport.Direct
+	if len(jumps) > 0 {
+		way = transport.ByJump
+	} else if host.Get("proxycommand") != "" {
+		way = transport.ByCommand
+	}
+	return transport.Host{Timeout: r.timeoutFor(host), Way: way, Start: start}, nil
 }
 
 // connect returns the connection to the last of the jump hosts, or zero if there are none.

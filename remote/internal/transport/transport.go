@@ -35,10 +35,21 @@ type Request struct {
 type Host struct {
 	// Timeout is how long the tries of Start, and the start of sh, may take in all.
 	Timeout time.Duration
+	Way     Way
 	// Start connects and runs sh. It is called again after a failure that
 	// hosterr.MarkDropped has marked. The Process outlasts the deadline.
 	Start func(limit *deadline.Deadline) (*Process, error)
 }
+
+// Way is how a connection gets to a host.
+type Way int
+
+// The ways.
+const (
+	Direct    Way = iota
+	ByJump        // through jump hosts, which are named if they fail
+	ByCommand     // through a ProxyCommand
+)
 
 // Process is a running sh.
 type Process struct {
