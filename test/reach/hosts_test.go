@@ -11,6 +11,11 @@ import (
 	"github.com/sub/sub/test/internal/harness"
 )
 
+const (
+	ticks       = "while echo tick && echo oops >&2; do sleep 0.001; done"
+	printingJob = "echo '" + ticks + " &' >/home/ops/.bashrc\n"
+)
+
 func TestAwkwardHosts(t *testing.T) {
 	const onlyBusyBox = `mkdir /run/bin; cp "$(command -v busybox)" /run/bin
 for applet in $(busybox --list); do [ -e "/run/bin/$applet" ] || ln -s busybox "/run/bin/$applet"; done
@@ -20,6 +25,8 @@ busybox mount --bind /run/bin /usr/bin`
 		{name: "csh", needs: "tcsh", shell: "/usr/bin/tcsh"},
 		{name: "noisy start-up files", needs: "bash", shell: "/bin/bash", prepare: `echo 'printf hello; printf oops >&2' >/home/ops/.bashrc`},
 		{name: "a flood at login", needs: "bash", shell: "/bin/bash", prepare: `echo 'head -c 5000000 /dev/urandom; head -c 5000000 /dev/urandom >&2' >/home/ops/.bashrc`},
+		{name: "a job that prints", needs: "bash", shell: "/bin/bash", prepare: printingJob},
+		{name: "a job that prints, under csh", needs: "tcsh", shell: "/usr/bin/tcsh", prepare: `echo "sh -c '` + ticks + ` &'" >/home/ops/.cshrc`},
 		{name: "one session", needs: "sh", shell: "/bin/sh", config: "MaxSessions 1"},
 		{name: "noexec", needs: "sh", shell: "/bin/sh", prepare: "for each in /tmp /home /var/lib; do mount -o remount,bind,noexec $each; done"},
 		{name: "BusyBox alone", needs: "busybox", shell: "/bin/sh", prepare: onlyBusyBox},

@@ -16,6 +16,7 @@ const whoAsRoot = `fact = { cmd = "id -un", sudo = true }`
 func TestSudo(t *testing.T) {
 	const asks, trap = "ops ALL=(ALL) ALL", "touch /tmp/leaked"
 	const counting = "echo 'auth required pam_faillock.so' >/etc/pam.d/unused\n"
+	const inBash = "sed -i '/^ops:/s,/bin/sh,/bin/bash,' /etc/passwd\n"
 	cases := []struct{ name, prepare, command, password, want string }{
 		{"no password needed", sudoers(freeSudo), "sudo", "", "^root$"},
 		{"a password not asked for", sudoers(freeSudo), "sudo", trap, "^root$"},
@@ -28,6 +29,10 @@ func TestSudo(t *testing.T) {
 		{"requiretty, where failures count", counting + sudoers("Defaults requiretty\n"+freeSudo), "sudo", "", "^sudo gave no root shell .exit status 1.\n.*must have a tty.*$"},
 		{"not installed, where failures count", counting, "/opt/sudo", "", "^sudo is not installed"},
 		{"not installed", "", "/opt/sudo", "", "^sudo is not installed"},
+		{"a job that prints", inBash + printingJob + sudoers(asks), "sudo", password, "^root$"},
+		{"and a wrong password", inBash + printingJob + sudoers(asks), "sudo", trap, "^sudo did not accept the password$"},
+		{"and no sudo", inBash + printingJob, "/opt/sudo", "", "^sudo is not installed"},
+		{"an exported xtrace", inBash + "ln -s /bin/bash /run/sh; echo 'PATH=/run:$PATH; set -xv; export SHELLOPTS' >/home/ops/.bashrc\n" + sudoers(asks), "sudo", password, "^root$"},
 		{"doas", "echo 'permit nopass ops' >/etc/doas.conf", "doas", trap, "^root$"},
 		{"doas with a password", "echo 'permit ops' >/etc/doas.conf", "doas", password, "(?s)^doas gave no root shell.*Authentication required"},
 	}
