@@ -3,6 +3,7 @@ package remote
 import (
 	_ "embed"
 	"encoding/base64"
+	"errors"
 	"io"
 	"sync"
 
@@ -28,6 +29,9 @@ func (s *Shell) greeting() string {
 	return resetScript() + s.defineSay + "\n" + apartScript() + "say ready\n"
 }
 
+// errPiecesEnded means that the shell has ended, though a job may keep its session open.
+var errPiecesEnded = errors.New("the shell has ended")
+
 // pieces reads the bytes that apart.sh has wrapped, and drops whatever else is on their stream.
 type pieces struct {
 	outer   frames
@@ -39,7 +43,7 @@ func (p *pieces) Read(to []byte) (int, error) {
 	for len(p.decoded) == 0 && p.err == nil {
 		var reply Reply
 		if reply, p.err = p.outer.nextRaw(io.Discard); p.err == nil && len(reply) == 0 {
-			p.err = io.EOF // which the stream itself may never reach
+			p.err = errPiecesEnded
 		} else if reply.Word(0) == wrappedPiece {
 			p.decoded, p.err = base64.StdEncoding.DecodeString(reply.Word(1))
 		}

@@ -69,12 +69,14 @@ func (s *Shell) Elevate() error {
 		return context.Cause(s.ctx)
 	}
 	status, failure := s.process.Outcome()
-	if failure != nil {
+	if failure != nil && !errors.Is(err, errPiecesEnded) {
 		return failure
 	}
 	// The prompt and the script hold random text, which would make each host's error differ.
 	printed := strings.TrimSpace(strings.NewReplacer(prompt, "", " -c "+script, "", " -c :", "").Replace(s.finalStderr()))
-	if status == commandNotFound {
+	if failure != nil { // ssh gives no status while the session is open
+		return &Error{Cause: SudoRefused, Message: name + " gave no root shell", Detail: printed}
+	} else if status == commandNotFound {
 		return &Error{Cause: SudoMissing, Message: name + " is not installed, or not on the account's PATH", Detail: printed}
 	}
 	return &Error{Cause: SudoRefused, Message: fmt.Sprintf("%s gave no root shell (exit status %d)", name, status), Detail: printed}

@@ -31,7 +31,7 @@ func TestSudo(t *testing.T) {
 		{"not installed", "", "/opt/sudo", "", "^sudo is not installed"},
 		{"a job that prints", inBash + printingJob + sudoers(asks), "sudo", password, "^root$"},
 		{"and a wrong password", inBash + printingJob + sudoers(asks), "sudo", trap, "^sudo did not accept the password$"},
-		{"and no sudo", inBash + printingJob, "/opt/sudo", "", "^sudo is not installed"},
+		{"and no sudo", inBash + printingJob, "/opt/sudo", "", "(?s)^sudo (is not installed|gave no root shell.*not found)"},
 		{"an exported xtrace", inBash + "ln -s /bin/bash /run/sh; echo 'PATH=/run:$PATH; set -xv; export SHELLOPTS' >/home/ops/.bashrc\n" + sudoers(asks), "sudo", password, "^root$"},
 		{"doas", "echo 'permit nopass ops' >/etc/doas.conf", "doas", trap, "^root$"},
 		{"doas with a password", "echo 'permit ops' >/etc/doas.conf", "doas", password, "(?s)^doas gave no root shell.*Authentication required"},
