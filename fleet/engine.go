@@ -169,7 +169,9 @@ func (c *call) runEngine(ctx context.Context, kind programKind, options provisio
 		options.Follow, options.Events = c.options.StreamOutput, (&relay{file: c.reachedFile, nested: c.nested, outputs: map[string]*stepOutput{}}).event
 	}
 	if !kind.stepless {
-		c.addCommit(ctx, program, &options)
+		if err := c.addCommit(ctx, program, &options); err != nil {
+			return nil, err
+		}
 	}
 	defer c.beginRun(len(c.hosts))()
 	engine, err := c.newEngine(program, options)

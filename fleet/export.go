@@ -71,10 +71,10 @@ func (f *File) export(ctx context.Context, to io.Writer, options ExportOptions) 
 	if err != nil {
 		return err
 	}
-	if given := options.Commit; given != nil {
-		script.Commit, script.Committed, script.Dirty = given.Hash, given.Time, new(given.Dirty)
+	if given := options.Commit; given != nil { // which goes by its date alone
+		script.Commit, script.Committed, script.Horizon, script.Dirty = given.Hash, given.Time, given.Time, new(given.Dirty)
 	} else if err := f.addCheckout(ctx, program, &script, options.Warn); err != nil {
-		options.Warn("the checkout's history is unknown, so this script may take a host back: " + err.Error())
+		return err
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()

@@ -219,7 +219,7 @@ func TestAScriptWithoutHistoryTakesNoVersionBack(t *testing.T) {
 				var script strings.Builder
 				require.NoError(t, file.Export(t.Context(), &script, fleet.ExportOptions{Commit: []*fleet.Commit{nil, nil, tc.commit}[i]}))
 				lab.Write(t, filepath.Join(home, "script"), script.String())
-				shell(t, home, "HOME=$PWD sh script || :")
+				shell(t, home, "HOME=$PWD sh -Cf script || :")
 			}
 			ran, _ := os.ReadFile(filepath.Join(home, "ran"))
 			assert.Equal(t, strings.Fields(tc.ran), strings.Fields(string(ran)))

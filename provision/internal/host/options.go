@@ -5,6 +5,7 @@ import (
 
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/operator"
+	"github.com/sub/sub/remote"
 )
 
 // Options is what the hosts of one run share.
@@ -14,6 +15,8 @@ type Options struct {
 	Dial, DialUnattended DialFunc
 	// Reconnect is how long to keep trying a host that was lost in mid-run.
 	Reconnect time.Duration
+	// Reboots, if set, is told of each, since a host may be the way to others.
+	Reboots *remote.Reboots
 
 	// Through is how many of the steps may run.
 	Through int

@@ -2,7 +2,6 @@ package host
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/outcome"
@@ -19,7 +18,7 @@ func (h *Run) Decline(state Reading) error {
 		h.report.Steps[index].Causes = causes
 		return h.Refuse(decision.Reason, problem)
 	case decision.Verdict == lockfile.Refuse:
-		return h.Refuse(decision.Reason, explainRefusal(h.conn.runner, h.bound.Program, state, h.wanted.Committed))
+		return h.Refuse(decision.Reason, explainRefusal(h.conn.runner, h.bound.Program, state, h.wanted))
 	}
 	h.report.Status, h.report.Reason = outcome.Skipped, state.Decision.Reason
 	return errConcluded
@@ -32,7 +31,7 @@ func (h *Run) Refuse(reason lockfile.Reason, problem *outcome.Problem) error {
 }
 
 // explainRefusal may ask the host for details. The refusal stands without them.
-func explainRefusal(host ledgerReader, compiled *program.Program, state Reading, committed time.Time) *outcome.Problem {
+func explainRefusal(host ledgerReader, compiled *program.Program, state Reading, wanted lockfile.History) *outcome.Problem {
 	step, lock := state.Decision.Step, state.LastRun(state.Decision.Step)
 	problem := &outcome.Problem{Fault: outcome.Refusal, Step: step}
 	switch state.Decision.Reason {
@@ -52,10 +51,7 @@ func explainRefusal(host ledgerReader, compiled *program.Program, state Reading,
 	case lockfile.Ahead:
 		problem.Message = fmt.Sprintf("this host has run step %s, which is not in the file", step)
 		if compiled.IndexOf(step) >= 0 {
-			problem.Message = fmt.Sprintf("step %s last ran here from commit %.12s, which is later than this checkout", step, lock.Commit)
-			if !lock.Committed.After(committed) {
-				problem.Message = fmt.Sprintf("step %s last ran here from commit %.12s, which this checkout lacks, so it would be taken back", step, lock.Commit)
-			}
+			problem.Message = whyTakenBack(wanted, step, lock)
 		}
 	default:
 		problem.Message = fmt.Sprintf("step %s has not run here, and a step that follows it has", step)

@@ -69,6 +69,7 @@ func New(ctx context.Context, options *Options, bound *program.Binding) *Run {
 	h.conn = &connection{
 		dial:   func() (Runner, error) { return options.Dial(h.stop.ctx, bound.Host.Target) },
 		window: options.Reconnect, stop: h.stop, report: h.report, stepUnderWay: h.attempts.underWay,
+		reboots: options.Reboots, target: bound.Host.Target,
 	}
 	h.attempts.onProgress = h.conn.madeProgress
 	return h
@@ -164,7 +165,7 @@ func (h *Run) NewLock(index int) lockfile.Lock {
 	lock.Checksum, lock.Inputs, lock.Definition = step.Checksum, step.Inputs, step.Definition
 	lock.Repeatable, lock.Reboot = step.Repeatable, step.Reboot
 	lock.Host, lock.Retry = h.bound.Host.Name, h.attempts.tries[index]
-	lock.Earlier = h.ledger.LastRun(step.Name).EarlierThan(step)
+	lock.Earlier, lock.Tracked = h.ledger.LastRun(step.Name).EarlierThan(step), h.wanted.Tracked(step.Name, lock.Host)
 	if h.options.Failures.FromLedger && h.bound.Runs(h.bound.Steps[index]) {
 		lock.Settings, lock.Failures = h.version(index).Settings(), h.failuresBefore(index)
 	}

@@ -21,7 +21,7 @@ type ExportOptions struct {
 	// Dirty is whether the checkout has uncommitted changes, if that is known.
 	Dirty *bool
 	// Ancestors are Commit and the latest before it, and any commit older than Horizon
-	// counts as one too. Without them, the script goes by Committed alone.
+	// counts as one too. A step from any other commit never returns to a version that ran earlier.
 	Ancestors []string
 	Horizon   time.Time
 	// Definitions is what Program.Definitions returns.

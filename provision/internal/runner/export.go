@@ -87,7 +87,7 @@ func WriteScript(to io.Writer, s Script) error {
 		}
 	}
 	line("finish_export")
-	_, err := fmt.Fprintf(to, "#!/bin/sh\n# Generation %s, as exported by sub. It is safe to run again.\nset +eu\n%s\n%s", s.Generation, s.functions(body.String()), &body)
+	_, err := fmt.Fprintf(to, "#!/bin/sh\n# Generation %s, as exported by sub. It is safe to run again.\nset +aefuC\n%s\n%s", s.Generation, s.functions(body.String()), &body)
 	return err
 }
 

@@ -197,11 +197,11 @@ version() { printf %.6s "$@"; }
 
 # check_direction refuses to take a step back, as far as it can tell without git.
 check_direction() {
-	[ -n "$committed" ] && [ -n "$l_committed" ] || return 0
+	[ -n "$l_committed" ] || return 0
 	case " $ancestors " in *" $(printf %.7s "$l_commit") "*) return ;; esac
 	e_date=$(printf %s "$l_committed" | tr -cd 0-9)
-	[ "$e_date" -le "$committed" ] || die "$e_step last ran here from a later commit than this script's"
-	[ -n "$ancestors" ] && [ -n "$e_inputs" ] && [ "$e_date" -gt "${horizon:-0}" ] || return 0
+	[ "$e_date" -le "${committed:-$e_date}" ] || die "$e_step last ran here from a later commit than this script's"
+	[ -n "$e_inputs" ] && [ "$e_date" -gt "${horizon:-0}" ] || return 0
 	case $l_earlier in
 	*"$(version "$e_checksum" "$e_inputs")"*) die "$e_step last ran here from a commit that this script lacks, so it would be taken back" ;;
 	esac
