@@ -82,7 +82,7 @@ func (c *call) doRequired(ctx context.Context, runs []*requiredRun, planning boo
 		c.joint.learn(run.openFile, run.report.Hosts, planning)
 	}
 	if putOff != nil {
-		c.joint.groundwork = &groundwork{joint: c.joint, first: map[string]bool{}}
+		c.joint.groundwork = &groundwork{joint: c.joint, first: map[string]bool{}, unbuilt: map[string]bool{}, shut: map[*provision.StepSpec]string{}}
 	}
 	for _, run := range putOff {
 		if err := c.joint.groundwork.add(ctx, run); err != nil {

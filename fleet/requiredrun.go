@@ -74,7 +74,7 @@ func (r *requiredRun) record(results []provision.Result) {
 // repair runs the file again where later steps may have made its own drift.
 func (r *requiredRun) repair(ctx context.Context, hosts []string) {
 	mayDrift := func(step provision.StepSpec) bool {
-		return step.Repeatable && (step.Probe != "" || len(step.Files) > 0)
+		return step.Repeatable && (step.Probe != "" || step.When != "" || len(step.Files) > 0)
 	}
 	if r.stopped() || !slices.ContainsFunc(r.file.config.Provision.Steps, mayDrift) {
 		return

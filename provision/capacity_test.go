@@ -33,11 +33,11 @@ func TestAFleetStepsHostIsNotTakenOutBesideAFailedCanary(t *testing.T) {
 func TestAnotherLayersMarkCountsAgainstABatch(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, spec := newCluster(t, 2), clusterSpec(StepSpec{Name: "a"})
-		c.hosts[1].MarkedLayers = []string{"patch"}
+		c.hosts[1].OtherMarks = []string{"/var/lib/patch"}
 		results, batches := c.rollOut(spec)
 		assert.Equal(t, "refused blocked, changed", verdicts(results))
 		assert.Equal(t, []string{"batch 1 of 2: 1"}, batches)
-		assert.ErrorContains(t, results[0].Err, "its mark is of layer patch")
+		assert.ErrorContains(t, results[0].Err, "its mark is in the ledger in /var/lib/patch")
 	})
 }
 
@@ -101,6 +101,20 @@ func TestAFailureInAParallelStepIsRememberedThroughLaterTurns(t *testing.T) {
 			c.provision(spec, Options{Rerun: []string{"slow"}, Parallel: 4})
 			assert.NotContains(t, c.starts()[0], "restart")
 			assert.Equal(t, "changed, changed", verdicts(c.provision(spec, Options{Parallel: 4})))
+		})
+	}
+}
+
+func TestAFailureInAParallelStepIsRememberedThoughItsWhenIsNowFalse(t *testing.T) {
+	for _, rollout := range []*Rollout{nil, {}} {
+		inBubble(t, fmt.Sprint(rollout), func(t *testing.T) {
+			c, spec := newCluster(t, 2), clusterSpec(StepSpec{Name: "restart", Repeatable: true, Parallel: 1, When: "host.primary"})
+			c.hosts[0].Exits = map[string][]int{"restart": {1}}
+			c.provision(spec, Options{})
+			c.primary, spec.Rollout = 1, rollout
+			assert.ErrorContains(t, c.provision(spec, Options{})[1].Err, "0 did not get through it")
+			assert.Equal(t, []string{"restart", ""}, c.starts())
+			assert.Equal(t, "changed", verdicts(c.engine(spec, Options{}, "01", "1").Provision(t.Context())))
 		})
 	}
 }

@@ -43,7 +43,7 @@ func (e *Engine) newRun() *run {
 		cluster: cluster.New(cluster.Options{
 			Operator: by, Program: e.program, Fleet: o.Fleet, Hosts: e.listed(), Through: e.through, Parallel: o.Parallel, Reconnect: o.Reconnect,
 			Dial: login.forCluster, Gather: e.gather, NoSecrets: o.NoSecrets, HoldFailures: o.HoldFailures, RollsOut: rollsOut,
-			AllowMoved: o.AllowMoved, Dropped: o.Dropped,
+			AllowMoved: o.AllowMoved, Dropped: o.Dropped, Lacks: e.lacks,
 		}),
 	}
 }
@@ -57,6 +57,16 @@ func (e *Engine) listed() []inventory.Host {
 func (e *Engine) requirement(r Requirement) host.Requirement {
 	login := e.login(cmp.Or(r.Dialer, e.options.Dialer), r.Program.compiled.Spec)
 	return host.Requirement{Required: r.compiled(), Dial: login.forHost, OtherLogin: r.Dialer != nil, Foreseen: r.Foreseen, Unfinished: r.Unfinished}
+}
+
+// lacks names a requirement that this run knows to be pending or unfinished on a host.
+func (e *Engine) lacks(host string) string {
+	for _, required := range e.options.Requires {
+		if required.Foreseen[host] || required.Unfinished[host] {
+			return required.Name
+		}
+	}
+	return ""
 }
 
 func (e *Engine) gather(ctx context.Context, asked inventory.Host, facts []query.Fact) query.Answers {

@@ -8,9 +8,9 @@ import (
 )
 
 var (
-	// ownName matches where a script defines a function with an underscore in its name, or sets a
-	// variable with a prefix of one letter. Those with l_ are left out, since eval builds their names.
-	ownName = regexp.MustCompile(`\b(?:([a-z]+_[a-z_]+)\(\)|([a-km-z]_[a-z]+)=)`)
+	// ownName matches where a script defines a function, or sets a variable, with an underscore in
+	// its name. Variables that start with l are left out, since eval builds some of their names.
+	ownName = regexp.MustCompile(`\b(?:([a-z]+_[a-z_]+)\(\)|([a-km-z][a-z]*_[a-z]+)=)`)
 	word    = regexp.MustCompile(`\w+`)
 )
 

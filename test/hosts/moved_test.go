@@ -9,9 +9,9 @@ import (
 	"github.com/sub/sub/test/internal/harness"
 )
 
-// withDeploy gives a host the account deploy, with sudo, and an /etc/passwd that a step may edit in place.
+// withDeploy gives a host the accounts deploy and other, and an /etc/passwd that a step may edit in place.
 const withDeploy = `mkdir -p /home/deploy /srv/old /srv/new && chown 4321 /home/deploy /srv/old /srv/new && chmod 700 /root && chmod 777 /srv
-{ cat /etc/passwd; echo 'deploy:*:4321:4321::/home/deploy:/bin/sh'; } >/run/passwd && chmod 666 /run/passwd && mount --bind /run/passwd /etc/passwd
+{ cat /etc/passwd; echo 'deploy:*:4321:4321::/home/deploy:/bin/sh'; echo 'other:*:4321:4321::/srv/new:/bin/sh'; } >/run/passwd && chmod 666 /run/passwd && mount --bind /run/passwd /etc/passwd
 touch /srv/ran && chmod 666 /srv/ran`
 
 const migrate = `{ name = "migrate", cmd = "echo migrate >>/srv/ran" }`
@@ -31,6 +31,7 @@ func TestALedgerThatIsLeftBehindIsFound(t *testing.T) {
 		"to a layer":               {{"root", ""}, {"root", "layer = 'app'"}},
 		"from a closed home":       {{"root", inHome}, {"deploy", inHome}},
 		"from another's home":      {{"deploy", inHome}, {"root", inHome}},
+		"between two accounts":     {{"deploy", inHome}, {"other", inHome}},
 		"by an account of its own": {{"deploy", "state_dir = '/srv/old/l'"}, {"deploy", "state_dir = '/srv/new/l'"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -95,4 +96,17 @@ func TestALedgerThatWasOnlyClaimedHidesNoOther(t *testing.T) {
 	host.Write("bake.sh", op.Sub(0, "export"))
 	op.Sub(1, "exec", "--", "sh bake.sh")
 	assert.Equal(t, "migrate", host.Words("ran"))
+}
+
+func TestALayerThatWasMovedAlongWithItsRolesLedgerIsFound(t *testing.T) {
+	op := harness.NewOperator(t)
+	host := op.InProcess(1)[0]
+	op.Steps(`layer = 'base'` + "\n" + `cmds = [{ name = "base", cmd = "echo base >>ran" }]`)
+	op.Write("base.toml", op.Read("sub.toml"))
+	op.Steps(`requires = ['base.toml']` + "\n" + `cmds = [{ name = "app", cmd = "true" }]`)
+	op.Sub(0, "provision", "--with-required")
+	op.Edit("sub.toml", "~/.sub", "~/state")
+	assert.NoError(t, os.Rename(host.Path(".sub"), host.Path("state")))
+	assert.Contains(t, op.Sub(1, "provision", "--with-required"), "ledger in ~/state/layers/base has run steps of this file")
+	assert.Equal(t, "base", host.Words("ran"))
 }

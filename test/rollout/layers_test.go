@@ -29,7 +29,7 @@ func TestAHostThatOneLayerLeftOutIsPutBackOnlyByThatLayer(t *testing.T) {
 	describeAs(op, "patch.toml", journalHooks+"layer = 'patch'\ncmds = ["+journalled(op, "patch", "test -e mended")+"]")
 	op.Steps(journalHooks + "cmds = [" + journalled(op, "app", "true") + "]")
 	op.Sub(1, "provision", "-f", "patch.toml")
-	assert.Contains(t, op.Sub(1, "provision"), "it stays out of service: a rollout of layer patch has yet to finish here")
+	assert.Contains(t, op.Sub(1, "provision"), "/.sub/layers/patch has yet to finish here")
 	assert.Equal(t, "out1 patch1 out1 app1", op.Words("journal"))
 
 	op.Remove("journal")
@@ -180,4 +180,56 @@ key = "cat key"`)
 	assert.False(t, op.Has("journal"))
 	op.Sub(0, "provision", "--through", "keygen", "-f", "base.toml")
 	op.Sub(0, "provision", "--with-required")
+}
+
+func TestARoleReadsNoHostWhoseBaselineHasYetToRun(t *testing.T) {
+	op := harness.NewOperator(t)
+	hosts := op.InProcess(2)
+	describeAs(op, "base.toml", `layer = 'base'`+"\n"+`cmds = [{ name = "keygen", cmd = "echo k$id >key" }]`)
+	op.Steps(`rollout = {}
+requires = ['base.toml']
+cmds = [{ name = "peers", let = { keys = "join(map(hosts, .key), ',')" }, cmd = "echo $keys >peers" }]
+[query]
+key = "cat key 2>/dev/null || true"`)
+	assert.Contains(t, op.Sub(1, "provision", "--with-required"), "has yet to have base.toml")
+	op.Sub(0, "provision", "--with-required", "--batches", "100%")
+	assert.Equal(t, "k1,k2", hosts[0].Words("peers"))
+}
+
+func TestABaselinesParallelStepStaysShutInLaterBatches(t *testing.T) {
+	op := harness.NewOperator(t)
+	hosts := op.InProcess(2)
+	describeAs(op, "base.toml", `layer = 'base'`+"\n"+`cmds = [{ name = "restart", parallel = 1, cmd = "touch down; false" }]`)
+	op.Steps(`rollout = { max_failures = 5 }` + "\nrequires = ['base.toml']\n" + `cmds = [{ name = "app", cmd = "true" }]`)
+	assert.Contains(t, op.Sub(1, "provision", "--with-required"), "admits no host after a failure")
+	assert.False(t, hosts[1].Has("down"))
+}
+
+func TestABaselineRunsUndrainedOnlyOnAHostThatItHasYetToBuild(t *testing.T) {
+	op := harness.NewOperator(t)
+	host := op.Isolated(harness.Dash, `cp /etc/passwd /run/passwd && mount --bind /run/passwd /etc/passwd`)
+	const account = `{ name = "account", cmd = "echo 'app:*:0:0::/root:/bin/sh' >>/etc/passwd" }`
+	describe := func(base, user string) {
+		op.SSH = "user = 'root'"
+		describeAs(op, "base.toml", "layer = 'base'\ncmds = ["+base+"]")
+		op.SSH = "user = '" + user + "'"
+		op.Steps(journalHooks + `requires = ['base.toml']` + "\n" + `cmds = [{ name = "app", cmd = "true" }]`)
+	}
+	describe(account, "app")
+	assert.Equal(t, "pending", op.Statuses(0, "plan", "--with-required"))
+	op.Sub(0, "provision", "--with-required")
+	describe(account+`, { name = "restart", cmd = "touch /srv/down" }`, "misspelt")
+	assert.Equal(t, "unreachable", op.Statuses(1, "provision", "--with-required"))
+	assert.False(t, host.Has("srv/down"))
+}
+
+func TestTheMarkOfALedgerInAnotherFolderKeepsAHostOut(t *testing.T) {
+	op := harness.NewOperator(t)
+	op.InProcess(1)
+	describeAs(op, "patch.toml", journalHooks+"cmds = ["+journalled(op, "patch", "false")+"]")
+	op.Edit("patch.toml", "~/.sub", "~/patches")
+	op.Steps(journalHooks + "cmds = [" + journalled(op, "app", "true") + "]")
+	op.Sub(1, "provision", "-f", "patch.toml")
+	op.Sub(1, "provision")
+	assert.Equal(t, "out1 patch1 out1 app1", op.Words("journal"))
 }

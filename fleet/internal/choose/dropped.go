@@ -2,9 +2,11 @@ package choose
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/remote"
 )
@@ -24,7 +26,7 @@ func Limit(hosts, dropped []inventory.Host, patterns []string) (chosen, chosenDr
 	}
 	if picks := slices.DeleteFunc(slices.Clone(patterns), isNegation); len(picks) > 0 {
 		if _, err := inventory.Limit(hosts, picks); err != nil {
-			return nil, nil, err
+			return nil, nil, fmt.Errorf("%w one of the patterns, but for hosts that a filter has dropped; %s shows why", ErrNoMatch, option.Verbose)
 		}
 	}
 	isDropped := Among(dropped)

@@ -42,6 +42,9 @@ func (f *File) LoadRequired(options Options) error {
 		return err
 	}
 	for _, required := range f.Required {
+		if dir := path.Join(f.root.get("provision").text("state_dir"), "layers", required.Layer()); required.Layer() != "" && dir != path.Clean(required.Provision.StateDir) {
+			required.Provision.RoleLedger = dir
+		}
 		if required.Bare() { // it is reached as this file is
 			required.SSH, required.ProvisionFlags = f.SSH, required.ProvisionFlags.Then(f.ProvisionFlags)
 		}

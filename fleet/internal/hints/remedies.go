@@ -72,9 +72,9 @@ func (w Writer) failure(r advice.Remedy) []string {
 	case advice.FixReboot:
 		return []string{"check the host, reboot_command and reboot_timeout; the reboot is still owed, and this goes on from there: " + again}
 	case advice.FinishOtherLayer:
-		return []string{"finish that rollout with its own file, unless this run has; then: " + w.Again()}
+		return []string{"unless this run has, finish that rollout with its own file, adding --batches 1 if that has none; then: " + w.Again()}
 	case advice.FixDrift:
-		return []string{"see what differs: " + w.harmlessCommand("plan", r.Hosts), "mend the step's probe, or keep other steps from undoing it; then: " + again}
+		return []string{"see what differs: " + w.harmlessCommand("plan", r.Hosts), "have the step wait until its probe passes, or mend the probe, or keep other steps from undoing it; then: " + again}
 	case advice.FixRollout:
 		return []string{"fix the cause and run again; marked hosts go first: " + w.Again()}
 	}
@@ -134,7 +134,7 @@ func (w Writer) refusal(r advice.Remedy) []string {
 		return []string{catchUp, "or, if it has that step's effect all the same, name it: " + w.command("adopt"+w.Adoption.String(), r.Hosts)}
 	case advice.MoveLedger:
 		return []string{
-			"move that ledger on the host, or write its whole path as state_dir, or undo the change of state_dir, layer, sudo or user",
+			"move that ledger on the host, without its layers/ unless those move too; or write its whole path as state_dir; or undo the change of state_dir, layer, sudo or user",
 			"or, if the steps are to run again, in a ledger of their own: " + w.allowing(lockfile.Moved, r.Hosts),
 		}
 	case advice.MoveStepToEnd:

@@ -52,7 +52,7 @@ func TestDrift(t *testing.T) {
 		"an absent file is back":   {files: files{"/a": good, "/gone": good}, want: Drift{Files: true}},
 		"the probe":                {files: files{"/a": good}, probe: remote.Outcome{Status: 3}, want: Drift{Probe: "exited with status 3"}},
 		"a probe without its command": {
-			files: files{"/a": good}, probe: remote.Outcome{Status: 127}, want: Drift{Probe: "exited with status 127"},
+			files: files{"/a": good}, probe: remote.Outcome{Status: 127}, want: Drift{Probe: "exited with status 127", ProbeBroken: true},
 			warning: "the probe of step s did not find a command, which counts as drift",
 		},
 		"a file that cannot be read": {files: files{"/a": unreadable}, error: "cannot tell whether /a has changed"},

@@ -71,6 +71,8 @@ type Options struct {
 	HoldFailures bool
 	// AllowMoved takes a blank ledger for what it says, though the steps have run in another.
 	AllowMoved bool
+	// Lacks, if set, names a required program that has yet to finish on a host in this run, or returns "".
+	Lacks func(host string) string
 	// RollsOut is whether the hosts are changed in batches.
 	RollsOut bool
 }

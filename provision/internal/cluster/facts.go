@@ -146,6 +146,9 @@ func (g *group) checkOutsider(host inventory.Host, step int) error {
 	} else if !g.owns(ledger) {
 		return errNotOurs
 	}
+	if lacks := g.options.Lacks; lacks != nil && lacks(host.Name) != "" {
+		return &blockedError{host: host.Name, why: "has yet to have " + lacks(host.Name), lasting: true, behind: true}
+	}
 	for _, s := range g.program.Steps[:step] {
 		lock, locked := ledger.Locks[s.Name]
 		if s.Fleet && (notes.Census{ledger}).Judge(g.program.Spec.Generation, s.Identity()).State == notes.Done {

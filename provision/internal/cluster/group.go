@@ -45,7 +45,7 @@ func (c *Cluster) newGroup(ctx context.Context, purpose Purpose, hosts []invento
 	g.ctx, g.cancel = c.operator.UntilStopped(ctx)
 	g.unseen.start(len(hosts))
 	for _, each := range hosts {
-		m := &member{group: g, host: each, hasSlot: true, places: map[int]bool{}, progress: progress{at: -1, moved: make(chan struct{})}}
+		m := &member{group: g, host: each, hasSlot: true, places: map[int]bool{}, failedIn: map[int]bool{}, progress: progress{at: -1, moved: make(chan struct{})}}
 		g.members, g.byName[each.Name] = append(g.members, m), m
 	}
 	return g

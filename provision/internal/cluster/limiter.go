@@ -107,9 +107,18 @@ func (m *member) claimPlaces(state host.Reading) {
 	g := m.group
 	for _, index := range state.Unfinished {
 		g.limiters[index].setInside(m.host.Name, true)
+		_, locked := state.Locks[g.program.Steps[index].Name]
+		m.failedIn[index] = !locked
 		if !g.dry {
 			m.takeFreePlace(index)
 		}
+	}
+}
+
+// checkSkip keeps a repeatable step shut that the host has failed in, and now skips: its failure may be why.
+func (m *member) checkSkip(index int, made program.Choice) {
+	if made.Skipped && m.failedIn[index] && m.group.program.Steps[index].Repeatable && !m.worker.Succeeded(index) {
+		m.group.limiters[index].shut(m.host.Name)
 	}
 }
 

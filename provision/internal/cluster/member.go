@@ -25,6 +25,8 @@ type member struct {
 	told bool
 	// places holds the steps with a Parallel in which the host has one.
 	places map[int]bool
+	// failedIn holds those of them that an earlier run began there, in vain.
+	failedIn map[int]bool
 	// attempt is the fleet step that the host may run.
 	attempt *fleetAttempt
 }
@@ -159,6 +161,7 @@ func (m *member) decide(index int) (host.Decision, error) {
 		m.answer(e.table, e.table.cell(cellKey{host: e.host}))
 	}
 	made, err := e.choose()
+	m.checkSkip(index, made)
 	return host.Decision{Step: index, Choice: &made}, err
 }
 

@@ -20,6 +20,7 @@ func (m *member) Preview(index int) (decision host.Decision, err error) {
 		found, decision.Warning, err = m.previewElection(e)
 	} else {
 		found, err = e.choose()
+		m.checkSkip(index, found)
 	}
 	// What fails now may be just what an earlier step, host or batch puts right.
 	mayChange := m.progress.stuckBefore(index) || step.Parallel > 0 || g.options.RollsOut && !g.nextBatch

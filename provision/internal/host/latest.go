@@ -84,7 +84,7 @@ func (h *Run) findUnfinished(state Reading) (unfinished []int, err error) {
 	var lockless []int
 	for i, s := range h.bound.Steps[:h.options.Through] {
 		switch _, locked := state.Locks[s.Name]; {
-		case s.Parallel == 0:
+		case s.Parallel == 0 || h.bound.Choice(s).Skipped: // by the inventory
 		case !locked:
 			lockless = append(lockless, i)
 		case s.Name == state.Decision.Reboot:

@@ -17,7 +17,11 @@ func FindLeftBehind(ledger runner.Ledger, p *program.Program, readIn func(dir st
 	if ledger.Generation != "" && ledger.Generation != p.Spec.Generation {
 		return nil
 	}
-	for _, dir := range ledger.Others[p.Spec.Generation] {
+	dirs := ledger.Others[p.Spec.Generation]
+	if p.Spec.RoleLedger != "" && len(ledger.Locks) == 0 { // it may have been moved along with the role's
+		dirs = append(slices.Clip(dirs), p.Spec.RoleLedger)
+	}
+	for _, dir := range dirs {
 		if slices.ContainsFunc(p.Spec.RequiredLedgers, func(theirs string) bool { return mayMean(theirs, dir) }) {
 			continue
 		}

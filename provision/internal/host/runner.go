@@ -71,6 +71,7 @@ type meetingPlace interface {
 	Leader() (runner.Leader, error)
 	Lead(run lockfile.Holder, patience time.Duration) (runner.Leader, error)
 	StepDown(own runner.Leader) error
+	OtherMarks() ([]string, error)
 }
 
 // DialFunc logs in to a host. The runner lasts until it is closed or ctx ends.

@@ -38,14 +38,13 @@ type Host struct {
 	marker *login // whose mark it is, while that lives
 	leader *login // likewise, of Leader
 	Leader runner.Leader
-	// MarkedLayers is as in runner.Ledger, and Ready whether the mark has been made so.
-	MarkedLayers []string
-	Ready        bool
-	Logins       int
-	Started      []string
-	Commands     []string              // the steps of each start command, joined by +
-	Envs         map[string]remote.Env // of each step's latest start
-	Notes        []notes.Note
+	// OtherMarks is what the request of that name returns.
+	OtherMarks []string
+	Logins     int
+	Started    []string
+	Commands   []string              // the steps of each start command, joined by +
+	Envs       map[string]remote.Env // of each step's latest start
+	Notes      []notes.Note
 }
 
 // Login returns a runner that lasts until it is closed or ctx ends.

@@ -109,7 +109,7 @@ func (r *login) ReadLedger() (ledger runner.Ledger, err error) {
 		if len(h.Turns) > 0 {
 			snapshot.TurnText = h.Turns[len(h.Turns)-1]
 		}
-		ledger.Ledger, ledger.MarkedLayers = lockfile.Read(snapshot), h.MarkedLayers
+		ledger.Ledger = lockfile.Read(snapshot)
 		return nil
 	})
 	return ledger, err

@@ -15,11 +15,8 @@ func (r *login) Unmark(turn runner.TurnRequest) error {
 	return r.inTurn("Unmark", turn, func(h *Host) { delete(h.Files, "rolling") })
 }
 
-func (r *login) MarkReady() error {
-	return r.request("MarkReady", func(h *Host) error {
-		h.Ready = true
-		return nil
-	})
+func (r *login) OtherMarks() ([]string, error) {
+	return r.machine.OtherMarks, r.acknowledge("OtherMarks")
 }
 
 func (h *Host) presentLeader() runner.Leader {

@@ -30,6 +30,8 @@ type Spec struct {
 	FS fs.FS
 	// RequiredPaths holds those of the files that this one requires, whose ledgers are other layers.
 	RequiredPaths []ManagedPath
+	// RoleLedger, if set, is where this layer would be under the StateDir of a file that requires it.
+	RoleLedger string
 	// RequiredLedgers holds the StateDir of each of those files.
 	RequiredLedgers []string
 	// Tracked, if set, reports whether git tracks a source, or any file in it. Such a source

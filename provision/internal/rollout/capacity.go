@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/outcome"
 )
@@ -14,7 +13,7 @@ import (
 
 // isOut reports whether a rollout of any layer may have left the host out of service.
 func (e *entry) isOut() bool {
-	return e.result.Status != outcome.Skipped && (e.result.Marked || len(e.markedLayers) > 0)
+	return e.result.Status != outcome.Skipped && (e.result.Marked || len(e.otherMarks) > 0)
 }
 
 func (o *Rollout) failures(entries []*entry) int {
@@ -62,7 +61,7 @@ func (o *Rollout) explainNoRoom(e, out *entry) *outcome.Problem {
 	problem.Message = fmt.Sprintf("%s is still marked as out of service, and max_failures is %d, so no further host is taken out", problem.Host, o.Policy.MaxFailures)
 	if !out.result.Marked {
 		problem.Fault = outcome.OtherLayerOut
-		problem.Message += "; its mark is of " + describeLayers(out.markedLayers)
+		problem.Message += "; its mark is in the ledger in " + out.otherMarks[0]
 	} else if len(e.fleetSteps) > 0 {
 		problem.Fault, problem.Step = outcome.HostBehind, o.Program.Steps[e.fleetSteps[0]].Name
 		problem.Message += ", though step " + problem.Step + " has to run here first"
@@ -86,20 +85,11 @@ func (o *Rollout) putBack(ctx context.Context, e *entry) bool {
 		}
 	}
 	if err == nil && len(layers) > 0 {
-		err = &outcome.Problem{Fault: outcome.OtherLayerOut, Message: "its steps are done, but it stays out of service: a rollout of " + describeLayers(layers) + " has yet to finish here"}
+		err = &outcome.Problem{Fault: outcome.OtherLayerOut, Message: "its steps are done, but it stays out of service: the rollout of the ledger in " + layers[0] + " has yet to finish here"}
 	}
 	if err != nil {
 		e.result.Status, e.result.Err = outcome.Failed, err
 		return false
 	}
 	return o.runHook(ctx, e, "after", o.Policy.After)
-}
-
-func describeLayers(layers []string) string {
-	return outcome.SomeNames(lists.Map(layers, func(name string) string {
-		if name == "" {
-			return "the file without a layer"
-		}
-		return "layer " + name
-	}))
 }

@@ -16,6 +16,8 @@ type Groundwork interface {
 	// Pending reports whether a host has any, and First whether other hosts' must wait for this one's.
 	Pending(host string) bool
 	First(host string) bool
+	// Unbuilt reports whether a host is taken not to be in service, since it has yet to get through it.
+	Unbuilt(host string) bool
 	// Check finds the hosts on which it is bound to block, were they the next batch. That shows in their requirements.
 	Check(ctx context.Context, hosts []string)
 	// Do returns once none is pending on the hosts. How it went shows in their requirements.
@@ -31,7 +33,7 @@ func (o *Rollout) needsGroundwork(e *entry) bool {
 // awaitAccount keeps a host in the queue that only a required program can log in to. It may be what makes the account.
 func (o *Rollout) awaitAccount(e *entry) {
 	_, shutOut := errors.AsType[*remote.Error](e.result.Err)
-	if e.shutOut = shutOut && outcome.AsProblem(e.result.Err) == nil && o.needsGroundwork(e); e.shutOut {
+	if e.shutOut = shutOut && outcome.AsProblem(e.result.Err) == nil && o.needsGroundwork(e) && o.Groundwork.Unbuilt(e.bound.Host.Name); e.shutOut {
 		e.result.Status, e.result.Err = outcome.Pending, nil
 	}
 }

@@ -82,12 +82,11 @@ func (l *lease) Keep(mark *lockfile.Holder) error {
 	return operator.ErrStopped
 }
 
-// yieldToLayers returns the other layers whose marks keep the host out of service. If there
+// yieldToLayers returns the ledgers of the other layers whose marks keep the host out of service. If there
 // are any, it lets their rollouts put the host back. The lease must be held.
 func (l *lease) yieldToLayers() (layers []string, err error) {
 	err = l.heartbeat.ask(func(runner host.Runner) error {
-		ledger, err := runner.ReadLedger()
-		if layers = ledger.MarkedLayers; err != nil || len(layers) == 0 {
+		if layers, err = runner.OtherMarks(); err != nil || len(layers) == 0 {
 			return err
 		}
 		return runner.MarkReady()

@@ -20,8 +20,10 @@ func (o *Rollout) look(ctx context.Context, entries []*entry, purpose cluster.Pu
 		run := host.New(ctx, o.Host, e.bound)
 		defer run.Close()
 		run.Recall(e.result)
-		run.DryRun(peers, func(found host.Findings) error {
-			e.markedLayers = found.MarkedLayers
+		run.DryRun(peers, func(found host.Findings) (err error) {
+			if e.otherMarks, err = run.Runner().OtherMarks(); err != nil {
+				return err
+			}
 			if purpose == cluster.ToPlan {
 				o.meeting.glance(e, run.Runner())
 			}

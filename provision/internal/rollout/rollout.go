@@ -54,8 +54,8 @@ type entry struct {
 	lease  *lease // while it is in a batch
 	// fleetSteps are those for which no other host will do.
 	fleetSteps []int
-	// markedLayers is as in runner.Ledger, at the latest look.
-	markedLayers []string
+	// otherMarks holds the host's other ledgers that were marked at the latest look.
+	otherMarks []string
 	// shutOut is whether this program cannot log in, ahead of the Groundwork.
 	shutOut             bool
 	drainTried, drained bool

@@ -19,7 +19,7 @@
 //
 //	call           request                    replies
 //	ReadLedger     survey [glance]            names: the last turn's lines, the files to come, and other ledgers
-//	                                          surveyed boot= last= turn= mark= locks= litter= overtaken= marks= unreadable=
+//	                                          surveyed boot= last= turn= mark= locks= litter= overtaken= unreadable=
 //	ReadLedgerIn   open_ledger DIR, survey    the same; another open_ledger then goes back
 //	TurnRun        turn_holder N              shown: its first line
 //	LatestStep     latest_step LAST           latest step= unreadable=
@@ -98,11 +98,13 @@
 //
 // # Where rollouts meet (meeting.sh)
 //
-//	Leader    show_leader           leader number= alive=: its record
-//	Lead      lead PATIENCE HOLDER  the same
-//	StepDown  step_down NUMBER      left
+//	Leader      show_leader           leader number= alive=: its record
+//	Lead        lead PATIENCE HOLDER  the same
+//	StepDown    step_down NUMBER      left
+//	OtherMarks  list_marks            listed: their ledgers
 //
 // # Without an operator
 //
-// [WriteScript] prints the same functions, with export.sh in the operator's place.
+// [WriteScript] prints the same functions, with export.sh in the operator's place, and
+// without the lines between the comments "if attended" and "end"; likewise "if timeouts", where no step has one.
 package runner

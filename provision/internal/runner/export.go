@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -91,14 +92,20 @@ func WriteScript(to io.Writer, s Script) error {
 	return err
 }
 
+// withoutLines drops those of the shell that stand between the comments "if CONDITION" and "end".
+func withoutLines(shell, condition string) string {
+	return regexp.MustCompile(`(?ms)^\t*# if `+condition+`$.*?^\t*# end$`).ReplaceAllString(shell, "")
+}
+
 // functions returns the command that defines those which the body needs. They are
 // packed, since by themselves they would overflow a cloud's user data.
 func (s Script) functions(body string) string {
 	runner := strings.Join(lists.Map(exportLibrary.missing(map[*library]bool{}), func(l *library) string { return l.source }), "")
-	unreached := []string{"watch_operator", "follow", "staged", "settle"} // these serve an operator
+	runner = withoutLines(runner, "attended")
 	if !slices.ContainsFunc(s.Steps, func(step ScriptStep) bool { return step.Timeout > 0 }) {
-		unreached = append(unreached, "time_limit")
+		runner = withoutLines(runner, "timeouts")
 	}
+	unreached := []string{"staged", "settle"} // these serve an operator
 	used := minify.Used([]string{runner, installLibrary.source + takeoverLibrary.source, removeLibrary.source + pruneLibrary.source}, body, unreached...)
 	text := used[0]
 	if slices.ContainsFunc(s.Steps, func(step ScriptStep) bool { return step.HasFiles }) {

@@ -17,8 +17,6 @@ type Ledger struct {
 	*lockfile.Ledger
 	// HasStagedFiles is whether a runner that died has left staged files.
 	HasStagedFiles bool
-	// MarkedLayers names the host's other layers in which a rollout has yet to finish. The main ledger's name is "".
-	MarkedLayers []string
 	// Others holds, where there is no lock, the folders that may hold other ledgers, by their generation.
 	Others map[string][]string
 }
@@ -53,8 +51,7 @@ func (r *Runner) ReadLedgerIn(dir string) (Ledger, error) {
 			if dir == r.stateDir {
 				r.lastTurn = snapshot.LastTurn
 			}
-			marked := parseMarks(got.text("marks"))
-			return Ledger{Ledger: lockfile.Read(snapshot), HasStagedFiles: got.yes("litter"), Others: parseOthers(others), MarkedLayers: marked}, nil
+			return Ledger{Ledger: lockfile.Read(snapshot), HasStagedFiles: got.yes("litter"), Others: parseOthers(others)}, nil
 		}
 		survey = "survey"
 	}
@@ -93,14 +90,6 @@ func newSnapshot(dir, turn, names string, got reply) (snapshot lockfile.Snapshot
 		snapshot.Unreadable = strings.TrimSuffix(dir+"/"+snapshot.Unreadable, "/.")
 	}
 	return snapshot, true
-}
-
-// parseMarks reads a list such as "+.+./layers/base".
-func parseMarks(list string) (layers []string) {
-	for _, dir := range strings.Split(list, "+.")[1:] {
-		layers = append(layers, strings.TrimPrefix(dir, "/layers/"))
-	}
-	return layers
 }
 
 // parseOthers leaves out the ledger's own folder, which is the first line.

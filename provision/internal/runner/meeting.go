@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -29,6 +31,16 @@ func (r *Runner) Lead(run lockfile.Holder, patience time.Duration) (Leader, erro
 // StepDown ends the lead.
 func (r *Runner) StepDown(own Leader) error {
 	return r.change(call("step_down", strconv.Itoa(own.Number)), meetingLibrary, "left")
+}
+
+// OtherMarks returns the folders of the host's other ledgers in which a rollout has yet to finish.
+func (r *Runner) OtherMarks() ([]string, error) {
+	if err := r.send("list_marks", meetingLibrary); err != nil {
+		return nil, err
+	}
+	got, err := r.receive()
+	dirs := strings.FieldsFunc(got.body, func(c rune) bool { return c == '\n' })
+	return slices.Compact(slices.Sorted(slices.Values(dirs))), cmp.Or(err, r.judge(got, "listed"))
 }
 
 func (r *Runner) askLeader(request string) (Leader, error) {

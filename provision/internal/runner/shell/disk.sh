@@ -73,7 +73,8 @@ flush_disks() {
 			d_path=${d_rest%%"$nl"*} d_rest=${d_rest#*"$nl"}
 			[ ! -r "$d_path" ] || { [ ! -d "$d_path" ] && [ ! -f "$d_path" ]; } || set -- "$@" "$d_path"
 		done
-		if true >"$scratch/lost"; then # a file saves a fork
+		# A file saves a fork.
+		if true >"$scratch/lost"; then
 			flush_and_try "$@" 2>"$scratch/lost" && return
 			lost_writes=$(grep . "$scratch/lost" || echo "sync failed, and the ledger's disk had no room for its message")
 		else

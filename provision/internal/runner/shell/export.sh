@@ -6,8 +6,6 @@ required=
 
 say() { said=$1; }
 
-login_changed() { false; }
-
 die() {
 	printf 'sub: %s\n' "$*" >&2
 	exit 1
@@ -135,7 +133,7 @@ check_elsewhere() {
 		for e_step; do
 			case $(LC_ALL=C ls "$e_dir/locks/$e_step" "$e_dir/scripts/$e_step" 2>&1) in
 			*'No such'*'No such'*) ;;
-			*) die "$e_dir is a ledger of this generation, so $e_step may have run; move it to $ledger, or set SUB_ALLOW=moved to run every step" ;;
+			*) die "$e_dir is a ledger of this generation, so $e_step may have run; move that ledger, or set SUB_ALLOW=moved" ;;
 			esac
 		done
 	done

@@ -86,28 +86,31 @@ nl='
 # if the runner is gone, it reads no more, and leaves turn_alive "unread".
 read_turn() {
 	last=0 turn_lines='' turn_alive=0
+	# if attended
 	if [ -e "$ledger/turns/1000" ]; then
 		# So many are quicker in a pipeline than in the shell's own loop.
 		# shellcheck disable=SC2010
 		last=$(LC_ALL=C ls "$ledger/turns" | LC_ALL=C grep -x '[1-9][0-9]*' | LC_ALL=C sort -n | tail -n 1)
 		[ "${last:-0}" -ge 1000 ] || last=0 unreadable=turns
-	else
-		for t_name in "$ledger"/turns/[1-9]*; do
-			t_name=${t_name##*/}
-			case $t_name in
-			*[!0-9]*) ;;
-			*) [ "$t_name" -lt "$last" ] || last=$t_name ;;
-			esac
-		done
 	fi
+	# end
+	[ "$last" != 0 ] || for t_name in "$ledger"/turns/[1-9]*; do
+		t_name=${t_name##*/}
+		case $t_name in
+		*[!0-9]*) ;;
+		*) [ "$t_name" -lt "$last" ] || last=$t_name ;;
+		esac
+	done
 	[ "$last" != 0 ] || return 0
 	# The runner first, then its lines: once it is gone, they name every step
 	# that it will ever have started.
 	! holder_alive "$ledger/turns/$last" || turn_alive=1
+	# if attended
 	if [ "$turn_alive${1-}" = 0glance ]; then
 		turn_lines=$h_line turn_alive=unread
 		return
 	fi
+	# end
 	turn_lines=$h_line$nl$(tail -n 16 "$ledger/turns/$last" 2>/dev/null) || unreadable=turns/$last
 	case $turn_lines in
 	*"${nl}closed" | *"${nl}closed$nl"*) turn_alive=0 ;;
@@ -149,8 +152,8 @@ find_others() {
 	o_account=${SUDO_USER:-${DOAS_USER:-root}} o_home=
 	case $o_account in *[!A-Za-z0-9._@-]*) ;; *) eval "o_home=~$o_account" ;; esac
 	set -- "${HOME-}" "$o_home" "/home/${USER-}" "/home/$o_account"
-	# Root can tell what other accounts have run. To walk their homes may wake an automounter, so only then.
-	case $state_dir in \~/*) ! is_root || set -- "$@" /home/* ;; esac
+	# To walk the homes may wake an automounter, so only where the login's account matters.
+	case $state_dir in \~/*) set -- "$@" /home/* ;; esac
 	for o_home; do
 		add_ledgers "$o_home/.sub"
 		case $state_dir in \~/*) add_ledgers "$o_home${main_ledger#"$HOME"}" ;; esac
@@ -159,10 +162,6 @@ find_others() {
 	add_ledgers "$main_ledger" /var/lib/*
 	add_pointers /var/lib/sub.ledgers
 } 2>/dev/null
-
-# is_root is false of a root with a home that is not its own.
-# shellcheck disable=SC3067 # every sh on Linux has -O
-is_root() { [ "${HOME-}" = ~root ] && [ -O /var/lib ]; }
 
 # add_ledgers DIR... adds those in the folders, and their layers.
 add_ledgers() {
@@ -174,7 +173,10 @@ add_ledgers() {
 }
 
 add_pointers() {
-	[ ! -f "$1" ] || while IFS= read -r o_line; do others=$others$nl$o_line; done <"$1"
+	[ ! -f "$1" ] || while IFS= read -r o_line; do
+		others=$others$nl$o_line
+		add_ledgers "${o_line#* }"
+	done <"$1"
 }
 
 # survey [glance] reports the ledger: the last turn before the locks, and after
@@ -188,12 +190,7 @@ survey() {
 	for v_name in "$ledger"/tmp/runner.*.*.*/staged; do
 		[ ! -e "$v_name" ] || litter=1
 	done
-	others='' other_marks=''
-	for v_name in "$main_ledger" "$main_ledger"/layers/*; do
-		# shellcheck disable=SC3013 # every sh on Linux has -ef
-		[ "$v_name" = "$ledger" ] || [ ! -e "$v_name/rolling" ] || [ "$v_name/rolling" -ef "$v_name/ready" ] ||
-			other_marks=$other_marks+.${v_name#"$main_ledger"}
-	done
+	others=
 	set --
 	v_locks=0
 	if cd "$ledger" 2>/dev/null; then
@@ -212,5 +209,5 @@ survey() {
 	[ ! -e "$ledger/turns/$((last + 1))" ] || overtaken=1
 	cd "${HOME:-/}" 2>/dev/null || cd / || :
 	say surveyed "boot=${kernel_boot:+$boot}" "last=$last" turn=$turn_alive mark=$mark_alive locks=$has_locks \
-		litter=$litter overtaken=$overtaken "marks=$other_marks" "unreadable=$unreadable"
+		litter=$litter overtaken=$overtaken "unreadable=$unreadable"
 }

@@ -53,3 +53,15 @@ step_down() {
 	[ ! -e "$ledger/rollouts/$1" ] || true 2>/dev/null >"$ledger/rollouts/$1"
 	reply left
 }
+
+# list_marks gives the folder of each other ledger in which a rollout has yet to finish.
+# shellcheck disable=SC3013 # every sh on Linux has -ef
+list_marks() {
+	find_others
+	while [ -n "$others" ]; do
+		m_dir=${others##*"$nl"} others=${others%"$nl"*}
+		m_dir=${m_dir#* }
+		[ "$m_dir" -ef "$ledger" ] || [ ! -e "$m_dir/rolling" ] || [ "$m_dir/rolling" -ef "$m_dir/ready" ] || printf '%s\n' "$m_dir"
+	done
+	reply listed
+}

@@ -136,14 +136,18 @@ run_step() {
 	}
 	running=1
 	say started
+	# if timeouts
 	if [ "$5" != 0 ]; then
 		time_limit "$5" &
 		timer=$!
 	fi
+	# end
+	# if attended
 	if [ "$6" != 0 ]; then
 		follow "$ledger/logs/$step.log" </dev/null 2>/dev/null &
 		follower=$!
 	fi
+	# end
 	step_script=$ledger/scripts/$8 step_exports=$9
 	shift 9
 	read -r began _ </proc/uptime
@@ -156,17 +160,21 @@ run_step() {
 		status=$?
 	} 2>/dev/null 6<"$record"
 	exec 8>&-
+	# if timeouts
 	[ -z "$timer" ] || { kill -PROF "$timer" 2>/dev/null; reap "$timer"; }
+	# end
 	record_result 2>/dev/null
 	running=''
 	[ "$result" = finished ] || unstage "$scratch"
 	case $result in killed | unflushed | vanished) close_turn ;; esac
 	idle
+	# if attended
 	[ -z "$follower" ] || { kill -PROF "$follower" 2>/dev/null; reap "$follower"; }
 	relogin=0
 	[ "$result" != finished ] || ! login_changed || { relogin=1 && point_from_new_home; }
 	[ -z "$listener" ] || advance_chain
-	say "$result" "status=$status" relogin=$relogin "next=${listener:+1}"
+	# end
+	say "$result" "status=$status" "relogin=$relogin" "next=${listener:+1}"
 	case $result in
 	unrecorded) trouble result ;;
 	unflushed) printf '%s\n' "$lost_writes" && say trouble result ;;

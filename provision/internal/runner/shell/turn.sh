@@ -55,7 +55,9 @@ start_watchdog() {
 busy() { trap : ALRM; }
 
 idle() {
+	# if attended
 	[ -z "$watchdog" ] || kill -WINCH "$watchdog" 2>/dev/null
+	# end
 	trap - ALRM
 }
 
@@ -117,7 +119,9 @@ take_turn() {
 		trouble turn
 		return 1
 	fi 2>&1
+	# if attended
 	start_watchdog "$2"
+	# end
 	[ -z "$4" ] || mv -f "$scratch/format" "$scratch/generation" "$ledger/" 2>&1 || {
 		trouble claim
 		return 1
@@ -127,18 +131,16 @@ take_turn() {
 
 # leave_pointer HOME says where the ledger is, unless find_others looks there whatever the file says.
 # Root's pointers are for all to read. A ledger does without one that cannot be written.
+# shellcheck disable=SC3067 # every sh on Linux has -O
 leave_pointer() {
 	set -- "$1/.sub"
-	! is_root || set -- /var/lib/sub
+	[ "${HOME-}" != ~root ] || [ ! -O /var/lib ] || set -- /var/lib/sub
 	case $main_ledger in /var/lib/*/*) ;; /var/lib/* | "$1") return ;; esac
-	others='' o_name=''
-	add_pointers "$1.ledgers"
-	read -r o_name <"$ledger/generation"
-	# shellcheck disable=SC3067
-	case $others$nl in
-	*"$nl$o_name $ledger$nl"*) ;;
-	*) [ -O "${1%/*}" ] && [ -n "$o_name" ] && (umask 022 && printf '%s\n' "$o_name $ledger" >>"$1.ledgers") || : ;;
-	esac
+	read -r o_name <"$ledger/generation" || return 0
+	[ ! -f "$1.ledgers" ] || while IFS= read -r o_line; do
+		[ "$o_line" != "$o_name $ledger" ] || return 0
+	done <"$1.ledgers"
+	[ ! -O "${1%/*}" ] || (umask 022 && printf '%s\n' "$o_name $ledger" >>"$1.ledgers") || :
 } 2>/dev/null
 
 # stage_identity DIR GENERATION writes the two files that anyone may read.
@@ -203,7 +205,9 @@ settle() {
 close_turn() {
 	[ -z "$running" ] || return 1
 	busy
+	# if attended
 	[ -z "$listener" ] || close_chain
+	# end
 	c_status=0
 	if [ -n "$turn" ]; then
 		flush || c_status=1
@@ -213,11 +217,13 @@ close_turn() {
 	[ -z "$unflushed" ] || c_status=1
 	[ -n "$keep_scratch" ] || [ -z "$scratch" ] || discard "$scratch"
 	scratch=
+	# if attended
 	if [ -n "$watchdog" ] && [ -z "$holding" ]; then
 		kill -KILL "$watchdog"
 		reap "$watchdog"
 		watchdog=
 	fi
+	# end
 	return $c_status
 } 2>/dev/null
 
