@@ -16,6 +16,7 @@ func layer(t *testing.T, op *harness.Operator, steps string) {
 	t.Helper()
 	op.Steps("layer = 'base'\n" + steps)
 	require.NoError(t, os.Rename(op.Path("sub.toml"), op.Path("base.toml")))
+	op.Edit("base.toml", "gen = 'g'", "gen = 'base'")
 }
 
 func TestPruneSparesWhatIsWrittenUnderAnotherName(t *testing.T) {

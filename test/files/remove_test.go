@@ -188,7 +188,7 @@ func TestLeftoversAreNamedAndCanBePrunedLater(t *testing.T) {
 	op.Steps(`cmds = [{ name = "site", repeatable = true, files = [{ src = "site", dest = "www" }, { src = "uploads", dest = "www/uploads" }] }]`)
 	op.Sub(0, "provision")
 	require.NoError(t, os.Rename(op.Path("sub.toml"), op.Path("main.toml")))
-	op.Steps(`layer = "other"` + "\n" + `cmds = [{ name = "site", files = [{ content = "", dest = "www/layered" }] }]`)
+	op.Steps(`layer = "other"` + "\n" + `cmds = [{ name = "layered", files = [{ content = "", dest = "www/layered" }] }]`)
 	op.Sub(0, "provision")
 	require.NoError(t, os.Rename(op.Path("main.toml"), op.Path("sub.toml")))
 	for _, name := range []string{"site/many", "site/layered", "uploads/old"} {

@@ -117,7 +117,7 @@ func (h *Run) repairable(pending []int) ([]int, error) {
 	first, name := pending[0], h.bound.Steps[pending[0]].Name
 	how := ""
 	switch {
-	case first == p.last || h.report.ran[first] && p.drift[first].ProbeBroken: // to run it again would change nothing
+	case first == p.last || h.report.ran[first] && !worthRepeating(h.bound.Steps[first], p.drift[first]):
 		how = "has drifted, though it has just run"
 	case p.repaired[first]:
 		how = "has drifted again, though this run has repaired it"
@@ -126,4 +126,9 @@ func (h *Run) repairable(pending []int) ([]int, error) {
 		return nil, &outcome.Problem{Fault: outcome.StillDrifted, Step: name, Message: fmt.Sprintf("step %s %s: %s", name, how, p.drift[first].Cause())}
 	}
 	return slices.DeleteFunc(pending, func(i int) bool { return p.repaired[i] }), nil
+}
+
+// worthRepeating is false of a probe that gives no answer. One that fails may never pass, which is not worth a second reboot.
+func worthRepeating(s *program.Step, drift changes.Drift) bool {
+	return !drift.ProbeBroken && (!s.Reboot || drift.Probe == "")
 }

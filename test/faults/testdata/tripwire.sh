@@ -50,3 +50,7 @@ done
 
 # The runner is a second sh, which needs the tripwire too.
 sh() { "$RIG_SH"; }
+
+# sub has bash drop the functions that hide a command, as a login's may.
+# shellcheck disable=SC3045
+[ -z "${BASH_VERSION-}" ] || readonly -f printf mkdir rmdir ln mv cp rm sync sh
