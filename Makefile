@@ -18,7 +18,7 @@ MODULE_TESTS = $(MODULES:=module-test)
 # $(call each_module,COMMAND) runs it in every Go module, and fails if it failed in any.
 each_module = status=0; for module in $(MODULES); do (cd $$module && $(1)) || status=1; done; exit $$status
 
-.PHONY: build sub provider controller demo test lint vet-ports tidy-check docs model soak e2e vm powercut bench install dist clean $(MODULE_TESTS)
+.PHONY: build sub provider controller demo test lint vet-ports tidy-check docs model stories soak e2e vm powercut bench install dist clean $(MODULE_TESTS)
 
 build: sub provider controller
 
@@ -64,6 +64,11 @@ docs:
 # Checks the protocols with spin, which needs a C compiler.
 model:
 	test/model/check.sh
+
+# Tells sub generated stories, on every core. STORIES_SEED is the first one's seed.
+STORIES ?= 10000
+stories:
+	STORIES=$(STORIES) go test -count 1 -timeout 0 -v -run TestStories ./test/stories
 
 # These five need root, to make throwaway hosts.
 soak: sub

@@ -1,0 +1,184 @@
+package stories
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sub/sub/test/stories/internal/dice"
+	"github.com/sub/sub/test/stories/internal/site"
+)
+
+// changes are what may happen between two commands.
+var changes = []action{
+	{"edit a repeatable step", 4, edit((*story).editRepeatable)},
+	{"append a step", 6, edit((*story).appendStep)},
+	{"edit a once-step", 3, edit((*story).editOnce)},
+	{"accept an edit", 12, edit((*story).accept)},
+	{"edit a file's content", 6, edit((*story).editContent)},
+	{"change a var", 4, edit((*story).changeVar)},
+	{"change a host's values", 3, edit((*story).changeHost)},
+	{"change a secret", 6, edit((*story).rotate)},
+	{"give or take a secret", 3, edit((*story).toggleSecret)},
+	{"move the ledger", 4, edit((*story).moveLedger)},
+	{"begin a generation", 1, edit((*story).beginGeneration)},
+	{"take a step out", 2, edit((*story).removeStep)},
+	{"respell", 6, (*story).respell},
+	{"edit a file by hand", 9, (*story).editByHand},
+	{"remove a file by hand", 4, (*story).removeByHand},
+	{"change a mode by hand", 2, (*story).chmodByHand},
+	{"set a trap", 9, (*story).setTrap},
+	{"take a host down", 2, (*story).takeDown},
+	{"lose a reply", 2, (*story).loseReply},
+	{"break a hook", 3, (*story).breakHook},
+	{"mend", 12, (*story).mend},
+}
+
+// prologues are what may happen to blank hosts.
+var prologues = []action{
+	{"edit a file by hand", 6, (*story).editByHand},
+	{"set a trap", 10, (*story).setTrap},
+	{"take a host down", 1, (*story).takeDown},
+	{"lose a reply", 2, (*story).loseReply},
+	{"break a hook", 2, (*story).breakHook},
+}
+
+// edit makes an action of a change to the site's meaning.
+func edit(change func(*story, dice.Dice) bool) func(*story, dice.Dice) bool {
+	return func(s *story, d dice.Dice) bool {
+		if !change(s, d) {
+			return false
+		}
+		s.hints = nil // they may repeat a --var that is out of date
+		for _, h := range s.hosts {
+			h.settled = false
+		}
+		s.publish()
+		return true
+	}
+}
+
+func (s *story) someStep(d dice.Dice, fits func(*site.Step) bool) (*site.Step, bool) {
+	return some(d, "step", s.site.Steps(), fits)
+}
+
+func (s *story) appendStep(d dice.Dice) bool {
+	s.site.Append(dice.Pick(d, "file", append(s.site.Files(), s.site.Main)...), d.In("step"))
+	return true
+}
+
+func (s *story) editRepeatable(d dice.Dice) bool {
+	step, found := s.someStep(d, func(step *site.Step) bool { return step.Repeatable && step.Scripted })
+	if found {
+		step.Version++
+	}
+	return found
+}
+
+func (s *story) editOnce(d dice.Dice) bool {
+	step, found := s.someStep(d, func(step *site.Step) bool { return !step.Repeatable })
+	if found {
+		step.Version++
+		s.troubled = true
+	}
+	return found
+}
+
+// accept lists the checksums that the hosts have for an edited once-step.
+func (s *story) accept(d dice.Dice) bool {
+	step, found := s.someStep(d, func(step *site.Step) bool { return !step.Repeatable && step.Version > 1 })
+	if !found {
+		return false
+	}
+	before := len(step.Accepts)
+	for _, h := range s.hosts {
+		for _, lock := range locksIn(h.files) {
+			if sum := strings.TrimPrefix(lock.fields["checksum"], "v1:"); lock.step == step.Name && !slices.Contains(step.Accepts, sum[:12]) {
+				step.Accepts = append(step.Accepts, sum[:12])
+			}
+		}
+	}
+	slices.Sort(step.Accepts)
+	return len(step.Accepts) > before
+}
+
+func (s *story) editContent(d dice.Dice) bool {
+	step, found := s.someStep(d, func(step *site.Step) bool { return step.Repeatable && len(step.Entries) > 0 })
+	if found {
+		dice.Pick(d, "entry", step.Entries...).Version++
+	}
+	return found
+}
+
+func (s *story) changeVar(d dice.Dice) bool {
+	name := dice.Pick(d, "var", site.SharedNames...)
+	s.site.Shared[name] = site.SharedValue(name, d)
+	return true
+}
+
+// changeHost leaves alone the values that a filter reads, since two runs with no host in common may each run a fleet step.
+func (s *story) changeHost(d dice.Dice) bool {
+	if s.site.Match != nil {
+		return false
+	}
+	h := s.someHost(d)
+	*h.values = *site.NewHost(h.Name, d)
+	return true
+}
+
+func (s *story) rotate(d dice.Dice) bool {
+	name, found := some(d, "secret", []string{site.Token, site.Key}, s.site.Uses)
+	if found {
+		s.site.Rotations[name]++
+	}
+	return found
+}
+
+func (s *story) toggleSecret(d dice.Dice) bool {
+	step, found := s.someStep(d, func(step *site.Step) bool { return step.Repeatable })
+	if found {
+		step.Secret = !step.Secret
+	}
+	return found
+}
+
+// moveLedger keeps to one generation, since a new one in a new place is a new start.
+func (s *story) moveLedger(d dice.Dice) bool {
+	if s.regenerated || s.repeatsAllowed {
+		return false
+	}
+	file := s.site.Main
+	if d.Chance("layer", 50) {
+		file.Layer, _ = some(d, "name", []string{"", "role", "app"}, func(layer string) bool { return layer != file.Layer })
+	} else {
+		file.StateDir, _ = some(d, "name", site.StateDirs, func(dir string) bool { return dir != file.StateDir })
+	}
+	s.relocated, s.troubled = true, true
+	return true
+}
+
+func (s *story) beginGeneration(dice.Dice) bool {
+	if s.regenerated || s.relocated {
+		return false
+	}
+	s.site.Main.Gen, s.regenerated, s.troubled = "web-2", true, true
+	return true
+}
+
+func (s *story) removeStep(d dice.Dice) bool {
+	file := s.site.Main
+	if len(file.Steps) < 2 {
+		return false
+	}
+	i := d.Below("step", len(file.Steps))
+	s.troubled = s.troubled || !file.Steps[i].Repeatable
+	file.Steps = slices.Delete(file.Steps, i, i+1)
+	return true
+}
+
+// respell takes the same values from other sources, so a host that was settled stays so.
+func (s *story) respell(d dice.Dice) bool {
+	s.site.Spelling, s.hints = d.In("spelling"), nil
+	s.note("# the same site, spelt otherwise")
+	s.publish()
+	return true
+}

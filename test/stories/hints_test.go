@@ -1,0 +1,103 @@
+package stories
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/sub/sub/test/stories/internal/dice"
+	"github.com/sub/sub/test/stories/internal/site"
+)
+
+// Invariant 6: a command in a hint parses, and reaches no host outside the run.
+const (
+	hintDoesNotParse verdict = "6: a command in a hint does not parse"
+	hintNamesNoHost  verdict = "6: a command in a hint names what is no host"
+	hintReachesOut   verdict = "6: a command in a hint reaches a host outside the run"
+)
+
+// commandStart matches where a hint's prose gives way to a command.
+var commandStart = regexp.MustCompile(`(^|: |first |then )(sub [a-z]+( -|;|$| s\d))`)
+
+// hintLines returns the hints in what a command printed.
+func hintLines(e *event) (lines []string) {
+	for _, h := range e.report.allHosts() {
+		lines = slices.Concat(lines, h.Hints, h.Warnings, []string{h.Error, h.Note})
+	}
+	text := e.Stderr
+	if !e.has("--format") && e.verb != "export" {
+		text += e.Stdout
+	}
+	return append(lines, strings.Split(text, "\n")...)
+}
+
+func (s *story) checkHints(e *event) {
+	s.hints = nil
+	for _, line := range hintLines(e) {
+		for _, match := range commandStart.FindAllStringSubmatchIndex(line, -1) {
+			hint := s.readHint(line[match[4]:])
+			s.checkReach(e, hint, line)
+			s.hints = append(s.hints, hint)
+		}
+	}
+}
+
+// readHint splits a command as a shell would, and has sub parse it without running it.
+func (s *story) readHint(text string) command {
+	var words []string
+	for statement, err := range syntax.NewParser().StmtsSeq(strings.NewReader(text)) {
+		if err != nil {
+			s.fail(hintDoesNotParse, "%s\n%v", text, err)
+		}
+		if call, ok := statement.Cmd.(*syntax.CallExpr); ok && len(statement.Redirs) == 0 {
+			words, err = expand.Fields(nil, call.Args...)
+		}
+		if err != nil || len(words) < 2 {
+			s.fail(hintDoesNotParse, "%s\n%v", text, err)
+		}
+		break
+	}
+	if line := shellWords(words...); !s.checkedHints[line] {
+		s.tally["a hint was parsed"]++
+		result, err := s.operator.Sub(append(slices.Clone(words[1:]), "--help"))
+		if s.must(err); result.Exit != 0 {
+			s.fail(hintDoesNotParse, "%s\n%s", text, result.Stderr)
+		}
+		s.checkedHints[line] = true
+	}
+	return s.parse(words[1:])
+}
+
+func (s *story) checkReach(e *event, hint command, line string) {
+	for _, h := range s.chosenBy(hint) {
+		if !slices.Contains(e.chosen, h) && !s.mayReachOut(e, hint, h) {
+			s.fail(hintReachesOut, "%s\nreaches %s", line, h.Name)
+		}
+	}
+}
+
+// mayReachOut holds the one exception. By docs/clusters.md, a fleet step or one that reads hosts looks beyond
+// the run. Where that blocks it, a hint may query all hosts, or be for the one host that the message blames.
+func (s *story) mayReachOut(e *event, hint command, h *host) bool {
+	if !slices.ContainsFunc(s.site.Steps(), (*site.Step).InvolvesOtherHosts) {
+		return false
+	}
+	prose := regexp.MustCompile(`--limit \S+`).ReplaceAllString(e.Stdout+e.Stderr, "")
+	return hint.verb == "query" || hint.value("--limit") == h.Name && regexp.MustCompile(h.Name+`\b`).MatchString(prose)
+}
+
+// followHint runs a command that the last one suggested. The operator is truthful,
+// and says that a step is done only if one was cut short.
+func (s *story) followHint(d dice.Dice) {
+	hint, found := some(d, "hint", s.hints, func(hint command) bool {
+		return !hint.has("--done") || !slices.ContainsFunc(s.chosenBy(hint), func(h *host) bool { return len(h.cutShort()) == 0 })
+	})
+	if found {
+		s.tally["a hint was followed"]++
+		s.note("# following the hint")
+		s.run(hint)
+	}
+}

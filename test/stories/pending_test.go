@@ -1,0 +1,8 @@
+package stories
+
+// Faults that are known, and steered round until they are fixed.
+const (
+	adoptTakesTooMuch = true
+	logsMissDerived   = true
+	lateDriftIsMissed = true
+)

@@ -1,0 +1,49 @@
+package stories
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sub/sub/test/stories/internal/site"
+)
+
+// Invariant 3: no secret, or encoding of one, is in any output, and no world-readable file holds one.
+const (
+	secretPrinted verdict = "3: a secret is in the output"
+	secretExposed verdict = "3: a world-readable file holds a secret"
+)
+
+func (s *story) secretsIn(text string) (found []site.Secret) {
+	for secret := range s.secrets {
+		if secret.IsIn(text) {
+			found = append(found, secret)
+		}
+	}
+	return found
+}
+
+func (s *story) checkSecrets(e *event) {
+	output := e.Stdout + e.Stderr
+	if strings.Contains(output, "***") {
+		s.tally["a secret was masked"]++
+	}
+	for _, secret := range s.secretsIn(output) {
+		if !s.cannotBeMasked(e, secret) {
+			s.fail(secretPrinted, "%q", secret.Value)
+		}
+	}
+	for _, v := range e.visits {
+		for path, file := range v.files {
+			if file != v.before[path] && file.Public && len(s.secretsIn(file.Text)) > 0 {
+				s.fail(secretExposed, "%s on %s has mode %o: %q", path, v.Name, file.Mode, file.Text)
+			}
+		}
+	}
+}
+
+// cannotBeMasked holds the exceptions of docs/secrets.md. Both are for a value that no step gets any longer:
+// the operator has asked for a withheld log, or a step that did not list the secret has printed it.
+func (s *story) cannotBeMasked(e *event, secret site.Secret) bool {
+	inUse := slices.ContainsFunc(s.hosts, func(h *host) bool { return slices.Contains(s.site.SecretsInUse(h.Name), secret) })
+	return logsMissDerived && e.has("--reveal") || !inUse && (e.has("--reveal") || s.stray[secret])
+}
