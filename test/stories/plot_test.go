@@ -19,14 +19,14 @@ type plot struct {
 }
 
 func plots(seed uint64) *rapid.Generator[plot] {
-	mostScenes := 4 // most stories are short, since there are to be many
+	fewestScenes, mostScenes, mostSteps := 1, 3, 3 // most stories are short, since there are to be many
 	if seed%10 == 0 {
-		mostScenes = 10
+		fewestScenes, mostScenes, mostSteps = 3, 9, 5
 	}
 	return rapid.Custom(func(t *rapid.T) plot {
 		return plot{
-			scenes: rapid.SliceOfN(dice.Generator(seed, 24), 2, mostScenes).Draw(t, "scenes"),
-			steps:  rapid.SliceOfN(dice.Generator(seed, 32), 1, 4).Draw(t, "steps"),
+			scenes: rapid.SliceOfN(dice.Generator(seed, 24), fewestScenes, mostScenes).Draw(t, "scenes"),
+			steps:  rapid.SliceOfN(dice.Generator(seed, 32), 1, mostSteps).Draw(t, "steps"),
 			site:   dice.Generator(seed, 64).Draw(t, "site"),
 		}
 	})

@@ -108,7 +108,7 @@ func (r *run) employWorker() error {
 		return err
 	}
 	worker := exec.CommandContext(r.t.Context(), program)
-	worker.Env, worker.Stderr = append(os.Environ(), workerVariable+"=1", "GOMAXPROCS=1", "GOGC=600"), os.Stderr
+	worker.Env, worker.Stderr = append(os.Environ(), workerVariable+"=1", "GOMAXPROCS=1", "GOGC=off", "GOMEMLIMIT=128MiB"), os.Stderr
 	worker.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // so that sub finds no terminal
 	seeds, err := worker.StdinPipe()
 	if err != nil {
