@@ -17,6 +17,7 @@ const (
 	hintDoesNotParse verdict = "6: a command in a hint does not parse"
 	hintNamesNoHost  verdict = "6: a command in a hint names what is no host"
 	hintReachesOut   verdict = "6: a command in a hint reaches a host outside the run"
+	hintForgetsHost  verdict = "6: the hints leave out a host that has work left"
 )
 
 // commandStart matches where a hint's prose gives way to a command.
@@ -41,6 +42,22 @@ func (s *story) checkHints(e *event) {
 			hint := s.readHint(line[match[4]:])
 			s.checkReach(e, hint, line)
 			s.hints = append(s.hints, hint)
+		}
+	}
+	s.checkCover(e)
+}
+
+// checkCover is for a run that stopped: if a hint goes on with it, one must take the hosts that were not begun.
+func (s *story) checkCover(e *event) {
+	var covered []*host
+	for _, hint := range s.hints {
+		if hint.verb == "provision" && !hint.has("--allow") {
+			covered = append(covered, s.chosenBy(hint)...)
+		}
+	}
+	for _, each := range e.report.Hosts {
+		if h := s.host(each.Name); each.Status == "not-started" && covered != nil && !slices.Contains(covered, h) && s.inInventory(h) {
+			s.fail(hintForgetsHost, "%s", each.Name)
 		}
 	}
 }

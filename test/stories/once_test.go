@@ -93,6 +93,7 @@ func (s *story) follow(e *event, v visit, line journalLine) {
 			s.fail(ranTwice, "%s on %s", line.step, v.Name)
 		}
 		s.checkRequired(e, v, line.step)
+		v.succeeded[line.step] = v.succeeded[line.step] || v.vouched[line.step]
 		v.attempts[line.step], v.vouched[line.step] = begun, false
 	case "fail":
 		v.attempts[line.step] = failed
@@ -100,7 +101,7 @@ func (s *story) follow(e *event, v visit, line journalLine) {
 		if v.attempts[line.step] == failed {
 			s.fail(wentPastFailure, "%s on %s", line.step, v.Name)
 		}
-		v.attempts[line.step] = finished
+		v.attempts[line.step], v.succeeded[line.step] = finished, true
 	}
 }
 
@@ -122,7 +123,8 @@ func (s *story) checkRequired(e *event, v visit, name string) {
 		return
 	}
 	for _, required := range s.site.Base.Steps {
-		if !required.Repeatable && required.When == nil && !required.Fleet && !v.done(required.Name) {
+		conditional := required.When != nil || required.UntilDone || required.Fleet
+		if required.Scripted && !conditional && !v.done(required.Name) && !v.succeeded[required.Name] {
 			s.fail(builtOnNothing, "%s on %s, which lacks %s", name, v.Name, required.Name)
 		}
 	}
@@ -154,7 +156,7 @@ func (s *story) checkAdoption(e *event, v visit, step *site.Step) {
 	if e.verb != "adopt" {
 		s.fail(falseLock, "%s on %s is locked as adopted", step.Name, v.Name)
 	}
-	if adoptTakesTooMuch || v.done(step.Name) || generation(v.before, e.file) == "" || slices.Contains(strings.Split(e.value("--limit"), ","), v.Name) {
+	if v.done(step.Name) || generation(v.before, e.file) == "" || slices.Contains(strings.Split(e.value("--limit"), ","), v.Name) {
 		return
 	}
 	peerHasIt := slices.ContainsFunc(e.visits, func(peer visit) bool {

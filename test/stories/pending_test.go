@@ -2,7 +2,5 @@ package stories
 
 // Faults that are known, and steered round until they are fixed.
 const (
-	adoptTakesTooMuch = true
-	logsMissDerived   = true
-	lateDriftIsMissed = true
+	logsMissDerived = true
 )

@@ -62,7 +62,7 @@ func (s *story) run(c command) *event {
 	}
 	e := s.sub(c)
 	hints := s.hints
-	if c.verb == "provision" && e.Exit == 0 && !(lateDriftIsMissed && slices.ContainsFunc(s.site.Steps(), func(s *site.Step) bool { return s.Scribbles != "" })) {
+	if c.verb == "provision" && e.Exit == 0 {
 		s.checkPlanned(plan, e)
 		s.checkUpToDate(e)
 		s.checkNothingLeft(e)

@@ -53,8 +53,8 @@ type host struct {
 	// attempts holds how each step's latest attempt ended, and journalRead how much of the journal that covers.
 	attempts    map[string]attempt
 	journalRead int
-	// vouched holds the steps that the operator has declared done here.
-	vouched map[string]bool
+	// vouched holds the steps that the operator has declared done here, and succeeded those that ever were.
+	vouched, succeeded map[string]bool
 	// originals are the contents that sub did not write, and heldSecret the paths where it last wrote a secret.
 	originals  []original
 	heldSecret map[string]bool
@@ -99,7 +99,7 @@ func tell(machine *world.Machine, p plot) (told outcome) {
 	for i, each := range stage.Hosts {
 		s.hosts = append(s.hosts, &host{
 			Host: each, values: s.site.Hosts[i], files: each.Snapshot(),
-			attempts: map[string]attempt{}, vouched: map[string]bool{}, heldSecret: map[string]bool{},
+			attempts: map[string]attempt{}, vouched: map[string]bool{}, succeeded: map[string]bool{}, heldSecret: map[string]bool{},
 		})
 	}
 	s.publish()
