@@ -53,12 +53,16 @@ func (s *story) checkOnceSteps(e *event) {
 		}
 	}
 	s.repeatsAllowed = s.repeatsAllowed || e.verb == "provision" && (e.allows("moved") || e.allows("dropped"))
+	spentBefore := map[string]bool{}
+	for _, step := range s.site.Steps() {
+		spentBefore[step.Name] = len(s.spentOn(step.Name)) > 0
+	}
 	for _, v := range e.visits {
 		for _, line := range v.journal {
 			s.follow(e, v, line)
 		}
 	}
-	s.checkFleetSteps(e)
+	s.checkFleetSteps(e, spentBefore)
 	for _, adopted := range []bool{true, false} { // another host's lock may rest on an adoption
 		for _, v := range e.visits {
 			for _, lock := range locksIn(v.files) {
@@ -105,13 +109,17 @@ func (s *story) follow(e *event, v visit, line journalLine) {
 	}
 }
 
-// checkFleetSteps looks at those that have just started.
-func (s *story) checkFleetSteps(e *event) {
+// spentOn returns the hosts on which a step must not start again.
+func (s *story) spentOn(step string) []*host {
+	return slices.DeleteFunc(slices.Clone(s.hosts), func(h *host) bool { return !h.spent(step) })
+}
+
+// checkFleetSteps looks at those that have just started. One that failed may be tried on another host.
+func (s *story) checkFleetSteps(e *event, spentBefore map[string]bool) {
 	for _, v := range e.visits {
 		for _, name := range v.steps("start") {
-			other := slices.IndexFunc(s.hosts, func(h *host) bool { return h != v.host && h.spent(name) })
-			if s.step(name).Fleet && other >= 0 && !s.repeatsAllowed {
-				s.fail(fleetRanTwice, "%s on %s and %s", name, v.Name, s.hosts[other].Name)
+			if s.step(name).Fleet && !s.repeatsAllowed && (spentBefore[name] || len(s.spentOn(name)) > 1) {
+				s.fail(fleetRanTwice, "%s on %s", name, v.Name)
 			}
 		}
 	}
