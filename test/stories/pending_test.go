@@ -1,9 +1,4 @@
 package stories
 
 // Faults that are known, and steered round until they are fixed.
-const (
-	logsMissDerived = true
-	takeOverIsMasked = true
-	secondMoveIsMissed = true
-	editHidesMove = true
-)
+const logsMissDerived = true
