@@ -19,17 +19,31 @@ type plot struct {
 }
 
 func plots(seed uint64) *rapid.Generator[plot] {
-	fewestScenes, mostScenes, mostSteps := 1, 3, 3 // most stories are short, since there are to be many
+	mostScenes, mostSteps := 3, 3 // most stories are short, since there are to be many
 	if seed%10 == 0 {
-		fewestScenes, mostScenes, mostSteps = 3, 9, 5
+		mostScenes, mostSteps = 12, 5
 	}
 	return rapid.Custom(func(t *rapid.T) plot {
 		return plot{
-			scenes: rapid.SliceOfN(dice.Generator(seed, 24), fewestScenes, mostScenes).Draw(t, "scenes"),
+			scenes: rapid.SliceOfN(dice.Generator(seed, 24), 1, mostScenes).Draw(t, "scenes"),
 			steps:  rapid.SliceOfN(dice.Generator(seed, 32), 1, mostSteps).Draw(t, "steps"),
 			site:   dice.Generator(seed, 64).Draw(t, "site"),
 		}
 	})
+}
+
+// simplifies reports whether p is another plot, less some scenes and steps, and with some choices made plain.
+func (p plot) simplifies(other plot) bool {
+	return p.site.Simplifies(other.site) && isPartOf(p.steps, other.steps) && isPartOf(p.scenes, other.scenes)
+}
+
+func isPartOf(part, whole []dice.Dice) bool {
+	for _, each := range whole {
+		if len(part) > 0 && part[0].Simplifies(each) {
+			part = part[1:]
+		}
+	}
+	return len(part) == 0
 }
 
 // identity is the same for plots that tell the same story.

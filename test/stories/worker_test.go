@@ -46,27 +46,43 @@ func hunt(machine *world.Machine, seed uint64) outcome {
 			return outcome{Verdict: err.Error()}
 		}
 	}
-	var found *outcome
-	known := map[string]outcome{} // most of rapid's tries change nothing in the story
-	runner := &quietRunner{}
+	h, runner := &hunter{machine: machine, known: map[string]outcome{}}, &quietRunner{}
 	rapid.Check(runner, func(t *rapid.T) {
-		plot := plots(seed).Draw(t, "plot")
-		told, ok := known[plot.identity()]
-		if !ok {
-			told = tell(machine, plot)
-			known[plot.identity()] = told
-		}
-		if found == nil || told.Verdict == found.Verdict {
-			found = &told
-		}
-		if told.Verdict != "" && told.Verdict == found.Verdict {
-			t.Fatal(told.Verdict)
+		if h.fails(plots(seed).Draw(t, "plot")) {
+			t.Fatal(h.found.Verdict)
 		}
 	})
-	if found == nil {
+	if len(h.known) == 0 {
 		return outcome{Verdict: "no story was generated", Transcript: runner.complaint}
 	}
-	return *found
+	return h.found
+}
+
+// hunter spares rapid the tries that would tell the same story again, or a quite different one.
+type hunter struct {
+	machine *world.Machine
+	known   map[string]outcome
+	// smallest is the plot that last failed as the first one did, and found its outcome.
+	smallest plot
+	found    outcome
+}
+
+func (h *hunter) fails(p plot) bool {
+	first := len(h.known) == 0
+	if !first && !p.simplifies(h.smallest) {
+		return false
+	}
+	identity := p.identity()
+	told, ok := h.known[identity]
+	if !ok {
+		told = tell(h.machine, p)
+		h.known[identity] = told
+	}
+	if !first && told.Verdict != h.found.Verdict {
+		return false
+	}
+	h.smallest, h.found = p, told
+	return told.Verdict != ""
 }
 
 // quietRunner stands for a test, so that rapid's log of every draw is not printed.

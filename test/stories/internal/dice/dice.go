@@ -9,6 +9,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"slices"
 
 	"pgregory.net/rapid"
 )
@@ -45,6 +46,11 @@ func (d Dice) Below(label string, n int) int {
 
 // Chance is true about that often, and shrinks to false.
 func (d Dice) Chance(label string, percent int) bool { return d.Below(label, 100) >= 100-percent }
+
+// Simplifies reports whether each of d's answers is the other's, or else the first option.
+func (d Dice) Simplifies(other Dice) bool {
+	return slices.EqualFunc(d.faces, other.faces, func(face, others byte) bool { return face == others || face == 0 })
+}
 
 // String identifies the throw.
 func (d Dice) String() string { return fmt.Sprintf("%s%x", d.prefix, d.faces) }
