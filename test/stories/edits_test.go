@@ -12,6 +12,8 @@ import (
 var changes = []action{
 	{"edit a repeatable step", 4, edit((*story).editRepeatable)},
 	{"append a step", 6, edit((*story).appendStep)},
+	{"insert a step", 2, edit((*story).insertStep)},
+	{"move a file to another step", 5, edit((*story).moveEntry)},
 	{"edit a once-step", 3, edit((*story).editOnce)},
 	{"accept an edit", 12, edit((*story).accept)},
 	{"edit a file's content", 6, edit((*story).editContent)},
@@ -28,6 +30,7 @@ var changes = []action{
 	{"change a mode by hand", 2, (*story).chmodByHand},
 	{"set a trap", 9, (*story).setTrap},
 	{"take a host down", 2, (*story).takeDown},
+	{"rebuild a host", 2, (*story).rebuild},
 	{"lose a reply", 2, (*story).loseReply},
 	{"break a hook", 3, (*story).breakHook},
 	{"mend", 12, (*story).mend},
@@ -64,6 +67,29 @@ func (s *story) someStep(d dice.Dice, fits func(*site.Step) bool) (*site.Step, b
 func (s *story) appendStep(d dice.Dice) bool {
 	s.site.Append(dice.Pick(d, "file", append(s.site.Files(), s.site.Main)...), d.In("step"))
 	return true
+}
+
+func (s *story) insertStep(d dice.Dice) bool {
+	file := s.site.Main
+	at, steps := d.Below("place", len(file.Steps)), file.Steps
+	file.Steps = slices.Clone(steps[:at])
+	step := s.site.Append(file, d.In("step"))
+	file.Steps = append(file.Steps, steps[at:]...)
+	s.troubled = s.troubled || !step.Repeatable
+	return true
+}
+
+func (s *story) moveEntry(d dice.Dice) bool {
+	from, found := s.someStep(d, func(step *site.Step) bool { return step.Repeatable && step.Scripted && len(step.Entries) > 0 })
+	if !found {
+		return false
+	}
+	to, found := s.someStep(d.In("to"), func(step *site.Step) bool { return step.Repeatable && step != from })
+	if found {
+		to.Entries, from.Entries, to.Portable = append(to.Entries, from.Entries[0]), from.Entries[1:], to.Portable && from.Portable
+		s.recordsSplit = true
+	}
+	return found
 }
 
 func (s *story) editRepeatable(d dice.Dice) bool {
@@ -152,7 +178,7 @@ func (s *story) moveLedger(d dice.Dice) bool {
 	} else {
 		file.StateDir, _ = some(d, "name", site.StateDirs, func(dir string) bool { return dir != file.StateDir })
 	}
-	s.relocated, s.troubled = true, true
+	s.relocated, s.recordsSplit, s.troubled = true, true, true
 	return true
 }
 
@@ -160,7 +186,7 @@ func (s *story) beginGeneration(dice.Dice) bool {
 	if s.regenerated || s.relocated {
 		return false
 	}
-	s.site.Main.Gen, s.regenerated, s.troubled = "web-2", true, true
+	s.site.Main.Gen, s.regenerated, s.recordsSplit, s.troubled = "web-2", true, true, true
 	return true
 }
 

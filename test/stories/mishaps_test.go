@@ -148,6 +148,29 @@ func (s *story) takeDown(d dice.Dice) bool {
 	return true
 }
 
+// rebuild wipes a host, unless it alone knows of a fleet step, which docs/clusters.md says would run again.
+func (s *story) rebuild(d dice.Dice) bool {
+	h := s.someHost(d)
+	var lost []string
+	for _, file := range s.site.Files() {
+		for _, step := range file.Steps {
+			knows := func(other *host) bool {
+				return other != h && s.inInventory(other) && other.attempts[step.Name] == none && isLocked(other.files, file, step) && step.AppliesTo(other.values)
+			}
+			if !step.Fleet || !h.spent(step.Name) && !slices.Contains(s.doneOnLostHosts, step.Name) {
+				continue
+			} else if !slices.ContainsFunc(s.hosts, knows) {
+				return false
+			}
+			lost = append(lost, step.Name)
+		}
+	}
+	s.must(h.Wipe())
+	*h, s.doneOnLostHosts = *blankHost(h.Host, h.values), append(s.doneOnLostHosts, lost...)
+	s.note("# %s is rebuilt", h.Name)
+	return true
+}
+
 // loseReply spares fil/ssh, since what that drops would then depend on timing.
 func (s *story) loseReply(d dice.Dice) bool {
 	if s.site.FilterLogsIn() {

@@ -55,7 +55,7 @@ func (s *story) checkOnceSteps(e *event) {
 	s.repeatsAllowed = s.repeatsAllowed || e.verb == "provision" && (e.allows("moved") || e.allows("dropped"))
 	spentBefore := map[string]bool{}
 	for _, step := range s.site.Steps() {
-		spentBefore[step.Name] = len(s.spentOn(step.Name)) > 0
+		spentBefore[step.Name] = len(s.spentOn(step.Name)) > 0 || slices.Contains(s.doneOnLostHosts, step.Name)
 	}
 	for _, v := range e.visits {
 		for _, line := range v.journal {
@@ -148,7 +148,8 @@ func (s *story) checkLock(e *event, v visit, l lock) {
 		s.checkAdoption(e, v, step)
 		v.vouched[l.step] = true
 	case l.fields["elsewhere"] == "true":
-		if !slices.ContainsFunc(s.hosts, func(h *host) bool { return h.done(l.step) }) && !s.repeatsAllowed {
+		ran := slices.ContainsFunc(s.hosts, func(h *host) bool { return h.done(l.step) }) || slices.Contains(s.doneOnLostHosts, l.step)
+		if !ran && !s.repeatsAllowed {
 			s.fail(falseElsewhere, "%s on %s", l.path, v.Name)
 		}
 	case l.fields["skipped"] == "true":

@@ -95,8 +95,8 @@ func (s *story) checkStepDone(run *event, v visit, file *site.File, step *site.S
 			s.compare(workIsLeft, v.host, path, want)
 		}
 		for _, path := range entry.Gone() {
-			// A folder's file is pruned only by the ledger that has a record of it.
-			if v.has(path) && (entry.Kind == site.Absent || !s.relocated && !s.regenerated && !v.isOriginal(path)) {
+			// A folder's file is pruned only by the step, and in the ledger, that has a record of it.
+			if v.has(path) && (entry.Kind == site.Absent || !s.recordsSplit && !v.isOriginal(path)) {
 				s.fail(workIsLeft, "%s still has %s", v.Name, path)
 			}
 		}

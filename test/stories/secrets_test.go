@@ -11,6 +11,8 @@ import (
 const (
 	secretPrinted verdict = "3: a secret is in the output"
 	secretExposed verdict = "3: a world-readable file holds a secret"
+	privateQuoted verdict = "3: a private file's text is in the output"
+	privateOpened verdict = "3: a private file that sub took over is world-readable"
 )
 
 func (s *story) secretsIn(text string) (found []site.Secret) {
@@ -37,6 +39,22 @@ func (s *story) checkSecrets(e *event) {
 			if file != v.before[path] && file.Public && len(s.secretsIn(file.Text)) > 0 {
 				s.fail(secretExposed, "%s on %s has mode %o: %q", path, v.Name, file.Mode, file.Text)
 			}
+		}
+		s.checkPrivateFiles(v, output)
+	}
+}
+
+// checkPrivateFiles treats a file that was made by hand, and that others may not read, as a secret. No entry's mode opens one up.
+func (s *story) checkPrivateFiles(v visit, output string) {
+	for _, o := range v.originals {
+		if file := v.before[o.path]; file.Public || !strings.HasPrefix(file.Text, o.text) {
+			continue
+		}
+		if strings.Contains(output, o.text) && !s.site.AsksForDiff(o.path) {
+			s.fail(privateQuoted, "%s on %s", o.path, v.Name)
+		}
+		if _, managed := v.heldSecret[o.path]; !managed && v.files[o.path].Public {
+			s.fail(privateOpened, "%s on %s", o.path, v.Name)
 		}
 	}
 }

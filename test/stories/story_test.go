@@ -36,6 +36,10 @@ type story struct {
 	troubled bool
 	// relocated is set once the ledger has moved, and regenerated once the file has another generation.
 	relocated, regenerated bool
+	// recordsSplit is set once a file may have been written by another step than has it now, or under another ledger.
+	recordsSplit bool
+	// doneOnLostHosts holds the fleet steps whose host has since been rebuilt.
+	doneOnLostHosts []string
 	// repeatsAllowed is set once the operator has agreed that a fleet step may run again.
 	repeatsAllowed bool
 	handWritten    int
@@ -62,6 +66,13 @@ type host struct {
 	settled bool
 	// packetsToCut is for the next command that changes hosts.
 	packetsToCut int
+}
+
+func blankHost(machine *world.Host, values *site.Host) *host {
+	return &host{
+		Host: machine, values: values, files: machine.Snapshot(),
+		attempts: map[string]attempt{}, vouched: map[string]bool{}, succeeded: map[string]bool{}, heldSecret: map[string]bool{},
+	}
 }
 
 // verdict ends a story. Its text must not vary with the details, since rapid shrinks only to the same failure.
@@ -97,10 +108,7 @@ func tell(machine *world.Machine, p plot) (told outcome) {
 	defer stage.Close()
 	s.operator, s.access = stage.Operator, stage.Access
 	for i, each := range stage.Hosts {
-		s.hosts = append(s.hosts, &host{
-			Host: each, values: s.site.Hosts[i], files: each.Snapshot(),
-			attempts: map[string]attempt{}, vouched: map[string]bool{}, succeeded: map[string]bool{}, heldSecret: map[string]bool{},
-		})
+		s.hosts = append(s.hosts, blankHost(each, s.site.Hosts[i]))
 	}
 	s.publish()
 	for i, scene := range p.scenes {

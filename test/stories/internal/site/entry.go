@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/sub/sub/test/stories/internal/dice"
@@ -61,6 +62,21 @@ func (e *Entry) Paths() []string {
 func (e *Entry) prunes() bool { return e.Kind == Folder && e.dice.Chance("prune", 60) }
 
 func (e *Entry) sendsGit() bool { return e.dice.Chance("send_ignored", 15) }
+
+// diff returns the value of that key, or nil.
+func (e *Entry) diff() tree.Node {
+	if e.Kind == SecretBytes || e.Kind == Absent || !e.dice.Chance("diff", 20) {
+		return nil
+	}
+	return tree.Bool(e.dice.Chance("shown", 50))
+}
+
+// AsksForDiff reports whether a file's entry has diff = true.
+func (s *Site) AsksForDiff(path string) bool {
+	return slices.ContainsFunc(s.Steps(), func(step *Step) bool {
+		return slices.ContainsFunc(step.Entries, func(e *Entry) bool { return e.diff() == tree.Bool(true) && slices.Contains(e.Paths(), path) })
+	})
+}
 
 // Gone returns the files that must not stay as the step wrote them.
 func (e *Entry) Gone() []string {
@@ -149,9 +165,7 @@ func (w *writer) entry(e *Entry, step *Step) tree.Table {
 	t.maybe(8, "owner", tree.Text(w.Account.User), tree.Int(w.Account.UID))
 	t.maybe(8, "group", tree.Text(w.Account.Group), tree.Int(w.Account.GID))
 	t.maybe(8, "validate", tree.Text(`[ -s "$SUB_FILE" ]`))
-	if e.Kind != SecretBytes {
-		t.maybe(20, "diff", tree.Bool(true), tree.Bool(false))
-	}
+	t.setIf(e.diff() != nil, "diff", e.diff())
 	return t.Table
 }
 

@@ -1,11 +1,13 @@
 package world
 
 import (
+	"errors"
 	"os"
 	"strings"
 	"time"
 
 	"github.com/sub/sub/internal/sshtest"
+	"github.com/sub/sub/test/stories/internal/site"
 )
 
 // CutFile is made by a step that wants its host's next reply to be lost, with the connection.
@@ -19,6 +21,15 @@ type Host struct {
 
 	server *sshtest.Host
 	gate   *gate
+}
+
+// Wipe leaves the host with only what every host starts with.
+func (h *Host) Wipe() error {
+	return errors.Join(
+		os.RemoveAll(string(h.Folder)), os.Mkdir(string(h.Folder), 0o700),
+		h.Write(site.JournalFile, "", 0o600), h.Write(site.JoinKeyFile, site.JoinKey(h.Name).Value+"\n", 0o600),
+		os.Mkdir(h.Path("out"), 0o755), os.Mkdir(h.Path(site.ManagedFolder), 0o755), os.Symlink(site.ManagedFolder, h.Path(site.ManagedLink)),
+	)
 }
 
 // Logins counts the logins so far.

@@ -66,10 +66,7 @@ func (w *World) addHost(server *sshtest.Host, address string) error {
 	}
 	w.Hosts = append(w.Hosts, host)
 	w.Access.Addresses[host.Name], w.Access.Port = address, int(netip.MustParseAddrPort(host.gate.address).Port())
-	return errors.Join(
-		host.Write(site.JournalFile, "", 0o600), host.Write(site.JoinKeyFile, site.JoinKey(host.Name).Value+"\n", 0o600),
-		os.Mkdir(host.Path("out"), 0o755), os.Mkdir(host.Path(site.ManagedFolder), 0o755), os.Symlink(site.ManagedFolder, host.Path(site.ManagedLink)),
-	)
+	return host.Wipe()
 }
 
 // trustGates lists each host's key under the address of its gate.
