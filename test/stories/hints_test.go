@@ -39,7 +39,11 @@ func (s *story) checkHints(e *event) {
 	s.hints = nil
 	for _, line := range hintLines(e) {
 		for _, match := range commandStart.FindAllStringSubmatchIndex(line, -1) {
-			hint := s.readHint(line[match[4]:])
+			text := line[match[4]:]
+			if strings.Count(line[:match[4]], "(") > strings.Count(line[:match[4]], ")") { // it ends a remark
+				text = strings.TrimSuffix(text, ")")
+			}
+			hint := s.readHint(text)
 			s.checkReach(e, hint, line)
 			s.hints = append(s.hints, hint)
 		}

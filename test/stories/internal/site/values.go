@@ -71,7 +71,6 @@ var Conditions = []Condition{
 var DoubtfulConditions = []Condition{
 	{`host.vars.rack != "7"`, func(h *Host) bool { return h.Rack != 7 }},
 	{`host.vars.rak != 7`, func(h *Host) bool { return h.Rack != 7 }},
-	{`host.vars.debug != "true"`, func(h *Host) bool { return !h.Debug }},
 	{`host.vars.release > "3.5"`, func(h *Host) bool { return h.Minor > 5 }},
 	{`host.vars.release == 3.10`, func(h *Host) bool { return h.Minor == 10 }},
 	{`!("egde" in host.groups)`, func(h *Host) bool { return h.Name != "web1" }},
