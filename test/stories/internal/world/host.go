@@ -53,8 +53,8 @@ func (h *Host) WasCut() bool { return h.gate.cut.Swap(false) }
 
 // Settle waits until the shells that lost their connection have ended.
 func (h *Host) Settle() {
-	for h.gate.orphans.Load() && h.busy() {
-		time.Sleep(10 * time.Millisecond)
+	for pause := 5 * time.Millisecond; h.gate.orphans.Load() && h.busy(); pause = min(2*pause, 200*time.Millisecond) {
+		time.Sleep(pause)
 	}
 	h.gate.orphans.Store(false)
 }
