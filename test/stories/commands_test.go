@@ -154,12 +154,13 @@ func (s *story) export(d dice.Dice) bool {
 		steps = steps[:end]
 	}
 	vars, possible := s.site.ExportFlags()
-	if len(steps) == 0 || !possible {
+	h := s.someHost(d)
+	if len(steps) == 0 || !possible || h.blurts() { // a script has no secrets, and so masks none
 		return false
 	}
 	c := s.parse(slices.Concat(s.begin("export", d).args, vars, []string{"--through", steps[len(steps)-1].Name}))
 	if exported := s.run(c); exported.Exit == 0 {
-		s.runScript(c, s.someHost(d), exported.Stdout)
+		s.runScript(c, h, exported.Stdout)
 	}
 	return true
 }

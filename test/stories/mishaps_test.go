@@ -117,7 +117,7 @@ func (s *story) setTrap(d dice.Dice) bool {
 // loadTraps gives the traps that blurt the secrets of today.
 func (s *story) loadTraps() {
 	for _, h := range s.hosts {
-		if !slices.ContainsFunc(h.traps(), func(path string) bool { return strings.HasPrefix(h.files[path].Text, blurting) }) {
+		if !h.blurts() {
 			continue
 		}
 		text := ""
@@ -128,6 +128,10 @@ func (s *story) loadTraps() {
 			s.touched(h, h.Write(knownFile, text, 0o600), "printf %%s %s >%s", shellWords(text), knownFile)
 		}
 	}
+}
+
+func (h *host) blurts() bool {
+	return slices.ContainsFunc(h.traps(), func(path string) bool { return strings.HasPrefix(h.files[path].Text, blurting) })
 }
 
 func (h *host) traps() (paths []string) {

@@ -80,7 +80,9 @@ func (s *story) runScript(export command, h *host, script string) {
 	s.note("%s$ sh exported.sh", h.Name)
 	export.verb, h.settled = scriptVerb, false
 	s.observe(export, []*host{h}, func() (world.Result, error) { return s.operator.RunScript(h.Host, script) })
-	s.must(h.Remove(world.CutFile)) // a trap may have left it, with no connection to cut
+	if h.has(world.CutFile) { // a trap has left it, with no connection to cut
+		s.touched(h, h.Remove(world.CutFile), "rm %s", world.CutFile)
+	}
 }
 
 // observe gathers the evidence of one command, and checks what must hold after any.

@@ -63,5 +63,5 @@ func (s *story) checkPrivateFiles(v visit, output string) {
 // the operator has asked for a withheld log, or a step that did not list the secret has printed it.
 func (s *story) cannotBeMasked(e *event, secret site.Secret) bool {
 	inUse := slices.ContainsFunc(s.hosts, func(h *host) bool { return slices.Contains(s.site.SecretsInUse(h.Name), secret) })
-	return logsMissDerived && e.has("--reveal") || !inUse && (e.has("--reveal") || s.stray[secret])
+	return !inUse && (e.has("--reveal") || s.stray[secret])
 }

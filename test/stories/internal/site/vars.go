@@ -30,7 +30,7 @@ func (w *writer) vars() (tree.Table, inventoryVars) {
 			vars[name] = value
 		case "flag":
 			vars[name] = tree.Default{Node: decoy}
-			if true || w.inCUE() { // which has its own words for a boolean
+			if w.inCUE() { // which has its own words for a boolean
 				w.Flags = append(w.Flags, "--var", name+"="+tree.Plain(value))
 			} else {
 				w.Flags = append(w.Flags, "--var", name+"="+w.untyped(name, value))
