@@ -14,6 +14,7 @@ var commands = []action{
 	{"plan", 6, (*story).plan},
 	{"status", 4, reading("status", []string{"--no-secrets"})},
 	{"logs", 8, (*story).logs},
+	{"logs, after a secret has changed", 16, (*story).logsAfterRotation},
 	{"history", 2, reading("history", []string{"--since", "1h"})},
 	{"test", 3, reading("test", []string{"--any-gen"})},
 	{"query", 2, reading("query", nil)},
@@ -65,7 +66,7 @@ func (s *story) provision(d dice.Dice) bool {
 	f := s.stepFlags("provision", d)
 	f.maybe(25, s.choose(d)...)
 	f.maybe(55, "--format", "json")
-	f.maybe(8, "--verbose")
+	f.maybe(20, "--verbose")
 	f.maybe(5, "--note", "ticket 12; it's urgent")
 	f.maybe(5, "--parallel", "1")
 	s.run(s.parse(f.args))
@@ -115,8 +116,16 @@ func (s *story) logs(d dice.Dice) bool {
 	if !found || d.Chance("any step", 30) {
 		step = dice.Pick(d, "step", s.site.Main.Steps...)
 	}
-	return reading("logs", []string{step.Name})(s, d)
+	f := s.begin("logs", d)
+	f.maybe(75, step.Name)
+	f.maybe(25, s.choose(d)...)
+	f.maybe(50, "--format", "json")
+	s.run(s.parse(f.args))
+	return true
 }
+
+// logsAfterRotation asks for logs that hold a secret which sub can no longer read.
+func (s *story) logsAfterRotation(d dice.Dice) bool { return edit((*story).rotate)(s, d) && s.logs(d) }
 
 func (s *story) adopt(d dice.Dice) bool {
 	if !slices.ContainsFunc(s.site.Main.Steps, func(step *site.Step) bool { return !step.Repeatable }) {

@@ -46,7 +46,7 @@ func newStep(name string, d dice.Dice, earlier []*Step) *Step {
 	s := &Step{Name: name, Repeatable: d.Chance("repeatable", 55), Portable: !d.Chance("of host", 70), Version: 1, dice: d}
 	s.words = choosePhrases(d, shellPhrases, s.Portable)
 	if !s.Portable {
-		s.Secret, s.Fleet = d.Chance("secret", 40), !s.Repeatable && d.Chance("fleet", 25)
+		s.Secret, s.Fleet = d.Chance("secret", 50), !s.Repeatable && d.Chance("fleet", 25)
 		if d.Chance("when", 30) {
 			s.When = new(dice.Pick(d, "condition", Conditions...))
 		}
