@@ -5,6 +5,8 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"pgregory.net/rapid"
 
@@ -25,6 +27,7 @@ type outcome struct {
 // work tells a story for each seed on standard input, and returns the status to exit with.
 func work() int {
 	flag.Parse()
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // so as to clean up after a test that was killed
 	machine, err := world.NewMachine()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
