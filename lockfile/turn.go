@@ -35,6 +35,13 @@ func ParseHolder(line string) (Holder, error) {
 	return Holder{Operator: words[4], Since: since, Run: words[6]}, nil
 }
 
+// Leader is the latest rollout to have met on a host.
+type Leader struct {
+	Holder
+	// Number counts those that have, and is 0 if none has.
+	Number int
+}
+
 // Turn is the end of the latest record in turns/. After its holder's line:
 //
 //	about FIELD...          see [About]

@@ -68,9 +68,9 @@ type recordKeeper interface {
 }
 
 type meetingPlace interface {
-	Leader() (runner.Leader, error)
-	Lead(run lockfile.Holder, patience time.Duration) (runner.Leader, error)
-	StepDown(own runner.Leader) error
+	Leader() (lockfile.Leader, error)
+	Lead(run lockfile.Holder, patience time.Duration) (lockfile.Leader, error)
+	StepDown(own lockfile.Leader) error
 	OtherMarks() ([]string, error)
 }
 

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/host"
 	"github.com/sub/sub/provision/internal/notes"
 	"github.com/sub/sub/provision/internal/runner"
@@ -37,7 +38,7 @@ type Host struct {
 	holder *login // of the live turn
 	marker *login // whose mark it is, while that lives
 	leader *login // likewise, of Leader
-	Leader runner.Leader
+	Leader lockfile.Leader
 	// OtherMarks is what the request of that name returns.
 	OtherMarks []string
 	Logins     int

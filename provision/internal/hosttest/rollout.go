@@ -19,12 +19,12 @@ func (r *login) OtherMarks() ([]string, error) {
 	return r.machine.OtherMarks, r.acknowledge("OtherMarks")
 }
 
-func (h *Host) presentLeader() runner.Leader {
+func (h *Host) presentLeader() lockfile.Leader {
 	h.Leader.Alive = h.leader != nil && !h.leader.gone
 	return h.Leader
 }
 
-func (r *login) Leader() (leader runner.Leader, err error) {
+func (r *login) Leader() (leader lockfile.Leader, err error) {
 	err = r.request("Leader", func(h *Host) error {
 		leader = h.presentLeader()
 		return nil
@@ -32,10 +32,10 @@ func (r *login) Leader() (leader runner.Leader, err error) {
 	return leader, err
 }
 
-func (r *login) Lead(run lockfile.Holder, _ time.Duration) (leader runner.Leader, err error) {
+func (r *login) Lead(run lockfile.Holder, _ time.Duration) (leader lockfile.Leader, err error) {
 	err = r.request("Lead", func(h *Host) error {
 		if leader = h.presentLeader(); !leader.Alive || leader.Run == run.Run {
-			h.leader, h.Leader = r, runner.Leader{Holder: run, Number: leader.Number + 1}
+			h.leader, h.Leader = r, lockfile.Leader{Holder: run, Number: leader.Number + 1}
 			leader = h.presentLeader()
 		}
 		return nil
@@ -43,7 +43,7 @@ func (r *login) Lead(run lockfile.Holder, _ time.Duration) (leader runner.Leader
 	return leader, err
 }
 
-func (r *login) StepDown(runner.Leader) error {
+func (r *login) StepDown(lockfile.Leader) error {
 	return r.request("StepDown", func(h *Host) error {
 		h.leader = nil
 		return nil

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/host"
 	"github.com/sub/sub/provision/internal/outcome"
-	"github.com/sub/sub/provision/internal/runner"
 )
 
 // meeting is where rollouts find each other, whatever the order of their hosts: on the
@@ -19,7 +19,7 @@ type meeting struct {
 
 	// place is where this run is known to be up to date: no rollout has led there after last.
 	place *entry
-	last  runner.Leader
+	last  lockfile.Leader
 	// These are set while this run leads.
 	heartbeat *heartbeat
 	hangUp    func()
@@ -68,7 +68,7 @@ func (m *meeting) attend(ctx context.Context) (stale bool, rival *outcome.Proble
 }
 
 // lead starts the heartbeat if the leader that it returns is this run.
-func (m *meeting) lead(ctx context.Context, e *entry) (leader runner.Leader, err error) {
+func (m *meeting) lead(ctx context.Context, e *entry) (leader lockfile.Leader, err error) {
 	by := m.options.Operator
 	lasting, hangUp := context.WithCancel(ctx)
 	untilStopped, cancel := by.UntilStopped(ctx)

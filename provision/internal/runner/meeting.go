@@ -12,24 +12,17 @@ import (
 
 var meetingLibrary = newLibrary("meeting.sh", turnLibrary)
 
-// Leader is the latest rollout to have met on a host.
-type Leader struct {
-	lockfile.Holder
-	// Number counts those that have, and is 0 if none has.
-	Number int
-}
-
 // Leader returns the host's.
-func (r *Runner) Leader() (Leader, error) { return r.askLeader("show_leader") }
+func (r *Runner) Leader() (lockfile.Leader, error) { return r.askLeader("show_leader") }
 
 // Lead makes a run the leader, unless another is alive, and returns the one that is. The lead lasts
 // until StepDown, the connection's end, or until Heartbeat is not called for as long as patience.
-func (r *Runner) Lead(run lockfile.Holder, patience time.Duration) (Leader, error) {
+func (r *Runner) Lead(run lockfile.Holder, patience time.Duration) (lockfile.Leader, error) {
 	return r.askLeader(call("lead", wholeSeconds(patience), run.String()))
 }
 
 // StepDown ends the lead.
-func (r *Runner) StepDown(own Leader) error {
+func (r *Runner) StepDown(own lockfile.Leader) error {
 	return r.change(call("step_down", strconv.Itoa(own.Number)), meetingLibrary, "left")
 }
 
@@ -43,16 +36,16 @@ func (r *Runner) OtherMarks() ([]string, error) {
 	return slices.Compact(slices.Sorted(slices.Values(dirs))), cmp.Or(err, r.judge(got, "listed"))
 }
 
-func (r *Runner) askLeader(request string) (Leader, error) {
+func (r *Runner) askLeader(request string) (lockfile.Leader, error) {
 	if err := r.send(request, meetingLibrary); err != nil {
-		return Leader{}, err
+		return lockfile.Leader{}, err
 	}
 	got, err := r.receive()
 	if err != nil {
-		return Leader{}, err
+		return lockfile.Leader{}, err
 	}
 	lines := strings.Split(strings.TrimSpace(got.body), "\n") // a lost race for a number is complained of first
 	holder, _ := lockfile.ParseHolder(lines[len(lines)-1])    // one that has stepped down has an empty record
 	holder.Alive = got.yes("alive")
-	return Leader{holder, got.number("number")}, r.judge(got, "leader")
+	return lockfile.Leader{Holder: holder, Number: got.number("number")}, r.judge(got, "leader")
 }
