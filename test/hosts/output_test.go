@@ -70,7 +70,7 @@ func TestWhatACommandCostsInForks(t *testing.T) {
 			least, last = min(least, pid-last), pid
 		}
 		if shell == harness.BusyBox {
-			least -= 2 // sync and rm, for the block that each disk must take
+			least -= 2 // sync and rm, for the file that each disk must take
 		}
 		assert.Equal(t, 5, least, "the step, tee, cmp and two of sync")
 	})

@@ -160,7 +160,7 @@ func (r *fleetRound) destroy(host *machine) bool {
 		return false
 	}
 	host.Stop()
-	require.NoError(r.t, os.Rename(host.Path(r.ledger), host.Path(fmt.Sprint(r.ledger, ".", r.struck))))
+	require.NoError(r.t, os.Rename(host.Path(r.ledger), host.Path(fmt.Sprint("/srv/destroyed", r.struck))))
 	return true
 }
 
@@ -169,7 +169,7 @@ func (r *fleetRound) restore(host *machine) bool {
 	if host == r.hosts[0] || !host.Has(r.ledger) {
 		return false
 	}
-	copied := host.Path(fmt.Sprint(r.ledger, ".copy", r.struck))
+	copied := host.Path(fmt.Sprint("/srv/copy", r.struck))
 	host.Stop()
 	require.NoError(r.t, exec.CommandContext(r.t.Context(), "cp", "-a", host.Path(r.ledger), copied).Run())
 	host.Boot()

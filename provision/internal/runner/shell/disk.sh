@@ -41,7 +41,8 @@ unescape_mount() {
 }
 
 # flush_and_try PATH... flushes their file systems. BusyBox's sync keeps quiet about what they have
-# lost, so there each must then take one more block, in a folder that no other account owns.
+# lost, so there each must then take one more file, in a folder that no other account owns. A small
+# one would go into space that is set aside for such files, and that a thin pool has provided already.
 # shellcheck disable=SC3067 # every sh on Linux has -O
 flush_and_try() {
 	to_disk -f "$@" || return
@@ -51,7 +52,7 @@ flush_and_try() {
 		shift
 		d_probe=$d_path/.sub-probe-$$
 		# A disk that is merely full has lost nothing, and refuses the write itself.
-		[ ! -O "$d_path/." ] || printf %4096s '' >"$d_probe"
+		[ ! -O "$d_path/." ] || printf %262144s '' >"$d_probe"
 		[ ! -O "$d_probe" ] || set -- "$@" "$d_probe"
 	done 2>/dev/null
 	set +C
