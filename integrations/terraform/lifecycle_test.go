@@ -258,7 +258,7 @@ resource "sub_fleet" "shell" {
 		for _, want := range []string{
 			`provision.cmds[1].timeout: `, `hosts.a.ip: a host has no "ip"`, "hosts.b.address: it must be a string that is not empty",
 			"host_keys: it must be", "give either provision or file", "provision.cmds[0].cmd: step a: shell syntax",
-			"vars: it must be a map", `allow[1]: it must be "ahead"`,
+			"vars: it must be a map", `allow[1]: it must be one of "ahead", `,
 		} {
 			assert.Contains(t, said, want)
 		}
