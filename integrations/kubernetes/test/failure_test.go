@@ -147,7 +147,13 @@ func TestAFilterDoesNotDropABrokenCanary(t *testing.T) {
 	s := newSite(t, 3)
 	r := s.startReplica()
 	s.hosts[2].Stop()
-	s.declare(manifest{collect: `{type: fil/ssh, cmd: "! test -e ~/broken"}`, provision: "rollout: {}", steps: []string{noting("a", "touch broken; false")}})
+	m := manifest{collect: `{type: fil/ssh, cmd: "! test -e ~/broken"}`, provision: "rollout: {}", steps: []string{noting("a", "touch broken; false")}}
+	s.declare(m)
+	s.becomes("web", "HostsFailed", hasCounts(api.Counts{Total: 2, NotStarted: 2}))
+	assert.Equal(t, []string{"", "", ""}, s.ranEverywhere(), "the host that is down holds the rollout up")
+
+	m.spec = "allow: [dropped]"
+	s.declare(m)
 	halted := hasCounts(api.Counts{Total: 2, Failed: 1, NotStarted: 1})
 	s.becomes("web", "HostsFailed", halted)
 	r.awaitRounds(2)

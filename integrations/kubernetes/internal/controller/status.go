@@ -38,7 +38,7 @@ func setCondition(object *api.Fleet, c condition) {
 
 func (r *round) publish(ctx context.Context, found survey) error {
 	findings := api.Findings{Hosts: countByStatus(found.members), FailedTests: found.failedTests, Problems: merge(found.problems), Warnings: merge(found.warnings)}
-	return r.writeStatus(ctx, findings, condition{api.Synced, metav1.ConditionTrue, "Observed", "the spec is valid, and the hosts have been observed"}, readiness(findings, r.Spec.Mode))
+	return r.writeStatus(ctx, findings, condition{api.Synced, metav1.ConditionTrue, "Observed", "the spec is valid, and the hosts have been observed"}, readiness(findings, found.heldUp, r.Spec.Mode))
 }
 
 func (r *round) publishMistakes(ctx context.Context, mistakes revision.Mistakes) error {
@@ -62,7 +62,7 @@ func (r *round) publishSuspended(ctx context.Context) error {
 	return r.writeStatus(ctx, api.Findings{}, condition{api.Synced, metav1.ConditionUnknown, "Suspended", message}, condition{api.Ready, metav1.ConditionUnknown, "Suspended", message})
 }
 
-func readiness(found api.Findings, mode api.Mode) condition {
+func readiness(found api.Findings, heldUp bool, mode api.Mode) condition {
 	hosts, ready := found.Hosts, condition{kind: api.Ready, status: metav1.ConditionFalse}
 	var parts []string
 	for _, each := range hosts.ByStatus() {
@@ -75,7 +75,7 @@ func readiness(found api.Findings, mode api.Mode) condition {
 		ready.message += "; " + describe(found.Problems[0])
 	}
 	switch unfinished := hosts.OK+hosts.Skipped < hosts.Total; {
-	case hosts.Failed+hosts.Refused+hosts.Unreachable > 0:
+	case hosts.Failed+hosts.Refused+hosts.Unreachable > 0, unfinished && heldUp:
 		ready.reason = "HostsFailed"
 	case unfinished && mode == api.Apply:
 		ready.reason = "Applying"

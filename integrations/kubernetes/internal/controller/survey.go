@@ -19,6 +19,7 @@ type survey struct {
 	members            []api.Member
 	problems, warnings []api.Problem
 	failedTests        int
+	heldUp             bool // by a host that a filter has dropped, and that no count has
 }
 
 var errSlicesChanged = errors.New("the slices changed while they were being observed")
@@ -135,7 +136,7 @@ func (s survey) withRun(run *runOutcome) survey {
 	}
 	for _, host := range run.left.Hosts {
 		if problem, ok := errors.AsType[*provision.Problem](host.Err); ok && problem.Fault == provision.HostDropped && problem.Step == "" {
-			stillPending.Hosts = append(stillPending.Hosts, host)
+			s.heldUp, stillPending.Hosts = true, append(stillPending.Hosts, host)
 		}
 	}
 	s.problems = append(hostProblems(&stillPending), s.problems...)
