@@ -80,7 +80,9 @@ func (a *adopter) adopt() error {
 	case a.objection != nil:
 		return &Problem{Fault: Unverified, Message: "not adopted, because it has not passed the tests", Detail: a.objection.Error(), Err: a.objection}
 	}
-	if err := a.checkNotBehind(state, adoption, replace); err != nil {
+	if err := a.checkNothingForgotten(state); err != nil {
+		return err
+	} else if err := a.checkNotBehind(state, adoption, replace); err != nil {
 		return err
 	} else if err := h.Runner().Adopt(h.NextTurn(state), adoption); err != nil {
 		return err

@@ -52,6 +52,22 @@ func (r *run) peerLocks(ctx context.Context, generation string) func() map[strin
 	})
 }
 
+// checkNothingForgotten refuses, even for a named host, an adoption that stops short of a ledger left behind.
+// Nothing looks at that ledger once the new one has a lock, so its later steps would run again.
+func (a *adopter) checkNothingForgotten(state host.Reading) error {
+	other, bound := state.LeftBehind, a.run.Bound()
+	if other == nil {
+		return nil
+	}
+	for _, step := range bound.Steps[a.options.Through:] {
+		if !step.Repeatable && other.Rivals(bound.Spec.Generation, []lockfile.Step{{Name: step.Name}}) {
+			message := fmt.Sprintf("not adopted, because step %s would be left to run, and its ledger in %s does not rule out that it has run", step.Name, other.Dir)
+			return a.run.Refuse(lockfile.Moved, &Problem{Fault: Refusal, Step: step.Name, Message: message})
+		}
+	}
+	return nil
+}
+
 // checkNotBehind refuses a host that is known to lack a step which the adoption would count as done.
 func (a *adopter) checkNotBehind(state host.Reading, adoption runner.Adoption, replace bool) error {
 	h := a.run

@@ -45,6 +45,17 @@ func TestAdoptFollowsALedgerThatWasLeftBehindOnlyAsFarAsItGoes(t *testing.T) {
 	assert.Equal(t, "changed", op.Statuses(0, "adopt", "--force", "--through", "a"))
 }
 
+func TestAdoptDoesNotStopShortOfALedgerThatWasLeftBehind(t *testing.T) {
+	op := harness.NewOperator(t)
+	op.InProcess(1)
+	const steps = `cmds = [{ name = "a", cmd = "true" }, { name = "b", cmd = "true" }, { name = "c", cmd = "true" }]`
+	op.Steps(steps)
+	op.Sub(0, "provision", "--through", "b")
+	op.Steps("layer = 'app'\n" + steps)
+	assert.Equal(t, "refused:moved", op.Statuses(1, "adopt", "--force", "--through", "a"))
+	assert.Equal(t, "changed", op.Statuses(0, "adopt", "--force", "--through", "b"))
+}
+
 func TestARequiredRepeatableStepMustHaveSucceededOnce(t *testing.T) {
 	op := harness.NewOperator(t)
 	host := op.InProcess(1)[0]
