@@ -107,7 +107,8 @@ func (s *story) mayReachOut(e *event, hint command, h *host) bool {
 		return false
 	}
 	prose := regexp.MustCompile(`--limit \S+`).ReplaceAllString(e.Stdout+e.Stderr, "")
-	return hint.verb == "query" || hint.value("--limit") == h.Name && regexp.MustCompile(h.Name+`\b`).MatchString(prose)
+	named := slices.Contains(strings.Split(hint.value("--limit"), ","), h.Name)
+	return hint.verb == "query" || named && regexp.MustCompile(h.Name+`\b`).MatchString(prose)
 }
 
 // followHint runs a command that the last one suggested. The operator is truthful,

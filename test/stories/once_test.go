@@ -169,7 +169,8 @@ func (s *story) checkAdoption(e *event, v visit, step *site.Step) {
 		return
 	}
 	peerHasIt := slices.ContainsFunc(e.visits, func(peer visit) bool {
-		return slices.Contains(e.chosen, peer.host) && peer.loggedIn && peer.attempts[step.Name] == finished && isLocked(peer.before, e.file, step)
+		sameGeneration := generation(peer.before, e.file) == generation(v.before, e.file)
+		return sameGeneration && slices.Contains(e.chosen, peer.host) && peer.loggedIn && peer.attempts[step.Name] == finished && isLocked(peer.before, e.file, step)
 	})
 	if v.attempts[step.Name] == failed || peerHasIt && !step.Fleet && !isLocked(v.before, e.file, step) {
 		s.fail(falseAdoption, "%s on %s", step.Name, v.Name)
