@@ -16,7 +16,8 @@ import (
 	"github.com/sub/sub/provision/internal/runner"
 )
 
-// This file keeps an adoption from passing over a step that a host is known to lack, unless the operator names the host.
+// This file keeps an adoption from passing over a step that a host is known to lack, unless the operator
+// names the host, and from leaving to run again one that it has had.
 
 // peerLock says of a once-step which host has it, and whether every host that does has only adopted it.
 type peerLock struct {

@@ -55,13 +55,14 @@ func (f *File) Lint() (warnings []Mistake, err error) {
 
 // lintProbes warns of each filter that drops the hosts that are down, where a step reads all the hosts.
 func (f *File) lintProbes() (warnings []Mistake) {
+	if f.hostsReader == "" {
+		return nil
+	}
 	for i, stage := range f.Collect {
 		switch stage.(type) {
 		case inventory.IfPing, inventory.IfPort, inventory.IfSSH:
-			if f.hostsReader != "" {
-				warnings = append(warnings, Mistake{f.root.list("collect")[i].at, fmt.Errorf(
-					"%s drops a host that is down, and step %s would then take the rest for the whole fleet; remove the filter, and use %s", stage.Type(), f.hostsReader, option.Limit)})
-			}
+			warnings = append(warnings, Mistake{f.root.list("collect")[i].at, fmt.Errorf(
+				"%s drops a host that is down, and step %s would then take the rest for the whole fleet; remove the filter, and use %s", stage.Type(), f.hostsReader, option.Limit)})
 		}
 	}
 	return warnings
