@@ -46,7 +46,8 @@ func TestAJobOfAStartUpFileWritesIntoNoReply(t *testing.T) {
 }
 
 func TestAQuietLoginIsNotWrapped(t *testing.T) {
-	afterEachLogin(t, "sleep 1 >/dev/null 2>&1 &", func(t *testing.T, shell *Shell, _ string) {
+	// Redirected before the fork: a job that has yet to do so itself does share the streams.
+	afterEachLogin(t, "{ sleep 1 & } >/dev/null 2>&1", func(t *testing.T, shell *Shell, _ string) {
 		requireUsable(t, shell)
 		assert.Equal(t, shell.process.Stdout, shell.replies.source)
 	})
