@@ -65,3 +65,11 @@ func TestAStepThatMadeItsWhenFalseRunsWhenThatIsTrueAgain(t *testing.T) {
 	assert.Equal(t, "stays clears clears", host.Words("ran"))
 	op.Sub(0, "history")
 }
+
+func TestAWhenThatItsStepHasBrokenFailsTheRun(t *testing.T) {
+	op := harness.NewOperator(t)
+	host := op.InProcess(1)[0]
+	op.Steps(`cmds = [{ name = "drain", repeatable = true, when = "host.state == 'full'", cmd = "rm state" }]` + "\n[query]\nstate = 'cat state'")
+	host.Write("state", "full")
+	assert.Contains(t, op.Sub(1, "provision"), "step drain has run, but it is not known whether it has made its when false")
+}

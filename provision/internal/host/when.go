@@ -39,8 +39,9 @@ type recheckedWhen struct {
 func (h *Run) recheck(index, turn int) error {
 	holds, err := h.peers.Recheck(index)
 	if problem := outcome.AsProblem(err); problem != nil && !h.stop.requested() {
-		h.report.warn(fmt.Sprintf("it is not known whether step %s has made its when false, so it may not run when that is next true: %s", h.bound.Steps[index].Name, problem.Message))
-		holds, err = true, nil
+		unknown := *problem
+		unknown.Message = fmt.Sprintf("step %s has run, but it is not known whether it has made its when false, so it may not run when that is next true: %s", h.bound.Steps[index].Name, problem.Message)
+		return &unknown
 	}
 	if err == nil {
 		h.rechecked[index] = recheckedWhen{turn, holds}
