@@ -90,6 +90,15 @@ linters:
             - github.com/sub/sub/lockfile
             - github.com/sub/sub/remote
             - github.com/sub/sub/internal/
+        fleet-joint:
+          files: ["${config-path}/fleet/internal/joint/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/fleet/internal/config
+            - github.com/sub/sub/provision
+            - github.com/sub/sub/lockfile
+            - github.com/sub/sub/remote
         fleet-choose:
           files: ["${config-path}/fleet/internal/choose/**", "!$test"]
           list-mode: lax

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sub/sub/fleet/internal/secrets"
 	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/provision"
 )
 
 // call is one operation on one file's hosts.
@@ -17,9 +18,12 @@ type call struct {
 	noSecrets bool
 	// joint is set where StepOptions.WithRequired runs several files.
 	joint *jointRun
-	// nested is set where it runs within another file's run, whose hosts neither begin nor end with it.
-	nested bool
+	// limits is set where it runs within another file's batches.
+	limits *provision.Limits
 }
+
+// nested reports whether the call is within another file's run, whose hosts neither begin nor end with it.
+func (c *call) nested() bool { return c.limits != nil }
 
 // operate does what every operation begins and ends with. The work masks its own report.
 func operate[Report any](ctx context.Context, f *Fleet, operation Operation, work func(context.Context, *call) (*Report, error)) (*Report, error) {

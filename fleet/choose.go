@@ -114,10 +114,10 @@ func (c *call) askFor(ctx context.Context, condition choose.Condition) (map[stri
 	return said, ctx.Err()
 }
 
-// addDropped tells an engine of the known hosts that filters have dropped, if a rollout or a fleet step needs that.
+// addDropped tells an engine of the known hosts that filters have dropped, if a rollout or a step needs that.
 func (c *call) addDropped(options *provision.Options) (err error) {
 	spec, root := c.file.config.Provision, c.root()
-	if spec.Rollout == nil && options.Batches == nil && !slices.ContainsFunc(spec.Steps, func(step provision.StepSpec) bool { return step.Fleet }) {
+	if spec.Rollout == nil && options.Batches == nil && !slices.ContainsFunc(spec.Steps, func(step provision.StepSpec) bool { return step.Fleet || step.Parallel > 0 }) {
 		return nil
 	}
 	present := choose.Among(c.all)

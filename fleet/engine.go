@@ -166,7 +166,7 @@ func (c *call) runEngine(ctx context.Context, kind programKind, options provisio
 	}
 	options.Reconnect, options.Operator = c.file.config.SSH.Reconnect, c.operator()
 	if c.options.Events != nil {
-		options.Follow, options.Events = c.options.StreamOutput, (&relay{file: c.reachedFile, nested: c.nested, outputs: map[string]*stepOutput{}}).event
+		options.Follow, options.Events = c.options.StreamOutput, (&relay{file: c.reachedFile, nested: c.nested(), outputs: map[string]*stepOutput{}}).event
 	}
 	if !kind.stepless {
 		if err := c.addCommit(ctx, program, &options); err != nil {

@@ -52,7 +52,7 @@ func (f *reachedFile) raise(event Event) {
 
 // beginRun raises RunBegan, and returns what raises RunEnded.
 func (c *call) beginRun(hosts int) (end func()) {
-	if c.nested {
+	if c.nested() {
 		return func() {}
 	}
 	event := Event{Kind: RunBegan, Hosts: hosts}

@@ -1,38 +1,26 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/sub/sub/fleet/internal/choose"
 	"github.com/sub/sub/fleet/internal/config"
 	"github.com/sub/sub/fleet/internal/hints"
+	"github.com/sub/sub/fleet/internal/joint"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
-	"github.com/sub/sub/remote"
 )
 
 // jointRun is what the files of one call with StepOptions.WithRequired share.
 type jointRun struct {
+	*joint.Run
 	// hints and steps are for the command that repeats the whole of it.
 	hints hints.Writer
 	steps StepOptions
-	// foreseen and unfinished are as in provision.Requirement, by the outer file's names for the hosts.
-	foreseen, unfinished map[*config.File]map[string]bool
-	// work plans or provisions a file.
+	// work plans or provisions a file, as the call does.
 	work stepsWork
-	// groundwork is set once some required files have been put off until the outer one's batches.
-	groundwork *groundwork
-}
-
-// add returns the run of a required file, which has yet to begin.
-func (j *jointRun) add(part *call) *requiredRun {
-	part.joint = j
-	j.foreseen[part.file.config], j.unfinished[part.file.config] = map[string]bool{}, map[string]bool{}
-	return &requiredRun{call: part, steps: j.steps.forRequired(part.file)}
 }
 
 // stepsWork plans or provisions one file. It leaves judging the report to its caller.
@@ -47,85 +35,85 @@ func (c *call) withRequired(ctx context.Context, options StepOptions, planning b
 	if err != nil {
 		return nil, err
 	}
-	c.joint = &jointRun{hints: c.hintWriter(), steps: options, work: work, foreseen: map[*config.File]map[string]bool{}, unfinished: map[*config.File]map[string]bool{}}
-	runs := lists.Map(parts, c.joint.add)
-	if err := c.doRequired(ctx, runs, planning); err != nil {
+	files := lists.Map(parts, func(part *requiredPart) joint.File { return part })
+	c.joint = &jointRun{Run: joint.New(c.file.config, files, planning), hints: c.hintWriter(), steps: options, work: work}
+	for _, part := range parts {
+		part.joint = c.joint
+	}
+	if err := c.joint.Begin(ctx, c.batchSizes(options)); err != nil {
 		return nil, err
 	}
 	report, err := work(c, ctx, options)
 	if err != nil {
 		return nil, err
-	} else if planning {
-		c.foresee(report)
-	} else if err := c.joint.conclude(ctx, runs, report); err != nil {
+	}
+	results, err := c.joint.Conclude(ctx, report.Hosts)
+	if err != nil {
 		return nil, err
 	}
-	report.Required, report.File = lists.Map(runs, func(run *requiredRun) *Report { return run.report }), c.file.config.Path
+	report.Required, report.File = make([]*Report, len(parts)), c.file.config.Path
+	for i, part := range parts {
+		part.report.Hosts, part.report.File, report.Required[i] = results[i], part.file.config.Path, part.report
+		if !planning {
+			part.report.hints.Unfinished = part.report.unfinished()
+		}
+	}
 	return report, nil
 }
 
-// doRequired does the work for each required file, or only plans those that are put off until this one's batches.
-func (c *call) doRequired(ctx context.Context, runs []*requiredRun, planning bool) error {
-	sizes := c.batchSizes(c.joint.steps)
-	var putOff []*requiredRun
-	for _, run := range runs {
-		if !planning && sizes != nil && run.file.config.Provision.Rollout == nil {
-			if !precedesRollout(run, runs) {
-				putOff = append(putOff, run)
-				continue
-			}
-			run.steps.Batches = sizes
-		}
-		if err := run.begin(ctx, c.joint.work); err != nil {
-			return err
-		}
-		c.joint.learn(run.openFile, run.report.Hosts, planning)
-	}
-	if putOff != nil {
-		c.joint.groundwork = &groundwork{joint: c.joint, first: map[string]bool{}, unbuilt: map[string]bool{}, shut: map[*provision.StepSpec]string{}}
-	}
-	for _, run := range putOff {
-		if err := c.joint.groundwork.add(ctx, run); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// foresee has a plan show as pending the hosts for which a required file has work, such as to make the account.
-func (c *call) foresee(plan *Report) {
-	for _, file := range slices.Backward(c.file.config.Required) {
-		for i, host := range plan.Hosts {
-			failure, failed := errors.AsType[*remote.Error](host.Err)
-			switch {
-			case !c.joint.foreseen[file][host.Host]:
-			case host.Status == provision.OK:
-				plan.Hosts[i].Status, plan.Hosts[i].Note = provision.Pending, "only in "+file.Path
-			case failed && host.Reason == "" && (failure.Cause == remote.LoginRefused || failure.SudoFailed()):
-				plan.Hosts[i] = provision.Result{Host: host.Host, Status: provision.Pending, Note: "its steps are not known, since this file cannot log in; " + file.Path + " may see to that"}
-			}
-		}
+// batchSizes returns those of the call's rollout, or nil if it has none.
+func (c *call) batchSizes(options StepOptions) []string {
+	switch rollout := c.file.config.Provision.Rollout; {
+	case options.Batches != nil || rollout == nil:
+		return options.Batches
+	case len(rollout.Batches) == 0:
+		return []string{"1"}
+	default:
+		return lists.Map(rollout.Batches, provision.Batch.String)
 	}
 }
 
-// conclude follows the outer file's provision. Its steps may have undone those of the required files.
-func (j *jointRun) conclude(ctx context.Context, runs []*requiredRun, outer *Report) (err error) {
-	var changed []string
-	for _, host := range outer.Hosts {
-		if host.Status == provision.Changed {
-			changed = append(changed, host.Host)
+// requiredPart is a required file's call. It implements joint.File, which documents its methods.
+type requiredPart struct {
+	*call
+	compiled *provision.Program
+	// report is that of its first run, with the notes of the later ones.
+	report *Report
+}
+
+func (r *requiredPart) Config() *config.File         { return r.file.config }
+func (r *requiredPart) Program() *provision.Program  { return r.compiled }
+func (r *requiredPart) OuterName(host string) string { return r.rootName(host) }
+func (r *requiredPart) Stopped() bool                { return r.stopped() }
+
+func (r *requiredPart) Do(ctx context.Context, work joint.Work) ([]provision.Result, error) {
+	some, do, options := *r.call, r.joint.work, r.joint.steps.forRequired(r.file)
+	some.limits, options.Batches = work.Limits, work.Batches
+	if work.Plan {
+		do = (*call).planFile
+	}
+	if work.Hosts != nil {
+		chosen := map[string]bool{}
+		for _, name := range work.Hosts {
+			chosen[name] = true
 		}
+		some.hosts, some.dropped = slices.DeleteFunc(slices.Clone(r.hosts), func(host inventory.Host) bool { return !chosen[r.OuterName(host.Name)] }), nil
 	}
-	if j.groundwork != nil {
-		j.groundwork.conclude()
+	if len(some.hosts) == 0 {
+		return nil, nil
 	}
-	for _, run := range runs {
-		if !run.nested { // else each batch has seen to it
-			run.repair(ctx, changed)
-		}
-		err = cmp.Or(err, run.err)
+	report, err := do(&some, ctx, options)
+	switch {
+	case err != nil:
+		return lists.Map(some.hosts, func(host inventory.Host) provision.Result {
+			return provision.Result{Host: host.Name, Status: provision.NotStarted}
+		}), err
+	case r.report == nil:
+		r.report = report
+	default:
+		r.report.Notes = append(r.report.Notes, report.Notes...)
 	}
-	return err
+	return report.Hosts, nil
 }
 
 // forRequired returns the options that hold for a required file too.
@@ -136,7 +124,7 @@ func (o StepOptions) forRequired(file *File) StepOptions {
 
 // prepareRequired returns a call for each required file, having found the mistakes in every
 // file before any is run. It returns none if the outer file would skip all of its hosts.
-func prepareRequired(ctx context.Context, outer *call, options StepOptions) (parts []*call, err error) {
+func prepareRequired(ctx context.Context, outer *call, options StepOptions) (parts []*requiredPart, err error) {
 	kind := programKind{claim: options.Claim}
 	if _, err := outer.quietEngine(kind, options.Through); err != nil {
 		return nil, err
@@ -153,13 +141,15 @@ func prepareRequired(ctx context.Context, outer *call, options StepOptions) (par
 		if err != nil {
 			return nil, err
 		}
-		part := &call{openFile: file, selection: selection{dropped: outer.dropped}, noSecrets: outer.noSecrets}
+		part := &requiredPart{call: &call{openFile: file, selection: selection{dropped: outer.dropped}, noSecrets: outer.noSecrets}}
 		part.actOn(choose.Among(outer.hosts))
 		if err := part.checkInventory(); err != nil {
 			return nil, err
 		} else if err := part.readSecrets(ctx, allSecrets, ""); err != nil {
 			return nil, err
 		} else if _, err := part.quietEngine(kind, ""); err != nil {
+			return nil, err
+		} else if part.compiled, err = part.program(kind); err != nil {
 			return nil, err
 		}
 		parts = append(parts, part)
@@ -181,7 +171,7 @@ func prepareRequired(ctx context.Context, outer *call, options StepOptions) (par
 	for _, part := range parts {
 		part.actOn(func(name string) bool { return ours[name] })
 	}
-	return slices.DeleteFunc(parts, func(part *call) bool { return len(part.hosts) == 0 }), nil
+	return slices.DeleteFunc(parts, func(part *requiredPart) bool { return len(part.hosts) == 0 }), nil
 }
 
 // survey reads the ledgers of the call's hosts, without regard to any step.
@@ -196,22 +186,4 @@ func (c *call) survey(ctx context.Context, claim bool) ([]provision.Result, erro
 // actOn has a required file act on some of the outer file's hosts.
 func (c *call) actOn(outer func(name string) bool) {
 	c.hosts = slices.DeleteFunc(slices.Clone(c.all), func(host inventory.Host) bool { return !outer(c.outer.names[host.Name]) })
-}
-
-// learn notes what a required file's run means for the files that follow. Where
-// it went well or skipped the host, they go by the ledger.
-func (j *jointRun) learn(required *openFile, hosts []provision.Result, planning bool) {
-	foreseen, unfinished := j.foreseen[required.file.config], j.unfinished[required.file.config]
-	for _, host := range hosts {
-		over := host.Status == provision.OK || host.Status == provision.Changed || host.Status == provision.Skipped || isOnlyHeldOut(host)
-		name := required.outer.names[host.Host]
-		foreseen[name] = !over && planning && !host.Status.Bad()
-		unfinished[name] = !over && !foreseen[name]
-	}
-}
-
-// isOnlyHeldOut reports whether a host's steps are done, and it waits for another layer's rollout, which may be the next file's.
-func isOnlyHeldOut(host provision.Result) bool {
-	problem, ok := errors.AsType[*provision.Problem](host.Err)
-	return ok && problem.Fault == provision.OtherLayerOut && problem.Host == ""
 }

@@ -26,7 +26,7 @@ type StepOptions struct {
 	// Claim builds blank hosts, even if the file has claim = false.
 	Claim bool
 	// Allow goes on where a host would be refused for one of these reasons: "ahead", "out-of-order", "requires", "moved".
-	// With "dropped", a known host that a filter could not reach holds up no rollout or fleet step.
+	// With "dropped", a known host that a filter could not reach holds up no rollout or step.
 	Allow []string
 	// WithRequired does the files that this one requires first, on its chosen hosts but
 	// for those that it skips; those without a rollout, within this one's batches. Claim, Allow, Note and HoldFailures hold
@@ -100,7 +100,7 @@ func (o StepOptions) checkRerun(program *provision.Program) error {
 
 func (c *call) runSteps(ctx context.Context, o StepOptions, options provision.Options, work func(*provision.Engine) []provision.Result) (*Report, error) {
 	allows := func(reason lockfile.Reason) bool { return slices.Contains(option.Split(o.Allow), string(reason)) }
-	options.Through, options.Diff = o.Through, !o.NoDiffs
+	options.Through, options.Diff, options.Limits = o.Through, !o.NoDiffs, c.limits
 	if o.Note != "" { // which the ledger keeps
 		c.learnSecrets(ctx)
 	}
@@ -209,8 +209,8 @@ func (p *permission) mayStart() func() bool {
 func (c *call) provisionFile(ctx context.Context, options StepOptions, mayStart func() bool) (*Report, error) {
 	past := newRetryState(options.Memory, c.file.Generation())
 	guards := provision.Options{Verify: c.batchVerifier(), Withhold: past.hasFailed, Missing: past.missing(choose.Among(c.hosts)), MayStart: mayStart}
-	if c.outer == nil && c.joint != nil && c.joint.groundwork != nil {
-		guards.Groundwork = c.joint.groundwork
+	if c.outer == nil && c.joint != nil {
+		guards.Groundwork = c.joint.Groundwork()
 	}
 	report, err := c.runSteps(ctx, options, guards, func(e *provision.Engine) []provision.Result {
 		if c.options.StreamOutput && c.options.Events != nil {

@@ -46,7 +46,7 @@ func (r *Report) anyHost(is func(provision.Result) bool) bool {
 // canBeNamed reports whether a limit can choose the host, which it cannot if the inventory lacks it.
 func canBeNamed(host provision.Result) bool {
 	problem, ok := errors.AsType[*provision.Problem](host.Err)
-	return !ok || problem.Step != "" || problem.Fault != provision.HostDropped && problem.Fault != provision.HostMissing
+	return !host.IsDropped() && (!ok || problem.Fault != provision.HostMissing)
 }
 
 func (r *Report) marked() (hosts []string) {

@@ -45,7 +45,8 @@ func (c *call) requirements() (requirements []provision.Requirement, err error) 
 			requirement.Dialer = required.dialer.With(file.ProvisionFlags)
 		}
 		if c.joint != nil {
-			requirement.Foreseen, requirement.Unfinished = c.ownNames(c.joint.foreseen[file]), c.ownNames(c.joint.unfinished[file])
+			foreseen, unfinished := c.joint.Standing(file)
+			requirement.Foreseen, requirement.Unfinished = c.ownNames(foreseen), c.ownNames(unfinished)
 		}
 		requirements = append(requirements, requirement)
 	}

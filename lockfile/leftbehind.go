@@ -27,3 +27,11 @@ func (b LeftBehind) Rivals(generation string, steps []Step) bool {
 		return locked || b.Turn.Open != nil && b.Turn.Open.Step == step.Name
 	})
 }
+
+// HasBegunOnce reports whether a once-step of that name has really run under the ledger, or may have.
+func (l *Ledger) HasBegunOnce(step string) bool {
+	if lock, locked := l.Locks[step]; locked {
+		return !lock.Repeatable && !lock.Skipped
+	}
+	return l.Turn.Open != nil && l.Turn.Open.Step == step && !l.Turn.Open.Lock.Repeatable
+}

@@ -118,3 +118,25 @@ func TestAFailureInAParallelStepIsRememberedThoughItsWhenIsNowFalse(t *testing.T
 		})
 	}
 }
+
+func TestAHostThatCannotBeReadHoldsAPlaceInAParallelStep(t *testing.T) {
+	for name, tc := range map[string]struct {
+		places, most int
+		rollout      *Rollout
+		want         string
+	}{
+		"the only one":           {1, 0, nil, "failed blocked, failed blocked, failed blocked, unreachable"},
+		"one of three":           {3, 2, nil, "changed, changed, changed, unreachable"},
+		"a rollout has a budget": {1, 1, &Rollout{MaxFailures: 1}, "changed, changed, changed, unreachable"},
+	} {
+		inBubble(t, name, func(t *testing.T) {
+			c, spec := newCluster(t, 4), clusterSpec(StepSpec{Name: "restart", Parallel: tc.places})
+			c.hosts[3].PowerOff()
+			events, most := mostInside("restart")
+			spec.Rollout = tc.rollout
+			assert.Equal(t, tc.want, verdicts(c.provision(spec, Options{Parallel: 8, Events: events})))
+			assert.Equal(t, tc.most, most())
+			assert.NotContains(t, verdicts(c.engine(spec, Options{}, "0123", "012").Provision(t.Context())), "failed")
+		})
+	}
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/cluster"
 	"github.com/sub/sub/provision/internal/rollout"
 	"github.com/sub/sub/query"
 	"github.com/sub/sub/remote"
@@ -67,11 +68,13 @@ type Options struct {
 	// among this engine's. A rollout then starts no batch, and adds a result for each.
 	Missing []string
 	// Dropped are the hosts with known keys that a filter keeps out of Fleet. No fleet step starts while one
-	// cannot be read. DroppedFromRun are those of them that this engine would have had: a rollout counts them as unreachable.
+	// cannot be read. DroppedFromRun are those of them that this engine would have had: they count as unreachable.
 	Dropped, DroppedFromRun []inventory.ProbedOut
 
 	// Groundwork, if set, is done within a rollout's batches. Requires must foresee it.
 	Groundwork Groundwork
+	// Limits is set where this program is such groundwork, and is the same for every batch.
+	Limits *Limits
 
 	// Stop, once closed, lets running steps finish and starts nothing new. To
 	// leave at once, cancel the context.
@@ -85,6 +88,12 @@ type Options struct {
 
 // Groundwork is the work of required programs that have no rollout of their own.
 type Groundwork = rollout.Groundwork
+
+// Limits is who is in each of a program's steps with a Parallel, and who has failed there.
+type Limits = cluster.Limits
+
+// NewLimits knows of no host yet.
+func NewLimits(p *Program) *Limits { return cluster.NewLimits(p.compiled) }
 
 // Requirement is a program that a host must have run first.
 type Requirement struct {

@@ -14,7 +14,7 @@ import (
 func (e *Engine) Plan(ctx context.Context) []Result {
 	r := e.newRun()
 	defer r.close()
-	r.options.Failures.EvenIfDue = true
+	r.options.Failures.EvenIfDue = e.options.Limits == nil // the plan of groundwork is acted on
 	results := r.together(ctx, cluster.ToPlan, func(run *host.Run, peers host.Peers) Result {
 		run.DryRun(peers, e.explain)
 		result := run.Result()

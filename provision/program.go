@@ -12,6 +12,9 @@ import (
 // Spec describes one generation of servers. It is what a checked file says, with its defaults filled in.
 type Spec = program.Spec
 
+// Role is a file that requires another, and from which steps may have been moved into that.
+type Role = program.Role
+
 // StepSpec is a script, and the files that go with it.
 type StepSpec = program.StepSpec
 
@@ -96,6 +99,11 @@ func (p *Program) Sent() []*Sent { return p.compiled.Sent() }
 // what the file says of each var, and which sources git tracks.
 func (p *Program) Definitions(vars map[string]string, inGit func(source string) bool) map[string]string {
 	return p.compiled.Definitions(vars, inGit)
+}
+
+// InventoryReads returns what each repeatable step may read of an inventory, by name.
+func (p *Program) InventoryReads() (map[string]inventory.Reads, error) {
+	return p.compiled.InventoryReads()
 }
 
 // ExportOptions is what goes into an exported script besides the steps.

@@ -70,8 +70,10 @@ const (
 	HostBehind     = outcome.HostBehind    // it reads Problem.Host, which lacks a step and is not in the run or batch
 	MachineGone    = outcome.MachineGone   // a fleet step's attempt has no result, and its machine is gone; Problem.Host has its note
 	NoHostFits     = outcome.NoHostFits    // a fleet step's When holds for no host in the run or batch
-	HostDropped    = outcome.HostDropped   // a filter has dropped Problem.Host, which a rollout or a fleet step cannot do without
+	HostDropped    = outcome.HostDropped   // a filter has dropped Problem.Host, which a rollout or a step cannot do without
+	HostUnread     = outcome.HostUnread    // Problem.Host cannot be read, and so may be in a step with a Parallel
 	OtherLayerOut  = outcome.OtherLayerOut // another layer's rollout has yet to finish on the host, or on Problem.Host
+	StepMoved      = outcome.StepMoved     // a once-step has run as one of a program that requires this one
 	StillDrifted   = outcome.StillDrifted  // a repeatable step has drifted again in the run that repaired it
 )
 

@@ -5,6 +5,9 @@ import "github.com/sub/sub/remote/internal/hostkeys"
 // KnowsKeys reports of each target whether a host key is on record for it, and so a machine
 // is expected there. It contacts none.
 func (d *Dialer) KnowsKeys(targets []Target) ([]bool, error) {
+	if len(targets) == 0 {
+		return nil, nil
+	}
 	store, err := hostkeys.NewStore(hostkeys.Options{KnownHosts: d.options.KnownHosts, Pinned: d.options.HostKeys, Accepted: d.options.AcceptedKeys})
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package hosts
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -109,4 +110,26 @@ func TestALayerThatWasMovedAlongWithItsRolesLedgerIsFound(t *testing.T) {
 	assert.NoError(t, os.Rename(host.Path(".sub"), host.Path("state")))
 	assert.Contains(t, op.Sub(1, "provision", "--with-required"), "ledger in ~/state/layers/base has run steps of this file")
 	assert.Equal(t, "base", host.Words("ran"))
+}
+
+func TestAStepThatMovesFromARoleIntoItsBaselineDoesNotRunAgain(t *testing.T) {
+	const step, app = `{ name = "accounts", cmd = "echo accounts >>ran" }`, `{ name = "app", cmd = "true" }`
+	for name, left := range map[string]string{"removed": "", "kept as a name": `{ name = "accounts", accepts = ["%s"] }, `} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			op := harness.NewOperator(t)
+			host := op.InProcess(1)[0]
+			op.Steps("cmds = [" + step + ", " + app + "]")
+			op.Sub(0, "provision")
+			_, checksum, _ := strings.Cut(host.Read(".sub/locks/accounts"), "checksum=v1:")
+			op.Steps("layer = 'base'\ncmds = [" + step + "]")
+			op.Write("base.toml", strings.Replace(op.Read("sub.toml"), "gen = '", "gen = 'base-", 1))
+			op.Steps("requires = ['base.toml']\ncmds = [" + strings.Replace(left, "%s", checksum[:12], 1) + app + "]")
+			assert.Contains(t, op.Sub(1, "plan", "--with-required"), "step accounts has moved here")
+			assert.Contains(t, op.Sub(1, "provision", "--with-required"), "sub adopt --through accounts -f base.toml")
+			op.Sub(0, "adopt", "--through", "accounts", "-f", "base.toml", "--force")
+			op.Sub(0, "provision", "--with-required", "--allow", "ahead")
+			assert.Equal(t, "accounts", host.Words("ran"))
+		})
+	}
 }

@@ -64,3 +64,32 @@ func TestAFleetStepWaitsForAKnownHostThatAFilterHasDropped(t *testing.T) {
 	assert.Equal(t, "changed", op.Statuses(0, "provision", "--allow", "dropped"))
 	assert.Equal(t, "ok", op.Statuses(0, "provision"))
 }
+
+func TestAParallelStepWaitsForAHostThatItMayHaveBroken(t *testing.T) {
+	const steps = `cmds = [{ name = "a", parallel = 1, cmd = "echo a >>ran" }]`
+	for name, describe := range map[string]func(*harness.Operator){
+		"unreachable": func(op *harness.Operator) { op.Steps(steps) },
+		"dropped":     func(op *harness.Operator) { filtered(op, steps, "type = 'fil/port'") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			op := harness.NewOperator(t)
+			hosts := op.InProcess(2)
+			hosts[0].Stop()
+			describe(op)
+			said := op.Sub(1, "provision")
+			assert.Contains(t, said, "step a takes 1 at a time, and "+hosts[0].Address+" cannot be read")
+			assert.Regexp(t, `sub provision (--allow dropped|--limit '!)`, said)
+			assert.False(t, hosts[1].Has("ran"))
+			assert.Equal(t, "changed", op.Statuses(0, "provision", "--limit", "!"+hosts[0].Address))
+		})
+	}
+}
+
+func TestAParallelStepStaysShutThoughAFilterDropsTheHostThatItBroke(t *testing.T) {
+	op := harness.NewOperator(t)
+	hosts := op.InProcess(2)
+	filtered(op, `cmds = [{ name = "a", parallel = 1, cmd = "touch down; false" }]`, "type = 'fil/ssh'\ncmd = '! test -e down'")
+	op.Sub(1, "provision", "--limit", hosts[0].Address)
+	assert.Contains(t, op.Sub(1, "provision"), hosts[0].Address+" did not get through it")
+	assert.False(t, hosts[1].Has("down"))
+}

@@ -233,3 +233,14 @@ func TestTheMarkOfALedgerInAnotherFolderKeepsAHostOut(t *testing.T) {
 	op.Sub(1, "provision")
 	assert.Equal(t, "out1 patch1 out1 app1", op.Words("journal"))
 }
+
+func TestAHostThatFailedInABaselinesParallelStepGoesFirst(t *testing.T) {
+	op := harness.NewOperator(t)
+	hosts := op.InProcess(2)
+	describeAs(op, "base.toml", `layer = 'base'`+"\n"+`cmds = [{ name = "restart", parallel = 1, cmd = "touch down; false" }]`)
+	op.Steps(`rollout = { max_failures = 5 }` + "\nrequires = ['base.toml']\n" + `cmds = [{ name = "app", cmd = "true" }]`)
+	op.Sub(1, "provision", "-f", "base.toml", "--limit", hosts[1].Address)
+	hosts[1].Remove("down")
+	op.Sub(1, "provision", "--with-required")
+	assert.Equal(t, []bool{false, true}, []bool{hosts[0].Has("down"), hosts[1].Has("down")})
+}

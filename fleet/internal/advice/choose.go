@@ -44,7 +44,8 @@ var faultActions = map[provision.Fault]Action{
 	provision.WritesLost: FixDisk, provision.StepUnrecorded: FixDiskAndSettle, provision.DiskFull: FreeSpace, provision.ReadOnlyDisk: MakeWritable,
 	provision.NoAccess: GiveAccess, provision.NewerLedger: Upgrade, provision.LedgerGone: KeepLedgerFromStep,
 	provision.MachineGone: SettleLostAttempt, provision.HostBehind: AdvanceOtherHost, provision.NoHostFits: FindFittingHost, provision.Blocked: FixOtherHost,
-	provision.HostDropped: BringBackHost, provision.OtherLayerOut: FinishOtherLayer, provision.StillDrifted: FixDrift,
+	provision.HostDropped: BringBackHost, provision.HostUnread: ReachOrLeaveOut, provision.OtherLayerOut: FinishOtherLayer, provision.StillDrifted: FixDrift,
+	provision.StepMoved: AdoptMovedStep,
 }
 
 var refusalActions = map[lockfile.Reason]Action{

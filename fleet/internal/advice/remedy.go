@@ -33,6 +33,7 @@ const (
 	RebuildLedger      Action = "rebuild-ledger"        // it is damaged; Step, if known, is the last that finished
 	RestoreOtherLedger Action = "restore-other-ledger"  // it is damaged, and of Generation
 	MoveLedger         Action = "move-ledger"           // it has been left behind
+	AdoptMovedStep     Action = "adopt-moved-step"      // it has run as a step of a file that requires this one
 	AwaitRollout       Action = "await-rollout"         // another one has the host
 	SettleStep         Action = "settle-step"           // it was interrupted, on OtherHost if that is set
 	SettleLostAttempt  Action = "settle-lost-attempt"   // of a fleet step whose machine is gone; OtherHost has its note
@@ -49,6 +50,7 @@ const (
 	AdvanceOtherHost   Action = "advance-other-host"   // the step reads OtherHost, which is not in the run
 	FixOtherHost       Action = "fix-other-host"       // the step cannot have what it needs of OtherHost
 	BringBackHost      Action = "bring-back-host"      // a filter has dropped OtherHost, which the Step or else a rollout must reckon with
+	ReachOrLeaveOut    Action = "reach-or-leave-out"   // OtherHost cannot be read, and may be in the Step, which has a parallel
 	FinishOtherLayer   Action = "finish-other-layer"   // its rollout has yet to finish on the hosts, or on OtherHost
 	FixDrift           Action = "fix-drift"            // the step's effect does not last
 	CatchUpOrAdopt     Action = "catch-up-or-adopt"    // the hosts lack the step, and were not named

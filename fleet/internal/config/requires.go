@@ -41,6 +41,11 @@ func (f *File) LoadRequired(options Options) error {
 	if err := loader.follow([]*File{f}); err != nil {
 		return err
 	}
+	for _, role := range append(slices.Clip(f.Required), f) {
+		for _, required := range role.Required {
+			required.Provision.Roles = append(required.Provision.Roles, role.asRole())
+		}
+	}
 	for _, required := range f.Required {
 		if dir := path.Join(f.root.get("provision").text("state_dir"), "layers", required.Layer()); required.Layer() != "" && dir != path.Clean(required.Provision.StateDir) {
 			required.Provision.RoleLedger = dir
@@ -50,6 +55,16 @@ func (f *File) LoadRequired(options Options) error {
 		}
 	}
 	return nil
+}
+
+func (f *File) asRole() provision.Role {
+	role := provision.Role{StateDir: f.Provision.StateDir}
+	for _, step := range f.Provision.Steps {
+		if step.Script != "" || len(step.Files) > 0 {
+			role.Keeps = append(role.Keeps, step.Name)
+		}
+	}
+	return role
 }
 
 // requiredLoader loads each file once, however many require it.

@@ -137,6 +137,8 @@ func (w Writer) refusal(r advice.Remedy) []string {
 			"move that ledger on the host, without its layers/ unless those move too; or write its whole path as state_dir; or undo the change of state_dir, layer, sudo or user",
 			"or, if the steps are to run again, in a ledger of their own: " + w.allowing(lockfile.Moved, r.Hosts),
 		}
+	case advice.AdoptMovedStep:
+		return []string{"to record it in this file's ledger: " + w.lockStep(r), "or, if it is to run again: " + w.allowing(lockfile.Moved, r.Hosts)}
 	case advice.MoveStepToEnd:
 		return []string{"move the step to the end of the file; to run it where it is: " + w.allowing(lockfile.OutOfOrder, r.Hosts)}
 	}
@@ -171,6 +173,8 @@ func (w Writer) cluster(r advice.Remedy) []string {
 		return []string{"see to " + r.OtherHost + ", then: " + w.Again()}
 	case advice.BringBackHost:
 		return w.bringBack(r)
+	case advice.ReachOrLeaveOut:
+		return []string{"see to " + r.OtherHost + ", then: " + w.Again(), "or, if the step has not broken it: " + w.Again() + option.Limit.With("!"+w.outerName(r.OtherHost))}
 	case advice.FixExpression:
 		return []string{"see what the step reads: " + w.command("query", nil), "fix the step or the hosts, then: " + w.Again()}
 	case advice.SettleLostAttempt: // to settle it on one host settles it everywhere
@@ -180,13 +184,18 @@ func (w Writer) cluster(r advice.Remedy) []string {
 			"or, to let the next run try it again: " + w.command("resolve --retry", other),
 		}
 	case advice.RenameOrAdoptStep:
-		lock := w.command("adopt --through "+r.Step, r.Hosts)
-		if r.LacksEarlier { // adopt would lock those too
-			lock = "first " + w.command("provision"+w.through(r.StepBefore).Steps.String(), r.Hosts) + "; then " + lock
-		}
-		return []string{"if it must not run again, remove it from this file, or lock it: " + lock, "if it must, give it a new name"}
+		return []string{"if it must not run again, remove it from this file, or lock it: " + w.lockStep(r), "if it must, give it a new name"}
 	}
 	return nil
+}
+
+// lockStep returns the commands that record one step without running it.
+func (w Writer) lockStep(r advice.Remedy) string {
+	lock := w.command("adopt --through "+r.Step, r.Hosts)
+	if r.LacksEarlier { // adopt would lock those too
+		return "first " + w.command("provision"+w.through(r.StepBefore).Steps.String(), r.Hosts) + "; then " + lock
+	}
+	return lock
 }
 
 func (w Writer) bringBack(r advice.Remedy) []string {

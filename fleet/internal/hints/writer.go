@@ -2,6 +2,7 @@
 package hints
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -159,6 +160,9 @@ func (w Writer) withMarked(words string, hosts []string) []string {
 	}
 	return slices.Concat(hosts, slices.DeleteFunc(slices.Clone(w.Marked), func(name string) bool { return named[name] }))
 }
+
+// outerName returns what the --limit of Again calls a host.
+func (w Writer) outerName(host string) string { return cmp.Or(w.OuterNames[host], host) }
 
 // addressee returns the Writer whose flags a command takes, and the hosts as its
 // --limit knows them. A required file is provisioned again through the outer one.

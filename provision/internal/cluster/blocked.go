@@ -24,6 +24,8 @@ type blockedError struct {
 	lasting bool
 	// behind is whether the host is outside the group, and lacks a step.
 	behind bool
+	// mayBeLeftOut is whether a run without the host would not be blocked.
+	mayBeLeftOut bool
 }
 
 func (h *blockedError) Error() string { return h.host + " " + h.why }
@@ -40,6 +42,8 @@ func blocked(s *program.Step, needs string, err error) error {
 		problem.Fault = outcome.HostBehind
 	} else if _, dropped := errors.AsType[*droppedError](cause.err); dropped {
 		problem.Fault = outcome.HostDropped
+	} else if cause.mayBeLeftOut {
+		problem.Fault = outcome.HostUnread
 	}
 	if cause.err != nil {
 		problem.Detail = cause.err.Error()

@@ -5,7 +5,7 @@
 //
 //	member.go              what a host asks, and how it waits
 //	evaluate.go, facts.go  When and Let, and the facts that they read
-//	limiter.go             Parallel
+//	limiter.go, places.go  Parallel: who is in a step, and how a host gets a place
 //	election.go            the host of a fleet step
 //	check.go, census.go    whether it may be attempted, by a reading of every ledger
 //	dropped.go             hosts that a filter keeps out of the inventory
@@ -15,8 +15,8 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -55,7 +55,10 @@ type Options struct {
 	// Fleet is the whole inventory, or nil if that is not known. Hosts are those that the run acts on.
 	Fleet, Hosts []inventory.Host
 	// Dropped are known hosts that a filter keeps out of Fleet. A fleet step may have run on one.
-	Dropped []inventory.ProbedOut
+	// DroppedFromRun are those of them that would be among Hosts.
+	Dropped, DroppedFromRun []inventory.ProbedOut
+	// Limits is set if the hosts are one batch of another program's rollout, and is the same for every batch.
+	Limits *Limits
 	// Through is how many of the steps may run.
 	Through int
 	// Parallel is how many hosts are worked on at once.
@@ -79,6 +82,7 @@ type Options struct {
 
 // Cluster is what one run knows of its hosts together. It is safe for concurrent use.
 type Cluster struct {
+	*Limits
 	options  Options
 	operator *operator.Operator
 	program  *program.Program
@@ -87,7 +91,6 @@ type Cluster struct {
 	everyone     []inventory.Host
 	firstDropped int
 	positions    map[string]int
-	limiters     map[int]*stepLimiter // by step
 	// finished has a key for each fleet step that is known to have finished.
 	finished sync.Map
 	// queued names the hosts that a rollout is to change.
@@ -97,8 +100,8 @@ type Cluster struct {
 // New touches no host.
 func New(options Options) *Cluster {
 	c := &Cluster{
-		options: options, operator: options.Operator, program: options.Program,
-		everyone: slices.Clip(options.Fleet), firstDropped: len(options.Fleet), positions: map[string]int{}, limiters: newLimiters(options.Program.Steps),
+		Limits: cmp.Or(options.Limits, NewLimits(options.Program)), options: options, operator: options.Operator, program: options.Program,
+		everyone: slices.Clip(options.Fleet), firstDropped: len(options.Fleet), positions: map[string]int{},
 	}
 	if !c.program.Coordinated {
 		return c
@@ -136,6 +139,7 @@ func (c *Cluster) Together(ctx context.Context, hosts []inventory.Host, purpose 
 	}
 	g := c.newGroup(ctx, purpose, hosts)
 	defer g.disband()
+	g.countDropped()
 	results := make([]outcome.Result, len(hosts))
 	var working sync.WaitGroup
 	for i, m := range g.members {
@@ -156,14 +160,6 @@ func (c *Cluster) Queue(hosts []inventory.Host) {
 	for _, queued := range hosts {
 		c.queued[queued.Name] = true
 	}
-}
-
-// CheckOpen fails for a step with a Parallel in which a host has failed.
-func (c *Cluster) CheckOpen(step int) error { return c.limiters[step].checkOpen(c.program.Steps[step]) }
-
-// IsInside reports whether a host has yet to get through a step with a Parallel that it has begun.
-func (c *Cluster) IsInside(host string) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(c.limiters)), func(l *stepLimiter) bool { return l.isInside(host) })
 }
 
 // GuessHost returns the index of the first of the hosts for which a fleet step's When holds,

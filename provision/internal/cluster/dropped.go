@@ -48,3 +48,43 @@ func (c *Cluster) JudgeDropped(ctx context.Context, dropped []inventory.ProbedOu
 	})
 	return slices.DeleteFunc(results, func(result outcome.Result) bool { return result.Err == nil })
 }
+
+// countDropped tells the limiters of the dropped hosts that their steps may have broken. No host gets a place until it has.
+func (g *group) countDropped() {
+	if !g.countsOutsiders() {
+		return
+	}
+	g.unseen.add()
+	g.background.Go(func() {
+		defer g.unseen.tick()
+		parallel.Each(cap(g.slots), g.options.DroppedFromRun, func(out inventory.ProbedOut) {
+			if !out.Answered || g.visit(g.ctx, out.Host, func(login Runner) error { return g.shutWhereFailed(out, login) }) != nil {
+				g.countUnread(out.Name, &droppedError{out})
+			}
+		})
+	})
+}
+
+// shutWhereFailed shuts the steps that a dropped host has begun, and has no lock of.
+func (g *group) shutWhereFailed(out inventory.ProbedOut, login Runner) error {
+	ledger, err := login.ReadLedger()
+	if err != nil || ledger.Generation != g.program.Spec.Generation {
+		return err
+	}
+	var lockless []string
+	for _, limiter := range g.limiters {
+		if _, locked := ledger.Locks[limiter.step.Name]; !locked {
+			lockless = append(lockless, limiter.step.Name)
+		}
+	}
+	if len(lockless) == 0 {
+		return nil
+	}
+	attempts, err := login.LatestAttempts(lockless)
+	for _, latest := range attempts {
+		if latest.Step != "" {
+			g.limiters[g.program.IndexOf(latest.Step)].shut(out.Name, &droppedError{out})
+		}
+	}
+	return err
+}

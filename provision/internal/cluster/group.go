@@ -108,6 +108,9 @@ type countdown struct {
 
 func (c *countdown) start(ticks int) { c.left, c.done = ticks, make(chan struct{}) }
 
+// add asks for one more tick. It must come before the first.
+func (c *countdown) add() { c.left++ }
+
 func (c *countdown) tick() {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -1,37 +1,53 @@
 package cluster
 
 import (
-	"context"
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"sync"
 
-	"github.com/sub/sub/internal/parallel"
-	"github.com/sub/sub/provision/internal/host"
-	"github.com/sub/sub/provision/internal/outcome"
 	"github.com/sub/sub/provision/internal/program"
 )
 
+// Limits is who is in each of a program's steps with a Parallel, and who has failed there. It is safe for concurrent use.
+type Limits struct {
+	limiters map[int]*stepLimiter // by step
+}
+
+// NewLimits knows of no host yet.
+func NewLimits(p *program.Program) *Limits {
+	limits := &Limits{limiters: map[int]*stepLimiter{}}
+	for i, s := range p.Steps {
+		if s.Parallel > 0 {
+			limits.limiters[i] = &stepLimiter{step: s, taken: make(chan struct{}, s.Parallel), inside: map[string]bool{}}
+		}
+	}
+	return limits
+}
+
+// CheckOpen fails for a step in which a host has failed.
+func (l *Limits) CheckOpen(step int) error { return l.limiters[step].checkOpen() }
+
+// IsInside reports whether a host has yet to get through a step that it has begun.
+func (l *Limits) IsInside(host string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(l.limiters)), func(step *stepLimiter) bool { return step.isInside(host) })
+}
+
 // stepLimiter limits how many of a run's hosts are in one step.
 type stepLimiter struct {
+	step  *program.Step
 	taken chan struct{}
 
 	mu        sync.Mutex
 	crossings int
-	failedOn  string // the first host that did
+	failedOn  *blockedError // the first host that did
 	// inside holds the hosts that an earlier run left in the step, or broke there, until they get through it.
 	inside map[string]bool
-}
-
-func newLimiters(steps []*program.Step) map[int]*stepLimiter {
-	all := map[int]*stepLimiter{}
-	for i, s := range steps {
-		if s.Parallel > 0 {
-			all[i] = &stepLimiter{taken: make(chan struct{}, s.Parallel), inside: map[string]bool{}}
-		}
-	}
-	return all
+	// unread holds the hosts that may be inside, since they cannot be read, and owed counts
+	// the places that they have yet to be given.
+	unread []*blockedError
+	owed   int
 }
 
 // cross notes that a host has entered or left the step, after which facts are read afresh.
@@ -51,12 +67,15 @@ func (l *stepLimiter) crossed() int {
 	return l.crossings
 }
 
-func (l *stepLimiter) shut(host string) {
+// shut admits no more hosts. The error, if any, is why the run lacks the one that has failed.
+func (l *stepLimiter) shut(host string, absent error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.failedOn == "" {
-		l.failedOn = host
-	}
+	l.failedOn = cmp.Or(l.failedOn, notThrough(host, absent))
+}
+
+func notThrough(host string, absent error) *blockedError {
+	return &blockedError{host: host, why: "did not get through it", err: absent, lasting: true}
 }
 
 func (l *stepLimiter) setInside(host string, inside bool) {
@@ -86,124 +105,72 @@ func (l *stepLimiter) ahead(host string) []string {
 }
 
 // checkOpen fails once a host has failed in the step.
-func (l *stepLimiter) checkOpen(s *program.Step) error {
+func (l *stepLimiter) checkOpen() error {
 	if l == nil {
 		return nil
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.failedOn == "" {
+	if l.failedOn == nil {
 		return nil
 	}
-	return admitsNone(s, l.failedOn)
+	return l.admitsNone(l.failedOn)
 }
 
-func admitsNone(s *program.Step, failedOn string) error {
-	return blocked(s, "admits no host after a failure", &blockedError{host: failedOn, why: "did not get through it", lasting: true})
+func (l *stepLimiter) admitsNone(failedOn *blockedError) error {
+	return blocked(l.step, "admits no host after a failure", failedOn)
 }
 
-// claimPlaces gives the first claim to a place to a host that an earlier run left inside the step, or broke there.
-func (m *member) claimPlaces(state host.Reading) {
-	g := m.group
-	for _, index := range state.Unfinished {
-		g.limiters[index].setInside(m.host.Name, true)
-		_, locked := state.Locks[g.program.Steps[index].Name]
-		m.failedIn[index] = !locked
-		if !g.dry {
-			m.takeFreePlace(index)
-		}
-	}
-}
-
-// checkSkip keeps a repeatable step shut that the host has failed in, and now skips: its failure may be why.
-func (m *member) checkSkip(index int, made program.Choice) {
-	if made.Skipped && m.failedIn[index] && m.group.program.Steps[index].Repeatable && !m.worker.Succeeded(index) {
-		m.group.limiters[index].shut(m.host.Name)
-	}
-}
-
-// markSeen says that the host will make no such claim any more.
-func (m *member) markSeen() {
-	if !m.seen {
-		m.seen = true
-		m.group.unseen.tick()
-	}
-}
-
-// HasPlace reports whether the host has one in a step.
-func (m *member) HasPlace(index int) bool { return m.places[index] }
-
-// takeFreePlace reports whether there was one. It does not wait.
-func (m *member) takeFreePlace(index int) bool {
-	select {
-	case m.group.limiters[index].taken <- struct{}{}:
-		m.places[index] = true
-		return true
-	default:
-		return false
-	}
-}
-
-func (m *member) takePlace(index int) error {
-	g, limiter := m.group, m.group.limiters[index]
-	if parallel.Closed(g.unseen.done) && len(limiter.ahead(m.host.Name)) == 0 && m.takeFreePlace(index) {
-		return nil
-	}
-	step := g.program.Steps[index]
-	return m.wait(fmt.Sprintf("step %s takes %d at a time", step.Name, step.Parallel), func(ctx context.Context) error {
-		if err := awaitClosed(ctx, g.unseen.done); err != nil {
-			return err
-		}
-		for _, name := range limiter.ahead(m.host.Name) {
-			if other := g.byName[name]; other != nil {
-				_ = other.progress.await(ctx, index+1) // Enter finds out whether it got through
-			}
-		}
-		if err := parallel.Take(ctx, limiter.taken); err != nil {
-			return err
-		}
-		m.places[index] = true
-		return nil
-	})
-}
-
-// Enter fails if the host has a place in a step in which another has failed.
-func (m *member) Enter(index int) error {
-	if !m.places[index] {
-		return nil
-	} else if err := m.group.CheckOpen(index); err != nil {
+// checkRoom fails unless a host that has a place may enter.
+func (l *stepLimiter) checkRoom(host string) error {
+	if err := l.checkOpen(); err != nil {
 		return err
-	} else if ahead := m.group.limiters[index].ahead(m.host.Name); len(ahead) > 0 {
-		return admitsNone(m.group.program.Steps[index], ahead[0])
+	} else if ahead := l.ahead(host); len(ahead) > 0 {
+		return l.admitsNone(notThrough(ahead[0], nil))
 	}
-	m.group.limiters[index].cross()
-	return nil
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.unread) < l.step.Parallel || l.inside[host] {
+		return nil
+	}
+	first := slices.MinFunc(l.unread, func(a, b *blockedError) int { return cmp.Compare(a.host, b.host) })
+	return blocked(l.step, fmt.Sprintf("takes %d at a time", l.step.Parallel), first)
 }
 
-func (m *member) freePlace(index int) {
-	limiter := m.group.limiters[index]
-	if m.worker.Changed() {
-		limiter.cross()
+// countUnread gives a place to a host that the step may have broken. The last one stays
+// free, since a When is evaluated in it.
+func (l *stepLimiter) countUnread(host string, why error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.unread = append(l.unread, &blockedError{host: host, why: "cannot be read, so it may be in that step", err: why, lasting: true, mayBeLeftOut: true})
+	if len(l.unread) >= l.step.Parallel {
+		return
 	}
-	delete(m.places, index)
-	<-limiter.taken
+	select {
+	case l.taken <- struct{}{}:
+	default:
+		l.owed++
+	}
 }
 
-// leavePlaces shuts the steps in which the host failed. One that was only kept from starting has done no harm.
-func (m *member) leavePlaces(result outcome.Result) {
-	for index, limiter := range m.group.limiters {
-		switch {
-		case !limiter.isInside(m.host.Name):
-		case result.Steps != nil && outcome.IsOver(result.Steps[index]):
-			limiter.setInside(m.host.Name, false)
-		case result.Status.Bad():
-			limiter.shut(m.host.Name)
-		}
+func (l *stepLimiter) free() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.owed > 0 {
+		l.owed--
+	} else {
+		<-l.taken
 	}
-	for index := range m.places {
-		if result.Status.Bad() && !outcome.IsBlocked(result.Err) || result.Status == outcome.Running {
-			m.group.limiters[index].shut(m.host.Name)
-		}
-		m.freePlace(index)
+}
+
+// countsOutsiders is false in a rollout, which itself counts the hosts that it cannot read, against its MaxFailures.
+func (g *group) countsOutsiders() bool {
+	return len(g.limiters) > 0 && !g.dry && !g.options.RollsOut && g.options.Limits == nil
+}
+
+// countUnread is for a host whose ledger could not be read.
+func (g *group) countUnread(host string, why error) {
+	for _, limiter := range g.limiters {
+		limiter.countUnread(host, why)
 	}
 }

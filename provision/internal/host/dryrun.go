@@ -51,7 +51,7 @@ func (h *Run) look(drift map[int]changes.Drift) (Findings, error) {
 	case state.Decision.Verdict != lockfile.Proceed:
 		return Findings{}, h.Decline(state)
 	}
-	if err := h.checkRequirements(state); err != nil {
+	if err := h.checkOtherLayers(state); err != nil {
 		return Findings{}, err
 	}
 	if state, err = h.findDrift(state, drift); err != nil {

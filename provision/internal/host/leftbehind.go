@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/outcome"
 	"github.com/sub/sub/provision/internal/program"
 	"github.com/sub/sub/provision/internal/runner"
 )
@@ -51,4 +52,32 @@ func describeLeftBehind(other lockfile.LeftBehind, stateDir string) string {
 		evidence = "is of this generation, and closed to this account"
 	}
 	return fmt.Sprintf("this host's ledger in %s %s; nothing has finished in %s, so every step would run again", other.Dir, evidence, stateDir)
+}
+
+// checkNoStepMoved refuses a host on which a pending once-step has run as that of a role, which has since given it up.
+func (h *Run) checkNoStepMoved(state Reading) error {
+	if h.options.AllowMoved || h.noStepMoved {
+		return nil
+	}
+	for _, role := range h.bound.Spec.Roles {
+		candidates := slices.DeleteFunc(slices.Clone(h.bound.Steps[:h.options.Through]), func(s *program.Step) bool {
+			_, locked := state.Locks[s.Name]
+			return locked || s.Repeatable || slices.Contains(role.Keeps, s.Name)
+		})
+		if len(candidates) == 0 {
+			continue
+		}
+		other, err := h.conn.runner.ReadLedgerIn(role.StateDir)
+		if err != nil {
+			return err
+		}
+		for _, s := range candidates {
+			if other.HasBegunOnce(s.Name) {
+				message := fmt.Sprintf("step %s has moved here from a file that requires this one, and has run under this host's ledger in %s", s.Name, role.StateDir)
+				return h.Refuse(lockfile.Moved, &outcome.Problem{Fault: outcome.StepMoved, Step: s.Name, Message: message})
+			}
+		}
+	}
+	h.noStepMoved = true
+	return nil
 }

@@ -121,7 +121,15 @@ func (h *Run) AwaitProceed() (Reading, error) {
 	} else if err := h.checkLocksKept(state); err != nil {
 		return state, err
 	}
-	return state, h.checkRequirements(state)
+	return state, h.checkOtherLayers(state)
+}
+
+// checkOtherLayers refuses a host for what its other ledgers show.
+func (h *Run) checkOtherLayers(state Reading) error {
+	if err := h.checkNoStepMoved(state); err != nil {
+		return err
+	}
+	return h.checkRequirements(state)
 }
 
 // checkLocksKept fails a host that has lost a once-step which this run has taken it

@@ -46,8 +46,8 @@ type Run struct {
 	introduced bool
 	// passed is how many steps the host is past, which are not looked at for drift again.
 	passed int
-	// requirementsMet is whether checkRequirements has accepted the host.
-	requirementsMet bool
+	// requirementsMet and noStepMoved are whether checkRequirements and checkNoStepMoved have accepted the host.
+	requirementsMet, noStepMoved bool
 }
 
 // New touches no host. Close the Run.

@@ -2,6 +2,7 @@ package outcome
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/sub/sub/lockfile"
@@ -34,8 +35,10 @@ const (
 	HostBehind    // it reads Problem.Host, which lacks a step and is not in the run or batch
 	MachineGone   // a fleet step's attempt has no result, and its machine is gone; Problem.Host has its note
 	NoHostFits    // a fleet step's When holds for no host in the run or batch
-	HostDropped   // a filter has dropped Problem.Host, which a rollout or a fleet step cannot do without
+	HostDropped   // a filter has dropped Problem.Host, which a rollout or a step cannot do without
+	HostUnread    // Problem.Host cannot be read, and so may be in a step with a Parallel
 	OtherLayerOut // another layer's rollout has yet to finish on the host, or on Problem.Host
+	StepMoved     // a once-step has run as one of a program that requires this one
 	StillDrifted  // a repeatable step has drifted again in the run that repaired it
 )
 
@@ -100,5 +103,5 @@ func AsProblem(err error) *Problem {
 // IsBlocked reports whether err is that of a step which could not have what it needs, and so never started.
 func IsBlocked(err error) bool {
 	problem := AsProblem(err)
-	return problem != nil && (problem.Fault == Blocked || problem.Fault == HostBehind || problem.Fault == NoHostFits || problem.Fault == HostDropped && problem.Step != "")
+	return problem != nil && (slices.Contains([]Fault{Blocked, HostBehind, HostUnread, NoHostFits}, problem.Fault) || problem.Fault == HostDropped && problem.Step != "")
 }

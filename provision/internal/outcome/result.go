@@ -98,3 +98,9 @@ type FileChange struct {
 func IsOver(step StepResult) bool {
 	return step.Status == StepDone || step.Status == StepRan || step.Status == StepSkipped
 }
+
+// IsDropped reports whether the result is of a host that a filter has kept out of the run, and that a rollout counts all the same.
+func (r Result) IsDropped() bool {
+	problem := AsProblem(r.Err)
+	return problem != nil && problem.Fault == HostDropped && problem.Step == ""
+}

@@ -32,11 +32,20 @@ type Spec struct {
 	RequiredPaths []ManagedPath
 	// RoleLedger, if set, is where this layer would be under the StateDir of a file that requires it.
 	RoleLedger string
+	// Roles are the files of the run that require this one.
+	Roles []Role
 	// RequiredLedgers holds the StateDir of each of those files.
 	RequiredLedgers []string
 	// Tracked, if set, reports whether git tracks a source, or any file in it. Such a source
 	// is not private, whatever its mode.
 	Tracked func(source string) (bool, error)
+}
+
+// Role is a file that requires another, and from which steps may have been moved into that.
+type Role struct {
+	StateDir string
+	// Keeps names its steps that still do something.
+	Keeps []string
 }
 
 // StepSpec is a script, and the files that go with it.

@@ -18,6 +18,8 @@ type Groundwork interface {
 	First(host string) bool
 	// Unbuilt reports whether a host is taken not to be in service, since it has yet to get through it.
 	Unbuilt(host string) bool
+	// IsInside reports whether an earlier run has left a host in one of their steps with a Parallel.
+	IsInside(host string) bool
 	// Check finds the hosts on which it is bound to block, were they the next batch. That shows in their requirements.
 	Check(ctx context.Context, hosts []string)
 	// Do returns once none is pending on the hosts. How it went shows in their requirements.

@@ -108,7 +108,7 @@ func (o *Rollout) order(queue []*entry) {
 			return -len(steps) - 2
 		case len(e.fleetSteps) > 0: // the earliest step's first, and all below -1
 			return slices.Min(e.fleetSteps) - len(steps) - 1
-		case e.isOut() || o.Cluster.IsInside(e.bound.Host.Name):
+		case e.isOut() || o.Cluster.IsInside(e.bound.Host.Name) || o.Groundwork != nil && o.Groundwork.IsInside(e.bound.Host.Name):
 			return -1
 		}
 		for i, step := range e.result.Steps {

@@ -135,7 +135,7 @@ func (s survey) withRun(run *runOutcome) survey {
 		}
 	}
 	for _, host := range run.left.Hosts {
-		if problem, ok := errors.AsType[*provision.Problem](host.Err); ok && problem.Fault == provision.HostDropped && problem.Step == "" {
+		if host.IsDropped() {
 			s.heldUp, stillPending.Hosts = true, append(stillPending.Hosts, host)
 		}
 	}

@@ -20,7 +20,7 @@ func advise(trouble fleet.Trouble, isResource bool) []string {
 		return []string{"bring " + remedy.OtherHost + ` back, or take it out of the inventory; to go on without it, set allow = ["dropped"]`}
 	case fleet.AwaitRollout:
 		return []string{"wait for that rollout to end, then apply again"}
-	case fleet.FixStep, fleet.RunAgain, fleet.AwaitHost, fleet.FixRollout, fleet.FixOtherHost, fleet.FixExpression:
+	case fleet.FixStep, fleet.RunAgain, fleet.AwaitHost, fleet.FixRollout, fleet.FixOtherHost, fleet.ReachOrLeaveOut, fleet.FixExpression:
 		return []string{"fix the cause, and apply again; steps that have finished do not run again"}
 	case fleet.FixConnection:
 		if hints := adviseOnConnection(remedy.Connection, isResource); hints != nil {
