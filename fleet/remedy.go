@@ -29,7 +29,7 @@ const (
 	RebuildLedger      = advice.RebuildLedger      // it is damaged; Step, if known, is the last that finished
 	RestoreOtherLedger = advice.RestoreOtherLedger // it is damaged, and of Generation
 	MoveLedger         = advice.MoveLedger         // it has been left behind
-	AdoptMovedStep     = advice.AdoptMovedStep     // it has run as a step of a file that requires this one
+	AdoptMovedStep     = advice.AdoptMovedStep     // it has run in a file that requires this one, or in the generation that is adopted
 	AwaitRollout       = advice.AwaitRollout       // another one has the host
 	SettleStep         = advice.SettleStep         // it was interrupted, on OtherHost if that is set
 	SettleLostAttempt  = advice.SettleLostAttempt  // of a fleet step whose machine is gone; OtherHost has its note

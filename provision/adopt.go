@@ -82,6 +82,8 @@ func (a *adopter) adopt() error {
 	}
 	if err := a.checkNothingForgotten(state); err != nil {
 		return err
+	} else if err := a.checkNoLockDropped(state, replace); err != nil {
+		return err
 	} else if err := a.checkNotBehind(state, adoption, replace); err != nil {
 		return err
 	} else if err := h.Runner().Adopt(h.NextTurn(state), adoption); err != nil {

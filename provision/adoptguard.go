@@ -69,6 +69,21 @@ func (a *adopter) checkNothingForgotten(state host.Reading) error {
 	return nil
 }
 
+// checkNoLockDropped refuses, even for a named host, to replace a ledger that has run a step beyond the adoption's last.
+func (a *adopter) checkNoLockDropped(state host.Reading, replace bool) error {
+	if !replace || state.Damage != nil {
+		return nil
+	}
+	for _, step := range a.run.Bound().Steps[a.options.Through:] {
+		lock := state.Locks[step.Name]
+		if !step.Repeatable && state.HasBegunOnce(step.Name) && (lock.Checksum == step.Checksum || step.Identity().Accepted(lock.Checksum)) {
+			message := fmt.Sprintf("not adopted, because step %s has run here under generation %s, and would be left to run again", step.Name, state.Generation)
+			return a.run.Refuse(lockfile.Moved, &Problem{Fault: StepMoved, Step: step.Name, Message: message})
+		}
+	}
+	return nil
+}
+
 // checkNotBehind refuses a host that is known to lack a step which the adoption would count as done.
 func (a *adopter) checkNotBehind(state host.Reading, adoption runner.Adoption, replace bool) error {
 	h := a.run

@@ -133,3 +133,17 @@ func TestAStepThatMovesFromARoleIntoItsBaselineDoesNotRunAgain(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAdoptionDropsNoLockOfAStepThatIsStillInTheFile(t *testing.T) {
+	op := harness.NewOperator(t)
+	host := op.InProcess(1)[0]
+	op.Steps(`cmds = [{ name = "a", cmd = "true" }, { name = "b", cmd = "echo b >>ran" }]`)
+	op.Sub(0, "provision")
+	op.Edit("sub.toml", "gen = 'g'", "gen = 'h'")
+	adopt := []string{"adopt", "--force", "--from-gen", "g", "--through", "a", "--limit", host.Address}
+	assert.Contains(t, op.Sub(1, adopt...), "first delete locks/b")
+	op.Edit("sub.toml", "echo b", "echo new")
+	op.Sub(0, adopt...)
+	op.Sub(0, "provision")
+	assert.Equal(t, "b new", host.Words("ran"))
+}

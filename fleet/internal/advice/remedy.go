@@ -33,7 +33,7 @@ const (
 	RebuildLedger      Action = "rebuild-ledger"        // it is damaged; Step, if known, is the last that finished
 	RestoreOtherLedger Action = "restore-other-ledger"  // it is damaged, and of Generation
 	MoveLedger         Action = "move-ledger"           // it has been left behind
-	AdoptMovedStep     Action = "adopt-moved-step"      // it has run as a step of a file that requires this one
+	AdoptMovedStep     Action = "adopt-moved-step"      // it has run in a file that requires this one, or in the generation that is adopted
 	AwaitRollout       Action = "await-rollout"         // another one has the host
 	SettleStep         Action = "settle-step"           // it was interrupted, on OtherHost if that is set
 	SettleLostAttempt  Action = "settle-lost-attempt"   // of a fleet step whose machine is gone; OtherHost has its note

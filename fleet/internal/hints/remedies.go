@@ -138,6 +138,9 @@ func (w Writer) refusal(r advice.Remedy) []string {
 			"or, if the steps are to run again, in a ledger of their own: " + w.allowing(lockfile.Moved, r.Hosts),
 		}
 	case advice.AdoptMovedStep:
+		if w.Adoption.From != "" {
+			return []string{"have " + string(option.Through) + " reach that step, or take it out of this file", "or, if it is to run again, first delete locks/" + r.Step + " from the host's ledger"}
+		}
 		return []string{"to record it in this file's ledger: " + w.lockStep(r), "or, if it is to run again: " + w.allowing(lockfile.Moved, r.Hosts)}
 	case advice.MoveStepToEnd:
 		return []string{"move the step to the end of the file; to run it where it is: " + w.allowing(lockfile.OutOfOrder, r.Hosts)}

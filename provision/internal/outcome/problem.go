@@ -38,7 +38,7 @@ const (
 	HostDropped   // a filter has dropped Problem.Host, which a rollout or a step cannot do without
 	HostUnread    // Problem.Host cannot be read, and so may be in a step with a Parallel
 	OtherLayerOut // another layer's rollout has yet to finish on the host, or on Problem.Host
-	StepMoved     // a once-step has run as one of a program that requires this one
+	StepMoved     // a once-step has run under a ledger that this one takes it from
 	StillDrifted  // a repeatable step has drifted again in the run that repaired it
 )
 
