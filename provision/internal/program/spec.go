@@ -34,7 +34,7 @@ type Spec struct {
 	RoleLedger string
 	// Roles are the files of the run that require this one.
 	Roles []Role
-	// RequiredLedgers holds the StateDir of each of those files.
+	// RequiredLedgers holds the StateDir of each file that this one requires.
 	RequiredLedgers []string
 	// Tracked, if set, reports whether git tracks a source, or any file in it. Such a source
 	// is not private, whatever its mode.
