@@ -108,7 +108,7 @@ func (c *call) askFor(ctx context.Context, condition choose.Condition) (map[stri
 	} else if err := c.readSecrets(ctx, secretsToMask, lastStep(c.options.For)); err != nil {
 		return nil, err
 	}
-	for _, answers := range c.gather(ctx, open, condition.Facts, nil) {
+	for _, answers := range c.gather(ctx, open, condition.Facts, query.Options{}) {
 		said[answers.Host.Name] = answers
 	}
 	return said, ctx.Err()

@@ -82,14 +82,17 @@ func (f *Fleet) Query(ctx context.Context, options QueryOptions) (*QueryReport, 
 	})
 }
 
-func (c *call) gatherForStep(ctx context.Context, host inventory.Host, facts []query.Fact) query.Answers {
-	return c.gather(ctx, []inventory.Host{host}, facts, nil)[0]
+func (c *call) gatherForStep(ctx context.Context, host inventory.Host, facts []query.Fact, login *query.Login) query.Answers {
+	if c.file.config.ProvisionFlags.NamesUser() { // the steps' runner would not notice a change to this account's login
+		login = nil
+	}
+	return c.gather(ctx, []inventory.Host{host}, facts, query.Options{Login: login})[0]
 }
 
-// gather calls done, unless it is nil, as each host has answered.
-func (c *call) gather(ctx context.Context, hosts []inventory.Host, facts []query.Fact, done func(query.Answers)) []query.Answers {
+// gather adds to the options all that the file says.
+func (c *call) gather(ctx context.Context, hosts []inventory.Host, facts []query.Fact, options query.Options) []query.Answers {
 	file := c.file.config
-	options := query.Options{Dialer: c.dialer, Parallel: c.parallel(), Done: done}
+	options.Dialer, options.Parallel = c.dialer, c.parallel()
 	if spec := file.Provision; spec != nil {
 		options.StateDir, options.StateSudo = spec.StateDir, spec.Sudo
 		if strings.HasPrefix(spec.StateDir, "~/") && file.ProvisionFlags.NamesUser() { // the ledger is in that user's home
@@ -103,7 +106,7 @@ func hasErrors(answers query.Answers) bool { return answers.Err != nil || len(an
 
 func (c *call) gatherWithEvents(ctx context.Context, hosts []inventory.Host, facts []query.Fact) []query.Answers {
 	defer c.beginRun(len(hosts))()
-	return c.gather(ctx, hosts, facts, func(answers query.Answers) { c.hostEnded(answers.Host.Name, hasErrors(answers)) })
+	return c.gather(ctx, hosts, facts, query.Options{Done: func(answers query.Answers) { c.hostEnded(answers.Host.Name, hasErrors(answers)) }})
 }
 
 func (c *call) maskedAnswers(said query.Answers, m secrets.Masker) Answers {

@@ -188,7 +188,7 @@ func (c *call) verify(ctx context.Context, suite *query.Suite, hosts []inventory
 	if suite.NeedsFleet() {
 		asked = c.all
 	}
-	fleet := c.gather(ctx, asked, suite.Facts(), nil)
+	fleet := c.gather(ctx, asked, suite.Facts(), query.Options{})
 	for i := range fleet {
 		if subject(fleet[i]) {
 			fleet[i].Generation = c.file.Generation()

@@ -49,7 +49,7 @@ func clusterSpec(steps ...StepSpec) Spec {
 	}}
 }
 
-func (c *memoryCluster) gather(ctx context.Context, host inventory.Host, _ []query.Fact) query.Answers {
+func (c *memoryCluster) gather(ctx context.Context, host inventory.Host, _ []query.Fact, _ *query.Login) query.Answers {
 	c.mu.Lock()
 	c.asked = append(c.asked, host.Name)
 	c.mu.Unlock()

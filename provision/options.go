@@ -48,8 +48,8 @@ type Options struct {
 	// Verify checks hosts after each batch of a rollout, and before Adopt. It
 	// returns an error, or nil, for each.
 	Verify func(ctx context.Context, hosts []inventory.Host) []error
-	// Gather asks a host for the facts that an expression reads.
-	Gather func(ctx context.Context, host inventory.Host, facts []query.Fact) query.Answers
+	// Gather asks a host for the facts that an expression reads. The login may be nil.
+	Gather func(ctx context.Context, host inventory.Host, facts []query.Fact, login *query.Login) query.Answers
 	// Withhold, if set, is asked before a once-step starts; if it says so, the
 	// host fails there instead. The version is a digest that changes when the step or its inputs do.
 	// It may be asked more than once, and while earlier steps are pending. If no other step comes first, nothing is

@@ -69,11 +69,11 @@ func (e *Engine) lacks(host string) string {
 	return ""
 }
 
-func (e *Engine) gather(ctx context.Context, asked inventory.Host, facts []query.Fact) query.Answers {
+func (e *Engine) gather(ctx context.Context, asked inventory.Host, facts []query.Fact, login *query.Login) query.Answers {
 	if e.options.NoSecrets {
 		facts = slices.DeleteFunc(slices.Clone(facts), func(fact query.Fact) bool { return fact.Secret })
 	}
-	return e.options.Gather(ctx, asked, facts)
+	return e.options.Gather(ctx, asked, facts, login)
 }
 
 // judgeDropped returns a result for each dropped host that a rollout must reckon with, and does not miss already.

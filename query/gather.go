@@ -25,6 +25,8 @@ type Options struct {
 	StateSudo bool
 	// StateDialer, if set, logs in to read the generation as the ledger's owner.
 	StateDialer *remote.Dialer
+	// Login, if set, is used in place of a new one, and is left open. There must be only one host.
+	Login *Login
 	// Done, if set, is called as each host has answered, from any goroutine.
 	Done func(Answers)
 }
@@ -48,9 +50,9 @@ func Gather(ctx context.Context, hosts []inventory.Host, facts []Fact, options O
 	}
 	return parallel.MapInSlots(ctx, options.Parallel, hosts, func(ctx context.Context, host inventory.Host) Answers {
 		answers := Answers{Host: host, Facts: map[string]any{}, Errors: map[string]error{}}
-		answers.Err = answers.gather(ctx, options.Dialer, facts)
+		answers.Err = answers.gather(ctx, options.Dialer, options.Login, facts)
 		if answers.Err == nil && options.StateDialer != nil {
-			if err := answers.gather(ctx, options.StateDialer, generation); err != nil {
+			if err := answers.gather(ctx, options.StateDialer, nil, generation); err != nil {
 				answers.Errors["gen"] = err
 			}
 		}
@@ -88,9 +90,21 @@ func (a *Answers) takeGeneration() {
 	a.Generation = name
 }
 
-func (a *Answers) gather(ctx context.Context, dialer *remote.Dialer, facts []Fact) error {
+func (a *Answers) gather(ctx context.Context, dialer *remote.Dialer, login *Login, facts []Fact) error {
+	if login == nil {
+		login = &Login{}
+		defer login.Close()
+	}
 	for len(facts) > 0 {
-		if err := a.visit(ctx, dialer, facts); !errors.Is(err, remote.ErrStrays) {
+		reused, err := login.open(ctx, dialer, a.Host.Target, facts)
+		if err == nil {
+			err = a.visit(login, facts)
+		}
+		if err == nil {
+			break
+		}
+		login.Close()
+		if _, lost := errors.AsType[*remote.Error](err); !errors.Is(err, remote.ErrStrays) && (!reused || !lost) {
 			return err
 		}
 		facts = slices.DeleteFunc(slices.Clone(facts), a.has)
@@ -103,7 +117,7 @@ func (a *Answers) has(fact Fact) bool {
 	return known || a.Errors[fact.Name] != nil
 }
 
-func (a *Answers) visit(ctx context.Context, dialer *remote.Dialer, facts []Fact) error {
+func (a *Answers) visit(login *Login, facts []Fact) error {
 	facts = slices.DeleteFunc(slices.Clone(facts), func(fact Fact) bool {
 		err := a.Host.Vars.CheckGiven(shellvar.Read(fact.Script))
 		if err != nil && fact.Name != "gen" { // which gets no vars
@@ -111,17 +125,15 @@ func (a *Answers) visit(ctx context.Context, dialer *remote.Dialer, facts []Fact
 		}
 		return a.has(fact)
 	})
-	shell, err := dialer.Open(ctx, a.Host.Target)
-	if err != nil {
-		return err
-	}
-	defer shell.Close()
+	shell := login.shell
 	asRoot := slices.DeleteFunc(slices.Clone(facts), func(f Fact) bool { return !f.Sudo })
 	asUser := slices.DeleteFunc(slices.Clone(facts), func(f Fact) bool { return f.Sudo })
 	if err := a.ask(shell, asUser); err != nil || len(asRoot) == 0 {
 		return err
 	}
+	login.elevated = true
 	if err := shell.Elevate(); err != nil {
+		login.Close()
 		for _, fact := range asRoot {
 			a.Errors[fact.Name] = err
 		}

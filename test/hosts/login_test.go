@@ -1,7 +1,10 @@
 package hosts
 
 import (
+	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -87,4 +90,19 @@ func TestAStartUpFileChangesNoVerdict(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestStepsThatReadFactsShareALoginUntilItIsStale(t *testing.T) {
+	t.Parallel()
+	op := harness.NewOperator(t)
+	host := op.Isolated(harness.Dash)
+	step := func(name, cmd string) string {
+		return fmt.Sprintf(`{ name = %q, let = { seen = "host.login" }, cmd = 'echo $seen >>seen; %s' }`, name, cmd)
+	}
+	op.Steps("cmds = [" + step("a", "") + "," + step("b", `echo "export MOOD=new" >>.bashrc`) + "," + step("c", "") + "," + step("d", "") + `]
+		[query]
+		login = 'set -- $SSH_CONNECTION; echo $2:${MOOD-old}'`)
+	op.Sub(0, "provision")
+	logins := slices.Compact(strings.Fields(host.Read("root/seen")))
+	assert.Regexp(t, `^\d+:old \d+:new$`, strings.Join(logins, " "))
 }

@@ -66,8 +66,8 @@ type Options struct {
 	// Reconnect is how long to keep trying a host that may be in a reboot.
 	Reconnect time.Duration
 	Dial      func(context.Context, remote.Target) (Runner, error)
-	// Gather asks a host for facts.
-	Gather func(context.Context, inventory.Host, []query.Fact) query.Answers
+	// Gather asks a host for facts, on a login that is kept unless it is nil.
+	Gather func(context.Context, inventory.Host, []query.Fact, *query.Login) query.Answers
 	// NoSecrets is for a plan that reads no secret fact.
 	NoSecrets bool
 	// HoldFailures keeps a fleet step that has failed from being attempted by another host.

@@ -78,20 +78,20 @@ func (t *factTable) request(cell *factCell) {
 					defer g.freeSlot()
 				}
 			}
-			t.fill(cell, ours, err)
+			t.fill(cell, ours, nil, err)
 		})
 	})
 }
 
 // fill asks the host, unless there is a reason not to. The caller has a slot.
-func (t *factTable) fill(cell *factCell, ours bool, reason error) {
+func (t *factTable) fill(cell *factCell, ours bool, login *query.Login, reason error) {
 	cell.asked.Do(func() {
 		defer close(cell.done)
 		cell.err = reason
 		if reason != nil {
 			return
 		}
-		cell.answers, cell.err = t.ask(cell.cellKey)
+		cell.answers, cell.err = t.ask(cell.cellKey, login)
 		if ours {
 			cell.answers.Generation = t.group.program.Spec.Generation
 			delete(cell.answers.Errors, "gen")
@@ -99,14 +99,14 @@ func (t *factTable) fill(cell *factCell, ours bool, reason error) {
 	})
 }
 
-func (t *factTable) ask(key cellKey) (query.Answers, error) {
+func (t *factTable) ask(key cellKey, login *query.Login) (query.Answers, error) {
 	g := t.group
 	host, facts := g.everyone[key.host], g.program.Steps[t.step].Facts
 	if key.every {
 		facts = slices.DeleteFunc(slices.Clone(g.program.Vocabulary.Facts), func(fact query.Fact) bool { return fact.Secret })
 	}
 	for deadline := time.Now().Add(g.options.Reconnect); ; {
-		answers := g.options.Gather(parallel.Holding(g.ctx, g.slots), host, facts)
+		answers := g.options.Gather(parallel.Holding(g.ctx, g.slots), host, facts, login)
 		if answers.Err == nil {
 			return answers, nil
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision/internal/host"
 	"github.com/sub/sub/provision/internal/outcome"
+	"github.com/sub/sub/query"
 )
 
 // member is one host's part in a group. It implements host.Peers, which documents its
@@ -29,6 +30,9 @@ type member struct {
 	failedIn map[int]bool
 	// attempt is the fleet step that the host may run.
 	attempt *fleetAttempt
+	// facts is the login on which the host's own are read, step after step, and factsEra the worker's LoginEra when it was made.
+	facts    query.Login
+	factsEra int
 }
 
 // Join gives the member the work on its host.
@@ -47,6 +51,7 @@ func (m *member) Saw(state host.Reading) {
 
 // leave is called once the host's work has ended, however it did.
 func (m *member) leave(result outcome.Result) {
+	m.facts.Close()
 	m.leavePlaces(result)
 	m.markSeen()
 	m.progress.change(func() { m.progress.end = &result })
@@ -83,6 +88,7 @@ func (m *member) wait(why string, until func(context.Context) error) error {
 }
 
 func (m *member) standAside() {
+	m.facts.Close()
 	if !m.group.canStayConnected() {
 		m.worker.HangUp()
 	}
@@ -180,7 +186,11 @@ func (m *member) Recheck(index int) (bool, error) { return m.freshEvaluator(inde
 
 // answer fills the host's own cell, in the slot that it holds.
 func (m *member) answer(table *factTable, cell *factCell) {
-	table.fill(cell, true, m.progress.await(m.group.ctx, table.step))
+	if era := m.worker.LoginEra(); era != m.factsEra {
+		m.facts.Close()
+		m.factsEra = era
+	}
+	table.fill(cell, true, &m.facts, m.progress.await(m.group.ctx, table.step))
 }
 
 // Review sees to the notes of fleet steps, and to the place that a reboot needs.

@@ -29,6 +29,7 @@ type idleWorker struct {
 }
 
 func (w idleWorker) Idle() (context.Context, error) { return w.ctx, nil }
+func (idleWorker) LoginEra() int                    { return 0 }
 func (idleWorker) HangUp()                          {}
 func (idleWorker) Changed() bool                    { return true }
 
@@ -40,7 +41,7 @@ func together(t *testing.T, step program.StepSpec, work func(index int, peers ho
 	hosts := []inventory.Host{{Name: "0"}, {Name: "1"}, {Name: "2"}}
 	c := New(Options{
 		Operator: operator.New(operator.Options{}), Program: compiled, Fleet: hosts, Hosts: hosts, Through: 1, Parallel: 2,
-		Gather: func(_ context.Context, asked inventory.Host, _ []query.Fact) query.Answers {
+		Gather: func(_ context.Context, asked inventory.Host, _ []query.Fact, _ *query.Login) query.Answers {
 			return query.Answers{Facts: map[string]any{"id": asked.Name}, Errors: map[string]error{}}
 		},
 	})

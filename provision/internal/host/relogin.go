@@ -12,6 +12,7 @@ var errLedgerLeft = errors.New("the login has another home, or sees other mounts
 // may have shut this account out.
 func (h *Run) logInAfresh() {
 	h.conn.stale = false
+	h.conn.era++
 	if h.stop.requested() {
 		return
 	}
