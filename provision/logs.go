@@ -66,12 +66,12 @@ func (c *logCopier) copy() error {
 		h.SetStatus(Pending, "no step has run here")
 		return nil
 	}
-	past, err := h.Runner().Past(c.step, 0)
+	pasts, err := h.Runner().Pasts([]string{c.step}, 0)
 	if err != nil {
 		return err
 	}
-	log := Log{Host: h.Bound().Host.Name, Step: c.step, Needs: program.ParseManifest(past.Manifest).LogNeeds()}
-	if past.Manifest == "" {
+	log := Log{Host: h.Bound().Host.Name, Step: c.step, Needs: program.ParseManifest(pasts[0].Manifest).LogNeeds()}
+	if pasts[0].Manifest == "" {
 		log.Inputs = mask.Mark(cmp.Or(program.Abridge(state.LastRun(c.step).Inputs), "unrecorded"))
 	}
 	c.cursor.To = c.open(log)

@@ -3,6 +3,7 @@ package provision
 import (
 	"context"
 
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/provision/internal/changes"
 	"github.com/sub/sub/provision/internal/cluster"
 	"github.com/sub/sub/provision/internal/host"
@@ -35,13 +36,10 @@ func (e *Engine) explain(found host.Findings) error {
 	if !e.options.Diff {
 		return nil
 	}
-	for _, i := range found.Pending {
+	return found.Finder.Explain(lists.Map(found.Pending, func(i int) changes.Pending {
 		s := bound.Steps[i]
-		if err := found.Finder.Explain(&found.Steps[i], s, found.LastRun(s.Name), found.Drift[i]); err != nil {
-			return err
-		}
-	}
-	return nil
+		return changes.Pending{Step: s, Planned: &found.Steps[i], Last: found.LastRun(s.Name), Drift: found.Drift[i]}
+	}))
 }
 
 // showLets gives the steps that have yet to run the values that are known of their Let.

@@ -22,9 +22,8 @@ type comparison struct {
 	old   program.Manifest
 }
 
-func (f Finder) compareWith(last lockfile.Lock, s *program.Step) (comparison, error) {
-	past, err := f.Host.Past(s.Name, diffLimit)
-	return comparison{f.Bound, s, last, past, program.ParseManifest(past.Manifest)}, err
+func (f Finder) compareWith(last lockfile.Lock, past runner.Past, s *program.Step) comparison {
+	return comparison{f.Bound, s, last, past, program.ParseManifest(past.Manifest)}
 }
 
 func unrecorded(note string) outcome.Cause {

@@ -1,6 +1,7 @@
 package changes
 
 import (
+	"cmp"
 	"io"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/provision/internal/outcome"
 	"github.com/sub/sub/provision/internal/program"
@@ -21,13 +23,18 @@ const (
 	diffsPerStep = 20
 )
 
-// fileChanges says what a pending step would do to the host's files.
-func (f Finder) fileChanges(s *program.Step) ([]outcome.FileChange, error) {
+// owedDiff is one that a plan is to show, once the host's text has been read.
+type owedDiff struct {
+	step    *program.Step
+	upload  *program.Upload
+	planned *outcome.StepResult
+	// change is the one of those planned that it belongs to.
+	change outcome.FileChange
+}
+
+// addFileChanges says what a pending step would do to the host's files.
+func (f Finder) addFileChanges(planned *outcome.StepResult, s *program.Step, found inspection) (diffs []owedDiff, err error) {
 	namesakes := f.namesakesOf(s)
-	found, err := f.inspect([]*program.Step{s}, nil, append(namesakes.folders(), foldersAbove(s.Destinations())...))
-	if err != nil {
-		return nil, err
-	}
 	var changes []outcome.FileChange
 	if clash := f.findClash(s, namesakes, found); clash != nil {
 		changes = append(changes, outcome.FileChange{Dest: clash.dest, Summary: "cannot be changed: " + clash.why})
@@ -40,18 +47,19 @@ func (f Finder) fileChanges(s *program.Step) ([]outcome.FileChange, error) {
 		}
 		if file.WhyUnknown == "" && file.Hash != f.Bound.Content(u).Hash && file.Exists == file.Plain && len(changes) < diffsPerStep {
 			why, err := f.whyWithheld(s, u, found)
-			if why != "" {
-				change.Summary += " (" + why + ")"
-			} else if err == nil {
-				change.Diff, err = f.quoteDiff(s, u, found)
-			}
-			if err != nil {
+			switch {
+			case err != nil:
 				return nil, err
+			case why != "":
+				change.Summary += " (" + why + ")"
+			case f.Bound.Content(u).Size < diffLimit:
+				diffs = append(diffs, owedDiff{s, u, planned, change})
 			}
 		}
 		changes = append(changes, change)
 	}
-	return f.withStaleFiles(s, found.Installed, changes)
+	planned.Files, err = f.withStaleFiles(s, found.Installed, changes)
+	return diffs, err
 }
 
 // whyWithheld says why a file's diff is not shown, and how to see it if there is a way; or else "".
@@ -100,14 +108,29 @@ func foldersAbove(paths []string) []string {
 	return slices.Collect(maps.Keys(folders))
 }
 
-// quoteDiff returns a file's diff, sealed. A fleet's hosts share one copy.
-func (f Finder) quoteDiff(s *program.Step, u *program.Upload, found inspection) (string, error) {
-	file := found.Files[u.Dest]
-	diff, err := f.diffFile(s, u, file.Exists)
-	if !hasHostsText(s, u, file, found.Installed) {
-		return recorded(diff), err
+// addDiffs reads the host's files in one round trip, and holds only one at a time.
+func (f Finder) addDiffs(diffs []owedDiff, found inspection) (failure error) {
+	add := func(owed owedDiff, present string) {
+		diff, err := f.diffFile(owed.step, owed.upload, present)
+		if hasHostsText(owed.step, owed.upload, found.Files[owed.upload.Dest], found.Installed) {
+			diff = unique.Make(mask.Quoted(diff).Sealed()).Value() // a fleet's hosts share one copy
+		} else {
+			diff = recorded(diff)
+		}
+		changes := owed.planned.Files
+		changes[slices.Index(changes, owed.change)].Diff, failure = diff, cmp.Or(failure, err)
 	}
-	return unique.Make(mask.Quoted(diff).Sealed()).Value(), err
+	var replacing []owedDiff
+	for _, owed := range diffs {
+		if found.Files[owed.upload.Dest].Exists {
+			replacing = append(replacing, owed)
+		} else {
+			add(owed, "")
+		}
+	}
+	paths := lists.Map(replacing, func(owed owedDiff) string { return owed.upload.Dest })
+	err := f.Host.ReadFiles(paths, diffLimit, func(n int, text string) { add(replacing[n], text) })
+	return cmp.Or(err, failure)
 }
 
 // hasHostsText reports whether a file's diff would quote what a host has written or said.
@@ -117,10 +140,7 @@ func hasHostsText(s *program.Step, u *program.Upload, file runner.FileInfo, inst
 }
 
 // diffFile returns "" for what is too large to compare, or is not text.
-func (f Finder) diffFile(s *program.Step, u *program.Upload, exists bool) (string, error) {
-	if f.Bound.Content(u).Size >= diffLimit {
-		return "", nil
-	}
+func (f Finder) diffFile(s *program.Step, u *program.Upload, present string) (string, error) {
 	source, err := f.Bound.Open(s, u)
 	if err != nil {
 		return "", err
@@ -129,13 +149,6 @@ func (f Finder) diffFile(s *program.Step, u *program.Upload, exists bool) (strin
 	wanted, err := io.ReadAll(source)
 	if err != nil {
 		return "", err
-	}
-	present := ""
-	if exists {
-		var readable bool
-		if present, readable, err = f.Host.File(u.Dest, diffLimit); err != nil || !readable {
-			return "", err
-		}
 	}
 	if both := present + string(wanted); len(present) >= diffLimit || !utf8.ValidString(both) || strings.Contains(both, "\x00") {
 		return "", nil

@@ -22,10 +22,12 @@ func (f Finder) Edit(s *program.Step, ran lockfile.Lock) (*outcome.Problem, []ou
 		return problem, nil
 	}
 	problem.Message = fmt.Sprintf("step %s has been edited since it ran here", s.Name)
-	last, err := f.compareWith(ran, s)
+	pasts, err := f.Host.Pasts([]string{s.Name}, diffLimit)
 	if err != nil {
 		return problem, nil
-	} else if last.past.HasScript && strings.TrimSpace(last.past.Script) == s.Script {
+	}
+	last := f.compareWith(ran, pasts[0], s)
+	if last.past.HasScript && strings.TrimSpace(last.past.Script) == s.Script {
 		problem.Message += ": its script is the same, and its files, shell, when, let or scope are not"
 	}
 	causes := last.edits()

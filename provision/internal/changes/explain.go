@@ -3,47 +3,92 @@ package changes
 import (
 	"slices"
 
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/outcome"
 	"github.com/sub/sub/provision/internal/program"
+	"github.com/sub/sub/provision/internal/runner"
 )
 
 const mayHoldSecrets = "not shown: it may hold secrets"
 
 var filesDrifted = outcome.Cause{Kind: outcome.CauseDrift, Note: "its files have been changed on the host"}
 
-// Explain adds to what a plan says of a pending step: why it would run, and what it would do
-// to the host's files. The lock is that of its last run there, or zero.
-func (f Finder) Explain(planned *outcome.StepResult, s *program.Step, last lockfile.Lock, drift Drift) (err error) {
-	if err := f.addCauses(planned, s, last, drift); err != nil {
+// Pending is a step that a plan would run.
+type Pending struct {
+	Step *program.Step
+	// Planned is what the plan says of it.
+	Planned *outcome.StepResult
+	// Last is the lock of its last run on the host, or zero.
+	Last  lockfile.Lock
+	Drift Drift
+}
+
+// Explain adds to what a plan says of the steps: why each would run, and what it would do to the
+// host's files. Their pasts, their destinations and the texts for their diffs take a round trip each.
+func (f Finder) Explain(steps []Pending) error {
+	if err := f.addCauses(steps); err != nil {
 		return err
 	}
-	switch {
-	case len(s.Files) == 0 && planned.Need != lockfile.Changed: // one that has changed may have had files
-	case f.Bound.Runs(s):
-		planned.Files, err = f.fileChanges(s)
-	case f.Bound.WouldRun(s):
-		err = f.addFilesWithoutSecrets(planned, s)
+	return f.addFiles(slices.DeleteFunc(slices.Clone(steps), func(p Pending) bool {
+		mayHaveFiles := len(p.Step.Files) > 0 || p.Planned.Need == lockfile.Changed // one that has changed may have had some
+		return !mayHaveFiles || !f.Bound.Runs(p.Step) && !f.Bound.WouldRun(p.Step)
+	}))
+}
+
+func (f Finder) addFiles(steps []Pending) error {
+	if len(steps) == 0 {
+		return nil
+	}
+	var absent, folders []string
+	for _, p := range steps {
+		if s := p.Step; f.Bound.Runs(s) {
+			folders = append(append(folders, f.namesakesOf(s).folders()...), foldersAbove(s.Destinations())...)
+		} else {
+			absent = append(absent, s.AbsentPaths()...)
+		}
+	}
+	slices.Sort(folders)
+	found, err := f.inspect(lists.Map(steps, func(p Pending) *program.Step { return p.Step }), absent, slices.Compact(folders))
+	var diffs []owedDiff
+	for n := 0; n < len(steps) && err == nil; n++ {
+		if p := steps[n]; f.Bound.Runs(p.Step) {
+			var more []owedDiff
+			more, err = f.addFileChanges(p.Planned, p.Step, found)
+			diffs = append(diffs, more...)
+		} else {
+			err = f.addFilesWithoutSecrets(p.Planned, p.Step, found)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return f.addDiffs(diffs, found)
+}
+
+func (f Finder) addCauses(steps []Pending) error {
+	var changed []Pending
+	for _, p := range steps {
+		switch {
+		case f.Bound.Choice(p.Step).NeedsOnlyLock() || p.Last.Checksum == "":
+		case p.Planned.Need == lockfile.Drifted:
+			p.Planned.Causes = []outcome.Cause{p.Drift.Cause()}
+		default:
+			changed = append(changed, p)
+		}
+	}
+	pasts, err := f.Host.Pasts(lists.Map(changed, func(p Pending) string { return p.Step.Name }), diffLimit)
+	for n := 0; n < len(changed) && err == nil; n++ {
+		f.addDifferences(changed[n], pasts[n])
 	}
 	return err
 }
 
-func (f Finder) addCauses(planned *outcome.StepResult, s *program.Step, last lockfile.Lock, drift Drift) error {
-	switch {
-	case f.Bound.Choice(s).NeedsOnlyLock() || last.Checksum == "":
-		return nil
-	case planned.Need == lockfile.Drifted:
-		planned.Causes = []outcome.Cause{drift.Cause()}
-		return nil
-	}
-	compared, err := f.compareWith(last, s)
-	if err != nil {
-		return err
-	}
+func (f Finder) addDifferences(p Pending, past runner.Past) {
+	planned, s, compared := p.Planned, p.Step, f.compareWith(p.Last, past, p.Step)
 	inputs, differ := compared.inputs()
 	planned.Causes = slices.Concat(inputs, compared.edits())
 	if differ && planned.Need == lockfile.Unknown && f.Bound.WouldRun(s) { // whatever its secrets are
 		planned.Need, planned.Uncertain, planned.Note = lockfile.Changed, false, ""
 	}
-	return nil
 }

@@ -11,8 +11,8 @@ import (
 
 // Host is what a Finder reads. *runner.Runner documents each call.
 type Host interface {
-	Past(step string, limit int) (runner.Past, error)
-	File(path string, limit int) (string, bool, error)
+	Pasts(steps []string, limit int) ([]runner.Past, error)
+	ReadFiles(paths []string, limit int, each func(n int, text string)) error
 	Describe(paths []string) (map[string]runner.FileInfo, error)
 	Inspect(paths, folders []string) (runner.Inspection, error)
 	Kinds(paths []string) (map[string]runner.Kind, error)

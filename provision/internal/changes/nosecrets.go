@@ -1,6 +1,7 @@
 package changes
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -25,11 +26,8 @@ func MarkUnjudged(planned *outcome.StepResult, bound *program.Binding, s *progra
 
 // addFilesWithoutSecrets compares the files of a step that lacks its secrets. It renders
 // no template, and quotes no file.
-func (f Finder) addFilesWithoutSecrets(planned *outcome.StepResult, s *program.Step) error {
-	found, err := f.inspect([]*program.Step{s}, s.AbsentPaths(), nil)
-	if err != nil {
-		return err
-	}
+func (f Finder) addFilesWithoutSecrets(planned *outcome.StepResult, s *program.Step, found inspection) (err error) {
+	found.Files = maps.Clone(found.Files)
 	drifted := anyExists(s.AbsentPaths(), found.Files)
 	var changes []outcome.FileChange
 	for _, u := range s.Uploads {

@@ -58,11 +58,11 @@ func quoteLog(host ledgerReader, step string) string {
 
 // logNeeds returns the marks of the secrets that a step's log may hold. If the host cannot say, nothing has that mark.
 func logNeeds(host ledgerReader, step string) []mask.Mark {
-	past, err := host.Past(step, 0)
+	pasts, err := host.Pasts([]string{step}, 0)
 	if err != nil {
 		return []mask.Mark{"unread"}
 	}
-	return program.ParseManifest(past.Manifest).LogNeeds()
+	return program.ParseManifest(pasts[0].Manifest).LogNeeds()
 }
 
 // explainFailure asks the host for the rest of the story. The failure stands if

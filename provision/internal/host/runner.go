@@ -34,7 +34,7 @@ type ledgerReader interface {
 	FinishedSteps(dir string) (map[string]bool, error)
 	OnceLocks(generation string) (map[string]bool, error)
 	LogEnd(step string) mask.Quote
-	Past(step string, limit int) (runner.Past, error)
+	Pasts(steps []string, limit int) ([]runner.Past, error)
 	CopyLog(step string, cursor *runner.LogCursor) (bool, error)
 	WhyFailed(step string) runner.Why
 }

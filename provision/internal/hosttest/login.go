@@ -281,4 +281,6 @@ func (r *login) Heartbeat() error                         { return r.acknowledge
 func (r *login) FlushAll() error                          { return r.acknowledge("FlushAll") }
 func (r *login) LogEnd(step string) mask.Quote            { return mask.Quoted("the log of " + step) }
 func (r *login) WhyFailed(string) runner.Why              { return runner.Why{} }
-func (r *login) Past(string, int) (runner.Past, error)    { return runner.Past{}, nil }
+func (r *login) Pasts(steps []string, _ int) ([]runner.Past, error) {
+	return make([]runner.Past, len(steps)), nil
+}

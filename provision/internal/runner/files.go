@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/sub/sub/internal/lists"
 )
 
 // pathsPerCall keeps a command line well within the kernel's limit.
@@ -25,6 +27,7 @@ type FileInfo struct {
 	Owner, Group Account
 	// NewOwner and NewGroup are whose a file that the account made there would be.
 	NewOwner, NewGroup Account
+	InSetgidFolder     bool
 	// WhyUnknown, if set, is why the host could not tell what it has.
 	WhyUnknown string
 }
@@ -46,10 +49,18 @@ func (a Account) String() string {
 	return a.Name
 }
 
-// File returns up to limit bytes of a file, if it can be read.
-func (r *Runner) File(path string, limit int) (text string, readable bool, err error) {
-	got, err := r.read(call("show", path, strconv.Itoa(limit)))
-	return got.body, got.kind == "shown", err
+// ReadFiles takes one round trip. It calls each with the index, and up to limit bytes, of every file that can be read.
+func (r *Runner) ReadFiles(paths []string, limit int, each func(n int, text string)) (err error) {
+	if len(paths) > 0 {
+		err = r.send(strings.Join(lists.Map(paths, func(path string) string { return call("show", path, strconv.Itoa(limit)) }), "\n"), readLibrary)
+	}
+	for n := 0; n < len(paths) && err == nil; n++ {
+		var got reply
+		if got, err = r.receiveWhole(); err == nil && got.kind == "shown" {
+			each(n, got.body)
+		}
+	}
+	return err
 }
 
 // Describe looks at the paths, in one round trip.
@@ -150,6 +161,7 @@ func parseDescriptions(paths []string, kinds, body string, found map[string]File
 			file.Hash, file.Mode = "", file.Mode&0o660
 		}
 		file.NewOwner, file.NewGroup = self.Owner, cmp.Or(statuses[folder+"."].Group, self.Group)
+		_, file.InSetgidFolder = statuses[folder+"."]
 		switch {
 		case kinds[i] == 'd':
 			file.Obstacle = "a folder"

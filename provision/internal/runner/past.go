@@ -3,6 +3,8 @@ package runner
 import (
 	"strconv"
 	"strings"
+
+	"github.com/sub/sub/internal/lists"
 )
 
 // Past is what a ledger keeps of a step's latest attempt, beside its lock.
@@ -15,9 +17,20 @@ type Past struct {
 	Installed map[string]string
 }
 
-// Past reads it in one round trip, with up to limit bytes of the script.
-func (r *Runner) Past(step string, limit int) (Past, error) {
-	script, err := r.read(call("show_past", step, strconv.Itoa(limit)))
+// Pasts reads that of each step in one round trip, with up to limit bytes of its script.
+func (r *Runner) Pasts(steps []string, limit int) (pasts []Past, err error) {
+	if len(steps) > 0 {
+		err = r.send(strings.Join(lists.Map(steps, func(step string) string { return call("show_past", step, strconv.Itoa(limit)) }), "\n"), readLibrary)
+	}
+	pasts = make([]Past, len(steps))
+	for n := 0; n < len(steps) && err == nil; n++ {
+		pasts[n], err = r.receivePast()
+	}
+	return pasts, err
+}
+
+func (r *Runner) receivePast() (Past, error) {
+	script, err := r.receiveWhole()
 	if err != nil {
 		return Past{}, err
 	}
