@@ -277,3 +277,30 @@ func TestTheOrderOfFlushes(t *testing.T) {
 		assert.NotContains(t, h.Read("rig/trace"), "before", "a run with nothing to do writes nothing")
 	})
 }
+
+func TestNewFilesStoppedAtEachWrite(t *testing.T) {
+	conf := provision.StepSpec{Name: "conf", Repeatable: true, Files: []provision.FileSpec{{Inline: true, Content: "text", Dest: "~/app/conf"}}}
+	eachFault(t, trial{
+		arrange: func(*host) {},
+		act:     func(h *host) *operator { return withoutReconnect(h, "g1", build, conf) },
+		check: func(t *testing.T, h *host, got outcome) string {
+			if h.settled("g1", conf).Status == provision.OK || got.Err == nil {
+				assert.Equal(t, "text", h.Read("app/conf"))
+			}
+			assert.Contains(t, []string{"", "text"}, h.Read("app/conf"))
+			next := h.run(build, conf).wait()
+			assert.Equal(t, "text", h.Read("app/conf"))
+			assert.Equal(t, []string{"conf"}, h.List("app"), "nothing stays staged")
+			assert.False(t, h.Has("ledger/originals"), "sub knows the file as its own")
+			return strings.Split(next.summary, " ")[1]
+		},
+	}, "conf=done", "conf=ran")
+}
+
+func TestTheOrderOfFlushesForANewFile(t *testing.T) {
+	eachHost(t, func(t *testing.T, h *host) {
+		h.run(build, provision.StepSpec{Name: "conf", Files: []provision.FileSpec{{Inline: true, Content: "text", Dest: "~/conf"}}}).expect("changed: conf=ran")
+		assert.Regexp(t, `(?s)after sync \S*/staged .*printf text\n.*begin conf.*after sync -d [^\n]* \./\.sub-.*unfinished.*after mv -f \./\.sub-\S* \./conf\n`+
+			`.*after sync -f [^\n]* \./conf\n.*how=ran`, strings.Join(h.trace(), "\n"))
+	})
+}

@@ -70,8 +70,41 @@ func TestWhatACommandCostsInForks(t *testing.T) {
 			least, last = min(least, pid-last), pid
 		}
 		if shell == harness.BusyBox {
-			least -= 2 // sync and rm, for the file that each disk must take
+			least -= 4 // tee and cmp, for want of bash; sync and rm, for the file that each disk must take
 		}
-		assert.Equal(t, 5, least, "the step, tee, cmp and two of sync")
+		assert.Equal(t, 3, least, "the step, and two of sync")
 	})
+}
+
+func TestEachLogHasItsOwnBytesAmongSilentSteps(t *testing.T) {
+	op := harness.NewOperator(t)
+	host := op.Isolated(harness.Dash)
+	outputs := []string{"", "\x00a", "", "", "\x01", "\n", "", "\\", "é", "\x7f\xff", "", "%s"}
+	var steps []string
+	for i, output := range outputs {
+		host.Write("root/s"+strconv.Itoa(i), output)
+		steps = append(steps, `{ name = "s`+strconv.Itoa(i)+`", cmd = "cat $SUB_STEP" }`)
+	}
+	op.Steps(`cmds = [{ name = "daemon", cmd = "(until [ -e go ]; do sleep 0.02; done; echo late) &" }, ` + strings.Join(steps, ", ") + "]")
+	op.Sub(0, "provision")
+	host.Touch("root/go")
+	host.AwaitText("var/lib/sub/logs/daemon.log", "late")
+	for i, output := range outputs {
+		assert.Equal(t, output, host.Read("var/lib/sub/logs/s"+strconv.Itoa(i)+".log"))
+	}
+}
+
+func TestADiskThatAStepMountsIsFlushedBeforeItsLock(t *testing.T) {
+	for name, said := range map[string]string{"silently": "", "aloud": "; echo mounted"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			op := harness.NewOperator(t)
+			op.Isolated(harness.Dash, `mkdir /srv/disk; printf '#!/bin/sh\ncase $* in */srv/disk*) echo lost >&2; exit 1; esac\n' >/run/sync
+				chmod +x /run/sync; mount --bind /run/sync /usr/bin/sync`)
+			op.Steps(`cmds = [{ name = "a", cmd = "true" }, { name = "b", cmd = "mount -t tmpfs /dev/disk /srv/disk` + said + `" }]`)
+			report := op.Report(1, "provision").Hosts[0]
+			assert.Equal(t, []string{"b"}, report.StepsThat("interrupted"))
+			assert.Contains(t, report.Error, "has reached the disk")
+		})
+	}
 }

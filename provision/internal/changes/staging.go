@@ -10,17 +10,58 @@ import (
 	"github.com/sub/sub/provision/internal/runner"
 )
 
-// Staging returns what brings a step's files up to date on the host: which to send,
-// which old ones to save, and which to remove.
-func (f Finder) Staging(s *program.Step) (runner.Staging, error) {
-	namesakes := f.namesakesOf(s)
-	found, err := f.inspect([]*program.Step{s}, nil, namesakes.folders())
+// Stagings returns what brings the first step's files up to date on the host: which to send, which
+// old ones to save, and which to remove. The same look at the host serves those of the steps
+// after it that are wanted, and whose staging holds for as long as their own destinations stay as they are.
+func (f Finder) Stagings(steps []*program.Step, wanted func(*program.Step) bool) ([]runner.Staging, error) {
+	s, namesakes, later := steps[0], f.namesakesOf(steps[0]), f.selfContained(steps, wanted)
+	found, err := f.inspect(append([]*program.Step{s}, later...), nil, namesakes.folders())
 	if err != nil {
-		return runner.Staging{}, err
+		return nil, err
 	} else if clash := f.findClash(s, namesakes, found); clash != nil {
-		return runner.Staging{}, &outcome.Problem{Fault: outcome.HostFault, Step: s.Name, Message: fmt.Sprintf("step %s cannot change %s: %s", s.Name, clash.dest, clash.why)}
+		return nil, &outcome.Problem{Fault: outcome.HostFault, Step: s.Name, Message: fmt.Sprintf("step %s cannot change %s: %s", s.Name, clash.dest, clash.why)}
 	}
+	first, err := f.staging(s, found)
+	stagings := []runner.Staging{first}
+	for _, s := range later {
+		if err == nil && canRecheck(s, found) {
+			var next runner.Staging
+			next, err = f.staging(s, found)
+			stagings = append(stagings, next)
+		}
+	}
+	return stagings, err
+}
+
+// selfContained returns the wanted steps after the first that only write files, to paths that are theirs alone.
+func (f Finder) selfContained(steps []*program.Step, wanted func(*program.Step) bool) (chosen []*program.Step) {
+	earlier := map[string]bool{}
+	for n, s := range steps {
+		dests := s.Destinations()
+		if n > 0 && len(dests) > 0 && len(s.AbsentPaths()) == 0 && wanted(s) &&
+			!slices.ContainsFunc(dests, func(dest string) bool { return earlier[dest] }) && len(f.namesakesOf(s).folders()) == 0 {
+			chosen = append(chosen, s)
+		}
+		for _, dest := range dests {
+			earlier[dest] = true
+		}
+	}
+	return chosen
+}
+
+// canRecheck is false if a step has lost files, or if its staging rests on more than a host can confirm.
+func canRecheck(s *program.Step, found inspection) bool {
+	dests := s.Destinations()
+	return !slices.ContainsFunc(found.Installed.Paths(s.Name), func(path string) bool { return !slices.Contains(dests, path) }) &&
+		!slices.ContainsFunc(s.Uploads, func(u *program.Upload) bool {
+			file := found.Files[u.Dest]
+			return !file.CanRecheck() || found.goesByAlias(file, u)
+		})
+}
+
+func (f Finder) staging(s *program.Step, found inspection) (runner.Staging, error) {
 	staging := f.Bound.Staging(s)
+	staging.HasRecord = len(found.Installed.Paths(s.Name)) > 0
 	for i, u := range s.Uploads {
 		file, old := &staging.Files[i], found.Files[u.Dest]
 		if old.Exists && old.WhyUnknown != "" {
@@ -28,7 +69,7 @@ func (f Finder) Staging(s *program.Step) (runner.Staging, error) {
 		}
 		w := f.settle(s, u, found)
 		file.Mode, file.Kept, file.KeptOwner = w.mode, w.record, strings.TrimSuffix(w.keptOwner+":"+w.keptGroup, ":")
-		file.UpToDate = f.difference(s, u, found) == ""
+		file.Found, file.UpToDate = old, f.difference(s, u, found) == ""
 		switch {
 		case old.Plain && f.Bound.HoldsSecret(s, u) && (old.Hash == file.Hash || lastHeldSecret(s, u.Dest, found.Installed) && f.Bound.ContainsSecret(s, u)):
 			// The ledger keeps no secret.

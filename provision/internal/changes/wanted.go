@@ -55,6 +55,11 @@ func (i inspection) hasGroup(file runner.FileInfo, name string) bool {
 	return name == "" || file.Group.Is(name) || file.Group.Is(i.ids[":"+name])
 }
 
+// goesByAlias reports whether an entry gives a file's owner or group by a second name.
+func (i inspection) goesByAlias(file runner.FileInfo, u *program.Upload) bool {
+	return file.Plain && (file.Owner.Is(i.ids[u.Owner]) && !file.Owner.Is(u.Owner) || file.Group.Is(i.ids[":"+u.Group]) && !file.Group.Is(u.Group))
+}
+
 // wanted is the mode and the owner that a file is to have on a host.
 type wanted struct {
 	mode uint32

@@ -115,6 +115,12 @@ func (t *attemptTracker) neverBegan() {
 // startRefused forgets the current attempt, which leaves the one before it unconfirmed.
 func (t *attemptTracker) startRefused() { t.current, t.previous, t.chained = t.previous, nil, nil }
 
+// startPutOff is startRefused for an attempt that does not count as a try.
+func (t *attemptTracker) startPutOff() {
+	t.tries[t.current.index]--
+	t.startRefused()
+}
+
 // startConfirmed also confirms that the lock before it is on disk.
 func (t *attemptTracker) startConfirmed() {
 	if t.previous != nil {

@@ -45,12 +45,15 @@ func (p *chainSizer) stepEnded(goesOn bool, left int) {
 	p.reached = 0
 }
 
+// cutShort is told of a command that has ended for another reason than the host's pace.
+func (p *chainSizer) cutShort() { p.reached = 0 }
+
 // chainFrom returns what one command is to start: the first of the pending steps, and
 // those after it that need nothing of the operator and that the host may get to in time.
 func (t *stepTurn) chainFrom(pending []int) []runner.Start {
 	starts, size := []runner.Start{t.startOf(pending[0])}, 0
 	reach := min(len(pending), t.sizer.nextReach())
-	for n := 1; n < reach && t.host.mayLead(pending[n-1]) && t.host.mayFollow(pending[n]); n++ {
+	for n := 1; n < reach && t.host.mayLead(pending[n-1]) && t.host.mayFollow(pending[n]) && t.files.isReady(pending[n]); n++ {
 		next := t.startOf(pending[n])
 		if size += next.Size(); size > chainBytes {
 			break
@@ -62,7 +65,7 @@ func (t *stepTurn) chainFrom(pending []int) []runner.Start {
 
 func (t *stepTurn) startOf(index int) runner.Start {
 	h, s := t.host, t.host.bound.Steps[index]
-	return runner.Start{Step: h.bound.ForRunner(s, h.NewLock(index)), Again: t.locked[s.Name]}
+	return runner.Start{Step: h.bound.ForRunner(s, h.NewLock(index)), Again: t.locked[s.Name], Files: t.files.packed[index]}
 }
 
 // mayLead is false if the operator has anything to do after a step.
@@ -74,6 +77,6 @@ func (h *Run) mayLead(index int) bool {
 // mayFollow is false if the operator has anything to do, or anyone to ask, before a step.
 func (h *Run) mayFollow(index int) bool {
 	s := h.bound.Steps[index]
-	return h.bound.Runs(s) && len(s.Files) == 0 && !s.InvolvesFleet() && h.attempts.tries[index] == 0 &&
+	return h.bound.Runs(s) && !s.InvolvesFleet() && h.attempts.tries[index] == 0 &&
 		!h.operator.MustBeAsked() && !h.isHeldBack(index)
 }

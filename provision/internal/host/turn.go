@@ -7,7 +7,6 @@ import (
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/operator"
 	"github.com/sub/sub/provision/internal/outcome"
-	"github.com/sub/sub/provision/internal/program"
 	"github.com/sub/sub/provision/internal/runner"
 	"github.com/sub/sub/remote"
 )
@@ -20,6 +19,7 @@ type stepTurn struct {
 	// locked holds the steps that have a lock to give up.
 	locked map[string]bool
 	sizer  chainSizer
+	files  *fileSender
 }
 
 // RunTurn takes a turn and runs the steps in it, up to a failure or a reboot.
@@ -31,19 +31,15 @@ func (h *Run) RunTurn(state Reading, pending []int) error {
 	if err := h.CheckMayBegin(pending); err != nil {
 		return err
 	}
-	t := &stepTurn{host: h, request: h.claimingTurn(state), locked: map[string]bool{}}
+	t := &stepTurn{host: h, request: h.claimingTurn(state), locked: map[string]bool{}, files: newFileSender(h)}
 	for name := range state.Locks {
 		t.locked[name] = true
 	}
 	// Otherwise the request goes with the first start command.
-	if len(pending) == 0 || len(h.bound.Steps[pending[0]].Files) > 0 || !h.bound.Runs(h.bound.Steps[pending[0]]) {
-		if err := h.operator.MayStart(); err != nil {
-			return err
-		} else if err := h.conn.runner.BeginTurn(t.request); err != nil {
+	if len(pending) == 0 || !h.bound.Runs(h.bound.Steps[pending[0]]) {
+		if err := t.take(); err != nil {
 			return err
 		}
-		t.taken = true
-		h.attempts.tookTurn(t.request)
 	}
 	err := t.runSteps(pending)
 	if _, lost := errors.AsType[*remote.Error](err); lost || h.stop.ctx.Err() != nil || !t.taken {
@@ -56,6 +52,21 @@ func (h *Run) RunTurn(state Reading, pending []int) error {
 		return ending
 	}
 	return err
+}
+
+// take asks for the turn by a request of its own, unless it has been taken.
+func (t *stepTurn) take() error {
+	h := t.host
+	if t.taken {
+		return nil
+	} else if err := h.operator.MayStart(); err != nil {
+		return err
+	} else if err := h.conn.runner.BeginTurn(t.request); err != nil {
+		return err
+	}
+	t.taken = true
+	h.attempts.tookTurn(t.request)
+	return nil
 }
 
 func (t *stepTurn) runSteps(pending []int) error {
@@ -136,24 +147,29 @@ func (t *stepTurn) start(pending []int) error {
 		}
 	}
 	err := h.conn.runner.AwaitStarted()
-	if err == nil {
+	switch {
+	case err == nil:
 		h.attempts.startConfirmed()
+		t.files.started(pending[0])
 		if h.peers != nil {
 			h.peers.Reached(pending[0])
 		}
-	} else if hostAnswered(err) {
+	case errors.Is(err, runner.ErrUnready):
+		h.attempts.startPutOff()
+		t.files.unready(pending[0])
+		t.sizer.cutShort()
+		return t.start(pending)
+	case hostAnswered(err):
 		h.attempts.startRefused()
 	}
 	return err
 }
 
-// sendStart stages the first pending step's files, and sends its start command.
+// sendStart sends the first pending step's files and its start command.
 func (t *stepTurn) sendStart(pending []int) error {
-	h, s := t.host, t.host.bound.Steps[pending[0]]
-	if len(s.Files) > 0 {
-		if err := t.stageFiles(s); err != nil {
-			return err
-		}
+	h := t.host
+	if err := t.files.prepare(pending, t.take); err != nil {
+		return err
 	}
 	if err := h.stop.protect(true); err != nil {
 		return err
@@ -212,29 +228,6 @@ func (t *stepTurn) awaitEnd() (runner.End, error) {
 	end.Failure.Step = current.name
 	h.attempts.failed(howItFailed(*end.Failure))
 	return end, nil
-}
-
-// stageFiles sends those of a step's files that differ from the host's.
-func (t *stepTurn) stageFiles(s *program.Step) error {
-	h := t.host
-	if h.attempts.underWay() { // the last step's success should not wait for an upload
-		if err := h.conn.runner.Flush(); err != nil {
-			return err
-		}
-		h.attempts.flushed()
-	}
-	if err := h.stop.protect(false); err != nil {
-		return err
-	}
-	staging, err := h.finder().Staging(s)
-	if err == nil {
-		staging.Streaming = h.conn.madeProgress
-		err = h.conn.runner.Stage(staging)
-	}
-	if problem := outcome.AsProblem(err); problem != nil {
-		h.report.setStep(problem.Step, outcome.StepFailed)
-	}
-	return err
 }
 
 // lockWithoutRunning locks a once-step that is skipped, or has run on another host.

@@ -5,6 +5,9 @@ import (
 	"path"
 )
 
+// stagingPrefix starts the paths of all that is staged in a folder under a token.
+func stagingPrefix(folder, token string) string { return folder + ".sub-" + token + "-" }
+
 // batch is files that go to the same folder. They are staged under their own names
 // in a private folder inside it, so that one command can serve them all.
 type batch struct {
@@ -46,7 +49,7 @@ func (s Staging) batches(token string) (batches []batch) {
 		n, begun := filling[folder]
 		if !begun || len(batches[n].files) == pathsPerCall {
 			n, filling[folder] = len(batches), len(batches)
-			batches = append(batches, batch{folder: folder, prefix: fmt.Sprintf("%s.sub-%s-%d-", folder, token, n)})
+			batches = append(batches, batch{folder: folder, prefix: fmt.Sprintf("%s%d-", stagingPrefix(folder, token), n)})
 		}
 		batches[n].files = append(batches[n].files, stagedFile{file, batches[n].private() + "/" + name})
 	}

@@ -9,6 +9,10 @@ import (
 // that nothing was changed.
 var ErrTurnLost = errors.New("another runner took the turn")
 
+// ErrUnready means that a step has not begun, since its Packed files could not be staged as
+// they were. The turn goes on.
+var ErrUnready = errors.New("the host is not as its files were packed for")
+
 // Cause is why a host could not do what it was asked.
 type Cause int
 

@@ -123,11 +123,10 @@ func (s Script) functions(body string) string {
 		`{ echo 'sub: this script must be whole, and needs base64 and gzip' >&2; exit 1; }` + "\n" + `eval "$sub_functions"`
 }
 
-// shareInstaller has a request name the installer's functions, in place of quoting them.
-func shareInstaller(request string) string {
+// shareRemover has a request name the functions that remove files, in place of quoting them.
+func shareRemover(request string) string {
 	remover := remote.Quote(unattendedRemover())
-	request = strings.Replace(request, remover[1:len(remover)-1], `'"$sub_remover"'`, 1)
-	return strings.Replace(request, strings.TrimSuffix(remote.Quote(unattendedInstaller()), "'"), `"$sub_installer"'`, 1)
+	return strings.Replace(request, remover[1:len(remover)-1], `'"$sub_remover"'`, 1)
 }
 
 // lineage sets what check_direction knows of the file's commit.
@@ -167,7 +166,10 @@ func (s ScriptStep) write(line func(string), history lockfile.Step) error {
 	}
 	line("\nif " + call(pending, describeStep(history)...) + "; then while :; do")
 	if s.HasFiles {
-		if err := s.Staging.write(s.Lock.Checksum[:10], func(request string) { line(shareInstaller(request)) }, nil); err != nil {
+		try := func(call string) { line("stage_try " + shareRemover(call)) }
+		s.Staging.Token = s.Lock.Checksum[:10]
+		try(s.Staging.noteFolders())
+		if err := s.Staging.stageFiles(s.Staging.Token, try, nil); err != nil {
 			return err
 		}
 		line(`[ -z "$stage_failed" ] || die "cannot stage the files of $e_step"`)

@@ -36,11 +36,10 @@ func (s *installScript) grouped(files []stagedFile, argument func(stagedFile) st
 	}
 }
 
-// installer returns the script that puts staged files in place. It checks every
+// installer returns the calls that put staged files in place. It checks every
 // file before it replaces any.
 func (s Staging) installer(token string, batches []batch, files []stagedFile) string {
 	var script installScript
-	script.WriteString(s.functions())
 	if s.AcceptsLine != "" && (s.Unattended || slices.ContainsFunc(s.Files, func(f File) bool { return f.KeptOwner != "" })) {
 		script.WriteString("i_accepts=" + remote.Quote(s.AcceptsLine) + "\n")
 	}
@@ -63,16 +62,6 @@ func (s Staging) installer(token string, batches []batch, files []stagedFile) st
 	script.line("written")
 	return script.String()
 }
-
-// functions returns those that the installer starts with.
-func (s Staging) functions() string {
-	if s.Unattended {
-		return unattendedInstaller()
-	}
-	return installLibrary.text()
-}
-
-func unattendedInstaller() string { return installLibrary.text() + takeoverLibrary.text() }
 
 // checkDistinct looks for two paths to one file, among files that have one name and differ.
 func (s *installScript) checkDistinct(token string, batches []batch, files []stagedFile) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/minify"
+	"github.com/sub/sub/remote"
 )
 
 //go:embed shell/*.sh
@@ -36,9 +37,10 @@ var (
 	turnLibrary     = newLibrary("turn.sh", diskLibrary)
 	outputLibrary   = newLibrary("output.sh", ledgerLibrary)
 	stepLibrary     = newLibrary("step.sh", turnLibrary, outputLibrary)
-	errorsLibrary   = newLibrary("errors.sh", stepLibrary, newLibrary("attended.sh"))
+	errorsLibrary   = newLibrary("errors.sh", stepLibrary, newLibrary("attended.sh"), newLibrary("standby.sh"))
 	chainLibrary    = newLibrary("chain.sh", stepLibrary)
 	stageLibrary    = newLibrary("stage.sh", stepLibrary)
+	packedLibrary   = newLibrary("packed.sh", stageLibrary, installerText)
 	recordsLibrary  = newLibrary("records.sh", stageLibrary)
 	notesLibrary    = newLibrary("notes.sh", turnLibrary)
 	exportLibrary   = newLibrary("export.sh", stageLibrary)
@@ -47,6 +49,9 @@ var (
 	pruneLibrary    = newLibrary("prune.sh")
 	takeoverLibrary = newLibrary("takeover.sh")
 )
+
+// installerText sets the variable from which each step's installer takes its functions.
+var installerText = &library{text: sync.OnceValue(func() string { return "sub_installer=" + remote.Quote(installLibrary.text()) + "\n" })}
 
 // load returns the text of the library and of what it needs, less what is
 // loaded already.

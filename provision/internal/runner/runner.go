@@ -43,6 +43,9 @@ func (r *Runner) Probe(commands []remote.Command) ([]remote.Outcome, error) {
 // call formats a call of a shell function.
 func call(function string, args ...string) string { return function + " " + remote.Quote(args...) }
 
+// callOf is call for the function and its arguments in one list.
+func callOf(words []string) string { return call(words[0], words[1:]...) }
+
 // send makes a request, preceded by those of the libraries that the shell lacks.
 func (r *Runner) send(request string, needs ...*library) error {
 	preamble := ""
@@ -153,6 +156,8 @@ func (r *Runner) judge(got reply, expected string) error {
 		return nil
 	case "lost":
 		return ErrTurnLost
+	case "unready":
+		return ErrUnready
 	case "locked":
 		return &Error{Message: "a lock exists that the reading of the ledger did not show; nothing was run again"}
 	case "trouble":

@@ -6,11 +6,14 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
+	"maps"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/remote"
 )
 
 // inlineLimit is the largest file that travels inside requests, which costs no
@@ -21,6 +24,12 @@ const inlineLimit = 128 << 10
 type Staging struct {
 	Step       string
 	HasSecrets bool
+	// HasRecord is whether the ledger has one of the step's files.
+	HasRecord bool
+	// Token is in the name of all that a turn stages.
+	Token string
+	// LaterDests are those of the turn's later steps. To note their folders now saves each a flush.
+	LaterDests []string
 	Folders    []Folder
 	Files      []File
 	Removal    *Removal // if it has one
@@ -46,6 +55,8 @@ type File struct {
 	KeptOwner string
 	// Kept is what the ledger records, to judge drift by.
 	Kept Kept
+	// Found is what the host had at Dest when all this was decided.
+	Found FileInfo
 	// Rule is where Mode comes from.
 	Rule ModeRule
 	// Validate, if set, is shell that must accept the staged file.
@@ -73,14 +84,16 @@ const (
 // Stage sends the files to beside their destinations, within a turn. The next
 // step with HasFiles installs them.
 func (r *Runner) Stage(staging Staging) error {
-	if !r.loaded[stageLibrary] {
-		if err := r.send(":", stageLibrary); err != nil {
+	if !r.loaded[installerText] {
+		if err := r.send(":", stageLibrary, installerText); err != nil {
 			return err
 		}
 	}
 	requests := bufio.NewWriterSize(r.shell, 32<<10)
 	request := func(text string) { _, _ = requests.WriteString("{ " + text + "\n}\n") } // Flush reports any error
-	err := staging.write(rand.Text()[:10], request, func(size int64, source io.Reader) error {
+	try := func(call string) { request("stage_try " + call) }
+	try(staging.noteFolders())
+	err := staging.stageFiles(staging.Token+"-"+rand.Text()[:10], try, func(size int64, source io.Reader) error {
 		request(call("receive", strconv.FormatInt(size, 10)))
 		if err := requests.Flush(); err != nil {
 			return err
@@ -149,13 +162,23 @@ func (n *failureNoter) Read(p []byte) (int, error) {
 	return count, err
 }
 
-// write makes the requests. Large files go to stream, if there is one.
-func (s Staging) write(token string, request func(string), stream func(size int64, source io.Reader) error) error {
-	try := func(function string, args ...string) { request(call("stage_try "+function, args...)) }
+// noteFolders returns the call that comes before any other.
+func (s Staging) noteFolders() string {
+	prefixes := map[string]bool{}
+	for _, dest := range append(lists.Map(s.Files, func(f File) string { return f.Dest }), s.LaterDests...) {
+		folder, _ := path.Split(dest)
+		prefixes[stagingPrefix(folder, s.Token)] = true
+	}
+	return call("stage_in", slices.Sorted(maps.Keys(prefixes))...)
+}
+
+// stageFiles makes the calls, each of which needs those before it to have succeeded. The token must
+// start with the Token, and be the step's own. Large files go to stream, if there is one.
+func (s Staging) stageFiles(token string, add func(call string), stream func(size int64, source io.Reader) error) error {
+	try := func(function string, args ...string) { add(call(function, args...)) }
 	batches := s.batches(token)
-	try("stage_in", lists.Map(batches, func(b batch) string { return b.prefix })...)
 	for _, words := range folderRequests(s.Folders) {
-		try(words[0], words[1:]...)
+		add(callOf(words))
 	}
 	for some := range slices.Chunk(batches, pathsPerCall) {
 		try("make_private", lists.Map(some, batch.private)...)
@@ -177,7 +200,7 @@ func (s Staging) write(token string, request func(string), stream func(size int6
 			try("create", file.path, "")
 			err = stream(file.Size, source)
 		} else {
-			err = writeInline(file.path, source, request)
+			err = writeInline(file.path, source, add)
 		}
 		if err = cmp.Or(err, source.Close()); err != nil {
 			return err
@@ -191,20 +214,20 @@ func (s Staging) write(token string, request func(string), stream func(size int6
 	if hashes.Len() > 0 {
 		try("verify", hashes.String())
 	}
-	try("write_installer", s.installer(token, batches, files))
+	add(`write_installer "$sub_installer"` + remote.Quote("\n"+s.installer(token, batches, files)))
 	return nil
 }
 
 // writeInline sends small pieces, each of which tells the watchdog that the
 // operator is there, however slow the link.
-func writeInline(path string, source io.Reader, request func(string)) error {
+func writeInline(path string, source io.Reader, add func(call string)) error {
 	piece := make([]byte, 8<<10)
 	for first := true; ; first = false {
 		n, err := source.Read(piece)
 		if first {
-			request(call("stage_try create", path) + " " + printfFormat(piece[:n]))
+			add(call("create", path) + " " + printfFormat(piece[:n]))
 		} else if n > 0 {
-			request("stage_try append " + printfFormat(piece[:n]))
+			add("append " + printfFormat(piece[:n]))
 		}
 		if errors.Is(err, io.EOF) {
 			return nil

@@ -35,24 +35,45 @@ type Step struct {
 	Lock lockfile.Lock
 }
 
-// Size is about how many bytes it takes to send the step.
-func (s Step) Size() int {
-	size := len(s.Script) + len(s.Manifest)
-	for name, value := range s.Env {
-		size += len(name) + len(value)
-	}
-	return size
-}
-
 // Start is one attempt of a step.
 type Start struct {
 	Step
 	// Again is whether the step has a lock to give up. Otherwise a lock stops it.
 	Again bool
+	// Files, if set, are staged first.
+	Files *Packed
 }
 
-// StartCommand lets the first of its attempts start. Each of the others, which may have no
-// files, follows the success of the one before, unless the command has lapsed by then: after
+// Size is about how many bytes it takes to send.
+func (s Start) Size() int {
+	size := len(s.Script) + len(s.Manifest)
+	for name, value := range s.Env {
+		size += len(name) + len(value)
+	}
+	if s.Files != nil {
+		size += len(s.Files.staging) + len(s.Files.placement)
+	}
+	return size
+}
+
+func (s Start) request(follow bool) string {
+	kind, fields := "new", remote.Quote(s.lockFields())
+	if s.Again {
+		kind = "again"
+	}
+	files := cmp.Or(s.Files, &Packed{})
+	switch {
+	case files.placement == "":
+		return files.staging + s.call(kind, fields, s.watchErrors(), follow)
+	case s.Script == "" && s.Timeout == 0:
+		return files.staging + "run_placement " + s.beginning(kind, fields, false) + " " + files.placement
+	}
+	s.HasFiles = false
+	return files.staging + s.call(kind, fields, "; place_new "+files.placement+" || exit"+s.watchErrors(), follow)
+}
+
+// StartCommand lets the first of its attempts start. Each of the others, whose files must be
+// Packed, follows the success of the one before, unless the command has lapsed by then: after
 // 100 ms, at a changed login, at the connection's end, or once Stop is closed.
 type StartCommand struct {
 	Starts []Start
@@ -66,13 +87,7 @@ type StartCommand struct {
 }
 
 func (c StartCommand) request() string {
-	request := strings.Join(lists.Map(c.Starts, func(s Start) string {
-		kind := "new"
-		if s.Again {
-			kind = "again"
-		}
-		return s.call(kind, remote.Quote(s.lockFields()), s.watchErrors(), c.Follow)
-	}), " && chain_is_open && ")
+	request := strings.Join(lists.Map(c.Starts, func(s Start) string { return s.request(c.Follow) }), " && chain_is_open && ")
 	turn := ""
 	if c.BeginTurn != nil {
 		turn = c.BeginTurn.begin() + " && "
@@ -91,11 +106,15 @@ func (c StartCommand) request() string {
 // and those two again for as long as the End says Next.
 func (r *Runner) Start(command StartCommand) error {
 	r.endsTurn = command.EndTurn
-	if len(command.Starts) == 1 {
-		return r.send(command.request(), errorsLibrary)
+	needs, chained := []*library{errorsLibrary}, len(command.Starts) > 1
+	if chained {
+		needs = append(needs, chainLibrary)
 	}
-	err := r.send(command.request(), errorsLibrary, chainLibrary)
-	if err == nil {
+	if slices.ContainsFunc(command.Starts, func(s Start) bool { return s.Files != nil }) {
+		needs = append(needs, packedLibrary)
+	}
+	err := r.send(command.request(), needs...)
+	if err == nil && chained {
 		r.chain = newChain(r.shell, len(command.Starts)-1, command.Stop)
 	}
 	return err
@@ -113,7 +132,7 @@ var (
 // watchErrors returns the shell, if any, that has bash record where the step fails.
 // Nothing may change how a trap of the script's own behaves, nor one in a file that it reads.
 func (s Step) watchErrors() string {
-	if _, own := s.Env["BASH_ENV"]; own || shellvar.Mentions(s.Script, "ERR") || tracesItself.MatchString(s.Script) {
+	if _, own := s.Env["BASH_ENV"]; own || s.Script == "" || shellvar.Mentions(s.Script, "ERR") || tracesItself.MatchString(s.Script) {
 		return ""
 	}
 	inFunctions := "+"
@@ -137,21 +156,26 @@ func (s Step) lockFields() string { return strings.Join(s.Lock.Fields(), " ") }
 // call formats run_step. kind and fields are shell words already, and moreExports
 // is shell text that the host adds to the step's export command.
 func (s Step) call(kind, fields, moreExports string, follow bool) string {
-	following := "0"
-	if follow {
-		following = "1"
-	}
 	env, giveVars := hideVars(s.Env)
 	exports, prelude := remote.Quote(env.Export()+moreExports), ""
-	if s.HasFiles {
+	if s.HasFiles && s.Script == "" {
+		prelude = cmp.Or(giveVars, "give_vars() { :; }") + `; . "$0"; exit`
+	} else if s.HasFiles {
 		prelude = cmp.Or(giveVars, "give_vars() { :; }") + `; . "$0"; give_vars`
 	} else if giveVars != "" {
 		prelude = giveVars + "; give_vars"
 	}
+	return strings.Join([]string{"run_step", s.beginning(kind, fields, follow), exports, remote.Quote(prelude), s.command()}, " ")
+}
+
+// beginning formats the arguments of begin_step.
+func (s Step) beginning(kind, fields string, follow bool) string {
+	following := "0"
+	if follow {
+		following = "1"
+	}
 	timeout := strconv.FormatFloat(s.Timeout.Seconds(), 'f', -1, 64)
-	return strings.Join([]string{
-		"run_step", s.Name, kind, fields, remote.Quote(s.Script), timeout, following, remote.Quote(s.Manifest), s.copyName(), exports, remote.Quote(prelude), s.command(),
-	}, " ")
+	return strings.Join([]string{s.Name, kind, fields, remote.Quote(s.Script), timeout, following, remote.Quote(s.Manifest), s.copyName()}, " ")
 }
 
 // command returns the shell words that run the script, without its path.
@@ -182,7 +206,7 @@ func (r *Runner) AwaitTurn() error {
 }
 
 // AwaitStarted returns once the step's beginning is on disk, and with it the
-// lock of the step before.
+// lock of the step before. It may fail with ErrUnready, which ends the command.
 func (r *Runner) AwaitStarted() error {
 	err := r.expect("started")
 	if err != nil {

@@ -63,13 +63,18 @@ flush_and_try() {
 	return $d_status
 }
 
-# flush_disks flushes whatever a step may have written. If that fails,
-# lost_writes is what sync said.
+# flush_new_disks follows flush_disks, for what a step has mounted.
+flush_new_disks() {
+	d_known=$disks
+	find_disks && { [ "$disks" = "$d_known" ] || flush_disks; }
+}
+
+# flush_disks [FILE] flushes those that have been found, and the file's. If that fails, lost_writes is what sync said.
 flush_disks() {
-	find_disks || return
+	d_all=${HOME:-/}$disks${1:+$1$nl}
 	for _ in 1 2 3; do
 		set -- "$ledger"
-		d_rest=${HOME:-/}$disks
+		d_rest=$d_all
 		while [ -n "$d_rest" ]; do
 			d_path=${d_rest%%"$nl"*} d_rest=${d_rest#*"$nl"}
 			[ ! -r "$d_path" ] || { [ ! -d "$d_path" ] && [ ! -f "$d_path" ]; } || set -- "$@" "$d_path"

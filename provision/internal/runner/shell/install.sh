@@ -192,7 +192,4 @@ put() {
 # tidy DIR... cannot fail the step: its files are in place.
 tidy() { rmdir "$@" || :; }
 
-written() {
-	mv -f "${0%/*}/written" "${0%/tmp/*}/files/$SUB_STEP"
-	rm -f "${0%/*}/staged"
-}
+written() { mv -f "${0%/*}/written" "${0%/tmp/*}/files/$SUB_STEP"; }

@@ -9,7 +9,8 @@ pipes=0
 make_pipe() {
 	[ -x "$tee" ] || { printf 'tee: not found\n'; return 1; }
 	pipe=$scratch/output.$pipes
-	[ -p "$pipe" ] || LC_ALL=C mkfifo -m 622 "$pipe"
+	# The second is for standby.sh.
+	[ -p "$pipe" ] || LC_ALL=C mkfifo -m 622 "$pipe" "$pipe.logs"
 }
 
 # open_output LOG starts the copier, and leaves the pipe's writing end on descriptor 8.
@@ -18,6 +19,9 @@ open_output() {
 	# shellcheck disable=SC2094
 	exec 7<>"$pipe" 8>"$pipe"
 	exec 7<"$pipe"
+	# if attended
+	! stand_by "$1" || { exec 7<&- && return; }
+	# end
 	{ copy_output & } >>"$1" 2>/dev/null
 	copier=$!
 	exec 7<&-
@@ -30,12 +34,15 @@ copy_output() {
 	trap '' HUP INT QUIT TERM XFSZ
 	cd / || :
 	export LC_ALL=C
-	exec "$setsid" "$tee" /dev/null <&7 7<&- 8>&-
+	exec "$setsid" "$tee" /dev/null <&7 7<&- 8>&- 9>&-
 }
 
 # await_output LOG returns once all that the step wrote is there.
 await_output() {
 	if output_is_held; then
+		# if attended
+		! was_silent || return 0
+		# end
 		pipes=$((pipes + 1))
 		return
 	fi
@@ -45,12 +52,17 @@ await_output() {
 } 2>/dev/null
 
 # output_is_held waits for the copier to end, or is true if something that the step
-# left behind keeps it. The step's writes woke it, so if it sleeps on the pipe again it has
+# left behind keeps it, or if it stands by. The step's writes woke it, so if it sleeps on the pipe again it has
 # copied them. A daemon may give it no rest, or the kernel not say where it sleeps: then
 # it gets two seconds for the one pipeful, and however long the disk takes.
 output_is_held() {
 	o_looks=0
-	while inspect "$copier" && [ "$p_parent" = $$ ] && [ "$p_state" != Z ]; do
+	while
+		# if attended
+		! was_silent || return 0
+		# end
+		inspect "$copier" && [ "$p_parent" = $$ ] && [ "$p_state" != Z ]
+	do
 		o_place=
 		[ "$p_state" != S ] || read -r o_place <"/proc/$copier/wchan"
 		case $o_place in *pipe_read | pipe_wait*) return 0 ;; esac

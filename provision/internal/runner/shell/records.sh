@@ -48,7 +48,7 @@ mark_ready() {
 resolve() {
 	take_turn "$1" "$2" "$3" '' || return
 	if [ -n "$5" ]; then
-		{ flush_disks || ! printf '%s\n' "$lost_writes"; } &&
+		{ find_disks && flush_disks || ! printf '%s\n' "$lost_writes"; } &&
 			printf %s "$5" >"$scratch/lock" && mv -f "$scratch/lock" "$ledger/locks/$4" && unflushed=$4
 	else
 		rm -f "$ledger/locks/$4" && flush && note end "$4" retry

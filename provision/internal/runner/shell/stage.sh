@@ -13,10 +13,17 @@ stage_try() {
 }
 
 # stage_in PREFIX... notes where files are about to be staged, on disk first,
-# so that the next run can clear up after a power cut too.
+# so that the next run can clear up after a power cut too. A note lasts until unstage.
 stage_in() {
 	busy
 	cd "${HOME:-/}" 2>/dev/null || cd / || return
+	# if attended
+	for f_prefix; do
+		shift
+		case $noted in *"$nl$f_prefix$nl"*) ;; *) set -- "$@" "$f_prefix" && noted=$noted$nl$f_prefix$nl ;; esac
+	done
+	[ $# != 0 ] || return 0
+	# end
 	printf '%s\n' "$@" >>"$scratch/staged" && sync "$scratch/staged" "$scratch" "$ledger/tmp"
 }
 

@@ -119,10 +119,9 @@ launch() {
 	exec "$setsid" /bin/sh -c 'eval "unset _script; $_script"; exec "$@"' "$scratch/install" "$program" "$@"
 }
 
-# run_step NAME KIND FIELDS SCRIPT TIMEOUT FOLLOW MANIFEST COPY EXPORTS PRELUDE COMMAND...
-# KIND is "new", or "again" for a step that has a lock to give up. COMMAND is given
-# the path of the script's COPY.
-run_step() {
+# enter_step, which takes begin_step's arguments, is true once the step may start.
+# KIND is "new", or "again" for a step that has a lock to give up.
+enter_step() {
 	busy
 	step=$1 step_fields=$3 timer='' follower='' timed_out='' stopped=''
 	if [ "$2" = new ] && [ -e "$ledger/locks/$step" ]; then
@@ -136,6 +135,13 @@ run_step() {
 	}
 	running=1
 	say started
+	read -r began _ </proc/uptime
+}
+
+# run_step NAME KIND FIELDS SCRIPT TIMEOUT FOLLOW MANIFEST COPY EXPORTS PRELUDE COMMAND...
+# COMMAND is given the path of the script's COPY.
+run_step() {
+	enter_step "$@" || return
 	# if timeouts
 	if [ "$5" != 0 ]; then
 		time_limit "$5" &
@@ -150,19 +156,24 @@ run_step() {
 	# end
 	step_script=$ledger/scripts/$8 step_exports=$9
 	shift 9
-	read -r began _ </proc/uptime
 	status=125
 	open_output "$ledger/logs/$step.log"
 	# In the foreground: "&" would leave INT and QUIT ignored in the step.
 	# Two commands in the braces: with one, dash drops the inner redirections.
 	{
-		(launch "$step_exports" "$@" "$step_script") </dev/null >&8 2>&1 6<&- 8>&-
+		(launch "$step_exports" "$@" "$step_script") </dev/null >&8 2>&1 6<&- 8>&- 9>&-
 		status=$?
 	} 2>/dev/null 6<"$record"
 	exec 8>&-
 	# if timeouts
 	[ -z "$timer" ] || { kill -PROF "$timer" 2>/dev/null; reap "$timer"; }
 	# end
+	find_result 2>/dev/null
+	leave_step
+}
+
+# leave_step records the result, and reports it. It is true of a success.
+leave_step() {
 	record_result 2>/dev/null
 	running=''
 	[ "$result" = finished ] || unstage "$scratch"
@@ -182,9 +193,9 @@ run_step() {
 	[ "$result" = finished ]
 }
 
-# record_result sets result to finished, failed, timeout or killed; or else to
-# why none is recorded: unrecorded, unflushed or vanished.
-record_result() {
+# find_result sets result to finished, failed, timeout or killed; or else to
+# why none can be recorded: unflushed or vanished.
+find_result() {
 	case $timed_out/$stopped/$status in
 	1/*) result=timeout ;;
 	/1/* | //129 | //130 | //137 | //143) result=killed ;;
@@ -195,6 +206,15 @@ record_result() {
 	[ $result != finished ] || flush_disks || result=unflushed
 	# After the flush, during which the copier has usually ended. The log is flushed with the result.
 	await_output "$ledger/logs/$step.log"
+	[ $result != finished ] ||
+		# if attended
+		same_mounts ||
+		# end
+		flush_new_disks || result=unflushed
+}
+
+# record_result may change it to unrecorded.
+record_result() {
 	case $result in
 	unflushed) ;;
 	vanished) leave_tombstone ;;

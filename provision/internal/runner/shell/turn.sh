@@ -3,6 +3,9 @@
 # the connection and sshd alike.
 
 turn='' scratch='' watchdog='' unflushed='' fresh='' running='' keep_scratch='' holding='' listener=''
+# if attended
+new_file='' noted=''
+# end
 
 # Handlers, not "ignore", which steps would inherit.
 trap : HUP PIPE
@@ -25,7 +28,7 @@ detach() {
 # so that a half-open connection holds no turn. WINCH tells it of each request.
 watch_operator() {
 	detach
-	w_heard=1 w_quiet=0 w_place=''
+	w_heard=1 w_quiet=0 w_place='' w_pause=$(($1 / 6 + 1))
 	trap 'w_heard=1' WINCH
 	# Twice, since a signal can cut a read short.
 	while runner_lives || runner_lives; do
@@ -38,8 +41,8 @@ watch_operator() {
 			kill -ALRM $$
 			w_quiet=0
 		fi
-		sleep 1
-		w_quiet=$((w_quiet + 1))
+		sleep $w_pause
+		w_quiet=$((w_quiet + w_pause))
 	done
 	to_disk -f "$ledger"
 }
@@ -175,8 +178,15 @@ discard() {
 
 # unstage SCRATCH removes the uploads that were staged and not put in place.
 unstage() {
+	# if attended
+	noted=
+	# end
 	[ -s "$1/staged" ] || return 0
 	while IFS= read -r u_prefix; do
+		# if attended
+		for u_name in "$u_prefix"*; do break; done
+		[ -e "$u_name" ] || continue
+		# end
 		case $u_prefix in
 		*/.sub-*-) rm -rf "$u_prefix"* ;;
 		esac
@@ -190,6 +200,10 @@ flush() {
 	set -- "$record" "$ledger/locks"
 	[ -z "$unflushed" ] || set -- "$@" "$ledger/locks/$unflushed"
 	[ -z "$fresh" ] || set -- "$@" "$ledger/turns" "$ledger"
+	# if attended
+	[ -z "$new_file" ] || set -- "$@" "$new_file"
+	new_file=
+	# end
 	to_disk -d "$@" || return 1
 	set -- "$unflushed"
 	unflushed='' fresh=''
@@ -207,6 +221,8 @@ close_turn() {
 	busy
 	# if attended
 	[ -z "$listener" ] || close_chain
+	# This ends a copier that stands by.
+	exec 9>&-
 	# end
 	c_status=0
 	if [ -n "$turn" ]; then
