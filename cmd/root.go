@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -34,9 +35,9 @@ func Main(args []string) int {
 	if status, asked := remote.AnswerAskpass(args, os.Stdout); asked {
 		return status
 	}
-	if os.Getenv("GOGC") == "" { // a run is short, and most of its heap is handshakes' garbage
-		debug.SetGCPercent(200)
-	}
+	// Never touched, this takes no memory, and spares a short run most collections of its handshakes' garbage.
+	// A higher GOGC would do that too, but multiplies the heap of a large fleet.
+	defer runtime.KeepAlive(make([]byte, 8<<20))
 	ctx, signals, release := watchSignals()
 	defer release()
 	return (&cli{console: newConsole(signals.stop), signals: signals}).execute(ctx, args)

@@ -7,7 +7,11 @@ import (
 	"strings"
 )
 
-const frameBuffer = 16 << 10
+// A rollout holds two streams open for each host, and most never carry much.
+const (
+	firstFrameBuffer = 1 << 10
+	frameBuffer      = 16 << 10
+)
 
 var errEndlessReply = errors.New("a reply has no end")
 
@@ -76,6 +80,8 @@ func (f *frames) partialMarker() int {
 // fill reads more of the stream, after what is pending.
 func (f *frames) fill() error {
 	if f.buffer == nil {
+		f.buffer = make([]byte, firstFrameBuffer)
+	} else if cap(f.pending) == len(f.pending) && len(f.buffer) < frameBuffer { // the last read has filled it
 		f.buffer = make([]byte, frameBuffer)
 	}
 	kept := copy(f.buffer, f.pending)
