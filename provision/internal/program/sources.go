@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/sub/sub/internal/folder"
 	"github.com/sub/sub/internal/lfs"
@@ -273,9 +274,14 @@ func summarizeFile(from folder.Folder, u *Upload) (content Content, isPointer bo
 	return content, lfs.IsPointer(start), err
 }
 
+// copyBuffers spares a tree of small files a buffer for each.
+var copyBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
 func summarize(source io.Reader) (Content, error) {
 	hash, check := sha256.New(), crc32.NewIEEE()
-	size, err := io.Copy(io.MultiWriter(hash, check), source)
+	buffer, _ := copyBuffers.Get().(*[32 << 10]byte)
+	defer copyBuffers.Put(buffer)
+	size, err := io.CopyBuffer(io.MultiWriter(hash, check), struct{ io.Reader }{source}, buffer[:]) // a WriteTo would bring its own
 	return Content{hex.EncodeToString(hash.Sum(nil)), size, check.Sum32()}, err
 }
 

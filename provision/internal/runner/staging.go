@@ -1,9 +1,7 @@
 package runner
 
 import (
-	"bufio"
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"io"
 	"maps"
@@ -81,87 +79,6 @@ const (
 	ModeOpen    ModeRule = "open"    // that of the old file, or else readable by all
 )
 
-// Stage sends the files to beside their destinations, within a turn. The next
-// step with HasFiles installs them.
-func (r *Runner) Stage(staging Staging) error {
-	if !r.loaded[installerText] {
-		if err := r.send(":", stageLibrary, installerText); err != nil {
-			return err
-		}
-	}
-	requests := bufio.NewWriterSize(r.shell, 32<<10)
-	request := func(text string) { _, _ = requests.WriteString("{ " + text + "\n}\n") } // Flush reports any error
-	try := func(call string) { request("stage_try " + call) }
-	try(staging.noteFolders())
-	err := staging.stageFiles(staging.Token+"-"+rand.Text()[:10], try, func(size int64, source io.Reader) error {
-		request(call("receive", strconv.FormatInt(size, 10)))
-		if err := requests.Flush(); err != nil {
-			return err
-		}
-		return r.stream(staging, size, source)
-	})
-	if err == nil {
-		request("staged")
-	}
-	// Also after a failure: the next request must not land within half of this one.
-	if err = cmp.Or(err, requests.Flush()); err != nil {
-		return err
-	}
-	return r.expectStaged(staging.Step, "staged")
-}
-
-func (r *Runner) expectStaged(step, expected string) error {
-	got, err := r.receive()
-	if err != nil {
-		return err
-	} else if got.kind != "trouble" {
-		return r.judge(got, expected)
-	}
-	failure := writeError("the files of step "+step, got.body)
-	failure.Step, failure.Detail = step, got.body
-	return failure
-}
-
-// stream sends a file's bytes as they are, between two replies.
-func (r *Runner) stream(staging Staging, size int64, from io.Reader) error {
-	if err := r.expectStaged(staging.Step, "ready"); err != nil {
-		return err
-	}
-	if staging.Streaming != nil {
-		staging.Streaming()
-	}
-	// The host answers early if its disk fills up.
-	answered := make(chan error, 1)
-	go func() {
-		err := r.expectStaged(staging.Step, "received")
-		if err != nil {
-			r.Close()
-		}
-		answered <- err
-	}()
-	source := &failureNoter{Reader: from}
-	sent, _ := io.CopyBuffer(r.shell, source, make([]byte, 128<<10)) // a failed write shows in the answer
-	if source.failure != nil && sent < size {
-		r.Close() // or the host would wait for the rest
-	}
-	err := <-answered
-	return cmp.Or(source.failure, err)
-}
-
-// failureNoter tells a failure to read from a failure to write.
-type failureNoter struct {
-	io.Reader
-	failure error
-}
-
-func (n *failureNoter) Read(p []byte) (int, error) {
-	count, err := n.Reader.Read(p)
-	if !errors.Is(err, io.EOF) {
-		n.failure = err
-	}
-	return count, err
-}
-
 // noteFolders returns the call that comes before any other.
 func (s Staging) noteFolders() string {
 	prefixes := map[string]bool{}
@@ -190,6 +107,7 @@ func (s Staging) stageFiles(token string, add func(call string), stream func(siz
 	}
 
 	var hashes strings.Builder
+	piece := make([]byte, pieceSize)
 	for _, file := range files {
 		source, err := file.Open()
 		if err != nil {
@@ -200,7 +118,7 @@ func (s Staging) stageFiles(token string, add func(call string), stream func(siz
 			try("create", file.path, "")
 			err = stream(file.Size, source)
 		} else {
-			err = writeInline(file.path, source, add)
+			err = writeInline(file.path, source, piece, add)
 		}
 		if err = cmp.Or(err, source.Close()); err != nil {
 			return err
@@ -218,10 +136,8 @@ func (s Staging) stageFiles(token string, add func(call string), stream func(siz
 	return nil
 }
 
-// writeInline sends small pieces, each of which tells the watchdog that the
-// operator is there, however slow the link.
-func writeInline(path string, source io.Reader, add func(call string)) error {
-	piece := make([]byte, 8<<10)
+// writeInline makes a call for each pieceful.
+func writeInline(path string, source io.Reader, piece []byte, add func(call string)) error {
 	for first := true; ; first = false {
 		n, err := source.Read(piece)
 		if first {
@@ -240,6 +156,7 @@ func writeInline(path string, source io.Reader, add func(call string)) error {
 // printfFormat returns a format of which any printf makes exactly these bytes.
 func printfFormat(data []byte) string {
 	var format strings.Builder
+	format.Grow(len(data) + len(data)/8 + 2)
 	format.WriteByte('\'')
 	for i, b := range data {
 		switch {

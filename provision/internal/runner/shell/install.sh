@@ -176,11 +176,11 @@ prepare_record() {
 put() {
 	i_to=$1 i_new=''
 	shift
-	for i_name; do
+	! command -v restorecon >/dev/null || for i_name; do
 		[ -f "$i_to${i_name##*/}" ] && [ ! -L "$i_to${i_name##*/}" ] && i_new=$i_new- || i_new=$i_new+
 	done
 	mv -f "$@" "$i_to"
-	command -v restorecon >/dev/null || return 0
+	[ -n "$i_new" ] || return 0
 	for i_name; do
 		shift
 		case $i_new in +*) set -- "$@" "$i_to${i_name##*/}" ;; esac

@@ -112,14 +112,12 @@ list_once_locks() {
 # describe PATH... gives the kind of each, then hashes and owners of the plain files, and of those that links lead to.
 # /proc/self/. and the setgid folders tell whose a new file would be.
 describe() {
-	d_kinds=
+	d_kinds='' d_folder=/
 	for d_path; do
-		shift
-		if [ -f "$d_path" ]; then
-			if [ -L "$d_path" ]; then d_kinds=${d_kinds}l; else d_kinds=${d_kinds}f; fi
-			set -- "$@" "$d_path"
-		elif [ -L "$d_path" ]; then
+		if [ -L "$d_path" ]; then
 			d_kinds=${d_kinds}l
+		elif [ -f "$d_path" ]; then
+			d_kinds=${d_kinds}f
 		elif [ -d "$d_path" ]; then
 			d_kinds=${d_kinds}d
 		elif [ -e "$d_path" ]; then
@@ -129,10 +127,20 @@ describe() {
 			if [ -d "${d_path%/*}/" ] && [ ! -x "${d_path%/*}/" ]; then d_kinds=${d_kinds}x; else d_kinds=${d_kinds}-; fi
 		fi
 	done
+	# To rebuild the list takes the square of its length.
+	case $d_kinds in *[!f]*)
+		for d_path; do
+			shift
+			[ ! -f "$d_path" ] || set -- "$@" "$d_path"
+		done
+		;;
+	esac
 	if [ $# != 0 ]; then
 		ask sha256sum "$@"
 		for d_path; do
-			[ ! -g "${d_path%/*}/" ] || set -- "$@" "${d_path%/*}/."
+			d_path=${d_path%/*}
+			[ "$d_path" = "$d_folder" ] || [ ! -g "$d_path/" ] || set -- "$@" "$d_path/."
+			d_folder=$d_path
 		done
 		ask stat -L -c 'stat	%a	%u	%U	%g	%G	%n' "$@" /proc/self/.
 	fi

@@ -135,7 +135,8 @@ find_acl() {
 create() {
 	staged_file=$1
 	[ ! -e "$1" ] || [ -w "$1" ] || chmod 600 "$1" || return
-	printf '' >"$1" && append "$2"
+	# shellcheck disable=SC2059
+	printf "$2" >"$1" || name_cause
 }
 
 # append FORMAT adds the bytes that printf makes of it.
