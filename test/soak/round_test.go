@@ -25,6 +25,7 @@ const (
 type round struct {
 	*site
 	ledger, journal string
+	files           string // the folder to which steps upload
 
 	// faultOrResolve keeps the two apart, so that a resolve concerns
 	// the attempt that the operator looked at.
@@ -33,13 +34,17 @@ type round struct {
 }
 
 func (s *site) newRound(number int) *round {
-	r := &round{site: s, ledger: fmt.Sprint("/var/lib/sub", number), journal: fmt.Sprint("/srv/journal", number)}
+	r := &round{site: s, ledger: fmt.Sprint("/var/lib/sub", number), journal: fmt.Sprint("/srv/journal", number), files: fmt.Sprint("/srv/files", number)}
 	file := s.shared.SSHTable() + fmt.Sprintf("[provision]\ngen = 'soak%d'\nstate_dir = %q\n", number, r.ledger)
 	for i := range stepsInARound {
 		keys, trip := "", ""
 		switch i % 4 {
+		case 0:
+			keys, trip = fileOfStep(i, fmt.Sprint(r.files, "/s", i), "0644")
 		case 1:
 			keys = "timeout = '10m'"
+		case 2:
+			keys, trip = fileOfStep(i, r.files+"/shared", "0600")
 		case 3:
 			keys, trip = "retries = 1", fmt.Sprintf(`grep -q "fail $SUB_STEP " %s || { tell fail; exit 1; }`, r.journal)
 		}
@@ -59,6 +64,11 @@ tell finish
 	s.shared.Write("moved.toml", strings.Replace(file, r.ledger, r.ledger+"-moved", 1))
 	s.host.Touch(r.journal)
 	return r
+}
+
+// fileOfStep returns the key that gives a step a file, and shell that fails as no step may unless that file is in place.
+func fileOfStep(step int, dest, mode string) (key, check string) {
+	return fmt.Sprintf("files = [{ content = 's%d', dest = %q, mode = %q }]", step, dest, mode), fmt.Sprintf(`grep -qx "$SUB_STEP" %s || exit 9`, dest)
 }
 
 // play returns when every operator has been told that the host is built.
@@ -156,4 +166,5 @@ func (r *round) judge() {
 	r.tally.add("locks for steps that did not finish", len(found.FalseLocks))
 	assert.Zero(r.t, found, "%s", recorded)
 	assert.Len(r.t, locks, stepsInARound)
+	assert.Equal(r.t, []string{"s0", "s4", "s8", "shared"}, r.host.List(r.files), "nothing stays staged")
 }

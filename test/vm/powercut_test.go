@@ -154,7 +154,7 @@ func (v *victim) resolve(host harness.HostReport, disks disks) {
 }
 
 func (v *victim) judge(disks disks) {
-	verdict := v.journal().Judge(disks.locks)
+	verdict := v.journal().Judge(slices.DeleteFunc(slices.Clone(disks.locks), func(step string) bool { return strings.HasPrefix(step, onlyAFile) }))
 	v.breach("step repeated unasked", verdict.Twice...)
 	v.breach("lock without its effect", verdict.FalseLocks...)
 	v.breach("lock without its effect", slices.DeleteFunc(slices.Clone(disks.locks), disks.hasEffectOf)...)

@@ -19,8 +19,11 @@ const stepCount, effectLines = 40, 3000
 
 func stepName(number int) string { return fmt.Sprintf("s%02d", number) }
 
-// uploadedBy returns the names that a step uploads: none, one, or enough to be flushed together.
+// uploadedBy returns the names that a step uploads: none, a new one, one that it replaces, or enough to be flushed together.
 func uploadedBy(number int) (names []string) {
+	if number%5 == 3 {
+		return []string{stepName(number)}
+	}
 	for i := range []int{0, 12, 0, 0, 1}[number%5] {
 		names = append(names, fmt.Sprint("f", i))
 	}
@@ -31,6 +34,9 @@ func uploadedBy(number int) (names []string) {
 func content(step string) string { return strings.Repeat(step+"\n", effectLines) }
 
 func hashOf(step string) string { return fmt.Sprintf("%x", md5.Sum([]byte(content(step)))) }
+
+// onlyAFile starts the name of a step without a script, which follows the step whose name and content its file has.
+const onlyAFile = "file-"
 
 // chained is told on the console by a step that an earlier one's start command has reached.
 const chained = "chained steps"
@@ -59,6 +65,9 @@ echo "finish $SUB_STEP $$" >/dev/ttyS1
 		}
 		if op.Has(step) {
 			fmt.Fprintf(&text, "files = [{ src = %q, dest = '/srv/site' }]\n", step)
+		}
+		if number%5 == 2 {
+			fmt.Fprintf(&text, "[[provision.cmds]]\nname = '%s%s'\nrepeatable = true\nfiles = [{ content = %q, dest = '/srv/site/%[2]s' }]\n", onlyAFile, step, content(step))
 		}
 	}
 	op.Steps(text.String())
@@ -90,6 +99,10 @@ func parseDisks(console string) disks {
 
 // hasEffectOf is whether the step's file is whole, and each of its uploads is its own or a later step's.
 func (d disks) hasEffectOf(step string) bool {
+	if name, only := strings.CutPrefix(step, onlyAFile); only {
+		number, written := d.writers["/srv/site/"+name]
+		return written && stepName(number) == name
+	}
 	number, written := d.writers["/srv/"+step]
 	return written && stepName(number) == step &&
 		!slices.ContainsFunc(uploadedBy(number), func(name string) bool { return d.writers["/srv/site/"+name] < number })
