@@ -43,24 +43,32 @@ func describe(b *testing.B, dir string, flags, hosts []string, text string) stri
 	return dir
 }
 
-func steps(count int) string {
-	var text strings.Builder
-	for i := range count {
-		fmt.Fprintf(&text, "[[provision.cmds]]\nname = 's%d'\ncmd = 'echo s%[1]d >> ran'\n", i)
-	}
-	return text.String()
-}
+const commandStep = "[[provision.cmds]]\nname = 's%d'\ncmd = 'echo s%[1]d >> ran'\n"
+
+func steps(count int) string { return numbered(count, commandStep) }
 
 // stepsWithMarkers is steps for a tool without a ledger.
 func stepsWithMarkers(count int) string {
-	return scriptOfSteps(count, "[ -e s%d ] || { sh -ec 'echo s%[1]d >> ran'; : > s%[1]d; }\n")
+	return "set -e\n" + numbered(count, "[ -e s%d ] || { sh -ec 'echo s%[1]d >> ran'; : > s%[1]d; }\n")
 }
 
-// scriptOfSteps formats the line once for each step's number.
-func scriptOfSteps(count int, line string) string {
-	script := "set -e\n"
+const rolePairs = 15
+
+// role is what users write: files between commands. Each of its pairs has one of each.
+func role(pairs int) string {
+	return numbered(pairs, commandStep+"[[provision.cmds]]\nname = 'c%[1]d'\nrepeatable = true\nfiles = [{ content = \"%[1]d\\n\", dest = '~/c%[1]d' }]\n")
+}
+
+// roleWithMarkers is role for a tool without a ledger.
+func roleWithMarkers(pairs int) string {
+	return stepsWithMarkers(pairs) + numbered(pairs, "echo %d > c%[1]d\n")
+}
+
+// numbered formats the text once for each step's number.
+func numbered(count int, format string) string {
+	var text strings.Builder
 	for i := range count {
-		script += fmt.Sprintf(line, i)
+		fmt.Fprintf(&text, format, i)
 	}
-	return script
+	return text.String()
 }

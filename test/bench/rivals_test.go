@@ -4,38 +4,41 @@ package bench
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/internal/lab"
 	"github.com/sub/sub/remote"
+	"github.com/sub/sub/test/internal/harness"
 )
 
-// BenchmarkRivals has each tool run the same 20 commands once, in its own idiom,
-// and then find that nothing is left to do.
+// BenchmarkRivals has each tool run the same role in its own idiom, and then find that nothing is left to do.
 func BenchmarkRivals(b *testing.B) {
-	const hostCount, stepCount = 20, 20
-	l := lab.New(b)
-	var hosts []*lab.Host
-	var addresses []string
+	b.Run("20 hosts", func(b *testing.B) { raceRivals(b, 20, harness.Link{}) })
+	b.Run("4 hosts 50 ms away", func(b *testing.B) { raceRivals(b, 4, harness.Link{Delay: 25 * time.Millisecond}) })
+}
+
+func raceRivals(b *testing.B, hostCount int, link harness.Link) {
+	op := harness.NewOperator(b)
+	var hosts []*harness.SSHDHost
 	inventory := ""
 	for i := range hostCount {
-		host := l.Start(lab.Options{Isolated: true})
-		hosts, addresses = append(hosts, host), append(addresses, host.Address)
-		inventory += fmt.Sprintf("host%d ansible_host=127.0.0.1 ansible_port=%d ansible_python_interpreter=/usr/bin/python3\n", i, host.Port)
+		hosts = append(hosts, op.SSHD(lab.Options{Isolated: true}))
+		if link.Delay > 0 {
+			op.Hosts[i] = op.Relay(op.Hosts[i], link).Address
+		}
+		inventory += fmt.Sprintf("host%d ansible_host=%s ansible_python_interpreter=/usr/bin/python3\n", i, strings.Replace(op.Hosts[i], ":", " ansible_port=", 1))
 	}
-	dir := describe(b, lab.Dir(b), l.Flags(), addresses, steps(stepCount))
+	dir := describe(b, lab.Dir(b), op.Flags, op.Hosts, role(rolePairs))
 
-	playbook := "- hosts: all\n  gather_facts: false\n  tasks:\n"
-	for i := range stepCount {
-		playbook += fmt.Sprintf("    - shell: { cmd: 'echo s%d >> ran; touch s%[1]d', creates: s%[1]d }\n", i)
-	}
-	flags := remote.Quote(l.Flags()...)
-	lab.Write(b, filepath.Join(dir, "steps.sh"), stepsWithMarkers(stepCount))
+	playbook := "- hosts: all\n  gather_facts: false\n  tasks:\n" + numbered(rolePairs,
+		"    - shell: { cmd: 'echo s%d >> ran; touch s%[1]d', creates: s%[1]d }\n    - copy: { content: \"%[1]d\\n\", dest: ~/c%[1]d }\n")
+	flags := remote.Quote(op.Flags...)
+	lab.Write(b, filepath.Join(dir, "steps.sh"), roleWithMarkers(rolePairs))
 	lab.Write(b, filepath.Join(dir, "play.yml"), playbook)
 	lab.Write(b, filepath.Join(dir, "inventory"), inventory)
 	lab.Write(b, filepath.Join(dir, "ansible.cfg"), fmt.Sprintf(
@@ -61,9 +64,8 @@ func BenchmarkRivals(b *testing.B) {
 				first = append(first, measure(b, dir, tool.args...).wall.Seconds())
 				again = append(again, measure(b, dir, tool.args...).wall.Seconds())
 				for _, host := range hosts {
-					ran, err := os.ReadFile(host.Path("/root/ran"))
-					require.NoError(b, err)
-					require.Len(b, strings.Fields(string(ran)), stepCount)
+					require.Len(b, strings.Fields(host.Read("/root/ran")), rolePairs)
+					require.Equal(b, fmt.Sprintln(rolePairs-1), host.Read(fmt.Sprint("/root/c", rolePairs-1)))
 				}
 			}
 			b.ReportMetric(median(first), "s/first-run")
