@@ -72,7 +72,8 @@ func (o Options) generationFact() Fact {
 	if inHome {
 		dir = `"${HOME:?}"/` + remote.Quote(below)
 	}
-	return Fact{Name: "gen", Sudo: inHome && o.StateSudo, Script: `dir=` + dir + `
+	hasRoot := o.Login != nil && o.Login.root != nil && o.StateDialer == nil // which spares the other shell
+	return Fact{Name: "gen", Sudo: inHome && o.StateSudo || !inHome && hasRoot, Script: `dir=` + dir + `
 if [ -e "$dir/generation" ] || [ -L "$dir/generation" ]; then read -r name <"$dir/generation" || [ -r "$dir/generation" ] && printf '=%s' "$name"; exit; fi
 for lock in "$dir"/locks/*; do [ ! -e "$lock" ] || { echo 'the ledger has locks, and no generation' >&2; exit 1; }; done
 while [ ! -e "$dir/" ] && [ ! -L "$dir" ] && [ "$dir" != "${dir%/*}" ]; do dir=${dir%/*}; done
@@ -96,10 +97,8 @@ func (a *Answers) gather(ctx context.Context, dialer *remote.Dialer, login *Logi
 		defer login.Close()
 	}
 	for len(facts) > 0 {
-		reused, err := login.open(ctx, dialer, a.Host.Target, facts)
-		if err == nil {
-			err = a.visit(login, facts)
-		}
+		reused := *login != Login{} // and so may have been lost since
+		err := a.visit(ctx, dialer, login, facts)
 		if err == nil {
 			break
 		}
@@ -117,7 +116,7 @@ func (a *Answers) has(fact Fact) bool {
 	return known || a.Errors[fact.Name] != nil
 }
 
-func (a *Answers) visit(login *Login, facts []Fact) error {
+func (a *Answers) visit(ctx context.Context, dialer *remote.Dialer, login *Login, facts []Fact) error {
 	facts = slices.DeleteFunc(slices.Clone(facts), func(fact Fact) bool {
 		err := a.Host.Vars.CheckGiven(shellvar.Read(fact.Script))
 		if err != nil && fact.Name != "gen" { // which gets no vars
@@ -125,24 +124,33 @@ func (a *Answers) visit(login *Login, facts []Fact) error {
 		}
 		return a.has(fact)
 	})
-	shell := login.shell
 	asRoot := slices.DeleteFunc(slices.Clone(facts), func(f Fact) bool { return !f.Sudo })
 	asUser := slices.DeleteFunc(slices.Clone(facts), func(f Fact) bool { return f.Sudo })
-	if err := a.ask(shell, asUser); err != nil || len(asRoot) == 0 {
+	if login.own == nil && (len(asUser) > 0 || login.root == nil) {
+		var err error
+		if login.own, err = dialer.Open(ctx, a.Host.Target); err != nil {
+			return err
+		}
+	}
+	if err := a.ask(login.own, asUser); err != nil || len(asRoot) == 0 {
 		return err
 	}
-	login.elevated = true
-	if err := shell.Elevate(); err != nil {
-		login.Close()
-		for _, fact := range asRoot {
-			a.Errors[fact.Name] = err
+	if login.root == nil {
+		if err := login.elevate(); err != nil {
+			for _, fact := range asRoot {
+				a.Errors[fact.Name] = err
+			}
+			return nil
 		}
-		return nil
 	}
-	return a.ask(shell, asRoot)
+	return a.ask(login.root, asRoot)
 }
 
+// ask needs no shell if there are no facts.
 func (a *Answers) ask(shell *remote.Shell, facts []Fact) error {
+	if len(facts) == 0 {
+		return nil
+	}
 	env := a.Host.Env()
 	commands := make([]remote.Command, len(facts))
 	for i, fact := range facts {

@@ -1,34 +1,32 @@
 package query
 
-import (
-	"context"
-	"slices"
+import "github.com/sub/sub/remote"
 
-	"github.com/sub/sub/remote"
-)
-
-// Login lets several calls of Gather for one host share a connection, which lasts until Close
-// or the end of the first call's context. The zero value has none yet. It is for one goroutine.
+// Login lets several calls of Gather for one host share its shells, which last until Close
+// or the end of the context in which they began. The zero value has none yet. It is for one goroutine.
 type Login struct {
-	shell *remote.Shell
-	// elevated is whether the shell has been asked to become root's, and so serves no other fact.
-	elevated bool
+	// A shell that has become root's serves no other fact, so there may be two.
+	own, root *remote.Shell
 }
 
 // Close may be called at any time. The next call of Gather then logs in anew.
 func (l *Login) Close() {
-	if l.shell != nil {
-		l.shell.Close()
+	for _, shell := range []*remote.Shell{l.own, l.root} {
+		if shell != nil {
+			shell.Close()
+		}
 	}
 	*l = Login{}
 }
 
-// open reports whether the connection is an earlier call's, and so may have been lost since.
-func (l *Login) open(ctx context.Context, dialer *remote.Dialer, target remote.Target, facts []Fact) (reused bool, err error) {
-	if l.shell != nil && (!l.elevated || !slices.ContainsFunc(facts, func(f Fact) bool { return !f.Sudo })) {
-		return true, nil
+// elevate makes the account's own shell root's, or loses it.
+func (l *Login) elevate() error {
+	shell := l.own
+	l.own = nil
+	if err := shell.Elevate(); err != nil {
+		shell.Close()
+		return err
 	}
-	l.Close()
-	l.shell, err = dialer.Open(ctx, target)
-	return false, err
+	l.root = shell
+	return nil
 }

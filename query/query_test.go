@@ -112,6 +112,21 @@ func TestAFactsStrayProcessCannotWriteIntoTheNext(t *testing.T) {
 	assert.Greater(t, fleet.Hosts[0].Logins(), 1)
 }
 
+func TestALoginServesManyCallsAndIsReplacedIfLost(t *testing.T) {
+	fleet, hosts, options := startHosts(t, "web1")
+	options.Login = &Login{}
+	defer options.Login.Close()
+	for _, logins := range []int{1, 2} {
+		for range 3 {
+			answers := Gather(t.Context(), hosts, []Fact{{Name: "one", Script: "echo 1"}}, options)[0]
+			require.NoError(t, answers.Err)
+			assert.Equal(t, "1", answers.Facts["one"])
+		}
+		assert.Equal(t, logins, fleet.Hosts[0].Logins())
+		fleet.Hosts[0].Cut()
+	}
+}
+
 func TestGenerations(t *testing.T) {
 	fleet, hosts, options := startHosts(t, "blank", "built", "damaged", "off", "nameless", "unmounted")
 	lab.Write(t, filepath.Join(fleet.Hosts[1].Home, "ledger", "generation"), "web-1\n")

@@ -31,8 +31,8 @@
 //	LogEnd         log_end STEP               shown
 //	CopyLog        log_from STEP OFFSET SIZE  piece size= | absent | unreadable
 //	WhyFailed      why_failed STEP            why full= agent=
-//	Past           show_past STEP LIMIT       shown | absent, three times: script, manifest, installed files
-//	File           show PATH LIMIT            shown | absent
+//	Pasts          show_past STEP LIMIT ...   shown | absent, three times for each: script, manifest, installed files
+//	ReadFiles      show PATH LIMIT ...        shown | absent, for each
 //	Describe       describe PATH...           described kinds=: hashes, modes and owners
 //	Folders        list_folders DIR...        listed: the identity and mode of each
 //	Inspect        list_written               listed: what every layer has installed; then as Describe and Folders
@@ -45,25 +45,28 @@
 //
 // Probe uses none of these functions: it is [remote.Shell.Batch].
 //
-// # A turn of steps (disk.sh, turn.sh, stage.sh, step.sh, output.sh, attended.sh, chain.sh, errors.sh)
+// # A turn of steps (disk.sh, turn.sh, stage.sh, packed.sh, step.sh, output.sh, standby.sh, attended.sh, chain.sh, errors.sh)
 //
 // TURN stands for the arguments that a [TurnRequest] gives.
 //
 //	BeginTurn      begin_turn TURN            took
-//	Stage          stage_try ...              none; after a failure the rest do nothing
+//	Stage          stage_in, create, ...      none; after a failure the rest do nothing
 //	               receive SIZE               ready; then the bytes; received
 //	               staged                     staged
 //	Start          [begin_turn TURN &&] run_step ... [&& end_turn]
 //	               or, for several steps: time_chain; [begin_turn TURN &&] open_chain COUNT &&
 //	               run_step ... && chain_is_open && run_step ... [&& end_turn]
 //	AwaitTurn                                 took
-//	AwaitStarted                              started | locked
+//	AwaitStarted                              started | locked | unready
 //	AwaitEnd                                  finished | failed | timeout | killed | vanished, with status= relogin= next=
 //	                                          or unrecorded | unflushed, and then trouble
 //	LockWithoutRunning      lock_unrun ...             recorded (records.sh)
 //	Flush          settle                     settled
 //	EndTurn        end_turn                   closed
 //	FlushAll       flush_all                  flushed
+//
+// A step with [Packed] files has the calls of Stage before its run_step, or its run_placement. If
+// one fails, or a destination is not as the operator saw it, the command ends with "unready".
 //
 // With next=1, the command's next step follows unasked. An empty line from the
 // operator makes the command lapse, and is harmless if it comes too late.
