@@ -181,9 +181,9 @@ func Decide(h History, l *Ledger) Decision {
 		return conclude(Refuse, OutOfOrder, step)
 	}
 	for i, step := range h.Steps {
-		lock, locked := l.Locks[step.Name]
+		lock := l.Locks[step.Name]
 		// The lock must agree: adding "reboot" to an old step restarts no fleet.
-		if locked && step.Reboot && lock.Reboot && !lock.Adopted && SameBoot(lock.Boot, l.Boot) {
+		if step.Reboot && l.OwesReboot(step.Name) {
 			d.Reboot = step.Name
 		}
 		if d.Needs[i] == Done && !step.Repeatable && !lock.Adopted && !lock.Skipped && !lock.Elsewhere && lock.Checksum == step.Checksum && lock.Inputs != step.Inputs {

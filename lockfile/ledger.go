@@ -179,3 +179,9 @@ func (l *Ledger) checkLocks(snapshot Snapshot, broken map[string]error) {
 		l.damaged("turns/%d is missing", latest)
 	}
 }
+
+// OwesReboot reports whether a step that asked for one has run in the host's present boot.
+func (l *Ledger) OwesReboot(step string) bool {
+	lock := l.Locks[step]
+	return lock.Reboot && !lock.Adopted && SameBoot(lock.Boot, l.Boot)
+}

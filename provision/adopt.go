@@ -140,8 +140,8 @@ func describeAdoption(adoption runner.Adoption, before host.Reading, replaced bo
 	if len(names) > 0 {
 		note += "; locked without running: " + outcome.SomeNames(names)
 	}
-	for name, lock := range before.Locks {
-		if replaced && lock.Reboot && !lock.Adopted && lockfile.SameBoot(lock.Boot, before.Boot) {
+	for name := range before.Locks {
+		if replaced && before.OwesReboot(name) {
 			note += "; the reboot after " + name + " never happened, and is now up to you"
 		}
 	}

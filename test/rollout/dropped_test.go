@@ -93,3 +93,14 @@ func TestAParallelStepStaysShutThoughAFilterDropsTheHostThatItBroke(t *testing.T
 	assert.Contains(t, op.Sub(1, "provision"), hosts[0].Address+" did not get through it")
 	assert.False(t, hosts[1].Has("down"))
 }
+
+func TestAParallelStepStaysShutForADroppedHostThatOwesItsReboot(t *testing.T) {
+	op := harness.NewOperator(t)
+	hosts := op.InProcess(2)
+	filtered(op, `reboot_command = "false"
+		reboot_timeout = "1s"
+		cmds = [{ name = "a", parallel = 1, reboot = true, cmd = "touch down" }]`, "type = 'fil/ssh'\ncmd = '! test -e down'")
+	op.Sub(1, "provision", "--limit", hosts[0].Address)
+	assert.Contains(t, op.Sub(1, "provision"), hosts[0].Address+" did not get through it")
+	assert.False(t, hosts[1].Has("down"))
+}

@@ -65,7 +65,7 @@ func (g *group) countDropped() {
 	})
 }
 
-// shutWhereFailed shuts the steps that a dropped host has begun, and has no lock of.
+// shutWhereFailed shuts the steps that a dropped host has begun and has no lock of, or has not rebooted after.
 func (g *group) shutWhereFailed(out inventory.ProbedOut, login Runner) error {
 	ledger, err := login.ReadLedger()
 	if err != nil || ledger.Generation != g.program.Spec.Generation {
@@ -75,6 +75,8 @@ func (g *group) shutWhereFailed(out inventory.ProbedOut, login Runner) error {
 	for _, limiter := range g.limiters {
 		if _, locked := ledger.Locks[limiter.step.Name]; !locked {
 			lockless = append(lockless, limiter.step.Name)
+		} else if limiter.step.Reboot && ledger.OwesReboot(limiter.step.Name) {
+			limiter.shut(out.Name, &droppedError{out})
 		}
 	}
 	if len(lockless) == 0 {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/inventory"
-	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/notes"
 	"github.com/sub/sub/query"
 	"github.com/sub/sub/remote"
@@ -150,14 +149,14 @@ func (g *group) checkOutsider(host inventory.Host, step int) error {
 		return &blockedError{host: host.Name, why: "has yet to have " + lacks(host.Name), lasting: true, behind: true}
 	}
 	for _, s := range g.program.Steps[:step] {
-		lock, locked := ledger.Locks[s.Name]
+		_, locked := ledger.Locks[s.Name]
 		if s.Fleet && (notes.Census{ledger}).Judge(g.program.Spec.Generation, s.Identity()).State == notes.Done {
 			locked = true
 		}
 		switch {
 		case !locked && !s.Repeatable:
 			return &blockedError{host: host.Name, why: "has not done step " + s.Name, lasting: true, behind: true}
-		case s.Reboot && lock.Reboot && !lock.Adopted && lockfile.SameBoot(lock.Boot, ledger.Boot):
+		case s.Reboot && ledger.OwesReboot(s.Name):
 			return &blockedError{host: host.Name, why: "has not rebooted after step " + s.Name, lasting: true, behind: true}
 		}
 	}
