@@ -83,9 +83,6 @@ func (f *Fleet) Query(ctx context.Context, options QueryOptions) (*QueryReport, 
 }
 
 func (c *call) gatherForStep(ctx context.Context, host inventory.Host, facts []query.Fact, login *query.Login) query.Answers {
-	if c.file.config.ProvisionFlags.NamesUser() { // the steps' runner would not notice a change to this account's login
-		login = nil
-	}
 	return c.gather(ctx, []inventory.Host{host}, facts, query.Options{Login: login})[0]
 }
 

@@ -50,7 +50,11 @@ func Gather(ctx context.Context, hosts []inventory.Host, facts []Fact, options O
 	}
 	return parallel.MapInSlots(ctx, options.Parallel, hosts, func(ctx context.Context, host inventory.Host) Answers {
 		answers := Answers{Host: host, Facts: map[string]any{}, Errors: map[string]error{}}
-		answers.Err = answers.gather(ctx, options.Dialer, options.Login, facts)
+		if options.Login != nil {
+			answers.Err = answers.gatherSharing(ctx, options.Dialer, options.Login, facts)
+		} else {
+			answers.Err = answers.gather(ctx, options.Dialer, nil, facts)
+		}
 		if answers.Err == nil && options.StateDialer != nil {
 			if err := answers.gather(ctx, options.StateDialer, nil, generation); err != nil {
 				answers.Errors["gen"] = err
@@ -72,13 +76,15 @@ func (o Options) generationFact() Fact {
 	if inHome {
 		dir = `"${HOME:?}"/` + remote.Quote(below)
 	}
-	hasRoot := o.Login != nil && o.Login.root != nil && o.StateDialer == nil // which spares the other shell
-	return Fact{Name: "gen", Sudo: inHome && o.StateSudo || !inHome && hasRoot, Script: `dir=` + dir + `
+	return Fact{Name: "gen", Sudo: inHome && o.StateSudo, Script: `dir=` + dir + `
 if [ -e "$dir/generation" ] || [ -L "$dir/generation" ]; then read -r name <"$dir/generation" || [ -r "$dir/generation" ] && printf '=%s' "$name"; exit; fi
 for lock in "$dir"/locks/*; do [ ! -e "$lock" ] || { echo 'the ledger has locks, and no generation' >&2; exit 1; }; done
 while [ ! -e "$dir/" ] && [ ! -L "$dir" ] && [ "$dir" != "${dir%/*}" ]; do dir=${dir%/*}; done
 [ -x "$dir/" ] || { printf '%s cannot be read\n' "$dir" >&2; exit 1; }`}
 }
+
+// isSubsOwn is true of the facts that get no vars: one called HOME must not move the ledger.
+func (f Fact) isSubsOwn() bool { return f.Name == "gen" || f.Name == stampFact.Name }
 
 func (a *Answers) takeGeneration() {
 	said, _ := a.Facts["gen"].(string)
@@ -97,13 +103,11 @@ func (a *Answers) gather(ctx context.Context, dialer *remote.Dialer, login *Logi
 		defer login.Close()
 	}
 	for len(facts) > 0 {
-		reused := *login != Login{} // and so may have been lost since
 		err := a.visit(ctx, dialer, login, facts)
-		if err == nil {
-			break
+		if err != nil {
+			login.Close()
 		}
-		login.Close()
-		if _, lost := errors.AsType[*remote.Error](err); !errors.Is(err, remote.ErrStrays) && (!reused || !lost) {
+		if !errors.Is(err, remote.ErrStrays) {
 			return err
 		}
 		facts = slices.DeleteFunc(slices.Clone(facts), a.has)
@@ -119,43 +123,37 @@ func (a *Answers) has(fact Fact) bool {
 func (a *Answers) visit(ctx context.Context, dialer *remote.Dialer, login *Login, facts []Fact) error {
 	facts = slices.DeleteFunc(slices.Clone(facts), func(fact Fact) bool {
 		err := a.Host.Vars.CheckGiven(shellvar.Read(fact.Script))
-		if err != nil && fact.Name != "gen" { // which gets no vars
+		if err != nil && !fact.isSubsOwn() {
 			a.Errors[fact.Name] = err
 		}
 		return a.has(fact)
 	})
-	asRoot := slices.DeleteFunc(slices.Clone(facts), func(f Fact) bool { return !f.Sudo })
-	asUser := slices.DeleteFunc(slices.Clone(facts), func(f Fact) bool { return f.Sudo })
-	if login.own == nil && (len(asUser) > 0 || login.root == nil) {
-		var err error
-		if login.own, err = dialer.Open(ctx, a.Host.Target); err != nil {
-			return err
-		}
-	}
-	if err := a.ask(login.own, asUser); err != nil || len(asRoot) == 0 {
+	shell, err := dialer.Reopen(ctx, a.Host.Target, login.last)
+	login.last = shell
+	if err != nil {
 		return err
 	}
-	if login.root == nil {
-		if err := login.elevate(); err != nil {
-			for _, fact := range asRoot {
-				a.Errors[fact.Name] = err
-			}
-			return nil
-		}
+	asRoot := slices.DeleteFunc(slices.Clone(facts), func(f Fact) bool { return !f.Sudo })
+	asUser := slices.DeleteFunc(slices.Clone(facts), func(f Fact) bool { return f.Sudo })
+	if err := a.ask(shell, asUser); err != nil || len(asRoot) == 0 {
+		return err
 	}
-	return a.ask(login.root, asRoot)
-}
-
-// ask needs no shell if there are no facts.
-func (a *Answers) ask(shell *remote.Shell, facts []Fact) error {
-	if len(facts) == 0 {
+	if err := shell.Elevate(); err != nil {
+		login.Close()
+		for _, fact := range asRoot {
+			a.Errors[fact.Name] = err
+		}
 		return nil
 	}
+	return a.ask(shell, asRoot)
+}
+
+func (a *Answers) ask(shell *remote.Shell, facts []Fact) error {
 	env := a.Host.Env()
 	commands := make([]remote.Command, len(facts))
 	for i, fact := range facts {
 		commands[i] = fact.command(env)
-		if fact.Name == "gen" { // a var called HOME must not move the ledger
+		if fact.isSubsOwn() {
 			commands[i].Env, commands[i].Watch = nil, false
 		}
 	}

@@ -1,32 +1,48 @@
 package query
 
-import "github.com/sub/sub/remote"
+import (
+	"context"
 
-// Login lets several calls of Gather for one host share its shells, which last until Close
-// or the end of the context in which they began. The zero value has none yet. It is for one goroutine.
+	"github.com/sub/sub/remote"
+)
+
+// Login lets several calls of Gather for one host share a connection, which lasts until Close or the end
+// of the last call's context. Each call still gets a new shell, and so meets the start-up files and the
+// home as they are now. The zero value has no connection yet. It is for one goroutine.
 type Login struct {
-	// A shell that has become root's serves no other fact, so there may be two.
-	own, root *remote.Shell
+	last *remote.Shell
+	// stamp is the first answer to stampFact on this connection.
+	stamp string
 }
+
+// stampFact changes with the files that a server reads only once for a connection. sshd rewrites its pid file when it reloads.
+var stampFact = Fact{Name: "login stamp", Script: `stat -L -c '%n %i %s %z' /etc/passwd /etc/group /etc/environment /etc/default/locale \
+/etc/security/*.conf /etc/security/limits.d/* /etc/pam.d/* /etc/ssh/sshd_config /etc/ssh/sshd_config.d/* /run/sshd.pid \
+~/.pam_environment ~/.ssh/authorized_keys 2>/dev/null || :`}
 
 // Close may be called at any time. The next call of Gather then logs in anew.
 func (l *Login) Close() {
-	for _, shell := range []*remote.Shell{l.own, l.root} {
-		if shell != nil {
-			shell.Close()
-		}
+	if l.last != nil {
+		l.last.Close()
 	}
 	*l = Login{}
 }
 
-// elevate makes the account's own shell root's, or loses it.
-func (l *Login) elevate() error {
-	shell := l.own
-	l.own = nil
-	if err := shell.Elevate(); err != nil {
-		shell.Close()
+// gatherSharing asks again on a new connection if that might answer otherwise.
+func (a *Answers) gatherSharing(ctx context.Context, dialer *remote.Dialer, login *Login, facts []Fact) error {
+	earlier := login.stamp
+	err := a.gather(ctx, dialer, login, append([]Fact{stampFact}, facts...))
+	login.stamp, _ = a.Facts[stampFact.Name].(string)
+	delete(a.Facts, stampFact.Name)
+	delete(a.Errors, stampFact.Name)
+	outdated := err == nil && earlier != "" && earlier != login.stamp
+	if outdated || login.stamp == "" {
+		login.Close()
+	}
+	if !outdated {
 		return err
 	}
-	l.root = shell
-	return nil
+	clear(a.Facts)
+	clear(a.Errors)
+	return a.gatherSharing(ctx, dialer, login, facts)
 }

@@ -137,6 +137,27 @@ func (d *Dialer) Open(ctx context.Context, target Target) (*Shell, error) {
 	return shell, err
 }
 
+// Reopen is Open in the place of an earlier shell of the target, which may be nil, and must not be used
+// or closed again. If it can, it saves the login: the server then starts the account's shell anew, and
+// runs its start-up files, but with the groups, limits and variables that it gave the connection.
+func (d *Dialer) Reopen(ctx context.Context, target Target, earlier *Shell) (*Shell, error) {
+	if earlier == nil {
+		return d.Open(ctx, target)
+	}
+	if earlier.process.Next != nil {
+		earlier.release()
+		limit := deadline.New(ctx, earlier.options.silence)
+		defer limit.Stop()
+		if started, err := earlier.process.Next(limit); err == nil {
+			if shell, err := newShell(ctx, limit, started, earlier.options); err == nil {
+				return shell, nil
+			}
+		}
+	}
+	earlier.Close()
+	return d.Open(ctx, target)
+}
+
 // openNow does not wait for a machine that is booting.
 func (d *Dialer) openNow(ctx context.Context, target Target) (*Shell, error) {
 	if err := cmp.Or(context.Cause(ctx), target.Check()); err != nil {

@@ -43,7 +43,9 @@ type Shell struct {
 	stderrGrew  chan struct{}   // signalled after each write to stderr
 	stderrParts chan stderrPart // what came before each marker on standard error
 	closed      chan struct{}
-	close       func()
+	// release stops the shell's own work, and leaves the connection open.
+	release func()
+	close   func()
 }
 
 // stderrPart is what one command wrote to standard error, and the first failure that watch.sh reported there.
@@ -72,10 +74,13 @@ func newShell(ctx context.Context, limit *deadline.Deadline, started *transport.
 		stderr:    buffer.NewTail(stderrKept), stderrGrew: make(chan struct{}, 1), stderrParts: make(chan stderrPart, stderrPartsBuffered),
 		closed: make(chan struct{}),
 	}
-	release := context.AfterFunc(ctx, started.End)
-	shell.close = sync.OnceFunc(func() {
-		release()
+	unwatch := context.AfterFunc(ctx, started.End)
+	shell.release = sync.OnceFunc(func() {
+		unwatch()
 		close(shell.closed)
+	})
+	shell.close = sync.OnceFunc(func() {
+		shell.release()
 		started.End()
 	})
 	go shell.readStderr()

@@ -2,7 +2,6 @@ package hosts
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -92,17 +91,20 @@ func TestAStartUpFileChangesNoVerdict(t *testing.T) {
 	}
 }
 
-func TestStepsThatReadFactsShareALoginUntilItIsStale(t *testing.T) {
+func TestStepsThatReadFactsShareALoginAndSeeItsStartUpFilesAnew(t *testing.T) {
 	t.Parallel()
 	op := harness.NewOperator(t)
-	host := op.Isolated(harness.Dash)
+	host := op.Isolated(harness.Dash, `echo '[ ! -e ~/happy ] || export MOOD=new' >/root/.bashrc`)
 	step := func(name, cmd string) string {
 		return fmt.Sprintf(`{ name = %q, let = { seen = "host.login" }, cmd = 'echo $seen >>seen; %s' }`, name, cmd)
 	}
-	op.Steps("cmds = [" + step("a", "") + "," + step("b", `echo "export MOOD=new" >>.bashrc`) + "," + step("c", "") + "," + step("d", "") + `]
+	op.Steps("cmds = [" + step("a", "") + "," + step("b", "touch happy") + "," + step("c", "touch -d 2001-01-01 .pam_environment") + "," + step("d", "") + `]
 		[query]
-		login = 'set -- $SSH_CONNECTION; echo $2:${MOOD-old}'`)
+		login = 'set -- $SSH_CONNECTION; echo $2 ${MOOD-old}'`)
 	op.Sub(0, "provision")
-	logins := slices.Compact(strings.Fields(host.Read("root/seen")))
-	assert.Regexp(t, `^\d+:old \d+:new$`, strings.Join(logins, " "))
+	seen := strings.Fields(host.Read("root/seen"))
+	require.Len(t, seen, 8)
+	port := seen[0]
+	assert.Equal(t, []string{port, "old", port, "old", port, "new"}, seen[:6])
+	assert.NotEqual(t, port, seen[6], "only a new login reads that file")
 }

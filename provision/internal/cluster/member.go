@@ -30,9 +30,8 @@ type member struct {
 	failedIn map[int]bool
 	// attempt is the fleet step that the host may run.
 	attempt *fleetAttempt
-	// facts is the login on which the host's own are read, step after step, and factsEra the worker's LoginEra when it was made.
-	facts    query.Login
-	factsEra int
+	// facts is the login on which the host's own are read, step after step.
+	facts query.Login
 }
 
 // Join gives the member the work on its host.
@@ -186,10 +185,6 @@ func (m *member) Recheck(index int) (bool, error) { return m.freshEvaluator(inde
 
 // answer fills the host's own cell, in the slot that it holds.
 func (m *member) answer(table *factTable, cell *factCell) {
-	if era := m.worker.LoginEra(); era != m.factsEra {
-		m.facts.Close()
-		m.factsEra = era
-	}
 	table.fill(cell, true, &m.facts, m.progress.await(m.group.ctx, table.step))
 }
 

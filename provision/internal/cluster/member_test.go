@@ -29,7 +29,6 @@ type idleWorker struct {
 }
 
 func (w idleWorker) Idle() (context.Context, error) { return w.ctx, nil }
-func (idleWorker) LoginEra() int                    { return 0 }
 func (idleWorker) HangUp()                          {}
 func (idleWorker) Changed() bool                    { return true }
 

@@ -35,8 +35,6 @@ type connection struct {
 	runner Runner // nil between connections
 	// stale is whether a step has changed what was fixed when the runner logged in.
 	stale bool
-	// era counts the times that it was stale or was hung up.
-	era int
 	// answered is whether the host ever has. One that has not is not waited for.
 	answered bool
 	giveUpAt time.Time   // zero while the work makes progress
@@ -52,7 +50,6 @@ func (c *connection) hangUp() {
 	if c.runner != nil {
 		c.runner.Close()
 		c.runner, c.stale = nil, false
-		c.era++
 	}
 }
 

@@ -88,8 +88,6 @@ type Worker interface {
 	Idle() (context.Context, error)
 	// HangUp ends the present login, to spare a descriptor.
 	HangUp()
-	// LoginEra grows whenever a new login may find other groups, limits or variables than an earlier one.
-	LoginEra() int
 	// ReadNotes asks the host on the present login.
 	ReadNotes() ([]notes.Note, error)
 	// Tries counts the start commands for a step that may have reached the host.
@@ -124,7 +122,6 @@ func (w worker) Idle() (context.Context, error) {
 }
 
 func (w worker) HangUp()                          { w.run.conn.hangUp() }
-func (w worker) LoginEra() int                    { return w.run.conn.era }
 func (w worker) ReadNotes() ([]notes.Note, error) { return w.run.conn.runner.ReadNotes() }
 func (w worker) Tries(step int) int               { return w.run.attempts.tries[step] }
 func (w worker) Doubts(step int) int              { return w.run.attempts.doubts[step] }

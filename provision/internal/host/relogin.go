@@ -12,7 +12,6 @@ var errLedgerLeft = errors.New("the login has another home, or sees other mounts
 // may have shut this account out.
 func (h *Run) logInAfresh() {
 	h.conn.stale = false
-	h.conn.era++
 	if h.stop.requested() {
 		return
 	}

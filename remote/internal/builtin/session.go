@@ -21,10 +21,16 @@ func (c *Client) startShell(limit *deadline.Deadline, host *sshhop.Hop, through 
 	if err != nil {
 		return nil, err
 	}
+	socket := host.ForwardedAgent()
+	return c.startSession(limit, host, conn, socket != "" && agent.ForwardToRemote(conn.client, socket) == nil)
+}
+
+// startSession closes the connection if it fails.
+func (c *Client) startSession(limit *deadline.Deadline, host *sshhop.Hop, conn *connection, withAgent bool) (*transport.Process, error) {
 	defer context.AfterFunc(limit.Context(), conn.Close)()
 	channel, requests, err := conn.client.OpenChannel("session", nil)
 	if err == nil {
-		err = conn.execShell(host, channel)
+		err = execShell(host, channel, withAgent)
 	}
 	if err != nil {
 		conn.Close()
@@ -49,13 +55,17 @@ func (c *Client) startShell(limit *deadline.Deadline, host *sshhop.Hop, through 
 		}
 		return 0, hosterr.ConnectionLost()
 	}
-	return &transport.Process{Stdin: halfCloser{channel}, Stdout: channel, Stderr: channel.Stderr(), LoggedIn: true, End: conn.Close, Outcome: outcome}, nil
+	next := func(limit *deadline.Deadline) (*transport.Process, error) {
+		_ = channel.Close() // a failure shows in the new session
+		return c.startSession(limit, host, conn, withAgent)
+	}
+	return &transport.Process{Stdin: halfCloser{channel}, Stdout: channel, Stderr: channel.Stderr(), LoggedIn: true, End: conn.Close, Outcome: outcome, Next: next}, nil
 }
 
 // execShell waits for no reply to its requests, which saves round trips: the
 // shell's greeting shows soon enough whether they worked.
-func (c *connection) execShell(host *sshhop.Hop, channel ssh.Channel) error {
-	if socket := host.ForwardedAgent(); socket != "" && agent.ForwardToRemote(c.client, socket) == nil {
+func execShell(host *sshhop.Hop, channel ssh.Channel, withAgent bool) error {
+	if withAgent {
 		if _, err := channel.SendRequest("auth-agent-req@openssh.com", false, nil); err != nil {
 			return err
 		}

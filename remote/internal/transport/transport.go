@@ -62,6 +62,8 @@ type Process struct {
 	// Outcome, once Stdout has ended, gives the exit status. If there is none,
 	// the connection failed, and the error says how.
 	Outcome func() (int, *hosterr.Error)
+	// Next, if set, ends this sh and starts another, as a new session on the same connection.
+	Next func(limit *deadline.Deadline) (*Process, error)
 	// Explain, if set, adds what the streams held to a failed login that Outcome reported.
 	Explain func(failure *hosterr.Error, printed string) *hosterr.Error
 }

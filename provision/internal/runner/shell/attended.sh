@@ -17,16 +17,12 @@ follow() {
 	done
 }
 
-# login_home is that of the account that logged in, which under sudo is not this one.
-login_home=${SUDO_USER:-${DOAS_USER-}}
-case $login_home in '' | *[!A-Za-z0-9._@-]*) login_home=$HOME ;; *) eval "login_home=~$login_home" ;; esac
-
 # login_changed is true if this turn has written a file that a login reads once.
 # Equal times count, since BusyBox compares whole seconds.
 login_changed() {
 	for c_file in /etc/passwd /etc/group /etc/environment /etc/default/locale /etc/bash.bashrc /etc/bashrc \
 		/etc/security/limits.conf /etc/security/limits.d /etc/security/limits.d/* /etc/security/pam_env.conf \
-		/etc/security/group.conf "$login_home/.bashrc" "$login_home/.zshenv" "$login_home/.pam_environment" "$login_home/.ssh/environment"; do
+		/etc/security/group.conf "$HOME/.bashrc" "$HOME/.zshenv" "$HOME/.pam_environment" "$HOME/.ssh/environment"; do
 		# shellcheck disable=SC3013 # every sh on Linux has -nt
 		[ ! -e "$c_file" ] || [ "$scratch/began" -nt "$c_file" ] || [ "$c_file" -nt "$ledger/locks/$step" ] || return 0
 	done
