@@ -19,7 +19,7 @@ import (
 
 // diskless is a host with nothing to flush. All the hosts share one disk, whose pace would be all that is measured.
 var diskless = lab.Options{Isolated: true, Prepare: `mount -o remount,bind,ro /proc/sys/kernel/random/boot_id
-for folder in /var/lib /srv /tmp /root; do mount -t tmpfs -o mode=755 memory $folder; done`}
+for folder in /var/lib /srv /tmp /root /home; do mount -t tmpfs -o mode=755 memory $folder; done`}
 
 // race is the same steps and facts for sub and for the floor, on sshd hosts whose files are in memory.
 type race struct {
