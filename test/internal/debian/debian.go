@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -16,11 +17,16 @@ import (
 
 const suite = "bookworm"
 
+// making keeps parallel tests from making one root together.
+var making sync.Mutex
+
 // Root returns a minimal Debian with the packages. It is kept between runs under
 // its name, and must not be written to.
 func Root(t *testing.T, name string, packages ...string) string {
 	t.Helper()
 	lab.NeedNamespaces(t)
+	making.Lock()
+	defer making.Unlock()
 	cache, err := os.UserCacheDir()
 	require.NoError(t, err)
 	root := filepath.Join(cache, "sub", name+"-"+suite)
