@@ -16,7 +16,8 @@ func (c *cli) newFetch() *cobra.Command {
 		Short: "Copy files from every host",
 		Long: `Fetch copies files from every host, of any generation, to DIR/HOST/BASENAME,
 where only you can read them. A copy replaces an older one only once it is
-whole and verified; a file that changes while it is read is an error.`,
+verified. Of a log that grows meanwhile, it is the beginning; any other change
+is an error.`,
 		Example: `  sub fetch /etc/os-release --to facts
   sub fetch --sudo --limit db1 /var/backups/db.dump --to backups`,
 		ValidArgsFunction: cobra.NoFileCompletions,

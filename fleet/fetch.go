@@ -126,10 +126,10 @@ func (c *call) fetch(ctx context.Context, host inventory.Host, options FetchOpti
 			}
 		}
 		file := FetchedFile{Path: path}
-		if file.Size, err = source.Copy(path, folder, c.fetchProgress(host.Name, path)); err == nil {
-			file.Local = folder.Path(path)
+		if copied, err := source.Copy(path, folder, c.fetchProgress(host.Name, path)); err == nil {
+			file.Local, file.Size, file.Growing = folder.Path(path), copied.Size, copied.Growing
 		} else {
-			file.Size, file.Err = 0, m.Err(err)
+			file.Err = m.Err(err)
 		}
 		fetched.Files = append(fetched.Files, file)
 		if source.Spent() {
@@ -201,7 +201,9 @@ type FetchedFile struct {
 	// Local is where the copy is, and Size its length in bytes. Neither is set if Err is.
 	Local string
 	Size  int64
-	Err   error
+	// Growing is whether the file was being added to, so that the copy is only its beginning.
+	Growing bool
+	Err     error
 }
 
 // Failures returns the error of each file that has one, and then Err.
@@ -235,10 +237,11 @@ func (r *FetchReport) Troubles() []Trouble {
 // MarshalJSON gives the JSON of sub fetch.
 func (r FetchReport) MarshalJSON() ([]byte, error) {
 	type fileJSON struct {
-		Path  string `json:"path"`
-		Local string `json:"local"`
-		Size  int64  `json:"size"`
-		Error string `json:"error"`
+		Path    string `json:"path"`
+		Local   string `json:"local"`
+		Size    int64  `json:"size"`
+		Error   string `json:"error"`
+		Growing bool   `json:"growing,omitempty"`
 	}
 	type hostJSON struct {
 		Name  string     `json:"name"`
@@ -248,7 +251,7 @@ func (r FetchReport) MarshalJSON() ([]byte, error) {
 	}
 	return marshal(map[string][]hostJSON{"hosts": lists.Map(r.Hosts, func(fetched Fetched) hostJSON {
 		entry := hostJSON{Name: fetched.Host, Files: lists.Map(fetched.Files, func(file FetchedFile) fileJSON {
-			return fileJSON{file.Path, file.Local, file.Size, plaintext.Describe(file.Err, false)}
+			return fileJSON{file.Path, file.Local, file.Size, plaintext.Describe(file.Err, false), file.Growing}
 		})}
 		var messages []string
 		for _, err := range fetched.Failures() {

@@ -3,6 +3,7 @@ package files
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -65,13 +66,40 @@ func TestFetchBringsAnyFileAndRefusesTheRest(t *testing.T) {
 	})
 }
 
-// hookedCat runs /tmp/hook in place of reading /srv/big.
-const hookedCat = `cp /usr/bin/cat /run/cat
-printf '%s\n' '#!/bin/sh' '[ "$1" != /srv/big ] || exec sh /tmp/hook' 'exec /run/cat "$@"' >/run/hooked
-chmod +x /run/hooked; mount --bind /run/hooked /usr/bin/cat`
+// hookedDD runs /tmp/hook in place of reading /srv/big.
+const hookedDD = `cp /usr/bin/dd /run/dd
+printf '%s\n' '#!/bin/sh' '[ "$1" != if=/srv/big ] || exec sh /tmp/hook' 'exec /run/dd "$@"' >/run/hooked
+chmod +x /run/hooked; mount --bind /run/hooked /usr/bin/dd`
+
+func TestAGrowingFileGivesItsBeginning(t *testing.T) {
+	op, host := newHost(t, hookedDD)
+	op.Describe("")
+	for _, hook := range []string{"echo more >>/srv/big; cat /srv/big", "cat /srv/big; echo more >>/srv/big"} {
+		beginning := randomBytes(1_000_000)
+		host.Write("/tmp/hook", hook)
+		host.Write("/srv/big", beginning)
+		assert.Contains(t, op.Sub(0, "fetch", "/srv/big", "--to", "out"), "still growing", hook)
+		assert.Equal(t, beginning, op.Read("out/"+host.Address+"/big"), hook)
+	}
+}
+
+func TestALogThatOutgrowsItsReaderIsFetched(t *testing.T) {
+	harness.EachShell(t, func(t *testing.T, shell harness.Shell) {
+		op := harness.NewOperator(t)
+		host := op.Isolated(shell)
+		op.Describe("")
+		host.Write("/srv/log", strings.Repeat("line\n", 400_000))
+		op.StartProgram("sh", "-c", `while echo line >>"$0"; do :; done`, host.Path("/srv/log"))
+		harness.Await(t, "growth", func() bool { return len(host.Read("/srv/log")) > 2_000_000 })
+		op.Sub(0, "fetch", "/srv/log", "--to", "out")
+		copied := op.Read("out/" + host.Address + "/log")
+		assert.Greater(t, len(copied), 2_000_000)
+		assert.True(t, strings.HasPrefix(host.Read("/srv/log"), copied))
+	})
+}
 
 func TestAFetchThatFailsKeepsTheOlderCopy(t *testing.T) {
-	op, host := newHost(t, hookedCat)
+	op, host := newHost(t, hookedDD)
 	op.Describe("")
 	folder := "out/" + host.Address
 	prepare := func(hook string) {
@@ -82,13 +110,13 @@ func TestAFetchThatFailsKeepsTheOlderCopy(t *testing.T) {
 	}
 	fetch := []string{"fetch", "/srv/big", "/srv/small", "--to", "out"}
 	for hook, why := range map[string]string{
-		"echo more >>/srv/big; /run/cat /srv/big":    "it changed while it was read",
-		"/run/cat /srv/big; echo more >>/srv/big":    "it changed while it was read",
-		"/run/cat /srv/big; touch /srv/big":          "it changed while it was read",
-		"head -c 999 /srv/big":                       "it changed while it was read",
-		"tr a b </srv/big":                           "it changed while it was read",
-		"yes":                                        "it changed while it was read",
-		"head -c 999 /srv/big; echo I/O >&2; exit 1": "the host could not read it\n  | I/O",
+		"cat /srv/big; echo more >>/srv/big; echo other 1<>/srv/big":          "it changed while it was read",
+		"cat /srv/big; cat /srv/big /srv/big >/srv/new; mv /srv/new /srv/big": "it changed while it was read",
+		"cat /srv/big; touch /srv/big":                                        "it changed while it was read",
+		"head -c 999 /srv/big":                                                "it changed while it was read",
+		"tr a b </srv/big":                                                    "it changed while it was read",
+		"yes":                                                                 "it changed while it was read",
+		"head -c 999 /srv/big; echo I/O >&2; exit 1":                          "the host could not read it\n  | I/O",
 	} {
 		prepare(hook)
 		assert.Contains(t, op.Sub(1, fetch...), "/srv/big: "+why, hook)

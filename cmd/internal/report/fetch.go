@@ -14,13 +14,16 @@ func (p *Printer) Fetched(report *fleet.FetchReport) {
 		p.json(report)
 		return
 	}
-	var lines []string
+	var lines, growing []string
 	var size int64
 	failed := 0
 	for _, host := range report.Hosts {
 		for _, file := range host.Files {
 			if file.Err == nil {
 				lines, size = append(lines, fmt.Sprintf("%10s  %s\n", plaintext.Bytes(file.Size), oneLine(file.Local))), size+file.Size
+			}
+			if file.Growing {
+				growing = append(growing, oneLine(file.Local))
 			}
 		}
 		if len(host.Failures()) > 0 {
@@ -35,6 +38,9 @@ func (p *Printer) Fetched(report *fleet.FetchReport) {
 		lines = append(lines[:detailsShown], fmt.Sprintf("%10s  and %d more (-v lists them)\n", "", len(lines)-detailsShown))
 	}
 	p.result(strings.Join(lines, ""))
+	if len(growing) > 0 {
+		p.Note("still growing, so only the beginning was copied: " + p.err.some(growing, 5))
+	}
 	p.troubles(report.Troubles())
 	p.result(summary + "\n")
 }

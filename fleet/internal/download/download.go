@@ -44,7 +44,12 @@ const (
 	unsizedLimit = 256 << 20
 	unknownSize  = -1
 	complaintMax = 4 << 10
+	// blockSize is what send.sh reads at a time.
+	blockSize = 128 << 10
 )
+
+// The states of a file in which its copy is kept.
+const steady, grown = "steady", "grown"
 
 // Source is a host's shell, from which files are copied one after another.
 type Source struct {
@@ -64,35 +69,52 @@ func (s *Source) Spent() bool { return s.midFile }
 // Close drops the connection.
 func (s *Source) Close() { s.shell.Close() }
 
-// Copy copies the file at path into a folder, under BaseName(path), and returns its size.
+// Copied describes a copy.
+type Copied struct {
+	Size int64
+	// Growing is whether it is only the beginning of a file that was being added to.
+	Growing bool
+}
+
+// Copy copies the file at path into a folder, under BaseName(path).
 // It tells progress how many bytes have come, and of how many; that is negative if unknown.
-func (s *Source) Copy(path string, to *Folder, progress func(done, size int64)) (int64, error) {
+func (s *Source) Copy(path string, to *Folder, progress func(done, size int64)) (Copied, error) {
 	s.midFile = true
 	size, sum, err := s.begin(path)
 	if err != nil {
-		return 0, err
+		return Copied{}, err
 	}
 	file, err := to.create(size)
 	if err != nil {
-		return 0, err
+		return Copied{}, err
 	}
 	defer file.discard()
 	body := &meter{to: io.MultiWriter(file, sum), size: size, progress: progress}
 	if _, err := s.shell.Receive(body); err != nil {
-		return 0, err
+		return Copied{}, err
 	}
-	hostSum, state, err := s.expect("end")
+	hostSum, state, err := s.end(path, body.done)
 	if err != nil {
-		return 0, err
+		return Copied{}, err
 	}
 	s.midFile = false
 	switch same := hostSum == sum.String(); {
-	case state != "steady", size != unknownSize && (!same || body.done != size):
-		return 0, ErrChanged
+	case state != steady && state != grown, size != unknownSize && (!same || body.done != size), state == grown && !same:
+		return Copied{}, ErrChanged
 	case !same:
-		return 0, ErrVolatile
+		return Copied{}, ErrVolatile
 	}
-	return body.done, file.keepAs(BaseName(path))
+	return Copied{body.done, state == grown}, file.keepAs(BaseName(path))
+}
+
+// end returns the host's own sum of as much of the file as has come, and what has become of the file.
+func (s *Source) end(path string, received int64) (sum, state string, err error) {
+	if sum, state, err = s.expect("end"); err != nil || state != grown {
+		return sum, state, err
+	} else if err := s.shell.Send(fmt.Sprintf("sum_beginning %s %d </dev/null", shellWord(path), received)); err != nil {
+		return "", "", err
+	}
+	return s.expect("end")
 }
 
 func (s *Source) begin(path string) (size int64, sum checksum, err error) {
@@ -142,22 +164,26 @@ func shellWord(path string) string {
 	return remote.Quote(path)
 }
 
-// meter counts a file's bytes, and takes no more than were announced: a log
-// may grow faster than it is read.
+// meter counts a file's bytes, and drops those beyond the size that was announced.
 type meter struct {
-	to         io.Writer
-	done, size int64
-	progress   func(done, size int64)
+	to                  io.Writer
+	done, size, surplus int64
+	progress            func(done, size int64)
 }
 
 func (m *meter) Write(p []byte) (int, error) {
-	m.done += int64(len(p))
+	kept := int64(len(p))
+	if m.size != unknownSize {
+		kept = min(kept, m.size-m.done)
+	}
+	m.done, m.surplus = m.done+kept, m.surplus+int64(len(p))-kept
 	switch {
 	case m.size == unknownSize && m.done > unsizedLimit:
 		return 0, fmt.Errorf("it has no size, and holds more than the limit of %d MiB for such a file", unsizedLimit>>20)
-	case m.size != unknownSize && m.done > m.size:
+	case m.surplus > blockSize:
 		return 0, ErrChanged
 	}
 	m.progress(m.done, m.size)
-	return m.to.Write(p)
+	_, err := m.to.Write(p[:kept])
+	return len(p), err
 }
