@@ -14,6 +14,7 @@ import (
 	"github.com/sub/sub/cmd/internal/app"
 	"github.com/sub/sub/cmd/internal/report"
 	"github.com/sub/sub/fleet"
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/option"
 )
 
@@ -102,10 +103,18 @@ func (c *cli) addStepFlags(command *cobra.Command, steps *fleet.StepOptions) {
 	c.addThroughFlag(command, &steps.Through)
 	command.Flags().StringArrayVar(&steps.Rerun, "rerun", nil, "run this repeatable `STEP` though nothing has changed")
 	completeFlag(command, "rerun", c.completeFrom((*fleet.File).Steps))
-	command.Flags().StringArrayVar(&steps.Batches, "batches", nil, "roll out in batches of these `SIZES`, such as 1,25%, instead of the file's")
 	command.Flags().BoolVar(&steps.Claim, "claim", false, "build blank hosts, even if the file has claim = false")
 	command.Flags().BoolVar(&steps.WithRequired, "with-required", false, "do the files that this one requires first, on the same hosts")
-	command.Flags().StringArrayVar(&steps.Allow, "allow", nil, "go on where a host would be refused for this `REASON`: "+strings.Join(option.Allowances, ", "))
+	addRolloutFlags(command, &steps.Batches, &steps.Allow)
+}
+
+func addNoteFlag(command *cobra.Command, note *string) {
+	command.Flags().StringVar(note, "note", "", "say why, in this `TEXT` of up to 2000 bytes, which sub history shows")
+}
+
+func addRolloutFlags(command *cobra.Command, batches, allow *[]string) {
+	command.Flags().StringArrayVar(batches, "batches", nil, "roll out in batches of these `SIZES`, such as 1,25%, instead of the file's")
+	command.Flags().StringArrayVar(allow, "allow", nil, "go on where a host would be refused for this `REASON`: "+strings.Join(option.Allowances, ", "))
 	completeFlag(command, "allow", cobra.FixedCompletions(option.Allowances, cobra.ShellCompDirectiveNoFileComp))
 }
 
@@ -117,11 +126,12 @@ func completeFlag(command *cobra.Command, name string, complete cobra.Completion
 // the file runs nothing in it.
 func (c *cli) completeFrom(names func(*fleet.File) []string) cobra.CompletionFunc {
 	return func(_ *cobra.Command, given []string, start string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		file, err := app.New(c.console, c.options).Load()
-		if err != nil {
-			return nil, cobra.ShellCompDirectiveNoFileComp
+		var all []string
+		for _, file := range app.New(c.console, c.options).LoadAll() {
+			all = append(all, names(file)...)
 		}
-		return slices.DeleteFunc(names(file), func(name string) bool {
+		all = lists.Map(lists.GroupBy(all, func(name string) string { return name }), func(same lists.Group[string]) string { return same.Key })
+		return slices.DeleteFunc(all, func(name string) bool {
 			return slices.Contains(given, name) || !strings.HasPrefix(name, start)
 		}), cobra.ShellCompDirectiveNoFileComp
 	}

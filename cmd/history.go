@@ -24,7 +24,7 @@ func (c *cli) newHistory() *cobra.Command {
 		Example: `  sub history --since 7d
   sub history install-curl --limit db1
   sub history --since 2026-01-01 --format csv > audit.csv`,
-		ValidArgsFunction: c.completeFrom((*fleet.File).Steps),
+		ValidArgsFunction: c.completeFrom(everyStep),
 		RunE: c.runs(func(ctx context.Context, a *app.App, step []string) error {
 			options.Step = strings.Join(step, "")
 			return a.History(ctx, options)
@@ -34,6 +34,7 @@ func (c *cli) newHistory() *cobra.Command {
 		options.Since, err = parseSince(text, time.Now())
 		return err
 	})
+	c.addTaskFlags(command, &options.Task)
 	c.addHostFlags(command, report.CSV)
 	return command
 }

@@ -17,13 +17,14 @@ func (c *cli) newLogs() *cobra.Command {
 		Short: "Show a step's output from each host",
 		Example: `  sub logs                           # the step that began last
   sub logs install-curl --limit db1`,
-		ValidArgsFunction: c.completeFrom((*fleet.File).Steps),
+		ValidArgsFunction: c.completeFrom(everyStep),
 		RunE: c.runs(func(ctx context.Context, a *app.App, step []string) error {
 			options.Step = strings.Join(step, "")
 			return a.Logs(ctx, options)
 		}),
 	}
 	command.Flags().BoolVar(&options.Reveal, "reveal", false, "show a log that may hold secrets which cannot be masked, as after a rotation")
+	c.addTaskFlags(command, &options.Task)
 	c.addHostFlags(command)
 	return command
 }

@@ -13,7 +13,7 @@ func (c *cli) newProvision() *cobra.Command {
 	var steps fleet.StepOptions
 	command := &cobra.Command{
 		Use: "provision", GroupID: mainJob, Args: cobra.NoArgs,
-		SuggestFor: []string{"apply", "run", "deploy", "up"},
+		SuggestFor: []string{"apply", "deploy", "up"},
 		Short:      "Run the steps that are pending",
 		Long: `Provision runs, on each host, the steps that have not run there yet, and the
 repeatable steps that have changed or drifted.
@@ -29,7 +29,7 @@ and kills any hook.`,
 		RunE: c.runs(func(ctx context.Context, a *app.App, _ []string) error { return a.Provision(ctx, steps) }),
 	}
 	c.addStepFlags(command, &steps)
-	command.Flags().StringVar(&steps.Note, "note", "", "say why, in this `TEXT` of up to 2000 bytes, which sub history shows")
+	addNoteFlag(command, &steps.Note)
 	c.addHostFlags(command)
 	return command
 }

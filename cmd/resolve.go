@@ -8,11 +8,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sub/sub/cmd/internal/app"
+	"github.com/sub/sub/fleet"
+	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 )
 
 func (c *cli) newResolve() *cobra.Command {
 	var retry, done, stop bool
+	var task lockfile.Task
 	command := &cobra.Command{
 		Use: "resolve --retry|--done|--stop", GroupID: upkeep, Args: cobra.NoArgs,
 		Short: "Settle an interrupted step, or stop a running one",
@@ -30,16 +33,17 @@ sub never guesses: look at the host, and say which with resolve.`,
 		RunE: c.runs(func(ctx context.Context, a *app.App, _ []string) error {
 			switch {
 			case retry:
-				return a.Resolve(ctx, provision.Retry)
+				return a.Resolve(ctx, fleet.ResolveOptions{Resolution: provision.Retry, Task: task})
 			case done:
-				return a.Resolve(ctx, provision.Done)
+				return a.Resolve(ctx, fleet.ResolveOptions{Resolution: provision.Done, Task: task})
 			}
-			return a.Resolve(ctx, provision.Stop)
+			return a.Resolve(ctx, fleet.ResolveOptions{Resolution: provision.Stop, Task: task})
 		}),
 	}
 	command.Flags().BoolVar(&retry, "retry", false, "let the next run try the step again")
 	command.Flags().BoolVar(&done, "done", false, "lock the step as it was begun")
 	command.Flags().BoolVar(&stop, "stop", false, "end the step that is running, which is then interrupted")
+	c.addTaskFlags(command, &task)
 	c.addHostFlags(command)
 	return command
 }

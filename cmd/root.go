@@ -124,7 +124,7 @@ steps that have run on it, and a step runs once.`,
 	}
 	root.SetVersionTemplate("sub {{.Version}}\n")
 	root.Flags().Bool("version", false, "print the version")
-	root.PersistentFlags().StringVarP(&c.options.File, "file", "f", fleet.DefaultFile, "the `FILE` to read, in TOML or CUE")
+	root.PersistentFlags().StringArrayVarP(&c.options.Files, "file", "f", nil, "the `FILE` to read, in TOML or CUE; several are an estate (default "+fleet.DefaultFile+")")
 	_ = root.MarkPersistentFlagFilename("file", "toml", "cue") // the flag exists
 	root.AddGroup(
 		&cobra.Group{ID: mainJob, Title: "The main job:"},
@@ -132,7 +132,7 @@ steps that have run on it, and a step runs once.`,
 		&cobra.Group{ID: theFile, Title: "The file:"},
 	)
 	root.AddCommand(
-		c.newCollect(), c.newPlan(), c.newProvision(), c.newQuery(), c.newTest(),
+		c.newCollect(), c.newPlan(), c.newProvision(), c.newRun(), c.newQuery(), c.newTest(),
 		c.newStatus(), c.newLogs(), c.newHistory(), c.newExec(), c.newFetch(), c.newResolve(), c.newAdopt(), c.newWatch(),
 		c.newInit(), c.newCheck(), c.newExport(), c.newSchema(), c.newDemo(), c.newMan(),
 	)

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sub/sub/cmd/internal/app"
+	"github.com/sub/sub/cmd/internal/report"
 	"github.com/sub/sub/fleet"
 )
 
@@ -13,11 +14,11 @@ func (c *cli) newStatus() *cobra.Command {
 	var steps fleet.StepOptions
 	command := &cobra.Command{
 		Use: "status", GroupID: upkeep, Args: cobra.NoArgs,
-		Short:   "Show the fleet by generation, and how far each host has come",
-		Example: "  sub status\n  sub status --format json",
+		Short:   "Show how far each host has come; for an estate, as a grid",
+		Example: "  sub status\n  sub status --format json\n  sub status --format html > status.html",
 		RunE:    c.runs(func(ctx context.Context, a *app.App, _ []string) error { return a.Status(ctx, steps) }),
 	}
 	addNoSecretsFlag(command, &steps)
-	c.addHostFlags(command)
+	c.addHostFlags(command, report.HTML)
 	return command
 }

@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/sub/sub/fleet/internal/secrets"
 	"github.com/sub/sub/internal/parallel"
@@ -20,6 +21,8 @@ type call struct {
 	joint *jointRun
 	// limits is set where it runs within another file's batches.
 	limits *provision.Limits
+	// announced has its runs say which file they are of.
+	announced bool
 }
 
 // nested reports whether the call is within another file's run, whose hosts neither begin nor end with it.
@@ -34,14 +37,22 @@ func operate[Report any](ctx context.Context, f *Fleet, operation Operation, wor
 	}
 	ctx, cancel := parallel.Until(ctx, f.lifetime.Done(), errClosed)
 	defer cancel()
-	c := &call{openFile: f.own, selection: f.chosen, noSecrets: f.own.file.forgoesSecrets(operation)}
-	if err := cmp.Or(ctx.Err(), operation.check(f.own)); err != nil {
+	c := &call{openFile: f.own.viewFor(operation), selection: f.chosen, noSecrets: f.own.file.forgoesSecrets(operation)}
+	if err := cmp.Or(ctx.Err(), operation.check(c.openFile), c.checkManages(operation)); err != nil {
 		return nil, c.verdict(ctx, err)
 	} else if err := c.readSecrets(ctx, operation.secrecy(), lastStep(operation)); err != nil {
 		return nil, c.verdict(ctx, err)
 	}
 	report, err := work(ctx, c)
 	return report, c.verdict(ctx, err)
+}
+
+// checkManages refuses a file whose hosts are all only read, unless it is to be tested as a fleet.
+func (c *call) checkManages(operation Operation) error {
+	if _, isTest := operation.(TestOptions); len(c.hosts) == 0 && !isTest {
+		return fmt.Errorf("%w to act on: each has manage = false, and is there only for hosts and fleet tests to read", ErrNoHosts)
+	}
+	return nil
 }
 
 // untilStopped returns a context that Stop ends too, for work that changes nothing.

@@ -5,14 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/sub/sub/fleet/internal/config"
 	"github.com/sub/sub/fleet/internal/git"
-	"github.com/sub/sub/internal/expr"
+	"github.com/sub/sub/fleet/internal/sample"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/option"
-	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 )
 
@@ -35,19 +36,57 @@ func (f *File) Check(ctx context.Context, options CheckOptions) (*CheckReport, e
 		return &CheckReport{}, err
 	}
 	report := &git.Findings{}
-	program, err := f.checkItself(ctx, report)
+	alone := func(file *File) (*provision.Program, error) {
+		return file.checkItself(ctx, report, func() (*sample.Sample, error) { return sample.Of(ctx, file.config, nil) })
+	}
+	program, err := alone(f)
 	if err == nil && f.config.ListsAllVars() {
 		err = f.config.CheckOverrides(nil)
 	}
 	for i := 0; err == nil && i < len(f.required); i++ {
 		if err = f.required[i].config.CheckAsRequired(); err == nil {
-			_, err = f.required[i].checkItself(ctx, report)
+			_, err = alone(f.required[i])
 		}
 	}
 	if err == nil && options.Against != "" {
 		err = f.checkAgainst(ctx, program, options, report)
 	}
-	m := f.newMasker(nil)
+	return concludeCheck(ctx, []*File{f}, report, err)
+}
+
+// Check is File.Check for each file, with the names in expressions judged over all of them.
+// It reports the first mistake of every file that has one.
+func (e *Estate) Check(ctx context.Context, options CheckOptions) (*CheckReport, error) {
+	if err := e.checkLoaded(); err != nil {
+		return &CheckReport{}, err
+	}
+	report, members := &git.Findings{}, e.members()
+	samples := sample.OfEstate(ctx, members)
+	var errs []error
+	for i, file := range e.files {
+		program, err := file.checkItself(ctx, report, func() (*sample.Sample, error) { return samples.Of(members[i]) })
+		if err == nil && len(members[i].Roles) > 0 {
+			err = file.config.CheckAsRequired()
+		} else if err == nil && len(file.config.Collect) == 0 {
+			err = errNoOwnHosts(file.config)
+		}
+		if notes := len(report.Notes); err == nil && options.Against != "" && program != nil {
+			err = file.checkAgainst(ctx, program, options, report)
+			for n := notes; n < len(report.Notes); n++ {
+				report.Notes[n] = file.config.Path + ": " + report.Notes[n]
+			}
+		}
+		errs = append(errs, err)
+	}
+	err := errors.Join(errs...)
+	if err == nil && !slices.ContainsFunc(e.files, func(f *File) bool { return !f.config.ListsAllVars() }) {
+		_, err = e.checkOverrides(func(int) []inventory.Host { return nil }, nil)
+	}
+	return concludeCheck(ctx, e.files, report, cmp.Or(err, samples.CheckOverlaps()))
+}
+
+func concludeCheck(ctx context.Context, files []*File, report *git.Findings, err error) (*CheckReport, error) {
+	m := newMasker(files, nil)
 	masked := &CheckReport{Warnings: lists.MapOrNil(report.Warnings, m.Message), Notes: report.Notes}
 	if err == nil || ctx.Err() != nil {
 		return masked, cancellation(ctx)
@@ -55,76 +94,36 @@ func (f *File) Check(ctx context.Context, options CheckOptions) (*CheckReport, e
 	return masked, m.Err(inputError(err))
 }
 
-// checkItself returns no program for a file without steps.
-func (f *File) checkItself(ctx context.Context, report *git.Findings) (*provision.Program, error) {
+// checkItself returns no program for a file without steps. The sample of its hosts is nil if there is none to be had.
+func (f *File) checkItself(ctx context.Context, report *git.Findings, takeSample func() (*sample.Sample, error)) (program *provision.Program, err error) {
 	warnings, err := f.config.Lint()
 	report.Warnings = append(report.Warnings, lists.Map(warnings, config.Mistake.Error)...)
 	if err != nil {
 		return nil, err
-	} else if f.config.Provision == nil {
-		return nil, checkValues(ctx, f.config, nil)
 	}
-	program, err := compileChecked(ctx, f.config)
-	if err != nil {
+	if f.config.Provision != nil {
+		if program, err = compileChecked(ctx, f.config); err != nil {
+			return nil, err
+		} else if err := f.config.CheckOverlaps(nil, inventory.Scope{}); err != nil {
+			return nil, err
+		}
+	}
+	hosts, err := takeSample()
+	if err = cmp.Or(err, hosts.Check(f.config, program)); err != nil {
 		return nil, err
 	}
-	return program, cmp.Or(f.config.CheckOverlaps(nil, inventory.Scope{}), checkValues(ctx, f.config, program))
-}
-
-// checkValues tries the filters, templates and expressions, where the hosts' vars can be
-// known without running anything. The program may be nil.
-func checkValues(ctx context.Context, file *config.File, program *provision.Program) error {
-	var stages []inventory.Stage
-	var indexes []int // of those, in the file
-	standIns := len(file.SecretNames()) > 0 || file.HasSourcedVars()
-	madeUpHosts := false
-	for i, stage := range file.Collect {
-		switch stage := stage.(type) {
-		case inventory.FromList, inventory.FromFile, inventory.IfMatch:
-			stages, indexes = append(stages, stage), append(indexes, i)
-		case inventory.FromCommand:
-			if stage.Format != inventory.Words {
-				return nil
-			}
-			standIns, madeUpHosts, indexes = true, true, append(indexes, i)
-			stages = append(stages, inventory.FromList{Patterns: []string{fmt.Sprintf("host%d.example.org", i+1)}, Vars: stage.Vars, Groups: stage.Groups})
-		case inventory.FromAnsible:
-			return nil
+	for _, name := range f.config.TaskNames() {
+		task := f.forTask(lockfile.Task{Name: name, ID: "any"}).config
+		steps, err := compileChecked(ctx, task)
+		if err != nil {
+			return nil, err
+		}
+		_, err = compileOrder(task, name, hosts.Names())
+		if err = cmp.Or(err, hosts.Check(task, steps)); err != nil {
+			return nil, err
 		}
 	}
-	// Any other failure may be the fault of a stand-in.
-	isCertain := func(err error) bool {
-		return errors.Is(err, provision.ErrNotSet) || errors.Is(err, expr.ErrUnknownName) || err != nil && !standIns
-	}
-	scope := file.SampleScope()
-	found, err := inventory.Collect(ctx, stages, inventory.Options{Dir: file.Dir, FS: file.FS, Scope: scope})
-	if failed, ok := errors.AsType[*inventory.StageError](err); ok && errors.Is(err, value.ErrUnfit) && isCertain(err) {
-		failed.Index = indexes[failed.Index]
-		return file.Locate(failed)
-	} else if err != nil {
-		return nil //nolint:nilerr // a list that is made later is no mistake in this file
-	}
-	inputs := provision.Inputs{Secrets: map[string]value.Secret{}, Fleet: scope.Apply(found.Hosts)}
-	if len(found.Hosts) > 0 { // otherwise a program may bring hosts, and their vars
-		inputs.Names = found.Names
-		if err := cmp.Or(file.CheckStepVars(found.Hosts, ""), file.CheckTestNames(file.Tests, found.Names)); err != nil {
-			return err
-		}
-	}
-	if program == nil {
-		return nil
-	} else if !file.HasSourcedVars() && !madeUpHosts {
-		if err := file.CheckOverlaps(found.Hosts, scope); err != nil {
-			return err
-		}
-	}
-	for _, name := range file.SecretNames() {
-		inputs.Secrets[name] = value.TextSecret(name)
-	}
-	if err := program.CheckTemplates(inputs.Fleet[:min(len(inputs.Fleet), 100)], inputs); isCertain(err) {
-		return file.Locate(err)
-	}
-	return nil
+	return program, nil
 }
 
 func (f *File) checkAgainst(ctx context.Context, program *provision.Program, options CheckOptions, report *git.Findings) error {

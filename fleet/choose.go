@@ -30,14 +30,20 @@ func (f *reachedFile) readChoice() (c choice, err error) {
 	if c.conditions, err = f.file.conditions(f.options.Where); err != nil {
 		return c, err
 	}
+	c.patterns, err = f.readPatterns()
+	return c, err
+}
+
+func (f *reachedFile) readPatterns() ([]string, error) {
 	var from folder.Folder
 	if f.file.confined {
 		from.FS = f.file.config.FS
 	}
-	if c.patterns, err = choose.Patterns(f.options.Limit, from, f.warn); err != nil && !errors.Is(err, choose.ErrNoMatch) {
-		return c, inputError(err)
+	patterns, err := choose.Patterns(f.options.Limit, from, f.warn)
+	if err != nil && !errors.Is(err, choose.ErrNoMatch) {
+		return nil, inputError(err)
 	}
-	return c, err
+	return patterns, err
 }
 
 func (f *File) conditions(sources []string) (conditions []choose.Condition, err error) {
@@ -64,34 +70,63 @@ type selection struct {
 // choose applies the limit first, so that no condition asks a host outside it about itself.
 func (c *call) choose(ctx context.Context, wanted choice) (err error) {
 	c.selection = selection{limit: c.options.Limit, where: c.options.Where, patterns: wanted.patterns}
-	probedOut := c.scope.Apply(lists.Map(c.found.ProbedOut, func(out inventory.ProbedOut) inventory.Host { return out.Host }))
-	c.hosts, c.dropped, err = choose.Limit(c.all, probedOut, wanted.patterns)
-	if _, miswritten := errors.AsType[*inventory.PatternError](err); miswritten {
-		return badInput("%s %w", option.Limit, err)
-	} else if err != nil {
-		return fmt.Errorf("%s: %w", option.Limit, err)
+	if c.hosts, c.dropped, err = choose.Limit(c.all, c.probedOut(), wanted.patterns); err != nil {
+		return limitError(err)
+	}
+	named := choose.Named(c.hosts, wanted.patterns)
+	if i := slices.IndexFunc(c.hosts, func(host inventory.Host) bool { return host.Unmanaged && named(host.Name) }); i >= 0 {
+		return badInput("%s names %s, which has manage = false, so nothing is done to it; leave it out, or use the file that manages it", option.Limit, c.hosts[i].Name)
+	}
+	if c.hosts = managed(c.hosts); len(c.hosts) == 0 && len(wanted.patterns) > 0 {
+		return limitError(errOnlyUnmanaged)
 	}
 	byFacts := false
 	for _, condition := range wanted.conditions {
-		said, err := c.askFor(ctx, condition)
-		asked := c.hosts
-		if err == nil {
-			c.hosts, err = condition.Narrow(c.all, asked, said)
+		asked, err := c.narrow(ctx, condition)
+		if err != nil {
+			return err
 		}
-		if secrets.ErrorQuotes(err) {
-			err = c.maskerForAll(c.vouch(ctx, asked)).Err(err)
-		}
-		if errors.Is(err, value.ErrUnfit) && !errors.Is(err, expr.ErrUnknownName) { // which is as a limit that matches nothing
-			return badInput("%s: %w", option.Where, err)
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", option.Where, err)
-		}
-		byFacts, c.dropped = byFacts || len(said) > 0, condition.MayHoldFor(c.all, c.dropped)
+		byFacts = byFacts || asked
 	}
 	if byFacts { // which a run may change
 		c.limit, c.where = []string{strings.Join(namesOf(c.hosts), ",")}, nil
 	}
 	return nil
+}
+
+var errOnlyUnmanaged = fmt.Errorf("%w, but for some with manage = false", choose.ErrNoMatch)
+
+func managed(hosts []inventory.Host) []inventory.Host {
+	if isUnmanaged := func(host inventory.Host) bool { return host.Unmanaged }; slices.ContainsFunc(hosts, isUnmanaged) {
+		return slices.DeleteFunc(slices.Clone(hosts), isUnmanaged)
+	}
+	return hosts
+}
+
+func limitError(err error) error {
+	if _, miswritten := errors.AsType[*inventory.PatternError](err); miswritten {
+		return badInput("%s %w", option.Limit, err)
+	}
+	return fmt.Errorf("%s: %w", option.Limit, err)
+}
+
+// narrow keeps the hosts for which a condition holds. It reports whether that took their facts.
+func (c *call) narrow(ctx context.Context, condition choose.Condition) (byFacts bool, err error) {
+	said, err := c.askFor(ctx, condition)
+	asked := c.hosts
+	if err == nil {
+		c.hosts, err = condition.Narrow(c.all, asked, said)
+		c.dropped = condition.MayHoldFor(c.all, c.dropped)
+	}
+	if secrets.ErrorQuotes(err) {
+		err = c.maskerForAll(c.vouch(ctx, asked)).Err(err)
+	}
+	if errors.Is(err, value.ErrUnfit) && !errors.Is(err, expr.ErrUnknownName) { // which is as a limit that matches nothing
+		err = badInput("%s: %w", option.Where, err)
+	} else if err != nil {
+		err = fmt.Errorf("%s: %w", option.Where, err)
+	}
+	return len(said) > 0, err
 }
 
 // askFor gathers facts only where the inventory does not settle the condition.
@@ -128,6 +163,11 @@ func (c *call) addDropped(options *provision.Options) (err error) {
 	chosen := choose.Among(c.dropped)
 	options.DroppedFromRun, err = choose.WithKnownKeys(root.dialer, slices.DeleteFunc(slices.Clone(root.found.ProbedOut), func(out inventory.ProbedOut) bool { return !chosen(out.Name) }))
 	return err
+}
+
+// probedOut returns the hosts that a filter has found down, with all their vars.
+func (f *openFile) probedOut() []inventory.Host {
+	return f.scope.Apply(lists.Map(f.found.ProbedOut, func(out inventory.ProbedOut) inventory.Host { return out.Host }))
 }
 
 func namesOf(hosts []inventory.Host) []string {

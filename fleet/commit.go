@@ -4,7 +4,10 @@ import (
 	"context"
 	"sync"
 
+	"github.com/sub/sub/fleet/internal/config"
+	"github.com/sub/sub/fleet/internal/estate"
 	"github.com/sub/sub/fleet/internal/git"
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/provision"
 )
 
@@ -15,13 +18,18 @@ func (f *openFile) addCommit(ctx context.Context, program *provision.Program, op
 		return nil
 	}
 	checkout, steps := f.file.checkout, git.Steps{Program: program, EncryptedVars: f.secretVars}
-	if f.outer != nil {
-		steps.Outer = f.outer.file.file.config
+	if f.member != nil {
+		steps.Outers = lists.Map(f.member.Roles, func(role *estate.Member) *config.File { return role.Config })
+	} else if f.outer != nil {
+		steps.Outers = []*config.File{f.outer.file.file.config}
 	}
 	lineage, err := f.file.lineage(ctx, steps, f.warn)
 	options.Dirty = sync.OnceValue(func() *bool { return checkout.Dirty(ctx, f.warn) })
 	if lineage != nil {
-		options.Commit, options.Committed, options.Checkout, options.Definitions = checkout.Head.Hash, checkout.Head.Time, lineage, lineage.Definitions()
+		options.Commit, options.Committed = checkout.Head.Hash, checkout.Head.Time
+	}
+	if lineage != nil && f.withoutTask == nil { // a task has no repeatable step that could be taken back
+		options.Checkout, options.Definitions = lineage, lineage.Definitions()
 	}
 	return err
 }

@@ -3,20 +3,30 @@ package fleet
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
-	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/remote"
 )
 
-// makeDialer is given what names the hosts at a target, for events.
-func (f *reachedFile) makeDialer(hostKeys map[remote.Target]string, namesAt func(remote.Target) []string) (err error) {
+// makeDialer gives the file its way to log in.
+func (f *reachedFile) makeDialer() error {
+	dialer, err := f.shared.dialerFor(f.file.config, f.newDialer)
+	if err != nil {
+		return err
+	}
+	if f.waiter == nil { // a required file has the outer file's
+		f.waiter = f.newWaiter()
+	}
+	f.dialer = dialer.Waiting(f.waiter)
+	return nil
+}
+
+func (f *reachedFile) newDialer() (dialer *remote.Dialer, err error) {
 	ssh, o := f.file.config.SSH, f.options
 	options := remote.Options{
-		Flags: ssh.Flags, Dir: f.file.config.Dir, Timeout: ssh.Timeout, OpenSSH: ssh.OpenSSH, Sudo: ssh.Sudo, Warn: f.warn,
-		AcceptNew: o.AcceptNew, Keys: o.PrivateKeys, KnownHosts: o.KnownHosts, HostKeys: hostKeys,
+		Flags: ssh.Flags, Dir: f.file.config.Dir, Timeout: ssh.Timeout, OpenSSH: ssh.OpenSSH, NoShell: ssh.NoShell, Sudo: ssh.Sudo, Warn: f.warn,
+		AcceptNew: o.AcceptNew, Keys: o.PrivateKeys, KnownHosts: o.KnownHosts, HostKeys: f.shared.hostKeys, Ways: &f.shared.ways,
 		AcceptedKeys: o.acceptedKeys(), Confined: f.file.confined, AllowAddress: o.AllowAddress,
 	}
 	if o.Prompt != nil {
@@ -25,59 +35,28 @@ func (f *reachedFile) makeDialer(hostKeys map[remote.Target]string, namesAt func
 	}
 	if o.OnNewKey != nil {
 		options.OnNewKey = func(target remote.Target, key string) {
-			for _, name := range namesAt(target) {
+			for _, name := range f.shared.namesAt(target) {
 				o.OnNewKey(name, key)
 			}
 		}
 	}
-	if options.SudoPassword, err = f.sudoPassword(); err != nil {
-		return err
+	if options.SudoPassword, err = f.shared.sudoPassword(); err != nil {
+		return nil, err
+	} else if dialer, err = remote.NewDialer(options); err != nil {
+		return nil, inputError(err)
 	}
-	f.options.SudoPassword = options.SudoPassword // so that a required file does not ask again
-	f.masker.AddUnlisted(options.SudoPassword)
-	if f.dialer, err = remote.NewDialer(options); err != nil {
-		return inputError(err)
-	}
-	if f.waiter == nil { // a required file has the outer file's
-		f.waiter = f.newWaiter(namesAt)
-	}
-	f.dialer = f.dialer.Waiting(f.waiter)
-	return nil
-}
-
-func (f *openFile) namesAt(target remote.Target) (names []string) {
-	for _, host := range f.all {
-		if host.Target == target {
-			names = append(names, host.Name)
-		}
-	}
-	if names == nil {
-		return []string{target.String()}
-	}
-	return names
-}
-
-func (f *reachedFile) sudoPassword() (string, error) {
-	switch {
-	case f.options.SudoPassword != "":
-		return f.options.SudoPassword, nil
-	case f.options.AskSudoPassword:
-		return f.options.Prompt("sudo password: ")
-	case f.file.confined:
-		return "", nil
-	}
-	return os.Getenv(local.SudoPasswordVariable), nil
+	return dialer, nil
 }
 
 // newWaiter returns nil if machines that are booting are not waited for.
-func (f *reachedFile) newWaiter(namesAt func(remote.Target) []string) *remote.Waiter {
+func (f *reachedFile) newWaiter() *remote.Waiter {
 	limit := cmp.Or(f.options.Wait, f.file.config.SSH.Wait)
 	if limit == 0 || f.options.NoWait {
 		return nil
 	}
 	announce := func(target remote.Target, why *remote.Error, left time.Duration) {
 		reason, _, _ := strings.Cut(why.Error(), "\n")
-		for _, name := range namesAt(target) {
+		for _, name := range f.shared.namesAt(target) {
 			f.raise(Event{Kind: Notice, Host: name, Text: fmt.Sprintf("waiting up to %s for the host: %s", left.Round(time.Second), reason)})
 		}
 	}

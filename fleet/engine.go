@@ -14,6 +14,7 @@ import (
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 )
 
@@ -25,6 +26,8 @@ type programKind struct {
 	stepless bool
 	// requirement is for a file whose once-steps are only looked for on a host.
 	requirement bool
+	// task is the file's, where its steps are a task's.
+	task lockfile.Task
 }
 
 func (f *File) compile(ctx context.Context, kind programKind) (program *provision.Program, err error) {
@@ -87,7 +90,10 @@ type compiledPrograms struct {
 }
 
 func (f *reachedFile) program(kind programKind) (*provision.Program, error) {
-	compiled := &f.programs
+	compiled := f.programs
+	if spec := f.file.config.Provision; spec != nil {
+		kind.task = spec.Task.Task
+	}
 	compiled.mu.Lock()
 	defer compiled.mu.Unlock()
 	if program := compiled.byKind[kind]; program != nil {
@@ -127,7 +133,7 @@ func (c *call) prepareEngine(kind programKind, options *provision.Options) (*pro
 
 // checkOverlaps refuses files of one run that would fight over a path on one of the call's hosts.
 func (c *call) checkOverlaps(kind programKind) error {
-	if kind.stepless || len(c.required) == 0 {
+	if kind.stepless || len(c.required) == 0 || c.withoutTask != nil {
 		return nil
 	}
 	chosen := choose.Among(c.hosts)
@@ -178,7 +184,7 @@ func (c *call) runEngine(ctx context.Context, kind programKind, options provisio
 	if err != nil {
 		return nil, err
 	}
-	return &Report{Generation: c.file.Generation(), Through: options.Through, Hosts: c.maskResults(ctx, work(engine)), hints: c.hintWriter()}, nil
+	return &Report{Generation: c.file.Generation(), Through: options.Through, Task: c.file.config.Provision.Task.Task, Hosts: c.maskResults(ctx, work(engine)), hints: c.hintWriter()}, nil
 }
 
 const (

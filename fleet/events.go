@@ -17,6 +17,7 @@ const (
 	Filtered   EventKind = "filtered"    // Filter; during Open
 	RunBegan   EventKind = "run-began"   // Hosts; a Test that tries again has several runs, and WithRequired one for each file that is not run within another's batches, named in Text
 	BatchBegan EventKind = "batch-began" // Batch, Batches, Text
+	Pausing    EventKind = "pausing"     // Text; between two batches
 	HostBegan  EventKind = "host-began"  // Host; only where a ledger is read, and in Fetch
 	StepBegan  EventKind = "step-began"  // Host, Step
 	StepOutput EventKind = "step-output" // Host, Step, Output; only with Options.StreamOutput
@@ -56,7 +57,7 @@ func (c *call) beginRun(hosts int) (end func()) {
 		return func() {}
 	}
 	event := Event{Kind: RunBegan, Hosts: hosts}
-	if c.joint != nil && !c.stopped() {
+	if c.announced && !c.stopped() {
 		event.Text = c.file.config.Path
 	}
 	c.raise(event)
@@ -73,7 +74,7 @@ func (f *reachedFile) hostEnded(name string, failed bool) {
 
 var eventKinds = map[provision.EventKind]EventKind{
 	provision.HostBegan: HostBegan, provision.StepBegan: StepBegan, provision.StepOutput: StepOutput, provision.StepEnded: StepEnded,
-	provision.Notice: Notice, provision.HostEnded: HostEnded, provision.BatchBegan: BatchBegan, provision.Waiting: Waiting,
+	provision.Notice: Notice, provision.HostEnded: HostEnded, provision.BatchBegan: BatchBegan, provision.Waiting: Waiting, provision.Pausing: Pausing,
 }
 
 // relay passes on the events of one engine. A secret may be split between two

@@ -40,6 +40,9 @@ func (f *Fleet) Exec(ctx context.Context, options ExecOptions) (*OutputReport, e
 		if err := c.checkScriptVars(options.Script); err != nil {
 			return nil, err
 		}
+		if i := slices.IndexFunc(c.hosts, c.lacksShell); i >= 0 && options.Sudo {
+			return nil, badInput(`%s has shell = "none", so there is no sudo; log in as an account that may run the command`, c.hosts[i].Name)
+		}
 		var inputs spool.Spool
 		defer inputs.Close()
 		input, err := keepInput(options.Stdin, &inputs)
@@ -86,6 +89,12 @@ func (c *call) exec(ctx context.Context, host inventory.Host, options ExecOption
 	if c.stopped() {
 		return notStarted
 	}
+	if console := c.dialer.Console(host.Target); console != nil {
+		defer console.Close()
+		text := store.NewText()
+		output.Status, output.Err = console.Run(ctx, options.Script, input.Reader, text)
+		return c.withText(output, text)
+	}
 	shell, err := c.dialer.Open(ctx, host.Target)
 	if err != nil && c.stopped() {
 		return notStarted
@@ -103,8 +112,16 @@ func (c *call) exec(ctx context.Context, host inventory.Host, options ExecOption
 	}
 	text := store.NewText()
 	output.Status, output.Err = shell.Run(options.Script, host.Env(), input, text)
+	return c.withText(output, text)
+}
+
+func (c *call) withText(output Output, text *spool.Text) Output {
 	if output.Err == nil || !text.Empty() {
 		output.setText(text, c.masker)
 	}
 	return output
+}
+
+func (f *reachedFile) lacksShell(host inventory.Host) bool {
+	return f.dialer.Console(host.Target) != nil
 }

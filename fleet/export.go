@@ -48,7 +48,7 @@ func (f *File) Export(ctx context.Context, to io.Writer, options ExportOptions) 
 	if ctx.Err() != nil {
 		return cancellation(ctx)
 	}
-	return f.newMasker(nil).Err(err)
+	return newMasker([]*File{f}, nil).Err(err)
 }
 
 func (f *File) export(ctx context.Context, to io.Writer, options ExportOptions) error {

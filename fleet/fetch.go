@@ -94,7 +94,9 @@ func (f *Fleet) Fetch(ctx context.Context, options FetchOptions) (*FetchReport, 
 func (c *call) prepareFetch(dir string) error {
 	var names []string
 	for _, host := range c.hosts {
-		if len(download.FolderName(host.Name)) > longestFileName {
+		if c.lacksShell(host) {
+			return badInput(`%s has shell = "none", and a copy needs a shell; have the host print the file, with sub exec`, host.Name)
+		} else if len(download.FolderName(host.Name)) > longestFileName {
 			return badInput("the name of the host %s is too long for a folder; give it a shorter one in the inventory", host.Name)
 		}
 		names = append(names, host.Name)

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,19 +22,25 @@ import (
 type HistoryOptions struct {
 	// Step, if set, keeps those of one step, which need not be in the file any more.
 	Step string
+	// Task keeps those of a task, by either of its fields.
+	Task lockfile.Task
 	// Since, if set, leaves out those that began earlier.
 	Since time.Time
 }
 
 func (HistoryOptions) secrecy() secrecy { return secretsToMask }
 
-func (o HistoryOptions) check(f *openFile) error { return LogsOptions{Step: o.Step}.check(f) }
+func (o HistoryOptions) check(f *openFile) error {
+	return LogsOptions{Step: o.Step, Task: o.Task}.check(f)
+}
 
 // HistoryReport is what History found.
 type HistoryReport struct {
 	Hosts []HostHistory
 
 	run *Report
+	// known is whether any host has the wanted step and task, however long ago.
+	known bool
 }
 
 // HostHistory is what was done on one host.
@@ -50,35 +57,62 @@ type HostHistory struct {
 // generation, needs none of the steps' files or secrets, and writes nothing.
 func (f *Fleet) History(ctx context.Context, options HistoryOptions) (*HistoryReport, error) {
 	return operate(ctx, f, options, func(ctx context.Context, c *call) (*HistoryReport, error) {
-		var mu sync.Mutex
-		events := map[string][]lockfile.Entry{}
-		known := options.Step == "" || slices.Contains(c.file.Steps(), options.Step)
-		run, err := c.runEngine(ctx, programKind{stepless: true}, provision.Options{}, func(e *provision.Engine) []provision.Result {
-			return e.History(ctx, func(host string, entries []lockfile.Entry) {
-				mu.Lock()
-				defer mu.Unlock()
-				known = known || slices.ContainsFunc(entries, func(e lockfile.Entry) bool { return e.Step == options.Step })
-				events[host] = options.choose(entries, c.masker)
-			})
-		})
-		if err != nil {
-			return nil, err
-		}
-		report := &HistoryReport{run: run, Hosts: lists.Map(run.Hosts, func(result provision.Result) HostHistory {
-			return HostHistory{Host: result.Host, Events: events[result.Host], Note: result.Note, Err: result.Err}
-		})}
-		if err = run.checkHosts(); err == nil && !known {
-			c.warn(fmt.Sprintf("neither the file nor any host knows a step %q%s", options.Step, suggest.Hint(options.Step, c.file.Steps())))
+		report, err := c.history(ctx, options)
+		if err == nil {
+			options.warnOfUnknown(c.warn, []*File{c.file}, report)
 		}
 		return report, err
 	})
+}
+
+func (c *call) history(ctx context.Context, options HistoryOptions) (*HistoryReport, error) {
+	var mu sync.Mutex
+	events, known := map[string][]lockfile.Entry{}, false
+	run, err := c.runEngine(ctx, programKind{stepless: true}, provision.Options{}, func(e *provision.Engine) []provision.Result {
+		return e.History(ctx, func(host string, entries []lockfile.Entry) {
+			mu.Lock()
+			defer mu.Unlock()
+			known = known || slices.ContainsFunc(entries, options.names)
+			events[host] = options.choose(entries, c.masker)
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	report := &HistoryReport{run: run, known: known, Hosts: lists.Map(run.Hosts, func(result provision.Result) HostHistory {
+		return HostHistory{Host: result.Host, Events: events[result.Host], Note: result.Note, Err: result.Err}
+	})}
+	return report, run.checkHosts()
+}
+
+// names reports whether an entry is of the wanted step and task.
+func (o HistoryOptions) names(e lockfile.Entry) bool {
+	return cmp.Or(o.Step, e.Step) == e.Step && cmp.Or(o.Task.Name, e.Task.Name) == e.Task.Name && cmp.Or(o.Task.ID, e.Task.ID) == e.Task.ID
+}
+
+// warnOfUnknown is for a step or a task that is most likely mistyped.
+func (o HistoryOptions) warnOfUnknown(warn func(string), files []*File, reports ...*HistoryReport) {
+	var steps, tasks []string
+	for _, file := range files {
+		steps = append(steps, file.Steps()...)
+		for _, task := range file.Tasks() {
+			steps, tasks = append(steps, task.Steps...), append(tasks, task.Name)
+		}
+	}
+	switch {
+	case slices.ContainsFunc(reports, func(report *HistoryReport) bool { return report.known }):
+	case o.Step != "" && !slices.Contains(steps, o.Step):
+		warn(fmt.Sprintf("neither the file nor any host knows a step %q%s", o.Step, suggest.Hint(o.Step, steps)))
+	case o.Task.Name != "" && !slices.Contains(tasks, o.Task.Name):
+		warn(fmt.Sprintf("neither the file nor any host knows a task %q%s", o.Task.Name, suggest.Hint(o.Task.Name, tasks)))
+	}
 }
 
 // choose returns the wanted entries, masked. One whose time is unknown may be wanted.
 func (o HistoryOptions) choose(entries []lockfile.Entry, m secrets.Masker) (chosen []lockfile.Entry) {
 	since := o.Since.Truncate(time.Second) // as the ledger's times are
 	for _, entry := range entries {
-		if (o.Step == "" || entry.Step == o.Step) && (entry.Time.IsZero() || !entry.Time.Before(since)) {
+		if o.names(entry) && (entry.Time.IsZero() || !entry.Time.Before(since)) {
 			entry.Operator, entry.Note = m.Text(entry.Operator), m.Text(entry.Note)
 			chosen = append(chosen, entry)
 		}
@@ -105,10 +139,12 @@ type eventJSON struct {
 	Detail   string          `json:"detail,omitempty"`
 	Gen      string          `json:"gen,omitempty"`
 	Turn     int             `json:"turn"`
+	Task     string          `json:"task,omitempty"`
+	ID       string          `json:"id,omitempty"`
 }
 
 func newEventJSON(e lockfile.Entry) eventJSON {
-	event := eventJSON{"", e.Step, e.Result, e.Operator, e.Commit, e.Dirty, e.Note, e.Detail, e.Generation, e.Turn}
+	event := eventJSON{"", e.Step, e.Result, e.Operator, e.Commit, e.Dirty, e.Note, e.Detail, e.Generation, e.Turn, e.Task.Name, e.Task.ID}
 	if !e.Time.IsZero() {
 		event.Time = lockfile.Timestamp(e.Time)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sub/sub/fleet/internal/choose"
+	"github.com/sub/sub/fleet/internal/config"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/option"
@@ -21,44 +22,86 @@ func (f *openFile) collectOptions() inventory.Options {
 	file := f.file.config
 	return inventory.Options{
 		Dir: file.Dir, FS: file.FS, Scope: f.scope, Dialer: f.dialer.Waiting(nil), Reachable: f.options.Reachable,
-		Parallel: f.parallel(), Warn: f.warn, OnSecret: f.learnSecretVar,
+		Parallel: f.parallel(), Warn: f.warn, OnSecret: f.learnSecretVar, Other: f.borrow,
 	}
 }
 
-func (f *openFile) findHosts(ctx context.Context, given []inventory.Host) (err error) {
-	file, options := f.file.config, f.collectOptions()
-	switch {
+// findHosts sets found. Filters may read the known names, which may be nil, beside the file's own.
+func (f *openFile) findHosts(ctx context.Context, known *value.Names) (err error) {
+	switch given, _, _ := f.options.givenHosts(); { // Validate has accepted them
 	case f.options.Hosts != nil:
 		f.found = &inventory.Inventory{Hosts: given, Names: knownNames(f.scope, given)}
 	case f.options.HostPatterns != nil:
-		f.found, err = inventory.Collect(ctx, []inventory.Stage{inventory.FromList{Patterns: option.Split(f.options.HostPatterns)}}, options)
+		f.found, err = inventory.Collect(ctx, []inventory.Stage{inventory.FromList{Patterns: option.Split(f.options.HostPatterns)}}, f.collectOptions())
 	default:
-		f.found, err = inventory.Collect(ctx, file.Collect, options)
-		if err = file.Locate(err); errors.Is(err, value.ErrUnfit) {
-			err = inputError(err)
-		}
+		err = f.collect(ctx, known)
 	}
-	if err != nil {
+	return err
+}
+
+// collect runs the file's own stages, unless they have been run for a file that takes its hosts.
+func (f *openFile) collect(ctx context.Context, known *value.Names) (err error) {
+	file := f.file.config
+	if own := f.shared.inventoryOf(file.ID); own != nil {
+		f.found, f.secretVars = own.found, slices.Clone(own.secretVars)
+		return nil
+	}
+	options := f.collectOptions()
+	options.Known = known
+	f.found, err = inventory.Collect(ctx, file.Collect, options)
+	if err = file.Locate(err); errors.Is(err, value.ErrUnfit) {
+		return inputError(err)
+	} else if err != nil {
 		return err
 	}
-	f.all = f.scope.Apply(f.found.Hosts)
-	f.spareHostNames()
+	f.shared.keepInventory(file.ID, &ownInventory{f.scope, f.found, f.secretVars})
+	f.spareHostNames(f.found.Hosts)
 	for _, filter := range f.found.Filters {
 		f.raise(Event{Kind: Filtered, Filter: f.masker.Filtering(filter)})
 	}
-	if len(f.found.Hosts) == 0 {
-		return fmt.Errorf("%w: %s", ErrNoHosts, f.whyEmpty())
+	return nil
+}
+
+// readScope reads the file's vars, unless they have been read for a file that takes its hosts.
+func (f *openFile) readScope(ctx context.Context) (err error) {
+	if own := f.shared.inventoryOf(f.file.config.ID); own != nil {
+		f.scope = own.scope
+	} else if f.scope, err = f.file.config.Scope(ctx); err != nil {
+		return inputError(err)
 	}
+	return nil
+}
+
+// borrow opens a file that a gen/sub names, as far as its hosts.
+func (f *openFile) borrow(ctx context.Context, id string) (inventory.Borrowed, error) {
+	lenders := f.file.config.Lenders
+	file := &File{config: lenders[slices.IndexFunc(lenders, func(lender *config.File) bool { return lender.ID == id })], confined: f.file.confined}
+	lender := &openFile{reachedFile: newReachedFile(file, f.options, f.shared)}
+	if err := lender.readScope(ctx); err != nil {
+		return inventory.Borrowed{}, err
+	} else if err := lender.makeDialer(); err != nil {
+		return inventory.Borrowed{}, err
+	} else if err := lender.collect(ctx, nil); err != nil {
+		return inventory.Borrowed{}, err
+	}
+	f.addSecretVars(lender.secretVars...)
+	return inventory.Borrowed{Inventory: lender.found, Defaults: lender.scope.Defaults, Via: id}, nil
+}
+
+// admit sets all, given the hosts with only their own vars.
+func (f *openFile) admit(hosts []inventory.Host) {
+	f.all = f.scope.Apply(hosts)
+	f.shared.addHosts(f.all)
+	f.spareHostNames(f.all)
 	f.warnOfUnfitVars()
-	return f.checkOverrides()
 }
 
 // spareHostNames keeps them whole in messages. Without a secret, there is nothing to keep them from.
-func (f *openFile) spareHostNames() {
+func (f *openFile) spareHostNames(hosts []inventory.Host) {
 	if f.masker.Doubt == "" && f.masker.Empty() {
 		return
 	}
-	for _, host := range f.all {
+	for _, host := range hosts {
 		f.masker.Spare(append(slices.Clip(host.Groups), host.Name, host.Target.Host, host.Target.String())...)
 	}
 }
@@ -78,8 +121,10 @@ func (f *openFile) whyEmpty() string {
 // HostsReport is what sub collect shows.
 type HostsReport struct {
 	// Hosts are those that operations act on. They have only their own vars.
-	Hosts   []inventory.Host
-	Filters []inventory.Filtering
+	Hosts []inventory.Host
+	// Unmanaged names those that are only read.
+	Unmanaged []string
+	Filters   []inventory.Filtering
 }
 
 // Hosts returns what Open found. It reads no secret and touches no host.
@@ -87,13 +132,20 @@ func (f *Fleet) Hosts() *HostsReport {
 	if f == nil || f.own == nil {
 		return &HostsReport{}
 	}
-	m, chosen := f.own.masker, choose.Among(f.chosen.hosts)
-	report := &HostsReport{Filters: lists.MapOrNil(f.own.found.Filters, m.Filtering)}
-	for _, host := range f.own.found.Hosts {
-		if chosen(host.Name) {
+	return f.own.describe(f.chosen.hosts)
+}
+
+func (f *openFile) describe(hosts []inventory.Host) *HostsReport {
+	m, chosen := f.masker, choose.Among(hosts)
+	report := &HostsReport{Filters: lists.MapOrNil(f.found.Filters, m.Filtering)}
+	for _, host := range f.found.Hosts {
+		if host.Unmanaged {
+			report.Unmanaged = append(report.Unmanaged, host.Name)
+		} else if chosen(host.Name) {
+			host.Target.Via = ""
 			host = inventory.Host{Name: host.Name, Target: host.Target, Vars: host.Vars, Groups: slices.Clone(host.Groups)}
 			host.Vars, _ = m.Value(map[string]any(host.Vars)).(map[string]any)
-			for _, name := range f.own.secretVars {
+			for _, name := range f.secretVars {
 				if _, has := host.Vars[name]; has {
 					host.Vars[name] = mask.Masked // however short it is
 				}

@@ -35,19 +35,8 @@ func (c *call) withRequired(ctx context.Context, options StepOptions, planning b
 	if err != nil {
 		return nil, err
 	}
-	files := lists.Map(parts, func(part *requiredPart) joint.File { return part })
-	c.joint = &jointRun{Run: joint.New(c.file.config, files, planning), hints: c.hintWriter(), steps: options, work: work}
-	for _, part := range parts {
-		part.joint = c.joint
-	}
-	if err := c.joint.Begin(ctx, c.batchSizes(options)); err != nil {
-		return nil, err
-	}
-	report, err := work(c, ctx, options)
-	if err != nil {
-		return nil, err
-	}
-	results, err := c.joint.Conclude(ctx, report.Hosts)
+	c.announced = true
+	report, results, err := c.runAfter(ctx, parts, options, planning, work)
 	if err != nil {
 		return nil, err
 	}
@@ -59,6 +48,25 @@ func (c *call) withRequired(ctx context.Context, options StepOptions, planning b
 		}
 	}
 	return report, nil
+}
+
+// runAfter does the work for the required files and the call's own, each in its place. It returns the results of each of those files too.
+func (c *call) runAfter(ctx context.Context, parts []*requiredPart, options StepOptions, planning bool, work stepsWork) (*Report, [][]provision.Result, error) {
+	files := lists.Map(parts, func(part *requiredPart) joint.File { return part })
+	c.joint = &jointRun{Run: joint.New(c.file.config, files, planning), hints: c.hintWriter(), steps: options, work: work}
+	c.joint.Separately = c.member != nil
+	for _, part := range parts {
+		part.joint, part.announced = c.joint, c.announced
+	}
+	if err := c.joint.Begin(ctx, c.batchSizes(options)); err != nil {
+		return nil, nil, err
+	}
+	report, err := work(c, ctx, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	results, err := c.joint.Conclude(ctx, report.Hosts)
+	return report, results, err
 }
 
 // batchSizes returns those of the call's rollout, or nil if it has none.
@@ -77,6 +85,9 @@ func (c *call) batchSizes(options StepOptions) []string {
 type requiredPart struct {
 	*call
 	compiled *provision.Program
+	steps    StepOptions
+	// done is set in an estate, where the file has had its own run. It holds the results of that.
+	done []provision.Result
 	// report is that of its first run, with the notes of the later ones.
 	report *Report
 }
@@ -87,8 +98,14 @@ func (r *requiredPart) OuterName(host string) string { return r.rootName(host) }
 func (r *requiredPart) Stopped() bool                { return r.stopped() }
 
 func (r *requiredPart) Do(ctx context.Context, work joint.Work) ([]provision.Result, error) {
-	some, do, options := *r.call, r.joint.work, r.joint.steps.forRequired(r.file)
+	if r.member != nil && work.Hosts == nil && work.Limits == nil {
+		return r.done, nil
+	}
+	some, do, options := *r.call, r.joint.work, r.steps
 	some.limits, options.Batches = work.Limits, work.Batches
+	if work.Repair {
+		options.Rerun = nil
+	}
 	if work.Plan {
 		do = (*call).planFile
 	}
@@ -141,7 +158,7 @@ func prepareRequired(ctx context.Context, outer *call, options StepOptions) (par
 		if err != nil {
 			return nil, err
 		}
-		part := &requiredPart{call: &call{openFile: file, selection: selection{dropped: outer.dropped}, noSecrets: outer.noSecrets}}
+		part := &requiredPart{call: &call{openFile: file, selection: selection{dropped: outer.dropped}, noSecrets: outer.noSecrets}, steps: options.forRequired(file.file)}
 		part.actOn(choose.Among(outer.hosts))
 		if err := part.checkInventory(); err != nil {
 			return nil, err

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"os"
+	"path/filepath"
 	"runtime/metrics"
 	"slices"
 	"time"
@@ -53,9 +54,22 @@ type File struct {
 	required []*File // one for each of config.Required
 }
 
-// Load reads and checks a TOML or CUE file, and those that it requires. It runs
-// nothing in them. Any error is an *InputError.
+// Load reads and checks a TOML or CUE file, and those that it requires or takes hosts from. It runs
+// nothing in them. Any error is an *InputError, which for a file with [estate] wraps an [*EstateError].
 func Load(path string, options LoadOptions) (*File, error) {
+	file, err := load(path, options)
+	if err != nil || !file.config.IsEstate() {
+		return file, err
+	}
+	listed, err := file.config.EstateFiles()
+	if err == nil {
+		err = &EstateError{Files: slices.DeleteFunc(listed, func(each string) bool { return each == filepath.Clean(path) })}
+	}
+	return nil, inputError(err)
+}
+
+// load returns an estate's own file too.
+func load(path string, options LoadOptions) (*File, error) {
 	file := &File{vars: maps.Clone(options.Vars), confined: options.Confined, onDisk: options.FS == nil && options.Values == nil}
 	overrides, err := file.overrides()
 	if err != nil {
@@ -66,7 +80,7 @@ func Load(path string, options LoadOptions) (*File, error) {
 			return nil, badInput("there is no %s here; name a file with %s, or write one with: sub init", DefaultFile, option.File)
 		}
 	}
-	load := func() (err error) {
+	read := func() (err error) {
 		how := config.Options{Overrides: overrides, FS: options.FS, Values: options.Values, Confined: options.Confined, Supplied: options.Secrets, AnySecret: options.AnySecret}
 		if file.config, err = config.Load(path, how); err != nil {
 			return err
@@ -77,9 +91,9 @@ func Load(path string, options LoadOptions) (*File, error) {
 		return file.config.RefusePitfalls()
 	}
 	if file.onDisk || options.FS == nil && !options.Confined { // values may require a CUE file
-		err = bounded(path, load)
+		err = bounded(path, read)
 	} else { // not CUE, so its size bounds the work
-		err = load()
+		err = read()
 	}
 	if err != nil {
 		return nil, inputError(err)
@@ -136,6 +150,14 @@ func bounded(path string, load func() error) error {
 	return config.Error{{Position: config.Position{File: path}, Err: ErrRunaway}}
 }
 
+// Path returns the one that the file was loaded from. In an estate, it is cleaned, and from the working folder.
+func (f *File) Path() string {
+	if f.checkLoaded() != nil {
+		return ""
+	}
+	return f.config.Path
+}
+
 // Generation returns the file's gen, or "" if it has no [provision] table.
 func (f *File) Generation() string {
 	if f.checkLoaded() != nil || f.config.Provision == nil {
@@ -181,21 +203,27 @@ func (f *File) FleetTests() []string {
 
 // newMasker hides the given secrets, and those in the environment, which any local
 // command may print.
-func (f *File) newMasker(given map[string]string) secrets.Masker {
-	known := slices.AppendSeq(f.config.SecretsAtHand(), maps.Values(given))
-	for _, required := range f.config.Required {
-		known = append(known, required.SecretsAtHand()...)
+func newMasker(files []*File, given map[string]string) secrets.Masker {
+	var all []*config.File
+	for _, f := range files {
+		for _, file := range append(slices.Clip(f.config.Required), f.config) {
+			all = append(append(all, file), file.Lenders...)
+		}
+	}
+	known := slices.Collect(maps.Values(given))
+	for _, file := range all {
+		known = append(known, file.SecretsAtHand()...)
 	}
 	m := secrets.NewMasker(known, maskInputError)
-	if f.hasSecrets() {
+	if slices.ContainsFunc(files, (*File).hasSecrets) {
 		m.Doubt = "it may hold secrets, which have not been read"
 	}
-	for _, file := range append(slices.Clip(f.config.Required), f.config) {
+	for _, file := range all {
 		names, paths := file.OwnNames()
 		m.Spare(names...)
 		m.SparePaths(paths...)
 	}
-	if !f.confined {
+	if !files[0].confined {
 		m.AddUnlisted(os.Getenv(local.SudoPasswordVariable))
 	}
 	return m

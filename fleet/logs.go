@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -20,6 +21,8 @@ import (
 type LogsOptions struct {
 	// Step, if empty, is the one that began last on each host.
 	Step string
+	// Task narrows the choice to a task's steps, by either of its fields. Otherwise the latest counts, a task's or not.
+	Task lockfile.Task
 	// Reveal shows a log that may hold secrets which cannot be masked, as after a rotation. Those that can still are.
 	Reveal bool
 }
@@ -37,7 +40,7 @@ func (o LogsOptions) check(f *openFile) error {
 		return badInput("%q cannot be the name of a step", o.Step)
 	}
 	_, err := f.program(programKind{stepless: true})
-	return err
+	return cmp.Or(checkTaskNames(o.Task), err)
 }
 
 // Logs reads a step's output from each host. It is an error if none has any. Close the report.
@@ -45,7 +48,7 @@ func (f *Fleet) Logs(ctx context.Context, options LogsOptions) (*OutputReport, e
 	return operate(ctx, f, options, func(ctx context.Context, c *call) (*OutputReport, error) {
 		logs := &logStore{spool: new(spool.Spool), logs: map[string]stepLog{}}
 		run, err := c.runEngine(ctx, programKind{stepless: true}, provision.Options{}, func(e *provision.Engine) []provision.Result {
-			return e.Logs(ctx, options.Step, logs.open)
+			return e.Logs(ctx, options.Step, options.Task, logs.open)
 		})
 		if err != nil {
 			return nil, err
@@ -58,7 +61,7 @@ func (f *Fleet) Logs(ctx context.Context, options LogsOptions) (*OutputReport, e
 		report.Hosts = lists.Map(run.Hosts, func(result provision.Result) Output {
 			output := logs.output(result, c.masker)
 			if why := withheld[result.Host]; why != "" && output.Open != nil {
-				output = Output{Host: output.Host, Step: output.Step, Note: "not shown: " + why + "; to see it all the same: " + run.hints.Reveal(output.Step)}
+				output = Output{Host: output.Host, Step: output.Step, Task: output.Task, Note: "not shown: " + why + "; to see it all the same: " + run.hints.Reveal(output.Step, output.Task)}
 			}
 			return output
 		})
@@ -113,7 +116,7 @@ func (s *logStore) output(result provision.Result, m secrets.Masker) Output {
 	if result.Status == provision.Skipped {
 		output.Note = "of another generation, " + result.Generation
 	} else if log, begun := s.logs[result.Host]; begun && result.Status != provision.Pending {
-		output.Step = log.Step
+		output.Step, output.Task = log.Step, log.Task
 		output.setText(log.text, m)
 	}
 	return output

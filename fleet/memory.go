@@ -19,6 +19,8 @@ type Memory struct {
 	Hosts map[string]HostMemory `json:"hosts,omitempty"`
 	// Required holds the same for each file that StepOptions.WithRequired runs, by its ledger's folder.
 	Required map[string]*Memory `json:"required,omitempty"`
+	// Files holds the same for each file of an estate, by its path.
+	Files map[string]*Memory `json:"files,omitempty"`
 }
 
 // HostMemory is how a host was left.
@@ -97,12 +99,23 @@ func (m *Memory) of(required *File) *Memory {
 	if m == nil {
 		return nil
 	}
-	if m.Required == nil {
-		m.Required = map[string]*Memory{}
+	return partOf(&m.Required, required.config.Provision.StateDir)
+}
+
+// ofMember returns the part that is about a file of an estate.
+func (m *Memory) ofMember(file *File) *Memory {
+	if m == nil {
+		return nil
 	}
-	ledger := required.config.Provision.StateDir
-	if m.Required[ledger] == nil {
-		m.Required[ledger] = &Memory{}
+	return partOf(&m.Files, file.config.Path)
+}
+
+func partOf(parts *map[string]*Memory, key string) *Memory {
+	if *parts == nil {
+		*parts = map[string]*Memory{}
 	}
-	return m.Required[ledger]
+	if (*parts)[key] == nil {
+		(*parts)[key] = &Memory{}
+	}
+	return (*parts)[key]
 }

@@ -3,8 +3,8 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
-	"reflect"
 
 	"github.com/sub/sub/fleet/internal/secrets"
 	"github.com/sub/sub/internal/parallel"
@@ -33,11 +33,13 @@ type reachedFile struct {
 	// masker learns each secret as it is read. If the file has any, it shows no quote: see call.vouch.
 	masker   secrets.Masker
 	store    *secrets.Store
-	programs compiledPrograms
+	programs *compiledPrograms
+	shared   *shared
 }
 
-func newReachedFile(file *File, options Options, masker secrets.Masker) *reachedFile {
-	return &reachedFile{file: file, options: options, masker: masker, store: secrets.NewStore(file.config, options.Secrets, masker)}
+func newReachedFile(file *File, options Options, common *shared) *reachedFile {
+	store := secrets.NewStore(file.config, options.Secrets, common.masker)
+	return &reachedFile{file: file, options: options, masker: common.masker, store: store, programs: new(compiledPrograms), shared: common}
 }
 
 // openFile is a reachedFile with its vars and its hosts. It does not change once it is open.
@@ -52,6 +54,10 @@ type openFile struct {
 	secretVars   []string        // the names of those that came from encrypted files
 	outer        *outerFile      // set in a required file
 	opened       *openedRequired // set in the other
+	// withoutTask is set where the steps are a task's, and is the file as it was opened.
+	withoutTask *openFile
+	// member is set in an estate.
+	member *member
 }
 
 // Open reads the file's vars, and finds its hosts. That runs its local commands
@@ -62,9 +68,7 @@ func (f *File) Open(ctx context.Context, options Options) (*Fleet, error) {
 		return nil, err
 	}
 	options.Secrets = maps.Clone(options.Secrets)
-	masker := f.newMasker(options.Secrets)
-	masker.AddUnlisted(options.SudoPassword)
-	fleet := &Fleet{own: &openFile{reachedFile: newReachedFile(f, options, masker), hostPatterns: options.HostPatterns, opened: newOpenedRequired()}}
+	fleet := &Fleet{own: &openFile{reachedFile: newReachedFile(f, options, newShared([]*File{f}, options)), hostPatterns: options.HostPatterns, opened: newOpenedRequired()}}
 	fleet.lifetime, fleet.end = context.WithCancel(context.Background())
 
 	opening := &call{openFile: fleet.own}
@@ -83,10 +87,10 @@ func (c *call) open(ctx context.Context) (err error) {
 	ctx, cancel := c.untilStopped(ctx)
 	defer cancel()
 	next := c.options.For
-	if operation := reflect.ValueOf(next); operation.Kind() == reflect.Pointer && operation.IsNil() {
-		return badInput("the operation in For is a nil pointer")
+	if err := c.options.checkFor(); err != nil {
+		return err
 	} else if next != nil {
-		if err := next.check(c.openFile); err != nil {
+		if err := next.check(c.viewFor(next)); err != nil {
 			return err
 		}
 		c.noSecrets = c.file.forgoesSecrets(next)
@@ -102,18 +106,19 @@ func (c *call) open(ctx context.Context) (err error) {
 		return inputError(err)
 	}
 	if next != nil {
-		if err := c.readSecrets(ctx, next.secrecy(), lastStep(next)); err != nil {
+		if err := (&call{openFile: c.viewFor(next), noSecrets: c.noSecrets}).readSecrets(ctx, next.secrecy(), lastStep(next)); err != nil {
 			return err
 		}
 	}
-	given, hostKeys, _ := c.options.givenHosts() // Validate has accepted them
-	if err := c.makeDialer(hostKeys, c.namesAt); err != nil {
+	if err := c.makeDialer(); err != nil {
 		return err
-	}
-	if err := c.findHosts(ctx, given); err != nil {
+	} else if err := c.findHosts(ctx, nil); err != nil {
 		return err
+	} else if len(c.found.Hosts) == 0 {
+		return fmt.Errorf("%w: %s", ErrNoHosts, c.whyEmpty())
 	}
-	if err := c.reachRequired(hostKeys); err != nil {
+	c.admit(c.found.Hosts)
+	if err := cmp.Or(c.checkOverrides(), c.reachRequired()); err != nil {
 		return err
 	}
 	return c.choose(ctx, wanted)
@@ -125,14 +130,7 @@ func (f *Fleet) Close() error {
 		return nil
 	}
 	f.end()
-	if f.own.dialer != nil {
-		f.own.dialer.Close()
-	}
-	for _, required := range f.own.required {
-		if required.dialer != f.own.dialer {
-			required.dialer.Close()
-		}
-	}
+	f.own.shared.close()
 	return nil
 }
 

@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"net/netip"
+	"reflect"
 	"time"
 
 	"github.com/sub/sub/internal/option"
@@ -107,6 +108,13 @@ type Operation interface {
 	// check finds the mistakes that need no source or host.
 	check(*openFile) error
 	secrecy() secrecy
+}
+
+func (o Options) checkFor() error {
+	if operation := reflect.ValueOf(o.For); operation.Kind() == reflect.Pointer && operation.IsNil() {
+		return badInput("the operation in For is a nil pointer")
+	}
+	return nil
 }
 
 // Validate returns an *InputError for options that this file could not be opened

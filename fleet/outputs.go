@@ -14,6 +14,7 @@ import (
 	"github.com/sub/sub/fleet/internal/spool"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
+	"github.com/sub/sub/lockfile"
 )
 
 // OutputReport is what the hosts printed, for Exec, or have in a log. The text is
@@ -31,6 +32,8 @@ type Output struct {
 	// Step is set for a log, and Status is the exit status of a script.
 	Step   string
 	Status int
+	// Task is set for the log of a task's step.
+	Task lockfile.Task
 	// Open returns the text, masked. It is nil if there is none.
 	Open func() io.Reader
 	// Variant is the same for the hosts whose text is.
@@ -69,6 +72,8 @@ func (r *OutputReport) WriteJSON(to io.Writer) error {
 	type outputJSON struct {
 		Name   string `json:"name"`
 		Step   string `json:"step,omitempty"`
+		Task   string `json:"task,omitempty"`
+		ID     string `json:"id,omitempty"`
 		Status *int   `json:"exit,omitempty"`
 		Note   string `json:"note,omitempty"`
 		Error  string `json:"error"`
@@ -79,7 +84,7 @@ func (r *OutputReport) WriteJSON(to io.Writer) error {
 	document := bufio.NewWriter(to) // Flush returns its first error
 	fmt.Fprint(document, `{"hosts": [`)
 	for i, output := range r.Hosts {
-		entry := outputJSON{Name: output.Host, Step: output.Step, Note: output.Note, Error: plaintext.Describe(output.Err, false)}
+		entry := outputJSON{Name: output.Host, Step: output.Step, Task: output.Task.Name, ID: output.Task.ID, Note: output.Note, Error: plaintext.Describe(output.Err, false)}
 		if output.Step == "" && output.Open != nil && output.Err == nil {
 			entry.Status = &output.Status
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
+	"github.com/sub/sub/remote"
 )
 
 // StepOptions says which steps may run, and where.
@@ -40,6 +41,8 @@ type StepOptions struct {
 	Note string
 	// NoDiffs keeps Plan from comparing files, which is quicker.
 	NoDiffs bool
+	// Causes has a status compare files too, and say why each step is pending, as a Plan does.
+	Causes bool
 	// NoSecrets has Plan and StatusWith read no secret and no secret fact. A step that cannot then be
 	// judged is Uncertain, and text that may hold a secret is left out. Provision refuses it.
 	NoSecrets bool
@@ -55,6 +58,10 @@ type StepOptions struct {
 
 	// withoutDropped is for a call that neither rolls out nor foretells a run.
 	withoutDropped bool
+	// estateRerun is all of an estate's Rerun, of which each file has only its own part.
+	estateRerun []string
+	// order is a task's.
+	order func(context.Context, []inventory.Host) []provision.Place
 }
 
 func (o StepOptions) secrecy() secrecy {
@@ -106,10 +113,10 @@ func (c *call) runSteps(ctx context.Context, o StepOptions, options provision.Op
 	}
 	options.Note = c.masker.Text(o.Note)
 	options.HoldFailures, options.BackOff = o.HoldFailures, o.BackOff
-	options.Rerun = option.Split(o.Rerun)
+	options.Rerun, options.Order = option.Split(o.Rerun), o.order
 	options.Batches, _ = o.batches() // check has accepted them
 	options.AllowAhead, options.AllowOutOfOrder, options.AllowMoved = allows(lockfile.Ahead), allows(lockfile.OutOfOrder), allows(lockfile.Moved)
-	if !allows(lockfile.Requires) {
+	if !allows(lockfile.Requires) && c.withoutTask == nil {
 		var err error
 		if options.Requires, err = c.requirements(); err != nil {
 			return nil, err
@@ -124,16 +131,24 @@ func (c *call) runSteps(ctx context.Context, o StepOptions, options provision.Op
 	if err != nil {
 		return nil, err
 	}
+	c.addStepHints(report, o)
+	return report, nil
+}
+
+// addStepHints tells a report's hints what the run was told, and what it has found.
+func (c *call) addStepHints(report *Report, o StepOptions) {
 	report.hints.BlockedHosts = report.anyHost(func(host provision.Result) bool { return host.Reason == lockfile.Blocked })
 	report.hints.Marked = report.marked()
 	if c.joint != nil {
 		o = c.joint.steps
 	}
+	if c.member != nil {
+		o.Rerun = o.estateRerun
+	}
 	report.hints.Steps = hints.Steps{
 		Through: o.Through, Rerun: o.Rerun, Allow: o.Allow, Batches: o.Batches, Claim: o.Claim, WithRequired: o.WithRequired,
-		Note: options.Note, // masked before it is quoted
+		Task: report.Task, Note: c.masker.Text(o.Note), // masked before it is quoted
 	}
-	return report, nil
 }
 
 // Plan reports what Provision would do. It runs only probes, and writes nothing.
@@ -143,14 +158,27 @@ func (f *Fleet) Plan(ctx context.Context, options StepOptions) (*Report, error) 
 }
 
 // Status is a Plan without diffs, for which it is no error if every host is of another generation.
+// It warns of a host on which a required file has work.
 func (f *Fleet) Status(ctx context.Context) (*Report, error) {
 	return f.StatusWith(ctx, StepOptions{})
 }
 
 // StatusWith is Status with options, such as NoSecrets.
 func (f *Fleet) StatusWith(ctx context.Context, options StepOptions) (*Report, error) {
-	options.NoDiffs, options.withoutDropped = true, true
-	return f.plan(ctx, options, (*Report).checkHosts)
+	options.NoDiffs, options.withoutDropped = !options.Causes, true
+	if options.WithRequired || f == nil || f.own == nil || len(f.own.required) == 0 {
+		return f.plan(ctx, options, (*Report).checkHosts)
+	}
+	pool := remote.NewPool()
+	defer pool.Close()
+	return operate(pool.Lending(ctx), f, options, func(ctx context.Context, c *call) (*Report, error) {
+		report, err := c.planFile(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		c.warnOfRequired(ctx, report)
+		return report, report.checkHosts()
+	})
 }
 
 func (f *Fleet) plan(ctx context.Context, options StepOptions, judge func(*Report) error) (*Report, error) {
@@ -167,11 +195,13 @@ func (c *call) planFile(ctx context.Context, options StepOptions) (*Report, erro
 	return c.runSteps(ctx, options, provision.Options{}, func(e *provision.Engine) []provision.Result { return e.Plan(ctx) })
 }
 
+var errNoSecretsInProvision = badInput("NoSecrets is only for a plan or a status")
+
 // Provision runs the steps that are pending, under the file's rollout if it has one.
 func (f *Fleet) Provision(ctx context.Context, options StepOptions) (*Report, error) {
 	options.NoDiffs = true
 	if options.NoSecrets {
-		return nil, badInput("NoSecrets is only for a plan or a status")
+		return nil, errNoSecretsInProvision
 	}
 	return operate(ctx, f, options, func(ctx context.Context, c *call) (*Report, error) {
 		leave := &permission{ask: c.options.MayStart}
@@ -226,14 +256,7 @@ func (c *call) provisionFile(ctx context.Context, options StepOptions, mayStart 
 		return nil, err
 	}
 	report.hints.Unfinished = report.unfinished()
-	if report.anyHost(func(host provision.Result) bool { return host.Status == provision.Running }) {
-		report.Notes = append(report.Notes, "steps that are running go on, and their hosts record how they end; to pick them up: "+report.hints.Again())
-	} else if len(options.Rerun) > 0 && len(report.hints.Unfinished) > 0 {
-		report.Notes = append(report.Notes, "no host records that a step was to run again; to do so on those that have not finished: "+report.hints.Again())
-	}
-	if report.anyHost(func(host provision.Result) bool { return host.Reason == lockfile.Unclaimed }) {
-		report.Notes = append(report.Notes, "blank hosts were left alone, since the file has claim = false; to build them, add"+option.Claim.If(true))
-	}
+	report.noteWhatIsLeft()
 	return report, nil
 }
 

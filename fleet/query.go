@@ -92,7 +92,7 @@ func (c *call) gather(ctx context.Context, hosts []inventory.Host, facts []query
 	options.Dialer, options.Parallel = c.dialer, c.parallel()
 	if spec := file.Provision; spec != nil {
 		options.StateDir, options.StateSudo = spec.StateDir, spec.Sudo
-		if strings.HasPrefix(spec.StateDir, "~/") && file.ProvisionFlags.NamesUser() { // the ledger is in that user's home
+		if strings.HasPrefix(spec.StateDir, "~/") && file.ProvisionFlags.User() != "" { // the ledger is in that user's home
 			options.StateDialer = c.dialer.With(file.ProvisionFlags)
 		}
 	}

@@ -68,7 +68,7 @@ func (c *call) inquire(ctx context.Context, hosts []inventory.Host, how inquiry)
 	for _, part := range c.requiredWithSecrets(ctx, hosts, &how) {
 		part.inquireOfFile(ctx, part.hosts, &how, c.nameOf(part))
 	}
-	if ctx.Err() != nil && c.root().file.hasSecrets() {
+	if ctx.Err() != nil && c.masker.Doubt != "" {
 		how.ofAll = "the secrets have not all been read"
 	}
 	return how.doubts
@@ -76,7 +76,7 @@ func (c *call) inquire(ctx context.Context, hosts []inventory.Host, how inquiry)
 
 // inquireOfFile notes its doubts under the names that the hosts have in the call that began it.
 func (c *call) inquireOfFile(ctx context.Context, hosts []inventory.Host, how *inquiry, rename func(string) string) {
-	reading, _ := c.store.Read(ctx, secrets.Request{Vars: c.scope.Vars(), Hosts: hosts, Parallel: c.parallel(), OnlyToMask: true}) // inquire looks at ctx
+	reading, _ := c.store.Read(ctx, secrets.Request{Names: c.file.config.SecretNames(), Vars: c.scope.Vars(), Hosts: hosts, Parallel: c.parallel(), OnlyToMask: true}) // inquire looks at ctx
 	if reading.Missing != nil && how.asked {
 		c.warn(reading.Missing.Error() + cannotMask)
 	}
@@ -95,8 +95,11 @@ func (c *call) inquireOfFile(ctx context.Context, hosts []inventory.Host, how *i
 	}
 }
 
-// requiredWithSecrets returns a call on these hosts for each required file that may give them secrets.
+// requiredWithSecrets returns a call on these hosts for each required file, or other file of the estate, that may give them secrets.
 func (c *call) requiredWithSecrets(ctx context.Context, hosts []inventory.Host, how *inquiry) (parts []*call) {
+	if c.member != nil {
+		return c.member.siblingsOn(hosts)
+	}
 	hasVault := func(stage inventory.Stage) bool { _, is := stage.(inventory.FromAnsible); return is }
 	root, wanted := c.root(), map[string]bool{}
 	for _, host := range hosts {
@@ -104,7 +107,7 @@ func (c *call) requiredWithSecrets(ctx context.Context, hosts []inventory.Host, 
 	}
 	for _, reached := range root.required {
 		file := reached.file.config
-		if reached == c.reachedFile || len(file.SecretNames())+len(secrets.Facts(file.Facts)) == 0 && !slices.ContainsFunc(file.Collect, hasVault) {
+		if reached.file.config.ID == c.file.config.ID || len(file.SecretNames())+len(secrets.Facts(file.Facts)) == 0 && !slices.ContainsFunc(file.Collect, hasVault) {
 			continue
 		}
 		opened, err := root.opened.file(ctx, root, reached, noSecrets)
@@ -124,6 +127,9 @@ func (c *call) requiredWithSecrets(ctx context.Context, hosts []inventory.Host, 
 
 // nameOf returns what translates another file's name for a host into this one's.
 func (c *call) nameOf(other *call) func(string) string {
+	if c.member != nil {
+		return func(name string) string { return c.member.Name(other.member.Server(name)) }
+	}
 	own := map[string]string{}
 	for _, host := range c.all {
 		own[c.rootName(host.Name)] = host.Name
@@ -153,9 +159,11 @@ func (c *call) learnFromTemplates(hosts []inventory.Host, values secrets.Values)
 	if c.file.config.Provision == nil || len(c.file.config.SecretNames())+len(c.secretVars) == 0 {
 		return
 	}
-	rendering := &call{openFile: c.openFile, selection: selection{hosts: hosts}, secrets: values}
-	if engine, err := rendering.quietEngine(programKind{}, ""); err == nil {
-		c.masker.Vouch(engine.InputMarks()...)
+	for _, view := range c.views() {
+		rendering := &call{openFile: view, selection: selection{hosts: hosts}, secrets: values}
+		if engine, err := rendering.quietEngine(programKind{}, ""); err == nil {
+			c.masker.Vouch(engine.InputMarks()...)
+		}
 	}
 }
 
@@ -187,12 +195,10 @@ func (f *openFile) secretLets() (lets []choose.Condition) {
 	if file.Provision == nil || len(secrets.Facts(file.Facts))+len(f.secretVars) == 0 {
 		return nil
 	}
-	for _, step := range file.Provision.Steps {
-		for _, source := range step.Let {
-			let, err := choose.Compile(file.FactSchema(), file.Facts, source, false)
-			if err == nil && (len(secrets.Facts(let.Facts)) > 0 || slices.ContainsFunc(f.secretVars, let.NamesVar)) {
-				lets = append(lets, let)
-			}
+	for _, source := range file.Lets() {
+		let, err := choose.Compile(file.FactSchema(), file.Facts, source, false)
+		if err == nil && (len(secrets.Facts(let.Facts)) > 0 || slices.ContainsFunc(f.secretVars, let.NamesVar)) {
+			lets = append(lets, let)
 		}
 	}
 	return lets

@@ -52,6 +52,9 @@ const (
 	CatchUpOrAdopt     = advice.CatchUpOrAdopt    // the hosts lack the step, and were not named
 	FindFittingHost    = advice.FindFittingHost   // a fleet step's when holds for none
 	FixExpression      = advice.FixExpression     // a when or a let cannot be evaluated
+	FinishTask         = advice.FinishTask        // Task has marked the hosts; it is of File, if that is set
+	SeeToProvision     = advice.SeeToProvision    // the file's own steps are in a task's way
+	RestoreTaskLedger  = advice.RestoreTaskLedger // that of the run's id is damaged
 	FetchAsRoot        = advice.FetchAsRoot
 	FetchArchive       = advice.FetchArchive   // the path is a folder
 	FetchWhenQuiet     = advice.FetchWhenQuiet // the file changed meanwhile

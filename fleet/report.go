@@ -9,18 +9,21 @@ import (
 	"github.com/sub/sub/fleet/internal/hints"
 	"github.com/sub/sub/fleet/internal/secrets"
 	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 )
 
-// Report is what Plan, Status, Provision, Adopt or Resolve found or did.
+// Report is what Plan, Status, Provision, Run, Adopt or Resolve found or did.
 type Report struct {
 	// Generation is the file's.
 	Generation string
 	// Through is the last step that the run was for, or "" for all.
 	Through string
-	Hosts   []provision.Result
+	// Task is set if the steps are a task's.
+	Task  lockfile.Task
+	Hosts []provision.Result
 	// Notes say what the run as a whole left undone.
 	Notes []string
 	// Required holds a report for each file that StepOptions.WithRequired did first,
@@ -37,6 +40,17 @@ func (r *Report) Troubles() []Trouble {
 		return nil
 	}
 	return troubles(lists.Map(r.Hosts, r.failureOf), r.hints)
+}
+
+// Next says what to type for some of the hosts, which stand alike: the hints of their trouble, or how to see and do their pending work.
+func (r *Report) Next(hosts ...provision.Result) []string {
+	switch names := lists.Map(hosts, func(host provision.Result) string { return host.Host }); {
+	case r == nil || len(hosts) == 0:
+		return nil
+	case hosts[0].Status == provision.Pending:
+		return []string{"see what would change: " + r.hints.Plan(names...), "apply it: " + r.hints.Provision(names...)}
+	}
+	return r.hints.Hints(advice.For(hosts[0].Err, lists.Map(hosts, r.failureOf)...))
 }
 
 func (r *Report) anyHost(is func(provision.Result) bool) bool {
@@ -68,6 +82,23 @@ func (r *Report) unfinished() (hosts []hints.Unfinished) {
 	return hosts
 }
 
+// noteWhatIsLeft follows a run that changes hosts.
+func (r *Report) noteWhatIsLeft() {
+	switch left := len(r.unfinished()) > 0; {
+	case r.anyHost(func(host provision.Result) bool { return host.Status == provision.Running }):
+		r.Notes = append(r.Notes, "steps that are running go on, and their hosts record how they end; to pick them up: "+r.hints.Again())
+	case left && len(r.hints.Steps.Rerun) > 0:
+		r.Notes = append(r.Notes, "no host records that a step was to run again; to do so on those that have not finished: "+r.hints.Again())
+	case left && !r.Task.IsZero() && !r.anyHost(func(host provision.Result) bool { return host.Reason == lockfile.Unfinished }):
+		r.Notes = append(r.Notes, "only the same id repeats no step; to go on with it: "+r.hints.Again())
+	}
+	if blank := r.anyHost(func(host provision.Result) bool { return host.Reason == lockfile.Unclaimed }); blank && r.Task.IsZero() {
+		r.Notes = append(r.Notes, "blank hosts were left alone, since the file has claim = false; to build them, add"+option.Claim.If(true))
+	} else if blank {
+		r.Notes = append(r.Notes, "blank hosts were left alone: a task runs only on those that provision has claimed")
+	}
+}
+
 func (r *Report) checkHosts() error {
 	if err := r.checkRequired(); err != nil {
 		return err
@@ -80,6 +111,9 @@ func (r *Report) checkHosts() error {
 
 // judge fails a run in which a host did, or for which no host was meant.
 func (r *Report) judge() error {
+	if !r.Task.IsZero() && !r.anyHost(func(host provision.Result) bool { return host.Status != provision.Skipped }) {
+		return secrets.OwnWords(fmt.Sprintf("no host is of generation %s, so the task has none; see which they are of: %s", r.Generation, r.hints.Status()))
+	}
 	if err := r.checkHosts(); err != nil || r.anyHost(func(host provision.Result) bool { return host.Reason != lockfile.OtherGeneration }) {
 		return err
 	}
@@ -109,6 +143,9 @@ type hostJSON struct {
 	Note     string           `json:"note,omitempty"`
 	Warnings []string         `json:"warnings,omitempty"`
 	Marked   bool             `json:"marked,omitempty"`
+	Task     string           `json:"task,omitempty"`
+	ID       string           `json:"id,omitempty"`
+	Batch    int              `json:"batch,omitempty"`
 	Steps    []stepJSON       `json:"steps"`
 }
 
@@ -130,7 +167,7 @@ type fileJSON struct {
 	Diff   string `json:"diff,omitempty"`
 }
 
-// MarshalJSON gives the JSON of sub plan, status, provision, adopt and resolve.
+// MarshalJSON gives the JSON of sub plan, status, provision, run, adopt and resolve.
 func (r Report) MarshalJSON() ([]byte, error) {
 	type requiredJSON struct {
 		File  string     `json:"file"`
@@ -138,9 +175,11 @@ func (r Report) MarshalJSON() ([]byte, error) {
 		Hosts []hostJSON `json:"hosts"`
 	}
 	return marshal(struct {
+		Task     string         `json:"task,omitempty"`
+		ID       string         `json:"id,omitempty"`
 		Hosts    []hostJSON     `json:"hosts"`
 		Required []requiredJSON `json:"required,omitempty"`
-	}{lists.Map(r.Hosts, r.hostJSON), lists.Map(r.Required, func(required *Report) requiredJSON {
+	}{r.Task.Name, r.Task.ID, lists.Map(r.Hosts, r.hostJSON), lists.Map(r.Required, func(required *Report) requiredJSON {
 		return requiredJSON{required.File, required.Generation, lists.Map(required.Hosts, required.hostJSON)}
 	})})
 }
@@ -149,7 +188,7 @@ func (r *Report) hostJSON(host provision.Result) hostJSON {
 	return hostJSON{
 		Name: host.Host, Gen: host.Generation, Status: host.Status, Reason: host.Reason,
 		Error: plaintext.Describe(host.Err, host.Reason == lockfile.Edited), Hints: r.hints.Hints(advice.For(host.Err, r.failureOf(host))),
-		Note: host.Note, Warnings: host.Warnings, Marked: host.Marked,
+		Note: host.Note, Warnings: host.Warnings, Marked: host.Marked, Task: host.MarkedBy.Name, ID: host.MarkedBy.ID, Batch: host.Batch,
 		Steps: lists.Map(host.Steps, func(step provision.StepResult) stepJSON {
 			return stepJSON{step.Name, step.Status, step.Need, step.On, step.Uncertain, step.Note, step.Vars, step.Causes, lists.Map(step.Files, func(file provision.FileChange) fileJSON {
 				return fileJSON{file.Dest, file.Summary, file.Diff}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sub/sub/fleet/internal/choose"
 	"github.com/sub/sub/fleet/internal/config"
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
@@ -15,14 +16,17 @@ import (
 )
 
 // reachRequired gives each required file a way to log in to this one's hosts. It runs nothing in those files.
-func (f *openFile) reachRequired(hostKeys map[remote.Target]string) error {
+func (f *openFile) reachRequired() error {
 	for _, file := range f.file.required {
-		required := newReachedFile(file, f.options, f.masker)
+		required := newReachedFile(file, f.options, f.shared)
 		required.waiter = f.waiter
-		if own := file.config; own.Bare() || own.Dir == f.file.config.Dir && reflect.DeepEqual(own.SSH, f.file.config.SSH) {
-			required.dialer = f.dialer // which has asked for any passphrase, and holds the jump hosts
-		} else if err := required.makeDialer(hostKeys, f.namesAt); err != nil {
+		if file.config.Bare() {
+			required.dialer = f.dialer
+		} else if err := required.makeDialer(); err != nil {
 			return err
+		}
+		if own := f.member.sibling(file.config); own != nil { // which reads each secret and each source once for the estate
+			required.store, required.programs = own.store, own.programs
 		}
 		required.required = slices.DeleteFunc(slices.Clone(f.required), func(earlier *reachedFile) bool {
 			return !slices.Contains(file.config.Required, earlier.file.config)
@@ -45,8 +49,8 @@ func (c *call) requirements() (requirements []provision.Requirement, err error) 
 			requirement.Dialer = required.dialer.With(file.ProvisionFlags)
 		}
 		if c.joint != nil {
-			foreseen, unfinished := c.joint.Standing(file)
-			requirement.Foreseen, requirement.Unfinished = c.ownNames(foreseen), c.ownNames(unfinished)
+			known := c.joint.Standing(file)
+			requirement.Met, requirement.Foreseen, requirement.Unfinished = c.ownNames(known.Met), c.ownNames(known.Foreseen), c.ownNames(known.Unfinished)
 		}
 		requirements = append(requirements, requirement)
 	}
@@ -83,27 +87,33 @@ func (o *openedRequired) file(ctx context.Context, outer *openFile, reached *rea
 
 // openFor finds a required file's hosts: its own, and those of the outer file that
 // it lacks. All are added, so that what it sees does not depend on a limit.
-func (c *call) openFor(ctx context.Context, outer *openFile, need secrecy) (err error) {
+func (c *call) openFor(ctx context.Context, outer *openFile, need secrecy) error {
 	file := c.file.config
-	if c.scope, err = file.Scope(ctx); err != nil {
-		return inputError(err)
+	if own := outer.member.sibling(file); own != nil {
+		c.openFile = own.under(outer, c.reachedFile)
+		return nil
+	} else if err := c.readScope(ctx); err != nil {
+		return err
 	}
 	if err := c.readSecrets(ctx, need, ""); err != nil {
 		return err
 	}
-	c.secretVars = slices.Clone(outer.secretVars)
-	if c.found, err = inventory.Collect(ctx, file.Collect, c.collectOptions()); err != nil {
-		return file.Locate(err)
+	if err := c.collect(ctx, nil); err != nil {
+		return err
 	}
+	c.addSecretVars(outer.secretVars...)
 	if len(file.Collect) == 0 { // it knows no more of the fleet than the outer file does
 		c.hostPatterns = outer.hostPatterns
 	}
-	addNames(c.found.Names, outer.found.Hosts)
-	c.warnOfUnfitVars()
-	c.outer = new(newOuterFile())
-	c.outer.file = outer
-	c.all = c.scope.Apply(c.outer.merge(c.found.Hosts, outer.found.Hosts))
-	c.spareHostNames()
+	c.found = new(*c.found)
+	c.found.Names = addNames(joinNames(c.found.Names), outer.found.Hosts)
+	c.outer = newOuterFile(outer)
+	c.admit(c.outer.merge(c.found.Hosts, lists.Map(outer.found.Hosts, func(host inventory.Host) inventory.Host {
+		if file.HasSSH() {
+			host.Target.Via = ""
+		}
+		return host
+	})))
 	return nil
 }
 
@@ -117,8 +127,8 @@ type outerFile struct {
 	targets map[string]remote.Target
 }
 
-func newOuterFile() outerFile {
-	return outerFile{names: map[string]string{}, added: map[string]bool{}, targets: map[string]remote.Target{}}
+func newOuterFile(file *openFile) *outerFile {
+	return &outerFile{file: file, names: map[string]string{}, added: map[string]bool{}, targets: map[string]remote.Target{}}
 }
 
 // merge knows a host by its name, or else by its address. Where one name has two
@@ -148,6 +158,7 @@ func (o *outerFile) merge(own, outer []inventory.Host) []inventory.Host {
 		case machine(merged[i]) != machine(host):
 			merged[i].Target, o.added[host.Name] = host.Target, true
 		}
+		merged[i].Unmanaged = merged[i].Unmanaged && host.Unmanaged
 		merged[i].Target.Refusal = cmp.Or(merged[i].Target.Refusal, host.Target.Refusal)
 		o.names[merged[i].Name], o.targets[merged[i].Name] = host.Name, merged[i].Target
 	}

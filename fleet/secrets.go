@@ -45,7 +45,11 @@ func (c *call) readSecrets(ctx context.Context, need secrecy, through string) er
 	}
 	ctx, cancel := c.untilStopped(ctx)
 	defer cancel()
-	reading, err := c.store.Read(ctx, secrets.Request{Through: through, Vars: c.scope.Vars(), Hosts: c.hosts, Parallel: c.parallel(), OnlyToMask: need == secretsToMask})
+	names := c.file.config.SecretsThrough(through)
+	if need == secretsToMask {
+		names = c.file.config.SecretNames()
+	}
+	reading, err := c.store.Read(ctx, secrets.Request{Names: names, Vars: c.scope.Vars(), Hosts: c.hosts, Parallel: c.parallel(), OnlyToMask: need == secretsToMask})
 	if err != nil {
 		return err
 	}
@@ -61,8 +65,14 @@ func (c *call) readSecrets(ctx context.Context, need secrecy, through string) er
 // learnSecretVar is called only while the file is being opened.
 func (f *openFile) learnSecretVar(name string, value any) {
 	f.masker.AddUnlisted(value)
-	if !slices.Contains(f.secretVars, name) {
-		f.secretVars = append(f.secretVars, name)
+	f.addSecretVars(name)
+}
+
+func (f *openFile) addSecretVars(names ...string) {
+	for _, name := range names {
+		if !slices.Contains(f.secretVars, name) {
+			f.secretVars = append(f.secretVars, name)
+		}
 	}
 }
 

@@ -20,6 +20,9 @@ import (
 	"github.com/sub/sub/query"
 )
 
+// ErrNoTests is wrapped by the error of a Test that finds none to run.
+var ErrNoTests = errors.New("nothing was tested")
+
 // TestOptions says which tests Test runs, and on which hosts.
 type TestOptions struct {
 	// Names, if empty, is every test.
@@ -45,7 +48,7 @@ func (o TestOptions) suite(file *File) (suite *query.Suite, err error) {
 		}
 	}
 	if len(suite.Names()) == 0 {
-		return nil, fmt.Errorf("nothing was tested: %s has no [test] table with a test in it", file.config.Path)
+		return nil, fmt.Errorf("%w: %s has no [test] table with a test in it", ErrNoTests, file.config.Path)
 	}
 	return suite, nil
 }
@@ -82,31 +85,36 @@ var retryPauses = backoff.Pauses{First: time.Second / 2, Longest: 5 * time.Secon
 // error if nothing was tested.
 func (f *Fleet) Test(ctx context.Context, options TestOptions) (*TestReport, error) {
 	return operate(ctx, f, options, func(ctx context.Context, c *call) (*TestReport, error) {
-		ctx, cancel := c.untilStopped(ctx)
-		defer cancel()
 		suite, _ := options.suite(c.file) // check has accepted it
 		if err := c.checkTestNames(suite); err != nil {
 			return nil, err
 		}
-		deadline := time.Now().Add(options.Retry)
-		report := c.test(ctx, suite, options.AnyGeneration)
-		for tries := 0; report.Failed() > 0 && time.Now().Before(deadline) && ctx.Err() == nil; tries++ {
-			left := time.Until(deadline)
-			c.raise(Event{Kind: Retrying, Text: fmt.Sprintf("%d of %d failed; trying again for up to %s", report.Failed(), len(report.Results), left.Round(time.Second))})
-			if parallel.Sleep(ctx, min(retryPauses.After(tries), left)) {
-				report = c.test(ctx, suite, options.AnyGeneration)
-			}
-		}
-		switch {
-		case ctx.Err() != nil:
-			return nil, ctx.Err()
-		case len(suite.HostTests().Names()) > 0 && len(report.Skipped) == len(c.hosts):
-			report.Untested = fmt.Errorf("no host was tested: each is of another generation; %s tests them all the same", option.AnyGeneration)
-		case report.Failed() > 0:
-			return report, fmt.Errorf("%w: %d of %s", ErrFailed, report.Failed(), plaintext.Counted(len(report.Results), "check"))
-		}
-		return report, report.Untested
+		return c.testUntil(ctx, suite, options, time.Now().Add(options.Retry))
 	})
+}
+
+func (c *call) testUntil(ctx context.Context, suite *query.Suite, options TestOptions, deadline time.Time) (*TestReport, error) {
+	ctx, cancel := c.untilStopped(ctx)
+	defer cancel()
+	report := c.test(ctx, suite, options.AnyGeneration)
+	for tries := 0; report.Failed() > 0 && time.Now().Before(deadline) && ctx.Err() == nil; tries++ {
+		left := time.Until(deadline)
+		c.raise(Event{Kind: Retrying, Text: fmt.Sprintf("%d of %d failed; trying again for up to %s", report.Failed(), len(report.Results), left.Round(time.Second))})
+		if parallel.Sleep(ctx, min(retryPauses.After(tries), left)) {
+			report = c.test(ctx, suite, options.AnyGeneration)
+		}
+	}
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case len(suite.HostTests().Names()) > 0 && len(c.hosts) == 0:
+		report.Untested = errors.New("no host was tested: each has manage = false, and so is only for tests that read hosts")
+	case len(suite.HostTests().Names()) > 0 && len(report.Skipped) == len(c.hosts):
+		report.Untested = fmt.Errorf("no host was tested: each is of another generation; %s tests them all the same", option.AnyGeneration)
+	case report.Failed() > 0:
+		return report, fmt.Errorf("%w: %d of %s", ErrFailed, report.Failed(), plaintext.Counted(len(report.Results), "check"))
+	}
+	return report, report.Untested
 }
 
 func (c *call) test(ctx context.Context, suite *query.Suite, anyGeneration bool) *TestReport {

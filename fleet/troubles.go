@@ -53,11 +53,16 @@ func troubles(failures []advice.HostFailure, writer hints.Writer) []Trouble {
 func (c *call) hintWriter() hints.Writer {
 	run := c.invocation()
 	run.Limit, run.Where = c.limit, c.where
+	if c.member != nil {
+		run.Vars = c.member.vars
+	}
 	if c.outer == nil { // else the hints name the hosts
 		run.HostPatterns = c.hostPatterns
 	}
 	writer := c.newHintWriter(run)
-	if c.outer != nil && c.joint != nil {
+	if c.member != nil {
+		c.member.addToHints(&writer, c)
+	} else if c.outer != nil && c.joint != nil {
 		writer.Outer, writer.OuterNames, writer.Chosen = &c.joint.hints, c.outer.names, namesOf(c.hosts)
 		writer.Added, writer.Targets, writer.InOuterBatches = c.outer.added, c.outer.targets, c.nested()
 	}
@@ -80,7 +85,7 @@ func (c *call) hintWriter() hints.Writer {
 func (f *reachedFile) invocation() hints.Invocation {
 	run := hints.Invocation{Vars: f.file.vars, AskSudoPassword: f.options.AskSudoPassword}
 	if path := f.file.config.Path; path != DefaultFile && f.file.onDisk {
-		run.File = path
+		run.Files = []string{path}
 	}
 	return run
 }

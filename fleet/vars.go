@@ -19,6 +19,15 @@ func knownNames(scope inventory.Scope, hosts []inventory.Host) *value.Names {
 	return addNames(names, hosts)
 }
 
+// joinNames returns new Names that know all that these do.
+func joinNames(all ...*value.Names) *value.Names {
+	joined := new(value.Names)
+	for _, names := range all {
+		joined.Join(names)
+	}
+	return joined
+}
+
 func addNames(names *value.Names, hosts []inventory.Host) *value.Names {
 	for _, host := range hosts {
 		names.Add(host.Vars, host.Groups)

@@ -32,6 +32,8 @@ type FromAnsible struct {
 	// SSH are the flags with which the hosts will be dialled. They take the place of settings that do the same.
 	SSH    remote.Flags
 	Places Places
+	// Unmanaged is as in Host.
+	Unmanaged bool
 }
 
 // Type implements Stage.
@@ -44,7 +46,7 @@ type ansibleGroup struct {
 }
 
 func (g FromAnsible) source() source {
-	return source{name: g.Path, vars: g.Vars, groups: g.Groups, places: g.Places}
+	return source{name: g.Path, vars: g.Vars, groups: g.Groups, places: g.Places, unmanaged: g.Unmanaged}
 }
 
 func (g FromAnsible) generate(ctx context.Context, options Options, to sink) error {

@@ -39,6 +39,10 @@ type Options struct {
 	// Reachable, if set, is asked about each host, by name, that those
 	// three would probe. An answer that is known is taken, and nothing is dialled.
 	Reachable func(host string) (reachable, known bool)
+	// Other finds the hosts of the file that a FromOther names. It is needed only for that.
+	Other func(ctx context.Context, id string) (Borrowed, error)
+	// Known, if set, holds more names that a filter may read, though no host here has them.
+	Known *value.Names
 	// Parallel is how many hosts a filter logs in to, looks up or runs a command
 	// for at once; one, if zero.
 	Parallel int
@@ -92,6 +96,7 @@ func Collect(ctx context.Context, stages []Stage, options Options) (*Inventory, 
 	options.ports = new(parallel.Memo[error])
 	c := &collector{Options: options, stages: stages, names: new(value.Names)}
 	c.names.Add(options.Scope.Vars(), nil)
+	c.names.Join(options.Known)
 	for i, stage := range stages {
 		var err error
 		switch work := stage.(type) {

@@ -125,6 +125,13 @@ func (f IfSSH) probe(ctx context.Context, options Options, hosts []Host) ([]prob
 }
 
 func (f IfSSH) run(ctx context.Context, dialer *remote.Dialer, host Host) (remote.Outcome, error) {
+	if console := dialer.Console(host.Target); console != nil {
+		defer console.Close()
+		if f.Script == "" || f.Script == "true" {
+			return remote.Outcome{}, errors.New(`the host has shell = "none", so give this filter a cmd that the host knows`)
+		}
+		return console.Ask(ctx, remote.Command{Script: strings.TrimSpace(f.Script), Timeout: filterTimeout})
+	}
 	shell, err := dialer.Open(ctx, host.Target)
 	if err != nil {
 		return remote.Outcome{}, err

@@ -86,7 +86,7 @@ func readWords(text string, add func(entry) error) error {
 }
 
 func (g FromList) source() source {
-	return source{name: cmp.Or(g.Places.Stage, g.Type()), vars: g.Vars, groups: g.Groups, places: g.Places}
+	return source{name: cmp.Or(g.Places.Stage, g.Type()), vars: g.Vars, groups: g.Groups, places: g.Places, unmanaged: g.Unmanaged}
 }
 
 // FromCommand takes hosts from what a local shell command prints.
@@ -98,13 +98,15 @@ type FromCommand struct {
 	Vars    Vars
 	Groups  []string
 	Places  Places
+	// Unmanaged is as in Host.
+	Unmanaged bool
 }
 
 // Type implements Stage.
 func (FromCommand) Type() string { return "gen/bash" }
 
 func (g FromCommand) source() source {
-	return source{name: "output", vars: g.Vars, groups: g.Groups, places: g.Places, isTable: true, isOutput: true}
+	return source{name: "output", vars: g.Vars, groups: g.Groups, places: g.Places, unmanaged: g.Unmanaged, isTable: true, isOutput: true}
 }
 
 func (g FromCommand) generate(ctx context.Context, options Options, to sink) error {
@@ -134,13 +136,15 @@ type FromFile struct {
 	Vars   Vars
 	Groups []string
 	Places Places
+	// Unmanaged is as in Host.
+	Unmanaged bool
 }
 
 // Type implements Stage.
 func (FromFile) Type() string { return "gen/file" }
 
 func (g FromFile) source() source {
-	return source{name: g.Path, vars: g.Vars, groups: g.Groups, places: g.Places, isTable: true}
+	return source{name: g.Path, vars: g.Vars, groups: g.Groups, places: g.Places, unmanaged: g.Unmanaged, isTable: true}
 }
 
 func (g FromFile) format() Format {

@@ -22,6 +22,10 @@ type Host struct {
 	Vars   Vars
 	// Groups is sorted.
 	Groups []string
+	// Unmanaged is whether it is only read: expressions and templates see it, and nothing is done to it.
+	Unmanaged bool
+	// inherited are the [vars] of the files that FromOther took it from.
+	inherited Vars
 
 	// origins are the mentions that gave it something, in order, and scope has its other vars' places.
 	origins []origin

@@ -14,6 +14,8 @@ type sink struct {
 	add func(entry) error
 	// declare tells of vars and groups that the inventory knows of, though no host may have them.
 	declare func(vars map[string]any, groups []string)
+	// lose tells of a host that another file's filter has found down.
+	lose func(ProbedOut)
 	// replaces reports whether a heading is spelt exactly as a var of the file is, such as APP_ENV. The column then sets that too.
 	replaces func(heading string) bool
 }
@@ -46,7 +48,11 @@ func (c *collector) generate(ctx context.Context, index int, work generator) err
 		replaced: c.withoutOverridden(defaults.Under(from.vars)), overruled: map[string]Host{}, reached: map[string]bool{},
 	}
 	c.names.Add(from.vars, from.groups)
-	err := work.generate(ctx, c.Options, sink{declare: c.names.Add, replaces: func(heading string) bool { return in.replaced[heading] != nil }, add: func(found entry) error {
+	lose := func(out ProbedOut) {
+		out.Vars, out.Groups, out.Unmanaged = from.vars.Under(out.Vars), joinGroups(out.Groups, from.groups), from.unmanaged
+		c.probedOut = append(c.probedOut, out)
+	}
+	err := work.generate(ctx, c.Options, sink{declare: c.names.Add, lose: lose, replaces: func(heading string) bool { return in.replaced[heading] != nil }, add: func(found entry) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -78,7 +84,8 @@ func (in *intake) take(found entry) error {
 		found.breakRespelled(mention)
 	}
 	in.names.Add(own, host.Groups)
-	host.Vars, host.origins = in.source.vars.Under(own), []origin{mention}
+	in.names.Add(host.inherited, nil)
+	host.Vars, host.origins, host.Unmanaged = in.source.vars.Under(own), []origin{mention}, in.source.unmanaged
 	if host.Groups == nil {
 		host.Groups = in.source.groups
 	} else {

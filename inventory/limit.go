@@ -62,7 +62,7 @@ type hostIndex struct {
 func newHostIndex(hosts []Host) hostIndex {
 	x := hostIndex{byName: map[string][]int{}, byAlias: map[string][]int{}, byGroup: map[string][]int{}}
 	for i, host := range hosts {
-		x.byName[host.Name], x.names = []int{i}, append(x.names, host.Name)
+		x.byName[host.Name], x.names = append(x.byName[host.Name], i), append(x.names, host.Name)
 		for _, alias := range []string{canonicalName(host.Name).Host, strings.ToLower(host.Name), strings.ToLower(host.Target.Host)} {
 			x.byAlias[alias] = append(x.byAlias[alias], i)
 		}

@@ -18,6 +18,8 @@ type FromList struct {
 	Vars     Vars
 	Groups   []string
 	Places   Places
+	// Unmanaged is as in Host.
+	Unmanaged bool
 }
 
 // Type implements Stage.

@@ -39,6 +39,10 @@ func (h *Host) merge(name remote.Target, later Host) error {
 	}
 	h.Target.User, h.Target.Port = cmp.Or(h.Target.User, later.Target.User), cmp.Or(h.Target.Port, later.Target.Port)
 	h.Target.Refusal = cmp.Or(h.Target.Refusal, later.Target.Refusal)
+	if h.Unmanaged && !later.Unmanaged { // and is reached as that mention says
+		h.Unmanaged, h.Target.Via = false, later.Target.Via
+	}
+	h.inherited = joinVars(h.Name, h.inherited, later.inherited)
 	h.Vars, h.Groups = later.Vars.Under(h.Vars), joinGroups(h.Groups, later.Groups)
 	if h.Target != before.Target || len(h.Vars) > len(before.Vars) {
 		h.origins = append(h.origins, later.origins...)

@@ -18,10 +18,11 @@ type Places struct {
 // source is what all the hosts of one generator have in common.
 type source struct {
 	// name is that of the file or the output that lists them.
-	name   string
-	vars   Vars
-	groups []string
-	places Places
+	name      string
+	vars      Vars
+	groups    []string
+	places    Places
+	unmanaged bool
 	// isTable is whether a text may stand for a list or a table, as in a cell.
 	isTable bool
 	// isOutput is whether the name is the same for other generators.

@@ -77,12 +77,12 @@ func (c *collector) forgetUnmatched(match IfMatch) {
 	c.probedOut = kept
 }
 
-// stillProbedOut leaves out those that a later generator has brought back, and names each other once.
+// stillProbedOut leaves out those that a later generator has brought back or that are only read, and names each other once.
 func (c *collector) stillProbedOut() []ProbedOut {
 	seen := map[string]bool{}
 	return slices.DeleteFunc(c.probedOut, func(out ProbedOut) bool {
 		repeated := seen[out.Name]
-		seen[out.Name] = true
-		return repeated || c.all.find(canonicalName(out.Name), out.Target.Port) != nil
+		seen[out.Name] = repeated || !out.Unmanaged
+		return repeated || out.Unmanaged || c.all.find(canonicalName(out.Name), out.Target.Port) != nil
 	})
 }

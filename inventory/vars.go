@@ -138,10 +138,10 @@ func (s Scope) Apply(hosts []Host) []Host {
 	}
 	applied := make([]Host, len(hosts))
 	for i, host := range hosts {
-		if len(host.Vars) == 0 {
+		if len(host.Vars)+len(host.inherited) == 0 {
 			host.Vars = common
 		} else {
-			host.Vars = s.Defaults.Under(host.Vars).Under(overrides)
+			host.Vars = host.defaults(s.Defaults).Under(host.Vars).Under(overrides)
 		}
 		host.scope = &s
 		applied[i] = host

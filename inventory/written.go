@@ -57,6 +57,8 @@ func (w *Written) Read(stages []Stage, files Files) {
 				stage.Format, stage.Path = stage.format(), path
 				_ = stage.generate(context.Background(), Options{}, w.sinkFor(stage.source()))
 			}
+		case FromOther:
+			w.readOther(stage, files)
 		case FromAnsible:
 			for name, found := range readAnsibleFiles(stage, files) {
 				w.add(name, stage.source(), found)

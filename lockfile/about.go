@@ -20,6 +20,8 @@ type About struct {
 	Locked []string
 	// Adopts names the steps that an adoption locks.
 	Adopts []string
+	// After is, in a task's ledger, the last turn that the file's own had.
+	After int
 }
 
 // String returns the line.
@@ -37,6 +39,9 @@ func (a About) String() string {
 	}
 	add("locked", strings.Join(a.Locked, "+"))
 	add("adopts", strings.Join(a.Adopts, "+"))
+	if a.After > 0 {
+		add("after", strconv.Itoa(a.After))
+	}
 	add("note", a.Note)
 	return line
 }
@@ -56,6 +61,8 @@ func parseAbout(fields []string) (a About) {
 			a.Locked = strings.Split(value, "+")
 		case "adopts":
 			a.Adopts = strings.Split(value, "+")
+		case "after":
+			a.After, _ = strconv.Atoi(value) // it only orders a history
 		case "note":
 			a.Note = value
 		}

@@ -14,6 +14,8 @@ type History struct {
 	// Claim is whether a blank host may be taken.
 	Claim bool
 	Steps []Step
+	// Task is set if the steps are a task's.
+	Task Task
 	// Committed is the date of the file's git commit, if it has one.
 	Committed time.Time
 	// Checkout is the file's git history. Without it, only dates tell an old file.
@@ -87,6 +89,7 @@ const (
 	OtherGeneration Reason = "other-generation"
 	Busy            Reason = "busy"
 	Interrupted     Reason = "interrupted"
+	Unfinished      Reason = "unfinished" // it is marked by another task or id; or, for a task, by a provision
 	Moved           Reason = "moved"
 	Unclaimed       Reason = "unclaimed"
 	Edited          Reason = "edited"
@@ -155,12 +158,16 @@ func Decide(h History, l *Ledger) Decision {
 		return conclude(Skip, OtherGeneration, "")
 	case l.Mark != nil && l.Mark.Alive && l.Mark.Run != h.Run:
 		return conclude(Refuse, Busy, "")
-	case l.Turn.Alive:
+	case l.LiveTurn().Alive:
 		return conclude(Wait, "", "")
 	case adoption != nil:
 		return conclude(Refuse, Interrupted, "")
 	case l.Turn.Open != nil && !l.Turn.Open.Lock.Repeatable:
 		return conclude(Refuse, Interrupted, l.Turn.Open.Step)
+	case l.Outer != nil && l.Outer.IsInterrupted(): // which the turn of a mark would hide
+		return conclude(Refuse, Interrupted, "")
+	case l.awaitsOtherRun(h.Task) && (l.Generation != "" || h.Claim):
+		return conclude(Refuse, Unfinished, "")
 	case l.LeftBehind != nil && !h.AllowMoved:
 		return conclude(Refuse, Moved, "")
 	case l.Generation == "" && !h.Claim:

@@ -37,6 +37,10 @@ type Entry struct {
 	// Generation is the host's at the time, if that is known.
 	Generation string
 	Turn       int
+	// Task is zero for one of the file's own steps. Otherwise Turn counts within the task's ledger.
+	Task Task
+
+	after int // as in About
 }
 
 // Journal makes entries of a ledger's turns. Give it each with Add, in order, and then call Close.

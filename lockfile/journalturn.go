@@ -108,7 +108,7 @@ func (r *turnReader) add(step string, result Result, detail string, lock Lock) {
 	entry := Entry{
 		Time: cmp.Or(lock.Started, r.holder.Since), Step: step, Result: result, Detail: detail,
 		Operator: cmp.Or(r.about.Operator, lock.Operator, r.holder.Operator), Commit: lock.Commit,
-		Dirty: r.about.Dirty, Note: r.about.Note, Generation: r.generation, Turn: r.number,
+		Dirty: r.about.Dirty, Note: r.about.Note, Generation: r.generation, Turn: r.number, after: r.about.After,
 	}
 	if entry.Dirty == nil && entry.Commit == "" { // there was no checkout
 		entry.Dirty = new(false)

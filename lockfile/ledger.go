@@ -25,6 +25,8 @@ type Snapshot struct {
 	TurnText string
 	// TurnAlive and MarkAlive are what the host found of their processes.
 	TurnAlive, MarkAlive bool
+	// LayerTask is as in Ledger.
+	LayerTask *LayerTask
 }
 
 // Ledger is what a host says has run on it.
@@ -41,6 +43,11 @@ type Ledger struct {
 	Unnoted []string
 	// Mark is the rollout's mark, if there is one.
 	Mark *Holder
+	// MarkedBy is the task whose mark that is, or zero. LayerTask is set if another layer has such a mark.
+	MarkedBy  TaskMark
+	LayerTask *LayerTask
+	// Outer is set in a task's ledger, and is the file's own.
+	Outer *Ledger
 	// Damage, if set, is why nothing else here can be trusted.
 	Damage *Damage
 
@@ -83,10 +90,11 @@ func Read(snapshot Snapshot) *Ledger {
 	}
 	broken := l.readLocks(snapshot)
 	l.readTurn(snapshot)
+	l.LayerTask = snapshot.LayerTask
 	if text, marked := snapshot.Files["rolling"]; marked {
 		mark, _ := ParseHolder(text) // whatever it says, the host may be drained
 		mark.Alive = snapshot.MarkAlive
-		l.Mark = &mark
+		l.Mark, l.MarkedBy = &mark, ParseTaskMark(text)
 	}
 	if !l.Turn.Alive && l.Turn.Adoption == nil { // else the locks are on the move
 		l.checkLocks(snapshot, broken)

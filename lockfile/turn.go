@@ -45,6 +45,7 @@ type Leader struct {
 // Turn is the end of the latest record in turns/. After its holder's line:
 //
 //	about FIELD...          see [About]
+//	task NAME ID FILE       see [TaskMark]
 //	torn STEP               half of its lock was written, and is about to be removed
 //	begin STEP FIELD...     the step is about to start
 //	pid PID START           its process

@@ -35,6 +35,9 @@ func (r *run) peerLocks(ctx context.Context, generation string) func() map[strin
 		ctx, cancel := r.options.Operator.UntilStopped(ctx)
 		defer cancel()
 		for i, locks := range parallel.MapInSlots(ctx, r.engine.options.Parallel, peers, func(ctx context.Context, peer inventory.Host) map[string]bool {
+			if peer.Unmanaged {
+				return nil
+			}
 			login, err := r.options.Dial(ctx, peer.Target)
 			if err != nil {
 				return nil

@@ -50,11 +50,16 @@ func (e *Engine) Provision(ctx context.Context) []Result {
 	if groundwork := e.options.Groundwork; groundwork != nil {
 		r.options.HasGroundwork = groundwork.Pending
 	}
-	return (&rollout.Rollout{
-		Policy: *policy, Program: e.program, Cluster: r.cluster, Host: r.options, Parallel: e.options.Parallel,
+	return r.rollout(ctx, *policy).Run(ctx, e.hosts)
+}
+
+func (r *run) rollout(ctx context.Context, policy Rollout) *rollout.Rollout {
+	e := r.engine
+	return &rollout.Rollout{
+		Policy: policy, Program: e.program, Cluster: r.cluster, Host: r.options, Parallel: e.options.Parallel,
 		Descriptors: e.options.Dialer.Descriptors(), Verify: e.options.Verify, Missing: e.options.Missing, Dropped: r.judgeDropped(ctx),
-		Groundwork: e.options.Groundwork,
-	}).Run(ctx, e.hosts)
+		Groundwork: e.options.Groundwork, Order: e.options.Order,
+	}
 }
 
 // rolloutPolicy returns nil if the hosts are not changed in batches.

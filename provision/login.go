@@ -20,17 +20,17 @@ type loginFunc func(context.Context, remote.Target) (hostRunner, error)
 
 func loginWith(dialer *remote.Dialer, spec Spec) loginFunc {
 	return func(ctx context.Context, target remote.Target) (hostRunner, error) {
-		shell, err := dialer.Open(ctx, target)
+		open := dialer.Open
+		if spec.Sudo {
+			open = dialer.OpenAsRoot
+		}
+		shell, err := open(ctx, target)
 		if err != nil {
 			return nil, err
 		}
-		if spec.Sudo {
-			if err := shell.Elevate(); err != nil {
-				shell.Close()
-				return nil, err
-			}
-		}
-		return runner.New(shell, spec.StateDir), nil
+		login := runner.New(shell, spec.StateDir)
+		login.EnterTask(spec.Task.Task, spec.Generation)
+		return login, nil
 	}
 }
 

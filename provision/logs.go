@@ -16,6 +16,8 @@ import (
 // Log is one that is about to be copied.
 type Log struct {
 	Host, Step string
+	// Task is the one that the step is of, or zero.
+	Task lockfile.Task
 	// Needs has the marks of the secrets that it may hold.
 	Needs []mask.Mark
 	// Inputs is set where the ledger does not say which those are. It is the mark of all that the step was given.
@@ -31,13 +33,14 @@ func (e *Engine) InputMarks() (marks []mask.Mark) {
 }
 
 // Logs copies a step's output from each host to the writer that open returns
-// for it. With no step, it is the one that began last on that host. A host
+// for it: the latest of that name, whether it is the file's own or a task's, and with no step
+// the latest of all. Either field of among, if set, chooses only from such tasks. A host
 // without such a log is Pending. After a lost connection open is called again,
 // and the copy goes on where it was.
-func (e *Engine) Logs(ctx context.Context, step string, open func(Log) io.Writer) []Result {
+func (e *Engine) Logs(ctx context.Context, step string, among lockfile.Task, open func(Log) io.Writer) []Result {
 	r := e.newRun()
 	defer r.close()
-	return r.eachHost(ctx, func(h *host.Run) func() error { return (&logCopier{run: h, step: step, open: open}).copy })
+	return r.eachHost(ctx, func(h *host.Run) func() error { return (&logCopier{run: h, step: step, among: among, open: open}).copy })
 }
 
 // logCopier copies one log from one host.
@@ -46,6 +49,9 @@ type logCopier struct {
 	step string
 	open func(Log) io.Writer
 
+	among lockfile.Task
+	// task has the log, once that has been looked for.
+	task   *lockfile.Task
 	cursor runner.LogCursor
 }
 
@@ -56,6 +62,12 @@ func (c *logCopier) copy() error {
 		return err
 	} else if state.Decision.Reason == lockfile.OtherGeneration || state.Damage != nil && state.Damage.Unreadable {
 		return h.Decline(state)
+	}
+	if state, err = c.enterTask(state); err != nil {
+		return err
+	} else if c.task.IsZero() && !c.among.IsZero() {
+		h.SetStatus(Pending, "no such task has a log of that here")
+		return nil
 	}
 	if c.step == "" {
 		if c.step, err = h.Runner().LatestStep(); err != nil {
@@ -70,8 +82,8 @@ func (c *logCopier) copy() error {
 	if err != nil {
 		return err
 	}
-	log := Log{Host: h.Bound().Host.Name, Step: c.step, Needs: program.ParseManifest(pasts[0].Manifest).LogNeeds()}
-	if pasts[0].Manifest == "" {
+	log := Log{Host: h.Bound().Host.Name, Step: c.step, Task: *c.task, Needs: program.ParseManifest(pasts[0].Manifest).LogNeeds()}
+	if pasts[0].Manifest == "" && c.task.IsZero() {
 		log.Inputs = mask.Mark(cmp.Or(program.Abridge(state.LastRun(c.step).Inputs), "unrecorded"))
 	}
 	c.cursor.To = c.open(log)
@@ -91,4 +103,21 @@ func (c *logCopier) copy() error {
 		h.SetStatus(Pending, fmt.Sprintf("step %s has no log here", c.step))
 	}
 	return nil
+}
+
+// enterTask goes on to the ledger of the task that has the log, if one has.
+func (c *logCopier) enterTask(outer host.Reading) (host.Reading, error) {
+	login := c.run.Runner()
+	if c.task == nil {
+		task, err := login.FindLog(c.step, c.among)
+		if err != nil {
+			return outer, err
+		}
+		c.task = &task
+	}
+	if c.task.IsZero() {
+		return outer, nil
+	}
+	login.EnterTask(*c.task, outer.Generation)
+	return c.run.ReadLedger()
 }

@@ -48,6 +48,8 @@ type Options struct {
 	// Verify checks hosts after each batch of a rollout, and before Adopt. It
 	// returns an error, or nil, for each.
 	Verify func(ctx context.Context, hosts []inventory.Host) []error
+	// Order, if set, places each of the hosts that a rollout is to change.
+	Order func(ctx context.Context, hosts []inventory.Host) []Place
 	// Gather asks a host for the facts that an expression reads. The login may be nil.
 	Gather func(ctx context.Context, host inventory.Host, facts []query.Fact, login *query.Login) query.Answers
 	// Withhold, if set, is asked before a once-step starts; if it says so, the
@@ -89,6 +91,9 @@ type Options struct {
 // Groundwork is the work of required programs that have no rollout of their own.
 type Groundwork = rollout.Groundwork
 
+// Place is where a host comes in a rollout.
+type Place = rollout.Place
+
 // Limits is who is in each of a program's steps with a Parallel, and who has failed there.
 type Limits = cluster.Limits
 
@@ -104,4 +109,6 @@ type Requirement struct {
 	// Foreseen holds the hosts that are taken to meet it, and Unfinished those that
 	// are taken not to, whatever their ledgers say.
 	Foreseen, Unfinished map[string]bool
+	// Met holds those that have just been found to meet it, and need not be read again.
+	Met map[string]bool
 }

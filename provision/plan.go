@@ -16,15 +16,28 @@ func (e *Engine) Plan(ctx context.Context) []Result {
 	r := e.newRun()
 	defer r.close()
 	r.options.Failures.EvenIfDue = e.options.Limits == nil // the plan of groundwork is acted on
+	if !e.program.Spec.Task.IsZero() {
+		return r.rollout(ctx, *e.rolloutPolicy()).Preview(ctx, e.hosts, e.planHost)
+	}
 	results := r.together(ctx, cluster.ToPlan, func(run *host.Run, peers host.Peers) Result {
-		run.DryRun(peers, e.explain)
-		result := run.Result()
-		if e.options.Diff {
-			showLets(result.Steps, run.Bound())
-		}
-		return result
+		return e.planHost(run, peers, func(host.Findings) error { return nil })
 	})
 	return append(results, r.judgeDropped(ctx)...)
+}
+
+// planHost is a rollout.DryRun.
+func (e *Engine) planHost(run *host.Run, peers host.Peers, then func(host.Findings) error) Result {
+	run.DryRun(peers, func(found host.Findings) error {
+		if err := then(found); err != nil {
+			return err
+		}
+		return e.explain(found)
+	})
+	result := run.Result()
+	if e.options.Diff {
+		showLets(result.Steps, run.Bound())
+	}
+	return result
 }
 
 // explain adds to each pending step why it would run, and what it would do.

@@ -49,32 +49,35 @@ type Fault = outcome.Fault
 
 // The faults.
 const (
-	StepExited     = outcome.StepExited     // with a failure, or at its timeout
-	StepKilled     = outcome.StepKilled     // a repeatable step has no result
-	StepUnrecorded = outcome.StepUnrecorded // a step ended, and its result could not be written
-	StepUnseen     = outcome.StepUnseen     // the host was lost while a step was under way
-	Refusal        = outcome.Refusal        // see Result.Reason
-	NewerLedger    = outcome.NewerLedger    // a later release wrote it
-	NoAccess       = outcome.NoAccess       // the account may not read or write what it must
-	DiskFull       = outcome.DiskFull
-	ReadOnlyDisk   = outcome.ReadOnlyDisk
-	RebootFailed   = outcome.RebootFailed
-	HookFailed     = outcome.HookFailed
-	VerifyFailed   = outcome.VerifyFailed
-	Unverified     = outcome.Unverified    // adopt's tests did not pass
-	HostFault      = outcome.HostFault     // anything else that the host could not do
-	HostMissing    = outcome.HostMissing   // a rollout left it marked, and it is not in the inventory
-	WritesLost     = outcome.WritesLost    // a step exited 0, and a disk did not take what was written
-	LedgerGone     = outcome.LedgerGone    // a step removed the ledger, or mounted over it
-	Blocked        = outcome.Blocked       // a step cannot have what it needs, perhaps of Problem.Host
-	HostBehind     = outcome.HostBehind    // it reads Problem.Host, which lacks a step and is not in the run or batch
-	MachineGone    = outcome.MachineGone   // a fleet step's attempt has no result, and its machine is gone; Problem.Host has its note
-	NoHostFits     = outcome.NoHostFits    // a fleet step's When holds for no host in the run or batch
-	HostDropped    = outcome.HostDropped   // a filter has dropped Problem.Host, which a rollout or a step cannot do without
-	HostUnread     = outcome.HostUnread    // Problem.Host cannot be read, and so may be in a step with a Parallel
-	OtherLayerOut  = outcome.OtherLayerOut // another layer's rollout has yet to finish on the host, or on Problem.Host
-	StepMoved      = outcome.StepMoved     // a once-step has run under a ledger that this one takes it from
-	StillDrifted   = outcome.StillDrifted  // a repeatable step has drifted again in the run that repaired it
+	StepExited        = outcome.StepExited     // with a failure, or at its timeout
+	StepKilled        = outcome.StepKilled     // a repeatable step has no result
+	StepUnrecorded    = outcome.StepUnrecorded // a step ended, and its result could not be written
+	StepUnseen        = outcome.StepUnseen     // the host was lost while a step was under way
+	Refusal           = outcome.Refusal        // see Result.Reason
+	NewerLedger       = outcome.NewerLedger    // a later release wrote it
+	NoAccess          = outcome.NoAccess       // the account may not read or write what it must
+	DiskFull          = outcome.DiskFull
+	ReadOnlyDisk      = outcome.ReadOnlyDisk
+	RebootFailed      = outcome.RebootFailed
+	HookFailed        = outcome.HookFailed
+	VerifyFailed      = outcome.VerifyFailed
+	Unverified        = outcome.Unverified        // adopt's tests did not pass
+	HostFault         = outcome.HostFault         // anything else that the host could not do
+	HostMissing       = outcome.HostMissing       // a rollout left it marked, and it is not in the inventory
+	WritesLost        = outcome.WritesLost        // a step exited 0, and a disk did not take what was written
+	LedgerGone        = outcome.LedgerGone        // a step removed the ledger, or mounted over it
+	Blocked           = outcome.Blocked           // a step cannot have what it needs, perhaps of Problem.Host
+	HostBehind        = outcome.HostBehind        // it reads Problem.Host, which lacks a step and is not in the run or batch
+	MachineGone       = outcome.MachineGone       // a fleet step's attempt has no result, and its machine is gone; Problem.Host has its note
+	NoHostFits        = outcome.NoHostFits        // a fleet step's When holds for no host in the run or batch
+	HostDropped       = outcome.HostDropped       // a filter has dropped Problem.Host, which a rollout or a step cannot do without
+	HostUnread        = outcome.HostUnread        // Problem.Host cannot be read, and so may be in a step with a Parallel
+	OtherLayerOut     = outcome.OtherLayerOut     // another layer's rollout has yet to finish on the host, or on Problem.Host
+	StepMoved         = outcome.StepMoved         // a once-step has run under a ledger that this one takes it from
+	StillDrifted      = outcome.StillDrifted      // a repeatable step has drifted again in the run that repaired it
+	TaskUnfinished    = outcome.TaskUnfinished    // Problem.Task has marked the host, and has yet to finish there
+	ProvisionInTheWay = outcome.ProvisionInTheWay // a task waits for something about the file's own steps to be settled
+	TaskDamaged       = outcome.TaskDamaged       // the ledger of a task's id is damaged
 )
 
 // Problem is why a host failed or was refused.
@@ -124,6 +127,7 @@ const (
 	HostEnded  = outcome.HostEnded  // Result
 	BatchBegan = outcome.BatchBegan // Batch, Batches, Text; Host is ""
 	Waiting    = outcome.Waiting    // Text: why the host waits for others, or "" once it goes on
+	Pausing    = outcome.Pausing    // Text; Host is ""
 )
 
 // Event is something that happened during a run.

@@ -26,7 +26,7 @@ type run struct {
 func (e *Engine) newRun() *run {
 	o := e.options
 	by := operator.New(operator.Options{
-		Name: o.Operator, Commit: o.Commit, Committed: o.Committed, Note: o.Note, Dirty: o.Dirty,
+		Name: o.Operator, Commit: o.Commit, Committed: o.Committed, Note: o.Note, Dirty: o.Dirty, Task: e.program.Spec.Task,
 		Patience: o.Dialer.Silence(), Stop: o.Stop, MayStart: o.MayStart, Events: o.Events,
 	})
 	login, rollsOut := e.login(o.Dialer, e.program.Spec), e.rolloutPolicy() != nil
@@ -56,7 +56,7 @@ func (e *Engine) listed() []inventory.Host {
 
 func (e *Engine) requirement(r Requirement) host.Requirement {
 	login := e.login(cmp.Or(r.Dialer, e.options.Dialer), r.Program.compiled.Spec)
-	return host.Requirement{Required: r.compiled(), Dial: login.forHost, OtherLogin: r.Dialer != nil, Foreseen: r.Foreseen, Unfinished: r.Unfinished}
+	return host.Requirement{Required: r.compiled(), Dial: login.forHost, OtherLogin: r.Dialer != nil, Met: r.Met, Foreseen: r.Foreseen, Unfinished: r.Unfinished}
 }
 
 // lacks names a requirement that this run knows to be pending or unfinished on a host.

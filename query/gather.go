@@ -50,12 +50,15 @@ func Gather(ctx context.Context, hosts []inventory.Host, facts []Fact, options O
 	}
 	return parallel.MapInSlots(ctx, options.Parallel, hosts, func(ctx context.Context, host inventory.Host) Answers {
 		answers := Answers{Host: host, Facts: map[string]any{}, Errors: map[string]error{}}
-		if options.Login != nil {
+		console := options.Dialer.Console(host.Target)
+		if console != nil {
+			answers.Err = answers.gatherFromConsole(ctx, console, facts)
+		} else if options.Login != nil {
 			answers.Err = answers.gatherSharing(ctx, options.Dialer, options.Login, facts)
 		} else {
 			answers.Err = answers.gather(ctx, options.Dialer, nil, facts)
 		}
-		if answers.Err == nil && options.StateDialer != nil {
+		if answers.Err == nil && options.StateDialer != nil && console == nil {
 			if err := answers.gather(ctx, options.StateDialer, nil, generation); err != nil {
 				answers.Errors["gen"] = err
 			}
@@ -159,14 +162,18 @@ func (a *Answers) ask(shell *remote.Shell, facts []Fact) error {
 	}
 	outcomes, err := shell.Batch(commands)
 	for i, outcome := range outcomes {
-		if value, err := facts[i].value(outcome); err != nil {
-			a.Errors[facts[i].Name] = err
-		} else {
-			a.Facts[facts[i].Name] = value
-		}
+		a.record(facts[i], outcome)
 	}
 	if _, connection := errors.AsType[*remote.Error](err); err != nil && !connection && len(outcomes) < len(facts) {
 		return fmt.Errorf("fact %s: %w", facts[len(outcomes)].Name, err)
 	}
 	return err
+}
+
+func (a *Answers) record(fact Fact, outcome remote.Outcome) {
+	if value, err := fact.value(outcome); err != nil {
+		a.Errors[fact.Name] = err
+	} else {
+		a.Facts[fact.Name] = value
+	}
 }

@@ -47,6 +47,12 @@ var background = regexp.MustCompile(`[^&<>|]&([^&>]|$)|\bsetsid\b`)
 // which could write into the output of the next command unnoticed.
 func (c Command) detaches() bool { return !c.Silent && background.MatchString(c.Script) }
 
+func (c Command) timedOut() error { return fmt.Errorf("timed out after %s", c.Timeout) }
+
+func (c Command) tooMuch() error {
+	return fmt.Errorf("printed more than the limit of %g MiB", float64(c.Limit)/(1<<20))
+}
+
 // Outcome is how a Command ended.
 type Outcome struct {
 	Status int
@@ -80,6 +86,9 @@ func (s *Shell) Batch(commands []Command) (outcomes []Outcome, err error) {
 		var more []Outcome
 		more, err = s.runUntilKill(next)
 		outcomes = append(outcomes, more...)
+	}
+	if err != nil && s.Borrowed() { // what is left of the batch would take the next borrower's requests
+		s.drop()
 	}
 	return outcomes, err
 }
@@ -141,11 +150,11 @@ func (s *Shell) runUntilKill(commands []Command) ([]Outcome, error) {
 func (s *Shell) awaitFinish(mayLeaveProcesses bool) error {
 	inTime := func() bool { return true }
 	if mayLeaveProcesses {
-		inTime = time.AfterFunc(s.options.silence/5, s.Close).Stop
+		inTime = time.AfterFunc(s.options.silence/5, s.drop).Stop
 	}
 	_, err := s.Receive(io.Discard)
 	if !inTime() {
-		s.Close()
+		s.drop()
 		return ErrStrays
 	}
 	return err
@@ -171,7 +180,7 @@ func (s *Shell) outcomeOf(command Command) (outcome Outcome, killed bool, err er
 	}
 	waitLimit := cmp.Or(command.Timeout, math.MaxInt64/2)
 	timeout := time.AfterFunc(waitLimit, kill)
-	unkillable := time.AfterFunc(waitLimit+s.options.silence, s.Close)
+	unkillable := time.AfterFunc(waitLimit+s.options.silence, s.drop)
 	reply, err = s.expect(commandExited, stdout)
 	late := !timeout.Stop()
 	if late {
@@ -181,12 +190,12 @@ func (s *Shell) outcomeOf(command Command) (outcome Outcome, killed bool, err er
 	exited := parseExited(reply)
 	outcome = Outcome{Status: exited.status, Stdout: stdout.Bytes()}
 	if command.Limit > 0 && stdout.Overflowed() {
-		outcome.Err = fmt.Errorf("printed more than the limit of %g MiB", float64(command.Limit)/(1<<20))
+		outcome.Err = command.tooMuch()
 	} else if late {
-		outcome.Err = fmt.Errorf("timed out after %s", command.Timeout)
+		outcome.Err = command.timedOut()
 	}
 	if !unkillable.Stop() {
-		s.Close()
+		s.drop()
 		err = ErrStrays
 	} else if exited.killed {
 		err = s.awaitFinish(true)

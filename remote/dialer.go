@@ -32,7 +32,9 @@ type Dialer struct {
 	ssh      sshClient
 	reboots  *Reboots
 
-	flags      sshconfig.Flags
+	flags sshconfig.Flags
+	// added holds those of the flags that With has given, if it has been called.
+	added      *sshconfig.Flags
 	unattended bool
 	waiter     *Waiter // nil if no machine is waited for
 }
@@ -79,7 +81,7 @@ func onceEach(warn func(message string)) func(format string, args ...any) {
 // With returns a Dialer whose flags win over d's. Closing either closes both.
 func (d *Dialer) With(flags Flags) *Dialer {
 	derived := *d
-	derived.flags = flags.parsed.Then(d.flags)
+	derived.flags, derived.added = flags.parsed.Then(d.flags), new(flags.parsed.Then(*cmp.Or(d.added, &sshconfig.Flags{})))
 	return &derived
 }
 
@@ -123,18 +125,57 @@ func (d *Dialer) Descriptors() int {
 // Open logs in and starts a shell, which lasts until it is closed or ctx ends.
 // If sh does not start, it may be the first Receive that says so.
 func (d *Dialer) Open(ctx context.Context, target Target) (*Shell, error) {
+	return d.via(target).openAs(ctx, target, false)
+}
+
+// OpenAsRoot is Open, and then Shell.Elevate.
+func (d *Dialer) OpenAsRoot(ctx context.Context, target Target) (*Shell, error) {
+	shell, err := d.via(target).openAs(ctx, target, true)
+	if err != nil {
+		return nil, err
+	} else if err := shell.Elevate(); err != nil {
+		shell.drop()
+		shell.Close()
+		return nil, err
+	}
+	return shell, nil
+}
+
+var errNoShell = errors.New(`the host has shell = "none", so it takes only facts and commands of its own`)
+
+func (d *Dialer) openAs(ctx context.Context, target Target, root bool) (*Shell, error) {
+	switch pool, _ := ctx.Value(poolKey{}).(*Pool); {
+	case d.options.NoShell:
+		return nil, errNoShell
+	case pool != nil && target.Refusal == "":
+		return pool.borrow(ctx, d.wayTo(target), root, func(ctx context.Context) (*Shell, error) { return d.logIn(ctx, target) })
+	}
+	return d.logIn(ctx, target)
+}
+
+// wayTo is the same for two Dialers if they would log in to the target alike.
+func (d *Dialer) wayTo(target Target) string {
+	return fmt.Sprintln(target.String(), d.flags.Meaning(d.options.Dir), d.options.OpenSSH, d.options.Sudo)
+}
+
+func (d *Dialer) logIn(ctx context.Context, target Target) (*Shell, error) {
 	now := func(ctx context.Context) (*Shell, error) { return d.openNow(ctx, target) }
 	open := func(ctx context.Context) (*Shell, error) { return d.reboots.open(ctx, target, now) }
 	if d.unattended {
 		open = now
 	}
 	shell, err := d.waiter.open(ctx, target, open)
+	return shell, d.naming(target, err)
+}
+
+// naming has a failure say which host was asked for.
+func (d *Dialer) naming(target Target, err error) error {
 	if failure, ok := errors.AsType[*Error](err); ok {
 		own := *failure // other hosts may share a failure of a jump host, or of ssh -G
 		own.Target = d.commandLine(target)
-		return nil, &own
+		return &own
 	}
-	return shell, err
+	return err
 }
 
 // Reopen is Open in the place of an earlier shell of the target, which may be nil, and must not be used
@@ -144,11 +185,11 @@ func (d *Dialer) Reopen(ctx context.Context, target Target, earlier *Shell) (*Sh
 	if earlier == nil {
 		return d.Open(ctx, target)
 	}
-	if earlier.process.Next != nil {
+	if earlier.process.Next != nil && !earlier.Borrowed() {
 		earlier.release()
 		limit := deadline.New(ctx, earlier.options.silence)
 		defer limit.Stop()
-		if started, err := earlier.process.Next(limit); err == nil {
+		if started, err := earlier.process.Next(limit, ""); err == nil {
 			if shell, err := newShell(ctx, limit, started, earlier.options); err == nil {
 				return shell, nil
 			}
@@ -163,7 +204,7 @@ func (d *Dialer) openNow(ctx context.Context, target Target) (*Shell, error) {
 	if err := cmp.Or(context.Cause(ctx), target.Check()); err != nil {
 		return nil, err
 	}
-	host, err := d.client().Prepare(ctx, transport.Request{Target: target, Unattended: d.unattended, MayBeBooting: d.waiter != nil})
+	host, err := d.client().Prepare(ctx, transport.Request{Target: withoutVia(target), Unattended: d.unattended, MayBeBooting: d.waiter != nil})
 	if err != nil {
 		return nil, err
 	}

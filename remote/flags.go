@@ -1,6 +1,11 @@
 package remote
 
-import "github.com/sub/sub/remote/internal/sshconfig"
+import (
+	"cmp"
+	"strings"
+
+	"github.com/sub/sub/remote/internal/sshconfig"
+)
 
 // Flags are ssh's own command-line options. Where two set the same thing, the
 // first wins. The zero value sets nothing. Flags never change once made.
@@ -19,5 +24,10 @@ func (f Flags) Then(weaker Flags) Flags { return Flags{f.parsed.Then(weaker.pars
 // Args returns the flags as ssh's arguments: -l, -p, -i, -F or -o, each followed by its value.
 func (f Flags) Args() []string { return f.parsed.Args() }
 
-// NamesUser reports whether the flags say whom to log in as.
-func (f Flags) NamesUser() bool { return f.parsed.First("-l") != "" || f.parsed.First("user") != "" }
+// User returns whom the flags say to log in as, or "".
+func (f Flags) User() string { return cmp.Or(f.parsed.First("-l"), f.parsed.First("user")) }
+
+// Way returns what the flags say of where a host is: its port, and what lies on the way.
+func (f Flags) Way() string {
+	return strings.Join([]string{f.parsed.First("port"), f.parsed.First("proxyjump"), f.parsed.First("proxycommand")}, " ")
+}

@@ -14,7 +14,8 @@ func (d *Dialer) KnowsKeys(targets []Target) ([]bool, error) {
 	}
 	known := make([]bool, len(targets))
 	for i, target := range targets {
-		settings, err := d.resolver.Resolve(target, d.flags)
+		own := d.via(target)
+		settings, err := own.resolver.Resolve(withoutVia(target), own.flags)
 		if err != nil {
 			return nil, err
 		}

@@ -21,6 +21,10 @@ type Options struct {
 	Timeout time.Duration
 	// AcceptNew records the keys of unknown hosts. A changed key always fails.
 	AcceptNew bool
+	// NoShell is for hosts without a POSIX shell, such as routers. They take only a Console.
+	NoShell bool
+	// Ways, if set, holds those that targets name.
+	Ways *Ways
 	// OpenSSH drives the system's ssh instead of the built-in client.
 	OpenSSH bool
 	// Askpass is a program that calls AnswerAskpass first thing. With it, the

@@ -58,7 +58,7 @@ func (s *Shell) sendInput(input Input) error {
 		return n, writeErr
 	}), input, input.Size)
 	if err != nil && writeErr == nil { // a failed write shows in the answer
-		s.Close()
+		s.drop()
 		answered.Wait()
 		return fmt.Errorf("cannot read the input, so nothing was run: %w", err)
 	}
@@ -73,7 +73,7 @@ func (s *Shell) awaitInputReply(kind string) error {
 		err = fmt.Errorf("the input cannot be kept in a temporary file on the host, so nothing was run\n%s", said)
 	}
 	if err != nil {
-		s.Close()
+		s.drop()
 	}
 	return err
 }

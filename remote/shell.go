@@ -27,6 +27,13 @@ const stderrPartsBuffered = 64
 //
 // One goroutine may send while another receives. Close may be called by any.
 type Shell struct {
+	*session
+	// giveBack is set in one that is borrowed from a Pool.
+	giveBack func()
+}
+
+// session is the sh itself, which a Pool may lend to one Shell after another.
+type session struct {
 	options shellOptions
 	ctx     context.Context
 	process *transport.Process
@@ -36,6 +43,7 @@ type Shell struct {
 	// nextPrefix is sent before the next request.
 	nextPrefix string
 	isRoot     bool
+	defined    map[string]bool
 	// awaitGreeting waits for the shell's first reply. It is nil if that came before Open returned.
 	awaitGreeting func() error
 
@@ -45,7 +53,8 @@ type Shell struct {
 	closed      chan struct{}
 	// release stops the shell's own work, and leaves the connection open.
 	release func()
-	close   func()
+	// drop ends the connection too.
+	drop func()
 }
 
 // stderrPart is what one command wrote to standard error, and the first failure that watch.sh reported there.
@@ -66,20 +75,20 @@ type shellOptions struct {
 // reply only if the login may yet fail.
 func newShell(ctx context.Context, limit *deadline.Deadline, started *transport.Process, options shellOptions) (*Shell, error) {
 	marker := rand.Text()
-	shell := &Shell{
-		options: options, ctx: ctx, process: started,
+	shell := &Shell{session: &session{
+		defined: map[string]bool{}, options: options, ctx: ctx, process: started,
 		replies: frames{source: started.Stdout, marker: []byte(marker)},
 		// The marker is in two halves, so that listing the shell's functions does not forge a reply.
 		defineSay: fmt.Sprintf(`say() { printf '%%s%%s %%s\n' %s %s "$*"; }`, marker[:13], marker[13:]),
 		stderr:    buffer.NewTail(stderrKept), stderrGrew: make(chan struct{}, 1), stderrParts: make(chan stderrPart, stderrPartsBuffered),
 		closed: make(chan struct{}),
-	}
+	}}
 	unwatch := context.AfterFunc(ctx, started.End)
 	shell.release = sync.OnceFunc(func() {
 		unwatch()
 		close(shell.closed)
 	})
-	shell.close = sync.OnceFunc(func() {
+	shell.drop = sync.OnceFunc(func() {
 		shell.release()
 		started.End()
 	})
@@ -109,7 +118,7 @@ func (s *Shell) requestGreeting(limit *deadline.Deadline) (await func() error) {
 			limit.Stop()
 			return nil
 		}
-		defer s.Close()
+		defer s.drop()
 		if s.ctx.Err() != nil {
 			return context.Cause(s.ctx)
 		}
@@ -205,6 +214,7 @@ func (s *Shell) SendThenNest(request string) error {
 	err := s.Send(request + "\nread -r _ && sh; exit")
 	if err == nil {
 		s.nextPrefix = "\n" + s.defineSay + "\n"
+		clear(s.defined)
 	}
 	return err
 }
@@ -249,5 +259,17 @@ func (s *Shell) lost() error {
 	return &Error{Cause: Lost, Message: fmt.Sprintf("the shell on the host ended with status %d", status), Detail: s.stderr.String()}
 }
 
-// Close drops the connection. The shell sees the end of its input.
-func (s *Shell) Close() { s.close() }
+// Defined is for senders to note, by name, what they have defined in the shell. It is emptied when that is lost.
+func (s *Shell) Defined() map[string]bool { return s.defined }
+
+// Borrowed reports whether the shell is a Pool's, and so only for reading.
+func (s *Shell) Borrowed() bool { return s.giveBack != nil }
+
+// Close drops the connection, so that the shell sees the end of its input; or gives a borrowed shell back.
+func (s *Shell) Close() {
+	if s.Borrowed() {
+		s.giveBack()
+	} else {
+		s.drop()
+	}
+}

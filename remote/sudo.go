@@ -62,6 +62,7 @@ func (s *Shell) Elevate() error {
 	}
 	if err == nil {
 		s.isRoot = true
+		clear(s.defined)
 		s.stderr.Reset()
 		return s.Send(resetScript() + s.defineSay) // sudo may have set variables of its own
 	}
@@ -87,7 +88,7 @@ func (s *Shell) Elevate() error {
 func (s *Shell) answerSudo(ctx context.Context, name, prompt string) (failure *Error) {
 	defer func() {
 		if failure != nil {
-			s.Close()
+			s.drop()
 		}
 	}()
 	waitLimit := time.NewTimer(max(s.options.silence, slowestSudo))

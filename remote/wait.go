@@ -153,9 +153,9 @@ func openStarted(ctx, waiting context.Context, open openFunc) (*Shell, error) {
 		cancel()
 		return nil, err
 	}
-	closeShell := shell.close
-	shell.close = func() {
-		closeShell()
+	drop := shell.drop
+	shell.drop = func() {
+		drop()
 		cancel()
 	}
 	return shell, nil

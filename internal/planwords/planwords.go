@@ -2,6 +2,7 @@
 package planwords
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -12,6 +13,9 @@ import (
 )
 
 const filesListed = 30
+
+// ProbeLines is how many lines of a probe's output are shown.
+const ProbeLines = 20
 
 // Steps returns the steps that a pending host has something to do about.
 func Steps(result provision.Result, through string) []provision.StepResult {
@@ -39,7 +43,7 @@ func Details(step provision.StepResult) []Detail {
 	lets := maps.Clone(step.Vars)
 	for _, cause := range step.Causes {
 		if cause.Kind != provision.CauseFile {
-			details = append(details, newDetail(cause.String(), cause.Diff))
+			details = append(details, newDetail(cause.String(), cmp.Or(cause.Diff, quoted(cause.Output))))
 		} else if !listed[cause.Name] && cause.Change == provision.WasRemoved { // which is not to say from the host
 			files = append(files, newDetail(cause.Name+": no longer in the step", ""))
 		} else if !listed[cause.Name] {
@@ -56,6 +60,14 @@ func Details(step provision.StepResult) []Detail {
 		files = append(files[:filesListed], Detail{Line: "and " + plaintext.Counted(extra, "file") + " more"})
 	}
 	return append(details, files...)
+}
+
+// quoted marks the lines of a probe's output, so that none passes for a line of a diff.
+func quoted(output string) string {
+	if output == "" {
+		return ""
+	}
+	return "| " + strings.Join(plaintext.FirstLines(output, ProbeLines), "\n| ")
 }
 
 // Title says what the host does about a step, such as "run", and why.

@@ -44,6 +44,24 @@ func (n *Names) Add(vars map[string]any, groups []string) {
 	}
 }
 
+// Join learns all that another knows, which may be nil.
+func (n *Names) Join(other *Names) {
+	if other != nil {
+		n.Add(other.vars.sample(), slices.Collect(maps.Keys(other.groups)))
+	}
+}
+
+// sample returns a table that has these names.
+func (t nameTree) sample() map[string]any {
+	table := make(map[string]any, len(t))
+	for name, below := range t {
+		if table[name] = true; below != nil {
+			table[name] = below.sample()
+		}
+	}
+	return table
+}
+
 // MissingVar returns how much of a path, a var's name and then keys within it, ends in the first
 // name that is not known, and a hint at a known one. It returns no path if all are known.
 func (n *Names) MissingVar(path []string) (missing []string, hint string) {

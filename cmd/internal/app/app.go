@@ -6,9 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/sub/sub/cmd/internal/report"
@@ -39,7 +38,8 @@ func (c Console) stopped() bool { return parallel.Closed(c.Stop) }
 
 // Options is what the commands that read the file have in common.
 type Options struct {
-	File        string
+	// Files is empty for the default one.
+	Files       []string
 	Vars        []string
 	Limit       []string
 	Where       []string
@@ -66,41 +66,6 @@ func New(console Console, options Options) *App {
 	return &App{Console: console, Options: options, Printer: printer}
 }
 
-func (a *App) path(name string) string {
-	if a.Dir == "" || filepath.IsAbs(name) {
-		return name
-	}
-	return filepath.Join(a.Dir, name)
-}
-
-// Load reads and checks the file. Ctrl-C does not wait for it, since CUE can take long.
-func (a *App) Load() (*fleet.File, error) {
-	vars := map[string]string{}
-	for _, assignment := range a.Vars {
-		name, value, ok := strings.Cut(assignment, "=")
-		if !ok {
-			return nil, badInput("--var: %.80q is not name=value, with a name of letters, digits and _", assignment)
-		}
-		if earlier, twice := vars[name]; twice && earlier != value {
-			return nil, badInput("--var %.80s is given twice, with different values; give it once", name)
-		}
-		vars[name] = value
-	}
-	var file *fleet.File
-	loaded := make(chan error, 1)
-	go func() {
-		var err error
-		file, err = fleet.Load(a.path(a.File), fleet.LoadOptions{Vars: vars})
-		loaded <- err
-	}()
-	select {
-	case <-a.Stop:
-		return nil, fleet.ErrInterrupted
-	case err := <-loaded:
-		return file, err
-	}
-}
-
 func (a *App) fleetOptions(operation fleet.Operation) fleet.Options {
 	options := fleet.Options{
 		For: operation, HostPatterns: a.Hosts, Limit: a.Limit, Where: a.Where, Parallel: a.Parallel, AcceptNew: a.AcceptNew, AskSudoPassword: a.AskSudoPass,
@@ -116,20 +81,26 @@ func (a *App) fleetOptions(operation fleet.Operation) fleet.Options {
 	return options
 }
 
-func (a *App) open(ctx context.Context, options fleet.Options) (*fleet.Fleet, error) {
-	file, err := a.Load()
-	if err != nil {
-		return nil, err
-	}
-	return file.Open(ctx, options)
+// operation is a method of a fleet or of an estate's, such as (*fleet.Fleet).Plan.
+type operation[Opened, Options, Report any] = func(Opened, context.Context, Options) (*Report, error)
+
+// opener is a *fleet.File or a *fleet.Estate.
+type opener[Opened io.Closer] interface {
+	Open(context.Context, fleet.Options) (Opened, error)
 }
 
-// operation is a method of a fleet, such as (*fleet.Fleet).Plan.
-type operation[Options, Report any] = func(*fleet.Fleet, context.Context, Options) (*Report, error)
+// run is runOn for a command that takes only one file.
+func run[Options fleet.Operation, Report any](ctx context.Context, a *App, options Options, call operation[*fleet.Fleet, Options, Report], show func(*Report)) error {
+	file, err := a.Load()
+	if err != nil {
+		return err
+	}
+	return runOn(ctx, a, file, options, call, show)
+}
 
-// run opens the fleet, calls one of its operations, and prints the report if there is one.
-func run[Options fleet.Operation, Report any](ctx context.Context, a *App, options Options, call operation[Options, Report], show func(*Report)) error {
-	hosts, err := a.open(ctx, a.fleetOptions(options))
+// runOn opens a file or an estate, calls one of its operations, and prints the report if there is one.
+func runOn[Opened io.Closer, Options fleet.Operation, Report any](ctx context.Context, a *App, source opener[Opened], options Options, call operation[Opened, Options, Report], show func(*Report)) error {
+	hosts, err := source.Open(ctx, a.fleetOptions(options))
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sub/sub/cmd/internal/report"
 	"github.com/sub/sub/fleet"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/internal/plaintext"
@@ -14,6 +15,12 @@ import (
 
 // Collect lists the hosts. If there are none, it still lists those that were dropped.
 func (a *App) Collect(ctx context.Context) error {
+	found, err := a.loadEither()
+	if err != nil {
+		return err
+	} else if found.estate != nil {
+		return a.collectEstate(ctx, found.estate)
+	}
 	var empty fleet.HostsReport
 	options := a.fleetOptions(nil)
 	options.Events = func(event fleet.Event) {
@@ -22,7 +29,7 @@ func (a *App) Collect(ctx context.Context) error {
 		}
 		a.Printer.Event(event)
 	}
-	hosts, err := a.open(ctx, options)
+	hosts, err := found.file.Open(ctx, options)
 	if errors.Is(err, fleet.ErrNoHosts) {
 		a.Printer.Inventory(&empty)
 	}
@@ -34,32 +41,92 @@ func (a *App) Collect(ctx context.Context) error {
 	return a.verdict(nil)
 }
 
+func (a *App) collectEstate(ctx context.Context, estate *fleet.Estate) error {
+	hosts, err := estate.Open(ctx, a.fleetOptions(nil))
+	if err != nil {
+		return err
+	}
+	defer hosts.Close()
+	a.Printer.EstateInventory(hosts.Hosts(), hosts.Names())
+	return a.verdict(nil)
+}
+
 // Plan shows what Provision would do.
 func (a *App) Plan(ctx context.Context, steps fleet.StepOptions, exitCode bool) error {
-	var pending bool
-	err := run(ctx, a, steps, (*fleet.Fleet).Plan, func(plan *fleet.Report) {
-		a.Printer.Plan(plan)
-		pending = slices.ContainsFunc(plan.Hosts, func(r provision.Result) bool { return r.Status == provision.Pending || r.Status == provision.Running })
-	})
-	if err == nil && exitCode && pending {
+	var plans []*fleet.Report
+	found, err := a.loadEither()
+	if found.estate != nil {
+		err = runOn(ctx, a, found.estate, steps, (*fleet.Fleets).Plan, func(plan *fleet.EstateReport) {
+			a.Printer.EstatePlan(plan)
+			plans = plan.Files
+		})
+	} else if err == nil {
+		err = runOn(ctx, a, found.file, steps, (*fleet.Fleet).Plan, func(plan *fleet.Report) {
+			a.Printer.Plan(plan)
+			plans = []*fleet.Report{plan}
+		})
+	}
+	if err == nil && exitCode && slices.ContainsFunc(plans, hasWork) {
 		return ErrPending
 	}
 	return err
 }
 
-// Status shows the fleet by generation.
+func hasWork(plan *fleet.Report) bool {
+	return slices.ContainsFunc(plan.Hosts, func(r provision.Result) bool { return r.Status == provision.Pending || r.Status == provision.Running })
+}
+
+// Status shows a fleet by generation, and an estate as a grid.
 func (a *App) Status(ctx context.Context, steps fleet.StepOptions) error {
-	return run(ctx, a, steps, (*fleet.Fleet).StatusWith, a.Printer.Status)
+	found, err := a.loadEither()
+	if err != nil {
+		return err
+	} else if steps.Causes = a.Format == report.HTML; found.estate != nil {
+		return runOn(ctx, a, found.estate, steps, (*fleet.Fleets).Status, a.Printer.EstateStatus)
+	}
+	return runOn(ctx, a, found.file, steps, (*fleet.Fleet).StatusWith, a.Printer.Status)
 }
 
 // Provision runs what is pending.
 func (a *App) Provision(ctx context.Context, steps fleet.StepOptions) error {
-	return run(ctx, a, steps, announcingStop(a, (*fleet.Fleet).Provision), a.Printer.Outcome)
+	found, err := a.loadEither()
+	if err != nil {
+		return err
+	} else if found.estate != nil {
+		return runOn(ctx, a, found.estate, steps, announcingStop(a, (*fleet.Fleets).Provision), a.Printer.EstateOutcome)
+	}
+	return runOn(ctx, a, found.file, steps, announcingStop(a, (*fleet.Fleet).Provision), a.Printer.Outcome)
+}
+
+// Run runs a task, or shows its plan. An id that it makes is printed before anything runs, so that it outlasts a run that is killed.
+func (a *App) Run(ctx context.Context, options fleet.RunOptions) error {
+	if options.DryRun {
+		return run(ctx, a, options, (*fleet.Fleet).Run, func(plan *fleet.Report) { a.Printer.TaskPlan(plan, options.ID != "") })
+	}
+	call := announcingStop(a, (*fleet.Fleet).Run)
+	if options.ID != "" {
+		return run(ctx, a, options, call, a.Printer.Outcome)
+	}
+	options.ID = fleet.NewTaskID()
+	return run(ctx, a, options, func(f *fleet.Fleet, ctx context.Context, options fleet.RunOptions) (*fleet.Report, error) {
+		a.Printer.Note("this is a new run of the task; to resume it, add: --id " + options.ID)
+		return call(f, ctx, options)
+	}, a.Printer.Outcome)
+}
+
+// ListTasks shows the file's tasks.
+func (a *App) ListTasks() error {
+	file, err := a.Load()
+	if err != nil {
+		return err
+	}
+	a.Printer.Tasks(file)
+	return a.verdict(nil)
 }
 
 // Resolve settles interrupted steps, or stops running ones.
-func (a *App) Resolve(ctx context.Context, resolution provision.Resolution) error {
-	return run(ctx, a, fleet.ResolveOptions{Resolution: resolution}, (*fleet.Fleet).Resolve, a.Printer.Outcome)
+func (a *App) Resolve(ctx context.Context, options fleet.ResolveOptions) error {
+	return run(ctx, a, options, (*fleet.Fleet).Resolve, a.Printer.Outcome)
 }
 
 // Adopt locks once-steps without running them.
@@ -74,7 +141,13 @@ func (a *App) Query(ctx context.Context, names []string) error {
 
 // Test runs the tests.
 func (a *App) Test(ctx context.Context, options fleet.TestOptions) error {
-	return run(ctx, a, options, (*fleet.Fleet).Test, a.Printer.Tests)
+	found, err := a.loadEither()
+	if err != nil {
+		return err
+	} else if found.estate != nil {
+		return runOn(ctx, a, found.estate, options, (*fleet.Fleets).Test, a.Printer.EstateTests)
+	}
+	return runOn(ctx, a, found.file, options, (*fleet.Fleet).Test, a.Printer.Tests)
 }
 
 // Exec runs one script on every host.
@@ -94,7 +167,13 @@ func (a *App) Logs(ctx context.Context, options fleet.LogsOptions) error {
 
 // History shows who ran what on each host.
 func (a *App) History(ctx context.Context, options fleet.HistoryOptions) error {
-	return run(ctx, a, options, (*fleet.Fleet).History, a.Printer.History)
+	found, err := a.loadEither()
+	if err != nil {
+		return err
+	} else if found.estate != nil {
+		return runOn(ctx, a, found.estate, options, (*fleet.Fleets).History, a.Printer.EstateHistory)
+	}
+	return runOn(ctx, a, found.file, options, (*fleet.Fleet).History, a.Printer.History)
 }
 
 func (a *App) showOutputs(outputs *fleet.OutputReport) {
@@ -103,8 +182,8 @@ func (a *App) showOutputs(outputs *fleet.OutputReport) {
 }
 
 // announcingStop tells the operator what the first Ctrl-C has done during an operation.
-func announcingStop[Options, Report any](a *App, call operation[Options, Report]) operation[Options, Report] {
-	return func(f *fleet.Fleet, ctx context.Context, options Options) (*Report, error) {
+func announcingStop[Opened, Options, Report any](a *App, call operation[Opened, Options, Report]) operation[Opened, Options, Report] {
+	return func(f Opened, ctx context.Context, options Options) (*Report, error) {
 		running, cancel := context.WithCancel(context.WithoutCancel(ctx))
 		defer cancel()
 		parallel.OnClose(running, a.Stop, func() {
@@ -114,13 +193,17 @@ func announcingStop[Options, Report any](a *App, call operation[Options, Report]
 	}
 }
 
-// Check checks the file, and runs nothing in it.
+// Check checks the file or the estate, and runs nothing in it.
 func (a *App) Check(ctx context.Context, options fleet.CheckOptions) error {
-	file, err := a.Load()
+	found, err := a.loadEither()
 	if err != nil {
 		return err
 	}
-	remarks, err := file.Check(ctx, options)
+	check := found.file.Check
+	if found.estate != nil {
+		check = found.estate.Check
+	}
+	remarks, err := check(ctx, options)
 	for _, warning := range remarks.Warnings {
 		a.Printer.Warn(warning)
 	}
@@ -130,7 +213,16 @@ func (a *App) Check(ctx context.Context, options fleet.CheckOptions) error {
 	if err != nil {
 		return err
 	}
-	a.Printer.Raw(fmt.Sprintf("%s is ok (steps: %d, facts: %d, tests: %d)\n", plaintext.Clean(a.File), len(file.Steps()), len(file.Facts()), len(file.Tests())))
+	for _, file := range found.files() {
+		name, tasks := file.Path(), ""
+		if found.file != nil {
+			name = a.paths()[0]
+		}
+		if count := len(file.Tasks()); count > 0 {
+			tasks = fmt.Sprint(", tasks: ", count)
+		}
+		a.Printer.Raw(fmt.Sprintf("%s is ok (steps: %d, facts: %d, tests: %d%s)\n", plaintext.Clean(name), len(file.Steps()), len(file.Facts()), len(file.Tests()), tasks))
+	}
 	return a.verdict(nil)
 }
 

@@ -19,12 +19,15 @@ var starter string
 
 // Init writes a starter file. It overwrites nothing.
 func (a *App) Init() error {
-	if strings.EqualFold(filepath.Ext(a.File), ".cue") {
+	name := a.paths()[0]
+	if len(a.paths()) > 1 {
+		return badInput("init writes one file, and -f is given %d", len(a.paths()))
+	} else if strings.EqualFold(filepath.Ext(name), ".cue") {
 		return badInput("the starter is TOML, so its name cannot end in .cue")
 	}
-	file, err := os.OpenFile(a.path(a.File), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666) // it is for version control, and the umask applies
+	file, err := os.OpenFile(a.path(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666) // it is for version control, and the umask applies
 	if errors.Is(err, fs.ErrExist) {
-		return badInput("%s exists already, and was left alone; name another file with -f", a.File)
+		return badInput("%s exists already, and was left alone; name another file with -f", name)
 	} else if err != nil {
 		return badInput("%w", err)
 	}
@@ -33,9 +36,9 @@ func (a *App) Init() error {
 		return errors.Join(err, os.Remove(file.Name()))
 	}
 	var flags string
-	if a.File != fleet.DefaultFile {
-		flags = " " + remote.Quote("-f", a.File)
+	if name != fleet.DefaultFile {
+		flags = " " + remote.Quote("-f", name)
 	}
-	a.Printer.Raw(fmt.Sprintf("wrote %s; put your hosts and steps in it, then run: sub plan%s\n", plaintext.Clean(a.File), plaintext.Clean(flags)))
+	a.Printer.Raw(fmt.Sprintf("wrote %s; put your hosts and steps in it, then run: sub plan%s\n", plaintext.Clean(name), plaintext.Clean(flags)))
 	return a.verdict(nil)
 }

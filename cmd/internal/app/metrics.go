@@ -4,7 +4,6 @@ import (
 	"context"
 	"net"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/sub/sub/cmd/internal/report"
-	"github.com/sub/sub/provision"
 )
 
 // metrics is what watch tells Prometheus. No label is a host, so a large fleet
@@ -52,24 +50,26 @@ func (m *metrics) record(found round, err error, took time.Duration) {
 		m.rounds.WithLabelValues("error").Inc()
 		return
 	}
-	result := "ok"
-	if found.tests.Failed() > 0 || slices.ContainsFunc(found.hosts, func(r provision.Result) bool { return r.Status.Bad() }) {
-		result = "failed"
-	}
-	m.rounds.WithLabelValues(result).Inc()
 	m.lastComplete.SetToCurrentTime()
 	for _, status := range report.Statuses() {
 		m.hosts.WithLabelValues(string(status)).Set(0)
 	}
-	for _, host := range found.hosts {
-		m.hosts.WithLabelValues(string(host.Status)).Inc()
-	}
 	m.tests.Reset()
-	for _, test := range found.tests.Results {
-		if failures := m.tests.WithLabelValues(test.Test); !test.OK {
-			failures.Inc()
+	result := "ok"
+	for _, each := range found {
+		for _, host := range each.hosts {
+			if m.hosts.WithLabelValues(string(host.Status)).Inc(); host.Status.Bad() {
+				result = "failed"
+			}
+		}
+		for _, test := range each.tests {
+			if failures := m.tests.WithLabelValues(test.Test); !test.OK {
+				failures.Inc()
+				result = "failed"
+			}
 		}
 	}
+	m.rounds.WithLabelValues(result).Inc()
 }
 
 func (m *metrics) serve(ctx context.Context, address string) (bound string, stop func(), err error) {

@@ -39,9 +39,21 @@ type watcher struct {
 }
 
 // round is what one round found.
-type round struct {
+type round []findings
+
+// findings is what a round found in one file. Its name is empty outside an estate.
+type findings struct {
+	file  string
 	hosts []provision.Result
-	tests fleet.TestReport
+	tests []fleet.TestResult
+}
+
+// log says which file a line is about, in an estate.
+func (f findings) log(all *slog.Logger) *slog.Logger {
+	if f.file == "" {
+		return all
+	}
+	return all.With("file", f.file)
 }
 
 // Watch plans, or provisions, and tests, round after round, until it is stopped.
@@ -80,12 +92,15 @@ func (a *App) Watch(ctx context.Context, options WatchOptions) error {
 
 // prepare fails for what is bad from the start, since that is no passing edit.
 func (w *watcher) prepare() (err error) {
-	file, err := w.Load()
+	found, err := w.load()
 	if err != nil {
 		return err
 	}
-	options := w.fleetOptions(nil)
-	if err := file.Validate(options); err != nil || !w.AskSudoPass {
+	options, validate := w.fleetOptions(nil), found.file.Validate
+	if found.estate != nil {
+		validate = found.estate.Validate
+	}
+	if err := validate(options); err != nil || !w.AskSudoPass {
 		return err
 	}
 	w.sudoPassword, err = options.Prompt("sudo password: ")
@@ -124,74 +139,36 @@ func (w *watcher) runRound(ctx context.Context) error {
 		w.log.Error("round failed", "error", err.Error())
 		return err
 	}
-	counts := map[provision.Status]int{}
-	for _, host := range found.hosts {
-		counts[host.Status]++
-		for _, warning := range host.Warnings {
-			w.log.Warn(warning, "host", host.Host)
+	counts, tests, failed := map[provision.Status]int{}, 0, 0
+	for _, each := range found {
+		log := each.log(w.log)
+		for _, host := range each.hosts {
+			counts[host.Status]++
+			logHost(log, host)
 		}
-		if host.Err != nil {
-			w.log.Warn("host "+string(host.Status), "host", host.Host, "reason", string(host.Reason), "error", plaintext.Describe(host.Err, false))
-		} else if host.Status == provision.Pending || host.Status == provision.Changed {
-			w.log.Info("host "+string(host.Status), "host", host.Host, "steps", report.Summarize(host))
-		}
-	}
-	for _, test := range found.tests.Results {
-		if !test.OK {
-			w.log.Warn("test failed", "test", test.Test, "host", test.Host, "why", test.Message)
+		for _, test := range each.tests {
+			if tests++; !test.OK {
+				failed++
+				log.Warn("test failed", "test", test.Test, "host", test.Host, "why", test.Message)
+			}
 		}
 	}
 	summary := []slog.Attr{slog.Duration("took", time.Since(began).Round(time.Millisecond))}
 	for _, status := range slices.Sorted(maps.Keys(counts)) {
 		summary = append(summary, slog.Int(string(status), counts[status]))
 	}
-	summary = append(summary, slog.Int("tests", len(found.tests.Results)), slog.Int("tests_failed", found.tests.Failed()))
+	summary = append(summary, slog.Int("tests", tests), slog.Int("tests_failed", failed))
 	w.log.LogAttrs(ctx, slog.LevelInfo, "round done", summary...)
 	return nil
 }
 
-func (w *watcher) reconcile(ctx context.Context) (found round, err error) {
-	file, err := w.Load()
-	if err != nil {
-		return found, err
+func logHost(log *slog.Logger, host provision.Result) {
+	for _, warning := range host.Warnings {
+		log.Warn(warning, "host", host.Host)
 	}
-	options := w.fleetOptions(nil)
-	options.SudoPassword = w.sudoPassword
-	if file.Generation() != "" {
-		options.For = fleet.StepOptions{}
+	if host.Err != nil {
+		log.Warn("host "+string(host.Status), "host", host.Host, "reason", string(host.Reason), "error", plaintext.Describe(host.Err, false))
+	} else if host.Status == provision.Pending || host.Status == provision.Changed {
+		log.Info("host "+string(host.Status), "host", host.Host, "steps", report.Summarize(host))
 	}
-	hosts, err := file.Open(ctx, options)
-	if err != nil {
-		return found, err
-	}
-	defer hosts.Close()
-	if file.Generation() != "" {
-		if found.hosts, err = w.runSteps(ctx, hosts); err != nil {
-			return found, err
-		}
-	}
-	if len(file.Tests()) > 0 {
-		tests, err := hosts.Test(ctx, fleet.TestOptions{})
-		if tests == nil {
-			return found, err
-		}
-		found.tests = *tests
-	}
-	return found, nil
-}
-
-// runSteps plans or provisions. A host that fails is a finding, and no error.
-func (w *watcher) runSteps(ctx context.Context, hosts *fleet.Fleet) ([]provision.Result, error) {
-	call := hosts.Plan
-	if w.Apply {
-		call = hosts.Provision
-	}
-	run, err := call(ctx, fleet.StepOptions{NoDiffs: true, Memory: &w.memory})
-	if run == nil {
-		return nil, err
-	}
-	if errors.Is(err, fleet.ErrFailed) {
-		err = nil
-	}
-	return run.Hosts, err
 }

@@ -38,7 +38,7 @@ test = { ours = 'host.gen == "g"', never = "false" }
 `, flags, hosts.Hosts[0].Address))
 	nowhere := report.Stream{Writer: io.Discard}
 	console := Console{Out: nowhere, Err: nowhere, Dir: dir, Stop: make(chan struct{})}
-	return newWatcher(New(console, Options{File: fleet.DefaultFile}), WatchOptions{Apply: true})
+	return newWatcher(New(console, Options{}), WatchOptions{Apply: true})
 }
 
 // Each round logs in and starts real shells, so no fake clock could shorten it.

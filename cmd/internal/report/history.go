@@ -22,7 +22,7 @@ func (p *Printer) History(report *fleet.HistoryReport) {
 		p.json(report)
 		return
 	case CSV:
-		p.result(historyCSV(report.Hosts))
+		p.result(historyCSV([]fleet.FileReport[fleet.HistoryReport]{{Report: report}}, false))
 	default:
 		p.historyText(report.Hosts)
 	}
@@ -78,6 +78,9 @@ func (p *Printer) events(events []lockfile.Entry) string {
 
 func origin(event lockfile.Entry, withGeneration bool) string {
 	text := "by " + cmp.Or(oneLine(event.Operator), "an unknown operator")
+	if !event.Task.IsZero() {
+		text = event.Task.String() + ", " + text
+	}
 	if event.Commit != "" {
 		text += fmt.Sprintf(", from commit %.12s", oneLine(event.Commit))
 	}
@@ -92,29 +95,38 @@ func origin(event lockfile.Entry, withGeneration bool) string {
 	return text
 }
 
-// historyCSV has a row for each event, and one for each host that has an error.
-func historyCSV(hosts []fleet.HostHistory) string {
+// historyCSV has a row for each event, and one for each host that has an error. An estate's has a further column, the file.
+func historyCSV(files []fleet.FileReport[fleet.HistoryReport], ofEstate bool) string {
 	var text strings.Builder
 	table := csv.NewWriter(&text)
-	row := func(cells ...string) {
+	row := func(file string, cells ...string) {
+		if ofEstate {
+			cells = append(cells, file)
+		}
 		_ = table.Write(lists.Map(cells, func(cell string) string { return inert(plaintext.Escape(cell)) })) // memory does not fail
 	}
-	row("host", "time", "step", "result", "operator", "commit", "dirty", "note", "detail", "gen", "error")
-	for _, host := range hosts {
-		for _, e := range host.Events {
-			when, dirty := "", ""
-			if !e.Time.IsZero() {
-				when = lockfile.Timestamp(e.Time)
+	row("file", "host", "time", "step", "result", "operator", "commit", "dirty", "note", "detail", "gen", "error", "task", "id")
+	for _, each := range files {
+		for _, host := range each.Report.Hosts {
+			for _, e := range host.Events {
+				row(each.File, append([]string{host.Host}, eventCells(e)...)...)
 			}
-			if e.Dirty != nil {
-				dirty = strconv.FormatBool(*e.Dirty)
+			if host.Err != nil {
+				row(each.File, host.Host, "", "", "", "", "", "", "", "", "", host.Failure(), "", "")
 			}
-			row(host.Host, when, e.Step, string(e.Result), e.Operator, e.Commit, dirty, e.Note, e.Detail, e.Generation, "")
-		}
-		if host.Err != nil {
-			row(host.Host, "", "", "", "", "", "", "", "", "", host.Failure())
 		}
 	}
 	table.Flush()
 	return text.String()
+}
+
+func eventCells(e lockfile.Entry) []string {
+	when, dirty := "", ""
+	if !e.Time.IsZero() {
+		when = lockfile.Timestamp(e.Time)
+	}
+	if e.Dirty != nil {
+		dirty = strconv.FormatBool(*e.Dirty)
+	}
+	return []string{when, e.Step, string(e.Result), e.Operator, e.Commit, dirty, e.Note, e.Detail, e.Generation, "", e.Task.Name, e.Task.ID}
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -41,19 +42,29 @@ func hostOf(result provision.Result) string { return result.Host }
 // Outcome shows what provision, resolve or adopt did.
 func (p *Printer) Outcome(run *fleet.Report) {
 	p.show(run, func(run *fleet.Report) string { return p.hostLines(run.Hosts) })
-	for _, required := range run.Required {
-		for _, note := range required.Notes {
-			p.Note(required.File + ": " + note)
-		}
-	}
+	p.notesOf(run.Required)
 	for _, note := range run.Notes {
 		p.Note(note)
 	}
 }
 
+func (p *Printer) notesOf(runs []*fleet.Report) {
+	for _, run := range runs {
+		for _, note := range run.Notes {
+			p.Note(run.File + ": " + note)
+		}
+	}
+}
+
+func withRequired(run *fleet.Report) []*fleet.Report { return append(slices.Clip(run.Required), run) }
+
 // show prints a run as JSON, or else for each of its files the body, the troubles and a summary.
 func (p *Printer) show(whole *fleet.Report, body func(*fleet.Report) string) {
-	for i, run := range slices.Concat(whole.Required, []*fleet.Report{whole}) {
+	p.showEach(whole, withRequired(whole), body)
+}
+
+func (p *Printer) showEach(whole json.Marshaler, runs []*fleet.Report, body func(*fleet.Report) string) {
+	for i, run := range runs {
 		if p.Format == JSON {
 			p.warnings(run.Hosts)
 			continue
@@ -67,7 +78,11 @@ func (p *Printer) show(whole *fleet.Report, body func(*fleet.Report) string) {
 		p.warnings(run.Hosts)
 		p.result(body(run))
 		p.troubles(run.Troubles())
-		p.result(p.out.fit(plaintext.Counted(len(run.Hosts), "host")+": "+p.tally(run.Hosts), "  ") + "\n")
+		summary := plaintext.Counted(len(run.Hosts), "host") + ": " + p.tally(run.Hosts)
+		if !run.Task.IsZero() {
+			summary = run.Task.String() + ", " + summary
+		}
+		p.result(p.out.fit(summary, "  ") + "\n")
 	}
 	if p.Format == JSON {
 		p.json(whole)
@@ -81,13 +96,23 @@ func (p *Printer) warnings(results []provision.Result) {
 		for _, text := range result.Warnings {
 			all = append(all, warning{result.Host, text})
 		}
-		if result.Marked && result.Reason != lockfile.Busy && result.Status != provision.Running {
-			all = append(all, warning{result.Host, "a rollout has left its mark, so the host may be drained (hooks die with their run); the next rollout finishes it (where the file has none, add --batches 1)"})
+		if text := markWarning(result); text != "" {
+			all = append(all, warning{result.Host, text})
 		}
 	}
 	for _, same := range lists.GroupBy(all, func(w warning) string { return w.text }) {
 		p.Warn(p.err.some(lists.Map(same.Items, func(w warning) string { return w.host }), 10) + ": " + same.Key)
 	}
+}
+
+func markWarning(result provision.Result) string {
+	switch {
+	case !result.Marked || result.Reason == lockfile.Busy || result.Status == provision.Running:
+		return ""
+	case !result.MarkedBy.IsZero():
+		return result.MarkedBy.String() + " has left its mark, so the host may be drained; only that id finishes it"
+	}
+	return "a rollout has left its mark, so the host may be drained (hooks die with their run); the next rollout finishes it (where the file has none, add --batches 1)"
 }
 
 func (p *Printer) tally(results []provision.Result) string {
@@ -187,6 +212,8 @@ func Summarize(result provision.Result) string {
 	switch {
 	case unmet != nil:
 		parts = append(parts, unmet.Error())
+	case problem != nil && problem.Fault == provision.TaskUnfinished:
+		parts = append(parts, string(result.Reason)+": "+problem.Task.Task.String())
 	case result.Reason == lockfile.OtherGeneration:
 		parts = append(parts, "other-generation: "+result.Generation)
 	case result.Reason == lockfile.Unclaimed:

@@ -29,6 +29,9 @@ func (p *Printer) Inventory(report *fleet.HostsReport) {
 		p.json(report)
 		return
 	}
+	if len(report.Unmanaged) > 0 {
+		p.Note("only read, with manage = false: " + p.err.some(report.Unmanaged, 5))
+	}
 	var text strings.Builder
 	for _, host := range report.Hosts {
 		text.WriteString(host.Name + "\n")

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sub/sub/cmd/internal/statuspage"
 	"github.com/sub/sub/fleet"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
@@ -87,10 +88,12 @@ func fenced(language string, lines ...string) string {
 
 func (g *page) hosts(names []string) string { return plaintext.Some(lists.Map(names, code), g.names) }
 
-// AbortPage gives a pull request a page that says why there is no plan. It does
-// nothing in another format.
+// AbortPage prints a page that says why there is no plan, or no status. It does
+// nothing in a format that has no pages.
 func (p *Printer) AbortPage(err error) {
-	if p.Format == Markdown && !p.printed {
+	if p.Format == HTML && !p.printed {
+		p.statusPage(statuspage.Page{Failure: plaintext.Clean(err.Error()), Next: commandsOf(fleet.Hints(err))})
+	} else if p.Format == Markdown && !p.printed {
 		var g page
 		g.add("## sub plan: failed")
 		g.add("%s", fenced("text", slices.Concat(plaintext.FirstLines(plaintext.Clean(err.Error()), 40), fleet.Hints(err))...))
@@ -99,8 +102,8 @@ func (p *Printer) AbortPage(err error) {
 }
 
 // planPage prints a plan as one page. What stands in a merge's way comes first, so it is the last to be cut.
-func (p *Printer) planPage(whole *fleet.Report) {
-	runs := slices.Concat(whole.Required, []*fleet.Report{whole})
+// Its title counts the tallied results, and the scope follows that.
+func (p *Printer) planPage(runs []*fleet.Report, tallied []provision.Result, scope string) {
 	var troubles [][]fleet.Trouble
 	for _, run := range runs {
 		p.warnings(run.Hosts)
@@ -110,8 +113,8 @@ func (p *Printer) planPage(whole *fleet.Report) {
 	var g page
 	for attempt, brief := range brevities {
 		g = page{brevity: brief}
-		g.add("## sub plan: %s", plain.tally(whole.Hosts))
-		g.add("Generation %s, on %s.", code(whole.Generation), plaintext.Counted(len(whole.Hosts), "host"))
+		g.add("## sub plan: %s", plain.tally(tallied))
+		g.add("%s", scope)
 		if attempt > 0 {
 			g.add("Lists and diffs are shortened to fit. `sub plan` prints more.")
 		}

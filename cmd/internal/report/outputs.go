@@ -19,7 +19,9 @@ func (p *Printer) Outputs(report *fleet.OutputReport) {
 		return
 	}
 	outputs := slices.DeleteFunc(slices.Clone(report.Hosts), func(o fleet.Output) bool { return o.Open == nil && o.Note == "" })
-	for _, same := range lists.GroupBy(outputs, func(o fleet.Output) string { return fmt.Sprint(o.Step, o.Status, o.Variant, o.Note, o.Err != nil) }) {
+	for _, same := range lists.GroupBy(outputs, func(o fleet.Output) string {
+		return fmt.Sprint(o.Step, o.Task, o.Status, o.Variant, o.Note, o.Err != nil)
+	}) {
 		first, names := same.Items[0], lists.Map(same.Items, func(o fleet.Output) string { return o.Host })
 		if first.Open == nil {
 			p.Note(p.err.some(names, 10) + ": " + first.Note)
@@ -29,6 +31,8 @@ func (p *Printer) Outputs(report *fleet.OutputReport) {
 		switch {
 		case first.Err != nil:
 			label = p.out.paint(red, " (cut short)")
+		case !first.Task.IsZero():
+			label = " (step " + first.Step + " of task " + first.Task.Name + ", id " + first.Task.ID + ")"
 		case first.Step != "":
 			label = " (step " + first.Step + ")"
 		case first.Status != 0:

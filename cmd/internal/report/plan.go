@@ -16,22 +16,24 @@ const planDiffLines = 200
 // Plan shows what provision would do. Hosts with the same plan share it.
 func (p *Printer) Plan(run *fleet.Report) {
 	if p.Format == Markdown {
-		p.planPage(run)
+		p.planPage(withRequired(run), run.Hosts, fmt.Sprintf("Generation %s, on %s.", code(run.Generation), plaintext.Counted(len(run.Hosts), "host")))
 		return
 	}
-	p.show(run, func(run *fleet.Report) string {
-		var text strings.Builder
-		for _, same := range lists.GroupBy(run.Hosts, func(r provision.Result) string { return p.planOf(r, run.Through) }) {
-			names := lists.Map(same.Items, hostOf)
-			heading := p.out.some(names, 5)
-			if same.Items[0].Status == provision.Pending { // the operator will want to know which
-				heading = p.out.names(names, 12)
-			}
-			verdict, steps, _ := strings.Cut(same.Key, "\n")
-			text.WriteString(p.out.headed(heading, verdict) + "\n" + steps)
+	p.show(run, p.planBody)
+}
+
+func (p *Printer) planBody(run *fleet.Report) string {
+	var text strings.Builder
+	for _, same := range lists.GroupBy(run.Hosts, func(r provision.Result) string { return p.planOf(r, run.Through) }) {
+		names := lists.Map(same.Items, hostOf)
+		heading := p.out.some(names, 5)
+		if same.Items[0].Status == provision.Pending { // the operator will want to know which
+			heading = p.out.names(names, 12)
 		}
-		return text.String()
-	})
+		verdict, steps, _ := strings.Cut(same.Key, "\n")
+		text.WriteString(p.out.headed(heading, verdict) + "\n" + steps)
+	}
+	return text.String()
 }
 
 func (p *Printer) planOf(result provision.Result, through string) string {

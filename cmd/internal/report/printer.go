@@ -1,5 +1,5 @@
 // Package report shows events and results: as text for a terminal or a log, and
-// as JSON, JUnit, CSV or Markdown. Whatever a host or a user wrote arrives masked, and is
+// as JSON, JUnit, CSV, Markdown or HTML. Whatever a host or a user wrote arrives masked, and is
 // made safe for a terminal here.
 package report
 
@@ -25,6 +25,7 @@ const (
 	JUnit    Format = "junit"
 	CSV      Format = "csv"
 	Markdown Format = "markdown"
+	HTML     Format = "html"
 )
 
 // Options is how one command reports.
@@ -37,13 +38,15 @@ type Options struct {
 // is safe for concurrent use.
 type Printer struct {
 	Options
+	// OfEstate is whether the command is about an estate, whose JSON has another shape.
+	OfEstate bool
 	out, err Stream
 	log      *slog.Logger // if set, takes the place of err
 
 	mu       sync.Mutex
 	progress *progress
 	printed  bool     // a result
-	warned   []string // for a page in Markdown
+	warned   []string // for a page
 	failure  error
 }
 
@@ -67,7 +70,7 @@ func (p *Printer) Event(event fleet.Event) {
 	switch event.Kind {
 	case fleet.Filtered:
 		p.filter(event.Filter)
-	case fleet.Retrying:
+	case fleet.Retrying, fleet.Pausing:
 		p.Note(event.Text)
 	case fleet.RunBegan:
 		if event.Text != "" {
@@ -115,7 +118,7 @@ func (p *Printer) Note(message string) { p.remark(p.err.fit(plaintext.Clean(mess
 
 // Warn says something that changes no outcome.
 func (p *Printer) Warn(message string) {
-	if p.Format == Markdown {
+	if p.Format == Markdown || p.Format == HTML {
 		p.mu.Lock()
 		p.warned = append(p.warned, plaintext.Clean(message))
 		p.mu.Unlock()
@@ -143,6 +146,9 @@ func (p *Printer) Error(err error, hints ...string) {
 // Abort keeps the promise of one document, for a command that ended before it
 // had results. The list is the key under which they would have been.
 func (p *Printer) Abort(list string, err error) {
+	if p.OfEstate {
+		list = "files"
+	}
 	switch message := plaintext.Clean(err.Error()); {
 	case p.printed:
 	case p.Format == JSON:

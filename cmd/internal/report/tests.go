@@ -13,31 +13,42 @@ import (
 // Tests shows the results by test. Skipped hosts are of another generation. A
 // failure of the run as a whole goes into the formats that programs read.
 func (p *Printer) Tests(report *fleet.TestReport) {
-	results, skipped := report.Results, report.Skipped
-	if len(skipped) > 0 {
-		p.Note(fmt.Sprintf("skipped %s of another generation (--any-gen tests them too): %s", plaintext.Counted(len(skipped), "host"), plaintext.Some(skipped, 3)))
-	}
-	byTest := lists.GroupBy(results, func(r fleet.TestResult) string { return r.Test })
+	p.noteSkipped("", report.Skipped)
 	switch p.Format {
 	case JSON:
 		p.json(report)
 	case JUnit:
-		suites := lists.Map(byTest, suiteOf)
-		if report.Untested != nil {
-			suites = append(suites, abortedSuite(plaintext.Describe(report.Untested, false)))
-		}
-		p.junit(suites)
+		p.junit(suitesOf(report))
 	default:
-		p.testsText(report, byTest)
+		p.testsText(report)
 	}
+}
+
+func (p *Printer) noteSkipped(prefix string, skipped []string) {
+	if len(skipped) > 0 {
+		p.Note(fmt.Sprintf("%sskipped %s of another generation (--any-gen tests them too): %s", prefix, plaintext.Counted(len(skipped), "host"), plaintext.Some(skipped, 3)))
+	}
+}
+
+func groupedByTest(report *fleet.TestReport) []lists.Group[fleet.TestResult] {
+	return lists.GroupBy(report.Results, func(r fleet.TestResult) string { return r.Test })
+}
+
+func suitesOf(report *fleet.TestReport) []junitSuite {
+	suites := lists.Map(groupedByTest(report), suiteOf)
+	if report.Untested != nil {
+		suites = append(suites, abortedSuite(plaintext.Describe(report.Untested, false)))
+	}
+	return suites
 }
 
 func failuresOf(results []fleet.TestResult) []fleet.TestResult {
 	return slices.DeleteFunc(slices.Clone(results), func(r fleet.TestResult) bool { return r.OK })
 }
 
-func (p *Printer) testsText(report *fleet.TestReport, byTest []lists.Group[fleet.TestResult]) {
+func (p *Printer) testsText(report *fleet.TestReport) {
 	var text strings.Builder
+	byTest := groupedByTest(report)
 	width := widest(lists.Map(byTest, func(g lists.Group[fleet.TestResult]) string { return plaintext.Escape(g.Key) }))
 	for _, test := range byTest {
 		failures := failuresOf(test.Items)

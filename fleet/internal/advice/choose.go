@@ -45,7 +45,7 @@ var faultActions = map[provision.Fault]Action{
 	provision.NoAccess: GiveAccess, provision.NewerLedger: Upgrade, provision.LedgerGone: KeepLedgerFromStep,
 	provision.MachineGone: SettleLostAttempt, provision.HostBehind: AdvanceOtherHost, provision.NoHostFits: FindFittingHost, provision.Blocked: FixOtherHost,
 	provision.HostDropped: BringBackHost, provision.HostUnread: ReachOrLeaveOut, provision.OtherLayerOut: FinishOtherLayer, provision.StillDrifted: FixDrift,
-	provision.StepMoved: AdoptMovedStep,
+	provision.StepMoved: AdoptMovedStep, provision.TaskUnfinished: FinishTask, provision.ProvisionInTheWay: SeeToProvision, provision.TaskDamaged: RestoreTaskLedger,
 }
 
 var refusalActions = map[lockfile.Reason]Action{
@@ -60,6 +60,7 @@ const brokenPipe = 141
 func (r *Remedy) describe(problem *provision.Problem, hosts []HostFailure) {
 	first := hosts[0]
 	r.Step, r.OtherHost, r.Checksum, r.RetryAt = problem.Step, problem.Host, problem.Checksum, problem.RetryAt
+	r.Task, r.File = problem.Task.Task, problem.Task.File
 	r.BrokenPipe, r.AgentDropped = problem.Status == brokenPipe, problem.AgentDropped
 	r.StepBefore, r.Attempt, r.Generation = first.stepBefore, first.attempt, first.generation
 	r.InBatch, r.OtherMayBeGone = first.inBatch, first.otherMayBeGone

@@ -5,6 +5,7 @@ package advice
 import (
 	"time"
 
+	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 	"github.com/sub/sub/remote"
 )
@@ -56,6 +57,9 @@ const (
 	CatchUpOrAdopt     Action = "catch-up-or-adopt"    // the hosts lack the step, and were not named
 	FindFittingHost    Action = "find-fitting-host"    // a fleet step's when holds for none
 	FixExpression      Action = "fix-expression"       // a when or a let cannot be evaluated
+	FinishTask         Action = "finish-task"          // Task has marked the hosts; it is of File, if that is set
+	SeeToProvision     Action = "see-to-provision"     // the file's own steps are in a task's way
+	RestoreTaskLedger  Action = "restore-task-ledger"  // that of the run's id is damaged
 	FetchAsRoot        Action = "fetch-as-root"
 	FetchArchive       Action = "fetch-archive"    // the path is a folder
 	FetchWhenQuiet     Action = "fetch-when-quiet" // the file changed meanwhile
@@ -80,8 +84,9 @@ type Remedy struct {
 	Generation string
 	// Checksum is that of the version of the step that ran.
 	Checksum string
-	// File is a required one.
+	// File is a required one, or that of a Task.
 	File       string
+	Task       lockfile.Task
 	Connection *remote.Error
 
 	// BrokenPipe is whether SIGPIPE ended the step, and AgentDropped whether it seems to have missed the forwarded agent.

@@ -75,13 +75,18 @@ func (c Condition) Value(hosts []inventory.Host, index int, said map[string]quer
 
 func (c Condition) holds(hosts []inventory.Host, index int, said map[string]query.Answers) (bool, error) {
 	value, err := c.Value(hosts, index, said)
+	return value == true, c.concealed(err, said)
+}
+
+// concealed seals an error that may hold a fact's value, and withholds one that may hold a secret's.
+func (c Condition) concealed(err error, said map[string]query.Answers) error {
 	switch _, unreadable := errors.AsType[*unreadableError](err); {
 	case err == nil || unreadable || errors.Is(err, errNotAsked) || len(said) == 0:
-		return value == true, err
+		return err
 	case len(secrets.Facts(c.Facts)) > 0:
-		return false, expr.ErrWithheld
+		return expr.ErrWithheld
 	}
-	return false, errors.New(mask.Quoted(err.Error()).Sealed()) // which may hold a fact's value
+	return errors.New(mask.Quoted(err.Error()).Sealed())
 }
 
 func (c Condition) undecided(hosts []string, first error) error {
@@ -97,7 +102,7 @@ func (c Condition) undecided(hosts []string, first error) error {
 // ToAsk returns the hosts whose facts it needs for the chosen ones: none, if the inventory settles it.
 func (c Condition) ToAsk(all, chosen []inventory.Host) (open []inventory.Host) {
 	for i, host := range indexed(all, chosen) {
-		if _, err := c.holds(all, i, nil); errors.Is(err, errNotAsked) {
+		if _, err := c.Value(all, i, nil); errors.Is(err, errNotAsked) {
 			open = append(open, host)
 		}
 	}

@@ -17,6 +17,10 @@ type builder struct {
 }
 
 func (b *builder) build(overrides []Override) {
+	if b.IsEstate() {
+		b.checkEstate()
+		return
+	}
 	b.buildSSH(b.root.get("ssh"))
 	for _, stage := range b.root.list("collect") {
 		b.Collect = append(b.Collect, b.stage(stage))
@@ -32,6 +36,8 @@ func (b *builder) build(overrides []Override) {
 	if table := b.root.get("provision"); table != nil {
 		b.buildProvision(table)
 	}
+	b.buildTasks()
+	b.checkNoShell()
 	b.checkSpelling()
 }
 
@@ -46,7 +52,7 @@ func (b *builder) buildFacts() {
 			command = value.get("cmd")
 		}
 		b.Facts = append(b.Facts, query.Fact{
-			Name: name, Script: b.script("fact "+name, command),
+			Name: name, Script: b.hostScript("fact "+name, command),
 			Type: query.Type(value.text("type")), Sudo: value.boolean("sudo"), Timeout: value.duration("timeout"),
 			Secret: value.boolean("secret"),
 		})

@@ -20,9 +20,9 @@ var (
 // and validates that would pass what they are meant to fail. Load leaves them, so that a past commit's file can still be compared.
 func (f *File) RefusePitfalls() error {
 	var mistakes Error
-	for _, file := range slices.Concat([]*File{f}, f.Required) {
+	for _, file := range slices.Concat([]*File{f}, f.Required, f.Lenders) {
 		mistakes = append(mistakes, file.pitfalls...)
-		for _, step := range file.root.get("provision").list("cmds") {
+		for _, step := range file.everyStep() {
 			what := "step " + step.text("name")
 			mistakes = append(mistakes, newScript(what+": probe", step.get("probe")).idleNegations()...)
 			for _, upload := range step.list("files") {

@@ -46,7 +46,15 @@ type File struct {
 	// directly or not. Each comes after those that it requires itself.
 	Required []*File
 
-	root      *node
+	// Lenders holds the files that its gen/sub stages lead to, directly or not.
+	Lenders []*File
+	// ID is the same for all the paths that lead to the file.
+	ID string
+
+	root *node
+	// steps are the tables of Provision's, which in the result of ForTask are a task's.
+	steps     []*node
+	tasks     []task
 	isCUE     bool
 	overrides inventory.Vars
 	scripts   []script
@@ -64,6 +72,7 @@ type SSH struct {
 	Wait      time.Duration
 	Sudo      []string
 	OpenSSH   bool
+	NoShell   bool
 }
 
 // Override is a var that is given on the command line.
@@ -96,8 +105,19 @@ var (
 	errNoProvision = errors.New("there is no [provision] table, so there are no steps")
 )
 
-// Load reads and checks a file. What is wrong with it is an Error.
+// Load reads and checks a file, and those that its gen/sub stages name. What is wrong with it is an Error.
 func Load(path string, options Options) (*File, error) {
+	file, err := read(path, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := file.loadLenders(options); err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+func read(path string, options Options) (*File, error) {
 	if isCUE(path) && options.Values == nil && (options.Confined || options.FS != nil) {
 		return nil, mistake(Position{File: path}, "%w", errConfinedCUE)
 	}
@@ -165,6 +185,7 @@ func parse(path, text string, options Options) (*File, error) {
 	b := builder{confined: options.Confined, anySecret: options.AnySecret, File: &File{
 		Path: path, Dir: dir, FS: options.FS, root: root, isCUE: options.Values == nil && isCUE(path), Supplied: slices.Clone(options.Supplied),
 	}}
+	b.ID = b.identity(path)
 	b.build(overrides)
 	if len(b.mistakes) > 0 {
 		return nil, b.mistakes.sorted()
@@ -196,18 +217,16 @@ func (f *File) Place(err error) Mistake {
 
 // stepTables yields each step with the table that it was made of.
 func (f *File) stepTables(yield func(provision.StepSpec, *node) bool) {
-	tables := f.root.get("provision").list("cmds")
 	for i := 0; f.Provision != nil && i < len(f.Provision.Steps); i++ {
-		if !yield(f.Provision.Steps[i], tables[i]) {
+		if !yield(f.Provision.Steps[i], f.steps[i]) {
 			return
 		}
 	}
 }
 
 func (f *File) step(name string) *node {
-	steps := f.root.get("provision").list("cmds")
-	if i := slices.IndexFunc(steps, func(step *node) bool { return step.text("name") == name }); i >= 0 {
-		return steps[i]
+	if i := slices.IndexFunc(f.steps, func(step *node) bool { return step.text("name") == name }); i >= 0 {
+		return f.steps[i]
 	}
 	return nil
 }

@@ -67,12 +67,14 @@ var sshShape = table(
 	field{name: "reconnect", reach: HostsOnly, shape: anyWait, fallback: "2m", doc: "How long to keep trying a host that was lost in mid-run."},
 	field{name: "wait", reach: HostsOnly, shape: anyWait, usual: "none", doc: "How long to keep trying a machine that may still be booting."},
 	field{name: "sudo_command", reach: HostsOnly, shape: someText, fallback: "sudo", doc: "What gives root: `sudo` or `doas`."},
+	field{name: "shell", reach: HostsOnly, shape: oneOf("sh", "none"), fallback: "sh", doc: "`none` is for routers and Windows: each fact or `exec` is sent as ssh's command, as it stands."},
 	field{name: "client", reach: Machine, shape: oneOf("builtin", "openssh"), fallback: "builtin", doc: "`openssh` drives the system's `ssh`, for Kerberos, smart cards and the like."},
 )
 
 var (
 	hostVars       = field{name: "vars", reach: HostsOnly, shape: mapOf(varName, generatorVar), doc: "Vars for this generator's hosts."}
 	hostGroups     = field{name: "groups", reach: HostsOnly, shape: listOf(groupName), doc: "Groups to put its hosts in."}
+	hostManage     = field{name: "manage", reach: HostsOnly, shape: boolean, fallback: true, doc: "`false` only reads its hosts: they are in `hosts`, and nothing is done to them."}
 	hostColumn     = field{name: "column", reach: HostsOnly, shape: someText, usual: "`host`, `name` or `hostname`", doc: "The CSV column or JSON key that names the hosts."}
 	ansibleSetting = &shape{kind: textKind, name: "name", pattern: `^ansible_\w+$`, rule: `the name of a setting, such as "ansible_connection"`}
 	format         = oneOf(string(inventory.Words), string(inventory.CSV), string(inventory.JSON))
@@ -84,24 +86,28 @@ var stageShape = &shape{kind: tableKind, variants: []variant{
 		{name: "format", reach: HostsOnly, shape: format, fallback: "words", doc: "How its output lists hosts."},
 		hostColumn,
 		{name: "timeout", reach: HostsOnly, shape: duration, fallback: "60s", doc: "How long it may take."},
-		hostVars, hostGroups,
+		hostVars, hostGroups, hostManage,
 	}},
 	{"gen/list", HostsOnly, "Adds the hosts that are listed.", []field{
 		{name: "hosts", reach: HostsOnly, shape: listOf(someText), required: true, doc: "Names, ranges such as `web{01..20}`, and CIDR blocks."},
-		hostVars, hostGroups,
+		hostVars, hostGroups, hostManage,
 	}},
 	{"gen/file", OwnFolder, "Adds the hosts in a file.", []field{
 		{name: "path", reach: OwnFolder, shape: someText, required: true, doc: "The file."},
 		{name: "format", reach: HostsOnly, shape: format, usual: "by extension", doc: "`csv` for `.csv` and `.tsv`, `json` for `.json` and `.jsonl`, else `words`."},
 		hostColumn,
-		hostVars, hostGroups,
+		hostVars, hostGroups, hostManage,
 	}},
 	{"gen/ansible", Machine, "Adds the hosts of an Ansible inventory, through `ansible-inventory --list`.", []field{
 		{name: "path", reach: Machine, shape: someText, required: true, doc: "The inventory."},
 		{name: "group", reach: HostsOnly, shape: someText, fallback: "all", doc: "The group to take, with its children."},
 		{name: "playbook_dir", reach: Machine, shape: someText, usual: "the file's folder", doc: "Where the playbook's `group_vars` and `host_vars` are."},
 		{name: "ignore", reach: Machine, shape: listOf(ansibleSetting), doc: "Settings that the hosts can do without, such as `ansible_ssh_common_args`."},
-		hostVars, hostGroups,
+		hostVars, hostGroups, hostManage,
+	}},
+	{"gen/sub", OwnFolder, "Adds the hosts that another file manages, with their groups, vars and way of logging in.", []field{
+		{name: "path", reach: OwnFolder, shape: someText, required: true, doc: "The file."},
+		hostVars, hostGroups, hostManage,
 	}},
 	{"fil/ping", Machine, "Keeps the hosts that answer ICMP at the address that ssh would dial.", []field{
 		{name: "timeout", reach: HostsOnly, shape: duration, fallback: "1s", doc: "How long to wait for each try."},
@@ -190,6 +196,7 @@ var rolloutShape = table(
 		doc: "Tests that must pass after each batch: `true` for all that concern one host, or their names.",
 	},
 	field{name: "verify_timeout", reach: HostsOnly, shape: duration, fallback: "1m", doc: "How long they may take to turn green."},
+	field{name: "pause", reach: HostsOnly, shape: anyWait, usual: "none", doc: "The wait between batches, after which the last one must pass `verify` again."},
 	field{name: "before", reach: Machine, shape: shellText, doc: "Run locally for each host before its steps, with `$SUB_HOST` and its vars."},
 	field{name: "after", reach: Machine, shape: shellText, doc: "Run locally for each host once it has passed `verify`."},
 	field{name: "hook_timeout", reach: HostsOnly, shape: duration, usual: "none", doc: "A hook that takes longer is killed, and fails its host."},
@@ -212,6 +219,15 @@ var provisionShape = table(
 	field{name: "cmds", reach: HostsOnly, shape: listOf(stepShape), doc: "The steps, in order."},
 )
 
+var taskShape = table(
+	field{name: "order", reach: HostsOnly, shape: expression, usual: "the inventory's", doc: "Hosts go by this value, false or lowest first. A batch never mixes values."},
+	field{name: "cmds", reach: HostsOnly, shape: listOf(stepShape), required: true, doc: "The steps, in order. Each runs once on a host for each id."},
+)
+
+var estateShape = table(
+	field{name: "files", reach: OwnFolder, shape: listOf(someText), required: true, doc: "Paths from this file, which may hold `*`, `?` and `[a-z]`."},
+)
+
 var factShape = table(
 	field{name: "cmd", reach: HostsOnly, shape: shellText, required: true, doc: "Its standard output, without outer white space, is the value."},
 	field{name: "type", reach: HostsOnly, shape: oneOf("string", "int", "float", "json", "lines", "ok"), fallback: "string", doc: "How to read the output. `ok` is whether the command exited 0."},
@@ -228,8 +244,10 @@ var rootShape = table(
 	})},
 	field{name: "secrets", reach: HostsOnly, shape: mapOf(varName, secretShape), doc: "Values that reach only the steps that list them, and are masked in all output."},
 	field{name: "provision", reach: HostsOnly, shape: provisionShape, doc: "The generation and its steps."},
+	field{name: "task", reach: HostsOnly, shape: mapOf(name, taskShape), doc: "Runbooks: steps that run only when `sub run` asks for them."},
 	field{name: "query", reach: HostsOnly, shape: mapOf(factName, &shape{choices: []*shape{shellText, factShape}}), doc: "Facts: shell to run on each host."},
 	field{name: "test", reach: HostsOnly, shape: mapOf(testName, someText), doc: "Expressions over the facts, for one host or the fleet."},
+	field{name: "estate", reach: OwnFolder, shape: estateShape, doc: "The files of an estate. A file with this table has nothing else."},
 )
 
 // A section is a table that the manual describes under its own heading.
@@ -246,6 +264,8 @@ var sections = sync.OnceValue(func() []section {
 		{"step", "[[provision.cmds]]", stepShape},
 		{"file", "an entry of a step's files", fileShape},
 		{"rollout", "[provision.rollout]", rolloutShape},
+		{"task", "[task.NAME]", taskShape},
+		{"estate", "[estate]", estateShape},
 		{"fact", "a fact in [query]", factShape},
 		{"source", "a source in [vars] or [secrets]", secretShape},
 	}

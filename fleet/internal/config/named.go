@@ -43,10 +43,10 @@ func (f *File) NamedPaths() (paths []NamedPath) {
 func (f *File) OwnNames() (names, paths []string) {
 	provision := f.root.get("provision")
 	names = append(slices.Concat(f.ownVarNames(), f.Supplied), provision.text("gen"), provision.text("layer"), f.root.get("ssh").text("user"))
-	for _, table := range []string{"secrets", "query", "test"} {
+	for _, table := range []string{"secrets", "query", "test", "task"} {
 		names = append(names, f.root.get(table).names()...)
 	}
-	for _, step := range provision.list("cmds") {
+	for _, step := range f.everyStep() {
 		names = append(append(names, step.text("name")), step.get("let").names()...)
 	}
 	paths = append(lists.Map(f.NamedPaths(), func(named NamedPath) string { return named.Path }), f.Path, provision.text("state_dir"))

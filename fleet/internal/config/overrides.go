@@ -23,8 +23,22 @@ func (f *File) ListsAllVars() bool {
 // CheckOverrides refuses a --var that replaces no var, and that neither the file, nor what
 // it uploads, nor one of the given texts names. It is most likely mistyped.
 func (f *File) CheckOverrides(hosts []inventory.Host, texts ...string) error {
+	if unused, known := f.UnusedOverrides(hosts, texts...); len(unused) > 0 {
+		return UnusedOverrideError(unused[0], f.Path, known)
+	}
+	return nil
+}
+
+// UnusedOverrideError says that a --var means nothing to a file or an estate, which has the known vars.
+func UnusedOverrideError(name, where string, known []string) error {
+	return fmt.Errorf("%s %s replaces no var, and nothing in %s names it%s\nif a program reads it from its environment, give it a default in [vars]",
+		option.Var, name, where, suggest.Hint(name, known))
+}
+
+// UnusedOverrides returns all that CheckOverrides would refuse, and the vars that there are. Both are sorted.
+func (f *File) UnusedOverrides(hosts []inventory.Host, texts ...string) (unused, vars []string) {
 	if len(f.overrides) == 0 {
-		return nil
+		return nil, nil
 	}
 	known := map[string]bool{}
 	for _, table := range f.varTables() {
@@ -41,11 +55,10 @@ func (f *File) CheckOverrides(hosts []inventory.Host, texts ...string) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.overrides)) {
 		if !known[name] && !shellvar.Mentions(strings.Join(texts, "\n"), name) && !f.mentions(name) && !f.requiredUses(name) {
-			return fmt.Errorf("%s %s replaces no var, and nothing in %s names it%s\nif a program reads it from its environment, give it a default in [vars]",
-				option.Var, name, f.Path, suggest.Hint(name, slices.Sorted(maps.Keys(known))))
+			unused = append(unused, name)
 		}
 	}
-	return nil
+	return unused, slices.Sorted(maps.Keys(known))
 }
 
 func (f *File) mentions(name string) bool {
@@ -62,7 +75,7 @@ func (n *node) mentions(name string) bool {
 
 // fileEntries returns those of all the steps.
 func (f *File) fileEntries() (files []*node) {
-	for _, step := range f.root.get("provision").list("cmds") {
+	for _, step := range f.everyStep() {
 		files = append(files, step.list("files")...)
 	}
 	return files

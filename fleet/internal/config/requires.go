@@ -3,14 +3,11 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/sub/sub/internal/lists"
-	"github.com/sub/sub/internal/textfile"
 	"github.com/sub/sub/provision"
 )
 
@@ -28,7 +25,10 @@ func ledgerDir(table *node) string {
 func (f *File) Layer() string { return f.root.get("provision").text("layer") }
 
 // Bare reports whether the file says neither which its hosts are nor how to reach them.
-func (f *File) Bare() bool { return len(f.Collect) == 0 && !f.root.get("ssh").written() }
+func (f *File) Bare() bool { return len(f.Collect) == 0 && !f.HasSSH() }
+
+// HasSSH reports whether the file says how to reach its hosts.
+func (f *File) HasSSH() bool { return f.root.get("ssh").written() }
 
 // LoadRequired fills in Required, in this file and in all that it leads to. The
 // options are those that it was loaded with. What is wrong is an Error.
@@ -37,7 +37,7 @@ func (f *File) LoadRequired(options Options) error {
 		return nil
 	}
 	options.Values = nil
-	loader := requiredLoader{options: options, files: map[string]*File{f.identity(f.Path): f}}
+	loader := requiredLoader{options: options, files: map[string]*File{f.ID: f}}
 	if err := loader.follow([]*File{f}); err != nil {
 		return err
 	}
@@ -48,7 +48,7 @@ func (f *File) LoadRequired(options Options) error {
 	}
 	for _, required := range f.Required {
 		if dir := path.Join(f.root.get("provision").text("state_dir"), "layers", required.Layer()); required.Layer() != "" && dir != path.Clean(required.Provision.StateDir) {
-			required.Provision.RoleLedger = dir
+			required.Provision.RoleLedgers = []string{dir}
 		}
 		if required.Bare() { // it is reached as this file is
 			required.SSH, required.ProvisionFlags = f.SSH, required.ProvisionFlags.Then(f.ProvisionFlags)
@@ -58,7 +58,7 @@ func (f *File) LoadRequired(options Options) error {
 }
 
 func (f *File) asRole() provision.Role {
-	role := provision.Role{StateDir: f.Provision.StateDir}
+	role := provision.Role{StateDir: f.Provision.StateDir, Generation: f.Provision.Generation}
 	for _, step := range f.Provision.Steps {
 		if step.Script != "" || len(step.Files) > 0 {
 			role.Keeps = append(role.Keeps, step.Name)
@@ -70,73 +70,54 @@ func (f *File) asRole() provision.Role {
 // requiredLoader loads each file once, however many require it.
 type requiredLoader struct {
 	options Options
-	files   map[string]*File // by identity
+	files   map[string]*File // by ID
 }
 
 // follow loads what the last file of a chain requires. Each of them requires the next.
 func (l requiredLoader) follow(chain []*File) error {
 	f := chain[len(chain)-1]
 	for _, entry := range f.root.get("provision").list("requires") {
-		name := valueOf[string](entry)
-		text, err := textfile.Read(f.folder(), name, sizeLimit)
-		if err != nil {
-			return mistake(entry.at, "requires %s: %w", entry.describe(), err)
-		}
-		identity := f.identity(f.pathOf(name))
-		required := l.files[identity]
+		required := l.files[f.identity(f.pathOf(valueOf[string](entry)))]
 		if start := slices.Index(chain, required); start >= 0 {
-			paths := lists.Map(slices.Concat(chain[start:], []*File{required}), func(f *File) string { return f.Path })
-			return mistake(entry.at, "requires makes a cycle: %s", strings.Join(paths, " requires "))
+			return mistake(entry.at, "requires makes a cycle: %s", strings.Join(pathsOf(append(slices.Clip(chain[start:]), required)), " requires "))
 		}
 		if required == nil {
-			if required, err = l.load(f, entry, text); err != nil {
+			var err error
+			if required, err = l.load(f, entry); err != nil {
 				return err
 			}
-			l.files[identity] = required
+			l.files[required.ID] = required
 			if err := l.follow(append(chain, required)); err != nil {
 				return err
 			}
 		}
-		for _, each := range slices.Concat(required.Required, []*File{required}) {
-			if !slices.Contains(f.Required, each) {
-				f.Required = append(f.Required, each)
-			}
-		}
+		f.Required = withNew(f.Required, append(slices.Clip(required.Required), required))
 	}
 	return nil
 }
 
-// load checks the text of the file that an entry of by's requires names.
-func (l requiredLoader) load(by *File, entry *node, text string) (file *File, err error) {
-	name, options := valueOf[string](entry), l.options
+// load checks the file that an entry of by's requires names.
+func (l requiredLoader) load(by *File, entry *node) (file *File, err error) {
 	refuse := func(cause error) (*File, error) {
 		return nil, mistake(entry.at, "requires %s: %w", entry.describe(), cause)
 	}
 	if len(l.files) > maxRequired {
 		return refuse(fmt.Errorf("more than the limit of %d required files", maxRequired))
-	}
-	if by.FS != nil {
-		if isCUE(name) {
-			return refuse(errConfinedCUE)
-		}
-		// Within the requiring file's tree, which no link may lead out of.
-		if options.FS, err = fs.Sub(by.FS, path.Dir(name)); err != nil {
-			return refuse(err)
-		}
-	}
-	if file, err = parse(by.pathOf(name), text, options); err != nil {
+	} else if file, err = by.loadNamed("requires", entry, l.options); err != nil {
 		return nil, err
-	}
-	if file.Provision == nil {
+	} else if file.Provision == nil {
 		return refuse(errNoProvision)
 	}
 	for _, other := range l.files {
-		if dir := path.Clean(file.Provision.StateDir); dir == path.Clean(other.Provision.StateDir) {
+		if dir := file.Ledger(); dir == other.Ledger() {
 			return refuse(fmt.Errorf(`it would share the ledger in %s with %s; give it one of its own, with layer = "NAME" in its [provision]`, dir, other.Path))
 		}
 	}
-	return file, nil
+	return file, file.loadLenders(l.options)
 }
+
+// Ledger returns the folder of the file's ledger, spelt one way. The file must have a [provision] table.
+func (f *File) Ledger() string { return path.Clean(f.Provision.StateDir) }
 
 // pathOf returns a name in this file as it would be given to -f.
 func (f *File) pathOf(name string) string {
@@ -181,9 +162,9 @@ func (f *File) AsRequirement() *File {
 	return &file
 }
 
-// requiredUses reports whether a file that this one requires has a var, or names it.
+// requiredUses reports whether a file that this one requires, or takes hosts from, has a var or names it.
 func (f *File) requiredUses(name string) bool {
-	return slices.ContainsFunc(f.Required, func(required *File) bool {
+	return slices.ContainsFunc(slices.Concat(f.Required, f.Lenders), func(required *File) bool {
 		declares := func(table *node) bool { return table.get(name) != nil && !table.get(name).undeclared }
 		return slices.ContainsFunc(required.varTables(), declares) || required.mentions(name)
 	})

@@ -63,12 +63,13 @@ func (f *File) scope(read func(source *node, known inventory.Vars) (string, erro
 	return scope, nil
 }
 
-// SecretNames returns the secrets that some step lists, or installs.
-func (f *File) SecretNames() []string { return f.SecretsThrough("") }
+// SecretNames returns the secrets that some step lists, or installs, also in a task.
+func (f *File) SecretNames() []string { return f.secretsOf(f.everyStep()) }
 
-// SecretsThrough is SecretNames for the steps up to and including the named one, if there is one.
-func (f *File) SecretsThrough(last string) []string {
-	steps := f.stepsThrough(last)
+// SecretsThrough is SecretNames for Provision's steps, up to and including the named one if there is one.
+func (f *File) SecretsThrough(last string) []string { return f.secretsOf(f.stepsThrough(last)) }
+
+func (f *File) secretsOf(steps []*node) []string {
 	names := slices.Clone(f.root.get("secrets").names())
 	for _, name := range f.Supplied {
 		if !slices.Contains(names, name) {
@@ -141,7 +142,7 @@ func newSourced(exact, text string, notText error) sourced {
 func (f *File) checkSecret(name string, read sourced) error {
 	if read.notText == nil && read.Text == "" {
 		return errEmpty
-	} else if read.notText != nil && slices.ContainsFunc(f.stepsThrough(""), func(step *node) bool { return slices.Contains(step.texts("secrets"), name) }) {
+	} else if read.notText != nil && slices.ContainsFunc(f.everyStep(), func(step *node) bool { return slices.Contains(step.texts("secrets"), name) }) {
 		return fmt.Errorf(`%w; to install its exact bytes, take it out of the step's secrets, and write: { secret = %q, dest = "…" }`, read.notText, name)
 	}
 	return nil
@@ -216,6 +217,9 @@ func (f *File) SourcedVars() (names []string) {
 		if value.isSource() {
 			names = append(names, name)
 		}
+	}
+	for _, lender := range f.Lenders {
+		names = append(names, lender.SourcedVars()...)
 	}
 	return names
 }

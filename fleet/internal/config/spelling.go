@@ -55,7 +55,7 @@ func (f *File) mayPrint(name string) bool {
 		})
 	}
 	return slices.ContainsFunc(f.scripts, func(s script) bool { return slices.Contains(shellvar.Read(s.text), name) }) ||
-		slices.ContainsFunc(f.root.get("provision").list("cmds"), inStep) ||
+		slices.ContainsFunc(f.everyStep(), inStep) ||
 		slices.ContainsFunc(f.fileEntries(), func(file *node) bool {
 			return file.boolean("template") && (inTemplate(file.text("content")) || f.sourceHas(file.text("src"), inTemplate))
 		})

@@ -12,30 +12,33 @@ func (b *builder) stage(table *node) inventory.Stage {
 		b.checkName(name, value)
 		vars[name], places.Vars[name] = value.data(), value.at.String()
 	}
-	format, groups := inventory.Format(table.text("format")), table.texts("groups")
+	format, groups, unmanaged := inventory.Format(table.text("format")), table.texts("groups"), !table.boolean("manage")
 	if column := table.get("column"); column != nil && format == inventory.Words {
 		b.mistakes.add(column.at, `column needs format = "csv" or "json"`)
+	}
+	if table.text("type") == "fil/ssh" {
+		return inventory.IfSSH{Script: b.hostScript("fil/ssh", table.get("cmd"))}
 	}
 	command := b.script(table.text("type"), table.get("cmd"))
 	switch table.text("type") {
 	case "gen/bash":
-		return inventory.FromCommand{Script: command, Format: format, Column: table.text("column"), Timeout: table.duration("timeout"), Vars: vars, Groups: groups, Places: places}
+		return inventory.FromCommand{Script: command, Format: format, Column: table.text("column"), Timeout: table.duration("timeout"), Vars: vars, Groups: groups, Places: places, Unmanaged: unmanaged}
 	case "gen/list":
 		b.checkPatterns(table.list("hosts"))
-		return inventory.FromList{Patterns: table.texts("hosts"), Vars: vars, Groups: groups, Places: places}
+		return inventory.FromList{Patterns: table.texts("hosts"), Vars: vars, Groups: groups, Places: places, Unmanaged: unmanaged}
 	case "gen/file":
-		return inventory.FromFile{Path: table.text("path"), Format: format, Column: table.text("column"), Vars: vars, Groups: groups, Places: places}
+		return inventory.FromFile{Path: table.text("path"), Format: format, Column: table.text("column"), Vars: vars, Groups: groups, Places: places, Unmanaged: unmanaged}
 	case "gen/ansible":
 		return inventory.FromAnsible{
 			Path: table.text("path"), Group: table.text("group"), PlaybookDir: table.text("playbook_dir"),
-			Ignore: table.texts("ignore"), SSH: b.SSH.Flags, Vars: vars, Groups: groups, Places: places,
+			Ignore: table.texts("ignore"), SSH: b.SSH.Flags, Vars: vars, Groups: groups, Places: places, Unmanaged: unmanaged,
 		}
+	case "gen/sub":
+		return inventory.FromOther{Path: table.text("path"), Vars: vars, Groups: groups, Places: places, Unmanaged: unmanaged}
 	case "fil/ping":
 		return inventory.IfPing{Timeout: table.duration("timeout"), Count: table.integer("count")}
 	case "fil/port":
 		return inventory.IfPort{Port: table.integer("port"), Timeout: table.duration("timeout")}
-	case "fil/ssh":
-		return inventory.IfSSH{Script: command}
 	case "fil/bash":
 		return inventory.IfCommand{Script: command}
 	}

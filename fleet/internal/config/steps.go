@@ -18,10 +18,17 @@ func (b *builder) buildProvision(table *node) {
 		RebootCommand: b.script("reboot_command", table.get("reboot_command")), RebootTimeout: table.duration("reboot_timeout"), Dir: b.Dir, FS: b.FS,
 		Facts: b.Facts,
 	}
-	steps := table.list("cmds")
+	b.steps = table.list("cmds")
+	b.Provision.Steps = b.buildSteps(b.steps)
+	if rollout := table.get("rollout"); rollout != nil {
+		b.buildRollout(rollout)
+	}
+}
+
+func (b *builder) buildSteps(steps []*node) (built []provision.StepSpec) {
 	if len(steps) > maxSteps {
 		b.mistakes.add(steps[maxSteps].at, "%w", errTooManySteps)
-		return
+		return nil
 	}
 	names := map[string]*node{}
 	for _, step := range steps {
@@ -31,11 +38,9 @@ func (b *builder) buildProvision(table *node) {
 			b.mistakes.add(name.at, "the step name %s is taken by %s %s; letter case makes no difference", name.describe(), first.describe(), first.at.where())
 		}
 		names[folded] = name
-		b.Provision.Steps = append(b.Provision.Steps, b.buildStep(step))
+		built = append(built, b.buildStep(step))
 	}
-	if rollout := table.get("rollout"); rollout != nil {
-		b.buildRollout(rollout)
-	}
+	return built
 }
 
 func (b *builder) buildStep(table *node) provision.StepSpec {
@@ -141,7 +146,7 @@ func (b *builder) stepScript(what string, table *node) script {
 
 func (b *builder) buildRollout(table *node) {
 	rollout := &provision.Rollout{
-		MaxFailures: table.integer("max_failures"), VerifyTimeout: table.duration("verify_timeout"),
+		MaxFailures: table.integer("max_failures"), VerifyTimeout: table.duration("verify_timeout"), Pause: table.duration("pause"),
 		Before: b.script("before", table.get("before")), After: b.script("after", table.get("after")), HookTimeout: table.duration("hook_timeout"),
 	}
 	for _, size := range table.list("batches") {

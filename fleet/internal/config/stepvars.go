@@ -10,7 +10,7 @@ import (
 
 // stepsThrough returns the steps up to and including the named one; for "", all of them.
 func (f *File) stepsThrough(last string) []*node {
-	steps := f.root.get("provision").list("cmds")
+	steps := f.steps
 	if i := slices.IndexFunc(steps, func(step *node) bool { return step.text("name") == last }); i >= 0 {
 		return steps[:i+1]
 	}

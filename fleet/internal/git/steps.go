@@ -13,6 +13,7 @@ import (
 
 	"github.com/sub/sub/fleet/internal/config"
 	"github.com/sub/sub/internal/folder"
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
 )
@@ -20,8 +21,8 @@ import (
 // Steps is a file's steps, and what they get their values from.
 type Steps struct {
 	Program *provision.Program
-	// Outer is the file that requires this one and gives it hosts, if one does.
-	Outer *config.File
+	// Outers are the files that require this one and give it hosts.
+	Outers []*config.File
 	// EncryptedVars names the vars that came from files which Vault encrypts.
 	EncryptedVars []string
 }
@@ -58,7 +59,7 @@ func newStepReader(ctx context.Context, checkout *Checkout, steps Steps) (r *ste
 	if r.untracked, err = r.untrackedSources(ctx); err != nil {
 		return nil, r.explain(err)
 	}
-	r.working = r.readValues(r.now, r.file, r.Outer)
+	r.working = r.readValues(r.now, r.file, r.Outers)
 	r.working.definitions = steps.Program.Definitions(r.file.WrittenVars(always), r.isDefined)
 	r.working.texts = steps.Program.Definitions(r.file.WrittenVars(r.isInText), r.isInText)
 	return r, nil
@@ -142,13 +143,12 @@ func (r *stepReader) readCommit(ctx context.Context, commit string) (*version, e
 	if file == nil || file.Provision == nil {
 		return nil, nil //nolint:nilnil // that is no failure of git
 	}
-	outer := r.Outer
-	if outer != nil {
+	v := r.readValues(then, file, lists.Map(r.Outers, func(outer *config.File) *config.File {
 		if path, found := then.locate(pathFrom(outer.Dir, filepath.Base(outer.Path))); found {
 			outer, _ = config.Load(path, r.options) // without it, it gave no host
 		}
-	}
-	v := r.readValues(then, file, outer)
+		return outer
+	}))
 	then.removeDeadLinks()
 	r.define(v, then, file)
 	return v, nil
@@ -174,13 +174,15 @@ func (r *stepReader) define(v *version, then snapshot, file *config.File) {
 	}
 }
 
-// readValues takes one version of the file and of the outer one, which may be nil. It asks
+// readValues takes one version of the file and of each outer one, which may be nil. It asks
 // of them what today's steps read, since values are compared only where the texts are the same.
-func (r *stepReader) readValues(files snapshot, file, outer *config.File) *version {
+func (r *stepReader) readValues(files snapshot, file *config.File, outers []*config.File) *version {
 	v := newVersion(r.reads)
 	v.inventory.Read(file.Collect, files.filesFrom(r.file.Dir))
-	if outer != nil {
-		v.inventory.Read(outer.Collect, files.filesFrom(r.Outer.Dir))
+	for i, outer := range outers {
+		if outer != nil {
+			v.inventory.Read(outer.Collect, files.filesFrom(r.Outers[i].Dir))
+		}
 	}
 	for _, sent := range r.Program.Sent() {
 		if _, repeatable := r.reads[sent.Step]; repeatable {

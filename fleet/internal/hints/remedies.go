@@ -47,7 +47,7 @@ func (w Writer) cure(r advice.Remedy) []string {
 	} else if r.Action == advice.FixConnection {
 		return append(w.waiting(r.Connection), w.connection(r.Connection, r.Hosts)...)
 	}
-	return slices.Concat(w.failure(r), w.refusal(r), w.cluster(r), w.requirement(r))
+	return slices.Concat(w.failure(r), w.refusal(r), w.cluster(r), w.requirement(r), w.task(r))
 }
 
 func (w Writer) failure(r advice.Remedy) []string {
@@ -55,17 +55,20 @@ func (w Writer) failure(r advice.Remedy) []string {
 	if w.BlockedHosts {
 		again = w.Again()
 	}
-	logs := "the whole log: " + w.harmlessCommand("logs "+r.Step, r.Hosts)
+	logs := "the whole log: " + w.harmlessCommand("logs "+r.Step+w.Steps.inTask(), r.Hosts)
 	switch r.Action {
 	case advice.FixStep:
 		return append(explainExit(r), logs, "mend the step or the host, then: "+again)
 	case advice.RunAgain:
 		return []string{logs, "it is safe to run again: " + again}
 	case advice.FixDiskAndSettle:
-		return []string{"fix the disk; then, if the step succeeded: " + w.command("resolve --done", r.Hosts), "or, to run it again: " + w.command("resolve --retry", r.Hosts)}
+		return []string{"fix the disk; then, if the step succeeded: " + w.resolve("--done", r.Hosts), "or, to run it again: " + w.resolve("--retry", r.Hosts)}
 	case advice.FixDisk:
 		return []string{"the step has no lock, and its work may be incomplete; fix the disk, then: " + w.command("status", r.Hosts)}
 	case advice.KeepLedgerFromStep:
+		if !w.Steps.Task.IsZero() {
+			return []string{"keep state_dir where no step removes or covers it; to see how to rebuild the ledger: " + w.command("status", r.Hosts)}
+		}
 		return []string{"keep state_dir where no step removes or covers it; if this step did its work, record that: " + w.rebuild(r)}
 	case advice.AwaitHost:
 		return []string{"once the host is back, this picks up where it was: " + again}
@@ -98,7 +101,12 @@ func (w Writer) rebuild(r advice.Remedy) string {
 
 // allowing returns the command that goes on in spite of a refusal.
 func (w Writer) allowing(reason lockfile.Reason, hosts []string) string {
-	return w.command("provision"+option.Allow.With(string(reason))+w.Steps.String(), hosts)
+	w.Steps.Allow = append([]string{string(reason)}, w.Steps.Allow...)
+	return w.command(w.Steps.command(), hosts)
+}
+
+func (w Writer) resolve(flag string, hosts []string) string {
+	return w.command("resolve "+flag+w.Steps.inTask(), hosts)
 }
 
 func (w Writer) refusal(r advice.Remedy) []string {
@@ -110,18 +118,22 @@ func (w Writer) refusal(r advice.Remedy) []string {
 	case advice.AwaitRollout:
 		return []string{"wait for that rollout to end, then run again; to watch it: " + w.command("status", nil)}
 	case advice.FinishAdoption:
-		return []string{"to finish it: " + w.command("resolve --done", r.Hosts)}
+		return []string{"to finish it: " + w.resolve("--done", r.Hosts)}
 	case advice.SettleStep:
 		if r.OtherHost != "" { // it is settled where it ran
 			r.Hosts = []string{r.OtherHost}
 		}
 		return []string{
-			"look at the host; to let the next run try the step again: " + w.command("resolve --retry", r.Hosts),
-			"or, if it did its work: " + w.command("resolve --done", r.Hosts),
+			"look at the host; to let the next run try the step again: " + w.resolve("--retry", r.Hosts),
+			"or, if it did its work: " + w.resolve("--done", r.Hosts),
 		}
 	case advice.UndoEdit:
+		cure := "undo the edit, and append a new step that makes the change"
+		if !w.Steps.Task.IsZero() {
+			cure = "undo the edit until this id has finished everywhere; the next id may have it"
+		}
 		return []string{
-			"undo the edit, and append a new step that makes the change",
+			cure,
 			fmt.Sprintf("or, if the old version counts as done, add to the step: accepts = [%.12q]", r.Checksum),
 		}
 	case advice.UpdateCheckout:
@@ -150,6 +162,9 @@ func (w Writer) refusal(r advice.Remedy) []string {
 
 // through returns a Writer for a run that stops after a step.
 func (w Writer) through(step string) Writer {
+	if !w.Steps.Task.IsZero() { // which is only ever run whole
+		return w
+	}
 	w.Steps.Through = step
 	if w.Outer != nil { // the step is this file's, and the other options are the outer one's
 		w.Steps = Steps{Through: step, Allow: w.Steps.Allow, Claim: w.Steps.Claim}
@@ -163,7 +178,7 @@ func (w Writer) cluster(r advice.Remedy) []string {
 	case advice.ChangeTogether:
 		return w.changeTogether(r)
 	case advice.AdvanceOtherHost:
-		return []string{"take that host as far first: " + w.command("provision"+w.through(r.StepBefore).Steps.String(), other), "then run the same command again"}
+		return []string{"take that host as far first: " + w.command(w.through(r.StepBefore).Steps.command(), other), "then run the same command again"}
 	case advice.FindFittingHost:
 		if r.InBatch {
 			return append([]string{"see what its when reads: " + w.command("query", nil)}, w.changeTogether(r)...)
@@ -183,10 +198,13 @@ func (w Writer) cluster(r advice.Remedy) []string {
 	case advice.SettleLostAttempt: // to settle it on one host settles it everywhere
 		return []string{
 			"if that machine still exists, the step may be running there: put it in the inventory, and run again",
-			"if it is gone, and the step did its work: " + w.command("resolve --done", other),
-			"or, to let the next run try it again: " + w.command("resolve --retry", other),
+			"if it is gone, and the step did its work: " + w.resolve("--done", other),
+			"or, to let the next run try it again: " + w.resolve("--retry", other),
 		}
 	case advice.RenameOrAdoptStep:
+		if !w.Steps.Task.IsZero() {
+			return []string{"if it must not run again, take it out of the task; if it must, choose another id"}
+		}
 		return []string{"if it must not run again, remove it from this file, or lock it: " + w.lockStep(r), "if it must, give it a new name"}
 	}
 	return nil
@@ -217,7 +235,7 @@ func (w Writer) bringBack(r advice.Remedy) []string {
 
 func (w Writer) changeTogether(r advice.Remedy) []string {
 	thatFar := w.through(r.StepBefore).Again()
-	if r.StepBefore == "" || w.Outer != nil && len(w.Added) > 0 { // by itself, a required file would lack those hosts
+	if r.StepBefore == "" || !w.Steps.Task.IsZero() || w.Outer != nil && len(w.Added) > 0 { // by itself, a required file would lack those hosts
 		return []string{"change the hosts together: " + w.inOneBatch()}
 	} else if w.Outer != nil {
 		thatFar = w.through(r.StepBefore).provision(w.Chosen)

@@ -10,13 +10,14 @@ import (
 
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/option"
+	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/remote"
 )
 
 // Invocation is how a run would be typed, as far as another command must repeat it to mean the same.
 type Invocation struct {
-	// File is empty for the default one.
-	File            string
+	// Files is empty for the default one.
+	Files           []string
 	Vars            map[string]string
 	HostPatterns    []string
 	AskSudoPassword bool
@@ -28,7 +29,20 @@ type Steps struct {
 	Through, Note         string
 	Rerun, Allow, Batches []string
 	Claim, WithRequired   bool
+	// Task is set for a run of one.
+	Task lockfile.Task
 }
+
+// command is the words that do such a run.
+func (s Steps) command() string {
+	if s.Task.IsZero() {
+		return "provision" + s.String()
+	}
+	return "run " + s.Task.Name + option.ID.With(s.Task.ID) + s.String()
+}
+
+// inTask has logs and resolve be about the run's task, if it has one.
+func (s Steps) inTask() string { return option.Task.With(s.Task.Name) + option.ID.With(s.Task.ID) }
 
 func (s Steps) String() string {
 	return option.Through.With(s.Through) + option.Rerun.With(s.Rerun...) + option.Allow.With(s.Allow...) + option.Batches.With(s.Batches...) +
@@ -86,12 +100,14 @@ type Layers struct {
 	Chosen     []string
 	// InOuterBatches is whether it runs within that file's rollout.
 	InOuterBatches bool
+	// Estate is set where the file is one of an estate's. The commands that take one are given it.
+	Estate *Writer
 }
 
 // New returns a Writer whose hints can be pasted. They mask nothing: where the value of a var holds
 // a secret, they take it from a variable of the shell's, without which they fail.
 func New(run Invocation, holdsSecret func(string) bool) Writer {
-	flags := option.File.With(run.File)
+	flags := option.File.With(run.Files...)
 	for _, name := range slices.Sorted(maps.Keys(run.Vars)) {
 		if holdsSecret(run.Vars[name]) {
 			flags += fmt.Sprintf(` %s "%s=${%[2]s:?}"`, option.Var, name)
@@ -106,9 +122,20 @@ func New(run Invocation, holdsSecret func(string) bool) Writer {
 // Again returns the command that goes on with this run.
 func (w Writer) Again() string { return w.provision(nil) }
 
+// Status returns the command that shows how the run's hosts stand.
+func (w Writer) Status() string { return w.harmlessCommand("status", nil) }
+
+// Plan returns the command that shows what is pending on some hosts or, given none, on the run's.
+func (w Writer) Plan(hosts ...string) string {
+	return w.harmlessCommand("plan"+option.WithRequired.If(w.Steps.WithRequired), hosts)
+}
+
+// Provision returns the command that does what is pending on some hosts.
+func (w Writer) Provision(hosts ...string) string { return w.provision(hosts) }
+
 // Reveal returns the command that shows a log which has been withheld.
-func (w Writer) Reveal(step string) string {
-	return w.harmlessCommand("logs "+step+option.Reveal.If(true), nil)
+func (w Writer) Reveal(step string, task lockfile.Task) string {
+	return w.harmlessCommand("logs "+step+Steps{Task: task}.inTask()+option.Reveal.If(true), nil)
 }
 
 // TakeOver returns the command that adopts the run's hosts from another generation.
@@ -137,7 +164,7 @@ func (w Writer) harmlessCommand(words string, hosts []string) string {
 // provision returns the command for these hosts, and for those that the run did not get through.
 // With a step to run again, it names exactly the hosts with work left, however many: the others have had it.
 func (w Writer) provision(hosts []string) string {
-	words, reruns := "provision"+w.Steps.String(), len(w.Steps.Rerun) > 0 && w.Outer == nil
+	words, reruns := w.Steps.command(), len(w.Steps.Rerun) > 0 && w.Outer == nil
 	if reruns && len(w.Unfinished) > 0 {
 		return w.command(words, lists.Map(w.Unfinished, func(host Unfinished) string { return host.Name }))
 	}
@@ -151,7 +178,7 @@ func (w Writer) provision(hosts []string) string {
 
 // withMarked keeps the marked hosts in a provision. Without them, it would take a further host out of service.
 func (w Writer) withMarked(words string, hosts []string) []string {
-	if hosts == nil || !strings.HasPrefix(words, "provision") {
+	if hosts == nil || !strings.HasPrefix(words, "provision") && words != w.Steps.command() {
 		return hosts
 	}
 	named := map[string]bool{}
@@ -169,6 +196,9 @@ func (w Writer) outerName(host string) string { return cmp.Or(w.OuterNames[host]
 func (w Writer) addressee(words string, hosts []string) (Writer, []string) {
 	layers := w.Layers
 	w.Layers, w.Marked = Layers{}, nil
+	if verb, _, _ := strings.Cut(words, " "); layers.Estate != nil && slices.Contains([]string{"provision", "plan", "status"}, verb) && !strings.Contains(words, " "+string(option.Through)) {
+		return *layers.Estate, hosts
+	}
 	if layers.Outer != nil && strings.Contains(words, option.WithRequired.If(true)) {
 		return *layers.Outer, lists.MapOrNil(hosts, func(name string) string { return layers.OuterNames[name] })
 	}

@@ -55,7 +55,7 @@ func (g *groundwork) Check(ctx context.Context, hosts []string) {
 	for _, p := range g.parts {
 		p.record(p.shutOut(p.pendingAmong(hosts)))
 		if p.Config().InventoryStep != "" {
-			planned := p.again(ctx, true, p.pendingAmong(hosts))
+			planned := p.again(ctx, Work{Plan: true, Hosts: p.pendingAmong(hosts)})
 			p.record(slices.DeleteFunc(planned, func(host provision.Result) bool { return host.Reason != lockfile.Blocked }))
 		}
 	}
@@ -81,7 +81,7 @@ func (p *part) shutOut(hosts []string) (blocked []provision.Result) {
 // Do runs each file on those of the hosts for which it has work.
 func (g *groundwork) Do(ctx context.Context, hosts []string) {
 	for _, p := range g.parts {
-		p.record(p.again(ctx, false, p.pendingAmong(hosts)))
+		p.record(p.again(ctx, Work{Hosts: p.pendingAmong(hosts)}))
 	}
 }
 

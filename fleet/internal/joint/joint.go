@@ -34,12 +34,19 @@ type Work struct {
 	Batches []string
 	// Limits is set if it runs within the outer file's batches.
 	Limits *provision.Limits
+	// Repair is whether it has run on the hosts already, and is only to undo drift.
+	Repair bool
 }
+
+// Standing is what is known of a required file on each host, as provision.Requirement takes it.
+type Standing struct{ Met, Foreseen, Unfinished map[string]bool }
 
 // Run is a plan or a provision of several files.
 type Run struct {
-	outer      *config.File
-	planning   bool
+	outer    *config.File
+	planning bool
+	// Separately keeps a plan of the outer file from showing the work of the others.
+	Separately bool
 	parts      []*part
 	groundwork *groundwork // nil unless some files are put off until the outer one's batches
 }
@@ -48,7 +55,7 @@ type Run struct {
 func New(outer *config.File, files []File, planning bool) *Run {
 	r := &Run{outer: outer, planning: planning}
 	for _, file := range files {
-		r.parts = append(r.parts, &part{File: file, work: Work{Plan: planning}, foreseen: map[string]bool{}, unfinished: map[string]bool{}})
+		r.parts = append(r.parts, &part{File: file, work: Work{Plan: planning}, met: map[string]bool{}, foreseen: map[string]bool{}, unfinished: map[string]bool{}})
 	}
 	return r
 }
@@ -95,14 +102,14 @@ func (r *Run) Groundwork() provision.Groundwork {
 	return r.groundwork
 }
 
-// Standing returns what is known of a required file, as provision.Requirement takes it. Later work changes the maps.
-func (r *Run) Standing(file *config.File) (foreseen, unfinished map[string]bool) {
+// Standing returns that of a required file. Later work changes the maps.
+func (r *Run) Standing(file *config.File) Standing {
 	for _, p := range r.parts {
 		if p.Config() == file {
-			return p.foreseen, p.unfinished
+			return Standing{p.met, p.foreseen, p.unfinished}
 		}
 	}
-	return nil, nil
+	return Standing{}
 }
 
 // Conclude follows the outer file's work, whose results it may amend. It returns those of each required file.
@@ -135,7 +142,7 @@ func (r *Run) foresee(plan []provision.Result) {
 			failure, failed := errors.AsType[*remote.Error](host.Err)
 			switch {
 			case !p.foreseen[host.Host]:
-			case host.Status == provision.OK:
+			case host.Status == provision.OK && !r.Separately:
 				plan[i].Status, plan[i].Note = provision.Pending, "only in "+path
 			case failed && host.Reason == "" && (failure.Cause == remote.LoginRefused || failure.SudoFailed()):
 				plan[i] = provision.Result{Host: host.Host, Status: provision.Pending, Note: "its steps are not known, since this file cannot log in; " + path + " may see to that"}

@@ -16,8 +16,8 @@ type part struct {
 	results []provision.Result
 	// positions finds a result by the file's own name for the host.
 	positions map[string]int
-	// foreseen and unfinished are as in provision.Requirement.
-	foreseen, unfinished map[string]bool
+	// met, foreseen and unfinished are as in Standing.
+	met, foreseen, unfinished map[string]bool
 	// err is the first with which it could not be run again at all.
 	err error
 }
@@ -35,13 +35,12 @@ func (p *part) begin(ctx context.Context, work Work) (err error) {
 	return nil
 }
 
-// again plans or provisions some hosts, and returns their results.
-func (p *part) again(ctx context.Context, plan bool, hosts []string) []provision.Result {
-	if len(hosts) == 0 {
+// again does work on some hosts, and returns their results.
+func (p *part) again(ctx context.Context, work Work) []provision.Result {
+	if len(work.Hosts) == 0 {
 		return nil
 	}
-	work := p.work
-	work.Plan, work.Hosts = plan, hosts
+	work.Batches, work.Limits = p.work.Batches, p.work.Limits
 	results, err := p.Do(ctx, work)
 	p.err = cmp.Or(p.err, err)
 	return results
@@ -71,6 +70,7 @@ func (p *part) learn(results []provision.Result, planned bool) {
 		over := host.Status == provision.OK || host.Status == provision.Changed || host.Status == provision.Skipped || isOnlyHeldOut(host)
 		name := p.OuterName(host.Host)
 		p.foreseen[name] = !over && planned && !host.Status.Bad()
+		p.met[name] = p.work.Plan && host.Status == provision.OK
 		p.unfinished[name] = !over && !p.foreseen[name]
 	}
 }
@@ -92,6 +92,6 @@ func (p *part) repair(ctx context.Context, hosts []string) {
 		return step.Repeatable && (step.Probe != "" || step.When != "" || len(step.Files) > 0)
 	}
 	if !p.Stopped() && slices.ContainsFunc(p.Config().Provision.Steps, mayDrift) {
-		p.record(slices.DeleteFunc(p.again(ctx, false, hosts), func(host provision.Result) bool { return host.Status == provision.OK }))
+		p.record(slices.DeleteFunc(p.again(ctx, Work{Hosts: hosts, Repair: true}), func(host provision.Result) bool { return host.Status == provision.OK }))
 	}
 }

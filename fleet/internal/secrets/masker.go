@@ -141,7 +141,7 @@ func (m Masker) lets(values map[string]any) map[string]any {
 }
 
 func (m Masker) cause(c provision.Cause) provision.Cause {
-	c.Diff, c.Note = m.Text(c.Diff), m.Message(c.Note)
+	c.Diff, c.Output, c.Note = m.Text(c.Diff), m.Text(c.Output), m.Message(c.Note)
 	if c.Old != nil {
 		c.Old = new(m.Text(*c.Old))
 	}

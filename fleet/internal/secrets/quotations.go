@@ -27,7 +27,7 @@ func Quotes(result provision.Result) bool {
 func ErrorQuotes(err error) bool { return err != nil && mask.HasQuote(err.Error()) }
 
 func textsOf(cause provision.Cause) []string {
-	texts := []string{cause.Diff, cause.Note}
+	texts := []string{cause.Diff, cause.Output, cause.Note}
 	for _, text := range []*string{cause.Old, cause.New} {
 		if text != nil {
 			texts = append(texts, *text)

@@ -13,7 +13,6 @@ import (
 
 // Sources is where a file's secrets come from. *config.File documents each call.
 type Sources interface {
-	SecretsThrough(step string) []string
 	PerHost(secret string) bool
 	Secrets(ctx context.Context, names []string, vars inventory.Vars, given map[string]string) (map[string]value.Secret, error)
 	HostSecret(ctx context.Context, name string, hosts []inventory.Host, atOnce int) (map[string]value.Secret, error)
@@ -48,8 +47,7 @@ func NewStore(sources Sources, given map[string]string, masker Masker) *Store {
 
 // Request says which secrets are wanted.
 type Request struct {
-	// Through, if set, is the last step whose secrets are.
-	Through string
+	Names []string
 	// Vars are for the commands of the shared ones.
 	Vars inventory.Vars
 	// Hosts are those whose own are read, Parallel at a time.
@@ -98,7 +96,7 @@ func (s *Store) learn(secrets map[string]value.Secret) {
 }
 
 func (s *Store) unread(request Request) (shared, perHost []string) {
-	for _, name := range s.sources.SecretsThrough(request.Through) {
+	for _, name := range request.Names {
 		switch _, given := s.given[name]; {
 		case s.values.Shared[name].Exact != "" || s.failed[reading{secret: name}] && request.OnlyToMask:
 		case given || !s.sources.PerHost(name):

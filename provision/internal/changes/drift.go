@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sub/sub/internal/lists"
@@ -30,6 +31,10 @@ type Drift struct {
 
 // Found reports whether the step has drifted.
 func (d Drift) Found() bool { return d != Drift{} }
+
+const exited = "exited with status "
+
+func (d Drift) probeExited() bool { return strings.HasPrefix(d.Probe, exited) }
 
 // Cause says why a step counts as drifted. If neither its files nor its probe are why, its When is.
 func (d Drift) Cause() outcome.Cause {
@@ -103,7 +108,7 @@ func (f Finder) howProbeFailed(s *program.Step, ending remote.Outcome) string {
 	case ending.Status == commandNotFound:
 		f.Warn(fmt.Sprintf("the probe of step %s did not find a command, which counts as drift", s.Name))
 	}
-	return fmt.Sprintf("exited with status %d", ending.Status)
+	return fmt.Sprint(exited, ending.Status)
 }
 
 func cannotCompare(path string, file runner.FileInfo) error {

@@ -2,12 +2,15 @@ package changes
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/outcome"
 	"github.com/sub/sub/provision/internal/program"
 	"github.com/sub/sub/provision/internal/runner"
+	"github.com/sub/sub/remote"
 )
 
 const mayHoldSecrets = "not shown: it may hold secrets"
@@ -30,10 +33,32 @@ func (f Finder) Explain(steps []Pending) error {
 	if err := f.addCauses(steps); err != nil {
 		return err
 	}
-	return f.addFiles(slices.DeleteFunc(slices.Clone(steps), func(p Pending) bool {
+	err := f.addFiles(slices.DeleteFunc(slices.Clone(steps), func(p Pending) bool {
 		mayHaveFiles := len(p.Step.Files) > 0 || p.Planned.Need == lockfile.Changed // one that has changed may have had some
 		return !mayHaveFiles || !f.Bound.Runs(p.Step) && !f.Bound.WouldRun(p.Step)
 	}))
+	if err == nil {
+		f.quoteProbes(slices.DeleteFunc(slices.Clone(steps), func(p Pending) bool { return !p.Drift.probeExited() || len(p.Planned.Causes) != 1 }))
+	}
+	return err
+}
+
+// probeOutputLimit is in bytes. Nothing is quoted of more, since the cut might halve a secret.
+const probeOutputLimit = 64 << 10
+
+// quoteProbes runs those that have failed once more, for their output. The first run had none, so that no
+// amount of it could change a verdict. This is the last request, since a probe may cost the login.
+func (f Finder) quoteProbes(steps []Pending) {
+	endings, _ := f.Host.Probe(lists.Map(steps, func(p Pending) remote.Command { // the plan stands without them
+		probe := f.probeOf(p.Step)
+		probe.Script, probe.Silent, probe.Limit = "exec 2>&1; "+probe.Script, false, probeOutputLimit
+		return probe
+	}))
+	for i, ending := range endings {
+		if cause := &steps[i].Planned.Causes[0]; ending.Err == nil && ending.Status != 0 && cause.Kind == outcome.CauseProbe {
+			cause.Output = mask.Quoted(strings.TrimSpace(string(ending.Stdout))).Sealed()
+		}
+	}
 }
 
 func (f Finder) addFiles(steps []Pending) error {

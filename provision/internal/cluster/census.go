@@ -38,9 +38,15 @@ func (g *group) judge(ctx context.Context, step lockfile.Step) (notes.Census, no
 	}
 }
 
+// noGeneration is that of a host which is only read. No file has it.
+const noGeneration = "(not managed)"
+
 // readRecords adds the notes, if the ledger is of the generation, and then reads it.
 // Of two attempts that both do so on one host, at least one sees the other.
 func (g *group) readRecords(ctx context.Context, host inventory.Host, added ...notes.Note) (records notes.Ledger) {
+	if host.Unmanaged {
+		return notes.Ledger{Ledger: &lockfile.Ledger{Generation: noGeneration}}
+	}
 	err := g.visit(ctx, host, func(runner Runner) (err error) {
 		ledger, err := runner.ReadLedger()
 		records.Ledger = ledger.Ledger

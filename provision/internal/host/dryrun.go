@@ -46,7 +46,7 @@ func (h *Run) look(drift map[int]changes.Drift) (Findings, error) {
 	case err != nil:
 		return Findings{}, err
 	case state.Decision.Verdict == lockfile.Wait:
-		h.report.set(outcome.Running, h.DescribeTurn(state.Turn))
+		h.report.set(outcome.Running, h.DescribeTurn(state.LiveTurn()))
 		return Findings{}, errConcluded
 	case state.Decision.Verdict != lockfile.Proceed:
 		return Findings{}, h.Decline(state)

@@ -15,12 +15,12 @@ import (
 // FindLeftBehind sets the LeftBehind of a ledger without locks, if the program's steps have run in another
 // on its host. It is given the way to read those.
 func FindLeftBehind(ledger runner.Ledger, p *program.Program, readIn func(dir string) (runner.Ledger, error)) error {
-	if ledger.Generation != "" && ledger.Generation != p.Spec.Generation {
+	if ledger.Outer != nil || ledger.Generation != "" && ledger.Generation != p.Spec.Generation {
 		return nil
 	}
 	dirs := ledger.Others[p.Spec.Generation]
-	if p.Spec.RoleLedger != "" && len(ledger.Locks) == 0 { // it may have been moved along with the role's
-		dirs = append(slices.Clip(dirs), p.Spec.RoleLedger)
+	if len(ledger.Locks) == 0 { // it may have been moved along with a role's
+		dirs = slices.Concat(dirs, p.Spec.RoleLedgers)
 	}
 	for _, dir := range dirs {
 		if slices.ContainsFunc(p.Spec.RequiredLedgers, func(theirs string) bool { return mayMean(theirs, dir) }) {
@@ -70,6 +70,11 @@ func (h *Run) checkNoStepMoved(state Reading) error {
 		other, err := h.conn.runner.ReadLedgerIn(role.StateDir)
 		if err != nil {
 			return err
+		}
+		if other.Generation != role.Generation && slices.ContainsFunc(h.bound.Spec.Roles, func(r program.Role) bool {
+			return r.StateDir == role.StateDir && r.Generation == other.Generation
+		}) {
+			continue // the host has that other role
 		}
 		for _, s := range candidates {
 			if other.HasBegunOnce(s.Name) {

@@ -3,7 +3,9 @@ package host
 import (
 	"math"
 
+	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/outcome"
+	"github.com/sub/sub/provision/internal/runner"
 )
 
 // This file has the requests with which a rollout marks a host as out of service.
@@ -33,7 +35,7 @@ func (h *Run) awaitsGroundwork() bool {
 // Mark marks the host, and claims a blank one. The mark lives as long as the present login.
 // From then on this Run takes no notice of steps that fail: another one runs them.
 func (h *Run) Mark(state Reading) error {
-	turn := h.claimingTurn(state)
+	turn := h.markingTurn(state)
 	if err := h.operator.MayStart(); err != nil {
 		return err
 	} else if err := h.conn.runner.Mark(turn); err != nil {
@@ -42,15 +44,26 @@ func (h *Run) Mark(state Reading) error {
 	h.endedBefore = math.MaxInt
 	h.conn.madeProgress()
 	h.report.Status, h.report.Marked, h.report.Generation = outcome.Pending, true, h.bound.Spec.Generation
+	h.report.MarkedBy = h.wanted.Task
 	return nil
+}
+
+// markingTurn is one of the file's own ledger, even for a task, so that a mark and a provision's steps exclude each other.
+func (h *Run) markingTurn(state Reading) runner.TurnRequest {
+	if state.Outer != nil {
+		return h.operator.TurnAfter(state.Outer)
+	}
+	return h.claimingTurn(state)
 }
 
 // Unmark removes the mark, if there is one.
 func (h *Run) Unmark(state Reading) (err error) {
 	if state.Mark != nil {
-		err = h.conn.runner.Unmark(h.NextTurn(state))
+		err = h.conn.runner.Unmark(h.markingTurn(state))
 	}
-	h.report.Marked = err != nil
+	if h.report.Marked = err != nil; err == nil {
+		h.report.MarkedBy = lockfile.Task{}
+	}
 	return err
 }
 

@@ -82,7 +82,7 @@ func (h *Run) AwaitIdle() (Reading, error) {
 			return state, operator.ErrStopped
 		}
 		h.conn.madeProgress()
-		h.report.set(outcome.Running, h.DescribeTurn(state.Turn))
+		h.report.set(outcome.Running, h.DescribeTurn(state.LiveTurn()))
 		if h.report.Note != h.awaited {
 			h.awaited = h.report.Note
 			h.report.notice("waiting: " + h.awaited)

@@ -19,9 +19,9 @@ type Requirement struct {
 	// the ledger. OtherLogin is whether it differs from this run's in more than sudo.
 	Dial       DialFunc
 	OtherLogin bool
-	// Foreseen holds the hosts that are taken to meet it, and Unfinished those that
+	// Met and Foreseen hold the hosts that are taken to meet it, and Unfinished those that
 	// are taken not to, whatever their ledgers say.
-	Foreseen, Unfinished map[string]bool
+	Met, Foreseen, Unfinished map[string]bool
 }
 
 // checkRequirements looks at the host's other ledgers, once, after a decision to proceed.
@@ -50,7 +50,7 @@ func (r Requirement) check(h *Run, leftMarked bool) (problem *outcome.Problem, e
 	}
 	if host := h.bound.Host.Name; r.Unfinished[host] {
 		return refuse("did not finish here"), nil
-	} else if r.Foreseen[host] {
+	} else if r.Met[host] || r.Foreseen[host] {
 		return nil, nil //nolint:nilnil // it is met
 	}
 	found, err := r.read(h)
@@ -114,7 +114,7 @@ func (r Requirement) readWith(login ledgerReader) (requiredLedger, error) {
 // if it does. One that has gone further, or is being worked on, may still show it.
 func whyUnmet(p *program.Program, ledger lockfile.Ledger, succeeded map[string]bool) (lockfile.Reason, string) {
 	working := ledger.Turn.Alive
-	ledger.Mark = nil
+	ledger.Mark, ledger.LayerTask = nil, nil
 	if working {
 		ledger.Turn = lockfile.Turn{}
 	}

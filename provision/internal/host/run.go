@@ -55,7 +55,7 @@ func New(ctx context.Context, options *Options, bound *program.Binding) *Run {
 	by := options.Operator
 	h := &Run{options: options, operator: by, bound: bound, stop: newStopGate(ctx, by.Stop()), endedBefore: -1}
 	h.wanted = lockfile.History{
-		Generation: bound.Spec.Generation, Claim: options.Claim, Steps: bound.Wanted(), Committed: by.Committed(),
+		Generation: bound.Spec.Generation, Claim: options.Claim, Steps: bound.Wanted(), Task: bound.Spec.Task.Task, Committed: by.Committed(),
 		Checkout: options.Checkout, Run: by.Run, AllowAhead: options.AllowAhead, AllowOutOfOrder: options.AllowOutOfOrder, AllowMoved: options.AllowMoved,
 	}
 	for i, step := range h.wanted.Steps {
@@ -81,7 +81,7 @@ func (h *Run) Resume(earlier outcome.Result) { h.conn.answered, h.report.Result 
 
 // Recall has the result say what is known of the host, should its ledger not be read again.
 func (h *Run) Recall(earlier outcome.Result) {
-	h.report.Generation, h.report.Marked = earlier.Generation, earlier.Marked
+	h.report.Generation, h.report.Marked, h.report.MarkedBy = earlier.Generation, earlier.Marked, earlier.MarkedBy
 }
 
 // Result is how the host stands.

@@ -29,6 +29,8 @@ type ledgerReader interface {
 	ReadLedgerIn(dir string) (runner.Ledger, error)
 	TurnRun(turn int) (string, error)
 	LatestStep() (string, error)
+	FindLog(step string, among lockfile.Task) (lockfile.Task, error)
+	EnterTask(task lockfile.Task, generation string)
 	LatestAttempts(steps []string) ([]lockfile.Latest, error)
 	ReadJournal(ledger *lockfile.Ledger) (*lockfile.Journal, error)
 	FinishedSteps(dir string) (map[string]bool, error)

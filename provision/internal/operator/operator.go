@@ -29,6 +29,8 @@ type Options struct {
 	Commit    string
 	Committed time.Time
 	Note      string
+	// Task, unless it is zero, is the one that is being run.
+	Task lockfile.TaskMark
 	// Dirty, if set, says whether the checkout has uncommitted changes, or nil.
 	Dirty func() *bool
 	// Patience is how long a host waits for an operator that has gone silent.
@@ -84,9 +86,12 @@ func (o *Operator) TurnAfter(ledger *lockfile.Ledger) runner.TurnRequest {
 	if o.options.Dirty != nil {
 		about.Dirty = o.options.Dirty()
 	}
+	if ledger.Outer != nil {
+		about.After = ledger.Outer.Turn.Number
+	}
 	return runner.TurnRequest{
 		Number: ledger.Turn.Number + 1, Patience: o.options.Patience, TornLock: ledger.TornLock,
-		Holder: o.Holder(), About: about,
+		Holder: o.Holder(), About: about, Task: o.options.Task,
 	}
 }
 

@@ -44,11 +44,13 @@ type Cause struct {
 	New *string `json:"new,omitempty"`
 	// Diff is the script's, in unified form.
 	Diff string `json:"diff,omitempty"`
+	// Output is what a probe that failed has printed.
+	Output string `json:"output,omitempty"`
 	// Note says more in words.
 	Note string `json:"note,omitempty"`
 }
 
-// String is one short line, without the Diff.
+// String is one short line, without the Diff or the Output.
 func (c Cause) String() string {
 	if c.Change == "" {
 		return c.Note

@@ -15,6 +15,7 @@ const (
 	HostEnded            // Result
 	BatchBegan           // Batch, Batches, Text; Host is ""
 	Waiting              // Text: why the host waits for others, or "" once it goes on
+	Pausing              // Text; Host is ""
 )
 
 // Event is something that happened during a run.

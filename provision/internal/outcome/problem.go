@@ -26,20 +26,23 @@ const (
 	RebootFailed
 	HookFailed
 	VerifyFailed
-	Unverified    // adopt's tests did not pass
-	HostFault     // anything else that the host could not do
-	HostMissing   // a rollout left it marked, and it is not in the inventory
-	WritesLost    // a step exited 0, and a disk did not take what was written
-	LedgerGone    // a step removed the ledger, or mounted over it
-	Blocked       // a step cannot have what it needs, perhaps of Problem.Host
-	HostBehind    // it reads Problem.Host, which lacks a step and is not in the run or batch
-	MachineGone   // a fleet step's attempt has no result, and its machine is gone; Problem.Host has its note
-	NoHostFits    // a fleet step's When holds for no host in the run or batch
-	HostDropped   // a filter has dropped Problem.Host, which a rollout or a step cannot do without
-	HostUnread    // Problem.Host cannot be read, and so may be in a step with a Parallel
-	OtherLayerOut // another layer's rollout has yet to finish on the host, or on Problem.Host
-	StepMoved     // a once-step has run under a ledger that this one takes it from
-	StillDrifted  // a repeatable step has drifted again in the run that repaired it
+	Unverified        // adopt's tests did not pass
+	HostFault         // anything else that the host could not do
+	HostMissing       // a rollout left it marked, and it is not in the inventory
+	WritesLost        // a step exited 0, and a disk did not take what was written
+	LedgerGone        // a step removed the ledger, or mounted over it
+	Blocked           // a step cannot have what it needs, perhaps of Problem.Host
+	HostBehind        // it reads Problem.Host, which lacks a step and is not in the run or batch
+	MachineGone       // a fleet step's attempt has no result, and its machine is gone; Problem.Host has its note
+	NoHostFits        // a fleet step's When holds for no host in the run or batch
+	HostDropped       // a filter has dropped Problem.Host, which a rollout or a step cannot do without
+	HostUnread        // Problem.Host cannot be read, and so may be in a step with a Parallel
+	OtherLayerOut     // another layer's rollout has yet to finish on the host, or on Problem.Host
+	StepMoved         // a once-step has run under a ledger that this one takes it from
+	StillDrifted      // a repeatable step has drifted again in the run that repaired it
+	TaskUnfinished    // Problem.Task has marked the host, and has yet to finish there
+	ProvisionInTheWay // a task waits for something about the file's own steps to be settled
+	TaskDamaged       // the ledger of a task's id is damaged
 )
 
 // Problem is why a host failed or was refused.
@@ -49,6 +52,8 @@ type Problem struct {
 	Step string
 	// Host is the other host that is concerned, if any is.
 	Host string
+	// Task is the one concerned, if it is not the run's own. Its File is set only if that is another layer's.
+	Task lockfile.TaskMark
 	// Message is one line, the same for hosts with the same trouble.
 	Message string
 	// Detail is text from the host: the end of a log, or a diff. Until it has been masked, it is a sealed mask.Quote.

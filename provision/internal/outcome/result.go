@@ -52,6 +52,10 @@ type Result struct {
 	Warnings []string
 	// Marked is whether a rollout has left its mark, so that the host may be drained.
 	Marked bool
+	// MarkedBy is the task that has left that mark, if one has.
+	MarkedBy lockfile.Task
+	// Batch is, in the plan of a task, the one that the host would be in. They count from 1.
+	Batch int
 	// Unsettled, unless zero, is the attempt that a Resolve could be about: one that is
 	// running, an interrupted once-step's, or one that failed.
 	Unsettled Unsettled

@@ -108,6 +108,7 @@ func (b *Binding) Open(s *Step, u *Upload) (io.ReadCloser, error) {
 func (b *Binding) Env(s *Step) remote.Env {
 	env := b.hostFor(s).Env()
 	env["SUB_GEN"], env["SUB_STEP"] = b.Spec.Generation, s.Name
+	maps.Copy(env, b.Spec.TaskEnv())
 	maps.Copy(env, b.secretsOf(s))
 	return env
 }

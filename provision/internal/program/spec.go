@@ -5,7 +5,9 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/query"
+	"github.com/sub/sub/remote"
 )
 
 // Spec describes one generation of servers. It is what a checked file says, with its defaults filled in.
@@ -20,6 +22,8 @@ type Spec struct {
 	RebootCommand string
 	RebootTimeout time.Duration
 	Steps         []StepSpec
+	// Task, unless it is zero, is the one whose steps these are.
+	Task lockfile.TaskMark
 	// Facts are what the steps' expressions may read.
 	Facts []query.Fact
 	// Rollout, if set, changes hosts in batches. Otherwise they are independent.
@@ -30,8 +34,8 @@ type Spec struct {
 	FS fs.FS
 	// RequiredPaths holds those of the files that this one requires, whose ledgers are other layers.
 	RequiredPaths []ManagedPath
-	// RoleLedger, if set, is where this layer would be under the StateDir of a file that requires it.
-	RoleLedger string
+	// RoleLedgers are where this layer would be under the StateDir of each file that requires it, and has another.
+	RoleLedgers []string
 	// Roles are the files of the run that require this one.
 	Roles []Role
 	// RequiredLedgers holds the StateDir of each file that this one requires.
@@ -43,7 +47,7 @@ type Spec struct {
 
 // Role is a file that requires another, and from which steps may have been moved into that.
 type Role struct {
-	StateDir string
+	StateDir, Generation string
 	// Keeps names its steps that still do something.
 	Keeps []string
 }
@@ -129,6 +133,8 @@ type Rollout struct {
 	Before, After string
 	// HookTimeout, if not zero, is how long each of those may take.
 	HookTimeout time.Duration
+	// Pause, if not zero, is the wait between batches, after which the last is verified again.
+	Pause time.Duration
 }
 
 // Batch is a number of hosts, or a percentage of those with something to do.
@@ -155,3 +161,11 @@ type SpecError struct {
 
 func (e *SpecError) Error() string { return fmt.Sprintf("step %s: %v", e.Step, e.Err) }
 func (e *SpecError) Unwrap() error { return e.Err }
+
+// TaskEnv returns the variables that a task's steps and hooks get besides the usual ones.
+func (s Spec) TaskEnv() remote.Env {
+	if s.Task.IsZero() {
+		return nil
+	}
+	return remote.Env{"SUB_TASK": s.Task.Name, "SUB_TASK_ID": s.Task.ID}
+}

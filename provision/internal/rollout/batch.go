@@ -14,16 +14,7 @@ import (
 // runBatch marks, drains, changes, verifies, restores and unmarks its hosts. One
 // that stops on the way keeps its mark.
 func (o *Rollout) runBatch(ctx context.Context, batch []*entry) {
-	defer func() {
-		for _, e := range batch {
-			if e.lease != nil {
-				e.lease.release()
-				e.lease.run.Close()
-				e.lease = nil
-			}
-			o.Host.Operator.Announce(e.result)
-		}
-	}()
+	defer endLeases(batch)
 	o.prepareGroundwork(ctx, batch)
 	going := o.markBatch(ctx, batch)
 	o.drainForGroundwork(ctx, going)
@@ -49,13 +40,28 @@ func (o *Rollout) runBatch(ctx context.Context, batch []*entry) {
 	})
 }
 
+func endLeases(batch []*entry) {
+	for _, e := range batch {
+		if e.lease != nil {
+			e.lease.release()
+			e.lease.run.Close()
+			e.lease = nil
+		}
+	}
+}
+
+func (o *Rollout) newLease(ctx context.Context, e *entry) *lease {
+	run := host.New(ctx, o.Host, e.bound)
+	run.Recall(e.result)
+	return &lease{run: run, operator: o.Host.Operator}
+}
+
 // markBatch returns the entries that are now marked. One is marked before the
 // rest, so that of two rollouts that start together, one goes on.
 func (o *Rollout) markBatch(ctx context.Context, batch []*entry) []*entry {
 	mark := func(e *entry) {
 		o.Host.Operator.Raise(outcome.Event{Kind: outcome.HostBegan, Host: e.result.Host})
-		e.lease = &lease{run: host.New(ctx, o.Host, e.bound), operator: o.Host.Operator}
-		e.lease.run.Recall(e.result)
+		e.lease = o.newLease(ctx, e)
 		e.lease.take()
 		e.result = e.lease.run.Result()
 	}
@@ -75,7 +81,7 @@ func (o *Rollout) markBatch(ctx context.Context, batch []*entry) []*entry {
 	parallel.Each(o.Parallel, batch, func(e *entry) {
 		if isHeld(e) && !e.lease.inherited {
 			e.lease.unmark()
-			e.result.Marked = e.lease.run.Result().Marked
+			e.noteMark()
 		}
 		if e.result.Status == outcome.Pending || e.result.Status == outcome.Running {
 			e.result.Status, e.result.Note = outcome.NotStarted, anotherRollout
@@ -113,6 +119,11 @@ func (e *entry) stillLeased() bool {
 	if ending := e.lease.run.Result(); !e.lease.held && (ending.Status.Bad() || ending.Status == outcome.Skipped) {
 		e.result.Status, e.result.Reason, e.result.Err = ending.Status, ending.Reason, ending.Err
 	}
-	e.result.Marked = e.lease.run.Result().Marked
+	e.noteMark()
 	return e.lease.held
+}
+
+func (e *entry) noteMark() {
+	known := e.lease.run.Result()
+	e.result.Marked, e.result.MarkedBy = known.Marked, known.MarkedBy
 }

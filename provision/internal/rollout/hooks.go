@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -25,7 +26,9 @@ func (o *Rollout) runHook(ctx context.Context, e *entry, name, script string) bo
 		return false
 	}
 	o.Host.Operator.Notify(e.result.Host, "running the "+name+" hook")
-	command := local.Command{Args: local.StrictShell(script), Dir: o.Program.Spec.Dir, Env: e.bound.Host.Env().List(), Timeout: o.Policy.HookTimeout}
+	env := e.bound.Host.Env()
+	maps.Copy(env, o.Program.Spec.TaskEnv())
+	command := local.Command{Args: local.StrictShell(script), Dir: o.Program.Spec.Dir, Env: env.List(), Timeout: o.Policy.HookTimeout}
 	output, err := command.Output(ctx)
 	if failure, ok := errors.AsType[*local.Error](err); ok && ctx.Err() == nil {
 		said := strings.TrimSpace(string(output.Stdout[max(len(output.Stdout)-16<<10, 0):]) + "\n" + output.Stderr)

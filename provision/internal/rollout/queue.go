@@ -20,16 +20,22 @@ func (o *Rollout) look(ctx context.Context, entries []*entry, purpose cluster.Pu
 		run := host.New(ctx, o.Host, e.bound)
 		defer run.Close()
 		run.Recall(e.result)
-		run.DryRun(peers, func(found host.Findings) (err error) {
-			if e.otherMarks, err = run.Runner().OtherMarks(); err != nil {
+		then := func(found host.Findings) (err error) {
+			if e.otherMarks, err = run.Runner().OtherMarks(); err != nil || o.preview != nil {
+				e.onlyLocks = o.needsOnlyLocks(found, purpose)
 				return err
 			}
 			if purpose == cluster.ToPlan {
 				o.meeting.glance(e, run.Runner())
 			}
 			return o.doWhatNeedsNoBatch(run, found, purpose)
-		})
-		e.result = run.Result()
+		}
+		if o.preview != nil {
+			e.result = o.preview(run, peers, then)
+		} else {
+			run.DryRun(peers, then)
+			e.result = run.Result()
+		}
 		o.awaitAccount(e)
 		e.fleetSteps = slices.DeleteFunc(lists.Indexes(o.Program.Steps), func(i int) bool { return !run.Bound().Choice(o.Program.Steps[i]).OnlyHere })
 		if e.result.Reason == lockfile.Blocked {
@@ -59,14 +65,12 @@ func (o *Rollout) sift(entries []*entry) (waiting []*entry) {
 // on the host. It fails a host on which no batch could do anything.
 func (o *Rollout) doWhatNeedsNoBatch(run *host.Run, found host.Findings, purpose cluster.Purpose) error {
 	steps := o.Program.Steps
-	// What a When reads of others may change with each batch.
-	tooEarly := purpose == cluster.ToPlan && slices.ContainsFunc(found.Pending, func(i int) bool { return !steps[i].Fleet && steps[i].AsksOthers })
 	switch status := run.Result().Status; {
 	case status == outcome.OK && found.HasStagedFiles:
 		return run.RunTurn(found.Reading, nil)
 	case status != outcome.Pending || found.Decision.Reboot != "":
 		return nil
-	case found.OnlyLocks && !tooEarly && found.Mark == nil && !found.Decision.Claim && !found.AwaitsGroundwork:
+	case o.needsOnlyLocks(found, purpose):
 		err := run.RunTurn(found.Reading, found.Pending)
 		if err == nil {
 			run.SetStatus(outcome.Changed, "")
@@ -79,6 +83,14 @@ func (o *Rollout) doWhatNeedsNoBatch(run *host.Run, found host.Findings, purpose
 		}
 	}
 	return run.CheckMayBegin(found.Pending)
+}
+
+// needsOnlyLocks reports whether a host can be finished in service, since none of its pending steps would run.
+func (o *Rollout) needsOnlyLocks(found host.Findings, purpose cluster.Purpose) bool {
+	steps := o.Program.Steps
+	// What a When reads of others may change with each batch.
+	tooEarly := purpose == cluster.ToPlan && slices.ContainsFunc(found.Pending, func(i int) bool { return !steps[i].Fleet && steps[i].AsksOthers })
+	return found.OnlyLocks && !tooEarly && found.Mark == nil && !found.Decision.Claim && !found.AwaitsGroundwork
 }
 
 // guessFleetHosts is for the fleet steps whose When reads hosts that have steps to run first.

@@ -44,7 +44,12 @@ type Rollout struct {
 	// Groundwork may be nil.
 	Groundwork Groundwork
 
+	// Order, if set, places the hosts that are to be changed.
+	Order func(ctx context.Context, hosts []inventory.Host) []Place
+
 	meeting *meeting
+	// preview is set if nothing is to be changed.
+	preview DryRun
 }
 
 // entry is a host in a rollout.
@@ -59,6 +64,10 @@ type entry struct {
 	// shutOut is whether this program cannot log in, ahead of the Groundwork.
 	shutOut             bool
 	drainTried, drained bool
+	// onlyLocks is whether a preview has found that no step would run.
+	onlyLocks bool
+	// rank is that of its Place.
+	rank int
 }
 
 func hostsOf(entries []*entry) []inventory.Host {
@@ -71,14 +80,12 @@ func (o *Rollout) Run(ctx context.Context, hosts []*program.Binding) []outcome.R
 	o.meeting = newMeeting(o.Host, entries)
 	defer o.meeting.leave()
 	o.lookAsLeader(ctx, entries)
-	queue := o.sift(entries)
-	o.guessFleetHosts(ctx, queue)
-	o.order(queue)
+	queue := o.lineUp(ctx, o.sift(entries))
 	o.Cluster.Queue(hostsOf(queue))
 
 	sizes, halt := batchSizes{o.Policy.Batches, len(queue), o.largestBatch()}, ""
 	for number := 0; len(queue) > 0; {
-		batch := queue[:min(sizes.of(number), len(queue))]
+		batch := sizes.next(number, queue)
 		queue = queue[len(batch):]
 		if halt == "" {
 			batch, halt = o.admit(ctx, batch, entries)
@@ -90,10 +97,20 @@ func (o *Rollout) Run(ctx context.Context, hosts []*program.Binding) []outcome.R
 			o.leaveOut(batch, halt)
 		} else if batch = o.fitBatch(o.checkBatch(ctx, batch), entries); len(batch) > 0 { // one with nothing to change is no canary
 			number++
-			o.announceBatch(batch, number, sizes.count(number, len(queue)))
+			o.announceBatch(batch, number, sizes.countAlong(number, queue))
 			o.runBatch(ctx, batch)
+			if len(queue) > 0 && o.reasonToHalt(ctx, entries) == "" {
+				o.pause(ctx, batch)
+			}
+			for _, e := range batch {
+				o.Host.Operator.Announce(e.result)
+			}
 		}
 	}
+	return o.results(entries)
+}
+
+func (o *Rollout) results(entries []*entry) []outcome.Result {
 	return slices.Concat(lists.Map(entries, func(e *entry) outcome.Result { return e.result }), o.Dropped, lists.Map(o.Missing, missingResult))
 }
 

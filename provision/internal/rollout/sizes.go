@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"slices"
 	"syscall"
 
 	"github.com/sub/sub/provision/internal/program"
@@ -14,6 +15,27 @@ type batchSizes struct {
 
 // of counts batches from 0.
 func (b batchSizes) of(number int) int { return min(b.asked(number), b.largest) }
+
+// next returns the batch with which a queue begins. It holds hosts of one rank.
+func (b batchSizes) next(number int, queue []*entry) []*entry {
+	return ofOneRank(queue[:min(b.of(number), len(queue))])
+}
+
+func ofOneRank(queue []*entry) []*entry {
+	if end := slices.IndexFunc(queue, func(e *entry) bool { return e.rank != queue[0].rank }); end >= 0 {
+		return queue[:end]
+	}
+	return queue
+}
+
+// countAlong is count for a queue, which may have several ranks.
+func (b batchSizes) countAlong(begun int, queue []*entry) int {
+	for len(queue) > 0 {
+		same := len(ofOneRank(queue))
+		begun, queue = b.count(begun, same), queue[same:]
+	}
+	return begun
+}
 
 // count returns how many batches there are in all, given those begun and the hosts that are left.
 func (b batchSizes) count(begun, left int) int {

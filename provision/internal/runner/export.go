@@ -100,7 +100,7 @@ func withoutLines(shell, condition string) string {
 // functions returns the command that defines those which the body needs. They are
 // packed, since by themselves they would overflow a cloud's user data.
 func (s Script) functions(body string) string {
-	runner := strings.Join(lists.Map(exportLibrary.missing(map[*library]bool{}), func(l *library) string { return l.source }), "")
+	runner := strings.Join(lists.Map(exportLibrary.missing(map[string]bool{}), func(l *library) string { return l.source }), "")
 	runner = withoutLines(runner, "attended")
 	if !slices.ContainsFunc(s.Steps, func(step ScriptStep) bool { return step.Timeout > 0 }) {
 		runner = withoutLines(runner, "timeouts")

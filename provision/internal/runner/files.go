@@ -99,7 +99,7 @@ func (r *Runner) Inspect(paths, folders []string) (found Inspection, err error) 
 
 // patiently wraps whole lines of a request: to hash a large file is no silence of the operator's.
 func (r *Runner) patiently(lines string) string {
-	if !r.loaded[turnLibrary] {
+	if !r.shell.Defined()[turnLibrary.name] {
 		return lines
 	}
 	return "busy; " + lines + "idle\n"

@@ -12,7 +12,7 @@ import (
 // turnsAtOnce keeps a reply far below bodyLimit, and 10,000 turns to ten round trips.
 const turnsAtOnce = 1000
 
-// ReadJournal reads every turn, up to the last of a ledger that has just been read.
+// ReadJournal reads every turn, up to the last of a ledger that has just been read, and those of its tasks.
 func (r *Runner) ReadJournal(ledger *lockfile.Ledger) (*lockfile.Journal, error) {
 	listing, err := r.readHistory("list_history", "listed")
 	if err != nil {
@@ -31,6 +31,11 @@ func (r *Runner) ReadJournal(ledger *lockfile.Ledger) (*lockfile.Journal, error)
 		}
 	}
 	journal.Close()
+	if strings.HasPrefix(listing, "tasks\n") {
+		tasks, err := r.readTaskJournals(ledger)
+		journal.Merge(tasks)
+		return journal, err
+	}
 	return journal, nil
 }
 
@@ -41,6 +46,9 @@ func (r *Runner) readHistory(request, expected string) (string, error) {
 	got, err := r.receiveWhole()
 	if err != nil {
 		return "", err
+	}
+	if got.kind == "unreadable" {
+		return "", &Error{Cause: NoAccess, Message: r.stateDir + "/tasks cannot be read"}
 	}
 	return got.body, r.judge(got, expected)
 }

@@ -22,12 +22,31 @@ type Ledger struct {
 }
 
 // ReadLedger reads the ledger, again if a turn began meanwhile.
-func (r *Runner) ReadLedger() (Ledger, error) { return r.ReadLedgerIn(r.stateDir) }
+func (r *Runner) ReadLedger() (Ledger, error) {
+	outer, err := r.ReadLedgerIn(r.stateDir)
+	if err != nil {
+		return Ledger{}, err
+	} else if r.task.IsZero() {
+		r.lastTurn = outer.Turn.Number
+		return outer, nil
+	}
+	own, err := r.survey(r.stateDir+"/"+r.task.Folder(), func(request string) string { return request })
+	if err != nil {
+		return Ledger{}, err
+	}
+	r.lastTurn, own.Ledger, own.Others = own.Turn.Number, own.Within(outer.Ledger, r.task), nil
+	return own, nil
+}
 
 // ReadLedgerIn is ReadLedger for any folder. Later calls are still about the runner's own.
 func (r *Runner) ReadLedgerIn(dir string) (Ledger, error) {
+	return r.survey(dir, func(request string) string { return r.about(dir, request) })
+}
+
+// survey is given what makes a request be about the ledger in dir.
+func (r *Runner) survey(dir string, about func(request string) string) (Ledger, error) {
 	for survey := "survey glance"; ; {
-		if err := r.send(r.about(dir, survey)); err != nil {
+		if err := r.send(about(survey)); err != nil {
 			return Ledger{}, err
 		}
 		names, err := r.receiveWhole()
@@ -47,10 +66,9 @@ func (r *Runner) ReadLedgerIn(dir string) (Ledger, error) {
 		}
 		turn, listed, _ := strings.Cut(names.body, "\n==> <==\n")
 		listed, others, _ := strings.Cut("\n"+listed, "\n==> <==\n")
+		others, layerTask, _ := strings.Cut(others, "\n==> <==\n")
 		if snapshot, conclusive := newSnapshot(dir, turn, listed, got); conclusive {
-			if dir == r.stateDir {
-				r.lastTurn = snapshot.LastTurn
-			}
+			snapshot.LayerTask = parseLayerTask(layerTask)
 			return Ledger{Ledger: lockfile.Read(snapshot), HasStagedFiles: got.yes("litter"), Others: parseOthers(others)}, nil
 		}
 		survey = "survey"
@@ -59,10 +77,10 @@ func (r *Runner) ReadLedgerIn(dir string) (Ledger, error) {
 
 // about makes a request about the ledger in any folder.
 func (r *Runner) about(dir, request string) string {
-	if dir == r.stateDir {
+	if dir == r.stateDir && r.task.IsZero() {
 		return request
 	}
-	return call("open_ledger", dir) + "\n" + request + "\n" + call("open_ledger", r.stateDir)
+	return call("open_ledger", dir) + "\n" + request + "\n" + r.opening()
 }
 
 // newSnapshot is not conclusive if only a glance was taken at a turn whose runner

@@ -16,9 +16,9 @@ var shellFiles embed.FS
 // A library is a file of shell functions. Each is sent to a host when it is
 // first needed there, so a run with nothing to do sends little.
 type library struct {
-	source string
-	text   func() string // the source, minified
-	needs  []*library
+	name, source string
+	text         func() string // the source, minified
+	needs        []*library
 }
 
 func newLibrary(name string, needs ...*library) *library {
@@ -26,7 +26,7 @@ func newLibrary(name string, needs ...*library) *library {
 	if err != nil {
 		panic(err) // embedded
 	}
-	return &library{source: string(source), needs: needs, text: sync.OnceValue(func() string { return minify.Shell(string(source)) })}
+	return &library{name: name, source: string(source), needs: needs, text: sync.OnceValue(func() string { return minify.Shell(string(source)) })}
 }
 
 var (
@@ -51,20 +51,20 @@ var (
 )
 
 // installerText sets the variable from which each step's installer takes its functions.
-var installerText = &library{text: sync.OnceValue(func() string { return "sub_installer=" + remote.Quote(installLibrary.text()) + "\n" })}
+var installerText = &library{name: "installer", text: sync.OnceValue(func() string { return "sub_installer=" + remote.Quote(installLibrary.text()) + "\n" })}
 
 // load returns the text of the library and of what it needs, less what is
 // loaded already.
-func (l *library) load(loaded map[*library]bool) string {
+func (l *library) load(loaded map[string]bool) string {
 	return strings.Join(lists.Map(l.missing(loaded), func(each *library) string { return each.text() }), "")
 }
 
 // missing returns the library after what it needs, less what is loaded already, and marks those as loaded.
-func (l *library) missing(loaded map[*library]bool) (all []*library) {
-	if loaded[l] {
+func (l *library) missing(loaded map[string]bool) (all []*library) {
+	if loaded[l.name] {
 		return nil
 	}
-	loaded[l] = true
+	loaded[l.name] = true
 	for _, needed := range l.needs {
 		all = append(all, needed.missing(loaded)...)
 	}

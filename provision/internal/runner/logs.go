@@ -67,7 +67,7 @@ func (c *LogCursor) Write(p []byte) (int, error) {
 func (r *Runner) CopyLog(step string, cursor *LogCursor) (exists bool, err error) {
 	for size := -1; size < 0 || cursor.Offset < size; {
 		request := call("log_from", step, strconv.Itoa(cursor.Offset), strconv.Itoa(size))
-		if r.loaded[turnLibrary] { // tells the watchdog that the operator is still there
+		if r.shell.Defined()[turnLibrary.name] { // tells the watchdog that the operator is still there
 			request = "idle; " + request
 		}
 		piece, err := r.read(request)

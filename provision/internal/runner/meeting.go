@@ -23,12 +23,12 @@ func (r *Runner) Lead(run lockfile.Holder, patience time.Duration) (lockfile.Lea
 
 // StepDown ends the lead.
 func (r *Runner) StepDown(own lockfile.Leader) error {
-	return r.change(call("step_down", strconv.Itoa(own.Number)), meetingLibrary, "left")
+	return r.change(r.outside(call("step_down", strconv.Itoa(own.Number))), meetingLibrary, "left")
 }
 
 // OtherMarks returns the folders of the host's other ledgers in which a rollout has yet to finish.
 func (r *Runner) OtherMarks() ([]string, error) {
-	if err := r.send("list_marks", meetingLibrary); err != nil {
+	if err := r.send(r.outside("list_marks"), meetingLibrary); err != nil {
 		return nil, err
 	}
 	got, err := r.receive()
@@ -37,7 +37,7 @@ func (r *Runner) OtherMarks() ([]string, error) {
 }
 
 func (r *Runner) askLeader(request string) (lockfile.Leader, error) {
-	if err := r.send(request, meetingLibrary); err != nil {
+	if err := r.send(r.outside(request), meetingLibrary); err != nil {
 		return lockfile.Leader{}, err
 	}
 	got, err := r.receive()

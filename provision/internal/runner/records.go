@@ -10,7 +10,8 @@ import (
 // Mark leaves a rollout's mark, which names this runner. The mark is alive until
 // the connection ends, or Heartbeat is not called for the turn's Patience.
 func (r *Runner) Mark(turn TurnRequest) error {
-	return r.change(turn.call("mark", "", turn.Claim, turn.TornLock), recordsLibrary, "closed")
+	line := turn.Task.Line()
+	return r.change(r.outside(turn.call("mark", strings.TrimSuffix("\n"+line, "\n"), turn.Claim, turn.TornLock, line)), recordsLibrary, "closed")
 }
 
 // Heartbeat keeps a mark or a turn alive. It fails if the runner is gone.
@@ -18,11 +19,11 @@ func (r *Runner) Heartbeat() error { return r.change("reply heard", turnLibrary,
 
 // Unmark removes the mark.
 func (r *Runner) Unmark(turn TurnRequest) error {
-	return r.change(turn.call("unmark", "", turn.TornLock), recordsLibrary, "closed")
+	return r.change(r.outside(turn.call("unmark", "", turn.TornLock)), recordsLibrary, "closed")
 }
 
 // MarkReady says that the host is marked only because another layer's mark keeps it out of service.
-func (r *Runner) MarkReady() error { return r.change("mark_ready", recordsLibrary, "ready") }
+func (r *Runner) MarkReady() error { return r.change(r.outside("mark_ready"), recordsLibrary, "ready") }
 
 // Resolve gives an interrupted attempt a result: if done, the lock that it would
 // have had, and otherwise leave to be tried again.

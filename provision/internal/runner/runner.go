@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sub/sub/internal/buffer"
+	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/remote"
 )
 
@@ -18,9 +19,12 @@ import (
 type Runner struct {
 	shell    *remote.Shell
 	stateDir string
-	loaded   map[*library]bool
-	nested   bool // whether the first request has been sent
-	lastTurn int  // at the latest reading of the ledger
+	// task, unless it is zero, has the ledger that requests are about. Those about marks and rollouts are about the file's own.
+	task       lockfile.Task
+	generation string // for the task's ledger, should it be blank
+	// opened is whether the shell knows where the ledger is, and nested whether it will outlive its connection, or need not.
+	opened, nested bool
+	lastTurn       int // at the latest reading of the ledger
 	// endsTurn is whether the success of the start command's last step also ends
 	// the turn, and turnEnding whether the reply that says so is on its way.
 	endsTurn, turnEnding bool
@@ -29,7 +33,7 @@ type Runner struct {
 
 // New makes a runner of a shell. It sends nothing yet; call ReadLedger first.
 func New(shell *remote.Shell, stateDir string) *Runner {
-	return &Runner{shell: shell, stateDir: stateDir, loaded: map[*library]bool{}}
+	return &Runner{shell: shell, stateDir: stateDir, nested: shell.Borrowed()}
 }
 
 // Close drops the connection. A step that is running goes on.
@@ -48,18 +52,18 @@ func callOf(words []string) string { return call(words[0], words[1:]...) }
 
 // send makes a request, preceded by those of the libraries that the shell lacks.
 func (r *Runner) send(request string, needs ...*library) error {
-	preamble := ""
-	if len(r.loaded) == 0 {
-		preamble = ledgerLibrary.load(r.loaded) + call("open_ledger", r.stateDir) + "\n"
+	preamble, loaded := "", r.shell.Defined()
+	if !r.opened {
+		preamble = ledgerLibrary.load(loaded) + r.opening() + "\n"
 	}
 	for _, needed := range needs {
-		preamble += needed.load(r.loaded)
+		preamble += needed.load(loaded)
 	}
-	if r.nested {
+	if r.opened = r.nested; r.nested {
 		return r.shell.Send(preamble + request)
 	}
 	// Some servers kill a session's first process when its connection ends.
-	r.nested, r.loaded = true, map[*library]bool{}
+	r.nested = true
 	return r.shell.SendThenNest(preamble + request)
 }
 

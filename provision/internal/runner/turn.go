@@ -20,6 +20,8 @@ type TurnRequest struct {
 	Claim string
 	// TornLock, if set, names the half-written lock that the turn removes.
 	TornLock string
+	// Task goes into a mark.
+	Task lockfile.TaskMark
 }
 
 // call formats a function that takes a turn. The lines follow the holder's in its record.

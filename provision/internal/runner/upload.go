@@ -14,7 +14,7 @@ import (
 // Stage sends the files to beside their destinations, within a turn. The next
 // step with HasFiles installs them.
 func (r *Runner) Stage(staging Staging) error {
-	if !r.loaded[installerText] {
+	if !r.shell.Defined()[installerText.name] {
 		if err := r.send(":", stageLibrary, installerText); err != nil {
 			return err
 		}

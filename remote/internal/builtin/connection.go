@@ -14,8 +14,10 @@ type connection struct {
 	target destination.Target
 	link   *link
 	client *ssh.Client
-	closed atomic.Bool
-	silent atomic.Bool // whether it was closed because nothing arrived
+	// sessions counts those that keep it open.
+	sessions atomic.Int32
+	closed   atomic.Bool
+	silent   atomic.Bool // whether it was closed because nothing arrived
 }
 
 func (c *connection) Alive() bool { return !c.closed.Load() }
@@ -24,6 +26,15 @@ func (c *connection) Close() {
 	if !c.closed.Swap(true) {
 		_ = c.link.Close()
 	}
+}
+
+// leave is for a session that has ended. It reports whether that was the last, and has closed the connection.
+func (c *connection) leave() bool {
+	last := c.sessions.Add(-1) <= 0
+	if last {
+		c.Close()
+	}
+	return last
 }
 
 // keepAlive closes the connection once the server has been silent for too

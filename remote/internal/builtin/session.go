@@ -1,8 +1,11 @@
 package builtin
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -22,18 +25,19 @@ func (c *Client) startShell(limit *deadline.Deadline, host *sshhop.Hop, through 
 		return nil, err
 	}
 	socket := host.ForwardedAgent()
-	return c.startSession(limit, host, conn, socket != "" && agent.ForwardToRemote(conn.client, socket) == nil)
+	conn.sessions.Add(1)
+	return c.startSession(limit, host, conn, host.Command, socket != "" && agent.ForwardToRemote(conn.client, socket) == nil)
 }
 
-// startSession closes the connection if it fails.
-func (c *Client) startSession(limit *deadline.Deadline, host *sshhop.Hop, conn *connection, withAgent bool) (*transport.Process, error) {
+// startSession runs a command, or sh for "". The session has been counted, and leaves the connection if it fails.
+func (c *Client) startSession(limit *deadline.Deadline, host *sshhop.Hop, conn *connection, command string, withAgent bool) (*transport.Process, error) {
 	defer context.AfterFunc(limit.Context(), conn.Close)()
 	channel, requests, err := conn.client.OpenChannel("session", nil)
 	if err == nil {
-		err = execShell(host, channel, withAgent)
+		err = execute(host, channel, command, withAgent)
 	}
 	if err != nil {
-		conn.Close()
+		conn.leave()
 		if limit.Passed() {
 			return nil, transport.NoShellInTime(limit, "")
 		}
@@ -55,16 +59,29 @@ func (c *Client) startSession(limit *deadline.Deadline, host *sshhop.Hop, conn *
 		}
 		return 0, hosterr.ConnectionLost()
 	}
-	next := func(limit *deadline.Deadline) (*transport.Process, error) {
-		_ = channel.Close() // a failure shows in the new session
-		return c.startSession(limit, host, conn, withAgent)
+	process := &transport.Process{Stdin: halfCloser{channel}, Stdout: channel, Stderr: channel.Stderr(), LoggedIn: true, Outcome: outcome}
+	process.End = sync.OnceFunc(func() {
+		if !conn.leave() {
+			_ = channel.Close()
+		}
+	})
+	process.Next = func(limit *deadline.Deadline, command string) (*transport.Process, error) {
+		conn.sessions.Add(1)
+		process.End()
+		return c.startSession(limit, host, conn, command, withAgent)
 	}
-	return &transport.Process{Stdin: halfCloser{channel}, Stdout: channel, Stderr: channel.Stderr(), LoggedIn: true, End: conn.Close, Outcome: outcome, Next: next}, nil
+	process.Beside = func(limit *deadline.Deadline) (*transport.Process, error) {
+		conn.sessions.Add(1)
+		return c.startSession(limit, host, conn, "", withAgent)
+	}
+	return process, nil
 }
 
-// execShell waits for no reply to its requests, which saves round trips: the
-// shell's greeting shows soon enough whether they worked.
-func execShell(host *sshhop.Hop, channel ssh.Channel, withAgent bool) error {
+var errCommandRefused = errors.New("it takes no command")
+
+// execute waits for no reply to a request for sh, which saves a round trip: the
+// shell's greeting shows soon enough whether it worked.
+func execute(host *sshhop.Hop, channel ssh.Channel, command string, withAgent bool) error {
 	if withAgent {
 		if _, err := channel.SendRequest("auth-agent-req@openssh.com", false, nil); err != nil {
 			return err
@@ -76,7 +93,10 @@ func execShell(host *sshhop.Hop, channel ssh.Channel, withAgent bool) error {
 			return err
 		}
 	}
-	_, err := channel.SendRequest("exec", false, ssh.Marshal(struct{ Command string }{sshconfig.Command}))
+	accepted, err := channel.SendRequest("exec", command != "", ssh.Marshal(struct{ Command string }{cmp.Or(command, sshconfig.Command)}))
+	if err == nil && command != "" && !accepted {
+		return errCommandRefused
+	}
 	return err
 }
 

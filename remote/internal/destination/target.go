@@ -19,6 +19,8 @@ type Target struct {
 	Port int
 	// Refusal, if not empty, says why the host must not be dialled.
 	Refusal string
+	// Via, if not empty, names the way to log in, where that is another file's.
+	Via string
 }
 
 // Parse reads name, user@name, name:port, ::1 or [::1]:port. It rejects

@@ -55,7 +55,7 @@ func New(options Options) (*Client, error) {
 	}
 	c := &Client{options: options, scratch: scratch}
 	c.router = route.New(route.Options[*master]{
-		Resolver: options.Resolver, Timeout: options.Timeout, ConnectJump: c.connectJump, StartShell: c.startShell,
+		Resolver: options.Resolver, Timeout: options.Timeout, ConnectJump: c.connectMaster, StartShell: c.startShell,
 	})
 	return c, nil
 }

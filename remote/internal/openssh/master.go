@@ -12,8 +12,8 @@ import (
 	"github.com/sub/sub/remote/internal/sshhop"
 )
 
-// master is a control master on a jump host, through which the system's ssh
-// reaches the hosts behind it.
+// master is a control master: on a jump host, through which the system's ssh reaches the
+// hosts behind it, or on a host that takes each command in a session of its own.
 type master struct {
 	target destination.Target
 	socket string
@@ -33,8 +33,8 @@ func (m *master) Close() {
 	}
 }
 
-// connectJump uses the operator's master if one is open, and otherwise starts one.
-func (c *Client) connectJump(limit *deadline.Deadline, hop *sshhop.Hop, through *master) (*master, error) {
+// connectMaster uses the operator's master if one is open, and otherwise starts one.
+func (c *Client) connectMaster(limit *deadline.Deadline, hop *sshhop.Hop, through *master) (*master, error) {
 	if socket := c.existingMaster(limit.Context(), hop); socket != "" {
 		return &master{target: hop.Target, socket: socket}, nil
 	}

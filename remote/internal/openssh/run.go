@@ -28,8 +28,8 @@ func (r *sshRun) close() {
 	_ = os.Remove(r.logFile)
 }
 
-// prepare returns an ssh that has yet to be started: a master for a jump host, and
-// otherwise one that runs sh.
+// prepare returns an ssh that has yet to be started: a master for a jump host and for
+// one that is given a command, and otherwise one that runs sh.
 func (c *Client) prepare(limit *deadline.Deadline, hop *sshhop.Hop, through *master) *sshRun {
 	base := filepath.Join(c.scratch, strconv.FormatInt(c.lastRun.Add(1), 10))
 	run := &sshRun{client: c, hop: hop, through: through, logFile: base + ".log", socket: base + ".sock"}
@@ -40,7 +40,8 @@ func (c *Client) prepare(limit *deadline.Deadline, hop *sshhop.Hop, through *mas
 		options = append(options, "ProxyCommand="+sshconfig.EscapeTokens(relay)+" -W '[%h]:%p' jump", "ProxyUseFdpass=no")
 	}
 	args := []string{c.options.Resolver.SSH, "-T", "-x", "-e", "none", "-E", run.logFile}
-	if hop.IsJump {
+	isMaster := hop.IsJump || hop.Command != ""
+	if isMaster {
 		args = append(args, "-N", "-S", run.socket)
 		options = append(options, "ControlMaster=yes", "ControlPersist=no", "ClearAllForwardings=yes")
 	} else if hop.Off("controlpersist") { // as a master, it would take others' sessions with it when it ends
@@ -50,11 +51,11 @@ func (c *Client) prepare(limit *deadline.Deadline, hop *sshhop.Hop, through *mas
 		args = append(args, "-o", option)
 	}
 	args = append(args, hop.Flags.Args()...)
-	if hop.Unattended && !hop.IsJump {
+	if hop.Unattended && !isMaster {
 		args = append(args, "-S", "none") // last, to win over the flags
 	}
 	args = append(args, "--", hop.Target.Host)
-	if !hop.IsJump {
+	if !isMaster {
 		args = append(args, sshconfig.Command)
 	}
 	run.Process = child.New(hop.Dir, args...)

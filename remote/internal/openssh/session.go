@@ -5,6 +5,7 @@ import (
 	"os"
 	"sync/atomic"
 
+	"github.com/sub/sub/remote/internal/child"
 	"github.com/sub/sub/remote/internal/deadline"
 	"github.com/sub/sub/remote/internal/hosterr"
 	"github.com/sub/sub/remote/internal/sshhop"
@@ -16,43 +17,54 @@ const sshFailed = 255
 
 // startShell starts an ssh that runs sh. It does not wait for the login.
 func (c *Client) startShell(limit *deadline.Deadline, host *sshhop.Hop, through *master) (*transport.Process, error) {
+	if host.Command != "" {
+		return c.startCommand(limit, host, through)
+	}
 	run := c.prepare(limit, host, through)
-	// Plain pipes, not exec's: those are closed as ssh exits, read or not.
+	process, closePipes, err := startPiped(run.Process)
+	if err != nil {
+		return nil, err
+	}
+	var diagnosis atomic.Pointer[hosterr.Error] // set by End, which removes ssh's log
+	process.End = func() {
+		if limit.Passed() {
+			diagnosis.CompareAndSwap(nil, run.failure(limit))
+		}
+		diagnosis.CompareAndSwap(nil, hosterr.ConnectionLost())
+		closePipes()
+		run.close()
+	}
+	process.Outcome = func() (int, *hosterr.Error) {
+		status := run.Status()
+		if failure := diagnosis.Load(); failure != nil {
+			return 0, failure
+		} else if status >= 0 && status != sshFailed {
+			return status, nil
+		}
+		return 0, run.failure(limit)
+	}
+	process.Explain = withOutput
+	return process, nil
+}
+
+// startPiped returns a Process that has only its streams. They are plain pipes,
+// not exec's: those are closed as ssh exits, read or not.
+func startPiped(ssh *child.Process) (_ *transport.Process, closePipes func(), _ error) {
 	stdin, toStdin, err1 := os.Pipe()
 	fromStdout, stdout, err2 := os.Pipe()
 	fromStderr, stderr, err3 := os.Pipe()
-	run.Cmd.Stdin, run.Cmd.Stdout, run.Cmd.Stderr = stdin, stdout, stderr
+	ssh.Cmd.Stdin, ssh.Cmd.Stdout, ssh.Cmd.Stderr = stdin, stdout, stderr
 	err := errors.Join(err1, err2, err3)
 	if err == nil {
-		err = run.Start()
+		err = ssh.Start()
 	}
 	closeAll(stdin, stdout, stderr)
+	closePipes = func() { closeAll(fromStdout, fromStderr, toStdin) } // input last, so that nothing the shell prints as it ends is read
 	if err != nil {
-		closeAll(toStdin, fromStdout, fromStderr)
-		return nil, cannotStart(err)
+		closePipes()
+		return nil, nil, cannotStart(err)
 	}
-	var diagnosis atomic.Pointer[hosterr.Error] // set by End, which removes ssh's log
-	return &transport.Process{
-		Stdin: toStdin, Stdout: fromStdout, Stderr: fromStderr,
-		End: func() {
-			if limit.Passed() {
-				diagnosis.CompareAndSwap(nil, run.failure(limit))
-			}
-			diagnosis.CompareAndSwap(nil, hosterr.ConnectionLost())
-			closeAll(fromStdout, fromStderr, toStdin) // input last, so that nothing the shell prints as it ends is read
-			run.close()
-		},
-		Outcome: func() (int, *hosterr.Error) {
-			status := run.Status()
-			if failure := diagnosis.Load(); failure != nil {
-				return 0, failure
-			} else if status >= 0 && status != sshFailed {
-				return status, nil
-			}
-			return 0, run.failure(limit)
-		},
-		Explain: withOutput,
-	}, nil
+	return &transport.Process{Stdin: toStdin, Stdout: fromStdout, Stderr: fromStderr}, closePipes, nil
 }
 
 func closeAll(files ...*os.File) {

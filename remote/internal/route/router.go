@@ -69,6 +69,7 @@ func (c client[J]) Prepare(ctx context.Context, request transport.Request) (tran
 		hops[i] = &sshhop.Hop{Settings: each, IsJump: i < last, Unattended: request.Unattended}
 	}
 	jumps, host := hops[:last], hops[last]
+	host.Command = request.Command
 	through, err := r.connect(ctx, jumps, request.MayBeBooting)
 	if err != nil {
 		return transport.Host{}, err

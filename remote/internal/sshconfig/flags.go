@@ -3,6 +3,7 @@ package sshconfig
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -162,4 +163,19 @@ func TargetFlags(t destination.Target) Flags {
 		flags.list = append(flags.list, flag{"port", fmt.Sprint(t.Port)})
 	}
 	return flags
+}
+
+// Meaning is the same for flags that mean the same, each in its own folder.
+func (f Flags) Meaning(dir string) (text string) {
+	for _, each := range f.list {
+		isPath := each.key == "-i" || each.key == "-F" || strings.HasSuffix(each.key, "file")
+		switch relative := !strings.ContainsAny(each.value[:min(1, len(each.value))], "/~"); {
+		case isPath && relative:
+			each.value = filepath.Join(dir, each.value)
+		case strings.HasSuffix(each.key, "command"):
+			each.value += " in " + dir
+		}
+		text += fmt.Sprintf("%s %q ", each.key, each.value)
+	}
+	return text
 }

@@ -16,6 +16,8 @@ type Hop struct {
 	IsJump bool
 	// Unattended is whether the login must fail rather than wait for the operator.
 	Unattended bool
+	// Command, if set, is run in place of sh.
+	Command string
 }
 
 // User returns whom to log in as.

@@ -24,6 +24,8 @@ type Client interface {
 // Request asks for a shell.
 type Request struct {
 	Target destination.Target
+	// Command, if set, is sent to the server as it is, in place of sh.
+	Command string
 	// Unattended is whether to fail rather than wait for the operator.
 	Unattended bool
 	// MayBeBooting is whether the machine is being waited for, so that even a
@@ -51,19 +53,21 @@ const (
 	ByCommand     // through a ProxyCommand
 )
 
-// Process is a running sh.
+// Process is a running sh, or Request.Command.
 type Process struct {
 	Stdin          io.WriteCloser
 	Stdout, Stderr io.Reader
 	// LoggedIn is false if the login may yet fail.
 	LoggedIn bool
-	// End drops the connection. It may be called at any time, and more than once.
+	// End drops the connection, unless another Process shares it. It may be called at any time, and more than once.
 	End func()
 	// Outcome, once Stdout has ended, gives the exit status. If there is none,
 	// the connection failed, and the error says how.
 	Outcome func() (int, *hosterr.Error)
-	// Next, if set, ends this sh and starts another, as a new session on the same connection.
-	Next func(limit *deadline.Deadline) (*Process, error)
+	// Next, if set, ends this process and starts another, as a new session on the same connection. The command is as in Request.
+	Next func(limit *deadline.Deadline, command string) (*Process, error)
+	// Beside, if set, starts another sh on the same connection, and leaves this one alone.
+	Beside func(limit *deadline.Deadline) (*Process, error)
 	// Explain, if set, adds what the streams held to a failed login that Outcome reported.
 	Explain func(failure *hosterr.Error, printed string) *hosterr.Error
 }

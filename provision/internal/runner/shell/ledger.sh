@@ -11,12 +11,33 @@ open_ledger() {
 	esac
 	main_ledger=$ledger
 	case ${ledger%/*} in */layers) main_ledger=${ledger%/layers/*} ;; esac
+	# if attended
+	tasks='' records=$ledger/files
+	# end
 	kernel_boot=
 	read -r kernel_boot 2>/dev/null </proc/sys/kernel/random/boot_id
 	# Process 1 is part of the boot id, so that a restarted container counts.
 	inspect 1
 	boot=$kernel_boot-${p_start:-0}
 }
+
+# if attended
+# open_task NAME ID GENERATION goes on to a task's ledger, within the one that is open. Its ids share their records of files.
+open_task() {
+	tasks=$ledger/tasks task_generation=$3
+	ledger=$tasks/$1/$2 records=$tasks/$1/.files
+}
+
+# find_layer_task sets layer_task to the line and the folder of another layer's mark, if a task has left one.
+# shellcheck disable=SC3013 # every sh on Linux has -ef
+find_layer_task() {
+	layer_task=
+	for v_name in "$main_ledger/rolling" "$main_ledger"/layers/*/rolling; do
+		[ -r "$v_name" ] && [ ! "$v_name" -ef "$ledger/rolling" ] && [ ! "$v_name" -ef "${v_name%/*}/ready" ] || continue
+		{ read -r _ && read -r v_line; } 2>/dev/null <"$v_name" && layer_task=$v_line$nl${v_name%/*}
+	done
+}
+# end
 
 # inspect PID sets p_pid, p_state, p_parent and p_start.
 inspect() {
@@ -202,8 +223,9 @@ survey() {
 		done
 		[ "$turn_alive" != unread ] || set -- "turns/$last" "$@"
 	fi
-	[ $v_locks != 0 ] || find_others
-	printf '%s\n' "$turn_lines" "==> <==" "$@" "==> <==$nl$ledger$others"
+	[ $v_locks != 0 ] || [ -n "$tasks" ] || find_others
+	find_layer_task
+	printf '%s\n' "$turn_lines" "==> <==" "$@" "==> <==$nl$ledger$others$nl==> <==$nl$layer_task"
 	say names
 	[ $# = 0 ] || tail -n 64 /dev/null "$@" 2>/dev/null
 	[ ! -e "$ledger/turns/$((last + 1))" ] || overtaken=1

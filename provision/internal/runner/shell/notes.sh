@@ -20,7 +20,7 @@ read_notes() {
 # link_notes [FILE LINE]... puts each on disk, whole before it has its name.
 link_notes() (
 	# shellcheck disable=SC2174 # the ledger's own folder is for all to read
-	umask 022 && LC_ALL=C mkdir -p -m 700 "$ledger/fleet" && cd "$ledger/fleet" && umask 077 || exit
+	umask 022 && prepare_task && LC_ALL=C mkdir -p -m 700 "$ledger/fleet" && cd "$ledger/fleet" && umask 077 || exit
 	# A name that a dead shell of this number left may be a link to a note.
 	trap 'rm -f ".$$"' EXIT
 	while [ $# != 0 ]; do

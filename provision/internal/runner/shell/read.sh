@@ -54,7 +54,7 @@ show() {
 show_past() {
 	show "$ledger/scripts/$1" "$2"
 	show "$ledger/scripts/.$1.json" 16777216
-	show "$ledger/files/$1" 16777216
+	show "$records/$1" 16777216
 }
 
 # turn_holder N
@@ -88,6 +88,18 @@ latest_step() {
 	l_line=$(grep -a '^begin ' "$ledger/turns/$l_turn" | tail -n 1)
 	l_line=${l_line#begin }
 	say latest "step=${l_line%% *}" "unreadable=$((l_status > 1))"
+} 2>/dev/null
+
+# list_task_logs LAST_TURN PATTERN STEP gives the tasks' logs of a step, or of any for "", and the turns in which tasks
+# marked the host. It names the latest turn of this ledger's own that began such a step.
+list_task_logs() {
+	l_turn=
+	if [ -d "$ledger/tasks" ]; then
+		find_turn "$1" "^begin $2"
+		# shellcheck disable=SC2086 # a step's name holds no pattern
+		(cd "$ledger" && printf '%s\n' tasks/*/*/logs/${3:-*}.log && LC_ALL=C grep -ar '^task ' turns)
+	fi
+	say listed "turn=$l_turn"
 } 2>/dev/null
 
 # The locks, however damaged, and what each turn saw succeed or adopted.
@@ -155,15 +167,15 @@ ask() {
 }
 
 # list_written gives this ledger's records of installed files, and then those of the
-# host's other layers. Each part starts with the heading of /dev/null.
+# host's other layers and tasks. Each part starts with the heading of /dev/null.
 list_written() {
 	set -- /dev/null
-	for d_path in "$ledger"/files/*; do
+	for d_path in "$records"/*; do
 		[ ! -e "$d_path" ] || set -- "$@" "$d_path"
 	done
 	set -- "$@" /dev/null
-	for d_path in "$main_ledger"/files/* "$main_ledger"/layers/*/files/*; do
-		[ "${d_path%/*}" = "$ledger/files" ] || [ ! -r "$d_path" ] || set -- "$@" "$d_path"
+	for d_path in "$main_ledger"/files/* "$main_ledger"/layers/*/files/* "$main_ledger"/tasks/*/.files/* "$main_ledger"/layers/*/tasks/*/.files/*; do
+		[ "${d_path%/*}" = "$records" ] || [ ! -r "$d_path" ] || set -- "$@" "$d_path"
 	done
 	if [ $# = 2 ] || tail -n +1 "$@" 2>&1; then say listed; else say trouble; fi
 }

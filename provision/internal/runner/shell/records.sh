@@ -14,14 +14,14 @@ lock_unrun() {
 	fi 2>&1
 }
 
-# mark PREVIOUS PATIENCE HOLDER GENERATION TORN names this shell in the mark.
+# mark PREVIOUS PATIENCE HOLDER GENERATION TORN TASK names this shell in the mark, above the line of any TASK.
 # The watchdog stays on, so the mark lives only while its operator is heard.
 mark() {
 	take_turn "$1" "$2" "$3" "$4" || return
 	holding=1
 	[ -z "$5" ] || rm -f "$ledger/locks/$5"
 	sweep
-	if printf 'runner %s %s\n' "$self" "${3%%"$nl"*}" >"$scratch/rolling" && mv -f "$scratch/rolling" "$ledger/" &&
+	if printf 'runner %s %s\n' "$self" "${3%%"$nl"*}${6:+$nl$6}" >"$scratch/rolling" && mv -f "$scratch/rolling" "$ledger/" &&
 		to_disk -d "$ledger/rolling" "$ledger"; then
 		end_turn
 	else

@@ -228,6 +228,9 @@ record_result() {
 # is there now would pass for a blank host's, or an earlier day's.
 leave_tombstone() {
 	turn=
+	# if attended
+	[ -z "$tasks" ] || [ -e "${tasks%/*}/rolling" ] || (ledger=${tasks%/*} tasks='' && leave_tombstone)
+	# end
 	(umask 022 && mkdir -p "$ledger" && printf 'lost\n' >"$ledger/format" && to_disk -f "$ledger")
 }
 

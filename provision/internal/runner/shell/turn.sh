@@ -90,9 +90,22 @@ trouble() {
 	reply trouble "$@"
 }
 
+# if attended
+# prepare_task makes the folder of a task's ledger, if that is the one that is open.
+# shellcheck disable=SC2174 # the first hides those below it
+prepare_task() {
+	[ -n "$tasks" ] && [ ! -L "$ledger/files" ] || return 0
+	LC_ALL=C mkdir -p -m 700 "$tasks" "$records" "$ledger" || return
+	LC_ALL=C ln -sn ../.files "$ledger/files" || [ -L "$ledger/files" ]
+}
+# end
+
 # prepare [DIR] makes the folders, and a private one for this runner.
 prepare() {
 	umask 022
+	# if attended
+	prepare_task || return
+	# end
 	inspect $$
 	self="$boot $$ $p_start"
 	scratch=$ledger/tmp/runner.$kernel_boot.$$.$p_start
@@ -105,6 +118,9 @@ prepare() {
 take_turn() {
 	busy
 	record=$ledger/turns/$(($1 + 1))
+	# if attended
+	[ -z "$tasks" ] || [ -e "$ledger/generation" ] || set -- "$1" "$2" "$3" "$task_generation"
+	# end
 	# Only a new ledger gets locks/: to replace a lost one would hide the loss.
 	t_locks=
 	[ "$1" != 0 ] && [ -z "$4" ] || t_locks=$ledger/locks
@@ -136,6 +152,9 @@ take_turn() {
 # Root's pointers are for all to read. A ledger does without one that cannot be written.
 # shellcheck disable=SC3067 # every sh on Linux has -O
 leave_pointer() {
+	# if attended
+	[ -z "$tasks" ] || return 0
+	# end
 	set -- "$1/.sub"
 	[ "${HOME-}" != ~root ] || [ ! -O /var/lib ] || set -- /var/lib/sub
 	case $main_ledger in /var/lib/*/*) ;; /var/lib/* | "$1") return ;; esac

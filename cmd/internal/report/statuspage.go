@@ -1,0 +1,142 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sub/sub/cmd/internal/statuspage"
+	"github.com/sub/sub/fleet"
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/plaintext"
+	"github.com/sub/sub/internal/planwords"
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision"
+)
+
+func (p *Printer) statusPage(page statuspage.Page) {
+	page.Made, page.Warnings = time.Now(), slices.Clone(p.warned)
+	if err := page.Write(resultWriter{p}); err != nil {
+		p.failure = cmp.Or(p.failure, err)
+	}
+}
+
+// pageOf makes every text of hosts and users fit to be shown. Escaping it is left to the page.
+func pageOf(status *fleet.EstateReport) statuspage.Page {
+	var page statuspage.Page
+	rows := map[*provision.Result]int{}
+	for i, title := range titlesOf(status.Files) {
+		file := status.Files[i]
+		page.Files = append(page.Files, statuspage.File{Path: plaintext.Clean(file.File), Title: title, Generation: file.Generation, Hosts: len(file.Hosts)})
+	}
+	for row, host := range byAttention(status.Hosts) {
+		shown := statuspage.Host{Name: host.Name, Status: worstOf(host).Status, HasRole: host.HasRole}
+		for column, result := range host.Results {
+			var cell *statuspage.Cell
+			if result != nil {
+				cell, rows[result] = cellOf(status.Files[column], *result), row
+			}
+			shown.Cells = append(shown.Cells, cell)
+		}
+		page.Hosts = append(page.Hosts, shown)
+	}
+	for column, file := range status.Files {
+		page.Findings = append(page.Findings, findingsOf(file, page.Files[column].Path, rows)...)
+	}
+	slices.SortStableFunc(page.Findings, func(a, b statuspage.Finding) int {
+		return cmp.Or(slices.Index(byUrgency, a.Status)-slices.Index(byUrgency, b.Status), len(b.Hosts)-len(a.Hosts))
+	})
+	return page
+}
+
+func cellOf(file *fleet.Report, result provision.Result) *statuspage.Cell {
+	cell := &statuspage.Cell{Status: result.Status, Summary: plaintext.Clean(progressOf(result).text), Warnings: lists.Map(result.Warnings, plaintext.Clean)}
+	if result.Err != nil {
+		message, excerpt := plaintext.Split(result.Err, result.Reason == lockfile.Edited)
+		cell.Problem, cell.Quote = message, strings.Join(excerpt, "\n")
+	}
+	if warning := markWarning(result); warning != "" {
+		cell.Warnings = append(cell.Warnings, warning)
+	}
+	for _, step := range result.Steps {
+		switch {
+		case step.Status == provision.StepDone:
+			cell.Done = append(cell.Done, step.Name)
+		case step.Status == provision.StepSkipped:
+			cell.Skipped = append(cell.Skipped, step.Name)
+		default:
+			cell.Open = append(cell.Open, stepOf(result.Host, step))
+		}
+	}
+	cell.Next = commandsOf(file.Next(result))
+	return cell
+}
+
+// stepOf leaves out diffs, which a page that is passed around had better not hold.
+func stepOf(host string, step provision.StepResult) statuspage.Step {
+	_, why := planwords.Title(host, step)
+	shown := statuspage.Step{Name: step.Name, Why: why, Causes: lists.Map(planwords.Details(step), func(detail planwords.Detail) string { return detail.Line })}
+	for _, cause := range step.Causes {
+		if cause.Output != "" {
+			shown.Quote = strings.Join(plaintext.FirstLines(plaintext.Clean(cause.Output), planwords.ProbeLines), "\n")
+		}
+	}
+	return shown
+}
+
+// findingsOf returns each of a file's troubles once, and each kind of pending work.
+func findingsOf(file *fleet.Report, path string, rows map[*provision.Result]int) (findings []statuspage.Finding) {
+	byName := map[string]*provision.Result{}
+	var working []*provision.Result
+	for i, result := range file.Hosts {
+		if byName[result.Host] = &file.Hosts[i]; result.Status == provision.Pending || result.Status == provision.Running {
+			working = append(working, &file.Hosts[i])
+		}
+	}
+	link := func(result *provision.Result) statuspage.Link {
+		row, hasRow := rows[result]
+		return statuspage.Link{Name: result.Host, Row: row, HasRow: hasRow}
+	}
+	for _, trouble := range file.Troubles() {
+		findings = append(findings, statuspage.Finding{
+			File: path, Status: byName[trouble.Hosts[0].Name].Status, Title: plaintext.Clean(trouble.Message), Next: commandsOf(trouble.Hints),
+			Hosts: lists.Map(trouble.Hosts, func(host fleet.TroubledHost) statuspage.Link { return link(byName[host.Name]) }), Quote: trouble.Hosts[0].Detail,
+		})
+	}
+	for _, same := range lists.GroupBy(working, func(result *provision.Result) string { return describeWork(*result) }) {
+		first := *same.Items[0]
+		finding := statuspage.Finding{File: path, Status: first.Status, Title: same.Key, Hosts: lists.Map(same.Items, link)}
+		for _, step := range planwords.Steps(first, "") {
+			shown := stepOf(first.Host, step)
+			finding.Causes, finding.Quote = append(finding.Causes, shown.Causes...), cmp.Or(finding.Quote, shown.Quote)
+		}
+		finding.Next = commandsOf(file.Next(lists.Map(same.Items, func(result *provision.Result) provision.Result { return *result })...))
+		findings = append(findings, finding)
+	}
+	return findings
+}
+
+func describeWork(result provision.Result) string {
+	steps := lists.Map(planwords.Steps(result, ""), func(step provision.StepResult) string {
+		_, why := planwords.Title(result.Host, step)
+		return step.Name + " (" + why + ")"
+	})
+	if result.Note != "" || len(steps) == 0 {
+		return plaintext.Clean(result.Note)
+	} else if len(steps) == 1 {
+		return "step " + steps[0]
+	}
+	return "steps " + plaintext.Some(steps, 4)
+}
+
+// commandsOf sets what is to be typed apart from the words before it.
+func commandsOf(hints []string) []statuspage.Hint {
+	return lists.Map(hints, func(hint string) statuspage.Hint {
+		hint = plaintext.Clean(hint)
+		if at := toType.FindStringIndex(hint); at != nil && (at[0] == 0 || strings.HasSuffix(hint[:at[0]], ": ")) {
+			return statuspage.Hint{Words: hint[:at[0]], Command: hint[at[0]:]}
+		}
+		return statuspage.Hint{Words: hint}
+	})
+}

@@ -1,0 +1,115 @@
+package fleet
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/sub/sub/fleet/internal/estate"
+	"github.com/sub/sub/fleet/internal/hints"
+	"github.com/sub/sub/fleet/internal/secrets"
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision"
+)
+
+// EstateReport is what Plan, Status or Provision found or did in an estate.
+type EstateReport struct {
+	// Files holds a report for each file that has steps, in the order in which they run. Its File is set.
+	Files []*Report
+	// Hosts has each server once.
+	Hosts []EstateHost
+}
+
+// EstateHost is one server, across the files.
+type EstateHost struct {
+	Name string
+	// Results has one for each of the report's Files, which is nil where the file does not have the host.
+	Results []*provision.Result
+	// HasRole is false if only baselines and layers take the host, or nothing does.
+	HasRole bool
+}
+
+// MarshalJSON gives {"files": [{"file", "hosts"}]}.
+func (r EstateReport) MarshalJSON() ([]byte, error) {
+	return ByFile[Report]{lists.Map(r.Files, func(each *Report) FileReport[Report] { return FileReport[Report]{each.File, each} })}.MarshalJSON()
+}
+
+func (r *EstateReport) checkHosts() error {
+	for _, file := range r.Files {
+		if err := file.checkHosts(); err != nil {
+			return fmt.Errorf("%s: %w", file.File, err)
+		}
+	}
+	return nil
+}
+
+func (r *estateRun) report() *EstateReport {
+	whole := &EstateReport{Files: lists.Map(r.members, r.reportOf)}
+	var unfinished []hints.Unfinished
+	var marked []string
+	for _, file := range whole.Files {
+		unfinished, marked = append(unfinished, file.unfinished()...), append(marked, file.hints.Marked...)
+	}
+	unfinished = lists.Map(lists.GroupBy(unfinished, func(host hints.Unfinished) string { return host.Name }), func(same lists.Group[hints.Unfinished]) hints.Unfinished {
+		return hints.Unfinished{Name: same.Key, InTrouble: slices.ContainsFunc(same.Items, func(host hints.Unfinished) bool { return host.InTrouble })}
+	})
+	for _, file := range whole.Files { // a hint goes on with the whole estate
+		if file.hints.Marked = slices.Compact(slices.Sorted(slices.Values(marked))); r.work != nil {
+			file.hints.Unfinished = unfinished
+			file.noteWhatIsLeft()
+		}
+	}
+	whole.Hosts = r.rows(whole.Files)
+	return whole
+}
+
+func (r *estateRun) reportOf(m *member) *Report {
+	c := r.calls[m.Member]
+	report := &Report{Generation: c.file.Generation(), File: m.Config.Path, hints: c.hintWriter()}
+	report.Hosts = append(lists.Map(c.hosts, func(host inventory.Host) provision.Result {
+		if result, known := r.results[m.Member][m.Server(host.Name)]; known {
+			return result
+		}
+		return provision.Result{Host: host.Name, Status: provision.NotStarted, Note: cmp.Or(r.halt, "the run was interrupted")}
+	}), r.dropped[m]...)
+	c.addStepHints(report, r.options)
+	return report
+}
+
+func (r *estateRun) rows(files []*Report) (rows []EstateHost) {
+	positions, isRole := map[estate.Server]int{}, estate.Roles(r.related())
+	for _, server := range r.members[0].fleets.chosenServers() {
+		positions[server.Server], rows = len(rows), append(rows, EstateHost{Name: server.name, Results: make([]*provision.Result, len(files))})
+	}
+	for column, m := range r.members {
+		for i, result := range files[column].Hosts {
+			if row, chosen := positions[m.Server(result.Host)]; chosen {
+				rows[row].Results[column] = &files[column].Hosts[i]
+				rows[row].HasRole = rows[row].HasRole || isRole[m.Member] && result.Reason != lockfile.OtherGeneration
+			}
+		}
+	}
+	return slices.DeleteFunc(rows, func(row EstateHost) bool { // it is only in files without steps
+		return !slices.ContainsFunc(row.Results, func(result *provision.Result) bool { return result != nil })
+	})
+}
+
+// judge lets a file skip all its hosts, if they belong to other files of their ledger.
+func (r *estateRun) judge(whole *EstateReport) error {
+	if err := whole.checkHosts(); err != nil {
+		return err
+	}
+	takes := func(other *estate.Member, server estate.Server) bool {
+		result, acts := r.results[other][server]
+		return acts && result.Reason != lockfile.OtherGeneration
+	}
+	for i, m := range r.members {
+		isNobodys := func(host provision.Result) bool { return !estate.IsOthers(r.related(), m.Member, host.Host, takes) }
+		if file := whole.Files[i]; len(file.Hosts) > 0 && file.judge() != nil && file.anyHost(isNobodys) {
+			return secrets.OwnWords(m.blame(file.judge()).Error())
+		}
+	}
+	return nil
+}

@@ -1,0 +1,177 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/textfile"
+	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/provision"
+)
+
+// IsEstate reports whether the file only lists others.
+func (f *File) IsEstate() bool { return f.root.get("estate") != nil }
+
+func (b *builder) checkEstate() {
+	isWritten := func(value *node) bool { return value.written() && !value.undeclared }
+	for key, value := range b.root.entries {
+		onlyOverrides := key == "vars" && !slices.ContainsFunc(slices.Collect(maps.Values(value.fields)), isWritten)
+		if key != "estate" && value.written() && !onlyOverrides {
+			b.mistakes.add(value.at, "a file with [estate] has nothing else, since its files would not get it; move %s into those that need it", key)
+		}
+	}
+	table := b.root.get("estate")
+	if len(table.list("files")) == 0 {
+		b.mistakes.add(table.at, `files is empty; list some, such as ["base.toml", "roles/*.toml"]`)
+	}
+	for _, entry := range table.list("files") {
+		if _, err := path.Match(valueOf[string](entry), ""); err != nil {
+			b.mistakes.add(entry.at, `files: %s is no pattern such as "roles/*.toml"`, entry.describe())
+		} else if strings.Contains(valueOf[string](entry), "**") {
+			b.mistakes.add(entry.at, `files: %s would look in one level of folders only; write a pattern for each, such as "roles/*.toml", "roles/*/*.toml"`, entry.describe())
+		}
+	}
+}
+
+// EstateFiles returns those that an estate lists, as they would be given to -f. A pattern's are in the order of their names.
+func (f *File) EstateFiles() (paths []string, err error) {
+	for _, entry := range f.root.get("estate").list("files") {
+		names, err := f.matching(valueOf[string](entry))
+		if err != nil {
+			return nil, mistake(entry.at, "files: %s: %w", entry.describe(), err)
+		}
+		paths = append(paths, lists.Map(names, f.pathOf)...)
+	}
+	return paths, nil
+}
+
+var errNoMatch = errors.New("no file matches it")
+
+// matching goes through a pattern folder by folder. As in a shell, a wildcard matches no leading dot, and so no editor's lock.
+func (f *File) matching(pattern string) ([]string, error) {
+	start := strings.IndexAny(pattern, "*?[")
+	if start < 0 {
+		_, err := textfile.ReadBytes(f.folder(), pattern, sizeLimit)
+		return []string{pattern}, err
+	}
+	dir, _ := path.Split(pattern[:start])
+	part, rest, goesOn := strings.Cut(pattern[len(dir):], "/")
+	entries, err := f.folder().ReadDir(cmp.Or(dir, "."))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errNoMatch
+	} else if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, entry := range entries {
+		if fits, _ := path.Match(part, entry.Name()); !fits || entry.Name()[0] == '.' && part[0] != '.' {
+			continue
+		}
+		name := dir + entry.Name()
+		switch info, err := f.folder().Stat(name); {
+		case err != nil:
+			return nil, fmt.Errorf("%s: %w", name, err)
+		case !goesOn && !info.IsDir():
+			names = append(names, name)
+		case goesOn && info.IsDir():
+			below, err := f.matching(name + "/" + rest)
+			if err == nil {
+				names = append(names, below...)
+			} else if _, missing := f.folder().Stat(name + "/" + rest); !errors.Is(err, errNoMatch) && !errors.Is(missing, fs.ErrNotExist) {
+				return nil, err
+			}
+		}
+	}
+	if names == nil {
+		return nil, errNoMatch
+	}
+	return names, nil
+}
+
+// JoinRoles makes this, the estate's one copy of a required file, know what each role's own copy does. If it
+// has no [ssh], it gets the first role's; each host is then reached as its own role says.
+func (f *File) JoinRoles(copies []*File) {
+	for _, each := range copies {
+		for _, role := range each.Provision.Roles {
+			if !slices.ContainsFunc(f.Provision.Roles, func(known provision.Role) bool { return reflect.DeepEqual(known, role) }) {
+				f.Provision.Roles = append(f.Provision.Roles, role)
+			}
+		}
+		f.Provision.RoleLedgers = slices.Compact(append(f.Provision.RoleLedgers, each.Provision.RoleLedgers...))
+	}
+	for _, each := range copies {
+		each.Provision.Roles = f.Provision.Roles
+	}
+	if f.Bare() && len(copies) > 0 {
+		f.SSH = copies[0].SSH
+	}
+}
+
+// Resident is a file of an estate, with its hosts.
+type Resident struct {
+	*File
+	// Hosts have all their vars. Machines holds, for each of them, what is the same for one server in every file.
+	Hosts    []inventory.Host
+	Machines []string
+}
+
+// CheckOverlapsAmong is CheckOverlaps for files that have hosts in common, and different ledgers there.
+func CheckOverlapsAmong(files []Resident) error {
+	type claim struct {
+		target
+		by *Resident
+	}
+	claims, apart := map[string][]claim{}, map[[2]target]bool{}
+	for i := range files {
+		file := &files[i]
+		for _, each := range provision.ManagedPaths(*file.Provision) {
+			later := claim{target{each, file.File}, file}
+			for _, earlier := range claims[later.Dest] {
+				steps := [2]target{earlier.ofStep(), later.ofStep()}
+				if !later.opposes(earlier.target) || apart[steps] || file.Ledger() == earlier.by.Ledger() {
+					continue
+				}
+				taken := earlier.by.sureHosts(earlier.target)
+				both := file.sureHosts(later.target)
+				maps.DeleteFunc(both, func(machine, _ string) bool { return taken[machine] == "" })
+				if len(both) > 0 {
+					return later.overlap(earlier.target, " on "+slices.Min(slices.Collect(maps.Values(both))))
+				}
+				apart[steps] = true
+			}
+			claims[later.Dest] = append(claims[later.Dest], later)
+		}
+	}
+	return nil
+}
+
+// sureHosts returns the names of those on which a step is sure to run, by machine.
+func (r *Resident) sureHosts(c target) map[string]string {
+	var holds []bool
+	if c.Conditional {
+		holds = provision.SureToRun(*r.Provision, c.Step, r.Hosts)
+	}
+	names := map[string]string{}
+	for i, host := range r.Hosts {
+		if !c.Conditional || holds[i] {
+			names[r.Machines[i]] = host.Name
+		}
+	}
+	return names
+}
+
+// LedgerOn is the same for two files that keep one ledger on a host. Two accounts have two homes.
+func (f *File) LedgerOn(host inventory.Host) string {
+	if ledger := f.Ledger(); !strings.HasPrefix(ledger, "~/") || f.Provision.Sudo {
+		return ledger
+	}
+	return f.Ledger() + " of " + cmp.Or(host.Target.User, f.ProvisionFlags.Then(f.SSH.Flags).User(), "the usual account")
+}
