@@ -31,7 +31,7 @@ func TestARequiredFileKnowsAHostByNameOrAddress(t *testing.T) {
 		"at another address": {"a=192.0.2.1", "a=192.0.2.2", "a=192.0.2.2", map[string]string{"a": "a"}},
 		"the name wins":      {"a=192.0.2.1", "b=192.0.2.1 a=192.0.2.1", "a=192.0.2.1 b=192.0.2.1", map[string]string{"a": "a", "b": "b"}},
 	} {
-		outer := newOuterFile()
+		outer := newOuterFile(nil)
 		assert.Equal(t, hosts(c.merged), outer.merge(hosts(c.own), hosts(c.outer)), name)
 		assert.Equal(t, c.names, outer.names, name)
 	}

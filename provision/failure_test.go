@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/sub/sub/internal/mask"
+	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/hosttest"
 	"github.com/sub/sub/provision/internal/operator"
 	"github.com/sub/sub/provision/internal/runner"
@@ -59,6 +60,6 @@ func TestALogThatWasCutShortIsNotOK(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		damaged := &hosttest.Host{Files: map[string]string{"format": "1", "generation": "g", "locks/a": "nonsense"}}
 		engine := withLogs(engineFor(t, specOf("a"), Options{}, damaged), fixedLogs{copyErr: operator.ErrStopped})
-		assert.Equal(t, "not-started:", outline(engine.Logs(t.Context(), "a", func(Log) io.Writer { return io.Discard })[0]))
+		assert.Equal(t, "not-started:", outline(engine.Logs(t.Context(), "a", lockfile.Task{}, func(Log) io.Writer { return io.Discard })[0]))
 	})
 }

@@ -16,7 +16,7 @@ import (
 // EstateStatus shows a grid of hosts by files, and then what there is to do.
 func (p *Printer) EstateStatus(status *fleet.EstateReport) {
 	if p.Format == HTML {
-		p.statusPage(pageOf(status))
+		p.statusPage(statusPageOf(status))
 		return
 	}
 	for _, file := range status.Files {

@@ -22,8 +22,8 @@ func (p *Printer) statusPage(page statuspage.Page) {
 	}
 }
 
-// pageOf makes every text of hosts and users fit to be shown. Escaping it is left to the page.
-func pageOf(status *fleet.EstateReport) statuspage.Page {
+// statusPageOf makes every text of hosts and users fit to be shown. Escaping it is left to the page.
+func statusPageOf(status *fleet.EstateReport) statuspage.Page {
 	var page statuspage.Page
 	rows := map[*provision.Result]int{}
 	for i, title := range titlesOf(status.Files) {

@@ -107,7 +107,7 @@ var (
 
 // Load reads and checks a file, and those that its gen/sub stages name. What is wrong with it is an Error.
 func Load(path string, options Options) (*File, error) {
-	file, err := read(path, options)
+	file, err := readAlone(path, options)
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +117,7 @@ func Load(path string, options Options) (*File, error) {
 	return file, nil
 }
 
-func read(path string, options Options) (*File, error) {
+func readAlone(path string, options Options) (*File, error) {
 	if isCUE(path) && options.Values == nil && (options.Confined || options.FS != nil) {
 		return nil, mistake(Position{File: path}, "%w", errConfinedCUE)
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 func TestAHintRepeatsTheRun(t *testing.T) {
-	writer := New(Invocation{File: "my web.toml", Vars: map[string]string{"pw": "hunter"}, Limit: []string{"group:web"}},
+	writer := New(Invocation{Files: []string{"my web.toml"}, Vars: map[string]string{"pw": "hunter"}, Limit: []string{"group:web"}},
 		func(text string) bool { return text == "hunter" })
 	writer.Steps.Through = "b"
 	const run = `sub provision --through b -f 'my web.toml' --var "pw=${pw:?}"`
