@@ -17,11 +17,13 @@ func TestEveryFilePassesCheck(t *testing.T) {
 	require.NotEmpty(t, paths)
 	for _, path := range paths {
 		t.Run(path, func(t *testing.T) {
-			file, err := fleet.Load(path, fleet.LoadOptions{})
+			estate, err := fleet.LoadEstate([]string{path}, fleet.LoadOptions{})
 			require.NoError(t, err)
-			report, err := file.Check(t.Context(), fleet.CheckOptions{})
-			require.NoError(t, err)
-			assert.Empty(t, report.Warnings)
+			for _, file := range estate.Files() {
+				report, err := file.Check(t.Context(), fleet.CheckOptions{})
+				require.NoError(t, err)
+				assert.Empty(t, report.Warnings)
+			}
 		})
 	}
 }

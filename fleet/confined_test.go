@@ -1,6 +1,8 @@
 package fleet_test
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -97,11 +99,16 @@ func TestAConfinedFileMayUseNoKeyThatReachesTheMachine(t *testing.T) {
 func readAll(t *testing.T, path string, options fleet.LoadOptions) error {
 	t.Helper()
 	file, err := fleet.Load(path, options)
-	if err != nil {
+	if _, isEstate := errors.AsType[*fleet.EstateError](err); isEstate {
+		_, err = fleet.LoadEstate([]string{path}, options)
+		return err
+	} else if err != nil {
 		return err
 	}
 	opening := fleet.Options{}
-	if file.Generation() != "" {
+	if len(file.Tasks()) > 0 {
+		opening.For = fleet.RunOptions{Task: "x"}
+	} else if file.Generation() != "" {
 		opening.For = fleet.StepOptions{}
 	}
 	hosts, err := file.Open(t.Context(), opening)
@@ -120,6 +127,10 @@ func TestAConfinedFileReadsNothingOutsideItsFolder(t *testing.T) {
 		".provision.cmds[].script":      listed + header + "cmds = [{ name = 's', script = '%s' }]",
 		".provision.cmds[].files[].src": listed + header + "cmds = [{ name = 's', files = [{ src = '%s', dest = 'a' }] }]",
 		".provision.requires[]":         listed + header + "requires = ['%s']",
+		".task[].cmds[].script":         listed + header + "[task.x]\ncmds = [{ name = 's', script = '%s' }]",
+		".task[].cmds[].files[].src":    listed + header + "[task.x]\ncmds = [{ name = 's', files = [{ src = '%s', dest = 'a' }] }]",
+		".collect[]gen/sub.path":        "collect = [{ type = 'gen/sub', path = '%s' }]",
+		".estate.files[]":               "estate.files = ['%s']",
 	}
 	eachKey(func(key fleet.Key, path string, _ func(any) any) {
 		if key.Reach == fleet.OwnFolder && key.Type == "string" && key.Words == nil {
@@ -133,10 +144,7 @@ func TestAConfinedFileReadsNothingOutsideItsFolder(t *testing.T) {
 	require.NoError(t, os.Symlink(outside, filepath.Join(top, "own", "link")))
 	require.NoError(t, os.Symlink("..", filepath.Join(top, "own", "up")))
 	for key, text := range files {
-		named := "localhost"
-		if key == ".provision.requires[]" {
-			named = layerText("base", "")
-		}
+		named := cmp.Or(map[string]string{".provision.requires[]": layerText("base", ""), ".collect[]gen/sub.path": listed, ".estate.files[]": listed}[key], "localhost")
 		lab.Write(t, outside, named)
 		lab.Write(t, filepath.Join(top, "own", "inside"), named)
 		for _, name := range []string{"inside", outside, "../outside", "~/outside", "link", "up/outside"} {

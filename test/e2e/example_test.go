@@ -32,9 +32,15 @@ func (f *fleet) checkOut(name string) *example {
 	}
 	files, err := filepath.Glob(filepath.Join(e.Dir, "*.toml"))
 	require.NoError(t, err)
+	roles, err := filepath.Glob(filepath.Join(e.Dir, "roles", "*.toml"))
+	require.NoError(t, err)
+	if len(roles) > 0 { // an estate, whose other files log in as these do
+		files = roles
+	}
 	for _, file := range files {
-		e.Sub(0, "check", "-f", filepath.Base(file))
-		e.Edit(filepath.Base(file), "[ssh]\n", fmt.Sprintf("[ssh]\nopts = [\"-F %s\"]\n", f.sshConfig))
+		file = strings.TrimPrefix(file, e.Dir+"/")
+		e.Sub(0, "check", "-f", file)
+		e.Edit(file, "[ssh]\n", fmt.Sprintf("[ssh]\nopts = [\"-F %s\"]\n", f.sshConfig))
 	}
 	return e
 }

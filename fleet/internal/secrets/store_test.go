@@ -19,8 +19,7 @@ import (
 // countingSources has the secrets SHARED, OWN (for each host) and LOST, which cannot be read.
 type countingSources struct{ read []string }
 
-func (*countingSources) SecretsThrough(string) []string { return []string{"SHARED", "OWN", "LOST"} }
-func (*countingSources) PerHost(secret string) bool     { return secret == "OWN" }
+func (*countingSources) PerHost(secret string) bool { return secret == "OWN" }
 
 func (c *countingSources) Secrets(_ context.Context, names []string, _ inventory.Vars, _ map[string]string) (values map[string]value.Secret, err error) {
 	c.read = append(c.read, names...)
@@ -45,7 +44,7 @@ func TestASecretIsReadOnceAndThenMasked(t *testing.T) {
 	sources, masker := &countingSources{}, NewMasker(nil, func(Masker, error) error { return nil })
 	store := NewStore(sources, nil, masker)
 	read := func(onlyToMask bool, hosts ...inventory.Host) Reading {
-		reading, err := store.Read(t.Context(), Request{Hosts: hosts, OnlyToMask: onlyToMask})
+		reading, err := store.Read(t.Context(), Request{Names: []string{"SHARED", "OWN", "LOST"}, Hosts: hosts, OnlyToMask: onlyToMask})
 		require.NoError(t, err)
 		return reading
 	}

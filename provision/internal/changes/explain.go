@@ -49,6 +49,9 @@ const probeOutputLimit = 64 << 10
 // quoteProbes runs those that have failed once more, for their output. The first run had none, so that no
 // amount of it could change a verdict. This is the last request, since a probe may cost the login.
 func (f Finder) quoteProbes(steps []Pending) {
+	if len(steps) == 0 {
+		return
+	}
 	endings, _ := f.Host.Probe(lists.Map(steps, func(p Pending) remote.Command { // the plan stands without them
 		probe := f.probeOf(p.Step)
 		probe.Script, probe.Silent, probe.Limit = "exec 2>&1; "+probe.Script, false, probeOutputLimit

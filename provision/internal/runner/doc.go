@@ -18,9 +18,10 @@
 // # Requests that only read (ledger.sh, history.sh, read.sh)
 //
 //	call           request                    replies
-//	ReadLedger     survey [glance]            names: the last turn's lines, the files to come, and other ledgers
+//	ReadLedger     survey [glance]            names: the last turn's lines, the files to come, other ledgers, and another layer's task
 //	                                          surveyed boot= last= turn= mark= locks= litter= overtaken= unreadable=
 //	ReadLedgerIn   open_ledger DIR, survey    the same; another open_ledger then goes back
+//	EnterTask      open_task NAME ID GEN      none; later requests are about that task's ledger
 //	TurnRun        turn_holder N              shown: its first line
 //	LatestStep     latest_step LAST           latest step= unreadable=
 //	LatestAttempts latest_attempt LAST ...    latest turn= unreadable=, for each step: its lines
@@ -28,6 +29,9 @@
 //	OnceLocks      list_once_locks GEN        listed: their names, and which were adopted
 //	ReadJournal    list_history               listed: the turns' numbers, and the locks, old ones too
 //	               show_turns N...            shown: their lines
+//	               list_tasks                 listed | unreadable: each NAME/ID
+//	               show_tasks PATH...         shown: the lines of their turns and locks
+//	FindLog        list_task_logs LAST ...    listed turn=: the tasks' logs, and the turns in which they marked the host
 //	LogEnd         log_end STEP               shown
 //	CopyLog        log_from STEP OFFSET SIZE  piece size= | absent | unreadable
 //	WhyFailed      why_failed STEP            why full= agent=
@@ -81,7 +85,7 @@
 //
 // The first seven each take a turn and end it.
 //
-//	Mark            mark TURN                  closed
+//	Mark            mark TURN TASK             closed
 //	Unmark          unmark TURN                closed
 //	Resolve         resolve TURN STEP LOCK     closed
 //	Release         release TURN               closed

@@ -118,7 +118,7 @@ func (s Script) functions(body string) string {
 	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression) // which is a valid level
 	_, _ = packer.Write([]byte(minify.ShortNames(text, body)))      // memory does not fail
 	_ = packer.Close()
-	return "# sub's functions, packed. The steps follow as text.\n" +
+	return "# sub's functions, packed. The steps follow.\n" +
 		"sub_functions=$(echo " + base64.StdEncoding.EncodeToString(packed.Bytes()) + " | base64 -d | gzip -d) ||\n" +
 		`{ echo 'sub: this script must be whole, and needs base64 and gzip' >&2; exit 1; }` + "\n" + `eval "$sub_functions"`
 }

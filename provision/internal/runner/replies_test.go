@@ -30,7 +30,7 @@ func TestDescriptionsKeepOddPaths(t *testing.T) {
 }
 
 func TestEachReplyToAChangeHasItsError(t *testing.T) {
-	r := New(nil, "/ledger")
+	r := &Runner{stateDir: "/ledger"}
 	assert.NoError(t, r.judge(reply{kind: "took"}, "took"))
 	assert.ErrorIs(t, r.judge(reply{kind: "lost"}, "took"), ErrTurnLost)
 	assert.ErrorContains(t, r.judge(reply{kind: "closed"}, "took"), `unexpected reply "closed"`)

@@ -1,9 +1,9 @@
 #!/bin/sh
-# boot.sh BASE LAB NAME PORT is process 1 of a throwaway host, in namespaces of
-# its own. All that the host writes is in memory, and goes when this ends.
+# boot.sh BASE LAB NAME PORT is a throwaway host, in namespaces of its own.
+# All that the host writes is in memory, and goes when this ends.
 set -eu
 [ $$ = 1 ] || exit 1
-base=$1 lab=$2 name=$3 port=$4
+base=$1 lab=$2 name=$3 port=$4 init=$PWD/${0%/*}/init.sh
 umask 022
 
 mkdir -p "$lab/$name"
@@ -12,7 +12,6 @@ cd "$lab/$name"
 mkdir upper work root
 mount -t overlay -o "lowerdir=$base,upperdir=upper,workdir=work" root root || cp -a "$base/." root
 cd root
-mount -t proc proc proc
 mount -t tmpfs -o mode=755 dev dev
 for device in null zero full random urandom tty; do
 	touch dev/$device
@@ -37,7 +36,6 @@ chmod +x usr/sbin/policy-rc.d
 chroot . useradd --create-home --shell /bin/bash deploy
 printf 'deploy ALL=(ALL) NOPASSWD: ALL\n' >etc/sudoers.d/deploy
 cp "$lab/host_key" "$lab/authorized_keys" etc/ssh/
-mkdir -p run/sshd
-chroot . /usr/sbin/sshd -D -e -o "ListenAddress=127.0.0.1:$port" -h /etc/ssh/host_key \
-	-o AuthorizedKeysFile=/etc/ssh/authorized_keys -o PasswordAuthentication=no &
-wait # which also reaps the orphans
+printf '#!/bin/sh\nkill -USR1 1\n' >usr/sbin/reboot
+chmod +x usr/sbin/reboot
+while unshare --mount --pid --kill-child sh "$init" "$port"; do :; done

@@ -11,6 +11,9 @@ import (
 type Report struct {
 	Hosts []HostReport
 	Error string
+	// Task and ID are set by run. An estate's has only Files, each of which has its File.
+	Task, ID, File string
+	Files          []Report
 }
 
 // HostReport is one host in a Report. Each command fills in its own fields.
@@ -19,6 +22,8 @@ type HostReport struct {
 
 	Hints, Warnings []string
 	Marked          bool
+	Task, ID        string
+	Batch           int
 	Steps           []struct{ Name, Status, Why string }
 	Facts           map[string]any
 	Errors          map[string]string
@@ -30,9 +35,15 @@ func ParseReport(stdout []byte) (report Report, err error) {
 	return report, err
 }
 
-// Statuses returns each host's status and reason, as in "changed refused:busy".
+// Statuses returns each host's status and reason, as in "changed refused:busy"; or, for an estate, "a.toml: ok; b.toml: changed".
 func (r Report) Statuses() string {
 	var words []string
+	for _, file := range r.Files {
+		words = append(words, strings.TrimSpace(file.File+": "+file.Statuses()))
+	}
+	if words != nil {
+		return strings.Join(words, "; ")
+	}
 	for _, host := range r.Hosts {
 		words = append(words, host.statusAndReason())
 	}

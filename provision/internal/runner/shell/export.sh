@@ -86,13 +86,14 @@ require_reboot() {
 # start_export GENERATION STEP... checks that the ledger is blank or this script's
 # own. It and check_step mirror lockfile's Read and Decide.
 start_export() {
-	[ -n "$kernel_boot" ] || die "this script needs Linux, with /proc mounted"
+	[ -n "$kernel_boot" ] || die "this script needs Linux's /proc"
 	cd "$HOME" 2>/dev/null || cd / || exit
 	check_access
 	read_turn
-	[ -z "$unreadable" ] || die "$ledger/$unreadable cannot be read; run this script as the ledger's owner"
+	[ -z "$unreadable" ] || die "$ledger/$unreadable cannot be read; run this script as its owner"
 	[ "$turn_alive" = 0 ] || die "another run is changing this host"
 	[ ! -e "$ledger/rolling" ] || ! holder_alive "$ledger/rolling" || die "a rollout is changing this host"
+	! grep -qs '^task ' "$main_ledger"/rolling "$main_ledger"/layers/*/rolling || die "this host has not finished a task"
 	[ ! -e "$ledger/format" ] || [ "$(tr -d ' \r' <"$ledger/format")" = 1 ] || die "the ledger is not in format 1"
 	claim=$1 e_generation=$1 open='' open_kind='' latest='' cut='' torn='' unlocked='' owed='' cloned=''
 	if [ -e "$ledger/generation" ]; then
@@ -133,13 +134,13 @@ check_elsewhere() {
 		for e_step; do
 			case $(LC_ALL=C ls "$e_dir/locks/$e_step" "$e_dir/scripts/$e_step" 2>&1) in
 			*'No such'*'No such'*) ;;
-			*) die "$e_dir is a ledger of this generation, so $e_step may have run; move that ledger, or set SUB_ALLOW=moved" ;;
+			*) die "$e_dir is a ledger of this generation, so $e_step may have run; move it, or set SUB_ALLOW=moved" ;;
 			esac
 		done
 	done
 }
 
-interrupted() { die "$1 was interrupted, and nobody knows how far it got; settle it with sub resolve"; }
+interrupted() { die "$1 was interrupted; look at the host, then run sub resolve"; }
 
 # check_last_turn finds the step that is open, the latest to begin, and one whose lock was cut.
 check_last_turn() {

@@ -1,0 +1,198 @@
+package estate
+
+import (
+	"fmt"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sub/sub/internal/lab"
+	"github.com/sub/sub/test/internal/harness"
+)
+
+func TestRequiredFilesGoFirstAndOnce(t *testing.T) {
+	s := newEstate(t)
+	assert.Equal(t, "base.toml: pending pending pending; web.toml: pending pending; db.toml: pending", s.Statuses(3, "plan", "--exit-code"))
+	assert.Equal(t, "base.toml: changed changed changed; web.toml: changed changed; db.toml: changed", s.Statuses(0, "provision"))
+	assert.Equal(t, "base web | base web | base db", s.ran())
+	assert.Equal(t, "base.toml: ok ok ok; db.toml: ok; web.toml: ok ok", s.Statuses(0, "provision", "-f", "./db.toml", "-f", s.Path("web.toml"), "-f", "db.toml"))
+	assert.Equal(t, "base web | base web | base db", s.ran())
+	assert.Contains(t, s.Sub(0, "history", "--format", "csv", "db"), "\ndb.toml,h3,")
+}
+
+func TestAMistakeInAnyFileStopsAll(t *testing.T) {
+	for name, c := range map[string]struct{ file, text, want string }{
+		"a key":               {"db.toml", "sudoo = true", `db.toml:\d+: unknown key "sudoo"`},
+		"a source":            {"db.toml", "[[task.x.cmds]]\nname = 'x'\nscript = 'absent.sh'", `db.toml:\d+:.*absent.sh`},
+		"a var's source":      {"db.toml", "[vars]\nv = { cmd = 'false' }", `db.toml`},
+		"more than an estate": {"sub.toml", "\nvars.a = 1", `sub.toml:2: a file with \[estate\] has nothing else`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newEstate(t)
+			s.append(c.file, c.text)
+			assert.Regexp(t, c.want, s.Sub(2, "provision"))
+			assert.Equal(t, " |  | ", s.ran())
+		})
+	}
+}
+
+func TestALaterFilesTemplateAndSecretAreTriedFirst(t *testing.T) {
+	s := newEstate(t)
+	s.role("db", "cmds = [{ name = 'a', files = [{ content = '{{ .vars.nope }}', dest = 'a', template = true }] }]", 3)
+	assert.Contains(t, s.Sub(2, "provision"), "nope")
+	s.role("db", "cmds = [{ name = 'a', cmd = 'true', secrets = ['KEY'] }]\n[secrets]\nKEY.env = 'SUB_TEST_UNSET'", 3)
+	assert.Contains(t, s.Sub(2, "provision"), "SUB_TEST_UNSET")
+	assert.Equal(t, " |  | ", s.ran())
+}
+
+func TestOtherCommandsListTheFiles(t *testing.T) {
+	s := newEstate(t)
+	for _, command := range []string{"exec true", "logs", "query", "adopt", "export", "run", "resolve --done", "fetch a --to b"} {
+		assert.Regexp(t, `(?s)base.toml.*web.toml.*db.toml`, s.Sub(2, strings.Fields(command)...), command)
+	}
+	assert.Contains(t, s.Sub(2, "provision", "--through", "web"), "-f")
+	assert.Equal(t, []int{0, 0, 0}, s.logins())
+}
+
+func TestFlagsAreJudgedOverTheWholeEstate(t *testing.T) {
+	s := newEstate(t)
+	s.append("db.toml", "[vars]\nsize = 1\n[query]\nbig = { cmd = 'test $size -gt 1', type = 'ok' }")
+	const onlyDB = "base.toml: pending; web.toml:; db.toml: pending"
+	assert.Equal(t, onlyDB, s.Statuses(0, "plan", "--limit", "group:db"))
+	assert.Equal(t, onlyDB, s.Statuses(0, "plan", "--limit", "!group:web"))
+	assert.Equal(t, onlyDB, s.Statuses(0, "plan", "--where", `"db" in host.groups`))
+	assert.Equal(t, onlyDB, s.Statuses(0, "plan", "--limit", "h3", "--where", "host.big", "--var", "size=2"))
+	assert.Contains(t, s.Sub(2, "plan", "--where", "host.big"), "cannot be judged for h1")
+	assert.Contains(t, s.Sub(2, "plan", "--var", "sise=2"), `did you mean "size"`)
+	assert.Contains(t, s.Sub(2, "plan", "--where", `"dbs" in host.groups`), "dbs")
+	assert.Contains(t, s.Start("provision", "--limit", "h1,h4").Exits(1), "h4")
+	assert.Equal(t, " |  | ", s.ran())
+}
+
+func TestTwoFilesMayNotClaimOneBlankLedger(t *testing.T) {
+	s := newEstate(t)
+	s.role("db", "cmds = ["+records("db", "")+"]\n", 2, 3)
+	assert.Contains(t, s.Sub(2, "provision"), "web.toml and db.toml would both claim the blank ledger in ~/.sub, on h2")
+	assert.Contains(t, s.Sub(0, "status"), "would both claim")
+	assert.Equal(t, " |  | ", s.ran())
+
+	s.Sub(0, "provision", "-f", "db.toml")
+	assert.Equal(t, "base.toml: changed; web.toml: changed skipped:other-generation; db.toml: ok ok", s.Statuses(0, "provision"))
+	assert.Equal(t, "base web | db | db", s.ran(), "the baseline is not for a host that its role skips")
+}
+
+func TestTwoFilesMayNotManageOnePath(t *testing.T) {
+	s := newSite(t, 2)
+	const writes = "cmds = [{ name = 'a', repeatable = true, files = [{ content = '%s', dest = '~/a' }] }]\n"
+	s.role("one", fmt.Sprintf(writes, "1"), 1)
+	s.role("two", "layer = 'two'\n"+fmt.Sprintf(writes, "2"), 1, 2)
+	assert.Contains(t, s.Sub(2, "provision", "-f", "one.toml", "-f", "two.toml"), "each run would undo the other")
+	s.Sub(0, "provision", "-f", "one.toml", "-f", "two.toml", "--limit", "h2")
+}
+
+func TestARolloutThatStopsStartsNoLaterFile(t *testing.T) {
+	s := newEstate(t)
+	s.append("web.toml", hooks)
+	s.hosts[0].Touch("break-web")
+	report := s.Report(1, "provision")
+	assert.Equal(t, "base.toml: changed not-started changed; web.toml: failed not-started; db.toml: not-started", report.Statuses())
+	assert.Equal(t, "base web |  | base", s.ran(), "the baseline runs within its role's batches")
+	assert.Contains(t, report.Files[2].Hosts[0].Note, "the rollout of web.toml has stopped")
+
+	s.hosts[0].Remove("break-web")
+	s.Sub(0, "provision")
+	assert.Equal(t, "base web web | base web | base db", s.ran())
+	assert.Equal(t, "out1 out1 in1 out2 in2", s.Words("hooks"))
+}
+
+func TestAFailureWithoutARolloutHoldsUpOnlyItsHost(t *testing.T) {
+	s := newEstate(t)
+	s.hosts[0].Touch("break-base")
+	report := s.Report(1, "provision")
+	assert.Equal(t, "base.toml: failed changed changed; web.toml: refused:requires changed; db.toml: changed", report.Statuses())
+
+	t.Log("the hint for its log works, though the baseline has no hosts")
+	hint := strings.Join(report.Files[0].Hosts[0].Hints, "\n")
+	assert.Contains(t, hint, "sub logs base -f base.toml -H ")
+}
+
+func TestReadingLogsInOnce(t *testing.T) {
+	s := newEstate(t)
+	for _, file := range []string{"base.toml", "web.toml"} {
+		s.append(file, "[query]\nme = 'id -u'\n[test]\nhas_account = 'host.me != \"\"'")
+	}
+	s.Sub(0, "provision")
+	for _, command := range []string{"status", "plan", "history", "test"} {
+		assert.Equal(t, []int{1, 1, 1}, s.loginsFor(0, command), command)
+	}
+}
+
+func TestEachFileLogsInAsItsOwnAccount(t *testing.T) {
+	t.Parallel()
+	op := harness.NewOperator(t)
+	host := op.SSHD(lab.Options{})
+	op.Steps("cmds = [" + records("a", "") + "]")
+	op.Write("other.toml", strings.NewReplacer("[ssh]\n", "[ssh]\nuser = 'nobody-at-all'\n", "gen = 'g'", "gen = 'h'\nlayer = 'h'").Replace(op.Read("sub.toml")))
+	assert.Equal(t, "sub.toml: pending; other.toml: unreachable", op.Statuses(1, "status", "-f", "sub.toml", "-f", "other.toml"))
+	assert.Equal(t, 1, host.Logins())
+}
+
+func TestARolesStatusWarnsOfItsBaseline(t *testing.T) {
+	s := newEstate(t)
+	s.Sub(0, "provision")
+	assert.NotContains(t, s.Sub(0, "status", "-f", "web.toml"), "warning")
+	s.hosts[1].Remove("motd")
+	hosts := s.Report(0, "status", "-f", "web.toml").Hosts
+	assert.Empty(t, hosts[0].Warnings)
+	assert.Equal(t, []string{"base.toml is required, and has work pending: motd (drifted); to see it: sub plan --with-required -f web.toml"}, hosts[1].Warnings)
+}
+
+func TestTheGridGroupsEqualRows(t *testing.T) {
+	s := newSite(t, 5)
+	s.Write("base.toml", s.SSHTable()+s.inventory("base", "", 1, 2, 3, 4, 5)+provisionTable("base")+"layer = 'base'\ncmds = ["+records("base", "")+"]")
+	s.role("web", requiresBase+"cmds = ["+records("web", "")+"]", 1, 2, 3)
+	s.role("db", requiresBase+"cmds = ["+records("db", "")+"]", 4)
+	s.Write("sub.toml", "estate.files = ['*.toml']")
+	s.Sub(0, "provision", "--limit", "!h2")
+	status := s.Start("status")
+	status.Exits(0)
+	assert.Regexp(t, `^base +db +web +hosts
+pending +pending +h2
+ok +no role: h5
+ok +ok +h1, h3
+ok +ok +h4
+`, status.Stdout())
+}
+
+func TestTheGridFitsEightyColumns(t *testing.T) {
+	s := newSite(t, 2)
+	for i := range 40 {
+		name := fmt.Sprintf("a-layer-with-rather-a-long-name-%02d", i)
+		s.role(name, fmt.Sprintf("layer = %q\ncmds = [%s]", name, records("a", "")), 1+i%2)
+		s.Edit(name+".csv", "\nh", "\n"+strings.Repeat("long-", 9)+"h")
+	}
+	s.Write("sub.toml", "estate.files = ['a-*.toml']")
+	status := s.Start("status")
+	status.Exits(0)
+	assert.Contains(t, status.Stdout(), "40 a-layer-with-rather-a-long-name-39")
+	for line := range strings.SplitSeq(status.Stdout(), "\n") {
+		assert.LessOrEqual(t, len([]rune(line)), 80, line)
+	}
+}
+
+func TestWatchKeepsAnEstateApplied(t *testing.T) {
+	s := newEstate(t)
+	s.hosts[2].Touch("break-db")
+	watch := s.Start("watch", "--apply", "--interval", "100ms")
+	s.hosts[2].AwaitText("ran", "db")
+	for range 2 {
+		s.hosts[0].Remove("motd")
+		s.hosts[0].AwaitFile("motd")
+	}
+	watch.Signal(syscall.SIGTERM)
+	watch.Exits(0)
+	require.Equal(t, "base web | base web | base db", s.ran(), "a once-step that failed is not tried again")
+}
