@@ -47,6 +47,7 @@ linters:
               desc: imports point down the table in docs/architecture.md
           allow:
             - github.com/sub/sub/cmd/internal/report
+            - github.com/sub/sub/cmd/internal/statuspage
             - github.com/sub/sub/fleet
             - github.com/sub/sub/provision
             - github.com/sub/sub/query
@@ -78,8 +79,8 @@ linters:
             - github.com/sub/sub/lockfile
             - github.com/sub/sub/remote
             - github.com/sub/sub/internal/
-        fleet-git:
-          files: ["${config-path}/fleet/internal/git/**", "!$test"]
+        fleet-above-config:
+          files: ["${config-path}/fleet/internal/git/**", "${config-path}/fleet/internal/estate/**", "${config-path}/fleet/internal/sample/**", "!$test"]
           list-mode: lax
           deny: *upward
           allow:
@@ -106,6 +107,7 @@ linters:
           allow:
             - github.com/sub/sub/fleet/internal/secrets
             - github.com/sub/sub/fleet/internal/hints
+            - github.com/sub/sub/provision
             - github.com/sub/sub/query
             - github.com/sub/sub/inventory
             - github.com/sub/sub/lockfile

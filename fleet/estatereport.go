@@ -50,13 +50,13 @@ func (r *estateRun) report() *EstateReport {
 	var unfinished []hints.Unfinished
 	var marked []string
 	for _, file := range whole.Files {
-		unfinished, marked = append(unfinished, file.unfinished()...), append(marked, file.hints.Marked...)
+		unfinished, marked = append(unfinished, file.unfinished()...), append(marked, file.markedByProvision()...)
 	}
 	unfinished = lists.Map(lists.GroupBy(unfinished, func(host hints.Unfinished) string { return host.Name }), func(same lists.Group[hints.Unfinished]) hints.Unfinished {
 		return hints.Unfinished{Name: same.Key, InTrouble: slices.ContainsFunc(same.Items, func(host hints.Unfinished) bool { return host.InTrouble })}
 	})
 	for _, file := range whole.Files { // a hint goes on with the whole estate
-		if file.hints.Marked = slices.Compact(slices.Sorted(slices.Values(marked))); r.work != nil {
+		if file.hints.Marked = slices.Compact(slices.Sorted(slices.Values(slices.Concat(marked, file.hints.Marked)))); r.work != nil {
 			file.hints.Unfinished = unfinished
 			file.noteWhatIsLeft()
 		}
@@ -112,4 +112,9 @@ func (r *estateRun) judge(whole *EstateReport) error {
 		}
 	}
 	return nil
+}
+
+// markedByProvision returns the hosts that a provision of the estate would put back in service.
+func (r *Report) markedByProvision() []string {
+	return (&Report{Hosts: slices.DeleteFunc(slices.Clone(r.Hosts), func(host provision.Result) bool { return !host.MarkedBy.IsZero() })}).marked()
 }

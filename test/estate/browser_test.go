@@ -106,6 +106,14 @@ func (b *browser) value(expression string) string {
 	return got.Result.Value
 }
 
+// read scrolls to an element, and returns the text that it shows.
+func (b *browser) read(element string) (text string) {
+	b.t.Helper()
+	b.value(element + ".scrollIntoView()")
+	harness.Await(b.t, "it to be drawn", func() bool { text = b.value(element + ".innerText"); return text != "" })
+	return text
+}
+
 func (b *browser) become(width int, scheme string) {
 	b.t.Helper()
 	b.call("Emulation.setDeviceMetricsOverride", object{"width": width, "height": 1100, "deviceScaleFactor": 1, "mobile": false}, nil)

@@ -20,7 +20,7 @@ func TestRequiredFilesGoFirstAndOnce(t *testing.T) {
 	assert.Equal(t, "base web | base web | base db", s.ran())
 	assert.Equal(t, "base.toml: ok ok ok; db.toml: ok; web.toml: ok ok", s.Statuses(0, "provision", "-f", "./db.toml", "-f", s.Path("web.toml"), "-f", "db.toml"))
 	assert.Equal(t, "base web | base web | base db", s.ran())
-	assert.Contains(t, s.Sub(0, "history", "--format", "csv", "db"), "\ndb.toml,h3,")
+	assert.Regexp(t, `,file\nh3,.*,db,ran,.*,db.toml\n$`, s.Sub(0, "history", "--format", "csv", "db"))
 }
 
 func TestAMistakeInAnyFileStopsAll(t *testing.T) {
@@ -67,7 +67,7 @@ func TestFlagsAreJudgedOverTheWholeEstate(t *testing.T) {
 	assert.Equal(t, onlyDB, s.Statuses(0, "plan", "--limit", "h3", "--where", "host.big", "--var", "size=2"))
 	assert.Contains(t, s.Sub(2, "plan", "--where", "host.big"), "cannot be judged for h1")
 	assert.Contains(t, s.Sub(2, "plan", "--var", "sise=2"), `did you mean "size"`)
-	assert.Contains(t, s.Sub(2, "plan", "--where", `"dbs" in host.groups`), "dbs")
+	assert.Contains(t, s.Sub(1, "plan", "--where", `"dbs" in host.groups`), "dbs")
 	assert.Contains(t, s.Start("provision", "--limit", "h1,h4").Exits(1), "h4")
 	assert.Equal(t, " |  | ", s.ran())
 }
@@ -162,8 +162,8 @@ func TestTheGridGroupsEqualRows(t *testing.T) {
 	assert.Regexp(t, `^base +db +web +hosts
 pending +pending +h2
 ok +no role: h5
-ok +ok +h1, h3
 ok +ok +h4
+ok +ok +h1, h3
 `, status.Stdout())
 }
 
@@ -195,4 +195,12 @@ func TestWatchKeepsAnEstateApplied(t *testing.T) {
 	watch.Signal(syscall.SIGTERM)
 	watch.Exits(0)
 	require.Equal(t, "base web | base web | base db", s.ran(), "a once-step that failed is not tried again")
+}
+
+func TestAHostThatIsDownIsExplainedOnce(t *testing.T) {
+	s := newEstate(t)
+	s.hosts[0].Stop()
+	for _, command := range []string{"status", "plan"} {
+		assert.Equal(t, 1, strings.Count(s.Sub(1, command), "ssh -v"), command)
+	}
 }

@@ -44,11 +44,11 @@ func TestThePageInABrowser(t *testing.T) {
 	assert.Equal(t, "2000", b.value(shown+".length"))
 
 	b.value(`document.querySelector("[value=pending]").click()`)
-	assert.Equal(t, "h2", b.value(shown+`.map((row) => row.querySelector(".name").innerText)`))
+	assert.Equal(t, "h2", b.value(shown+`.map((row) => row.querySelector(".name").textContent)`))
 	b.value(shown + `[0].querySelector("summary").click()`)
-	row := b.value(shown + "[0].innerText")
-	for _, want := range []string{"serve", markup, "the key is ***", "sub provision"} {
-		assert.Contains(t, row, want)
+	row := b.read(shown + "[0]")
+	for _, want := range []string{"serve", markup, "the key is ***", "sub provision -f sub.toml -f cache.toml --limit h2\n"} {
+		assert.Contains(t, row+"\n", want)
 	}
 	assert.Equal(t, "null", b.value(`document.querySelector("img, #injected")`))
 
@@ -58,7 +58,10 @@ func TestThePageInABrowser(t *testing.T) {
 			b.become(width, scheme)
 			assert.Equal(t, "0", b.value(`document.documentElement.scrollWidth - document.documentElement.clientWidth`), "the page scrolls sideways at %d", width)
 			backgrounds[b.value(`[document.documentElement, document.body].map((each) => getComputedStyle(each).backgroundColor)`)] = true
-			b.photograph(fmt.Sprint(scheme, width))
+			b.read(shown + "[0]")
+			b.photograph(fmt.Sprint("row-", scheme, width))
+			b.value("scrollTo(0, 0)")
+			b.photograph(fmt.Sprint("top-", scheme, width))
 		}
 	}
 	assert.Len(t, backgrounds, 2)
@@ -66,8 +69,8 @@ func TestThePageInABrowser(t *testing.T) {
 	b.value(`document.querySelector("[name=kind]").click(), document.querySelector("[name=text]").focus()`)
 	b.call("Input.insertText", object{"text": "rack07"}, nil)
 	assert.Equal(t, "50", b.value(shown+".length"))
-	b.value(`[...document.querySelectorAll(".names a")].find((link) => link.innerText == "h3").click()`)
-	assert.Contains(t, b.value(`document.querySelector(":target").innerText`), "sub run t --id 1 -f db.toml")
+	b.value(`[...document.querySelectorAll(".names a")].find((link) => link.textContent == "h3").click()`)
+	assert.Contains(t, b.read(`document.querySelector(":target")`), "sub run t --id 1 -f db.toml")
 	assert.Equal(t, 1, b.requests, "only the page itself")
 	assert.Empty(t, b.complaints)
 }

@@ -62,3 +62,13 @@ repeats fleet WITHOUT_SAME_LEDGER
 repeats fleet WITHOUT_DOUBT
 repeats fleet WITHOUT_SAME_BOOT
 breaks fleet WITHOUT_SHARED_ENDINGS calm_runs 'both operators stay refused'
+
+intrudes() { breaks task "$1" half_done 'a step starts on a host that other work has'; }
+
+holds task
+breaks task NEVER_FINISHES succeeded 'every step can finish'
+intrudes WITHOUT_HOLD
+repeats task WITHOUT_TURN_TO_MARK
+intrudes WITHOUT_FLUSH_OF_MARK
+intrudes WITHOUT_WAIT_FOR_OWN
+repeats task WITHOUT_OWN_INTERRUPTED

@@ -27,11 +27,12 @@ func (p *Printer) EstateStatus(status *fleet.EstateReport) {
 		return
 	}
 	p.result(p.grid(status))
+	shown := told{}
 	for _, file := range status.Files {
 		if work := p.workOf(file); work != "" {
 			p.result("\n" + wrap(p.out.bold(plaintext.Clean(file.File)), "", p.gridWidth()) + "\n" + work)
 		}
-		p.troubles(file.Troubles())
+		p.troubles(shown.news(file))
 	}
 	p.estateSummary(status)
 }

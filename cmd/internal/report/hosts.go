@@ -64,6 +64,7 @@ func (p *Printer) show(whole *fleet.Report, body func(*fleet.Report) string) {
 }
 
 func (p *Printer) showEach(whole json.Marshaler, runs []*fleet.Report, body func(*fleet.Report) string) {
+	shown := told{}
 	for i, run := range runs {
 		if p.Format == JSON {
 			p.warnings(run.Hosts)
@@ -77,7 +78,7 @@ func (p *Printer) showEach(whole json.Marshaler, runs []*fleet.Report, body func
 		}
 		p.warnings(run.Hosts)
 		p.result(body(run))
-		p.troubles(run.Troubles())
+		p.troubles(shown.news(run))
 		summary := plaintext.Counted(len(run.Hosts), "host") + ": " + p.tally(run.Hosts)
 		if !run.Task.IsZero() {
 			summary = run.Task.String() + ", " + summary

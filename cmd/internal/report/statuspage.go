@@ -41,8 +41,9 @@ func statusPageOf(status *fleet.EstateReport) statuspage.Page {
 		}
 		page.Hosts = append(page.Hosts, shown)
 	}
-	for column, file := range status.Files {
-		page.Findings = append(page.Findings, findingsOf(file, page.Files[column].Path, rows)...)
+	shown := told{}
+	for column, file := range slices.Backward(status.Files) { // a role says more than its baseline
+		page.Findings = append(findingsOf(file, shown.news(file), page.Files[column].Path, rows), page.Findings...)
 	}
 	slices.SortStableFunc(page.Findings, func(a, b statuspage.Finding) int {
 		return cmp.Or(slices.Index(byUrgency, a.Status)-slices.Index(byUrgency, b.Status), len(b.Hosts)-len(a.Hosts))
@@ -85,8 +86,8 @@ func stepOf(host string, step provision.StepResult) statuspage.Step {
 	return shown
 }
 
-// findingsOf returns each of a file's troubles once, and each kind of pending work.
-func findingsOf(file *fleet.Report, path string, rows map[*provision.Result]int) (findings []statuspage.Finding) {
+// findingsOf returns one for each of the troubles, and for each kind of work that the file has pending.
+func findingsOf(file *fleet.Report, troubles []fleet.Trouble, path string, rows map[*provision.Result]int) (findings []statuspage.Finding) {
 	byName := map[string]*provision.Result{}
 	var working []*provision.Result
 	for i, result := range file.Hosts {
@@ -98,7 +99,7 @@ func findingsOf(file *fleet.Report, path string, rows map[*provision.Result]int)
 		row, hasRow := rows[result]
 		return statuspage.Link{Name: result.Host, Row: row, HasRow: hasRow}
 	}
-	for _, trouble := range file.Troubles() {
+	for _, trouble := range troubles {
 		findings = append(findings, statuspage.Finding{
 			File: path, Status: byName[trouble.Hosts[0].Name].Status, Title: plaintext.Clean(trouble.Message), Next: commandsOf(trouble.Hints),
 			Hosts: lists.Map(trouble.Hosts, func(host fleet.TroubledHost) statuspage.Link { return link(byName[host.Name]) }), Quote: trouble.Hosts[0].Detail,
