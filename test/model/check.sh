@@ -70,5 +70,5 @@ breaks task NEVER_FINISHES succeeded 'every step can finish'
 intrudes WITHOUT_HOLD
 repeats task WITHOUT_TURN_TO_MARK
 intrudes WITHOUT_FLUSH_OF_MARK
-intrudes WITHOUT_WAIT_FOR_OWN
+repeats task WITHOUT_WAIT_FOR_OWN
 repeats task WITHOUT_OWN_INTERRUPTED

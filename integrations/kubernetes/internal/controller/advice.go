@@ -47,6 +47,8 @@ func advise(remedy fleet.Remedy) []string {
 		return []string{"bring " + remedy.OtherHost + " back, or take it out of collect; to go on without it, set spec.allow: [dropped]"}
 	case fleet.AwaitRollout:
 		return []string{"the Fleet goes on by itself once that rollout has ended"}
+	case fleet.FinishTask:
+		return []string{fmt.Sprintf("the Fleet goes on by itself once that is finished, with sub run %s --id %s", remedy.Task.Name, remedy.Task.ID) + withCommandLine}
 	case fleet.RenameOrAdoptStep:
 		return []string{"remove or rename the step, or adopt it with sub adopt" + withCommandLine}
 	case fleet.MoveLedger:

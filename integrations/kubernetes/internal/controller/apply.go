@@ -119,7 +119,7 @@ func (r *round) showProgress(ctx context.Context, begun func() bool) (stop func(
 
 func (r *round) logEvent(event fleet.Event) {
 	switch {
-	case event.Kind == fleet.BatchBegan:
+	case event.Kind == fleet.BatchBegan || event.Kind == fleet.Pausing:
 		r.log.Info(event.Text)
 	case event.Kind == fleet.Notice:
 		r.log.Info(event.Text, "host", event.Host)

@@ -12,9 +12,10 @@ import (
 	"github.com/sub/sub/fleet"
 )
 
-// fileKeys returns the file's tables that are attributes: all but collect, which hosts replaces.
+// fileKeys returns the file's tables that are attributes: all but collect, which hosts replaces, and
+// those that only the command line has a use for.
 func fileKeys() []fleet.Key {
-	return slices.DeleteFunc(fleet.Keys(), func(key fleet.Key) bool { return key.Name == "collect" })
+	return slices.DeleteFunc(fleet.Keys(), func(key fleet.Key) bool { return slices.Contains([]string{"collect", "estate", "task"}, key.Name) })
 }
 
 func attributesOf(keys []fleet.Key, inCollection bool) map[string]schema.Attribute {

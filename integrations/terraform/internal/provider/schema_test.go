@@ -40,6 +40,6 @@ func TestEveryKeyOfTheFileIsAnAttribute(t *testing.T) {
 	require.Empty(t, factsSchema().ValidateImplementation(t.Context()))
 	block, _ := fleetSchema().Type().TerraformType(t.Context()).(tftypes.Object)
 	for _, key := range fleet.Keys() {
-		assert.Equal(t, key.Name != "collect", canHold(t, key.Name, key, block.AttributeTypes[key.Name]), key.Name)
+		assert.Equal(t, !slices.Contains([]string{"collect", "estate", "task"}, key.Name), canHold(t, key.Name, key, block.AttributeTypes[key.Name]), key.Name)
 	}
 }
