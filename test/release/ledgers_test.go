@@ -298,3 +298,17 @@ func TestRacingBuildsRunEachStepOnce(t *testing.T) {
 		h.requireNothingToDo(names)
 	})
 }
+
+func TestTasksLeaveALedgerThatEveryReleaseReads(t *testing.T) {
+	eachRelease(t, func(t *testing.T, old release) {
+		t.Parallel()
+		op := harness.NewOperator(t)
+		h := handover{t, op.Using(old.binary), op, op.InProcess(1)[0]}
+		op.Steps(steps("a"))
+		h.writer.Sub(0, "provision")
+		op.Steps(steps("a") + "[[task.t.cmds]]\nname = 'a'\ncmd = 'echo task >>ran'")
+		op.Sub(0, "run", "t")
+		op.Steps(steps("a"))
+		h.requireNothingToDo("a task")
+	})
+}
