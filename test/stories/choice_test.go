@@ -61,9 +61,9 @@ func (s *story) remember(chosen choice) []string {
 	return []string{chosen.flag, chosen.value}
 }
 
-// inInventory applies the file's filters.
+// inInventory applies the file's filters, and is false for a host that is only read.
 func (s *story) inInventory(h *host) bool {
-	return (s.site.Match == nil || s.site.Match.Holds(h.values)) && (!s.site.DropsUnreachable || !h.Down())
+	return !h.values.Unmanaged && (s.site.Match == nil || s.site.Match.Holds(h.values)) && (!s.site.DropsUnreachable || !h.Down())
 }
 
 // host finds a host by its name, or by its address and port. It is nil if there is none.

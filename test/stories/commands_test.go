@@ -21,6 +21,10 @@ var commands = []action{
 	{"adopt", 7, (*story).adopt},
 	{"resolve", 40, (*story).resolve},
 	{"export", 10, (*story).export},
+	{"run a task", 50, (*story).runTask},
+	{"run a task, edit it and run it again", 25, (*story).runEditedTask},
+	{"run a task that fails, and then another command", 35, (*story).runIntoTrouble},
+	{"run a task dry", 8, (*story).runDry},
 }
 
 // openings are the commands for blank hosts.
@@ -28,6 +32,8 @@ var openings = []action{
 	{"provision", 88, (*story).provision},
 	{"adopt", 4, (*story).adopt},
 	{"export", 12, (*story).export},
+	{"provision, and run a task", 130, (*story).provisionAndRun},
+	{"run a task", 4, (*story).runTask},
 }
 
 // flags is a command line that is being made up.
@@ -37,6 +43,10 @@ type flags struct {
 }
 
 func (s *story) begin(verb string, d dice.Dice) *flags {
+	takesEstate := slices.Contains([]string{"provision", "plan", "status", "test", "history"}, verb)
+	if takesEstate && s.written.EstateFlags != nil && d.Chance("estate", 75) {
+		return &flags{append([]string{verb}, s.written.EstateFlags...), d}
+	}
 	return &flags{append([]string{verb}, s.written.Flags...), d}
 }
 
@@ -48,7 +58,10 @@ func (f *flags) maybe(percent int, words ...string) {
 
 func (s *story) stepFlags(verb string, d dice.Dice) *flags {
 	f := s.begin(verb, d)
-	f.maybe(12, "--through", dice.Pick(d, "through", s.site.Main.Steps...).Name)
+	estate := s.parse(f.args).estate
+	if !estate {
+		f.maybe(12, "--through", dice.Pick(d, "through", s.site.Main.Steps...).Name)
+	}
 	if step, found := some(d, "rerun", s.stepsOf(s.parse(f.args), s.site.Main), func(step *site.Step) bool { return step.Repeatable }); found {
 		f.maybe(15, "--rerun", step.Name)
 	}
@@ -56,7 +69,7 @@ func (s *story) stepFlags(verb string, d dice.Dice) *flags {
 	if !s.site.Main.Claims {
 		f.maybe(70, "--claim")
 	}
-	if s.site.Base != nil {
+	if s.site.Base != nil && !estate {
 		f.maybe(75, "--with-required")
 	}
 	return f
@@ -112,12 +125,16 @@ func reading(verb string, option []string) func(*story, dice.Dice) bool {
 }
 
 func (s *story) logs(d dice.Dice) bool {
-	step, found := some(d, "step", s.site.Main.Steps, func(step *site.Step) bool { return step.Secret })
+	step, found := some(d, "step", s.site.Main.AllSteps(), func(step *site.Step) bool { return step.Secret })
 	if !found || d.Chance("any step", 30) {
-		step = dice.Pick(d, "step", s.site.Main.Steps...)
+		step = dice.Pick(d, "step", s.site.Main.AllSteps()...)
 	}
 	f := s.begin("logs", d)
 	f.maybe(75, step.Name)
+	if run, found := some(d, "run", s.runs, func(run taskRun) bool { return run.task == step.Task }); found {
+		f.maybe(50, "--task", run.task)
+		f.maybe(30, "--id", run.id)
+	}
 	f.maybe(25, s.choose(d)...)
 	f.maybe(50, "--format", "json")
 	s.run(s.parse(f.args))
@@ -152,6 +169,9 @@ func (s *story) resolve(d dice.Dice) bool {
 	f := s.begin("resolve", d)
 	f.args = append(f.args, dice.Pick(d, "answer", "--retry", "--done"))
 	f.maybe(60, "--limit", h.Name)
+	if _, run := splitKey(h.cutShort()[0]); run.task != "" {
+		f.maybe(40, "--task", run.task, "--id", run.id)
+	}
 	s.run(s.parse(f.args))
 	return true
 }
@@ -164,7 +184,7 @@ func (s *story) export(d dice.Dice) bool {
 	}
 	vars, possible := s.site.ExportFlags()
 	h := s.someHost(d)
-	if len(steps) == 0 || !possible || h.blurts() { // a script has no secrets, and so masks none
+	if len(steps) == 0 || !possible || h.values.Unmanaged || h.blurts() { // a script has no secrets, and so masks none
 		return false
 	}
 	c := s.parse(slices.Concat(s.begin("export", d).args, vars, []string{"--through", steps[len(steps)-1].Name}))

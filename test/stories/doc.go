@@ -1,6 +1,6 @@
 // Package stories tells sub generated stories: a file that mixes every key and
 // source of values, and then edits, commands, drift and failures. After each
-// command it checks six invariants against what the hosts hold.
+// command it checks seven invariants against what the hosts hold.
 //
 // docs/proof.md says how to replay a story, and how to extend the generator.
 package stories

@@ -24,6 +24,8 @@ var changes = []action{
 	{"move the ledger", 4, edit((*story).moveLedger)},
 	{"begin a generation", 1, edit((*story).beginGeneration)},
 	{"take a step out", 2, edit((*story).removeStep)},
+	{"edit a task", 12, edit((*story).editTask)},
+	{"stop managing a host", 2, edit((*story).stopManaging)},
 	{"respell", 6, (*story).respell},
 	{"edit a file by hand", 9, (*story).editByHand},
 	{"remove a file by hand", 4, (*story).removeByHand},
@@ -61,7 +63,7 @@ func edit(change func(*story, dice.Dice) bool) func(*story, dice.Dice) bool {
 }
 
 func (s *story) someStep(d dice.Dice, fits func(*site.Step) bool) (*site.Step, bool) {
-	return some(d, "step", s.site.Steps(), fits)
+	return some(d, "step", s.site.AllSteps(), fits)
 }
 
 func (s *story) appendStep(d dice.Dice) bool {
@@ -101,7 +103,7 @@ func (s *story) editRepeatable(d dice.Dice) bool {
 }
 
 func (s *story) editOnce(d dice.Dice) bool {
-	step, found := s.someStep(d, func(step *site.Step) bool { return !step.Repeatable })
+	step, found := s.someStep(d, func(step *site.Step) bool { return !step.Repeatable && step.Task == "" })
 	if found {
 		step.Version++
 		s.troubled = true
@@ -118,7 +120,7 @@ func (s *story) accept(d dice.Dice) bool {
 	before := len(step.Accepts)
 	for _, h := range s.hosts {
 		for _, lock := range locksIn(h.files) {
-			if sum := strings.TrimPrefix(lock.fields["checksum"], "v1:"); lock.step == step.Name && !slices.Contains(step.Accepts, sum[:12]) {
+			if sum := strings.TrimPrefix(lock.fields["checksum"], "v1:"); s.step(lock.step) == step && !slices.Contains(step.Accepts, sum[:12]) {
 				step.Accepts = append(step.Accepts, sum[:12])
 			}
 		}
@@ -147,7 +149,21 @@ func (s *story) changeHost(d dice.Dice) bool {
 		return false
 	}
 	h := s.someHost(d)
-	*h.values = *site.NewHost(h.Name, d)
+	values := site.NewHost(h.Name, d)
+	h.values.Rack, h.values.Debug, h.values.Minor = values.Rack, values.Debug, values.Minor
+	return true
+}
+
+// stopManaging leaves a ledger that must get no further note. It spares a host that may alone know of a fleet step.
+func (s *story) stopManaging(dice.Dice) bool {
+	h := s.hosts[len(s.hosts)-1]
+	begun := func(step instance) bool {
+		return step.Fleet && (len(s.spentOn(step.key)) > 0 || slices.Contains(s.doneOnLostHosts, step.key))
+	}
+	if h.values.Unmanaged || s.site.Match != nil || slices.ContainsFunc(s.instances(), begun) {
+		return false
+	}
+	h.values.Unmanaged = true
 	return true
 }
 

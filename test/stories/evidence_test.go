@@ -58,6 +58,7 @@ func inLedger(path string) bool {
 
 // lock is a lock file, read as docs/ledger.md describes it.
 type lock struct {
+	// step is as in the journal.
 	path, step string
 	fields     map[string]string
 }
@@ -68,6 +69,9 @@ func locksIn(files world.Snapshot) (locks []lock) {
 		ledger, step, isLock := strings.Cut(path, "/locks/")
 		if !isLock || strings.Contains(ledger, "/old/") || strings.Contains(ledger, "/tmp/") {
 			continue
+		}
+		if _, run, inTask := strings.Cut(ledger, "/tasks/"); inTask {
+			step += "@" + run
 		}
 		found := lock{path, step, map[string]string{}}
 		for line := range strings.Lines(files[path].Text) {

@@ -21,7 +21,7 @@ const (
 )
 
 // commandStart matches where a hint's prose gives way to a command.
-var commandStart = regexp.MustCompile(`(^|: |first |then )(sub [a-z]+( -|;|$| s\d))`)
+var commandStart = regexp.MustCompile(`(^|: |first |then )(sub [a-z]+( -|;|$| s\d)|sub run [a-z]+ -)`)
 
 // hintLines returns the hints in what a command printed.
 func hintLines(e *event) (lines []string) {
@@ -55,7 +55,7 @@ func (s *story) checkHints(e *event) {
 func (s *story) checkCover(e *event) {
 	var covered []*host
 	for _, hint := range s.hints {
-		if hint.verb == "provision" && !hint.has("--allow") {
+		if hint.runsSteps() && hint.run == e.run && !hint.has("--allow") {
 			covered = append(covered, s.chosenBy(hint)...)
 		}
 	}
@@ -103,7 +103,7 @@ func (s *story) checkReach(e *event, hint command, line string) {
 // mayReachOut holds the one exception. By docs/clusters.md, a fleet step or one that reads hosts looks beyond
 // the run. Where that blocks it, a hint may query all hosts, or be for the one host that the message blames.
 func (s *story) mayReachOut(e *event, hint command, h *host) bool {
-	if !slices.ContainsFunc(s.site.Steps(), (*site.Step).InvolvesOtherHosts) {
+	if !slices.ContainsFunc(s.stepsAtStake(e.command), (*site.Step).InvolvesOtherHosts) {
 		return false
 	}
 	prose := regexp.MustCompile(`--limit \S+`).ReplaceAllString(e.Stdout+e.Stderr, "")

@@ -17,6 +17,8 @@ var leftOut = map[string]string{
 	".ssh.jump":                 "the hosts forward no connections",
 	".collect.*(fil/ping)":      "not every account may send ICMP, and loopback answers for a host that is down",
 	".provision.cmds.*.reboot":  "the hosts have this machine's boot id, which never changes",
+	".task.*.cmds.*.reboot":     "the same",
+	".task.*.cmds.*.probe":      "only a repeatable step may have one, and a task has none",
 	".provision.reboot_command": "nothing reboots",
 	".provision.reboot_timeout": "nothing reboots",
 }
@@ -27,8 +29,10 @@ func TestEveryKeyIsGenerated(t *testing.T) {
 	for seed := range uint64(3000) {
 		plot := plots(seed).Example(int(seed))
 		written := site.New(plot.site, plot.steps).Write(site.Access{HasOpenSSH: true})
-		for _, key := range tree.KeysIn(written.Tree) {
-			generated[key] = true
+		for _, file := range written.Trees {
+			for _, key := range tree.KeysIn(file) {
+				generated[key] = true
+			}
 		}
 	}
 	all, excuses := tree.AllKeys(), slices.Collect(maps.Keys(leftOut))

@@ -14,7 +14,7 @@ import (
 
 // managedPaths returns the files that steps install or remove.
 func (s *story) managedPaths() (paths []string) {
-	for _, step := range s.site.Steps() {
+	for _, step := range s.site.AllSteps() {
 		for _, entry := range step.Entries {
 			paths = append(paths, entry.Paths()[:min(2, len(entry.Paths()))]...)
 		}
@@ -78,10 +78,10 @@ func (h *host) has(path string) bool {
 // knownFile holds the secrets that are in use on a host, for a step to print.
 const knownFile = "story/known"
 
-// The pieces of a trap. A step that fails counts on -e to stop it.
+// The pieces of a trap. A step that fails counts on -e to stop it. STEP stands for its name in the journal, and TRAP for the trap's file.
 const (
-	failing   = `echo "fail $SUB_STEP" >>` + site.JournalFile + `; false`
-	onlyOnce  = `: >"` + site.TrapPrefix + `$SUB_STEP"; `
+	failing   = `echo "fail STEP" >>` + site.JournalFile + `; false`
+	onlyOnce  = `: >TRAP; `
 	blurting  = `cat ` + knownFile + `; `
 	cutting   = `: >` + world.CutFile
 	vanishing = `echo down >` + world.CutFile + `.new; mv ` + world.CutFile + `.new ` + world.CutFile
@@ -94,24 +94,29 @@ var traps = []string{
 
 // setTrap makes a step go wrong on one host, or on all. It favours one that has yet to run.
 func (s *story) setTrap(d dice.Dice) bool {
-	h, trap := s.someHost(d), dice.Pick(d, "trap", traps...)
+	h := s.someHost(d)
 	step, found := s.someStep(d, func(step *site.Step) bool {
-		return step.Scripted && (step.Repeatable || h.attempts[step.Name] != finished)
+		return step.Scripted && (step.Repeatable || step.Task != "" || h.attempts[step.Name] != finished)
 	})
-	if !found {
-		return false
+	if found {
+		s.trap(step, h, d)
 	}
-	if !slices.Contains(s.site.Main.Steps, step) { // a required file knows nothing of the other's secrets
+	return found
+}
+
+func (s *story) trap(step *site.Step, h *host, d dice.Dice) {
+	path := site.TrapPrefix + step.FullName()
+	trap := strings.NewReplacer("STEP", step.JournalName(), "TRAP", path).Replace(dice.Pick(d, "trap", traps...))
+	if !slices.Contains(s.site.Main.AllSteps(), step) { // a required file knows nothing of the other's secrets
 		trap = strings.TrimPrefix(trap, blurting)
 	}
 	s.troubled = true
 	for _, h := range dice.Pick(d, "where", []*host{h}, []*host{h}, s.hosts) {
-		s.touched(h, h.Write(site.TrapPrefix+step.Name, trap+"\n", 0o600), "echo %s >%s", shellWords(trap), site.TrapPrefix+step.Name)
+		s.touched(h, h.Write(path, trap+"\n", 0o600), "echo %s >%s", shellWords(trap), path)
 	}
 	if step.Repeatable && h.attempts[step.Name] == finished {
 		edit(func(*story, dice.Dice) bool { step.Version++; return true })(s, d)
 	}
-	return true
 }
 
 // loadTraps gives the traps that blurt the secrets of today.
@@ -156,18 +161,16 @@ func (s *story) takeDown(d dice.Dice) bool {
 func (s *story) rebuild(d dice.Dice) bool {
 	h := s.someHost(d)
 	var lost []string
-	for _, file := range s.site.Files() {
-		for _, step := range file.Steps {
-			knows := func(other *host) bool {
-				return other != h && s.inInventory(other) && other.attempts[step.Name] == none && isLocked(other.files, file, step) && step.AppliesTo(other.values)
-			}
-			if !step.Fleet || !h.spent(step.Name) && !slices.Contains(s.doneOnLostHosts, step.Name) {
-				continue
-			} else if !slices.ContainsFunc(s.hosts, knows) {
-				return false
-			}
-			lost = append(lost, step.Name)
+	for _, step := range s.instances() {
+		knows := func(other *host) bool {
+			return other != h && s.inInventory(other) && other.attempts[step.key] == none && other.has(step.lock) && step.AppliesTo(other.values)
 		}
+		if !step.Fleet || !h.spent(step.key) && !slices.Contains(s.doneOnLostHosts, step.key) {
+			continue
+		} else if !slices.ContainsFunc(s.hosts, knows) {
+			return false
+		}
+		lost = append(lost, step.key)
 	}
 	s.must(h.Wipe())
 	*h, s.doneOnLostHosts = *blankHost(h.Host, h.values), append(s.doneOnLostHosts, lost...)

@@ -7,7 +7,7 @@ import (
 	"github.com/sub/sub/test/stories/internal/site"
 )
 
-// Invariant 1: no once-step has run twice, and no lock lacks its effect.
+// Invariant 1: no once-step has run twice, nor a task's step twice for one id, and no lock lacks its effect.
 const (
 	ranTwice        verdict = "1: a once-step ran twice"
 	fleetRanTwice   verdict = "1: a fleet step ran on two hosts"
@@ -36,6 +36,7 @@ func (h *host) cutShort() (steps []string) {
 			steps = append(steps, step)
 		}
 	}
+	slices.Sort(steps)
 	return steps
 }
 
@@ -52,10 +53,10 @@ func (s *story) checkOnceSteps(e *event) {
 			s.heedOperator(e, v)
 		}
 	}
-	s.repeatsAllowed = s.repeatsAllowed || e.verb == "provision" && (e.allows("moved") || e.allows("dropped"))
+	s.repeatsAllowed = s.repeatsAllowed || e.runsSteps() && (e.allows("moved") || e.allows("dropped"))
 	spentBefore := map[string]bool{}
-	for _, step := range s.site.Steps() {
-		spentBefore[step.Name] = len(s.spentOn(step.Name)) > 0 || slices.Contains(s.doneOnLostHosts, step.Name)
+	for _, step := range s.instances() {
+		spentBefore[step.key] = len(s.spentOn(step.key)) > 0 || slices.Contains(s.doneOnLostHosts, step.key)
 	}
 	for _, v := range e.visits {
 		for _, line := range v.journal {
@@ -75,19 +76,31 @@ func (s *story) checkOnceSteps(e *event) {
 }
 
 // heedOperator records what the operator has said of a host's steps.
-func (*story) heedOperator(e *event, v visit) {
+func (s *story) heedOperator(e *event, v visit) {
 	switch {
 	case e.verb == "resolve":
 		for _, step := range v.cutShort() {
+			if !settles(e, v, step) {
+				continue
+			}
 			if v.vouched[step] = e.has("--done"); e.has("--retry") && len(v.changed()) > 0 {
 				v.attempts[step] = none
 			}
 		}
 	case e.verb == "provision" && e.allows("moved") && generation(v.before, e.file) == "":
-		for _, step := range e.file.Steps {
-			v.attempts[step.Name], v.vouched[step.Name] = none, false
+		for _, step := range s.instances() {
+			if slices.Contains(e.file.AllSteps(), step.Step) {
+				v.attempts[step.key], v.vouched[step.key] = none, false
+			}
 		}
 	}
+}
+
+// settles reports whether a resolve is about a step. Unless it names a run, it takes in the one that has marked the host.
+func settles(e *event, v visit, key string) bool {
+	_, run := splitKey(key)
+	marker, _ := markOf(v.before, e.file.Ledger())
+	return run == e.run || e.run == taskRun{} && run == marker
 }
 
 func (s *story) follow(e *event, v visit, line journalLine) {

@@ -7,12 +7,12 @@ import (
 	"github.com/sub/sub/test/stories/internal/site"
 )
 
-// Invariant 2: after provision exits 0, a plan is empty, and the run did nothing that its plan had not named.
+// Invariant 2: after provision or run exits 0, a plan is empty, and the run did nothing that its plan had not named.
 const (
-	unplanned   verdict = "2: provision did what its plan had not named"
-	planIsLeft  verdict = "2: provision exited 0, and a plan is not empty"
-	workIsLeft  verdict = "2: provision exited 0, and a host is not as the file says"
-	leftDrained verdict = "2: provision exited 0, and a host is out of service"
+	unplanned   verdict = "2: a run did what its plan had not named"
+	planIsLeft  verdict = "2: a run exited 0, and a plan is not empty"
+	workIsLeft  verdict = "2: a run exited 0, and a host is not as the file says"
+	leftDrained verdict = "2: a run exited 0, and a host is out of service"
 )
 
 // checkPlanned holds what the hosts show of a run against the plan that was made just before it.
@@ -24,7 +24,7 @@ func (s *story) checkPlanned(plan, run *event) {
 				named = append(named, h.StepsThat("pending", "failed", "interrupted")...)
 			}
 		}
-		for _, step := range s.site.Steps() {
+		for _, step := range s.stepsAtStake(run.command) {
 			// The one repair: a later step of this run wrote to a step's file.
 			if slices.ContainsFunc(v.journal, func(line journalLine) bool { return slices.Contains(step.Paths(), line.path) }) {
 				named = append(named, step.Name)
@@ -33,8 +33,8 @@ func (s *story) checkPlanned(plan, run *event) {
 				paths = append(append(paths, step.Paths()...), step.Scribbles)
 			}
 		}
-		for _, step := range v.steps("start") {
-			if !slices.Contains(named, step) {
+		for _, key := range v.steps("start") {
+			if step, _ := splitKey(key); !slices.Contains(named, step) {
 				s.fail(unplanned, "%s ran on %s", step, v.Name)
 			}
 		}
@@ -58,21 +58,27 @@ func (s *story) checkUpToDate(run *event) {
 			}
 		}
 		hooks := slices.DeleteFunc(slices.Clone(run.hooks), func(line string) bool { return !strings.HasSuffix(line, " "+v.Name+"\n") })
-		if len(hooks) > 0 && !strings.HasPrefix(hooks[len(hooks)-1], "after") {
+		if len(hooks) > 0 && !strings.HasSuffix(hooks[len(hooks)-1], "after "+v.Name+"\n") {
 			s.fail(leftDrained, "%q", hooks)
 		}
-		v.settled = v.settled || !run.has("--through") && len(s.filesOf(run.command)) == len(s.site.Files())
+		if marker, marked := markOf(v.files, run.file.Ledger()); run.verb == "run" && marked {
+			s.fail(leftDrained, "%s is marked by %s", v.Name, marker)
+		}
+		v.settled = v.settled || run.verb == "provision" && !run.has("--through") && len(s.filesOf(run.command)) == len(s.site.Files())
 	}
 }
 
 // takes is false for a host that the run's file leaves alone.
 func (*story) takes(run *event, v visit) bool {
 	gen := generation(v.before, run.file)
-	return gen == run.file.Gen || gen == "" && (run.file.Claims || run.has("--claim"))
+	return gen == run.file.Gen || gen == "" && run.verb == "provision" && (run.file.Claims || run.has("--claim"))
 }
 
 func (s *story) checkStepDone(run *event, v visit, file *site.File, step *site.Step) {
 	switch {
+	case step.Task != "":
+		s.checkTaskStepDone(v, s.instanceOf(step, run.run))
+		return
 	case !step.Repeatable:
 		if !isLocked(v.files, file, step) {
 			s.fail(workIsLeft, "%s has no lock on %s", step.Name, v.Name)

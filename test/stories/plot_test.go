@@ -50,5 +50,5 @@ func isPartOf(part, whole []dice.Dice) bool {
 func (p plot) identity() string {
 	start := site.New(p.site, p.steps)
 	written := start.Write(site.Access{HasOpenSSH: true})
-	return fmt.Sprint(p.scenes, written.Sources, written.Env, written.Flags)
+	return fmt.Sprint(p.scenes, written.Sources, written.Env, written.Flags, written.EstateFlags)
 }

@@ -11,8 +11,11 @@ import (
 	"github.com/sub/sub/test/stories/internal/world"
 )
 
-// scriptVerb stands for an exported script that is run on a host.
-const scriptVerb = "script"
+const (
+	// scriptVerb stands for an exported script that is run on a host.
+	scriptVerb = "script"
+	dryRunVerb = "run --dry-run"
+)
 
 // event is a command that has run, and what it did.
 type event struct {
@@ -39,10 +42,25 @@ type visit struct {
 type report struct {
 	harness.Report
 	Required []harness.Report
+	// Files are an estate's, and File is the name of one.
+	Files    []report
+	File, ID string
 	Results  []struct {
 		Host, Test string
 		OK         bool
 	}
+}
+
+// asOneFile gives an estate's report the shape of the main file's, with the other as a required one.
+func (r report) asOneFile() report {
+	for _, file := range r.Files {
+		if r.Results = append(r.Results, file.Results...); strings.HasPrefix(file.File, "sub.") {
+			r.Report = file.Report
+		} else {
+			r.Required = append(r.Required, file.Report)
+		}
+	}
+	return r
 }
 
 func (r report) allHosts() []harness.HostReport {
@@ -53,16 +71,16 @@ func (r report) allHosts() []harness.HostReport {
 	return hosts
 }
 
-// run runs a command, with a plan before and after a provision, and checks the invariants.
+// run runs a command, with a plan before and after one that runs steps, and checks the invariants.
 func (s *story) run(c command) *event {
 	s.loadTraps()
 	var plan *event
-	if c.verb == "provision" {
+	if c.runsSteps() {
 		plan = s.sub(c.asPlan())
 	}
 	e := s.sub(c)
 	hints := s.hints
-	if c.verb == "provision" && e.Exit == 0 {
+	if c.runsSteps() && e.Exit == 0 {
 		s.checkPlanned(plan, e)
 		s.checkUpToDate(e)
 		s.checkNothingLeft(e)
@@ -90,7 +108,7 @@ func (s *story) observe(c command, chosen []*host, do func() (world.Result, erro
 	e := &event{command: c, chosen: chosen}
 	logins, hooks := map[*host]int{}, s.operator.Read(site.HookJournal)
 	for _, h := range s.hosts {
-		if logins[h] = h.Logins(); c.verb == "provision" {
+		if logins[h] = h.Logins(); c.runsSteps() {
 			h.CutAfter(h.packetsToCut)
 			h.packetsToCut = 0
 		}
@@ -102,6 +120,8 @@ func (s *story) observe(c command, chosen []*host, do func() (world.Result, erro
 	if c.value("--format") == "json" && e.Stdout != "" && json.Unmarshal([]byte(e.Stdout), &e.report) != nil {
 		s.fail("the output is not JSON", "%s", e.Stdout)
 	}
+	e.report = e.report.asOneFile()
+	s.noteRun(e)
 	for _, h := range s.hosts {
 		h.CutAfter(0)
 		h.Settle()
@@ -122,7 +142,10 @@ func (s *story) observe(c command, chosen []*host, do func() (world.Result, erro
 	e.hooks = slices.Collect(strings.Lines(strings.TrimPrefix(s.operator.Read(site.HookJournal), hooks)))
 	s.count(e)
 
+	s.checkTasksApart(e)
 	s.checkOnceSteps(e)
+	s.checkMarksKept(e)
+	s.checkOrder(e)
 	s.checkSecrets(e)
 	s.checkOriginals(e)
 	s.checkValues(e)
@@ -133,11 +156,14 @@ func (s *story) observe(c command, chosen []*host, do func() (world.Result, erro
 
 func (s *story) count(e *event) {
 	s.tally[fmt.Sprintf("%s exited %d", e.verb, e.Exit)]++
+	if e.estate {
+		s.tally[fmt.Sprintf("%s of an estate exited %d", e.verb, e.Exit)]++
+	}
 	if e.cut {
 		s.tally["a link broke"]++
 	}
 	for _, h := range e.report.allHosts() {
-		if h.Reason != "" && e.verb == "plan" {
+		if h.Reason != "" && (e.verb == "plan" || e.verb == dryRunVerb) {
 			s.tally["a plan gave the reason "+h.Reason]++
 		}
 	}
@@ -147,6 +173,8 @@ func (s *story) count(e *event) {
 var essentialEvents = []string{
 	"provision exited 0", "provision exited 1", "script exited 0", "adopt exited 0", "resolve exited 0",
 	"a lock was checked", "a file was compared", "a secret was masked", "an original was saved", "a hint was followed",
+	"run exited 0", "run exited 1", "an id was run again", "a command met another's mark", "an order was checked",
+	"provision of an estate exited 0", "an unmanaged host was left alone",
 }
 
 // checkExit keeps the invariants from holding only because sub refuses everything.
@@ -156,14 +184,17 @@ func (s *story) checkExit(e *event) {
 	case e.doubtful || e.verb == scriptVerb:
 	case e.Exit == 2 && !dropped: // --limit cannot name a host that was dropped
 		s.fail("an ordinary command was refused", "sub %s", shellWords(e.args...))
-	case e.Exit == 1 && e.verb == "provision" && !s.troubled && !s.mayWait(e):
-		s.fail("provision failed, though nothing had gone wrong", "sub %s", shellWords(e.args...))
+	case e.Exit == 1 && e.runsSteps() && !s.troubled && !s.mayWait(e) && !s.taskMayBeRefused(e):
+		s.fail("a run failed, though nothing had gone wrong", "sub %s", shellWords(e.args...))
 	}
 }
 
 // mayWait reports whether the manual lets a run fail for what its steps need of other hosts, files or runs.
 func (s *story) mayWait(e *event) bool {
 	entangled := func(step *site.Step) bool { return step.InvolvesOtherHosts() || step.Scribbles != "" }
+	if e.verb == "run" {
+		return slices.ContainsFunc(s.stepsAtStake(e.command), (*site.Step).InvolvesOtherHosts)
+	}
 	return slices.ContainsFunc(s.site.Steps(), entangled) ||
-		s.site.Base != nil && !e.has("--with-required") || !s.site.Main.Claims && !e.has("--claim")
+		s.site.Base != nil && !e.has("--with-required") && !e.estate || !s.site.Main.Claims && !e.has("--claim")
 }

@@ -43,6 +43,9 @@ type story struct {
 	// repeatsAllowed is set once the operator has agreed that a fleet step may run again.
 	repeatsAllowed bool
 	handWritten    int
+	// runs holds each task and id that has been run. An outdated one's task has been edited since.
+	runs     []taskRun
+	outdated map[taskRun]bool
 
 	transcript strings.Builder
 	tally      map[string]int
@@ -83,6 +86,7 @@ func tell(machine *world.Machine, p plot) (told outcome) {
 	s := &story{
 		site: site.New(p.site, p.steps), choices: map[string]func(*site.Host) bool{}, checkedHints: map[string]bool{},
 		secrets: map[site.Secret]bool{}, stray: map[site.Secret]bool{}, tally: map[string]int{"stories": 1},
+		outdated: map[taskRun]bool{},
 	}
 	stderr := os.Stderr
 	watchdog := time.AfterFunc(5*harness.Patience, func() {
@@ -195,10 +199,11 @@ func some[T any](d dice.Dice, label string, items []T, fits func(T) bool) (item 
 
 func (s *story) someHost(d dice.Dice) *host { return dice.Pick(d, "host", s.hosts...) }
 
-// step finds a step by its name. It is nil for one that was taken out.
-func (s *story) step(name string) *site.Step {
-	for _, step := range s.site.Steps() {
-		if step.Name == name {
+// step finds a step by its name in the journal. It is nil for one that was taken out.
+func (s *story) step(key string) *site.Step {
+	name, run := splitKey(key)
+	for _, step := range s.site.AllSteps() {
+		if step.Name == name && step.Task == run.task {
 			return step
 		}
 	}

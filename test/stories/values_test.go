@@ -16,6 +16,7 @@ const (
 	otherBytes   verdict = "5: a step got other values than the file means"
 	ranAgainst   verdict = "5: a step ran where its when is false"
 	needlessWork verdict = "5: a run changed a host though no value had changed"
+	outOfOrder   verdict = "5: a task did not take the hosts in its order"
 	otherResult  verdict = "5: a test's result is not what its values mean"
 )
 
@@ -37,7 +38,7 @@ func (s *story) checkValues(e *event) {
 				s.fail(needlessWork, "%s on %s", changed, v.Name)
 			}
 		}
-		v.settled = v.settled && (len(v.changed()) == 0 || e.Exit == 0)
+		v.settled = v.settled && (len(v.changed()) == 0 || e.Exit == 0) && (e.verb != "run" || len(v.steps("scribble")) == 0)
 	}
 	for _, result := range e.report.Results {
 		h := s.host(result.Host)
@@ -59,7 +60,10 @@ func (s *story) checkChosen(e *event) {
 }
 
 func (s *story) checkLeftAlone(e *event, v visit) {
-	mayChange := e.changesHosts() && e.Exit != 2
+	mayChange := e.changesHosts() && e.Exit != 2 && !v.values.Unmanaged
+	if v.values.Unmanaged && e.changesHosts() {
+		s.tally["an unmanaged host was left alone"]++
+	}
 	if mayChange && slices.Contains(e.chosen, v.host) {
 		return
 	}
@@ -68,8 +72,35 @@ func (s *story) checkLeftAlone(e *event, v visit) {
 			s.fail(strayWrite, "%s on %s", path, v.Name)
 		}
 	}
-	if slices.Contains(e.hooks, "before "+v.Name+"\n") {
+	if slices.ContainsFunc(e.hooks, func(line string) bool { return strings.HasSuffix(line, " "+v.Name+"\n") }) {
 		s.fail(strayWrite, "a hook ran for %s", v.Name)
+	}
+}
+
+// checkOrder is for a run that stops at the first failure. A host begins only once those before it are through, unless it was marked.
+func (s *story) checkOrder(e *event) {
+	task := e.file.Task(e.run.task)
+	if e.verb != "run" || task.Order == nil || e.file.ToleratesFailure {
+		return
+	}
+	for _, later := range e.visits {
+		if len(later.journal) == 0 || isMarked(later.before) {
+			continue
+		}
+		for _, earlier := range e.visits {
+			if !slices.Contains(e.chosen, earlier.host) || !s.takes(e, earlier) || task.Order.Rank(earlier.values) >= task.Order.Rank(later.values) {
+				continue
+			}
+			s.tally["an order was checked"]++
+			for _, step := range task.Steps {
+				if key := s.instanceOf(step, e.run).key; step.When == nil && !step.Fleet && !earlier.done(key) {
+					s.fail(outOfOrder, "%s began, and %s lacks %s", later.Name, earlier.Name, key)
+				}
+			}
+			if len(earlier.journal) > 0 && later.JournalTime().Before(earlier.JournalTime()) {
+				s.fail(outOfOrder, "%s ended before %s", later.Name, earlier.Name)
+			}
+		}
 	}
 }
 

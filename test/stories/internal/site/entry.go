@@ -73,7 +73,7 @@ func (e *Entry) diff() tree.Node {
 
 // AsksForDiff reports whether a file's entry has diff = true.
 func (s *Site) AsksForDiff(path string) bool {
-	return slices.ContainsFunc(s.Steps(), func(step *Step) bool {
+	return slices.ContainsFunc(s.AllSteps(), func(step *Step) bool {
 		return slices.ContainsFunc(step.Entries, func(e *Entry) bool { return e.diff() == tree.Bool(true) && slices.Contains(e.Paths(), path) })
 	})
 }

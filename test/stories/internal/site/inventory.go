@@ -15,20 +15,52 @@ func (w *writer) portInInventory() bool { return w.Spelling.Chance("port column"
 
 // inventory returns the stages of [[collect]].
 func (w *writer) inventory(given inventoryVars) tree.List {
-	var stages tree.List
-	switch format := dice.Pick(w.Spelling, "inventory", "csv", "json", "list", "csv", "json", "list", "csv", "words", "ansible"); format {
-	case "csv", "json":
-		stages = tree.List{w.withVars(w.table(format, given.own), given.generator)}
-	case "ansible":
-		stages = tree.List{w.withVars(w.ansible(given.own), given.generator)}
-	default:
-		stages = w.oneByOne(format, given)
+	managed := slices.DeleteFunc(slices.Clone(w.Hosts), func(host *Host) bool { return host.Unmanaged })
+	stages := w.generators(listing{"hosts", managed, true}, given)
+	if len(managed) < len(w.Hosts) { // a host that another generator manages is managed
+		others := dice.Pick(w.Spelling, "others", w.Hosts[len(managed):], w.Hosts)
+		stages = append(stages, w.generators(listing{"others", others, false}, given)...)
 	}
 	edge := tree.Table{"type": tree.Text("gen/list"), "hosts": tree.Texts(HostNames[0]), "groups": tree.Texts("edge")}
 	if w.portInInventory() { // the name alone would be another host
 		edge = tree.Table{"type": tree.Text("gen/file"), "path": w.add("edge.csv", fmt.Sprintf("host,port\n%s,%d\n", HostNames[0], w.Port)), "groups": edge["groups"]}
 	}
 	return append(append(stages, edge), w.filters()...)
+}
+
+// listing is some hosts, and what the files that list them are called.
+type listing struct {
+	name    string
+	hosts   []*Host
+	managed bool
+}
+
+// generators returns those that find a listing's hosts, by themselves or through another file.
+func (w *writer) generators(l listing, given inventoryVars) tree.List {
+	var stages tree.List
+	if w.Spelling.Chance("borrows "+l.name, 20) {
+		lent := w.readers(l, inventoryVars{own: given.own})
+		stages = tree.List{w.withVars(w.borrow(l.name+".toml", lent, l.managed), given.generator)}
+	} else {
+		stages = w.readers(l, given)
+	}
+	for _, stage := range stages {
+		if generator, ok := stage.(tree.Table); ok && !l.managed {
+			generator["manage"] = tree.Bool(false)
+		}
+	}
+	return stages
+}
+
+func (w *writer) readers(l listing, given inventoryVars) tree.List {
+	switch format := dice.Pick(w.Spelling, "inventory", "csv", "json", "list", "csv", "json", "list", "csv", "words", "ansible"); format {
+	case "csv", "json":
+		return tree.List{w.withVars(w.table(l, format, given.own), given.generator)}
+	case "ansible":
+		return tree.List{w.withVars(w.ansible(l, given.own), given.generator)}
+	default:
+		return w.oneByOne(l, format, given)
+	}
 }
 
 func (*writer) withVars(generator, vars tree.Table) tree.Table {
@@ -56,9 +88,9 @@ func (w *writer) reach(host *Host, nameColumn string) tree.Table {
 }
 
 // oneByOne gives each host a generator whose vars are its values, and then adds their addresses.
-func (w *writer) oneByOne(format string, given inventoryVars) (stages tree.List) {
+func (w *writer) oneByOne(l listing, format string, given inventoryVars) (stages tree.List) {
 	var addresses tree.List
-	for _, host := range w.Hosts {
+	for _, host := range l.hosts {
 		generator := tree.Table{"type": tree.Text("gen/list"), "hosts": tree.Texts(host.Name)}
 		if format == "words" {
 			generator = w.reader(host.Name+".txt", format, host.Name+" # a comment\n")
@@ -67,7 +99,7 @@ func (w *writer) oneByOne(format string, given inventoryVars) (stages tree.List)
 		maps.Copy(vars, given.generator)
 		stages, addresses = append(stages, w.withVars(generator, vars)), append(addresses, w.reach(host, "host"))
 	}
-	return append(stages, tree.Table{"type": tree.Text("gen/file"), "path": w.add("addresses.json", tree.JSON(addresses)+"\n")})
+	return append(stages, tree.Table{"type": tree.Text("gen/file"), "path": w.add(l.name+"-addresses.json", tree.JSON(addresses)+"\n")})
 }
 
 // reader makes a file, and returns a generator that reads it.
@@ -81,10 +113,10 @@ func (w *writer) reader(path, format, text string) tree.Table {
 	return t.Table
 }
 
-func (w *writer) table(format string, more tree.Table) tree.Table {
+func (w *writer) table(l listing, format string, more tree.Table) tree.Table {
 	column := dice.Pick(w.Spelling, "column", "host", "name", "vm")
 	var rows []tree.Table
-	for _, host := range w.Hosts {
+	for _, host := range l.hosts {
 		row := w.own(host, more)
 		maps.Copy(row, w.reach(host, column))
 		rows = append(rows, row)
@@ -96,7 +128,7 @@ func (w *writer) table(format string, more tree.Table) tree.Table {
 			text += tree.JSON(row) + "\n"
 		}
 	}
-	generator := w.reader("hosts."+format, format, text)
+	generator := w.reader(l.name+"."+format, format, text)
 	if column == "vm" {
 		generator["column"] = tree.Text(column)
 	}
@@ -124,13 +156,13 @@ func (w *writer) csv(rows []tree.Table) string {
 }
 
 // ansible writes an inventory in YAML, and beside it what ansible-inventory would print for it.
-func (w *writer) ansible(more tree.Table) tree.Table {
+func (w *writer) ansible(l listing, more tree.Table) tree.Table {
 	t := keys{tree.Table{"type": tree.Text("gen/ansible")}, w.Spelling.In("ansible")}
 	t.maybe(40, "group", tree.Text("servers"))
 	t.maybe(30, "playbook_dir", tree.Text("."))
 	ignores := t.maybe(30, "ignore", tree.Texts("ansible_ssh_common_args"))
 	hosts, names := tree.Table{}, tree.List{}
-	for _, host := range w.Hosts {
+	for _, host := range l.hosts {
 		vars := keys{Table: w.own(host, more)}
 		vars.Table["ansible_host"] = tree.Text(w.Addresses[host.Name])
 		vars.setIf(w.portInInventory(), "ansible_port", tree.Int(w.Port))
@@ -138,8 +170,8 @@ func (w *writer) ansible(more tree.Table) tree.Table {
 		vars.setIf(w.Doubtful, "release", tree.Text("{{ next_release }}"))
 		hosts[host.Name], names = vars.Table, append(names, tree.Text(host.Name))
 	}
-	t.Table["path"] = w.add("inventory.yml", tree.JSON(tree.Table{"servers": tree.Table{"hosts": hosts}})+"\n")
-	w.add("inventory.yml.listed", tree.JSON(tree.Table{
+	t.Table["path"] = w.add(l.name+".yml", tree.JSON(tree.Table{"servers": tree.Table{"hosts": hosts}})+"\n")
+	w.add(l.name+".yml.listed", tree.JSON(tree.Table{
 		"_meta": tree.Table{"hostvars": hosts}, "all": tree.Table{"children": tree.Texts("ungrouped", "servers")}, "servers": tree.Table{"hosts": names},
 	})+"\n")
 	return t.Table

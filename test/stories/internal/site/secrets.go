@@ -53,7 +53,7 @@ func (s *Site) keyPerHost() bool { return s.settings.Chance("per_host", 30) }
 
 // Uses reports whether some step gets Token or Key.
 func (s *Site) Uses(name string) bool {
-	return slices.ContainsFunc(s.Steps(), func(step *Step) bool { return step.uses(name) })
+	return slices.ContainsFunc(s.AllSteps(), func(step *Step) bool { return step.uses(name) })
 }
 
 // SecretsInUse returns the values that some step gets on a host.
@@ -68,7 +68,7 @@ func (s *Site) SecretsInUse(host string) (secrets []Secret) {
 
 func (w *writer) secrets(file *File) tree.Table {
 	table := tree.Table{}
-	for _, step := range file.Steps {
+	for _, step := range file.AllSteps() {
 		if step.Secret {
 			table[Token] = w.source(Token, w.Secret(Token, "").Value, dice.Pick(w.Spelling, Token, "env", "file", "env", "file", "cmd"))
 		}

@@ -41,7 +41,10 @@ type File struct {
 	Claims                     bool
 	// Rolls is whether it has a rollout, and Hooks whether that has before and after.
 	Rolls, Hooks bool
-	Steps        []*Step
+	// ToleratesFailure is whether the rollout goes on after one.
+	ToleratesFailure bool
+	Steps            []*Step
+	Tasks            []*Task
 }
 
 // Ledger returns the ledger's folder within a host's home.
@@ -67,6 +70,10 @@ func New(d dice.Dice, steps []dice.Dice) *Site {
 	if match := dice.Pick(d, "match", Conditions...); d.Chance("matches", 10) && slices.ContainsFunc(s.Hosts, match.Holds) {
 		s.Match = &match
 	}
+	if name := HostNames[2]; len(s.Hosts) == 2 && d.Chance("unmanaged", 15) {
+		s.Hosts = append(s.Hosts, NewHost(name, d.In(name)))
+		s.Hosts[2].Unmanaged = true
+	}
 	if d.Chance("tests", 25) {
 		s.Tested = new(dice.Pick(d, "tested", Conditions...))
 	}
@@ -82,9 +89,16 @@ func New(d dice.Dice, steps []dice.Dice) *Site {
 	for _, file := range s.Files() {
 		file.Rolls = d.In(file.Name).Chance("rollout", 18)
 		file.Hooks = file.Rolls && d.In(file.Name).Chance("hooks", 60)
+		file.ToleratesFailure = file.Rolls && d.In(file.Name).Chance("max_failures", 40)
 	}
 	for _, step := range steps {
 		s.Append(s.Main, step)
+	}
+	for _, name := range []string{"patch", "restart"} {
+		if !d.Chance("task "+name, 35) {
+			break
+		}
+		s.Main.addTask(name, d.In(name))
 	}
 	return s
 }
@@ -97,7 +111,15 @@ func (s *Site) Files() []*File {
 	return []*File{s.Base, s.Main}
 }
 
-// Steps returns those of every file.
+// AllSteps returns those of every file and task.
+func (s *Site) AllSteps() (steps []*Step) {
+	for _, file := range s.Files() {
+		steps = append(steps, file.AllSteps()...)
+	}
+	return steps
+}
+
+// Steps returns every file's own.
 func (s *Site) Steps() (steps []*Step) {
 	for _, file := range s.Files() {
 		steps = append(steps, file.Steps...)
@@ -108,7 +130,7 @@ func (s *Site) Steps() (steps []*Step) {
 // Append adds a step, under a name that no other has had.
 func (s *Site) Append(file *File, d dice.Dice) *Step {
 	s.steps++
-	step := newStep("s"+strconv.Itoa(s.steps), d, file.Steps)
+	step := newStep("", "s"+strconv.Itoa(s.steps), d, file.Steps)
 	file.Steps = append(file.Steps, step)
 	return step
 }

@@ -11,15 +11,16 @@ import (
 
 // What a step's script reads and writes, within its host's home.
 const (
-	// JournalFile gets "start STEP" and "finish STEP", and "scribble STEP PATH".
+	// JournalFile gets "start STEP" and "finish STEP", and "scribble STEP PATH". STEP is as JournalName gives it.
 	JournalFile = "story/journal"
-	// TrapPrefix and a step's name make a file of shell that the step runs after its start, if it exists.
+	// TrapPrefix and a step's FullName make a file of shell that the step runs after its start, if it exists.
 	TrapPrefix = "story/trap."
 )
 
 // Step is a step whose script keeps the journal, and writes the values that it got to its effect.
 type Step struct {
-	Name              string
+	// Task is empty for one of a file's own.
+	Task, Name        string
 	Repeatable, Fleet bool
 	// Portable is whether it can be exported, unless it gains a secret.
 	Portable bool
@@ -42,8 +43,8 @@ type Step struct {
 	dice  dice.Dice
 }
 
-func newStep(name string, d dice.Dice, earlier []*Step) *Step {
-	s := &Step{Name: name, Repeatable: d.Chance("repeatable", 55), Portable: !d.Chance("of host", 70), Version: 1, dice: d}
+func newStep(task, name string, d dice.Dice, earlier []*Step) *Step {
+	s := &Step{Task: task, Name: name, Repeatable: task == "" && d.Chance("repeatable", 55), Portable: task == "" && !d.Chance("of host", 70), Version: 1, dice: d}
 	s.words = choosePhrases(d, shellPhrases, s.Portable)
 	if !s.Portable {
 		s.Secret, s.Fleet = d.Chance("secret", 50), !s.Repeatable && d.Chance("fleet", 25)
@@ -56,11 +57,11 @@ func newStep(name string, d dice.Dice, earlier []*Step) *Step {
 		s.UntilDone = s.Repeatable && s.When == nil && d.Chance("until done", 15)
 	}
 	count := dice.Pick(d, "files", 0, 0, 0, 1)
-	if s.Repeatable {
+	if s.Repeatable || task != "" {
 		count = dice.Pick(d, "files", 0, 1, 1, 1, 1, 2)
 	}
 	for i := range count {
-		name := fmt.Sprintf("%s-%d", name, i)
+		name := fmt.Sprintf("%s-%d", s.FullName(), i)
 		s.Entries = append(s.Entries, newEntry(name, d.In(fmt.Sprint("file", i)), s.Portable))
 	}
 	s.Scripted = !s.Repeatable || count == 0 || s.UntilDone || s.let != nil || !d.Chance("no script", 25)
@@ -76,8 +77,19 @@ func newStep(name string, d dice.Dice, earlier []*Step) *Step {
 	return s
 }
 
+// FullName is one that no other step of the site has.
+func (s *Step) FullName() string { return strings.TrimPrefix(s.Task+"-"+s.Name, "-") }
+
+// JournalName returns shell for what the step calls itself in the journal: NAME, or NAME@TASK/ID.
+func (s *Step) JournalName() string {
+	if s.Task == "" {
+		return s.Name
+	}
+	return s.Name + "@" + s.Task + "/${SUB_TASK_ID-}"
+}
+
 // Effect returns the file that the script writes.
-func (s *Step) Effect() string { return "out/" + s.Name }
+func (s *Step) Effect() string { return "out/" + s.FullName() }
 
 // WantEffect returns what the script must write there on a host.
 func (s *Step) WantEffect(site *Site, host *Host) string {
@@ -122,7 +134,7 @@ func (s *Step) lenient() bool { return s.dice.Chance("strict", 8) }
 
 // script uses only builtins, since forks are most of a story's time.
 func (s *Step) script() string {
-	lines := []string{fmt.Sprintf("echo start %s >>%s", s.Name, JournalFile)}
+	lines := []string{fmt.Sprintf("echo start %s >>%s", s.JournalName(), JournalFile)}
 	if s.dice.Chance("#!", 15) {
 		lines = slices.Insert(lines, 0, dice.Pick(s.dice, "interpreter", "#!/bin/sh", "#!/usr/bin/env sh"))
 	}
@@ -137,7 +149,7 @@ func (s *Step) script() string {
 	if s.readsJoinKey() {
 		lines = append(lines, `echo "joining with $loud" >/dev/stderr`)
 	}
-	trap := fmt.Sprintf("[ ! -e %s ] || . ./%[1]s", TrapPrefix+s.Name)
+	trap := fmt.Sprintf("[ ! -e %s ] || . ./%[1]s", TrapPrefix+s.FullName())
 	if s.lenient() {
 		trap += " || exit"
 	}
@@ -150,16 +162,23 @@ func (s *Step) script() string {
 	}
 	lines = append(lines, trap, effect+" >"+s.Effect())
 	if s.Scribbles != "" {
-		lines = append(lines, fmt.Sprintf("if [ -f '%s' ]; then echo %s >>'%[1]s'; echo 'scribble %[3]s %[1]s' >>%[4]s; fi",
-			s.Scribbles, strings.TrimSpace(Scribble(s.Name)), s.Name, JournalFile))
+		lines = append(lines, fmt.Sprintf("if [ -f '%s' ]; then echo %s >>'%[1]s'; echo scribble %[3]s '%[1]s' >>%[4]s; fi",
+			s.Scribbles, strings.TrimSpace(Scribble(s.JournalName())), s.JournalName(), JournalFile))
 	}
-	return strings.Join(append(lines, fmt.Sprintf("echo finish %s >>%s\n", s.Name, JournalFile)), "\n")
+	return strings.Join(append(lines, fmt.Sprintf("echo finish %s >>%s\n", s.JournalName(), JournalFile)), "\n")
+}
+
+func (w *writer) cmds(steps []*Step) (tables tree.List) {
+	for _, step := range steps {
+		tables = append(tables, w.step(step))
+	}
+	return tables
 }
 
 func (w *writer) step(s *Step) tree.Table {
 	t := keys{tree.Table{"name": tree.Text(s.Name)}, s.dice}
-	if s.Scripted && w.Spelling.Chance("script of "+s.Name, 20) {
-		t.Table["script"] = w.add("scripts/"+s.Name+".sh", s.script())
+	if s.Scripted && w.Spelling.Chance("script of "+s.FullName(), 20) {
+		t.Table["script"] = w.add("scripts/"+s.FullName()+".sh", s.script())
 	} else if s.Scripted {
 		t.Table["cmd"] = tree.Text(s.script())
 	}
@@ -203,6 +222,7 @@ func (s *Step) tune(t keys) {
 		t.maybe(5, "scope", tree.Text("host"))
 	}
 	if !s.Repeatable {
+		t.setIf(s.dice.Chance("says once", 5), "repeatable", tree.Bool(false))
 		t.maybe(10, "warn_inputs", tree.Bool(false))
 		t.maybe(10, "warn_clone", tree.Bool(false))
 	}

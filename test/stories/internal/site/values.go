@@ -18,6 +18,8 @@ type Host struct {
 	Debug bool
 	// Minor is the second number of its release, which is such as "3.10".
 	Minor int
+	// Unmanaged is whether only generators with manage = false have it.
+	Unmanaged bool
 }
 
 // NewHost chooses a host's values.

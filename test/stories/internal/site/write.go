@@ -11,7 +11,7 @@ import (
 
 // What the hooks of a rollout read and write, within the operator's folder.
 const (
-	// HookJournal gets "before HOST" and "after HOST".
+	// HookJournal gets "before HOST" and "after HOST". In a task, each line begins with "TASK/ID ".
 	HookJournal = "hooks"
 	// StuckPrefix and a host's name make a file that fails its after hook.
 	StuckPrefix = "stuck."
@@ -41,10 +41,12 @@ type Written struct {
 	Env     map[string]string
 	// Flags name the main file, and give it its --var.
 	Flags []string
+	// EstateFlags, if set, do the same through an estate.
+	EstateFlags []string
 	// OpenSSH is whether ssh must be on PATH.
 	OpenSSH bool
-	// Tree is the main file.
-	Tree tree.Table
+	// Trees are the files that sub loads.
+	Trees []tree.Table
 }
 
 // Source is a file of the operator's.
@@ -68,13 +70,14 @@ func (s *Site) Write(access Access) Written {
 	vars, given := w.vars()
 	collect := w.inventory(given)
 	for _, file := range s.Files() {
-		w.Tree = tree.Table{"ssh": w.ssh(), "collect": collect, "vars": vars, "provision": w.provision(file)}
-		w.Tree["query"], w.Tree["test"] = w.facts(file), w.tests()
-		if secrets := w.secrets(file); len(secrets) > 0 {
-			w.Tree["secrets"] = secrets
-		}
-		w.add(w.fileName(file), w.spell(w.Tree))
+		t := keys{Table: tree.Table{"ssh": w.ssh(), "collect": collect, "vars": vars, "provision": w.provision(file)}}
+		t.Table["query"], t.Table["test"] = w.facts(file), w.tests()
+		secrets := w.secrets(file)
+		t.setIf(len(secrets) > 0, "secrets", secrets)
+		t.setIf(len(file.Tasks) > 0, "task", w.tasks(file))
+		w.addFile(w.fileName(file), t.Table)
 	}
+	w.estate()
 	return w.Written
 }
 
@@ -87,11 +90,17 @@ func (w *writer) fileName(file *File) string {
 	return file.Name + ".toml"
 }
 
-func (w *writer) spell(file tree.Table) string {
+// addFile makes a file for sub to load, and returns its path.
+func (w *writer) addFile(path string, file tree.Table) tree.Text {
+	w.Trees = append(w.Trees, file)
+	return w.add(path, w.spell(file, strings.HasSuffix(path, ".cue")))
+}
+
+func (w *writer) spell(file tree.Table, inCUE bool) string {
 	if w.Spelling.Chance("defaults", 20) {
 		file = tree.WithDefaults(file, func(path string) bool { return w.Spelling.Chance(path, 30) })
 	}
-	if w.inCUE() {
+	if inCUE {
 		return tree.CUE(file)
 	} else if w.Spelling.Chance("crlf", 5) {
 		return "\ufeff" + strings.ReplaceAll(tree.TOML(file), "\n", "\r\n")
@@ -136,6 +145,7 @@ func (w *writer) ssh() tree.Table {
 	t.maybe(20, "user", tree.Text(w.Account.User))
 	t.maybe(20, "parallel", tree.Int(1), tree.Int(2))
 	t.maybe(20, "timeout", tree.Text("1m"))
+	t.maybe(10, "shell", tree.Text("sh"))
 	t.maybe(3, "wait", tree.Text("100ms"))
 	t.maybe(10, "sudo_command", tree.Text("doas"), tree.Text("sudo"))
 	if t.maybe(3, "client", tree.Text("builtin"), tree.Text("openssh")) && !w.HasOpenSSH {
@@ -146,11 +156,7 @@ func (w *writer) ssh() tree.Table {
 }
 
 func (w *writer) provision(file *File) tree.Table {
-	var steps tree.List
-	for _, step := range file.Steps {
-		steps = append(steps, w.step(step))
-	}
-	t := keys{tree.Table{"gen": tree.Text(file.Gen), "state_dir": tree.Text("~/" + file.StateDir), "cmds": steps}, w.settings.In(file.Name)}
+	t := keys{tree.Table{"gen": tree.Text(file.Gen), "state_dir": tree.Text("~/" + file.StateDir), "cmds": w.cmds(file.Steps)}, w.settings.In(file.Name)}
 	t.setIf(file.Layer != "", "layer", tree.Text(file.Layer))
 	t.setIf(!file.Claims, "claim", tree.Bool(false))
 	if file == w.Main && w.Base != nil {
@@ -167,13 +173,15 @@ func (w *writer) provision(file *File) tree.Table {
 func (w *writer) rollout(file *File, d dice.Dice) tree.Table {
 	t := keys{tree.Table{}, d}
 	t.maybe(60, "batches", tree.List{tree.Int(2)}, tree.List{tree.Int(1), tree.Text("100%")}, tree.Texts("50%"))
-	t.maybe(40, "max_failures", tree.Int(1))
+	t.setIf(file.ToleratesFailure, "max_failures", tree.Int(1))
+	t.maybe(30, "pause", tree.Text("1ms"))
 	if t.maybe(30, "verify", tree.Texts("up"), tree.Bool(w.Tested == nil)) && t.Table["verify"] != tree.Bool(false) {
 		t.maybe(50, "verify_timeout", tree.Text("50s"))
 	}
 	if file.Hooks {
-		t.Table["before"] = tree.Text(`echo "before $SUB_HOST" >>` + HookJournal)
-		t.Table["after"] = tree.Text(fmt.Sprintf(`[ ! -e "%s$SUB_HOST" ]; echo "after $SUB_HOST" >>%s`, StuckPrefix, HookJournal))
+		const task = "${SUB_TASK:+$SUB_TASK/$SUB_TASK_ID }"
+		t.Table["before"] = tree.Text(fmt.Sprintf(`echo "%sbefore $SUB_HOST" >>%s`, task, HookJournal))
+		t.Table["after"] = tree.Text(fmt.Sprintf(`[ ! -e "%s$SUB_HOST" ]; echo "%safter $SUB_HOST" >>%s`, StuckPrefix, task, HookJournal))
 		t.maybe(30, "hook_timeout", tree.Text("1m"))
 	}
 	return t.Table
@@ -183,9 +191,11 @@ func fact(cmd, kind string) tree.Table {
 	return tree.Table{"cmd": tree.Text(cmd), "type": tree.Text(kind)}
 }
 
+func (s *Site) factNeedsSudo() bool { return s.settings.In("alive").Chance("sudo", 5) }
+
 func (w *writer) facts(file *File) tree.Table {
 	alive := keys{fact("true", "ok"), w.settings.In("alive")}
-	alive.maybe(5, "sudo", tree.Bool(true))
+	alive.setIf(w.factNeedsSudo(), "sudo", tree.Bool(true))
 	alive.maybe(20, "timeout", tree.Text("1m"))
 	t := keys{tree.Table{"alive": alive.Table, "seen_rack": fact(`echo "$rack"`, "int")}, w.settings.In("query")}
 	t.maybe(10, "greeting", tree.Text(`printf %s "$motd"`), fact(`printf %s "$motd"`, "string"))
@@ -193,7 +203,7 @@ func (w *writer) facts(file *File) tree.Table {
 	for _, step := range file.Steps {
 		t.setIf(step.UntilDone, "has_"+step.Name, fact("[ -e "+step.Effect()+" ]", "ok"))
 	}
-	if slices.ContainsFunc(file.Steps, (*Step).readsJoinKey) {
+	if slices.ContainsFunc(file.AllSteps(), (*Step).readsJoinKey) {
 		t.Table["joinkey"] = tree.Table{"cmd": tree.Text("cat " + JoinKeyFile), "secret": tree.Bool(true)}
 	}
 	return t.Table

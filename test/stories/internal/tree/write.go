@@ -2,7 +2,7 @@ package tree
 
 import (
 	"fmt"
-	"slices"
+	"regexp"
 	"strings"
 )
 
@@ -23,8 +23,8 @@ func tomlText(text string) string {
 	return quote(text)
 }
 
-// sections are the keys that TOML gives a heading, and CUE several lines.
-var sections = []string{"ssh", "collect", "vars", "secrets", "provision", "provision.rollout", "provision.cmds", "query", "test"}
+// sections matches the keys that TOML gives a heading, and CUE several lines.
+var sections = regexp.MustCompile(`^(ssh|collect|vars|secrets|query|test|estate|provision(\.rollout|\.cmds)?|task(\.\w+(\.cmds)?)?)$`)
 
 // TOML writes a whole file.
 func TOML(file Table) string { return strings.TrimSpace(tomlSection("", file)) + "\n" }
@@ -33,7 +33,7 @@ func tomlSection(prefix string, table Table) string {
 	var own, below strings.Builder
 	for _, name := range table.names() {
 		path := prefix + name
-		if !slices.Contains(sections, path) {
+		if !sections.MatchString(path) {
 			fmt.Fprintf(&own, "%s = %s\n", name, toml.inline(table[name]))
 			continue
 		}
@@ -57,7 +57,7 @@ func cueSection(prefix string, table Table) string {
 	indent := strings.Repeat("\t", strings.Count(prefix, "."))
 	for _, name := range table.names() {
 		value := cue.inline(table[name])
-		if slices.Contains(sections, prefix+name) {
+		if sections.MatchString(prefix + name) {
 			switch section := table[name].(type) {
 			case Table:
 				value = "{\n" + cueSection(prefix+name+".", section) + indent + "}"

@@ -32,6 +32,15 @@ func (h *Host) Wipe() error {
 	)
 }
 
+// JournalTime returns when a step last wrote to the journal.
+func (h *Host) JournalTime() time.Time {
+	info, err := os.Stat(h.Path(site.JournalFile))
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
 // Logins counts the logins so far.
 func (h *Host) Logins() int { return h.server.Logins() }
 
