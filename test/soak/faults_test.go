@@ -32,8 +32,8 @@ func (f fault[Round]) tryOn(r Round, random *rand.Rand, turn *sync.Mutex, over *
 var faults = []fault[*round]{
 	{"operator killed", func(r *round, random *rand.Rand) bool { return pick(random, r.operators).kill() }},
 	{"link cut", func(r *round, random *rand.Rand) bool { return pick(random, r.operators).links[0].Cut() }},
-	{"runner killed", func(r *round, random *rand.Rand) bool { return r.host.killRunner(r.ledger, random) }},
-	{"step killed", func(r *round, random *rand.Rand) bool { return r.host.killStep(r.ledger, random) }},
+	{"runner killed", func(r *round, random *rand.Rand) bool { return r.host.killRunner(r.ledgerAtWork(), random) }},
+	{"step killed", func(r *round, random *rand.Rand) bool { return r.host.killStep(r.ledgerAtWork(), random) }},
 	{"host killed", func(r *round, _ *rand.Rand) bool {
 		r.host.Restart()
 		return true

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os/exec"
+	"path"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,6 +25,7 @@ const (
 // round is the building of one blank ledger by racing operators, while faults strike.
 type round struct {
 	*site
+	number          int
 	ledger, journal string
 	files           string // the folder to which steps upload
 
@@ -33,10 +35,28 @@ type round struct {
 	settlements    atomic.Int64
 }
 
+func (s *site) blankRound(number int) *round {
+	r := &round{site: s, number: number, ledger: fmt.Sprint("/var/lib/sub", number), journal: fmt.Sprint("/srv/journal", number), files: fmt.Sprint("/srv/files", number)}
+	s.host.Touch(r.journal)
+	return r
+}
+
 func (s *site) newRound(number int) *round {
-	r := &round{site: s, ledger: fmt.Sprint("/var/lib/sub", number), journal: fmt.Sprint("/srv/journal", number), files: fmt.Sprint("/srv/files", number)}
-	file := s.shared.SSHTable() + fmt.Sprintf("[provision]\ngen = 'soak%d'\nstate_dir = %q\n", number, r.ledger)
-	for i := range stepsInARound {
+	r := s.blankRound(number)
+	r.writeFile(r.ownSteps(stepsInARound, "$SUB_STEP"))
+	return r
+}
+
+// writeFile writes the operators' file. The text goes on from the keys of [provision].
+func (r *round) writeFile(text string) {
+	file := r.shared.SSHTable() + fmt.Sprintf("[provision]\ngen = 'soak%d'\nstate_dir = %q\n", r.number, r.ledger) + text
+	r.shared.Write("sub.toml", file)
+	r.shared.Write("moved.toml", strings.Replace(file, r.ledger, r.ledger+"-moved", 1))
+}
+
+// ownSteps returns steps for provision, of four kinds in turn.
+func (r *round) ownSteps(count int, entry string) (text string) {
+	for i := range count {
 		keys, trip := "", ""
 		switch i % 4 {
 		case 0:
@@ -46,24 +66,33 @@ func (s *site) newRound(number int) *round {
 		case 2:
 			keys, trip = fileOfStep(i, r.files+"/shared", "0600")
 		case 3:
-			keys, trip = "retries = 1", fmt.Sprintf(`grep -q "fail $SUB_STEP " %s || { tell fail; exit 1; }`, r.journal)
+			keys, trip = "retries = 1", r.failOnce()
 		}
-		file += fmt.Sprintf(`[[provision.cmds]]
+		text += r.step("provision", i, entry, keys, trip)
+	}
+	return text
+}
+
+// step returns a step of a table. The shell expands entry to the step's name in the journal, and runs trip before the step finishes.
+func (r *round) step(table string, i int, entry, keys, trip string) string {
+	return fmt.Sprintf(`[[%s.cmds]]
 name = "s%d"
 %s
 cmd = '''
-tell() { echo "$1 $SUB_STEP $$" >>%s; }
+entry=%s
+read -r boot </proc/sys/kernel/random/boot_id
+tell() { echo "$1 $entry $$ $boot" >>%s; }
 tell start
 sleep 0.0%d
 %s
 tell finish
 '''
-`, i, keys, r.journal, i%7, trip)
-	}
-	s.shared.Write("sub.toml", file)
-	s.shared.Write("moved.toml", strings.Replace(file, r.ledger, r.ledger+"-moved", 1))
-	s.host.Touch(r.journal)
-	return r
+`, table, i, keys, entry, r.journal, i%7, trip)
+}
+
+// failOnce returns shell that fails a step, unless it has failed before.
+func (r *round) failOnce() string {
+	return fmt.Sprintf(`grep -q "fail $entry " %s || { tell fail; exit 1; }`, r.journal)
 }
 
 // fileOfStep returns the key that gives a step a file, and shell that fails as no step may unless that file is in place.
@@ -86,20 +115,34 @@ func (r *round) play(random *rand.Rand, quota int) {
 			built.Store(true)
 		})
 	}
-	for !built.Load() && r.struck < quota {
+	r.strike(faults, random, quota, &built)
+	racing.Wait()
+	require.NoError(r.t, ctx.Err(), "the host was never built:\n%s", r.read())
+}
+
+// strike deals faults until the site has had its quota, or the round is over.
+func (r *round) strike(faults []fault[*round], random *rand.Rand, quota int, over *atomic.Bool) {
+	for !over.Load() && r.struck < quota {
 		fault := pick(random, faults)
 		// Most faults should fall on a ledger that is being written, not on a login.
-		for before, wait := r.host.lastTurn(r.ledger), 0; wait < 100 && r.host.lastTurn(r.ledger) == before; wait++ {
+		for before, wait := r.host.lastTurn(r.ledgerAtWork()), 0; wait < 100 && r.host.lastTurn(r.ledgerAtWork()) == before; wait++ {
 			time.Sleep(5 * time.Millisecond)
 		}
 		time.Sleep(time.Duration(random.IntN(80)) * time.Millisecond)
-		if fault.tryOn(r, random, &r.faultOrResolve, &built) {
+		if fault.tryOn(r, random, &r.faultOrResolve, over) {
 			r.struck++
 			r.tally.add(fault.name, 1)
 		}
 	}
-	racing.Wait()
-	require.NoError(r.t, ctx.Err(), "the host was never built:\n%s", r.read())
+}
+
+// ledgerAtWork returns that of the task which has marked the host, or else the file's own.
+func (r *round) ledgerAtWork() string {
+	_, task, _ := strings.Cut(r.host.Read(r.ledger+"/rolling"), "\ntask ")
+	if words := strings.Fields(task); len(words) > 1 {
+		return path.Join(r.ledger, "tasks", words[0], words[1])
+	}
+	return r.ledger
 }
 
 // provision makes one run, and reports whether it found the host built.
@@ -135,18 +178,19 @@ func (r *round) moveLedger() bool {
 	return assert.Contains(r.t, string(said), "refused  moved")
 }
 
-// settle does as an operator would: it looks at the host, and says what it saw.
-func (r *round) settle(ctx context.Context, op *operator, step string, settlements int64) {
+// settle does as an operator would: it looks at the host, and says what it saw. It returns what resolve printed, if it ran.
+func (r *round) settle(ctx context.Context, op *operator, step string, settlements int64, flags ...string) []byte {
 	r.faultOrResolve.Lock()
 	defer r.faultOrResolve.Unlock()
 	if r.settlements.Load() != settlements {
-		return // what the run saw may be out of date
+		return nil // what the run saw may be out of date
 	}
 	defer r.settlements.Add(1)
 	flag := journal.Answer(r.t, r.host.Path(r.journal), step)
-	said, err := r.command(ctx, op, "resolve", flag).CombinedOutput()
+	said, err := r.command(ctx, op, append([]string{"resolve", flag}, flags...)...).CombinedOutput()
 	assert.NoError(r.t, err, "%s", said)
 	r.tally.add("resolve "+flag, 1)
+	return said
 }
 
 func (r *round) command(ctx context.Context, op *operator, args ...string) *exec.Cmd {

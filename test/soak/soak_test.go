@@ -44,11 +44,11 @@ func (t *tally) add(what string, count int) {
 	t.counts[what] += count
 }
 
-func newSite(t *testing.T, shell harness.Shell, counts *tally) *site {
+func newSite(t *testing.T, shell harness.Shell, operators int, counts *tally) *site {
 	s := &site{t: t, shared: harness.NewOperator(t), tally: counts}
 	s.shared.Binary, s.shared.Timeout, s.shared.SSH = lab.Sub(t), roundTimeout, "user = 'root'"
 	s.host = newMachine(t, s.shared, shell)
-	for range operatorsOnAHost {
+	for range operators {
 		s.operators = append(s.operators, &operator{links: []*harness.Relay{s.shared.Relay(s.host.Address, harness.Link{})}})
 	}
 	return s
@@ -70,22 +70,29 @@ func prepare(t *testing.T) (uint64, *tally) {
 	return seed, counts
 }
 
-func TestSoak(t *testing.T) {
+// onEachShell soaks a site of each shell, all at once.
+func onEachShell(t *testing.T, operators int, soak func(s *site, random *rand.Rand)) {
 	seed, counts := prepare(t)
 	var hosts sync.WaitGroup
 	for i, shell := range harness.Shells {
 		// Not t.Parallel, which would leave a host waiting on a machine with two cores.
 		hosts.Go(func() {
 			t.Run(string(shell), func(t *testing.T) {
-				s, random := newSite(t, shell, counts), rand.New(rand.NewPCG(seed, uint64(i)))
-				for number := 1; s.struck < faultsOnAHost && !t.Failed(); number++ {
-					r := s.newRound(number)
-					r.play(random, faultsOnAHost)
-					r.judge()
-				}
+				s := newSite(t, shell, operators, counts)
+				soak(s, rand.New(rand.NewPCG(seed, uint64(i))))
 				counts.add("faults", s.struck)
 			})
 		})
 	}
 	hosts.Wait()
+}
+
+func TestSoak(t *testing.T) {
+	onEachShell(t, operatorsOnAHost, func(s *site, random *rand.Rand) {
+		for number := 1; s.struck < faultsOnAHost && !s.t.Failed(); number++ {
+			r := s.newRound(number)
+			r.play(random, faultsOnAHost)
+			r.judge()
+		}
+	})
 }
