@@ -2,6 +2,7 @@ package soak
 
 import (
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -40,6 +41,13 @@ var faults = []fault[*round]{
 	}},
 	{"state_dir changed", func(r *round, _ *rand.Rand) bool { return r.moveLedger() }},
 }
+
+// A task's mark has a process of its own, apart from the runner of its steps.
+var taskFaults = append(slices.Clip(faults),
+	fault[*round]{"mark's process killed", func(r *round, random *rand.Rand) bool {
+		return r.host.killHolder(r.host.Read(r.ledger+"/rolling"), random)
+	}},
+)
 
 var fleetFaults = []fault[*fleetRound]{
 	{"operator killed", func(r *fleetRound, random *rand.Rand) bool { return pick(random, r.operators).kill() }},

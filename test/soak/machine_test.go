@@ -56,7 +56,12 @@ func (m *machine) lastTurn(ledger string) string {
 }
 
 func (m *machine) killRunner(ledger string, random *rand.Rand) bool {
-	words := strings.Fields(m.lastTurn(ledger))
+	return m.killHolder(m.lastTurn(ledger), random)
+}
+
+// killHolder kills the process that a turn or a mark names.
+func (m *machine) killHolder(record string, random *rand.Rand) bool {
+	words := strings.Fields(record)
 	return len(words) > 3 && m.kill(random, "process", words[2], words[3])
 }
 

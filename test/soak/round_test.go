@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sub/sub/test/internal/harness"
 	"github.com/sub/sub/test/internal/journal"
 )
 
@@ -178,19 +179,20 @@ func (r *round) moveLedger() bool {
 	return assert.Contains(r.t, string(said), "refused  moved")
 }
 
-// settle does as an operator would: it looks at the host, and says what it saw. It returns what resolve printed, if it ran.
-func (r *round) settle(ctx context.Context, op *operator, step string, settlements int64, flags ...string) []byte {
+// settle does as an operator would: it looks at the host, and says what it saw. It returns the report of resolve, if that ran.
+func (r *round) settle(ctx context.Context, op *operator, step string, settlements int64, flags ...string) (report harness.Report, ran bool) {
 	r.faultOrResolve.Lock()
 	defer r.faultOrResolve.Unlock()
 	if r.settlements.Load() != settlements {
-		return nil // what the run saw may be out of date
+		return report, false // what the run saw may be out of date
 	}
 	defer r.settlements.Add(1)
 	flag := journal.Answer(r.t, r.host.Path(r.journal), step)
-	said, err := r.command(ctx, op, append([]string{"resolve", flag}, flags...)...).CombinedOutput()
-	assert.NoError(r.t, err, "%s", said)
+	run := r.command(ctx, op, append([]string{"resolve", flag}, flags...)...)
+	report, ran = op.run(r.t, run)
+	assert.True(r.t, ran && run.ProcessState.Success(), "%s: %+v", run, report)
 	r.tally.add("resolve "+flag, 1)
-	return said
+	return report, ran
 }
 
 func (r *round) command(ctx context.Context, op *operator, args ...string) *exec.Cmd {

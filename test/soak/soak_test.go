@@ -71,10 +71,10 @@ func prepare(t *testing.T) (uint64, *tally) {
 }
 
 // onEachShell soaks a site of each shell, all at once.
-func onEachShell(t *testing.T, operators int, soak func(s *site, random *rand.Rand)) {
+func onEachShell(t *testing.T, shells []harness.Shell, operators int, soak func(s *site, random *rand.Rand)) {
 	seed, counts := prepare(t)
 	var hosts sync.WaitGroup
-	for i, shell := range harness.Shells {
+	for i, shell := range shells {
 		// Not t.Parallel, which would leave a host waiting on a machine with two cores.
 		hosts.Go(func() {
 			t.Run(string(shell), func(t *testing.T) {
@@ -88,7 +88,7 @@ func onEachShell(t *testing.T, operators int, soak func(s *site, random *rand.Ra
 }
 
 func TestSoak(t *testing.T) {
-	onEachShell(t, operatorsOnAHost, func(s *site, random *rand.Rand) {
+	onEachShell(t, harness.Shells, operatorsOnAHost, func(s *site, random *rand.Rand) {
 		for number := 1; s.struck < faultsOnAHost && !s.t.Failed(); number++ {
 			r := s.newRound(number)
 			r.play(random, faultsOnAHost)
