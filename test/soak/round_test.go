@@ -116,24 +116,29 @@ func (r *round) play(random *rand.Rand, quota int) {
 			built.Store(true)
 		})
 	}
-	r.strike(faults, random, quota, &built)
+	for !built.Load() && r.struck < quota {
+		r.awaitWriting()
+		r.strike(faults, random, &built)
+	}
 	racing.Wait()
 	require.NoError(r.t, ctx.Err(), "the host was never built:\n%s", r.read())
 }
 
-// strike deals faults until the site has had its quota, or the round is over.
-func (r *round) strike(faults []fault[*round], random *rand.Rand, quota int, over *atomic.Bool) {
-	for !over.Load() && r.struck < quota {
-		fault := pick(random, faults)
-		// Most faults should fall on a ledger that is being written, not on a login.
-		for before, wait := r.host.lastTurn(r.ledgerAtWork()), 0; wait < 100 && r.host.lastTurn(r.ledgerAtWork()) == before; wait++ {
-			time.Sleep(5 * time.Millisecond)
-		}
-		time.Sleep(time.Duration(random.IntN(80)) * time.Millisecond)
-		if fault.tryOn(r, random, &r.faultOrResolve, over) {
-			r.struck++
-			r.tally.add(fault.name, 1)
-		}
+// awaitWriting waits a while for a ledger to be written. Most faults should fall on that, not on a login.
+func (r *round) awaitWriting() {
+	turn := func() string { return r.host.lastTurn(r.ledgerAtWork()) }
+	for before, wait := turn(), 0; wait < 100 && turn() == before; wait++ {
+		time.Sleep(5 * time.Millisecond)
+	}
+}
+
+// strike tries one of the faults, after a moment.
+func (r *round) strike(faults []fault[*round], random *rand.Rand, over *atomic.Bool) {
+	fault := pick(random, faults)
+	time.Sleep(time.Duration(random.IntN(80)) * time.Millisecond)
+	if fault.tryOn(r, random, &r.faultOrResolve, over) {
+		r.struck++
+		r.tally.add(fault.name, 1)
 	}
 }
 

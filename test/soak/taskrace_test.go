@@ -61,15 +61,25 @@ func (r *taskRound) play(random *rand.Rand) {
 			r.rebootIfAsked()
 		}
 	})
-	// A few faults follow each entry in the journal, so that they fall all through the round.
-	for seen := r.read(); !over.Load() && r.struck < faultsOnTasks; time.Sleep(5 * time.Millisecond) {
-		if r.read() != seen {
-			r.strike(taskFaults, random, min(r.struck+random.IntN(4), faultsOnTasks), &over)
-			seen = r.read()
-		}
-	}
+	r.strikeInBursts(random, &over)
 	all.Wait()
 	require.NoError(r.t, ctx.Err(), "the jobs were never done:\n%s", r.read())
+}
+
+// strikeInBursts has a few faults follow each entry in the journal, so that they
+// fall all through the round. The first is likely to meet a step.
+func (r *taskRound) strikeInBursts(random *rand.Rand, over *atomic.Bool) {
+	for seen := r.read(); !over.Load(); time.Sleep(5 * time.Millisecond) {
+		if r.read() == seen {
+			continue
+		}
+		for left := random.IntN(4); left > 0 && r.struck < faultsOnTasks; left-- {
+			if r.strike(taskFaults, random, over); left > 1 {
+				r.awaitWriting()
+			}
+		}
+		seen = r.read()
+	}
 }
 
 func (r *taskRound) rebootIfAsked() {
