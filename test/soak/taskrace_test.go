@@ -149,9 +149,10 @@ func (r *taskRound) ask(ctx context.Context, op *operator, asked request) (host 
 func (r *taskRound) check(asked request, host harness.HostReport, succeeded bool, before journal.Journal) {
 	recorded := r.read()
 	assert.Contains(r.t, []string{"", "interrupted", "busy", "unfinished"}, host.Reason, "%s: %+v", asked.args, host)
-	if host.Status == "refused" {
+	switch host.Status {
+	case "refused":
 		r.tally.add("refused as "+host.Reason, 1)
-	} else if host.Status == "failed" {
+	case "failed":
 		assert.Regexp(r.t, `step s3 exited with status 1\b`, host.Error, "only the steps that are meant to may fail: %s: %+v", asked.args, host)
 	}
 	claimed := host.StepsThat("ran", "done")
