@@ -35,3 +35,13 @@ func (l *Ledger) HasBegunOnce(step string) bool {
 	}
 	return l.Turn.Open != nil && l.Turn.Open.Step == step && !l.Turn.Open.Lock.Repeatable
 }
+
+// IsUnrelatedTo reports whether two ledgers are plainly those of two files: each has locks, and no step is in both.
+func (l *Ledger) IsUnrelatedTo(other *Ledger) bool {
+	for name := range l.Locks {
+		if _, shared := other.Locks[name]; shared {
+			return false
+		}
+	}
+	return len(l.Locks) > 0 && len(other.Locks) > 0
+}

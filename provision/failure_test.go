@@ -28,6 +28,9 @@ func (f fixedLogs) LogEnd(string) mask.Quote                        { return mas
 func (f fixedLogs) WhyFailed(string) runner.Why                     { return f.why }
 func (f fixedLogs) CopyLog(string, *runner.LogCursor) (bool, error) { return true, f.copyErr }
 
+func (fixedLogs) FindLog(string, lockfile.Task) (lockfile.Task, error) { return lockfile.Task{}, nil }
+func (fixedLogs) EnterTask(lockfile.Task, string)                      {}
+
 func withLogs(engine *Engine, logs fixedLogs) *Engine {
 	dial := engine.login(nil, Spec{})
 	logInWith(engine, func(ctx context.Context, target remote.Target) (_ hostRunner, err error) {

@@ -214,3 +214,38 @@ func TestADamagedIDStopsOnlyItself(t *testing.T) {
 	s.Sub(0, patch("b")...)
 	assert.Equal(t, "one two one two", s.ran())
 }
+
+func TestAnIDIsNotRepeatedAfterItsLedgerIsLeftBehind(t *testing.T) {
+	s := newPatching(t, 1, "")
+	s.Sub(0, patch("a")...)
+	s.Edit("sub.toml", "'~/.sub'", "'~/elsewhere'")
+	s.Sub(0, "adopt", "--force")
+	assert.Equal(t, "refused:moved", s.Statuses(1, patch("a")...))
+	require.NoError(t, os.Rename(s.hosts[0].Path(".sub/tasks"), s.hosts[0].Path("elsewhere/tasks")))
+	assert.Equal(t, "ok", s.Statuses(0, patch("a")...))
+	assert.Equal(t, "changed", s.Statuses(0, patch("b")...))
+
+	s.Write("other.toml", strings.NewReplacer("'~/elsewhere'", "'~/.sub'\nlayer = 'l'", "'one', cmd = 'echo own'", "'other', cmd = 'true'").Replace(s.Read("sub.toml")))
+	s.Sub(0, "provision", "-f", "other.toml")
+	assert.Equal(t, "changed", s.Statuses(0, patch("b", "-f", "other.toml")...), "another file's task of that name is not this one")
+}
+
+func TestAnOrderReadsCellsAsWhenDoes(t *testing.T) {
+	s := newPatching(t, 3, "")
+	s.Edit("sub.toml", "[task.patch]", "[task.patch]\norder = 'host.vars.id'")
+	table := s.Read("sub.csv")
+	for cells, want := range map[[3]string][]int{{"TRUE", "0", "no"}: {3, 1, 2}, {"10", "1", "9"}: {3, 1, 2}} {
+		s.Write("sub.csv", strings.NewReplacer(",1\n", ","+cells[0]+"\n", ",2\n", ","+cells[1]+"\n", ",3\n", ","+cells[2]+"\n").Replace(table))
+		assert.Equal(t, want, lists.Map(s.Report(0, patch("a", "--dry-run")...).Hosts, func(host harness.HostReport) int { return host.Batch }), cells)
+	}
+	s.Edit("sub.toml", "'host.vars.id'", "'1 % (int(host.vars.id) * 0)'")
+	assert.Contains(t, s.Sub(1, patch("a", "--limit", "h1")...), "sub query --limit h1")
+}
+
+func TestAnotherLayersHintKeepsTheVars(t *testing.T) {
+	s := newEstate(t)
+	s.append("db.toml", "[vars]\nv = 1\n[[task.t.cmds]]\nname = 't'\ncmd = 'test $v = 1'")
+	s.Sub(0, "provision")
+	s.Sub(1, "run", "t", "--id", "a", "-f", "db.toml", "--var", "v=2")
+	assert.Contains(t, s.Report(1, "provision", "--var", "v=2").Files[0].Hosts[2].Hints[0], "sub run t --id a -f db.toml --var v=2 --limit h3")
+}

@@ -21,11 +21,18 @@ func (c Condition) Places(all, hosts []inventory.Host, said map[string]query.Ans
 	places, values := make([]provision.Place, len(hosts)), make([]any, len(hosts))
 	var valued []int
 	for i, host := range hosts {
-		result, err := c.Value(all, positions[host.Name], said)
-		if err == nil {
-			values[i], err = orderable(result)
+		values[i], places[i].Err = c.Value(all, positions[host.Name], said)
+	}
+	amongBooleans := slices.ContainsFunc(values, func(each any) bool {
+		read, _ := orderable(each, false)
+		_, isBoolean := read.(bool)
+		return isBoolean
+	})
+	for i := range places {
+		if places[i].Err == nil {
+			values[i], places[i].Err = orderable(values[i], amongBooleans)
 		}
-		if places[i].Err = c.concealed(err, said); err == nil {
+		if places[i].Err = c.concealed(places[i].Err, said); places[i].Err == nil {
 			valued = append(valued, i)
 		}
 	}
@@ -45,12 +52,13 @@ func (c Condition) Places(all, hosts []inventory.Host, said map[string]query.Ans
 	return places
 }
 
-// orderable reads a cell as the number or the boolean that it spells.
-func orderable(result any) (any, error) {
+// orderable reads a cell as the number or the boolean that it spells. Among booleans, 0 and 1 are such too.
+func orderable(result any, amongBooleans bool) (any, error) {
 	text, isCell := result.(value.Text)
-	if number, spells := value.SpeltNumber(string(text)); isCell && spells && !value.MayBeVersion(string(text)) {
+	truth, isTruth := value.SpeltBoolean(string(text))
+	if number, spells := value.SpeltNumber(string(text)); isCell && spells && !value.MayBeVersion(string(text)) && (!isTruth || !amongBooleans) {
 		return number, nil
-	} else if truth, spells := value.SpeltBoolean(string(text)); isCell && spells {
+	} else if isCell && isTruth {
 		return truth, nil
 	} else if result == nil || isCell && text == "" {
 		return nil, errors.New("it has no value here; give the host one, or write a default with ??")

@@ -145,6 +145,9 @@ func (w Writer) refusal(r advice.Remedy) []string {
 		}
 		return []string{catchUp, "or, if it has that step's effect all the same, name it: " + w.command("adopt"+w.Adoption.String(), r.Hosts)}
 	case advice.MoveLedger:
+		if !w.Steps.Task.IsZero() {
+			return []string{"move the tasks/ of that ledger into the new one, on the host; or, if the steps are to run again: " + w.allowing(lockfile.Moved, r.Hosts)}
+		}
 		return []string{
 			"move that ledger on the host, without its layers/ unless those move too; or write its whole path as state_dir; or undo the change of state_dir, layer, sudo or user",
 			"or, if the steps are to run again, in a ledger of their own: " + w.allowing(lockfile.Moved, r.Hosts),
@@ -194,6 +197,9 @@ func (w Writer) cluster(r advice.Remedy) []string {
 	case advice.ReachOrLeaveOut:
 		return []string{"see to " + r.OtherHost + ", then: " + w.Again(), "or, if the step has not broken it: " + w.Again() + option.Limit.With("!"+w.outerName(r.OtherHost))}
 	case advice.FixExpression:
+		if r.Step == "" && !w.Steps.Task.IsZero() {
+			return []string{"see what the order reads: " + w.harmlessCommand("query", nil), "fix the order or the hosts, then: " + w.Again()}
+		}
 		return []string{"see what the step reads: " + w.command("query", nil), "fix the step or the hosts, then: " + w.Again()}
 	case advice.SettleLostAttempt: // to settle it on one host settles it everywhere
 		return []string{

@@ -11,8 +11,8 @@ func (w Writer) task(r advice.Remedy) []string {
 	switch r.Action {
 	case advice.FinishTask:
 		finish := Steps{Task: r.Task}.command()
-		if r.File != "" { // another layer's, for which this run's flags mean nothing
-			return []string{"to finish it: sub " + finish + option.File.With(r.File) + option.Limit.With(strings.Join(r.Hosts, ","))}
+		if r.File != "" { // another layer's, which gets only this run's vars
+			return []string{"to finish it: sub " + finish + option.File.With(r.File) + w.vars + option.Limit.With(strings.Join(r.Hosts, ","))}
 		}
 		w.Marked = nil
 		return []string{"to finish it, unless a run is doing so: " + w.command(finish, r.Hosts)}

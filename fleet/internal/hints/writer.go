@@ -64,7 +64,7 @@ type Writer struct {
 	Adoption Adoption
 	Layers
 
-	flags, choice string
+	flags, vars, choice string
 }
 
 // Unfinished is a host with work left.
@@ -115,8 +115,9 @@ func New(run Invocation, holdsSecret func(string) bool) Writer {
 			flags += option.Var.With(name + "=" + run.Vars[name])
 		}
 	}
+	vars := strings.TrimPrefix(flags, option.File.With(run.Files...))
 	flags += option.Hosts.With(run.HostPatterns...) + option.AskSudoPassword.If(run.AskSudoPassword)
-	return Writer{flags: flags, choice: option.Limit.With(run.Limit...) + option.Where.With(run.Where...)}
+	return Writer{flags: flags, vars: vars, choice: option.Limit.With(run.Limit...) + option.Where.With(run.Where...)}
 }
 
 // Again returns the command that goes on with this run.

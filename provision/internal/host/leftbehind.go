@@ -15,8 +15,10 @@ import (
 // FindLeftBehind sets the LeftBehind of a ledger without locks, if the program's steps have run in another
 // on its host. It is given the way to read those.
 func FindLeftBehind(ledger runner.Ledger, p *program.Program, readIn func(dir string) (runner.Ledger, error)) error {
-	if ledger.Outer != nil || ledger.Generation != "" && ledger.Generation != p.Spec.Generation {
+	if ledger.Generation != "" && ledger.Generation != p.Spec.Generation {
 		return nil
+	} else if ledger.Outer != nil {
+		return findTaskLeftBehind(ledger, p, readIn)
 	}
 	dirs := ledger.Others[p.Spec.Generation]
 	if len(ledger.Locks) == 0 { // it may have been moved along with a role's
@@ -31,6 +33,27 @@ func FindLeftBehind(ledger runner.Ledger, p *program.Program, readIn func(dir st
 			return err
 		}
 		if found := (lockfile.LeftBehind{Dir: dir, Ledger: other.Ledger}); found.Rivals(p.Spec.Generation, p.Identities()) {
+			ledger.LeftBehind = &found
+			break
+		}
+	}
+	return nil
+}
+
+// findTaskLeftBehind is for a file whose new ledger has been adopted, which brings no id along.
+func findTaskLeftBehind(ledger runner.Ledger, p *program.Program, readIn func(dir string) (runner.Ledger, error)) error {
+	for _, dir := range ledger.Others[ledger.Generation] {
+		other, err := readIn(dir)
+		if err != nil {
+			return err
+		} else if other.IsUnrelatedTo(ledger.Outer) {
+			continue
+		}
+		dir += "/" + p.Spec.Task.Folder()
+		if other, err = readIn(dir); err != nil {
+			return err
+		}
+		if found := (lockfile.LeftBehind{Dir: dir, Ledger: other.Ledger}); !found.Closed() && found.Rivals(other.Generation, p.Identities()) {
 			ledger.LeftBehind = &found
 			break
 		}

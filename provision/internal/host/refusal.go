@@ -41,7 +41,11 @@ func explainRefusal(host ledgerReader, compiled *program.Program, state Reading,
 	case lockfile.Damaged:
 		return explainDamage(host, compiled, state)
 	case lockfile.Moved:
-		problem.Message = describeLeftBehind(*state.LeftBehind, compiled.Spec.StateDir)
+		dir := compiled.Spec.StateDir
+		if state.Outer != nil {
+			dir += "/" + compiled.Spec.Task.Folder()
+		}
+		problem.Message = describeLeftBehind(*state.LeftBehind, dir)
 	case lockfile.Busy:
 		problem.Message = fmt.Sprintf("%s has been rolling out to this host since %s", state.Mark.Operator, outcome.Clock(state.Mark.Since))
 	case lockfile.Interrupted:

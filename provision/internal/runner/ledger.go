@@ -34,7 +34,7 @@ func (r *Runner) ReadLedger() (Ledger, error) {
 	if err != nil {
 		return Ledger{}, err
 	}
-	r.lastTurn, own.Ledger, own.Others = own.Turn.Number, own.Within(outer.Ledger, r.task), nil
+	r.lastTurn, own.Ledger = own.Turn.Number, own.Within(outer.Ledger, r.task)
 	return own, nil
 }
 

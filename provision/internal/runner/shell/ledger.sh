@@ -223,9 +223,10 @@ survey() {
 		done
 		[ "$turn_alive" != unread ] || set -- "turns/$last" "$@"
 	fi
-	[ $v_locks != 0 ] || [ -n "$tasks" ] || find_others
+	[ $v_locks != 0 ] || find_others
 	find_layer_task
-	printf '%s\n' "$turn_lines" "==> <==" "$@" "==> <==$nl$ledger$others$nl==> <==$nl$layer_task"
+	v_name=${tasks%/*}
+	printf '%s\n' "$turn_lines" "==> <==" "$@" "==> <==$nl${v_name:-$ledger}$others$nl==> <==$nl$layer_task"
 	say names
 	[ $# = 0 ] || tail -n 64 /dev/null "$@" 2>/dev/null
 	[ ! -e "$ledger/turns/$((last + 1))" ] || overtaken=1
