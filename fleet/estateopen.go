@@ -218,6 +218,13 @@ func (m *member) addToHints(writer *hints.Writer, c *call) {
 		run.Files = f.given
 	}
 	writer.Estate = new(c.newHintWriter(run))
+	writer.Sibling = func(path string) hints.Writer {
+		own := hints.Invocation{Vars: run.Vars}
+		if i := slices.IndexFunc(f.members, func(other *member) bool { return other.Config.Path == path }); i >= 0 {
+			own.Vars = f.members[i].vars
+		}
+		return c.newHintWriter(own)
+	}
 	writer.Added, writer.Targets = map[string]bool{}, map[string]remote.Target{}
 	for _, host := range m.chosen.hosts {
 		writer.Added[host.Name], writer.Targets[host.Name] = !m.Lists(host.Name), c.dialer.Spelt(host.Target)

@@ -12,6 +12,9 @@ func (w Writer) task(r advice.Remedy) []string {
 	case advice.FinishTask:
 		finish := Steps{Task: r.Task}.command()
 		if r.File != "" { // another layer's, which gets only this run's vars
+			if w.Estate != nil {
+				w.vars = w.Sibling(r.File).vars
+			}
 			return []string{"to finish it: sub " + finish + option.File.With(r.File) + w.vars + option.Limit.With(strings.Join(r.Hosts, ","))}
 		}
 		w.Marked = nil

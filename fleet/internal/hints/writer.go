@@ -98,6 +98,8 @@ type Layers struct {
 	Outer      *Writer
 	OuterNames map[string]string
 	Chosen     []string
+	// Sibling is set in an estate. It returns a Writer with the vars that the file at a path takes.
+	Sibling func(path string) Writer
 	// InOuterBatches is whether it runs within that file's rollout.
 	InOuterBatches bool
 	// Estate is set where the file is one of an estate's. The commands that take one are given it.
