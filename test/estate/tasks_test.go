@@ -247,5 +247,5 @@ func TestAnotherLayersHintKeepsTheVars(t *testing.T) {
 	s.append("db.toml", "[vars]\nv = 1\n[[task.t.cmds]]\nname = 't'\ncmd = 'test $v = 1'")
 	s.Sub(0, "provision")
 	s.Sub(1, "run", "t", "--id", "a", "-f", "db.toml", "--var", "v=2")
-	assert.Contains(t, s.Report(1, "provision", "--var", "v=2").Files[0].Hosts[2].Hints[0], "sub run t --id a -f db.toml --var v=2 --limit h3")
+	assert.Contains(t, s.Report(1, "provision", "--var", "v=2").Files[0].Hosts[2].Hints[0], "sub run t --id a -f db.toml --var 'v=2' --limit h3")
 }
