@@ -79,8 +79,22 @@ linters:
             - github.com/sub/sub/lockfile
             - github.com/sub/sub/remote
             - github.com/sub/sub/internal/
-        fleet-above-config:
-          files: ["${config-path}/fleet/internal/git/**", "${config-path}/fleet/internal/estate/**", "${config-path}/fleet/internal/sample/**", "!$test"]
+        fleet-estate:
+          files: ["${config-path}/fleet/internal/estate/**", "${config-path}/fleet/internal/sample/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/fleet/internal/estate
+            - github.com/sub/sub/fleet/internal/choose
+            - github.com/sub/sub/fleet/internal/config
+            - github.com/sub/sub/provision
+            - github.com/sub/sub/query
+            - github.com/sub/sub/inventory
+            - github.com/sub/sub/lockfile
+            - github.com/sub/sub/remote
+            - github.com/sub/sub/internal/
+        fleet-git:
+          files: ["${config-path}/fleet/internal/git/**", "!$test"]
           list-mode: lax
           deny: *upward
           allow:

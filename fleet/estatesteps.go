@@ -11,6 +11,7 @@ import (
 	"github.com/sub/sub/fleet/internal/estate"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/option"
+	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/internal/suggest"
 	"github.com/sub/sub/inventory"
@@ -265,7 +266,7 @@ func (r *estateRun) provision(ctx context.Context, m *member) error {
 			}
 		}
 	}
-	if r.halt != "" || c.stopped() || ctx.Err() != nil {
+	if r.halt != "" || c.stopped() || parallel.Closed(ctx.Done()) {
 		return nil
 	}
 	err := r.runFile(ctx, m, hosts)

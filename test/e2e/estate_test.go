@@ -44,8 +44,8 @@ func TestEstate(t *testing.T) {
 			return slices.Equal(want, slices.Compact(slices.Sorted(slices.Values(servers))))
 		})
 	}
-	onWeb := func(host, command string) string {
-		return e.Sub(0, "exec", "-f", "roles/web.toml", "--limit", host, "--sudo", "--", command)
+	onWeb := func(host, command string) {
+		e.Sub(0, "exec", "-f", "roles/web.toml", "--limit", host, "--sudo", "--", command)
 	}
 
 	list("roles/balancer.csv", balancer)

@@ -214,7 +214,7 @@ func Summarize(result provision.Result) string {
 	case unmet != nil:
 		parts = append(parts, unmet.Error())
 	case problem != nil && problem.Fault == provision.TaskUnfinished:
-		parts = append(parts, string(result.Reason)+": "+problem.Task.Task.String())
+		parts = append(parts, string(result.Reason)+": "+problem.Task.String())
 	case result.Reason == lockfile.OtherGeneration:
 		parts = append(parts, "other-generation: "+result.Generation)
 	case result.Reason == lockfile.Unclaimed:

@@ -61,10 +61,10 @@ func cellOf(file *fleet.Report, result provision.Result) *statuspage.Cell {
 		cell.Warnings = append(cell.Warnings, warning)
 	}
 	for _, step := range result.Steps {
-		switch {
-		case step.Status == provision.StepDone:
+		switch step.Status {
+		case provision.StepDone:
 			cell.Done = append(cell.Done, step.Name)
-		case step.Status == provision.StepSkipped:
+		case provision.StepSkipped:
 			cell.Skipped = append(cell.Skipped, step.Name)
 		default:
 			cell.Open = append(cell.Open, stepOf(result.Host, step))

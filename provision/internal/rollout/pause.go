@@ -15,6 +15,9 @@ func (o *Rollout) pause(ctx context.Context, batch []*entry) {
 	if o.Policy.Pause == 0 || len(changed) == 0 {
 		return
 	}
+	for _, e := range changed {
+		o.Host.Operator.Notify(e.result.Host, "back in service")
+	}
 	o.Host.Operator.Raise(outcome.Event{Kind: outcome.Pausing, Text: fmt.Sprintf("pausing for %s before the next batch", o.Policy.Pause)})
 	untilStopped, cancel := o.Host.Operator.UntilStopped(ctx)
 	defer cancel()
