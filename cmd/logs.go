@@ -25,6 +25,11 @@ func (c *cli) newLogs() *cobra.Command {
 	}
 	command.Flags().BoolVar(&options.Reveal, "reveal", false, "show a log that may hold secrets which cannot be masked, as after a rotation")
 	c.addTaskFlags(command, &options.Task)
+	addRequiredFlag(command, &options.Required)
 	c.addHostFlags(command)
 	return command
+}
+
+func addRequiredFlag(command *cobra.Command, path *string) {
+	command.Flags().Func("required", "the steps of this required `FILE`, on the hosts of the one that requires it", required(path))
 }

@@ -9,13 +9,12 @@ import (
 
 	"github.com/sub/sub/cmd/internal/app"
 	"github.com/sub/sub/fleet"
-	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 )
 
 func (c *cli) newResolve() *cobra.Command {
 	var retry, done, stop bool
-	var task lockfile.Task
+	var options fleet.ResolveOptions
 	command := &cobra.Command{
 		Use: "resolve --retry|--done|--stop", GroupID: upkeep, Args: cobra.NoArgs,
 		Short: "Settle an interrupted step, or stop a running one",
@@ -31,19 +30,20 @@ sub never guesses: look at the host, and say which with resolve.`,
 			return nil
 		},
 		RunE: c.runs(func(ctx context.Context, a *app.App, _ []string) error {
-			switch {
+			switch options.Resolution = provision.Stop; {
 			case retry:
-				return a.Resolve(ctx, fleet.ResolveOptions{Resolution: provision.Retry, Task: task})
+				options.Resolution = provision.Retry
 			case done:
-				return a.Resolve(ctx, fleet.ResolveOptions{Resolution: provision.Done, Task: task})
+				options.Resolution = provision.Done
 			}
-			return a.Resolve(ctx, fleet.ResolveOptions{Resolution: provision.Stop, Task: task})
+			return a.Resolve(ctx, options)
 		}),
 	}
 	command.Flags().BoolVar(&retry, "retry", false, "let the next run try the step again")
 	command.Flags().BoolVar(&done, "done", false, "lock the step as it was begun")
 	command.Flags().BoolVar(&stop, "stop", false, "end the step that is running, which is then interrupted")
-	c.addTaskFlags(command, &task)
+	c.addTaskFlags(command, &options.Task)
+	addRequiredFlag(command, &options.Required)
 	c.addHostFlags(command)
 	return command
 }

@@ -37,7 +37,15 @@ func operate[Report any](ctx context.Context, f *Fleet, operation Operation, wor
 	}
 	ctx, cancel := parallel.Until(ctx, f.lifetime.Done(), errClosed)
 	defer cancel()
-	c := &call{openFile: f.own.viewFor(operation), selection: f.chosen, noSecrets: f.own.file.forgoesSecrets(operation)}
+	c := &call{openFile: f.own, selection: f.chosen, noSecrets: f.own.file.forgoesSecrets(operation)}
+	if about, ok := operation.(interface{ required() string }); ok {
+		part, err := c.inRequired(ctx, about.required())
+		if err != nil {
+			return nil, c.verdict(ctx, err)
+		}
+		c = part
+	}
+	c.openFile = c.viewFor(operation)
 	if err := cmp.Or(ctx.Err(), operation.check(c.openFile), c.checkManages(operation)); err != nil {
 		return nil, c.verdict(ctx, err)
 	} else if err := c.readSecrets(ctx, operation.secrecy(), lastStep(operation)); err != nil {

@@ -63,6 +63,8 @@ type selection struct {
 	// dropped are those that would be among them, had a filter not found them down.
 	dropped      []inventory.Host
 	limit, where []string
+	// passedOver are those within the limit that facts have ruled out.
+	passedOver []inventory.Host
 	// patterns are the items of the limit that was given.
 	patterns []string
 }
@@ -80,7 +82,7 @@ func (c *call) choose(ctx context.Context, wanted choice) (err error) {
 	if c.hosts = managed(c.hosts); len(c.hosts) == 0 && len(wanted.patterns) > 0 {
 		return limitError(errOnlyUnmanaged)
 	}
-	byFacts := false
+	byFacts, limited := false, slices.Clone(c.hosts)
 	for _, condition := range wanted.conditions {
 		asked, err := c.narrow(ctx, condition)
 		if err != nil {
@@ -90,6 +92,8 @@ func (c *call) choose(ctx context.Context, wanted choice) (err error) {
 	}
 	if byFacts { // which a run may change
 		c.limit, c.where = []string{strings.Join(namesOf(c.hosts), ",")}, nil
+		isChosen := choose.Among(c.hosts)
+		c.passedOver = slices.DeleteFunc(limited, func(host inventory.Host) bool { return isChosen(host.Name) })
 	}
 	return nil
 }

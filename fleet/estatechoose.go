@@ -76,12 +76,12 @@ func (f *Fleets) chosenServers() (servers []namedServer) {
 	return servers
 }
 
-// narrow has each server judged once: by the last of its files that has the facts which the
+// narrow has each server judged once: by the first of judges that has the facts which the
 // condition reads, and if one has its vars and groups too, by that. It reports whether facts were asked for.
 func (f *Fleets) narrow(ctx context.Context, source string) (byFacts bool, err error) {
 	verdicts := map[estate.Server]bool{}
 	for _, knowsNames := range []bool{true, false} {
-		for _, m := range slices.Backward(f.members) {
+		for _, m := range f.judges() {
 			conditions, unfit := m.file.file.conditions([]string{source})
 			if unfit != nil || knowsNames && conditions[0].CheckNames(m.ownNames) != nil {
 				continue
@@ -107,6 +107,19 @@ func (f *Fleets) narrow(ctx context.Context, source string) (byFacts bool, err e
 		return false, fmt.Errorf("%s: %w %s", option.Where, choose.ErrNoMatch, strings.TrimSpace(source))
 	}
 	return byFacts, nil
+}
+
+// judges returns the files from the last to the first, but those that keep a host's main ledger before any other.
+func (f *Fleets) judges() []*member {
+	var roles, others []*member
+	for _, m := range slices.Backward(f.members) {
+		if m.Config.Provision != nil && m.Config.Layer() == "" {
+			roles = append(roles, m)
+		} else {
+			others = append(others, m)
+		}
+	}
+	return append(roles, others...)
 }
 
 // judge adds a verdict for each of the member's chosen servers that has none.

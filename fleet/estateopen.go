@@ -13,6 +13,7 @@ import (
 	"github.com/sub/sub/fleet/internal/estate"
 	"github.com/sub/sub/fleet/internal/hints"
 	"github.com/sub/sub/internal/expr"
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/remote"
@@ -38,7 +39,7 @@ type member struct {
 	fleets *Fleets
 	file   *openFile
 	chosen selection
-	// vars are those of LoadOptions.Vars that the file would take alone, and ownNames the vars and groups that it has itself.
+	// vars are those of LoadOptions.Vars that the file would take alone, and ownNames the vars and groups of the hosts that it manages.
 	vars     map[string]string
 	ownNames *value.Names
 }
@@ -130,7 +131,7 @@ func (f *Fleets) relate() error {
 		for _, role := range m.Roles {
 			m.file.addSecretVars(roles[role].file.secretVars...)
 		}
-		m.ownNames = knownNames(m.file.scope, m.file.scope.Apply(m.Hosts))
+		m.ownNames = knownNames(m.file.scope, m.file.scope.Apply(managed(m.Hosts)))
 		names.Join(m.file.found.Names)
 		m.file.found = &inventory.Inventory{Hosts: m.Hosts, ProbedOut: m.Dropped, Filters: m.file.found.Filters, Names: names}
 		m.file.admit(m.Hosts)
@@ -218,17 +219,42 @@ func (m *member) addToHints(writer *hints.Writer, c *call) {
 		run.Files = f.given
 	}
 	writer.Estate = new(c.newHintWriter(run))
-	writer.Sibling = func(path string) hints.Writer {
-		own := hints.Invocation{Vars: run.Vars}
-		if i := slices.IndexFunc(f.members, func(other *member) bool { return other.Config.Path == path }); i >= 0 {
-			own.Vars = f.members[i].vars
+	writer.Sibling = func(path string, hosts []string) (hints.Writer, []string) {
+		i := slices.IndexFunc(f.members, func(other *member) bool { return other.Config.Path == path })
+		if i < 0 {
+			return *writer.Estate, hosts
 		}
-		return c.newHintWriter(own)
+		return f.members[i].bareHints(c), lists.Map(hosts, func(name string) string { return cmp.Or(f.members[i].Name(m.Server(name)), name) })
 	}
+	writer.Roles = m.rolesInHints(c)
 	writer.Added, writer.Targets = map[string]bool{}, map[string]remote.Target{}
 	for _, host := range m.chosen.hosts {
 		writer.Added[host.Name], writer.Targets[host.Name] = !m.Lists(host.Name), c.dialer.Spelt(host.Target)
 	}
+}
+
+// bareHints returns a Writer that knows only the flags which the file takes alone.
+func (m *member) bareHints(c *call) hints.Writer {
+	run := m.file.invocation()
+	run.Vars, run.HostPatterns = m.vars, m.fleets.options.HostPatterns
+	return c.newHintWriter(run)
+}
+
+// rolesInHints says, for a file without hosts or a login, which role has each of its hosts.
+func (m *member) rolesInHints(c *call) map[string]hints.Role {
+	roles := map[string]hints.Role{}
+	for _, role := range m.fleets.members {
+		if !m.Config.Bare() || !slices.Contains(m.Roles, role.Member) {
+			continue
+		}
+		writer := role.bareHints(c)
+		for _, host := range m.chosen.hosts {
+			if name := role.Name(m.Server(host.Name)); role.Lists(name) {
+				roles[host.Name] = writer.AsRole(m.Config.Path, name)
+			}
+		}
+	}
+	return roles
 }
 
 // Close is as for a Fleet.

@@ -104,7 +104,9 @@ func (o HistoryOptions) warnOfUnknown(warn func(string), files []*File, reports 
 	case o.Step != "" && !slices.Contains(steps, o.Step):
 		warn(fmt.Sprintf("neither the file nor any host knows a step %q%s", o.Step, suggest.Hint(o.Step, steps)))
 	case o.Task.Name != "" && !slices.Contains(tasks, o.Task.Name):
-		warn(fmt.Sprintf("neither the file nor any host knows a task %q%s", o.Task.Name, suggest.Hint(o.Task.Name, tasks)))
+		warn(fmt.Sprintf("neither the file nor any host knows a task %q%s", o.Task.Name, suggest.Hint(o.Task.Name, slices.Compact(slices.Sorted(slices.Values(tasks))))))
+	case o.Task.ID != "" && o.Step == "":
+		warn(fmt.Sprintf("no host has had a run with the id %q", o.Task.ID))
 	}
 }
 

@@ -56,7 +56,7 @@ func (c *call) runAfter(ctx context.Context, parts []*requiredPart, options Step
 	c.joint = &jointRun{Run: joint.New(c.file.config, files, planning), hints: c.hintWriter(), steps: options, work: work}
 	c.joint.Separately = c.member != nil
 	for _, part := range parts {
-		part.joint, part.announced = c.joint, c.announced
+		part.joint, part.announced = c.joint, c.announced && c.member == nil // in an estate, it has been
 	}
 	if err := c.joint.Begin(ctx, c.batchSizes(options)); err != nil {
 		return nil, nil, err

@@ -23,9 +23,13 @@ type LogsOptions struct {
 	Step string
 	// Task narrows the choice to a task's steps, by either of its fields. Otherwise the latest counts, a task's or not.
 	Task lockfile.Task
+	// Required, if set, is the path of a file that this one requires. The step is then that file's, on this one's hosts.
+	Required string
 	// Reveal shows a log that may hold secrets which cannot be masked, as after a rotation. Those that can still are.
 	Reveal bool
 }
+
+func (o LogsOptions) required() string { return o.Required }
 
 // A log may hold any secret, so none may be missing.
 func (o LogsOptions) secrecy() secrecy {

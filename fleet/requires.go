@@ -3,13 +3,15 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 	"reflect"
 	"slices"
 
 	"github.com/sub/sub/fleet/internal/choose"
-	"github.com/sub/sub/fleet/internal/config"
 	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/internal/suggest"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
 	"github.com/sub/sub/remote"
@@ -38,15 +40,19 @@ func (f *openFile) reachRequired() error {
 
 // requirements returns what a host must have before this file's steps.
 func (c *call) requirements() (requirements []provision.Requirement, err error) {
-	login := func(file *config.File) remote.Flags { return file.ProvisionFlags.Then(file.SSH.Flags) }
+	own := c.file.config
 	for _, required := range c.required {
 		file := required.file.config
 		requirement := provision.Requirement{Required: provision.Required{Name: file.Path}}
 		if requirement.Program, err = required.program(programKind{requirement: true}); err != nil {
 			return nil, err
 		}
-		if !reflect.DeepEqual(login(file), login(c.file.config)) || file.Provision.Sudo != c.file.config.Provision.Sudo {
-			requirement.Dialer = required.dialer.With(file.ProvisionFlags)
+		ssh, dialer := file.SSH, required.dialer
+		if file.BorrowsLogin() {
+			ssh, dialer = own.SSH, c.dialer
+		}
+		if !reflect.DeepEqual(file.ProvisionFlags.Then(ssh.Flags), own.ProvisionFlags.Then(own.SSH.Flags)) || file.Provision.Sudo != own.Provision.Sudo {
+			requirement.Dialer = dialer.With(file.ProvisionFlags)
 		}
 		if c.joint != nil {
 			known := c.joint.Standing(file)
@@ -55,6 +61,26 @@ func (c *call) requirements() (requirements []provision.Requirement, err error) 
 		requirements = append(requirements, requirement)
 	}
 	return requirements, nil
+}
+
+// inRequired returns a call of the required file at a path, on this one's hosts; or this call, for "".
+func (c *call) inRequired(ctx context.Context, path string) (*call, error) {
+	if path == "" {
+		return c, nil
+	}
+	for _, reached := range c.required {
+		if own := reached.file.Path(); filepath.Clean(own) == filepath.Clean(path) || c.file.onDisk && sameFile(own, path) {
+			file, err := c.opened.file(ctx, c.openFile, reached, noSecrets)
+			if err != nil {
+				return nil, err
+			}
+			part := &call{openFile: file}
+			part.actOn(choose.Among(c.hosts))
+			return part, nil
+		}
+	}
+	known := lists.Map(c.required, func(reached *reachedFile) string { return reached.file.Path() })
+	return nil, badInput("%s: %s does not require %q%s", option.Required, c.file.Path(), path, suggest.Hint(path, known))
 }
 
 // openedRequired holds each required file from when a call first runs it, or needs its secrets.

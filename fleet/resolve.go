@@ -22,7 +22,11 @@ type ResolveOptions struct {
 	// Task, if set, is the one whose step it is, with its id. Otherwise it is
 	// the file's own or, where that has none to settle, of the task that has marked the host.
 	Task lockfile.Task
+	// Required is as in LogsOptions.
+	Required string
 }
+
+func (o ResolveOptions) required() string { return o.Required }
 
 func (o ResolveOptions) task() lockfile.Task { return o.Task }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/sub/sub/fleet/internal/config"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/option"
+	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/internal/suggest"
 	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
@@ -93,6 +95,8 @@ func (f *Fleet) Run(ctx context.Context, options RunOptions) (*Report, error) {
 		steps, leave := options.steps(), &permission{ask: c.options.MayStart}
 		if steps.order, err = c.taskOrder(options.Task); err != nil {
 			return nil, err
+		} else if err := c.checkNoneIsForgotten(ctx, options); err != nil {
+			return nil, err
 		}
 		if options.DryRun {
 			report, err = c.planFile(ctx, steps)
@@ -106,6 +110,23 @@ func (f *Fleet) Run(ctx context.Context, options RunOptions) (*Report, error) {
 		}
 		return report, report.judge()
 	})
+}
+
+// checkNoneIsForgotten stops a run whose own steps have made its condition false for a host that it has yet to finish.
+func (c *call) checkNoneIsForgotten(ctx context.Context, options RunOptions) error {
+	if len(c.passedOver) == 0 {
+		return nil
+	}
+	others := call{openFile: c.openFile, selection: selection{hosts: c.passedOver}}
+	results, err := others.survey(ctx, false)
+	held := slices.DeleteFunc(results, func(result provision.Result) bool { return result.MarkedBy != options.task() })
+	if err != nil || len(held) == 0 {
+		return err
+	}
+	names, hints := lists.Map(held, func(result provision.Result) string { return result.Host }), c.hintWriter()
+	hints.Steps.Task = options.task()
+	return fmt.Errorf("%s passes over %s, where %s has yet to finish; leave such a host out with %s, or first: %s",
+		option.Where, plaintext.Some(names, 5), options.task(), option.Limit, hints.Only(names))
 }
 
 // compileOrder returns nil for a task without one. It refuses a var or a group that is not among the names, unless those are nil.
@@ -143,7 +164,7 @@ func (c *call) taskOrder(task string) (func(context.Context, []inventory.Host) [
 func (f *File) forTask(task lockfile.Task) *File {
 	view, mark := *f, lockfile.TaskMark{Task: task}
 	if f.onDisk {
-		mark.File = f.config.Path
+		mark.File, mark.Vars = f.config.Path, strings.Join(slices.Sorted(maps.Keys(f.vars)), " ")
 	}
 	view.config = f.config.ForTask(mark)
 	return &view

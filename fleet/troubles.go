@@ -60,11 +60,11 @@ func (c *call) hintWriter() hints.Writer {
 		run.HostPatterns = c.hostPatterns
 	}
 	writer := c.newHintWriter(run)
+	writer.Tasks = append([]string{}, c.file.config.TaskNames()...)
 	if c.member != nil {
 		c.member.addToHints(&writer, c)
-	} else if c.outer != nil && c.joint != nil {
-		writer.Outer, writer.OuterNames, writer.Chosen = &c.joint.hints, c.outer.names, namesOf(c.hosts)
-		writer.Added, writer.Targets, writer.InOuterBatches = c.outer.added, c.outer.targets, c.nested()
+	} else if c.outer != nil {
+		c.addOuterToHints(&writer)
 	}
 	writer.Required = map[string]hints.Writer{}
 	for _, required := range c.required {
@@ -94,4 +94,19 @@ func (f *reachedFile) newHintWriter(run hints.Invocation) hints.Writer {
 	writer := hints.New(run, f.masker.Holds)
 	writer.OpenSSH, writer.Waits = f.file.config.SSH.OpenSSH, f.waiter != nil
 	return writer
+}
+
+// addOuterToHints is for a file that is reached because another requires it.
+func (c *call) addOuterToHints(writer *hints.Writer) {
+	run := c.outer.file.invocation()
+	run.HostPatterns = c.outer.file.hostPatterns
+	outer := c.newHintWriter(run)
+	if writer.Outer = &outer; c.joint != nil {
+		writer.Outer = &c.joint.hints
+	}
+	writer.OuterNames, writer.Chosen, writer.Roles = c.outer.names, namesOf(c.hosts), map[string]hints.Role{}
+	writer.Added, writer.Targets, writer.InOuterBatches = c.outer.added, c.outer.targets, c.nested()
+	for i := 0; i < len(c.hosts) && c.file.config.Bare(); i++ {
+		writer.Roles[c.hosts[i].Name] = outer.AsRole(c.file.Path(), c.rootName(c.hosts[i].Name))
+	}
 }

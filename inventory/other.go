@@ -81,10 +81,13 @@ func (h Host) defaults(own Vars) Vars {
 	return merged
 }
 
-// JoinedWith returns the host with what another file says of it too. It is managed, and reached, as the first of the two that manages it.
+// JoinedWith returns the host with what another file says of it too. A file that only reads a host has no say beside one that manages it.
 func (h Host) JoinedWith(other Host) Host {
 	if h.Unmanaged && !other.Unmanaged {
-		h.Unmanaged, h.Target = false, other.Target
+		other.Name = h.Name
+		return other
+	} else if other.Unmanaged && !h.Unmanaged {
+		return h
 	}
 	h.Vars, h.inherited = joinVars(h.Name, h.Vars, other.Vars), joinVars(h.Name, h.inherited, other.inherited)
 	h.Groups = joinGroups(h.Groups, other.Groups)

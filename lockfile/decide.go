@@ -179,7 +179,9 @@ func Decide(h History, l *Ledger) Decision {
 	if step := h.edited(l); step != "" {
 		return conclude(Refuse, Edited, step)
 	}
-	if !h.AllowAhead {
+	// A task's step that is given up on one host must not hold up another, which got through it.
+	isOver := !h.Task.IsZero() && l.Mark == nil && !slices.ContainsFunc(d.Needs, func(need Need) bool { return need != Done })
+	if !h.AllowAhead && !isOver {
 		if step := h.behind(l, d.Needs); step != "" {
 			return conclude(Refuse, Ahead, step)
 		}

@@ -22,11 +22,11 @@ func (t Task) Folder() string { return "tasks/" + t.Name + "/" + t.ID }
 
 // TaskMark is what a rollout's mark says of its task. On disk it is one line:
 //
-//	task NAME ID FILE
+//	task NAME ID FILE VARS
 type TaskMark struct {
 	Task
-	// File is the path by which the operator named the file, or "".
-	File string
+	// File is the path by which the operator named the file, or "". With it come the names, between spaces, of the Vars that were overridden.
+	File, Vars string
 }
 
 // Line returns "" for the mark of a provision.
@@ -34,14 +34,14 @@ func (m TaskMark) Line() string {
 	if m.IsZero() {
 		return ""
 	}
-	return strings.TrimSpace(strings.Join([]string{"task", m.Name, m.ID, escape(m.File)}, " "))
+	return strings.TrimSpace(strings.Join([]string{"task", m.Name, m.ID, escape(m.File), escape(m.Vars)}, " "))
 }
 
 // ParseTaskMark finds the line in a text. Without one, the mark is zero.
 func ParseTaskMark(text string) TaskMark {
 	for line := range strings.Lines(text) {
-		if words := append(strings.Fields(line), "", "", "", ""); words[0] == "task" && ValidName(words[1]) && ValidName(words[2]) {
-			return TaskMark{Task{strings.Clone(words[1]), strings.Clone(words[2])}, unescape(strings.Clone(words[3]))}
+		if words := append(strings.Fields(line), "", "", "", "", ""); words[0] == "task" && ValidName(words[1]) && ValidName(words[2]) {
+			return TaskMark{Task{strings.Clone(words[1]), strings.Clone(words[2])}, unescape(strings.Clone(words[3])), unescape(strings.Clone(words[4]))}
 		}
 	}
 	return TaskMark{}

@@ -29,6 +29,7 @@ const (
 	NoSecrets       Name = "--no-secrets"
 	Note            Name = "--note"
 	Parallel        Name = "--parallel"
+	Required        Name = "--required"
 	Rerun           Name = "--rerun"
 	Reveal          Name = "--reveal"
 	Task            Name = "--task"

@@ -114,9 +114,36 @@ func TestAFailureWithoutARolloutHoldsUpOnlyItsHost(t *testing.T) {
 	report := s.Report(1, "provision")
 	assert.Equal(t, "base.toml: failed changed changed; web.toml: refused:requires changed; db.toml: changed", report.Statuses())
 
-	t.Log("the hint for its log works, though the baseline has no hosts")
-	hint := strings.Join(report.Files[0].Hosts[0].Hints, "\n")
-	assert.Contains(t, hint, "sub logs base -f base.toml -H ")
+}
+
+func TestHintsReachABaselineThroughItsRoles(t *testing.T) {
+	s := newEstate(t)
+	s.Edit("base.toml", "test ! -e break-base", "echo said; test ! -e break-base || kill -9 $$")
+	s.hosts[0].Touch("break-base")
+	s.hosts[2].Touch("break-base")
+	assert.Contains(t, s.Sub(1, "provision"), "sub resolve --done -f web.toml --required base.toml --limit h1; sub resolve --done -f db.toml --required base.toml --limit h3")
+	assert.Contains(t, s.Sub(1, "provision", "-f", "db.toml", "--with-required"), "sub resolve --done -f db.toml --required base.toml --limit h3")
+	assert.Equal(t, "said\n", s.Report(0, "logs", "-f", "db.toml", "--required", "./base.toml").Hosts[0].Output)
+	assert.Contains(t, s.Sub(2, "logs", "-f", "db.toml", "--required", "bas.toml"), `did you mean "base.toml"`)
+	assert.Equal(t, "changed", s.Statuses(0, "resolve", "--done", "-f", "web.toml", "--required", "base.toml", "--limit", "h1"))
+	assert.Equal(t, "base.toml: changed ok refused:interrupted; web.toml: changed ok; db.toml: refused:requires", s.Statuses(1, "provision"))
+}
+
+func TestABaselineMayTakeItsHostsFromItsRoles(t *testing.T) {
+	s := newEstate(t)
+	s.append("base.toml", "[[collect]]\ntype = 'gen/sub'\npath = 'web.toml'\n[[collect]]\ntype = 'gen/sub'\npath = 'db.toml'")
+	s.append("web.toml", hooks)
+	s.Sub(0, "provision")
+	s.Sub(0, "provision", "-f", "db.toml")
+	assert.Equal(t, "base web | base web | base db", s.ran())
+}
+
+func TestWhereGoesByAHostsRole(t *testing.T) {
+	s := newEstate(t)
+	s.role("watched", "layer = 'watched'\ncmds = ["+records("watched", "")+"]", 1)
+	s.Edit("sub.toml", "]", ", 'watched.toml']")
+	s.Sub(0, "provision")
+	assert.Equal(t, "h3\n", s.Sub(0, "collect", "--where", `host.gen != "web"`))
 }
 
 func TestReadingLogsInOnce(t *testing.T) {

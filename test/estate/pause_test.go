@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/sub/sub/test/internal/harness"
 )
 
 func newPausing(t *testing.T, pause string) *site {
@@ -45,4 +47,24 @@ func TestCtrlCEndsAPause(t *testing.T) {
 	run.Signal(os.Interrupt)
 	assert.Equal(t, "changed not-started", run.Statuses(130))
 	assert.Equal(t, "out1 in1", s.Words("hooks"))
+}
+
+func TestAHostThatDiesInThePauseIsNotTakenForDone(t *testing.T) {
+	t.Parallel()
+	op := harness.NewOperator(t)
+	canary, other := op.Isolated(harness.Dash), op.Isolated(harness.Dash)
+	op.SSH = "reconnect = '1ms'\n"
+	op.Steps(`cmds = [{ name = "a", cmd = "touch /srv/ran" }]
+rollout = { pause = "1ms", verify = true, verify_timeout = "1ms" }
+[query]
+well = { type = "ok", cmd = "! test -e /srv/asked && touch /srv/asked || { mkdir /srv/again && sleep 600; }" }
+[test]
+well = "host.well"`)
+	run := op.StartJSON("provision")
+	canary.AwaitFile("/srv/again")
+	canary.Stop()
+	assert.Equal(t, "failed not-started", run.Statuses(1))
+	canary.Boot()
+	assert.Equal(t, "failed not-started", op.Statuses(1, "provision"))
+	assert.False(t, other.Has("/srv/ran"))
 }

@@ -85,13 +85,16 @@ func TestATaskLeavesAHostThatProvisionHasMarked(t *testing.T) {
 }
 
 func TestATaskIsGivenUpByRemovingItsStep(t *testing.T) {
-	s := newPatching(t, 1, hooks)
-	s.hosts[0].Touch("break-two")
+	s := newPatching(t, 3, hooks)
+	s.hosts[1].Touch("break-two")
 	s.Sub(1, patch("a")...)
+	s.Edit("sub.toml", "task.patch", "task.renamed")
+	assert.Contains(t, s.Sub(1, "status"), "put the task patch back")
+	s.Edit("sub.toml", "task.renamed", "task.patch")
 	s.Edit("sub.toml", ", "+records("two", ""), "")
-	s.Sub(0, patch("a")...)
-	assert.Equal(t, "out1a out1a in1", s.Words("hooks"))
-	assert.Equal(t, "ok", s.Statuses(0, "provision"))
+	assert.Equal(t, "ok changed changed", s.Statuses(0, patch("a")...))
+	assert.Equal(t, "out1a in1 out2a out2a in2 out3a in3", s.Words("hooks"))
+	assert.Equal(t, "ok ok ok", s.Statuses(0, "provision"))
 }
 
 func TestAnIDThatIsMadeIsInTheHints(t *testing.T) {
@@ -121,7 +124,7 @@ func TestAnInterruptedStepOfATaskWaitsForResolve(t *testing.T) {
 	s.Edit("sub.toml", "test ! -e break-one", "kill -9 $$")
 	assert.Equal(t, "refused:interrupted", s.Statuses(1, patch("a")...))
 	assert.Equal(t, "refused:interrupted", s.Statuses(1, patch("a")...))
-	assert.Contains(t, s.Sub(1, "status"), "its step one was interrupted")
+	assert.Contains(t, s.Sub(1, "status"), "sub resolve --done --limit h1")
 	s.Sub(0, "resolve", "--done")
 	s.Sub(0, patch("a")...)
 	assert.Equal(t, "one two", s.ran())
@@ -248,4 +251,24 @@ func TestAnotherLayersHintKeepsTheVars(t *testing.T) {
 	s.Sub(0, "provision")
 	s.Sub(1, "run", "t", "--id", "a", "-f", "db.toml", "--var", "v=2")
 	assert.Contains(t, s.Report(1, "provision", "--var", "v=2").Files[0].Hosts[2].Hints[0], "sub run t --id a -f db.toml --var 'v=2' --limit h3")
+}
+
+func TestAResumedRunForgetsNeitherAHostNorAVar(t *testing.T) {
+	s := newPatching(t, 2, "[vars]\nto = 1\n[query]\nold = { cmd = 'test ! -e ran', type = 'ok' }")
+	s.hosts[0].Touch("break-two")
+	command := patch("a", "--where", "host.old", "--var", "to=2")
+	s.Sub(1, command...)
+	assert.Contains(t, s.Sub(1, command...), "sub run patch --id a --var 'to=2' --limit h1")
+	assert.Equal(t, "one two | ", s.ran())
+	assert.Contains(t, s.Sub(1, "status"), `sub run patch --id a --var "to=${to:?}" --limit h1`)
+	s.Sub(0, append(command, "--limit", "!h1")...)
+}
+
+func TestADryRunNamesTheHostOfAFleetStep(t *testing.T) {
+	s := newPatching(t, 3, "")
+	s.Edit("sub.toml", records("one", ""), records("one", ", scope = 'fleet'"))
+	s.Edit("sub.toml", "[task.patch]", "[task.patch]\norder = 'host.name == \"h1\"'")
+	assert.Contains(t, s.Sub(0, patch("a", "--dry-run")...), "it runs once, on h2")
+	s.Sub(0, patch("a")...)
+	assert.Equal(t, "two | one two | two", s.ran())
 }

@@ -68,3 +68,14 @@ func TestAFileRunsAfterThoseWhoseHostsItReads(t *testing.T) {
 	s.role("web", "cmds = ["+records("a", "")+"]", 2)
 	assert.Equal(t, "web.toml: changed; balancer.toml: changed", s.Statuses(0, "provision", "-f", "balancer.toml", "-f", "web.toml"))
 }
+
+func TestWhoReadsAHostMakesNoDifferenceToIt(t *testing.T) {
+	s := newEstate(t)
+	s.Edit("base.toml", "echo base >>ran", "echo $port${own-} >>ran")
+	s.append("base.toml", "[vars]\nport = 22\ntier = 'plain'")
+	s.append("web.toml", "[vars]\nown = 1\ntier = 'front'")
+	s.append("db.toml", "[[collect]]\ntype = 'gen/sub'\npath = 'web.toml'\nmanage = false\nvars.port = 9100")
+	assert.Equal(t, "h1\nh2\n", s.Sub(0, "collect", "--where", `host.vars.tier != "plain"`))
+	s.Sub(0, "provision")
+	assert.Equal(t, "22 web | 22 web | 22 db", s.ran())
+}

@@ -84,6 +84,8 @@ type Remedy struct {
 	Generation string
 	// Checksum is that of the version of the step that ran.
 	Checksum string
+	// Vars names, between spaces, those that the run of a Task had overridden.
+	Vars string
 	// File is a required one, or that of a Task.
 	File       string
 	Task       lockfile.Task

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
 )
 
@@ -26,6 +27,14 @@ func (f *File) Layer() string { return f.root.get("provision").text("layer") }
 
 // Bare reports whether the file says neither which its hosts are nor how to reach them.
 func (f *File) Bare() bool { return len(f.Collect) == 0 && !f.HasSSH() }
+
+// BorrowsLogin reports whether it has no [ssh], and only hosts of other files, which are reached as those say.
+func (f *File) BorrowsLogin() bool {
+	isOwn := func(stage inventory.Stage) bool {
+		return stage.Type() != "gen/sub" && strings.HasPrefix(stage.Type(), "gen/")
+	}
+	return len(f.Lenders) > 0 && !f.HasSSH() && !slices.ContainsFunc(f.Collect, isOwn)
+}
 
 // HasSSH reports whether the file says how to reach its hosts.
 func (f *File) HasSSH() bool { return f.root.get("ssh").written() }

@@ -62,9 +62,13 @@ type Writer struct {
 	Marked []string
 	// Adoption is what an adopt was told.
 	Adoption Adoption
+	// Tasks names the file's, unless it is nil.
+	Tasks []string
 	Layers
 
-	flags, vars, choice string
+	flags, choice string
+	// vars holds the flag for each, by its name.
+	vars map[string]string
 }
 
 // Unfinished is a host with work left.
@@ -98,8 +102,10 @@ type Layers struct {
 	Outer      *Writer
 	OuterNames map[string]string
 	Chosen     []string
-	// Sibling is set in an estate. It returns a Writer with the vars that the file at a path takes.
-	Sibling func(path string) Writer
+	// Sibling is set in an estate. It returns a Writer with the vars that the file at a path takes, and its names for some hosts.
+	Sibling func(path string, hosts []string) (Writer, []string)
+	// Roles is set where the file has no hosts or login of its own. It says through which file each host is reached.
+	Roles map[string]Role
 	// InOuterBatches is whether it runs within that file's rollout.
 	InOuterBatches bool
 	// Estate is set where the file is one of an estate's. The commands that take one are given it.
@@ -109,18 +115,27 @@ type Layers struct {
 // New returns a Writer whose hints can be pasted. They mask nothing: where the value of a var holds
 // a secret, they take it from a variable of the shell's, without which they fail.
 func New(run Invocation, holdsSecret func(string) bool) Writer {
-	flags := option.File.With(run.Files...)
-	for _, name := range slices.Sorted(maps.Keys(run.Vars)) {
-		if holdsSecret(run.Vars[name]) {
-			flags += fmt.Sprintf(` %s "%s=${%[2]s:?}"`, option.Var, name)
-		} else {
-			flags += option.Var.With(name + "=" + run.Vars[name])
+	w := Writer{vars: map[string]string{}, choice: option.Limit.With(run.Limit...) + option.Where.With(run.Where...)}
+	for name, value := range run.Vars {
+		if w.vars[name] = option.Var.With(name + "=" + value); holdsSecret(value) {
+			w.vars[name] = fromShell(name)
 		}
 	}
-	vars := strings.TrimPrefix(flags, option.File.With(run.Files...))
-	flags += option.Hosts.With(run.HostPatterns...) + option.AskSudoPassword.If(run.AskSudoPassword)
-	return Writer{flags: flags, vars: vars, choice: option.Limit.With(run.Limit...) + option.Where.With(run.Where...)}
+	w.flags = option.File.With(run.Files...) + w.varFlags() + option.Hosts.With(run.HostPatterns...) + option.AskSudoPassword.If(run.AskSudoPassword)
+	return w
 }
+
+func fromShell(name string) string { return fmt.Sprintf(` %s "%s=${%[2]s:?}"`, option.Var, name) }
+
+func (w Writer) varFlags() (flags string) {
+	for _, name := range slices.Sorted(maps.Keys(w.vars)) {
+		flags += w.vars[name]
+	}
+	return flags
+}
+
+// Only returns the command that does this run on exactly these hosts.
+func (w Writer) Only(hosts []string) string { return w.command(w.Steps.command(), hosts) }
 
 // Again returns the command that goes on with this run.
 func (w Writer) Again() string { return w.provision(nil) }
@@ -148,6 +163,9 @@ func (w Writer) TakeOver(generation string) string {
 
 // command formats one that reaches exactly these hosts or, given none, all of the file's.
 func (w Writer) command(words string, hosts []string) string {
+	if commands := w.throughRoles(words, hosts); commands != "" {
+		return commands
+	}
 	w, hosts = w.addressee(words, w.withMarked(words, hosts))
 	return "sub " + words + w.flags + option.Limit.With(strings.Join(hosts, ","))
 }
@@ -157,6 +175,9 @@ const HostsNamed = 8
 
 // harmlessCommand may cover the run's other hosts too, where naming these would be long.
 func (w Writer) harmlessCommand(words string, hosts []string) string {
+	if commands := w.throughRoles(words, hosts); commands != "" {
+		return commands
+	}
 	w, hosts = w.addressee(words, w.withMarked(words, hosts))
 	if len(hosts) > HostsNamed || hosts == nil {
 		return w.command(words, nil) + w.choice

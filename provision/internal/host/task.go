@@ -14,17 +14,17 @@ func explainAroundTask(host ledgerReader, dir string, state Reading) *outcome.Pr
 	inTheWay := func(message string) *outcome.Problem {
 		return &outcome.Problem{Fault: outcome.ProvisionInTheWay, Message: message}
 	}
+	ownMark := lockfile.TaskMark{Task: state.MarkedBy.Task, Vars: state.MarkedBy.Vars} // which needs no File
 	switch reason, outer, damage := state.Decision.Reason, state.Outer, state.Damage; {
 	case reason == lockfile.Busy && !state.MarkedBy.IsZero():
 		message := fmt.Sprintf("%s has been running %s here since %s", state.Mark.Operator, state.MarkedBy.Task, outcome.Clock(state.Mark.Since))
-		return &outcome.Problem{Fault: outcome.TaskUnfinished, Task: lockfile.TaskMark{Task: state.MarkedBy.Task}, Message: message}
+		return &outcome.Problem{Fault: outcome.TaskUnfinished, Task: ownMark, Message: message}
 	case reason == lockfile.Unfinished && state.Mark == nil:
 		other := state.LayerTask
 		other.File = cmp.Or(other.File, "FILE")
-		return &outcome.Problem{Fault: outcome.TaskUnfinished, Task: other.TaskMark, Message: describeUnfinished(host, other.Dir, other.Task)}
+		return explainUnfinished(host, other.Dir, other.TaskMark)
 	case reason == lockfile.Unfinished && !state.MarkedBy.IsZero():
-		task := state.MarkedBy.Task
-		return &outcome.Problem{Fault: outcome.TaskUnfinished, Task: lockfile.TaskMark{Task: task}, Message: describeUnfinished(host, dir, task)}
+		return explainUnfinished(host, dir, ownMark)
 	case reason == lockfile.Unfinished:
 		return inTheWay("a rollout of the file's own steps has yet to finish here")
 	case outer == nil:
@@ -40,20 +40,20 @@ func explainAroundTask(host ledgerReader, dir string, state Reading) *outcome.Pr
 	return nil
 }
 
-// describeUnfinished says how far a task has come, if the host can tell.
-func describeUnfinished(host ledgerReader, dir string, task lockfile.Task) string {
-	message := task.String() + " has yet to finish here"
+// explainUnfinished says how far a task has come, if the host can tell. The problem has a Step if that must be settled.
+func explainUnfinished(host ledgerReader, dir string, task lockfile.TaskMark) *outcome.Problem {
+	problem := &outcome.Problem{Fault: outcome.TaskUnfinished, Task: task, Message: task.String() + " has yet to finish here"}
 	ledger, err := host.ReadLedgerIn(dir + "/" + task.Folder())
 	if err != nil {
-		return message
+		return problem
 	}
 	switch turn := ledger.Turn; {
 	case turn.Open != nil && turn.Alive:
-		return message + ": its step " + turn.Open.Step + " is running"
+		problem.Message += ": its step " + turn.Open.Step + " is running"
 	case turn.Open != nil:
-		return message + ": its step " + turn.Open.Step + " was interrupted"
+		problem.Step, problem.Message = turn.Open.Step, problem.Message+": its step "+turn.Open.Step+" was interrupted"
 	case turn.Failure != nil:
-		return message + ": its step " + turn.Failure.Step + " failed"
+		problem.Message += ": its step " + turn.Failure.Step + " failed"
 	}
-	return message
+	return problem
 }

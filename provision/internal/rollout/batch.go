@@ -12,8 +12,8 @@ import (
 )
 
 // runBatch marks, drains, changes, verifies, restores and unmarks its hosts. One
-// that stops on the way keeps its mark.
-func (o *Rollout) runBatch(ctx context.Context, batch []*entry) {
+// that stops on the way keeps its mark. isLast is asked once they are back in service.
+func (o *Rollout) runBatch(ctx context.Context, batch []*entry, isLast func() bool) {
 	defer endLeases(batch)
 	o.prepareGroundwork(ctx, batch)
 	going := o.markBatch(ctx, batch)
@@ -29,15 +29,25 @@ func (o *Rollout) runBatch(ctx context.Context, batch []*entry) {
 	}
 	going = o.verifyBatch(ctx, going)
 	parallel.Each(o.Parallel, going, func(e *entry) {
-		if !o.putBack(ctx, e) {
-			return
-		}
-		e.lease.unmark()
-		e.stillLeased()
-		if e.result.Status == outcome.Pending && !e.result.Marked {
-			e.result.Status = outcome.Changed
+		if e.isBack = o.putBack(ctx, e); e.isBack && o.Policy.Pause == 0 {
+			e.finish()
 		}
 	})
+	if going = slices.DeleteFunc(going, func(e *entry) bool { return !e.isBack }); o.Policy.Pause > 0 && len(going) > 0 {
+		if !isLast() {
+			going = o.pause(ctx, going)
+		}
+		parallel.Each(o.Parallel, going, (*entry).finish)
+	}
+}
+
+// finish unmarks a host that is back in service.
+func (e *entry) finish() {
+	e.lease.unmark()
+	e.stillLeased()
+	if e.result.Status == outcome.Pending && !e.result.Marked {
+		e.result.Status = outcome.Changed
+	}
 }
 
 func endLeases(batch []*entry) {

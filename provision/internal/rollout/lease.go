@@ -18,8 +18,6 @@ type lease struct {
 	// held is whether the mark names this lease's runner, and everHeld whether it once did.
 	held, everHeld bool
 
-	// evenIfDone has the host marked though no step is pending.
-	evenIfDone bool
 	// heartbeat is that of the mark's process, while it is held.
 	heartbeat *heartbeat
 }
@@ -40,7 +38,7 @@ func (l *lease) mark() error {
 	}
 	if l.everHeld && !l.owns(state.Mark) {
 		return l.yield()
-	} else if !l.everHeld && !l.evenIfDone {
+	} else if !l.everHeld {
 		l.inherited = l.inherited || state.Mark != nil && !l.owns(state.Mark)
 		if needed, err := l.run.NeedsBatch(state); err != nil {
 			return err

@@ -54,6 +54,9 @@ func (o *Rollout) Preview(ctx context.Context, hosts []*program.Binding, dryRun 
 	o.preview = dryRun
 	o.look(ctx, entries, cluster.ToPlan)
 	queue := o.lineUp(ctx, slices.DeleteFunc(o.sift(entries), func(e *entry) bool { return e.onlyLocks }))
+	if o.Order != nil && slices.ContainsFunc(o.Program.Steps, func(s *program.Step) bool { return s.Fleet }) { // which runs on the first to reach it
+		o.look(ctx, queue, cluster.ToPlan)
+	}
 	sizes := batchSizes{o.Policy.Batches, len(queue), o.largestBatch()}
 	for number := 0; len(queue) > 0; number++ {
 		batch := sizes.next(number, queue)

@@ -3,49 +3,32 @@ package rollout
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/provision/internal/outcome"
 )
 
-// pause waits while a batch is back in service, and then verifies it again. A request to stop ends it at once.
-func (o *Rollout) pause(ctx context.Context, batch []*entry) {
-	changed := slices.DeleteFunc(slices.Clone(batch), func(e *entry) bool { return e.result.Status != outcome.Changed })
-	if o.Policy.Pause == 0 || len(changed) == 0 {
-		return
-	}
-	for _, e := range changed {
+// pause waits while hosts are back in service, verifies them again, and returns those that may lose their marks.
+// They have kept those, so that the next run comes back to one that dies meanwhile. A request to stop ends the wait at once.
+func (o *Rollout) pause(ctx context.Context, batch []*entry) []*entry {
+	for _, e := range batch {
 		o.Host.Operator.Notify(e.result.Host, "back in service")
 	}
 	o.Host.Operator.Raise(outcome.Event{Kind: outcome.Pausing, Text: fmt.Sprintf("pausing for %s before the next batch", o.Policy.Pause)})
 	untilStopped, cancel := o.Host.Operator.UntilStopped(ctx)
 	defer cancel()
 	if !parallel.Sleep(untilStopped, o.Policy.Pause) {
-		return
+		return batch
 	}
-	o.verifyBatch(ctx, changed)
-	defer endLeases(changed)
-	parallel.Each(o.Parallel, changed, func(e *entry) {
+	passed := o.verifyBatch(ctx, batch)
+	parallel.Each(o.Parallel, batch, func(e *entry) {
 		if failure := outcome.AsProblem(e.result.Err); failure != nil {
 			failure.Message = fmt.Sprintf("it passed verify at first, but not after the pause of %s", o.Policy.Pause)
-			o.takeOutAgain(ctx, e)
+			if !o.runHook(ctx, e, "before", o.Policy.Before) {
+				e.result.Warnings = append(e.result.Warnings, "the before hook has not taken it out again, so it may still be in service")
+			}
+			e.result.Status, e.result.Reason, e.result.Err = outcome.Failed, "", failure
 		}
 	})
-}
-
-// takeOutAgain leaves a host as one that has failed its first verify: marked and drained. Unmarked, it
-// would look done, and the next run would go on to break another.
-func (o *Rollout) takeOutAgain(ctx context.Context, e *entry) {
-	failure := e.result.Err
-	e.lease = o.newLease(ctx, e)
-	e.lease.evenIfDone = true
-	e.lease.take()
-	e.noteMark()
-	if !e.lease.held {
-		e.result.Warnings = append(e.result.Warnings, "it could not be marked, so it is still in service, and the next run will take it for done")
-	} else if !o.runHook(ctx, e, "before", o.Policy.Before) {
-		e.result.Warnings = append(e.result.Warnings, "the before hook did not succeed this time, so it may still be in service")
-	}
-	e.result.Status, e.result.Reason, e.result.Err = outcome.Failed, "", failure
+	return passed
 }

@@ -64,6 +64,8 @@ type entry struct {
 	// shutOut is whether this program cannot log in, ahead of the Groundwork.
 	shutOut             bool
 	drainTried, drained bool
+	// isBack is whether it has been put back in service.
+	isBack bool
 	// onlyLocks is whether a preview has found that no step would run.
 	onlyLocks bool
 	// rank is that of its Place.
@@ -98,10 +100,7 @@ func (o *Rollout) Run(ctx context.Context, hosts []*program.Binding) []outcome.R
 		} else if batch = o.fitBatch(o.checkBatch(ctx, batch), entries); len(batch) > 0 { // one with nothing to change is no canary
 			number++
 			o.announceBatch(batch, number, sizes.countAlong(number, queue))
-			o.runBatch(ctx, batch)
-			if len(queue) > 0 && o.reasonToHalt(ctx, entries) == "" {
-				o.pause(ctx, batch)
-			}
+			o.runBatch(ctx, batch, func() bool { return len(queue) == 0 || o.reasonToHalt(ctx, entries) != "" })
 			for _, e := range batch {
 				o.Host.Operator.Announce(e.result)
 			}
