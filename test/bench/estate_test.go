@@ -56,14 +56,14 @@ func BenchmarkOldIDs(b *testing.B) {
 		used.Sub(0, "run", "t", "--id", fmt.Sprint(id))
 	}
 	require.Equal(b, fmt.Sprintln(ids), used.Report(0, "exec", "wc -l <tasks").Hosts[0].Output)
-	for _, command := range [][]string{{"provision"}, {"run", "t", "--id", "0"}} {
+	for name, command := range map[string][]string{"provision": {"provision"}, "old-id": {"run", "t", "--id", "0"}, "new-id": {"run", "t"}} {
 		seconds := map[*harness.Operator][]float64{}
 		for range runs {
 			for _, op := range []*harness.Operator{fresh, used} {
 				seconds[op] = append(seconds[op], measure(b, op.Dir, append([]string{lab.Sub(b)}, command...)...).wall.Seconds())
 			}
 		}
-		b.Logf("%s: %.3f s beside %.3f s", command[0], median(seconds[used]), median(seconds[fresh]))
-		benchlab.AtMost(b, command[0]+"-x-one-id", median(seconds[used])/median(seconds[fresh]), 1.25)
+		b.Logf("%s: %.3f s beside %.3f s", name, median(seconds[used]), median(seconds[fresh]))
+		benchlab.AtMost(b, name+"-x-one-id", median(seconds[used])/median(seconds[fresh]), 1.25)
 	}
 }
