@@ -84,7 +84,7 @@ func (c *call) choose(ctx context.Context, wanted choice) (err error) {
 	}
 	byFacts, limited := false, slices.Clone(c.hosts)
 	for _, condition := range wanted.conditions {
-		asked, err := c.narrow(ctx, condition)
+		asked, err := c.narrow(ctx, condition, func(host inventory.Host) inventory.Host { return host })
 		if err != nil {
 			return err
 		}
@@ -114,13 +114,13 @@ func limitError(err error) error {
 	return fmt.Errorf("%s: %w", option.Limit, err)
 }
 
-// narrow keeps the hosts for which a condition holds. It reports whether that took their facts.
-func (c *call) narrow(ctx context.Context, condition choose.Condition) (byFacts bool, err error) {
-	said, err := c.askFor(ctx, condition)
-	asked := c.hosts
+// narrow keeps the hosts for which a condition holds, given how it is to see them. It reports whether that took their facts.
+func (c *call) narrow(ctx context.Context, condition choose.Condition, see func(inventory.Host) inventory.Host) (byFacts bool, err error) {
+	all, asked := lists.Map(c.all, see), c.hosts
+	said, err := c.askFor(ctx, condition, all, lists.Map(asked, see))
 	if err == nil {
-		c.hosts, err = condition.Narrow(c.all, asked, said)
-		c.dropped = condition.MayHoldFor(c.all, c.dropped)
+		c.hosts, err = condition.Narrow(all, lists.Map(asked, see), said)
+		c.dropped = condition.MayHoldFor(all, lists.Map(c.dropped, see))
 	}
 	if secrets.ErrorQuotes(err) {
 		err = c.maskerForAll(c.vouch(ctx, asked)).Err(err)
@@ -134,14 +134,15 @@ func (c *call) narrow(ctx context.Context, condition choose.Condition) (byFacts 
 }
 
 // askFor gathers facts only where the inventory does not settle the condition.
-func (c *call) askFor(ctx context.Context, condition choose.Condition) (map[string]query.Answers, error) {
+func (c *call) askFor(ctx context.Context, condition choose.Condition, all, hosts []inventory.Host) (map[string]query.Answers, error) {
 	if err := cmp.Or(condition.CheckNames(c.found.Names), c.scope.CheckNotHidden(c.found.Hosts, condition.NamesVar)); err != nil {
 		return nil, err
 	}
 	if secret := secrets.Facts(condition.Facts); c.noSecrets && len(secret) > 0 {
 		return nil, badInput("it reads the secret fact %s, which %s forbids", secret[0].Name, option.NoSecrets)
 	}
-	said, open := map[string]query.Answers{}, condition.ToAsk(c.all, c.hosts)
+	said, isOpen := map[string]query.Answers{}, choose.Among(condition.ToAsk(all, hosts))
+	open := slices.DeleteFunc(slices.Clone(c.all), func(host inventory.Host) bool { return !isOpen(host.Name) })
 	if len(open) == 0 {
 		return said, nil
 	} else if err := c.readSecrets(ctx, secretsToMask, lastStep(c.options.For)); err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -76,24 +77,19 @@ func (f *Fleets) chosenServers() (servers []namedServer) {
 	return servers
 }
 
-// narrow has each server judged once: by the first of judges that has the facts which the
-// condition reads, and if one has its vars and groups too, by that. It reports whether facts were asked for.
+// narrow has each server judged once, by the first of judges that has the facts which the condition reads. It reports whether facts were asked for.
 func (f *Fleets) narrow(ctx context.Context, source string) (byFacts bool, err error) {
-	verdicts := map[estate.Server]bool{}
-	for _, knowsNames := range []bool{true, false} {
-		for _, m := range f.judges() {
-			conditions, unfit := m.file.file.conditions([]string{source})
-			if unfit != nil || knowsNames && conditions[0].CheckNames(m.ownNames) != nil {
-				continue
-			}
-			asked, err := m.judge(ctx, conditions[0], verdicts)
+	verdicts, whole := map[estate.Server]bool{}, f.wholeHosts()
+	for _, m := range f.judges() {
+		if conditions, unfit := m.file.file.conditions([]string{source}); unfit == nil {
+			asked, err := m.judge(ctx, conditions[0], whole, verdicts)
 			if err != nil {
 				return false, err
 			}
 			byFacts = byFacts || asked
 		}
 	}
-	for _, m := range slices.Backward(f.members) {
+	for _, m := range f.judges() {
 		if unjudged := m.unjudged(m.chosen.hosts, verdicts); len(unjudged) > 0 {
 			_, why := m.file.file.conditions([]string{source})
 			return false, badInput("%s cannot be judged for %s, of %s; choose other hosts with %s, or give that file the fact\n%w",
@@ -122,14 +118,39 @@ func (f *Fleets) judges() []*member {
 	return append(roles, others...)
 }
 
+// wholeHosts gives each server the groups that it has in any file, and the vars of those that manage it. The earlier of judges wins.
+func (f *Fleets) wholeHosts() map[estate.Server]inventory.Host {
+	whole := map[estate.Server]inventory.Host{}
+	for _, m := range slices.Backward(f.judges()) {
+		for _, host := range slices.Concat(m.file.all, m.file.probedOut()) {
+			known := whole[m.Server(host.Name)]
+			if known.Vars == nil {
+				known.Vars = inventory.Vars{}
+			}
+			if !host.Unmanaged {
+				maps.Copy(known.Vars, host.Vars)
+			}
+			known.Groups = slices.Compact(slices.Sorted(slices.Values(slices.Concat(known.Groups, host.Groups))))
+			whole[m.Server(host.Name)] = known
+		}
+	}
+	return whole
+}
+
 // judge adds a verdict for each of the member's chosen servers that has none.
-func (m *member) judge(ctx context.Context, condition choose.Condition, verdicts map[estate.Server]bool) (byFacts bool, err error) {
+func (m *member) judge(ctx context.Context, condition choose.Condition, whole map[estate.Server]inventory.Host, verdicts map[estate.Server]bool) (byFacts bool, err error) {
 	c := m.newCall(m.fleets.options.For)
 	c.hosts, c.dropped = m.unjudged(c.hosts, verdicts), m.unjudged(c.dropped, verdicts)
 	for _, host := range slices.Concat(c.hosts, c.dropped) {
 		verdicts[m.Server(host.Name)] = false
 	}
-	if byFacts, err = c.narrow(ctx, condition); err != nil && !errors.Is(err, choose.ErrNoMatch) {
+	asWhole := func(host inventory.Host) inventory.Host {
+		if known := whole[m.Server(host.Name)]; !host.Unmanaged {
+			host.Vars, host.Groups = known.Vars, known.Groups
+		}
+		return host
+	}
+	if byFacts, err = c.narrow(ctx, condition, asWhole); err != nil && !errors.Is(err, choose.ErrNoMatch) {
 		return false, err
 	}
 	for _, host := range slices.Concat(c.hosts, c.dropped) {

@@ -39,9 +39,8 @@ type member struct {
 	fleets *Fleets
 	file   *openFile
 	chosen selection
-	// vars are those of LoadOptions.Vars that the file would take alone, and ownNames the vars and groups of the hosts that it manages.
-	vars     map[string]string
-	ownNames *value.Names
+	// vars are those of LoadOptions.Vars that the file would take alone.
+	vars map[string]string
 }
 
 // Open is File.Open for every file. Options.Limit, Options.Where and the names in expressions are judged over all of them.
@@ -131,7 +130,6 @@ func (f *Fleets) relate() error {
 		for _, role := range m.Roles {
 			m.file.addSecretVars(roles[role].file.secretVars...)
 		}
-		m.ownNames = knownNames(m.file.scope, m.file.scope.Apply(managed(m.Hosts)))
 		names.Join(m.file.found.Names)
 		m.file.found = &inventory.Inventory{Hosts: m.Hosts, ProbedOut: m.Dropped, Filters: m.file.found.Filters, Names: names}
 		m.file.admit(m.Hosts)

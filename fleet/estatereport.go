@@ -47,22 +47,55 @@ func (r *EstateReport) checkHosts() error {
 
 func (r *estateRun) report() *EstateReport {
 	whole := &EstateReport{Files: lists.Map(r.members, r.reportOf)}
-	var unfinished []hints.Unfinished
 	var marked []string
 	for _, file := range whole.Files {
-		unfinished, marked = append(unfinished, file.unfinished()...), append(marked, file.markedByProvision()...)
+		marked = append(marked, file.markedByProvision()...)
 	}
-	unfinished = lists.Map(lists.GroupBy(unfinished, func(host hints.Unfinished) string { return host.Name }), func(same lists.Group[hints.Unfinished]) hints.Unfinished {
-		return hints.Unfinished{Name: same.Key, InTrouble: slices.ContainsFunc(same.Items, func(host hints.Unfinished) bool { return host.InTrouble })}
-	})
-	for _, file := range whole.Files { // a hint goes on with the whole estate
-		if file.hints.Marked = slices.Compact(slices.Sorted(slices.Values(slices.Concat(marked, file.hints.Marked)))); r.work != nil {
-			file.hints.Unfinished = unfinished
-			file.noteWhatIsLeft()
+	toRerun, unfinished := r.unfinished(whole.Files, true), r.unfinished(whole.Files, false)
+	for i, file := range whole.Files { // a hint goes on with the whole estate
+		if file.hints.Marked = slices.Compact(slices.Sorted(slices.Values(slices.Concat(marked, file.hints.Marked)))); r.work == nil {
+			continue
 		}
+		if file.hints.Unfinished = toRerun; len(toRerun) == 0 {
+			file.hints.Unfinished, file.hints.Steps.Rerun = unfinished, nil
+		}
+		file.hints.OtherRollouts = r.otherRollouts(r.members[i])
+		file.noteWhatIsLeft()
 	}
 	whole.Hosts = r.rows(whole.Files)
 	return whole
+}
+
+// unfinished returns each host that has work left in any file, or only in those that were to run a step again.
+func (r *estateRun) unfinished(files []*Report, toRerun bool) []hints.Unfinished {
+	var all []hints.Unfinished
+	for i, file := range files {
+		if !toRerun || len(r.optionsFor(r.members[i]).Rerun) > 0 {
+			all = append(all, file.unfinished()...)
+		}
+	}
+	return lists.Map(lists.GroupBy(all, func(host hints.Unfinished) string { return host.Name }), func(same lists.Group[hints.Unfinished]) hints.Unfinished {
+		return hints.Unfinished{Name: same.Key, InTrouble: slices.ContainsFunc(same.Items, func(host hints.Unfinished) bool { return host.InTrouble })}
+	})
+}
+
+// otherRollouts returns a command for each other file that had left hosts of this one marked, and has not run since.
+func (r *estateRun) otherRollouts(m *member) (commands []string) {
+	for _, other := range r.members {
+		var names []string
+		for server, found := range r.surveyed[other.Member] {
+			if _, hasRun := r.results[other.Member][server]; other != m && found.Marked && found.MarkedBy.IsZero() && !hasRun && m.Name(server) != "" {
+				names = append(names, found.Host)
+			}
+		}
+		if writer := other.bareHints(r.calls[m.Member]); len(names) > 0 && !other.Config.Bare() {
+			if other.Config.Provision.Rollout == nil {
+				writer.Steps.Batches = []string{"1"}
+			}
+			commands = append(commands, writer.Only(slices.Sorted(slices.Values(names))))
+		}
+	}
+	return commands
 }
 
 func (r *estateRun) reportOf(m *member) *Report {
@@ -85,6 +118,9 @@ func (r *estateRun) rows(files []*Report) (rows []EstateHost) {
 	}
 	for column, m := range r.members {
 		for i, result := range files[column].Hosts {
+			if _, chosen := positions[m.Server(result.Host)]; !chosen && result.IsDropped() {
+				positions[m.Server(result.Host)], rows = len(rows), append(rows, EstateHost{Name: result.Host, Results: make([]*provision.Result, len(files))})
+			}
 			if row, chosen := positions[m.Server(result.Host)]; chosen {
 				rows[row].Results[column] = &files[column].Hosts[i]
 				rows[row].HasRole = rows[row].HasRole || isRole[m.Member] && result.Reason != lockfile.OtherGeneration

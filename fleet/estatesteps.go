@@ -11,7 +11,6 @@ import (
 	"github.com/sub/sub/fleet/internal/estate"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/option"
-	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/internal/suggest"
 	"github.com/sub/sub/inventory"
@@ -43,9 +42,22 @@ func (f *Fleets) Status(ctx context.Context, options StepOptions) (*EstateReport
 		} else if err := estate.RivalryError(r.results.Rivalries(r.related(), options.Claim)); err != nil {
 			f.first().warn(err.Error())
 		}
+		for _, m := range r.members {
+			r.calls[m.Member].warnOfDropped()
+		}
 		report := r.report()
 		return report, report.checkHosts()
 	})
+}
+
+// warnOfDropped names the servers that a status lacks. One whose key is unknown may be an empty address of a sweep.
+func (c *call) warnOfDropped() {
+	isChosen := choose.Among(c.dropped)
+	own := slices.DeleteFunc(slices.Clone(c.found.ProbedOut), func(out inventory.ProbedOut) bool { return !isChosen(out.Name) })
+	if known, _ := choose.WithKnownKeys(c.dialer, own); len(known) > 0 && len(c.file.config.Collect) > 0 { // it is only a warning
+		names := lists.Map(known, func(out inventory.ProbedOut) string { return out.Name })
+		c.warn(fmt.Sprintf("%s: this status lacks hosts that a filter has dropped: %s", c.file.Path(), plaintext.Some(names, 8)))
+	}
 }
 
 // Provision is Fleet.Provision for every file that has steps, with the options of Plan. It finds the mistakes
@@ -63,10 +75,7 @@ func (f *Fleets) Provision(ctx context.Context, options StepOptions) (*EstateRep
 		r.work = func(c *call, ctx context.Context, options StepOptions) (*Report, error) {
 			return c.provisionFile(ctx, options, leave.mayStart())
 		}
-		var err error
-		for _, m := range r.members {
-			err = cmp.Or(err, r.provision(ctx, m))
-		}
+		err := r.provisionAll(ctx)
 		report := r.report()
 		if leave.denied.Load() {
 			return report, ErrInterrupted
@@ -88,7 +97,6 @@ type estateRun struct {
 	surveyed, results estate.Results
 	// dropped holds each file's results for the hosts that it counts, and does not act on.
 	dropped map[*member][]provision.Result
-	begun   map[*member]bool
 	// halt, once set, is why no further file starts.
 	halt string
 }
@@ -102,7 +110,7 @@ func (f *Fleets) runSteps(ctx context.Context, options StepOptions, do func(cont
 		options.WithRequired, options.estateRerun, options.Rerun = false, options.Rerun, nil
 		r := &estateRun{
 			members: members, options: options, pool: pool, calls: map[*estate.Member]*call{},
-			surveyed: estate.Results{}, results: estate.Results{}, dropped: map[*member][]provision.Result{}, begun: map[*member]bool{},
+			surveyed: estate.Results{}, results: estate.Results{}, dropped: map[*member][]provision.Result{},
 		}
 		if err := r.checkOptions(); err != nil {
 			return nil, err
@@ -236,46 +244,6 @@ func (r *estateRun) settleRivalries() error {
 	return nil
 }
 
-// carrier returns the role within whose batches a file runs on one of its hosts, or nil.
-func (r *estateRun) carrier(m *estate.Member, host string) *estate.Member {
-	return estate.Carrier(m, m.Server(host), r.acts, r.options.Batches != nil)
-}
-
-// acts reports whether a role is to run on a server.
-func (r *estateRun) acts(role *estate.Member, server estate.Server) bool {
-	result, chosen := r.surveyed[role][server]
-	return chosen && result.Status != provision.Skipped && !r.surveyed.Unwanted(role, result.Host)
-}
-
-// provision runs a file on the hosts for which no role carries it. A role that
-// carries what the file requires there goes first, whatever its place in the estate.
-func (r *estateRun) provision(ctx context.Context, m *member) error {
-	if r.begun[m] {
-		return nil
-	}
-	r.begun[m] = true
-	c := r.calls[m.Member]
-	hosts := slices.DeleteFunc(slices.Clone(c.hosts), func(host inventory.Host) bool { return r.carrier(m.Member, host.Name) != nil })
-	for _, required := range m.Config.Required {
-		other := m.sibling(required).member
-		for _, host := range hosts {
-			if carrier := r.carrier(other.Member, other.Name(m.Server(host.Name))); carrier != nil {
-				if err := r.provision(ctx, r.calls[carrier].member); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	if r.halt != "" || c.stopped() || parallel.Closed(ctx.Done()) {
-		return nil
-	}
-	err := r.runFile(ctx, m, hosts)
-	if err != nil {
-		r.halt = m.Config.Path + " could not be run"
-	}
-	return err
-}
-
 // runFile plans or provisions a file on some of its hosts, and records what that makes of it and of those that it requires.
 func (r *estateRun) runFile(ctx context.Context, m *member, hosts []inventory.Host) error {
 	c, options := *r.calls[m.Member], r.optionsFor(m)
@@ -301,7 +269,7 @@ func (r *estateRun) runFile(ctx context.Context, m *member, hosts []inventory.Ho
 	if report != nil {
 		r.results.Record(m.Member, report.Hosts[:len(hosts)])
 		r.dropped[m] = report.Hosts[len(hosts):]
-		if r.work != nil && rolloutHasStopped(m.Config.Provision.Rollout, options, report) {
+		if r.work != nil && !c.stopped() && rolloutHasStopped(m.Config.Provision.Rollout, options, report) {
 			r.halt = "the rollout of " + m.Config.Path + " has stopped"
 		}
 	}

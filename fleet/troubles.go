@@ -60,7 +60,7 @@ func (c *call) hintWriter() hints.Writer {
 		run.HostPatterns = c.hostPatterns
 	}
 	writer := c.newHintWriter(run)
-	writer.Tasks = append([]string{}, c.file.config.TaskNames()...)
+	writer.Tasks = c.file.config.TaskNames()
 	if c.member != nil {
 		c.member.addToHints(&writer, c)
 	} else if c.outer != nil {

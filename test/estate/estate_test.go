@@ -231,3 +231,64 @@ func TestAHostThatIsDownIsExplainedOnce(t *testing.T) {
 		assert.Equal(t, 1, strings.Count(s.Sub(1, command), "ssh -v"), command)
 	}
 }
+
+func TestABaselineRunsWhereItsHostIsDrained(t *testing.T) {
+	for name, c := range map[string]struct {
+		rollout string
+		flags   []string
+	}{"with batches": {"", []string{"--batches", "1"}}, "beside a rollout without hooks": {"rollout.batches = ['100%']\n", nil}} {
+		t.Run(name, func(t *testing.T) {
+			s := newEstate(t)
+			s.Edit("sub.toml", "'web.toml', 'db.toml'", "'watched.toml', 'db.toml', 'web.toml'")
+			s.role("watched", requiresBase+c.rollout+"layer = 'watched'\ncmds = ["+records("watched", "")+"]", 1)
+			s.append("web.toml", hooks)
+			for _, file := range []string{"base", "watched", "db"} {
+				s.Edit(file+".toml", "echo "+file+" >>ran", "echo "+file+"$id >>"+s.Path("hooks"))
+			}
+			s.Sub(0, append([]string{"provision"}, c.flags...)...)
+			assert.Equal(t, "base3 db3 out1 base1 in1 out2 base2 in2 watched1", s.Words("hooks"))
+		})
+	}
+}
+
+func TestWhereSeesAHostWhole(t *testing.T) {
+	s := newEstate(t)
+	s.role("watched", "layer = 'watched'\n[vars]\nloud = true", 1)
+	s.Edit("sub.toml", "]", ", 'watched.toml']")
+	assert.Equal(t, "h2\n", s.Sub(0, "collect", "--where", `"web" in host.groups && !("watched" in host.groups)`))
+	assert.Equal(t, "h1\n", s.Sub(0, "collect", "--where", `"web" in host.groups && host.vars.loud == true`))
+}
+
+func TestAHintRerunsAStepOnlyWhereItHasNot(t *testing.T) {
+	s := newEstate(t)
+	s.append("web.toml", hooks)
+	s.Edit("base.toml", "touch motd", "touch motd; test ! -e break-motd")
+	s.Sub(0, "provision")
+	s.hosts[1].Touch("break-motd")
+	said := s.Sub(1, "provision", "--rerun", "motd")
+	assert.Contains(t, said, "sub provision --rerun motd --limit h2\n")
+	assert.NotContains(t, said, "h2,h3")
+}
+
+func TestAHintFinishesTheRolloutThatHoldsUpABaseline(t *testing.T) {
+	s := newEstate(t)
+	s.append("web.toml", hooks)
+	s.append("base.toml", hooks)
+	s.hosts[1].Touch("break-web")
+	s.Sub(1, "provision")
+	s.hosts[1].Remove("break-web")
+	s.Edit("base.toml", "cmds = [", "cmds = [{ name = 'more', repeatable = true, cmd = 'true' }, ")
+	assert.Contains(t, s.Sub(1, "provision"), "finish that rollout: sub provision -f web.toml --limit h2\n")
+	s.Sub(0, "provision", "-f", "web.toml", "--limit", "h2")
+	s.Sub(0, "provision")
+}
+
+func TestAHostThatAFilterDropsIsNotForgotten(t *testing.T) {
+	s := newEstate(t)
+	s.append("web.toml", hooks+"[[collect]]\ntype = 'fil/port'")
+	s.hosts[1].Stop()
+	page := s.Start("status", "--format", "html")
+	page.Exits(0)
+	assert.Contains(t, page.Stdout(), "lacks hosts that a filter has dropped: h2")
+	assert.Contains(t, s.Sub(1, "plan"), "the estate, 3 hosts")
+}

@@ -91,6 +91,8 @@ func TestATaskIsGivenUpByRemovingItsStep(t *testing.T) {
 	s.Edit("sub.toml", "task.patch", "task.renamed")
 	assert.Contains(t, s.Sub(1, "status"), "put the task patch back")
 	s.Edit("sub.toml", "task.renamed", "task.patch")
+	s.Write("next.toml", strings.Replace(s.Read("sub.toml"), `gen = "sub"`, `gen = "next"`, 1))
+	assert.Contains(t, s.Sub(1, "adopt", "-f", "next.toml", "--from-gen", "sub", "--force", "--limit", "h2"), `put gen = "sub" back`)
 	s.Edit("sub.toml", ", "+records("two", ""), "")
 	assert.Equal(t, "ok changed changed", s.Statuses(0, patch("a")...))
 	assert.Equal(t, "out1a in1 out2a out2a in2 out3a in3", s.Words("hooks"))
@@ -271,4 +273,13 @@ func TestADryRunNamesTheHostOfAFleetStep(t *testing.T) {
 	assert.Contains(t, s.Sub(0, patch("a", "--dry-run")...), "it runs once, on h2")
 	s.Sub(0, patch("a")...)
 	assert.Equal(t, "two | one two | two", s.ran())
+}
+
+func TestATaskThatRemovesTheLedgerLeavesNoBlankHost(t *testing.T) {
+	s := newPatching(t, 1, "")
+	s.Edit("sub.toml", "test ! -e break-one", "rm -r .sub")
+	s.Sub(1, patch("a")...)
+	assert.Equal(t, "refused:damaged", s.Statuses(1, "provision"))
+	assert.Equal(t, "refused:damaged", s.Statuses(1, patch("a")...))
+	assert.Equal(t, "one", s.ran())
 }

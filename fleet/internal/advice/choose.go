@@ -66,7 +66,9 @@ func (r *Remedy) describe(problem *provision.Problem, hosts []HostFailure) {
 	r.InBatch, r.OtherMayBeGone = first.inBatch, first.otherMayBeGone
 	r.LacksEarlier = slices.ContainsFunc(hosts, func(f HostFailure) bool { return f.lacksEarlier })
 
-	r.Action = cmp.Or(faultActions[problem.Fault], FixHost)
+	if r.Action = cmp.Or(faultActions[problem.Fault], FixHost); r.Action == FinishTask {
+		r.Generation = first.otherGeneration
+	}
 	if problem.Fault == provision.Refusal {
 		r.Action = refusalActions[first.Reason]
 	}

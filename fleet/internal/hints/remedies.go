@@ -75,6 +75,9 @@ func (w Writer) failure(r advice.Remedy) []string {
 	case advice.FixReboot:
 		return []string{"check the host, reboot_command and reboot_timeout; the reboot is still owed, and this goes on from there: " + again}
 	case advice.FinishOtherLayer:
+		if len(w.OtherRollouts) > 0 {
+			return []string{"finish that rollout: " + strings.Join(w.OtherRollouts, "; "), "then: " + w.Again()}
+		}
 		return []string{"unless this run has, finish that rollout with its own file, adding --batches 1 if that has none; then: " + w.Again()}
 	case advice.FixDrift:
 		return []string{"see what differs: " + w.harmlessCommand("plan", r.Hosts), "have the step wait until its probe passes, or mend the probe, or keep other steps from undoing it; then: " + again}

@@ -1,6 +1,7 @@
 package hints
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -29,7 +30,9 @@ func (w Writer) finishTask(r advice.Remedy) (hints []string) {
 			w, hosts = w.Sibling(r.File, hosts)
 		}
 		w = Writer{flags: option.File.With(r.File) + w.varFlags(), vars: w.vars}
-	} else if w.Tasks != nil && !slices.Contains(w.Tasks, r.Task.Name) {
+	} else if r.Generation != "" {
+		hints = append(hints, fmt.Sprintf("put gen = %q back in the file, until the task has finished", r.Generation))
+	} else if !slices.Contains(w.Tasks, r.Task.Name) {
 		hints = append(hints, "put the task "+r.Task.Name+" back in the file, until it has finished")
 	}
 	if r.Step != "" {

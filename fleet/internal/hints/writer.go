@@ -62,7 +62,7 @@ type Writer struct {
 	Marked []string
 	// Adoption is what an adopt was told.
 	Adoption Adoption
-	// Tasks names the file's, unless it is nil.
+	// Tasks names the file's.
 	Tasks []string
 	Layers
 
@@ -104,6 +104,8 @@ type Layers struct {
 	Chosen     []string
 	// Sibling is set in an estate. It returns a Writer with the vars that the file at a path takes, and its names for some hosts.
 	Sibling func(path string, hosts []string) (Writer, []string)
+	// OtherRollouts holds, in an estate, the commands that finish those of other files on this one's hosts.
+	OtherRollouts []string
 	// Roles is set where the file has no hosts or login of its own. It says through which file each host is reached.
 	Roles map[string]Role
 	// InOuterBatches is whether it runs within that file's rollout.

@@ -33,7 +33,7 @@ open_task() {
 find_layer_task() {
 	layer_task=
 	for v_name in "$main_ledger/rolling" "$main_ledger"/layers/*/rolling; do
-		[ -r "$v_name" ] && [ ! "$v_name" -ef "$ledger/rolling" ] && [ ! "$v_name" -ef "${v_name%/*}/ready" ] || continue
+		if [ ! -r "$v_name" ] || [ "$v_name" -ef "$ledger/rolling" ] || [ "$v_name" -ef "${v_name%/*}/ready" ]; then continue; fi
 		{ read -r _ && read -r v_line; } 2>/dev/null <"$v_name" && layer_task=$v_line$nl${v_name%/*}
 	done
 }

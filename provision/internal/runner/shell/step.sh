@@ -229,7 +229,7 @@ record_result() {
 leave_tombstone() {
 	turn=
 	# if attended
-	[ -z "$tasks" ] || [ -e "${tasks%/*}/rolling" ] || (ledger=${tasks%/*} tasks='' && leave_tombstone)
+	[ -z "$tasks" ] || [ -e "${tasks%/*}/rolling" ] || (umask 022 && mkdir -p "${tasks%/*}" && printf 'lost\n' >"${tasks%/*}/format")
 	# end
 	(umask 022 && mkdir -p "$ledger" && printf 'lost\n' >"$ledger/format" && to_disk -f "$ledger")
 }
