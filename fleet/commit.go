@@ -56,7 +56,8 @@ func (f *File) lineage(ctx context.Context, steps git.Steps, warn func(string)) 
 	if f.checkout.LacksGit() {
 		warn("git is not installed, so the checkout counts as a folder without history")
 	}
-	if err = f.checkout.Err; f.checkout.Head != nil {
+	err = f.checkout.Err
+	if f.checkout.Head != nil {
 		lineage, err = f.checkout.Lineage(ctx, steps)
 	}
 	if err != nil {

@@ -69,20 +69,23 @@ type estateLoader struct {
 }
 
 func (l *estateLoader) add(path string) {
-	if l.loads++; l.loads > mostEstateFiles {
+	l.loads++
+	if l.loads > mostEstateFiles {
 		if l.loads == mostEstateFiles+1 {
 			l.errs = append(l.errs, badInput("%s: more than the limit of %d files in an estate", path, mostEstateFiles))
 		}
 		return
 	}
 	file, err := load(l.tidy(path), l.options)
-	if l.options.Values = nil; err != nil {
+	l.options.Values = nil
+	if err != nil {
 		l.errs = append(l.errs, err)
 		return
 	} else if l.seen[file.config.ID] {
 		return
 	}
-	if l.seen[file.config.ID] = true; !file.config.IsEstate() {
+	l.seen[file.config.ID] = true
+	if !file.config.IsEstate() {
 		l.files = append(l.files, file)
 		return
 	}

@@ -21,7 +21,9 @@ func (f *Fleets) choose(ctx context.Context, patterns []string) error {
 	chosen, err := estate.Limit(f.related(), patterns)
 	if err != nil {
 		return limitError(err)
-	} else if f.keep(chosen); len(patterns) > 0 && len(f.chosenNames()) == 0 {
+	}
+	f.keep(chosen)
+	if len(patterns) > 0 && len(f.chosenNames()) == 0 {
 		return limitError(errOnlyUnmanaged)
 	}
 	byFacts := false
@@ -99,7 +101,8 @@ func (f *Fleets) narrow(ctx context.Context, source string) (byFacts bool, err e
 			verdicts[m.Server(host.Name)] = true
 		}
 	}
-	if f.keep(verdicts); len(f.chosenNames()) == 0 {
+	f.keep(verdicts)
+	if len(f.chosenNames()) == 0 {
 		return false, fmt.Errorf("%s: %w %s", option.Where, choose.ErrNoMatch, strings.TrimSpace(source))
 	}
 	return byFacts, nil

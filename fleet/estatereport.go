@@ -53,10 +53,12 @@ func (r *estateRun) report() *EstateReport {
 	}
 	toRerun, unfinished := r.unfinished(whole.Files, true), r.unfinished(whole.Files, false)
 	for i, file := range whole.Files { // a hint goes on with the whole estate
-		if file.hints.Marked = slices.Compact(slices.Sorted(slices.Values(slices.Concat(marked, file.hints.Marked)))); r.work == nil {
+		file.hints.Marked = slices.Compact(slices.Sorted(slices.Values(slices.Concat(marked, file.hints.Marked))))
+		if r.work == nil {
 			continue
 		}
-		if file.hints.Unfinished = toRerun; len(toRerun) == 0 {
+		file.hints.Unfinished = toRerun
+		if len(toRerun) == 0 {
 			file.hints.Unfinished, file.hints.Steps.Rerun = unfinished, nil
 		}
 		file.hints.OtherRollouts = r.otherRollouts(r.members[i])

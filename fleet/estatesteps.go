@@ -63,7 +63,8 @@ func (c *call) warnOfDropped() {
 // Provision is Fleet.Provision for every file that has steps, with the options of Plan. It finds the mistakes
 // in all of them before it changes a host. Once a rollout has stopped, no later file starts.
 func (f *Fleets) Provision(ctx context.Context, options StepOptions) (*EstateReport, error) {
-	if options.NoDiffs = true; options.NoSecrets {
+	options.NoDiffs = true
+	if options.NoSecrets {
 		return nil, errNoSecretsInProvision
 	}
 	return f.runSteps(ctx, options, func(ctx context.Context, r *estateRun) (*EstateReport, error) {
@@ -199,7 +200,8 @@ func (r *estateRun) prepare(ctx context.Context) error {
 	kind, ledgers := programKind{claim: r.options.Claim}, map[string]int{}
 	for _, m := range r.members {
 		c := r.calls[m.Member]
-		if ledgers[m.Config.Ledger()]++; len(c.hosts) == 0 {
+		ledgers[m.Config.Ledger()]++
+		if len(c.hosts) == 0 {
 			continue
 		} else if _, err := c.quietEngine(kind, ""); err != nil {
 			return err
@@ -246,10 +248,11 @@ func (r *estateRun) settleRivalries() error {
 
 // runFile plans or provisions a file on some of its hosts, and records what that makes of it and of those that it requires.
 func (r *estateRun) runFile(ctx context.Context, m *member, hosts []inventory.Host) error {
-	c, options := *r.calls[m.Member], r.optionsFor(m)
-	if c.hosts, c.announced = hosts, r.work != nil; len(hosts) == 0 {
+	if len(hosts) == 0 {
 		return nil
 	}
+	c, options := *r.calls[m.Member], r.optionsFor(m)
+	c.hosts, c.announced = hosts, r.work != nil
 	parts, err := r.partsOf(ctx, &c)
 	if err != nil {
 		return err

@@ -101,7 +101,8 @@ func (c *call) addOuterToHints(writer *hints.Writer) {
 	run := c.outer.file.invocation()
 	run.HostPatterns = c.outer.file.hostPatterns
 	outer := c.newHintWriter(run)
-	if writer.Outer = &outer; c.joint != nil {
+	writer.Outer = &outer
+	if c.joint != nil {
 		writer.Outer = &c.joint.hints
 	}
 	writer.OuterNames, writer.Chosen, writer.Roles = c.outer.names, namesOf(c.hosts), map[string]hints.Role{}

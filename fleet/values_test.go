@@ -65,7 +65,8 @@ func (s valueSource) openWith(t *testing.T, rest string, where ...string) (*flee
 	for name, text := range files {
 		files[name] = strings.NewReplacer("ADDRESS", address, "PORT", port).Replace(text)
 	}
-	if options.Hosts[0].Vars, options.Where = s.given, where; s.given == nil {
+	options.Hosts[0].Vars, options.Where = s.given, where
+	if s.given == nil {
 		options.Hosts = nil
 	}
 	file, err := fleet.Load(filepath.Join(writeFiles(t, files), "sub.toml"), fleet.LoadOptions{Vars: s.overrides})

@@ -44,7 +44,8 @@ func TestWhoseMarkIsInWhoseWay(t *testing.T) {
 		"an interrupted step of the file":  {lf.Ledger{Turn: lf.Turn{Open: &lf.Attempt{Step: "a"}}}, first, lf.Interrupted},
 	} {
 		ledger := &c.ledger
-		if ledger.Generation = "g"; !c.run.IsZero() {
+		ledger.Generation = "g"
+		if !c.run.IsZero() {
 			ledger = new(lf.Ledger).Within(ledger, c.run)
 		}
 		assert.Equal(t, c.want, lf.Decide(lf.History{Generation: "g", Task: c.run}, ledger).Reason, name)

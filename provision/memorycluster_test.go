@@ -62,7 +62,8 @@ func (c *memoryCluster) gather(ctx context.Context, host inventory.Host, _ []que
 	answers := query.Answers{Errors: map[string]error{}, Facts: map[string]any{
 		"member": h.Locked("init") || h.Locked("join"), "primary": host.Target.Port == c.primary, "token": "t0ken",
 	}}
-	if answers.Facts["key"] = "k" + host.Name; !h.Locked("keygen") {
+	answers.Facts["key"] = "k" + host.Name
+	if !h.Locked("keygen") {
 		answers.Errors["key"] = errors.New("no such file")
 	}
 	return answers

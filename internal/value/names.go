@@ -55,7 +55,8 @@ func (n *Names) Join(other *Names) {
 func (t nameTree) sample() map[string]any {
 	table := make(map[string]any, len(t))
 	for name, below := range t {
-		if table[name] = true; below != nil {
+		table[name] = true
+		if below != nil {
 			table[name] = below.sample()
 		}
 	}

@@ -49,7 +49,8 @@ func BenchmarkLargeFetch(b *testing.B) {
 			b.ReportMetric(median(ours), "sub-MiB/s")
 			b.ReportMetric(median(theirs), "ssh-MiB/s")
 			benchlab.AtMost(b, "peak-MiB", peak, 60)
-			if b.ReportMetric(share, "%-of-ssh"); name == "ToMemory" && share < 70 {
+			b.ReportMetric(share, "%-of-ssh")
+			if name == "ToMemory" && share < 70 {
 				b.Errorf("the fetch reaches %.0f%% of ssh's rate, and the bar is 70%%", share)
 			}
 		})

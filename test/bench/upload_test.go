@@ -47,7 +47,8 @@ func BenchmarkLargeUpload(b *testing.B) {
 			share := 100 * median(ours) / median(theirs)
 			b.ReportMetric(median(ours), "sub-MiB/s")
 			b.ReportMetric(median(theirs), "ssh-MiB/s")
-			if b.ReportMetric(share, "%-of-ssh"); name == "ToMemory" && share < 70 {
+			b.ReportMetric(share, "%-of-ssh")
+			if name == "ToMemory" && share < 70 {
 				b.Errorf("the upload reaches %.0f%% of ssh's rate, and the bar is 70%%", share)
 			}
 		})

@@ -16,7 +16,8 @@ import (
 func frozenAtFirstStep(h *host, steps ...provision.StepSpec) (o *operator, thaw func()) {
 	o, thawed := h.operator(steps...), make(chan struct{})
 	o.Events = func(event provision.Event) {
-		if o.record(event); event.Kind == provision.StepBegan {
+		o.record(event)
+		if event.Kind == provision.StepBegan {
 			<-thawed
 		}
 	}

@@ -22,7 +22,8 @@ func cutBeforeTheLink(t *testing.T, sh shell, meanwhile func(h *host, resumeRunn
 	o, reconnect := h.operator(a, b), make(chan struct{})
 	defer close(reconnect)
 	o.Events = func(event provision.Event) {
-		if o.record(event); event.Kind == provision.Notice {
+		o.record(event)
+		if event.Kind == provision.Notice {
 			<-reconnect
 		}
 	}

@@ -144,7 +144,8 @@ func TestARunLeavesNoConnectionToAJumpHost(t *testing.T) {
 				gate := w.server("gate", "LogLevel VERBOSE")
 				w.settings, w.facts = `jump = "gate"`, fmt.Sprintf("fact = 'touch %s; if %t; then sleep 100; fi'", w.Path("begun"), c.killed)
 				run := w.using(client).StartProgram(c.launcher, lab.Sub(t), "query")
-				if w.AwaitFile("begun"); c.killed {
+				w.AwaitFile("begun")
+				if c.killed {
 					run.Kill()
 				} else {
 					run.Exits(0)

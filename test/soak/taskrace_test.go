@@ -74,7 +74,8 @@ func (r *taskRound) strikeInBursts(random *rand.Rand, over *atomic.Bool) {
 			continue
 		}
 		for left := random.IntN(4); left > 0 && r.struck < faultsOnTasks; left-- {
-			if r.strike(taskFaults, random, over); left > 1 {
+			r.strike(taskFaults, random, over)
+			if left > 1 {
 				r.awaitWriting()
 			}
 		}
@@ -173,7 +174,7 @@ func (r *taskRound) resolve(ctx context.Context, op *operator, interrupted job, 
 	flags, how := strings.Fields(taskFlags.FindString(strings.Join(hints, "\n"))), "of a task's step, with --task and --id"
 	if interrupted == own {
 		how = "of the file's own step"
-	} else if assert.NotEmpty(r.t, flags, hints); rand.N(2) == 0 {
+	} else if assert.NotEmpty(r.t, flags, hints) && rand.N(2) == 0 {
 		flags, how = nil, "of a task's step, without --task and --id"
 	}
 	if report, ran := r.settle(ctx, op, interrupted.entry(step), settlements, flags...); ran {

@@ -41,7 +41,8 @@ func (s *story) parse(args []string) command {
 		c.flags[flag] = append(c.flags[flag], value)
 	}
 	c.estate = len(c.flags["--file"]) > 1 || c.value("--file") == site.EstateFile
-	if c.run = (taskRun{c.value("--task"), c.value("--id")}); c.verb == "run" {
+	c.run = taskRun{c.value("--task"), c.value("--id")}
+	if c.verb == "run" {
 		c.run.task = args[1]
 	}
 	if c.has("--dry-run") {
@@ -76,7 +77,8 @@ func (c command) asPlan(without ...string) command {
 	without = append(without, "--format", "--note", "--verbose")
 	if c.verb == "run" {
 		plan.verb, plan.args = dryRunVerb, []string{"run", c.run.task, "--dry-run", "--format", "json"}
-		if without = append(without, c.run.task, "--id"); c.run.id != "" {
+		without = append(without, c.run.task, "--id")
+		if c.run.id != "" {
 			plan.args = append(plan.args, "--id", c.run.id)
 		}
 	}
@@ -87,7 +89,8 @@ func (c command) asPlan(without ...string) command {
 		}
 		plan.flags[flag] = c.flags[flag]
 		for _, value := range c.flags[flag] {
-			if plan.args = append(plan.args, arg); value != "" {
+			plan.args = append(plan.args, arg)
+			if value != "" {
 				plan.args = append(plan.args, value)
 			}
 		}

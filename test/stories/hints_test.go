@@ -84,7 +84,8 @@ func (s *story) readHint(text string) command {
 	if line := shellWords(words...); !s.checkedHints[line] {
 		s.tally["a hint was parsed"]++
 		result, err := s.operator.Sub(append(slices.Clone(words[1:]), "--help"))
-		if s.must(err); result.Exit != 0 {
+		s.must(err)
+		if result.Exit != 0 {
 			s.fail(hintDoesNotParse, "%s\n%s", text, result.Stderr)
 		}
 		s.checkedHints[line] = true

@@ -83,7 +83,8 @@ func (s *story) heedOperator(e *event, v visit) {
 			if !settles(e, v, step) {
 				continue
 			}
-			if v.vouched[step] = e.has("--done"); e.has("--retry") && len(v.changed()) > 0 {
+			v.vouched[step] = e.has("--done")
+			if e.has("--retry") && len(v.changed()) > 0 {
 				v.attempts[step] = none
 			}
 		}

@@ -54,7 +54,8 @@ type report struct {
 // asOneFile gives an estate's report the shape of the main file's, with the other as a required one.
 func (r report) asOneFile() report {
 	for _, file := range r.Files {
-		if r.Results = append(r.Results, file.Results...); strings.HasPrefix(file.File, "sub.") {
+		r.Results = append(r.Results, file.Results...)
+		if strings.HasPrefix(file.File, "sub.") {
 			r.Report = file.Report
 		} else {
 			r.Required = append(r.Required, file.Report)
@@ -108,7 +109,8 @@ func (s *story) observe(c command, chosen []*host, do func() (world.Result, erro
 	e := &event{command: c, chosen: chosen}
 	logins, hooks := map[*host]int{}, s.operator.Read(site.HookJournal)
 	for _, h := range s.hosts {
-		if logins[h] = h.Logins(); c.runsSteps() {
+		logins[h] = h.Logins()
+		if c.runsSteps() {
 			h.CutAfter(h.packetsToCut)
 			h.packetsToCut = 0
 		}

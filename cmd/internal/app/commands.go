@@ -81,7 +81,9 @@ func (a *App) Status(ctx context.Context, steps fleet.StepOptions) error {
 	found, err := a.loadEither()
 	if err != nil {
 		return err
-	} else if steps.Causes = a.Format == report.HTML; found.estate != nil {
+	}
+	steps.Causes = a.Format == report.HTML
+	if found.estate != nil {
 		return runOn(ctx, a, found.estate, steps, (*fleet.Fleets).Status, a.Printer.EstateStatus)
 	}
 	return runOn(ctx, a, found.file, steps, (*fleet.Fleet).StatusWith, a.Printer.Status)

@@ -58,7 +58,8 @@ func (m *metrics) record(found round, err error, took time.Duration) {
 	result := "ok"
 	for _, each := range found {
 		for _, host := range each.hosts {
-			if m.hosts.WithLabelValues(string(host.Status)).Inc(); host.Status.Bad() {
+			m.hosts.WithLabelValues(string(host.Status)).Inc()
+			if host.Status.Bad() {
 				result = "failed"
 			}
 		}

@@ -147,7 +147,8 @@ func (w *watcher) runRound(ctx context.Context) error {
 			logHost(log, host)
 		}
 		for _, test := range each.tests {
-			if tests++; !test.OK {
+			tests++
+			if !test.OK {
 				failed++
 				log.Warn("test failed", "test", test.Test, "host", test.Host, "why", test.Message)
 			}

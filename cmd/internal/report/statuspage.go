@@ -91,7 +91,8 @@ func findingsOf(file *fleet.Report, troubles []fleet.Trouble, path string, rows 
 	byName := map[string]*provision.Result{}
 	var working []*provision.Result
 	for i, result := range file.Hosts {
-		if byName[result.Host] = &file.Hosts[i]; result.Status == provision.Pending || result.Status == provision.Running {
+		byName[result.Host] = &file.Hosts[i]
+		if result.Status == provision.Pending || result.Status == provision.Running {
 			working = append(working, &file.Hosts[i])
 		}
 	}

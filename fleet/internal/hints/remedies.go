@@ -277,7 +277,8 @@ func (w Writer) requirement(r advice.Remedy) []string {
 		return []string{"see what to do about it: " + w.harmlessCommand("plan --with-required"+w.Steps.String(), r.Hosts), regardless}
 	}
 	hints := []string{"to run the required files first: " + w.harmlessCommand("provision --with-required"+w.Steps.String(), r.Hosts)}
-	if required.Marked = w.Marked; !required.Dependent {
+	required.Marked = w.Marked
+	if !required.Dependent {
 		hints = append(hints, "or only that one, if it lists the host: "+required.command("provision", r.Hosts))
 	}
 	return append(hints, regardless)

@@ -25,7 +25,8 @@ func (w Writer) task(r advice.Remedy) []string {
 
 func (w Writer) finishTask(r advice.Remedy) (hints []string) {
 	lead, hosts := "to finish it, unless a run is doing so", r.Hosts
-	if w.Marked = nil; r.File != "" { // another layer's, which gets only this run's vars
+	w.Marked = nil
+	if r.File != "" { // another layer's, which gets only this run's vars
 		if w.Estate != nil {
 			w, hosts = w.Sibling(r.File, hosts)
 		}

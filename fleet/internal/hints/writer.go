@@ -119,7 +119,8 @@ type Layers struct {
 func New(run Invocation, holdsSecret func(string) bool) Writer {
 	w := Writer{vars: map[string]string{}, choice: option.Limit.With(run.Limit...) + option.Where.With(run.Where...)}
 	for name, value := range run.Vars {
-		if w.vars[name] = option.Var.With(name + "=" + value); holdsSecret(value) {
+		w.vars[name] = option.Var.With(name + "=" + value)
+		if holdsSecret(value) {
 			w.vars[name] = fromShell(name)
 		}
 	}

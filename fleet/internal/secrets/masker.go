@@ -117,7 +117,8 @@ func (m Masker) Result(r provision.Result) provision.Result {
 	r.Steps = lists.MapOrNil(r.Steps, func(step provision.StepResult) provision.StepResult {
 		step.Note, step.Vars, step.Causes = m.Message(step.Note), m.lets(step.Vars), lists.MapOrNil(step.Causes, m.cause)
 		step.Files = lists.MapOrNil(step.Files, func(file provision.FileChange) provision.FileChange {
-			if file.Summary = m.Message(file.Summary); m.Withholds(file.Diff) {
+			file.Summary = m.Message(file.Summary)
+			if m.Withholds(file.Diff) {
 				file.Summary, file.Diff = file.Summary+" "+m.Text(file.Diff), ""
 			}
 			file.Diff = m.Text(file.Diff)

@@ -87,7 +87,8 @@ func (h *Run) runPending(state Reading) error {
 	if err := h.lookAgain(); err != nil {
 		return err
 	}
-	if h.report.Status = outcome.OK; h.report.changed {
+	h.report.Status = outcome.OK
+	if h.report.changed {
 		h.report.Status = outcome.Changed
 	}
 	return nil

@@ -49,7 +49,8 @@ func (f *fileSender) started(index int) {
 
 // unready is told that the host has not taken a step's packed files.
 func (f *fileSender) unready(index int) {
-	if clear(f.packed); index == f.lookedFor {
+	clear(f.packed)
+	if index == f.lookedFor {
 		f.refused = index
 	}
 	f.noted = false

@@ -61,7 +61,8 @@ func (h *Run) Unmark(state Reading) (err error) {
 	if state.Mark != nil {
 		err = h.conn.runner.Unmark(h.markingTurn(state))
 	}
-	if h.report.Marked = err != nil; err == nil {
+	h.report.Marked = err != nil
+	if err == nil {
 		h.report.MarkedBy = lockfile.Task{}
 	}
 	return err

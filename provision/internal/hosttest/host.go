@@ -52,7 +52,8 @@ type Host struct {
 func (h *Host) Login(ctx context.Context) (Runner, error) {
 	h.Mu.Lock()
 	defer h.Mu.Unlock()
-	if h.Logins++; h.Refuse != nil {
+	h.Logins++
+	if h.Refuse != nil {
 		if err := h.Refuse(h.Logins); err != nil {
 			return nil, err
 		}

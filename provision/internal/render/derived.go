@@ -49,7 +49,8 @@ func (t *Template) watched(secrecy Secrecy) (*template.Template, error) {
 			results := call(args)
 			if slices.ContainsFunc(args, holdsSecret) {
 				for _, text := range value.Leaves(results[0].Interface()) {
-					if derived[text] = true; !onlyJoins(name, args, isSecret) {
+					derived[text] = true
+					if !onlyJoins(name, args, isSecret) {
 						secrecy.Derived(text)
 					}
 				}

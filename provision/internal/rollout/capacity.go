@@ -78,7 +78,8 @@ func (o *Rollout) putBack(ctx context.Context, e *entry) bool {
 	var layers []string
 	var err error
 	for range tries {
-		if e.lease.confirm(); !e.stillLeased() {
+		e.lease.confirm()
+		if !e.stillLeased() {
 			return false
 		} else if layers, err = e.lease.yieldToLayers(); err == nil {
 			break

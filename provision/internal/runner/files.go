@@ -157,7 +157,8 @@ func parseDescriptions(paths []string, kinds, body string, found map[string]File
 		file, stated := statuses[name]
 		folder, _ := path.Split(name)
 		file.Exists, file.Plain, file.Hash = kinds[i] != '-' && kinds[i] != 'x', kinds[i] == 'f', hashes[name]
-		if file.Heritable = file.Plain || stated && file.Mode&0o004 == 0; !file.Plain {
+		file.Heritable = file.Plain || stated && file.Mode&0o004 == 0
+		if !file.Plain {
 			file.Hash, file.Mode = "", file.Mode&0o660
 		}
 		file.NewOwner, file.NewGroup = self.Owner, cmp.Or(statuses[folder+"."].Group, self.Group)

@@ -59,7 +59,8 @@ func (r *Runner) send(request string, needs ...*library) error {
 	for _, needed := range needs {
 		preamble += needed.load(loaded)
 	}
-	if r.opened = r.nested; r.nested {
+	r.opened = r.nested
+	if r.nested {
 		return r.shell.Send(preamble + request)
 	}
 	// Some servers kill a session's first process when its connection ends.

@@ -72,9 +72,10 @@ func (r *Runner) readTaskJournals(outer *lockfile.Ledger) (journals []*lockfile.
 	var marked *lockfile.Ledger // only it can be at work
 	if task := outer.MarkedBy.Task; !task.IsZero() {
 		ledger, err := r.ReadLedgerIn(r.stateDir + "/" + task.Folder())
-		if marked = ledger.Ledger; err != nil {
+		if err != nil {
 			return nil, err
 		}
+		marked = ledger.Ledger
 	}
 	tasks, err := r.listTasks()
 	if err != nil {

@@ -47,7 +47,8 @@ type stageRequests struct {
 }
 
 func (q *stageRequests) try(call string) {
-	if q.calls.WriteString(call + " &&\n"); q.calls.Len() >= pieceSize {
+	q.calls.WriteString(call + " &&\n")
+	if q.calls.Len() >= pieceSize {
 		q.endRequest()
 	}
 }

@@ -112,7 +112,8 @@ func carry(to, from net.Conn, delay time.Duration, afterRead func(size int)) {
 		defer close(underWay)
 		for buffer := make([]byte, 64<<10); ; {
 			n, err := from.Read(buffer)
-			if afterRead(n); err != nil {
+			afterRead(n)
+			if err != nil {
 				return
 			}
 			underWay <- packet{append([]byte{}, buffer[:n]...), time.Now().Add(delay)}

@@ -63,7 +63,8 @@ func (m membership) deal(hosts []string, prefix string) membership {
 	number := 0
 	for _, host := range hosts {
 		for undealt[host] {
-			if add(fmt.Sprintf("%s-%d", prefix, number), host); undealt[host] {
+			add(fmt.Sprintf("%s-%d", prefix, number), host)
+			if undealt[host] {
 				number++
 			}
 		}

@@ -64,7 +64,8 @@ func (w *writer) readers(l listing, given inventoryVars) tree.List {
 }
 
 func (*writer) withVars(generator, vars tree.Table) tree.Table {
-	if generator["groups"] = tree.Texts("web"); len(vars) > 0 {
+	generator["groups"] = tree.Texts("web")
+	if len(vars) > 0 {
 		generator["vars"] = vars
 	}
 	return generator
