@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sub/sub/fleet/internal/choose"
 	"github.com/sub/sub/fleet/internal/estate"
 	"github.com/sub/sub/fleet/internal/hints"
 	"github.com/sub/sub/fleet/internal/secrets"
 	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
@@ -20,6 +22,8 @@ type EstateReport struct {
 	Files []*Report
 	// Hosts has each server once.
 	Hosts []EstateHost
+	// Unseen names, in a Status, the known servers that are not among Hosts, since a filter could not reach them.
+	Unseen []string
 }
 
 // EstateHost is one server, across the files.
@@ -132,6 +136,37 @@ func (r *estateRun) rows(files []*Report) (rows []EstateHost) {
 	return slices.DeleteFunc(rows, func(row EstateHost) bool { // it is only in files without steps
 		return !slices.ContainsFunc(row.Results, func(result *provision.Result) bool { return result != nil })
 	})
+}
+
+// noteDropped warns of the servers that each file's status lacks. It returns those that are down, and that no file has.
+func (r *estateRun) noteDropped() (unseen []string) {
+	seen := map[estate.Server]bool{}
+	for _, results := range r.results {
+		for server := range results {
+			seen[server] = true
+		}
+	}
+	for _, m := range r.members {
+		c, names := r.calls[m.Member], []string{}
+		for _, out := range c.knownDropped() {
+			names = append(names, out.Name)
+			if server := m.Server(out.Name); !seen[server] && !out.Answered {
+				seen[server], unseen = true, append(unseen, out.Name)
+			}
+		}
+		if len(names) > 0 && len(m.Config.Collect) > 0 {
+			c.warn(fmt.Sprintf("%s: this status lacks hosts that a filter has dropped: %s", m.Config.Path, plaintext.Some(names, 8)))
+		}
+	}
+	return unseen
+}
+
+// knownDropped leaves out those whose key is unknown, which may be the empty addresses of a sweep.
+func (c *call) knownDropped() []inventory.ProbedOut {
+	isChosen := choose.Among(c.dropped)
+	chosen := slices.DeleteFunc(slices.Clone(c.found.ProbedOut), func(out inventory.ProbedOut) bool { return !isChosen(out.Name) })
+	known, _ := choose.WithKnownKeys(c.dialer, chosen) // a login reports a known_hosts that cannot be read
+	return known
 }
 
 // judge lets a file skip all its hosts, if they belong to other files of their ledger.

@@ -42,22 +42,10 @@ func (f *Fleets) Status(ctx context.Context, options StepOptions) (*EstateReport
 		} else if err := estate.RivalryError(r.results.Rivalries(r.related(), options.Claim)); err != nil {
 			f.first().warn(err.Error())
 		}
-		for _, m := range r.members {
-			r.calls[m.Member].warnOfDropped()
-		}
 		report := r.report()
+		report.Unseen = r.noteDropped()
 		return report, report.checkHosts()
 	})
-}
-
-// warnOfDropped names the servers that a status lacks. One whose key is unknown may be an empty address of a sweep.
-func (c *call) warnOfDropped() {
-	isChosen := choose.Among(c.dropped)
-	own := slices.DeleteFunc(slices.Clone(c.found.ProbedOut), func(out inventory.ProbedOut) bool { return !isChosen(out.Name) })
-	if known, _ := choose.WithKnownKeys(c.dialer, own); len(known) > 0 && len(c.file.config.Collect) > 0 { // it is only a warning
-		names := lists.Map(known, func(out inventory.ProbedOut) string { return out.Name })
-		c.warn(fmt.Sprintf("%s: this status lacks hosts that a filter has dropped: %s", c.file.Path(), plaintext.Some(names, 8)))
-	}
 }
 
 // Provision is Fleet.Provision for every file that has steps, with the options of Plan. It finds the mistakes

@@ -290,5 +290,6 @@ func TestAHostThatAFilterDropsIsNotForgotten(t *testing.T) {
 	page := s.Start("status", "--format", "html")
 	page.Exits(0)
 	assert.Contains(t, page.Stdout(), "lacks hosts that a filter has dropped: h2")
+	assert.Contains(t, page.Stdout(), "<h1>1 host does not answer</h1>")
 	assert.Contains(t, s.Sub(1, "plan"), "the estate, 3 hosts")
 }

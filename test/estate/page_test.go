@@ -74,3 +74,22 @@ func TestThePageInABrowser(t *testing.T) {
 	assert.Equal(t, 1, b.requests, "only the page itself")
 	assert.Empty(t, b.complaints)
 }
+
+func TestARunThatHasStoppedComesBeforeOtherWork(t *testing.T) {
+	for name, c := range map[string]struct{ web, title string }{
+		"a step failed":      {"cmds = [" + records("web", "") + "]", "step web (failed last time)"},
+		"a host is left out": {"cmds = [" + records("other", "") + "]\n[provision.rollout]\nafter = 'false'", "may be out of service: "},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newEstate(t)
+			s.role("web", requiresBase+c.web, 1, 2)
+			s.hosts[1].Touch("break-web")
+			s.Sub(1, "provision", "--limit", "h2")
+			_, findings, _ := strings.Cut(s.Sub(0, "status", "--format", "html"), "<h1>1 host needs attention</h1>")
+			first, _, _ := strings.Cut(findings, "</article>")
+			assert.Contains(t, first, `<article class="finding trouble">`)
+			assert.Contains(t, first, `<h3>`+c.title)
+			assert.Contains(t, first, `<a href="#h0">h2</a>`)
+		})
+	}
+}

@@ -24,14 +24,14 @@ func (p *Printer) statusPage(page statuspage.Page) {
 
 // statusPageOf makes every text of hosts and users fit to be shown. Escaping it is left to the page.
 func statusPageOf(status *fleet.EstateReport) statuspage.Page {
-	var page statuspage.Page
+	page := statuspage.Page{Unseen: len(status.Unseen)}
 	rows := map[*provision.Result]int{}
 	for i, title := range titlesOf(status.Files) {
 		file := status.Files[i]
 		page.Files = append(page.Files, statuspage.File{Path: plaintext.Clean(file.File), Title: title, Generation: file.Generation, Hosts: len(file.Hosts)})
 	}
 	for row, host := range byAttention(status.Hosts) {
-		shown := statuspage.Host{Name: host.Name, Status: worstOf(host).Status, HasRole: host.HasRole}
+		shown := statuspage.Host{Name: host.Name, Standing: standingOf(worstOf(host)), HasRole: host.HasRole}
 		for column, result := range host.Results {
 			var cell *statuspage.Cell
 			if result != nil {
@@ -46,13 +46,13 @@ func statusPageOf(status *fleet.EstateReport) statuspage.Page {
 		page.Findings = append(findingsOf(file, shown.news(file), page.Files[column].Path, rows), page.Findings...)
 	}
 	slices.SortStableFunc(page.Findings, func(a, b statuspage.Finding) int {
-		return cmp.Or(slices.Index(byUrgency, a.Status)-slices.Index(byUrgency, b.Status), len(b.Hosts)-len(a.Hosts))
+		return cmp.Or(urgency(a.Standing)-urgency(b.Standing), len(b.Hosts)-len(a.Hosts))
 	})
 	return page
 }
 
 func cellOf(file *fleet.Report, result provision.Result) *statuspage.Cell {
-	cell := &statuspage.Cell{Status: result.Status, Summary: plaintext.Clean(progressOf(result).text), Warnings: lists.Map(result.Warnings, plaintext.Clean)}
+	cell := &statuspage.Cell{Standing: standingOf(result), Summary: plaintext.Clean(progressOf(result).text), Warnings: lists.Map(result.Warnings, plaintext.Clean)}
 	if result.Err != nil {
 		message, excerpt := plaintext.Split(result.Err, result.Reason == lockfile.Edited)
 		cell.Problem, cell.Quote = message, strings.Join(excerpt, "\n")
@@ -102,13 +102,13 @@ func findingsOf(file *fleet.Report, troubles []fleet.Trouble, path string, rows 
 	}
 	for _, trouble := range troubles {
 		findings = append(findings, statuspage.Finding{
-			File: path, Status: byName[trouble.Hosts[0].Name].Status, Title: plaintext.Clean(trouble.Message), Next: commandsOf(trouble.Hints),
+			File: path, Standing: standingOf(*byName[trouble.Hosts[0].Name]), Title: plaintext.Clean(trouble.Message), Next: commandsOf(trouble.Hints),
 			Hosts: lists.Map(trouble.Hosts, func(host fleet.TroubledHost) statuspage.Link { return link(byName[host.Name]) }), Quote: trouble.Hosts[0].Detail,
 		})
 	}
 	for _, same := range lists.GroupBy(working, func(result *provision.Result) string { return describeWork(*result) }) {
 		first := *same.Items[0]
-		finding := statuspage.Finding{File: path, Status: first.Status, Title: same.Key, Hosts: lists.Map(same.Items, link)}
+		finding := statuspage.Finding{File: path, Standing: standingOf(first), Title: same.Key, Hosts: lists.Map(same.Items, link)}
 		for _, step := range planwords.Steps(first, "") {
 			shown := stepOf(first.Host, step)
 			finding.Causes, finding.Quote = append(finding.Causes, shown.Causes...), cmp.Or(finding.Quote, shown.Quote)
@@ -124,12 +124,16 @@ func describeWork(result provision.Result) string {
 		_, why := planwords.Title(result.Host, step)
 		return step.Name + " (" + why + ")"
 	})
+	work := "steps " + plaintext.Some(steps, 4)
 	if result.Note != "" || len(steps) == 0 {
-		return plaintext.Clean(result.Note)
+		work = plaintext.Clean(result.Note)
 	} else if len(steps) == 1 {
-		return "step " + steps[0]
+		work = "step " + steps[0]
 	}
-	return "steps " + plaintext.Some(steps, 4)
+	if result.Marked && result.Status == provision.Pending {
+		return "may be out of service: " + work
+	}
+	return work
 }
 
 // commandsOf sets what is to be typed apart from the words before it.

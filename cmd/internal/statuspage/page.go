@@ -28,6 +28,8 @@ type Page struct {
 	Hosts    []Host
 	Findings []Finding
 	Warnings []string
+	// Unseen counts the hosts that have no row, since a filter could not reach them.
+	Unseen int
 	// Failure, if set, is why there is no status, and Next what to do about it.
 	Failure string
 	Next    []Hint
@@ -39,11 +41,18 @@ type File struct {
 	Hosts                   int
 }
 
+// Standing is a status, and how much it matters.
+type Standing struct {
+	Status provision.Status
+	// Stuck is whether work is pending because a run has stopped: at a step that failed, or with the host out of service.
+	Stuck bool
+}
+
 // Host is a row of the grid.
 type Host struct {
-	Name string
-	// Status is the worst of its Cells'.
-	Status  provision.Status
+	// Standing is the worst of its Cells'.
+	Standing
+	Name    string
 	HasRole bool
 	// Cells has one for each file, which is nil where that does not have the host.
 	Cells []*Cell
@@ -51,7 +60,7 @@ type Host struct {
 
 // Cell is how a host stands in one file.
 type Cell struct {
-	Status  provision.Status
+	Standing
 	Summary string
 	// Problem is why it failed or is refused, and Quote what the host has to show for that.
 	Problem, Quote string
@@ -69,8 +78,8 @@ type Step struct {
 
 // Finding is one trouble, or one kind of pending work, on any number of hosts. Its Causes and Quote are the first host's.
 type Finding struct {
+	Standing
 	File, Title, Quote string
-	Status             provision.Status
 	Hosts              []Link
 	Causes             []string
 	Next               []Hint
@@ -89,11 +98,12 @@ type Hint struct{ Words, Command string }
 // The kinds that the filters choose from.
 const trouble, pending, noRole, inOrder = "trouble", "pending", "norole", "ok"
 
-func kindOf(status provision.Status) string {
+// Kind returns one of those.
+func (s Standing) Kind() string {
 	switch {
-	case status.Bad():
+	case s.Status.Bad() || s.Stuck:
 		return trouble
-	case status == provision.OK || status == provision.Skipped:
+	case s.Status == provision.OK || s.Status == provision.Skipped:
 		return inOrder
 	}
 	return pending
@@ -102,9 +112,9 @@ func kindOf(status provision.Status) string {
 // Kinds returns those that the host is of. One without a role may be in trouble too, and is never in order.
 func (h Host) Kinds() string {
 	if h.HasRole {
-		return kindOf(h.Status)
+		return h.Kind()
 	}
-	return strings.TrimPrefix(kindOf(h.Status)+" "+noRole, inOrder+" ")
+	return strings.TrimPrefix(h.Kind()+" "+noRole, inOrder+" ")
 }
 
 // Count returns how many hosts are of a kind.
@@ -127,6 +137,8 @@ func (p Page) Headline() string {
 		return "The status could not be read"
 	case p.Count(trouble) > 0:
 		return have(p.Count(trouble), "needs", "need") + " attention"
+	case p.Unseen > 0:
+		return have(p.Unseen, "does", "do") + " not answer"
 	case p.Count(pending) > 0:
 		return have(p.Count(pending), "has", "have") + " work pending"
 	case p.Count(noRole) > 0:
@@ -138,7 +150,7 @@ func (p Page) Headline() string {
 // Kind returns that of the page as a whole.
 func (p Page) Kind() string {
 	for _, kind := range []string{trouble, pending, noRole} {
-		if p.Count(kind) > 0 || p.Failure != "" {
+		if p.Count(kind) > 0 || p.Failure != "" || p.Unseen > 0 {
 			return kind
 		}
 	}
@@ -184,7 +196,7 @@ var (
 // Write escapes every text for its place. The page's policy lets nothing run or load but its own script and style.
 func (p Page) Write(to io.Writer) error {
 	parsed, err := template.New("page").Funcs(template.FuncMap{
-		"kind": kindOf, "counted": plaintext.Counted, "join": strings.Join,
+		"counted": plaintext.Counted, "join": strings.Join,
 		"style":  func() template.CSS { return template.CSS(style) },
 		"script": func() template.JS { return template.JS(script) },
 		"policy": func() string {
