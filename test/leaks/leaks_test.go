@@ -82,6 +82,16 @@ repeatable = true
 secrets = ["ENV", "FILE", "LINES", "OWN"]
 let = { part = 'upper(split(host.token, ":")[1])' }
 cmd = 'echo "$ENV $FILE $LINES $OWN $part $vaulted $url" | cat - token derived bytes base | tee all'
+
+[task.unordered]
+order = "int(host.all)"
+cmds = [{ name = "never", cmd = "true" }]
+[[task.dump.cmds]]
+name = "page"
+files = [{ content = "task\n", dest = "page" }]
+[[task.dump.cmds]]
+name = "dump"
+cmd = "cat all; false"
 `
 
 const base = `
@@ -184,6 +194,7 @@ var runs = map[string][][]string{
 	"provision": {{"-v"}, {"--through", "show", "--note", "for " + fromEnv + " canary-base user:canary-token-a", "--var", "url=db://" + fromEnv}, {"--where", "int(host.all) == 1"}},
 	"plan":      {{}, {"--no-secrets"}, {"--through", "page", "--with-required"}},
 	"status":    {{}},
+	"run":       {{}, {"dump", "--dry-run"}, {"unordered"}},
 	"check":     {{}},
 	"collect":   {{"--where", `host.failing == ""`}, {}},
 	"query":     {{}},
@@ -199,7 +210,8 @@ var runs = map[string][][]string{
 	"init":      nil, "demo": nil, "schema": nil, "help": nil, "completion": nil, "man": nil,
 }
 
-func TestNoCommandPrintsASecret(t *testing.T) {
+// newBrokenSite has been built, and every host now quotes its secrets wherever it can.
+func newBrokenSite(t *testing.T) *site {
 	s := newSite(t)
 	require.Contains(t, s.sub(t, "provision", "--with-required", "-v"), "2 changed")
 	for _, host := range s.hosts {
@@ -211,6 +223,23 @@ func TestNoCommandPrintsASecret(t *testing.T) {
 		require.NoError(t, os.Chmod(filepath.Join(host.Home, "page"), 0o644))
 		lab.Write(t, filepath.Join(host.Home, "break"), "")
 	}
+	return s
+}
+
+// inEveryFormat returns what the command prints in all of them.
+func (s *site) inEveryFormat(t *testing.T, args ...string) string {
+	t.Helper()
+	printed, formats := s.sub(t, args...), s.completions(args[0], "--format")
+	for i := 1; i < len(formats); i++ {
+		output := s.sub(t, append([]string{args[0], "--format", formats[i]}, args[1:]...)...)
+		assert.NotContains(t, output, "--help")
+		printed += output
+	}
+	return printed
+}
+
+func TestNoCommandPrintsASecret(t *testing.T) {
+	s := newBrokenSite(t)
 	// What is no secret is still shown, so the rest is not silent for some other reason.
 	for _, args := range [][]string{{"provision"}, {"plan"}, {"query", "--format", "json"}, {"exec", "--", "cat all"}, {"logs", "show"}} {
 		require.Contains(t, s.sub(t, args...), "visible", args)
@@ -222,14 +251,32 @@ func TestNoCommandPrintsASecret(t *testing.T) {
 			continue
 		}
 		t.Run(command, func(t *testing.T) {
-			formats := s.completions(command, "--format")
 			for _, args := range variants {
-				s.sub(t, append([]string{command}, args...)...)
-				for i := 1; i < len(formats); i++ {
-					assert.NotContains(t, s.sub(t, append([]string{command, "--format", formats[i]}, args...)...), "--help")
-				}
+				s.inEveryFormat(t, append([]string{command}, args...)...)
 			}
 		})
+	}
+}
+
+func TestNoEstatePrintsASecret(t *testing.T) {
+	s := newBrokenSite(t)
+	lab.Write(t, filepath.Join(s.dir, "estate.toml"), "estate.files = ['sub.toml']")
+	for command, shows := range map[string]string{
+		"check": "base.toml", "collect": "base.toml", "history": "gather", "watch": "round",
+		"plan": "visible", "provision": "visible", "status": "drift", "test": "quiet",
+	} {
+		assert.Contains(t, s.inEveryFormat(t, command, "-f", "estate.toml"), shows, command)
+	}
+}
+
+func TestNoTaskPrintsASecret(t *testing.T) {
+	s := newBrokenSite(t)
+	assert.Contains(t, s.inEveryFormat(t, "run", "unordered"), "order cannot be evaluated")
+	assert.Contains(t, s.inEveryFormat(t, "run", "dump", "--id", "1", "--dry-run"), "visible")
+	assert.Contains(t, s.inEveryFormat(t, "run", "dump", "--id", "1", "-v", "--note", "for "+fromEnv), "visible")
+	assert.Contains(t, s.inEveryFormat(t, "logs", "dump"), "visible")
+	for _, command := range []string{"status", "provision", "history"} {
+		assert.Contains(t, s.inEveryFormat(t, command), "dump", command)
 	}
 }
 

@@ -120,10 +120,11 @@ func (r *taskRound) hinted(host harness.HostReport) (hinted request, found bool)
 	if host.Status != "refused" || host.Reason == "busy" || len(host.StepsThat("interrupted")) > 0 || !assert.NotEmpty(r.t, host.Hints, host.Error) {
 		return hinted, false
 	}
-	if words := runHint.FindStringSubmatch(host.Hints[0]); words != nil {
+	hints := strings.Join(host.Hints, "\n") // if they begin with a resolve, the other job's own command leads there too
+	if words := runHint.FindStringSubmatch(hints); words != nil {
 		other := job{words[2], words[3]}
 		return request{other, strings.Fields(words[1]), other.steps()}, assert.Contains(r.t, jobs, other)
-	} else if words := statusHint.FindStringSubmatch(host.Hints[0]); words != nil {
+	} else if words := statusHint.FindStringSubmatch(hints); words != nil {
 		return request{job: own, args: strings.Fields(words[1])}, true
 	}
 	return hinted, assert.Fail(r.t, "the hint cannot be followed", "%+v", host)
