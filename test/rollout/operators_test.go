@@ -73,6 +73,27 @@ func TestALiveMarkTurnsOthersAway(t *testing.T) {
 	}
 }
 
+func TestABusyHostHasNotFailedWhileItsStepIsRetried(t *testing.T) {
+	s, hosts := inProcess(t, 1)
+	s.step = "retries = 1\nretry_delay = '1h'"
+	s.describe()
+	s.Touch("fail-step-1")
+	s.StartJSON("provision")
+	hosts[0].AwaitText(".sub/turns/2", "end change failed")
+	assert.Equal(t, "refused:busy", s.Statuses(1, "provision", "-f", "plain.toml"))
+}
+
+func TestAKilledOnceStepOnABusyHostIsNotCalledSafeToRepeat(t *testing.T) {
+	s, hosts := inProcess(t, 1)
+	s.describe()
+	s.Touch("hold-step-1")
+	s.StartJSON("provision")
+	s.AwaitText("diary", "step-1")
+	hosts[0].Write(".sub/turns/2", hosts[0].Read(".sub/turns/2")+"killed change 137\n") // as just before the turn is closed
+	assert.Equal(t, "refused:busy", s.Statuses(1, "provision", "-f", "plain.toml"))
+	s.Remove("hold-step-1")
+}
+
 func TestAPlainRunLeavesADeadMarkForTheNextRollout(t *testing.T) {
 	s, hosts := inProcess(t, 1)
 	s.describe()

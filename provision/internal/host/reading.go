@@ -111,7 +111,9 @@ func (h *Run) AwaitProceed() (Reading, error) {
 	if err != nil {
 		return state, err
 	}
-	if reason := state.Decision.Reason; reason != lockfile.Damaged && reason != lockfile.OtherGeneration && reason != lockfile.Interrupted {
+	// A busy host's turn may go on to another try, and its refusal hides that a once-step was killed.
+	isOver := !state.Turn.Alive && !state.IsInterrupted()
+	if reason := state.Decision.Reason; isOver && reason != lockfile.Damaged && reason != lockfile.OtherGeneration && reason != lockfile.Interrupted {
 		if problem := h.sharedFailure(state.Turn); problem != nil {
 			return state, problem
 		}
