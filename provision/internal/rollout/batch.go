@@ -127,10 +127,25 @@ func (o *Rollout) change(ctx context.Context, e *entry, peers host.Peers) {
 // lease's trouble becomes the host's.
 func (e *entry) stillLeased() bool {
 	if ending := e.lease.run.Result(); !e.lease.held && (ending.Status.Bad() || ending.Status == outcome.Skipped) {
-		e.result.Status, e.result.Reason, e.result.Err = ending.Status, ending.Reason, ending.Err
+		e.endAs(ending)
 	}
 	e.noteMark()
 	return e.lease.held
+}
+
+// endAs gives the host its lease's ending. One that reached the host has the later reading,
+// in which another run may have got further with the steps that this one had yet to do.
+func (e *entry) endAs(ending outcome.Result) {
+	e.result.Status, e.result.Reason, e.result.Err = ending.Status, ending.Reason, ending.Err
+	if ending.Status == outcome.Unreachable || len(ending.Steps) != len(e.result.Steps) {
+		return
+	}
+	e.result.Unsettled = ending.Unsettled
+	for i, step := range e.result.Steps {
+		if step.Status == outcome.StepPending {
+			e.result.Steps[i] = ending.Steps[i]
+		}
+	}
 }
 
 func (e *entry) noteMark() {

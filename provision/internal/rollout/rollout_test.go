@@ -72,3 +72,28 @@ func TestAFailedHostKeepsItsMarkAndGoesFirstNextTime(t *testing.T) {
 		assert.Equal(t, []string{"1", "2"}, batches)
 	})
 }
+
+func TestStepsAgreeWithTheEndingOfALease(t *testing.T) {
+	steps := func(statuses ...outcome.StepStatus) []outcome.StepResult {
+		return lists.Map(statuses, func(status outcome.StepStatus) outcome.StepResult { return outcome.StepResult{Status: status} })
+	}
+	own := func() []outcome.StepResult { return steps(outcome.StepRan, outcome.StepPending, outcome.StepPending) }
+	later, unsettled := steps(outcome.StepDone, outcome.StepDone, outcome.StepInterrupted), outcome.Unsettled{Step: "third", Turn: 4}
+	for name, tc := range map[string]struct{ ending, want outcome.Result }{
+		"another run got further": {
+			outcome.Result{Status: outcome.Refused, Steps: later, Unsettled: unsettled},
+			outcome.Result{Status: outcome.Refused, Steps: steps(outcome.StepRan, outcome.StepDone, outcome.StepInterrupted), Unsettled: unsettled},
+		},
+		"the lease's reading is old": {
+			outcome.Result{Status: outcome.Unreachable, Steps: later, Unsettled: unsettled},
+			outcome.Result{Status: outcome.Unreachable, Steps: own()},
+		},
+		"the ledger cannot be read": {outcome.Result{Status: outcome.Refused}, outcome.Result{Status: outcome.Refused, Steps: own()}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := &entry{result: outcome.Result{Steps: own()}}
+			e.endAs(tc.ending)
+			assert.Equal(t, tc.want, e.result)
+		})
+	}
+}
