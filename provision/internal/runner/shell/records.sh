@@ -162,9 +162,9 @@ swap_in() {
 }
 
 # ask_reboot COMMAND. Its output goes to a file: a pipe would close under it.
+# Its own process says "asked": nobody asks twice, so the runner's death must not come between.
 ask_reboot() {
-	say asked
-	(umask 022 && exec "$setsid" sh -c "$1") </dev/null >"$ledger/logs/.reboot" 2>&1
+	(say asked && umask 022 && exec "$setsid" sh -c "$1" </dev/null >"$ledger/logs/.reboot" 2>&1)
 	set -- $?
 	tail -c 4096 "$ledger/logs/.reboot"
 	say exited "status=$1"
