@@ -2,6 +2,7 @@ package soak
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"os/exec"
 	"strings"
@@ -17,6 +18,7 @@ import (
 type operator struct {
 	links   []*harness.Relay // its own, one to each of its hosts
 	process atomic.Pointer[os.Process]
+	said    string // the last command, and what it printed
 }
 
 // run runs sub, and reports whether it lived to write a report.
@@ -28,6 +30,7 @@ func (o *operator) run(t *testing.T, sub *exec.Cmd) (report harness.Report, writ
 	}
 	o.process.Store(sub.Process)
 	_ = sub.Wait() // the report says more
+	o.said = fmt.Sprintln(sub, &stderr, &stdout)
 	if !sub.ProcessState.Exited() {
 		return report, false
 	}

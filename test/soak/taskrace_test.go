@@ -63,7 +63,11 @@ func (r *taskRound) play(random *rand.Rand) {
 	})
 	r.strikeInBursts(random, &over)
 	all.Wait()
-	require.NoError(r.t, ctx.Err(), "the jobs were never done:\n%s", r.read())
+	var said []string
+	for _, op := range r.operators {
+		said = append(said, op.said)
+	}
+	require.NoError(r.t, ctx.Err(), "the jobs were never done:\n%s\nthe operators' last words:\n%s", r.read(), strings.Join(said, "\n"))
 }
 
 // strikeInBursts has a few faults follow each entry in the journal, so that they
