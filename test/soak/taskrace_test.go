@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/test/internal/harness"
 	"github.com/sub/sub/test/internal/journal"
 )
@@ -63,10 +64,7 @@ func (r *taskRound) play(random *rand.Rand) {
 	})
 	r.strikeInBursts(random, &over)
 	all.Wait()
-	var said []string
-	for _, op := range r.operators {
-		said = append(said, op.said)
-	}
+	said := lists.Map(r.operators, func(op *operator) string { return op.said })
 	require.NoError(r.t, ctx.Err(), "the jobs were never done:\n%s\nthe operators' last words:\n%s", r.read(), strings.Join(said, "\n"))
 }
 
