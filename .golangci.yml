@@ -48,6 +48,7 @@ linters:
           allow:
             - github.com/sub/sub/cmd/internal/report
             - github.com/sub/sub/cmd/internal/statuspage
+            - github.com/sub/sub/recipes
             - github.com/sub/sub/fleet
             - github.com/sub/sub/provision
             - github.com/sub/sub/query
@@ -238,6 +239,7 @@ linters:
           deny: *upward
           allow:
             - github.com/sub/sub/provision/internal/render
+            - github.com/sub/sub/provision/param
             - github.com/sub/sub/provision/internal/runner
             - github.com/sub/sub/query
             - github.com/sub/sub/inventory
@@ -245,7 +247,7 @@ linters:
             - github.com/sub/sub/remote
             - github.com/sub/sub/internal/
         provision-base:
-          files: ["${config-path}/provision/internal/operator/**", "${config-path}/provision/internal/outcome/**", "${config-path}/provision/internal/runner/**", "${config-path}/provision/internal/notes/**", "${config-path}/provision/internal/render/**", "!$test"]
+          files: ["${config-path}/provision/internal/operator/**", "${config-path}/provision/internal/outcome/**", "${config-path}/provision/internal/runner/**", "${config-path}/provision/internal/notes/**", "${config-path}/provision/internal/render/**", "${config-path}/provision/param/**", "!$test"]
           list-mode: lax
           deny: *upward
           allow:
@@ -343,7 +345,7 @@ linters:
           allow:
             - github.com/sub/sub/internal/
         helpers:
-          files: ["${config-path}/internal/**", "!${config-path}/internal/planwords/**", "!${config-path}/internal/option/**", "!$test"]
+          files: ["${config-path}/internal/**", "${config-path}/recipes/**", "!${config-path}/internal/planwords/**", "!${config-path}/internal/option/**", "!$test"]
           list-mode: lax
           deny: *upward
           allow:

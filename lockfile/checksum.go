@@ -71,6 +71,21 @@ func (r Removals) Extend(checksum string) string {
 	return digest(slices.Concat(head, slices.Sorted(slices.Values(r.Absent)), slices.Sorted(slices.Values(r.Pruned))))
 }
 
+// Settings holds a step's params that with gives, as "with NAME", and its entries whose dest is a template, as "each DEST".
+type Settings map[string]string
+
+// Extend returns the checksum of a step that has these too. With none, it is unchanged.
+func (s Settings) Extend(checksum string) string {
+	if len(s) == 0 {
+		return checksum
+	}
+	parts := []string{"sub settings v1", checksum}
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		parts = append(parts, name, s[name])
+	}
+	return digest(parts)
+}
+
 // Inputs is what a step is given besides its own text.
 type Inputs struct {
 	Rendered map[string]string // the SHA-256 of each rendered template, by destination

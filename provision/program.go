@@ -55,6 +55,9 @@ var (
 	ErrNoFleet = program.ErrNoFleet
 )
 
+// ProbeVar is 1 where a step that probes itself is run as its probe.
+const ProbeVar = program.ProbeVar
+
 // Program is a Spec whose files have been read, summed and parsed. It is safe for concurrent use.
 type Program struct{ compiled *program.Program }
 
@@ -73,6 +76,11 @@ func ManagedPaths(spec Spec) []ManagedPath { return program.ManagedPaths(spec) }
 // SureToRun reports of each host whether the When of one of a spec's steps holds by its inventory alone.
 func SureToRun(spec Spec, step string, hosts []inventory.Host) []bool {
 	return program.SureToRun(spec, step, hosts)
+}
+
+// SurePaths returns for each host what an entry whose dest is a template comes to, where its inventory alone tells.
+func SurePaths(spec Spec, entry ManagedPath, hosts []inventory.Host) [][]string {
+	return program.SurePaths(spec, entry, hosts)
 }
 
 // Steps returns the steps' names, kinds and checksums, in order.

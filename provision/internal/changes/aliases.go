@@ -82,11 +82,11 @@ func (n namesakes) folders() []string {
 	return foldersOf(append(lists.Map(n.targets, func(c target) string { return c.dest }), lists.Map(n.required, func(c program.ManagedPath) string { return c.Dest })...))
 }
 
-func targetsOf(s *program.Step) (targets []target) {
-	for _, u := range s.Uploads {
+func (f Finder) targetsOf(s *program.Step) (targets []target) {
+	for _, u := range f.Bound.Uploads(s) {
 		targets = append(targets, target{s, u.Dest, u})
 	}
-	for _, dest := range s.AbsentPaths() {
+	for _, dest := range f.Bound.AbsentPaths(s) {
 		targets = append(targets, target{s, dest, nil})
 	}
 	return targets
@@ -97,10 +97,10 @@ func (f Finder) namesakesOf(s *program.Step) namesakes {
 	var targets []target
 	for _, other := range f.Bound.Steps {
 		if other != s && other.Repeatable && s.Repeatable && f.Bound.WouldRun(other) {
-			targets = append(targets, targetsOf(other)...)
+			targets = append(targets, f.targetsOf(other)...)
 		}
 	}
-	targets = append(targets, targetsOf(s)...)
+	targets = append(targets, f.targetsOf(s)...)
 	counts, own := map[string]int{}, map[string]bool{}
 	for _, c := range targets {
 		counts[path.Base(c.dest)]++
@@ -108,9 +108,15 @@ func (f Finder) namesakesOf(s *program.Step) namesakes {
 	}
 	var required []program.ManagedPath
 	for _, c := range f.Bound.Spec.RequiredPaths {
-		if s.Repeatable && own[path.Base(c.Dest)] {
-			required = append(required, c)
-			counts[path.Base(c.Dest)]++
+		dests := []string{c.Dest}
+		if c.Dest == "" { // a template, which may come to any
+			dests = f.Bound.Destinations(s)
+		}
+		for _, c.Dest = range dests {
+			if s.Repeatable && own[path.Base(c.Dest)] {
+				required = append(required, c)
+				counts[path.Base(c.Dest)]++
+			}
 		}
 	}
 	return namesakes{slices.DeleteFunc(targets, func(c target) bool { return counts[path.Base(c.dest)] == 1 || !own[path.Base(c.dest)] }), required}

@@ -142,7 +142,7 @@ func (c comparison) installedFiles() (causes []outcome.Cause) {
 		return nil
 	}
 	uploads := map[string]*program.Upload{}
-	for _, u := range c.step.Uploads {
+	for _, u := range c.bound.Uploads(c.step) {
 		uploads[u.Dest] = u
 	}
 	for _, dest := range namesIn(c.past.Installed, uploads) {
@@ -182,9 +182,9 @@ func (c comparison) inputs() (causes []outcome.Cause, differ bool) {
 	for _, dest := range slices.Sorted(maps.Keys(c.old.Rendered)) {
 		hash, isTemplate := now.Rendered[dest]
 		edited := func(u *program.Upload) bool {
-			return u.Dest == dest && program.Abridge(u.Source) != c.old.Files[dest].Source
+			return u.Dest == dest && program.Abridge(u.Source) != c.old.Files[u.ListedAs()].Source
 		}
-		if whole && isTemplate && hash != c.old.Rendered[dest] && !slices.ContainsFunc(c.step.Uploads, edited) {
+		if whole && isTemplate && hash != c.old.Rendered[dest] && !slices.ContainsFunc(c.bound.Uploads(c.step), edited) {
 			rendered = append(rendered, outcome.Cause{Kind: outcome.CauseFile, Name: dest, Change: outcome.WasChanged, Note: "what its template reads"})
 		}
 	}

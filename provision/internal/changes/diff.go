@@ -39,7 +39,7 @@ func (f Finder) addFileChanges(planned *outcome.StepResult, s *program.Step, fou
 	if clash := f.findClash(s, namesakes, found); clash != nil {
 		changes = append(changes, outcome.FileChange{Dest: clash.dest, Summary: "cannot be changed: " + clash.why})
 	}
-	for _, u := range s.Uploads {
+	for _, u := range f.Bound.Uploads(s) {
 		file := found.Files[u.Dest]
 		change := outcome.FileChange{Dest: u.Dest, Summary: f.difference(s, u, found)}
 		if change.Summary == "" {

@@ -49,14 +49,14 @@ func (d Drift) Cause() outcome.Cause {
 
 // CanDrift reports whether a step has anything to look at.
 func CanDrift(s *program.Step) bool {
-	return s.Repeatable && (s.Probe != "" || len(s.Uploads)+len(s.AbsentPaths()) > 0)
+	return s.Repeatable && (s.Probe != "" || s.HasFiles())
 }
 
 // Drift returns that of each step. A step's probe runs only if its files are as they should be.
 func (f Finder) Drift(steps []*program.Step) ([]Drift, error) {
 	var paths, absent []string
 	for _, s := range steps {
-		paths, absent = append(paths, s.Destinations()...), append(absent, s.AbsentPaths()...)
+		paths, absent = append(paths, f.Bound.Destinations(s)...), append(absent, f.Bound.AbsentPaths(s)...)
 	}
 	var found inspection
 	if paths = append(paths, absent...); len(paths) > 0 {
@@ -73,7 +73,7 @@ func (f Finder) Drift(steps []*program.Step) ([]Drift, error) {
 	drifts := make([]Drift, len(steps))
 	var probed []int
 	for i, s := range steps {
-		drifts[i].Files = slices.ContainsFunc(s.Uploads, func(u *program.Upload) bool { return f.difference(s, u, found) != "" }) || anyExists(s.AbsentPaths(), found.Files)
+		drifts[i].Files = slices.ContainsFunc(f.Bound.Uploads(s), func(u *program.Upload) bool { return f.difference(s, u, found) != "" }) || anyExists(f.Bound.AbsentPaths(s), found.Files)
 		if s.Probe != "" && !drifts[i].Files {
 			probed = append(probed, i)
 		}
@@ -94,7 +94,11 @@ func anyExists(paths []string, found map[string]runner.FileInfo) bool {
 
 // probeOf leaves out pipefail, under which "list | grep -q x" would fail at random.
 func (f Finder) probeOf(s *program.Step) remote.Command {
-	return remote.Command{Script: "set -eu; " + s.Probe, Env: f.Bound.Env(s), Timeout: cmp.Or(s.Timeout, probeTimeout), Silent: true}
+	env := f.Bound.Env(s)
+	if s.ProbesItself {
+		env[program.ProbeVar] = "1"
+	}
+	return remote.Command{Script: "set -eu; " + s.Probe, Env: env, Timeout: cmp.Or(s.Timeout, probeTimeout), Silent: true}
 }
 
 // howProbeFailed returns "" for a probe that passed.

@@ -1,6 +1,7 @@
 package changes
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -38,16 +39,24 @@ func (f Finder) Explain(steps []Pending) error {
 		return !mayHaveFiles || !f.Bound.Runs(p.Step) && !f.Bound.WouldRun(p.Step)
 	}))
 	if err == nil {
-		f.quoteProbes(slices.DeleteFunc(slices.Clone(steps), func(p Pending) bool { return !p.Drift.probeExited() || len(p.Planned.Causes) != 1 }))
+		f.quoteProbes(slices.DeleteFunc(slices.Clone(steps), func(p Pending) bool { return !f.wantsQuote(p) }))
 	}
 	return err
+}
+
+// wantsQuote is true of a probe that has failed. One that has not been run is asked too, if it is written to say what its step would do.
+func (f Finder) wantsQuote(p Pending) bool {
+	if p.Planned.Need == lockfile.Drifted {
+		return p.Drift.probeExited() && len(p.Planned.Causes) == 1
+	}
+	return p.Step.Probe != "" && (p.Step.ProbesItself || p.Step.Recipe != "") && f.Bound.Runs(p.Step)
 }
 
 // probeOutputLimit is in bytes. Nothing is quoted of more, since the cut might halve a secret.
 const probeOutputLimit = 64 << 10
 
-// quoteProbes runs those that have failed once more, for their output. The first run had none, so that no
-// amount of it could change a verdict. This is the last request, since a probe may cost the login.
+// quoteProbes runs them for their output. A run that looks for drift has none, so that no
+// amount of it can change a verdict. This is the last request, since a probe may cost the login.
 func (f Finder) quoteProbes(steps []Pending) {
 	if len(steps) == 0 {
 		return
@@ -58,9 +67,26 @@ func (f Finder) quoteProbes(steps []Pending) {
 		return probe
 	}))
 	for i, ending := range endings {
-		if cause := &steps[i].Planned.Causes[0]; ending.Err == nil && ending.Status != 0 && cause.Kind == outcome.CauseProbe {
-			cause.Output = mask.Quoted(strings.TrimSpace(string(ending.Stdout))).Sealed()
+		if ending.Err == nil {
+			addQuote(steps[i], ending)
 		}
+	}
+}
+
+func addQuote(p Pending, ending remote.Outcome) {
+	said := strings.TrimSpace(string(ending.Stdout))
+	cause := outcome.Cause{Kind: outcome.CauseProbe, Note: "its probe finds nothing to do"}
+	if ending.Status != 0 {
+		cause = Drift{Probe: fmt.Sprint(exited, ending.Status)}.Cause()
+		cause.Output = mask.Quoted(said).Sealed()
+	}
+	if p.Step.ProbesItself && ending.Status == 1 && said != "" {
+		cause.Note = "its probe says"
+	}
+	if p.Planned.Need != lockfile.Drifted {
+		p.Planned.Causes = append(p.Planned.Causes, cause)
+	} else if ending.Status != 0 && p.Planned.Causes[0].Kind == outcome.CauseProbe {
+		p.Planned.Causes[0] = cause
 	}
 }
 
@@ -71,9 +97,9 @@ func (f Finder) addFiles(steps []Pending) error {
 	var absent, folders []string
 	for _, p := range steps {
 		if s := p.Step; f.Bound.Runs(s) {
-			folders = append(append(folders, f.namesakesOf(s).folders()...), foldersAbove(s.Destinations())...)
+			folders = append(append(folders, f.namesakesOf(s).folders()...), foldersAbove(f.Bound.Destinations(s))...)
 		} else {
-			absent = append(absent, s.AbsentPaths()...)
+			absent = append(absent, f.Bound.AbsentPaths(s)...)
 		}
 	}
 	slices.Sort(folders)

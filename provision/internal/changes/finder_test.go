@@ -35,7 +35,7 @@ func TestDrift(t *testing.T) {
 	require.NoError(t, err)
 	bound, err := compiled.Bind([]inventory.Host{{}}, program.Inputs{}, 1)
 	require.NoError(t, err)
-	good := runner.FileInfo{Exists: true, Plain: true, Mode: 0o644, Hash: bound[0].Content(compiled.Steps[0].Uploads[0]).Hash}
+	good := runner.FileInfo{Exists: true, Plain: true, Mode: 0o644, Hash: bound[0].Content(bound[0].Uploads(compiled.Steps[0])[0]).Hash}
 	edited, unreadable := good, good
 	edited.Hash, unreadable.WhyUnknown = "another", "permission denied"
 

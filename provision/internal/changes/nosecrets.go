@@ -28,9 +28,9 @@ func MarkUnjudged(planned *outcome.StepResult, bound *program.Binding, s *progra
 // no template, and quotes no file.
 func (f Finder) addFilesWithoutSecrets(planned *outcome.StepResult, s *program.Step, found inspection) (err error) {
 	found.Files = maps.Clone(found.Files)
-	drifted := anyExists(s.AbsentPaths(), found.Files)
+	drifted := anyExists(f.Bound.AbsentPaths(s), found.Files)
 	var changes []outcome.FileChange
-	for _, u := range s.Uploads {
+	for _, u := range f.Bound.Uploads(s) {
 		file := found.Files[u.Dest]
 		if u.Template {
 			file.Hash = f.Bound.Content(u).Hash

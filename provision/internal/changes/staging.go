@@ -24,7 +24,7 @@ func (f Finder) Stagings(steps []*program.Step, wanted func(*program.Step) bool)
 	first, err := f.staging(s, found)
 	stagings := []runner.Staging{first}
 	for _, s := range later {
-		if err == nil && canRecheck(s, found) {
+		if err == nil && f.canRecheck(s, found) {
 			var next runner.Staging
 			next, err = f.staging(s, found)
 			stagings = append(stagings, next)
@@ -37,8 +37,8 @@ func (f Finder) Stagings(steps []*program.Step, wanted func(*program.Step) bool)
 func (f Finder) selfContained(steps []*program.Step, wanted func(*program.Step) bool) (chosen []*program.Step) {
 	earlier := map[string]bool{}
 	for n, s := range steps {
-		dests := s.Destinations()
-		if n > 0 && len(dests) > 0 && len(s.AbsentPaths()) == 0 && wanted(s) &&
+		dests := f.Bound.Destinations(s)
+		if n > 0 && len(dests) > 0 && len(f.Bound.AbsentPaths(s)) == 0 && wanted(s) &&
 			!slices.ContainsFunc(dests, func(dest string) bool { return earlier[dest] }) && len(f.namesakesOf(s).folders()) == 0 {
 			chosen = append(chosen, s)
 		}
@@ -50,10 +50,10 @@ func (f Finder) selfContained(steps []*program.Step, wanted func(*program.Step) 
 }
 
 // canRecheck is false if a step has lost files, or if its staging rests on more than a host can confirm.
-func canRecheck(s *program.Step, found inspection) bool {
-	dests := s.Destinations()
+func (f Finder) canRecheck(s *program.Step, found inspection) bool {
+	dests := f.Bound.Destinations(s)
 	return !slices.ContainsFunc(found.Installed.Paths(s.Name), func(path string) bool { return !slices.Contains(dests, path) }) &&
-		!slices.ContainsFunc(s.Uploads, func(u *program.Upload) bool {
+		!slices.ContainsFunc(f.Bound.Uploads(s), func(u *program.Upload) bool {
 			file := found.Files[u.Dest]
 			return !file.CanRecheck() || found.goesByAlias(file, u)
 		})
@@ -62,7 +62,7 @@ func canRecheck(s *program.Step, found inspection) bool {
 func (f Finder) staging(s *program.Step, found inspection) (runner.Staging, error) {
 	staging := f.Bound.Staging(s)
 	staging.HasRecord = len(found.Installed.Paths(s.Name)) > 0
-	for i, u := range s.Uploads {
+	for i, u := range f.Bound.Uploads(s) {
 		file, old := &staging.Files[i], found.Files[u.Dest]
 		if old.Exists && old.WhyUnknown != "" {
 			return staging, cannotCompare(u.Dest, old)

@@ -3,7 +3,6 @@ package changes
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/sub/sub/internal/lists"
@@ -104,7 +103,7 @@ func (f Finder) withStaleFiles(s *program.Step, installed runner.Installed, chan
 // staleFiles asks the host nothing unless the step has files that are absent, or has lost some.
 func (f Finder) staleFiles(s *program.Step, installed runner.Installed) (files []staleFile, err error) {
 	dropped, err := f.droppedPaths(s, installed)
-	absent := s.AbsentPaths()
+	absent := f.Bound.AbsentPaths(s)
 	paths := slices.Concat(absent, dropped)
 	if err != nil || len(paths) == 0 {
 		return nil, err
@@ -126,7 +125,7 @@ func (f Finder) staleFiles(s *program.Step, installed runner.Installed) (files [
 		if i < len(absent) {
 			file = view.judgeAbsent(path)
 		} else {
-			file = view.judgeDropped(s, path, f.Bound.Writers[path] != nil)
+			file = view.judgeDropped(s, path, f.Bound.Writer(path) != nil)
 		}
 		file.path = path
 		if file.action != 0 {
@@ -140,22 +139,22 @@ func (f Finder) staleFiles(s *program.Step, installed runner.Installed) (files [
 // that no other step or layer has taken over.
 func (f Finder) droppedPaths(s *program.Step, installed runner.Installed) ([]string, error) {
 	named := map[string]bool{}
-	for _, path := range slices.Concat(s.Destinations(), s.AbsentPaths()) {
+	for _, path := range slices.Concat(f.Bound.Destinations(s), f.Bound.AbsentPaths(s)) {
 		named[path] = true
 	}
 	paths := slices.DeleteFunc(installed.Paths(s.Name), func(path string) bool {
-		writer := f.Bound.Writers[path]
+		writer := f.Bound.Writer(path)
 		return named[path] || installed.Elsewhere(path) || writer != nil && installed.Wrote(writer.Name, path) != ""
 	})
 	pruned := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
 		r, _ := s.RootOf(path)
-		return !r.Prune || f.Bound.Writers[path] != nil
+		return !r.Prune || f.Bound.Writer(path) != nil
 	})
 	if len(pruned) == 0 {
 		return paths, nil
 	}
 	elsewhere := slices.DeleteFunc(installed.All(), func(path string) bool { return !installed.Elsewhere(path) })
-	aliased, err := f.aliased(pruned, slices.AppendSeq(elsewhere, maps.Keys(f.Bound.Writers)))
+	aliased, err := f.aliased(pruned, append(elsewhere, f.Bound.WrittenPaths()...))
 	return slices.DeleteFunc(paths, func(path string) bool { return aliased[path] }), err
 }
 

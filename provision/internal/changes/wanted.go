@@ -21,14 +21,14 @@ type inspection struct {
 func (f Finder) inspect(steps []*program.Step, morePaths, folders []string) (found inspection, err error) {
 	paths := slices.Clone(morePaths)
 	for _, s := range steps {
-		paths = append(paths, s.Destinations()...)
+		paths = append(paths, f.Bound.Destinations(s)...)
 	}
 	if found.Inspection, err = f.Host.Inspect(paths, folders); err != nil {
 		return found, err
 	}
 	var names []string
 	for _, s := range steps {
-		for _, u := range s.Uploads {
+		for _, u := range f.Bound.Uploads(s) {
 			file := found.Files[u.Dest]
 			if hash := f.Bound.Content(u).Hash; !file.Plain || file.Hash != hash && hash != "" && !found.Installed.Has(u.Dest, file.Hash) {
 				continue

@@ -117,7 +117,9 @@ func (e evaluator) try(x program.Expression) (any, error) {
 	var unread error
 	reads := 0
 	source := expr.Source{Count: len(g.options.Fleet), Hidden: g.program.Vocabulary.SecretFacts, Origin: g.everyone[e.host].Origin, Field: func(host int, field string) (value any, err error) {
-		if !g.program.Vocabulary.NeedsLogin(field) {
+		if field == "vars" && host == e.host {
+			return s.WithParams(g.everyone[host]).Identity().Field(field), nil
+		} else if !g.program.Vocabulary.NeedsLogin(field) {
 			return g.everyone[host].Identity().Field(field), nil
 		}
 		value, unread = e.fact(cellKey{host, field != "gen" && !s.Names(field)}, field, reads)

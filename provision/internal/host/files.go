@@ -75,10 +75,10 @@ func (f *fileSender) prepare(pending []int, takeTurn func() error) (err error) {
 
 func (f *fileSender) isSmall(s *program.Step) bool {
 	var size int64
-	for _, u := range s.Uploads {
+	for _, u := range f.host.bound.Uploads(s) {
 		size += f.host.bound.Content(u).Size
 	}
-	return len(s.Uploads) <= packedFiles && size <= packedBytes
+	return len(f.host.bound.Uploads(s)) <= packedFiles && size <= packedBytes
 }
 
 func (f *fileSender) pack(pending []int) error {
@@ -135,7 +135,7 @@ func (f *fileSender) forTurn(staging runner.Staging, pending []int) runner.Stagi
 	if !f.noted {
 		for _, s := range f.stepsOf(pending[1:]) {
 			if f.isSmall(s) {
-				staging.LaterDests = append(staging.LaterDests, s.Destinations()...)
+				staging.LaterDests = append(staging.LaterDests, f.host.bound.Destinations(s)...)
 			}
 		}
 	}

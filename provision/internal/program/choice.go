@@ -40,15 +40,7 @@ func (b *Binding) WouldRun(s *Step) bool {
 }
 
 // hostFor returns the host with a step's own vars.
-func (b *Binding) hostFor(s *Step) inventory.Host {
-	host := b.Host
-	if vars := b.choices[s].Vars; len(vars) > 0 {
-		host.Vars = inventory.Vars{}
-		maps.Copy(host.Vars, b.Host.Vars)
-		maps.Copy(host.Vars, vars)
-	}
-	return host
-}
+func (b *Binding) hostFor(s *Step) inventory.Host { return s.withVars(b.Host, b.choices[s].Vars) }
 
 // Choice returns what has been decided about a step.
 func (b *Binding) Choice(s *Step) Choice { return b.choices[s] }
@@ -63,6 +55,7 @@ func (b *Binding) With(s *Step, made Choice) (*Binding, error) {
 func (b *Binding) Undo(s *Step) *Binding {
 	own := b.clone()
 	delete(own.choices, s)
+	own.unplace(s)
 	return own
 }
 
@@ -82,6 +75,7 @@ func (b *Binding) DroppedVars(s *Step) bool { return b.choices[s].dropped }
 func (b *Binding) clone() *Binding {
 	own := *b
 	own.choices, own.rendered = maps.Clone(b.choices), maps.Clone(b.rendered)
+	own.placed, own.writers.own = maps.Clone(b.placed), maps.Clone(b.writers.own)
 	return &own
 }
 
@@ -91,8 +85,9 @@ func (b *Binding) choose(s *Step, made Choice) error {
 	}
 	b.choices[s] = made
 	b.learn(b.secretLets(s))
-	if !b.Runs(s) {
+	b.unplace(s)
+	if !b.WouldRun(s) {
 		return nil
 	}
-	return b.renderAll(s)
+	return b.complete(s)
 }

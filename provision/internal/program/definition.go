@@ -7,9 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/param"
 )
 
 // Definitions returns the [lockfile.Step.Definition] of the repeatable steps, by
@@ -26,24 +27,33 @@ func (p *Program) Definitions(vars map[string]string, inGit func(source string) 
 }
 
 func (s *Step) define(vars map[string]string, inGit func(source string) bool) string {
-	uploads := slices.DeleteFunc(slices.Clone(s.Uploads), func(u *Upload) bool { return u.inline == nil && !inGit(u.Path) })
+	uploads := slices.DeleteFunc(slices.Clone(s.listed.uploads), func(u *Upload) bool { return u.inline == nil && !inGit(u.Path) })
 	text, err := s.textWith(uploads)
 	if err != nil {
 		return ""
 	}
 	named := map[string]string{}
 	for word := range strings.FieldsFuncSeq(text, separatesWords) {
-		if value, isVar := vars[word]; isVar {
-			named[word] = value
+		if written, isVar := vars[word]; isVar {
+			named[word] = written
 		}
 	}
-	checksum := s.sum(lists.Map(uploads, func(u *Upload) lockfile.File { return u.File }), s.removals(inGit))
+	for _, p := range s.Params {
+		if p.Default != nil && s.takesFromVar(p) {
+			named["default "+p.Name] = value.Format(p.Default)
+		}
+	}
+	checksum := s.sum(uploads, inGit)
 	return lockfile.Inputs{Rendered: map[string]string{"": checksum}, Vars: named}.Digest()[:16]
 }
 
 // textWith returns all in which the step may name a var, given some of its uploads.
 func (s *Step) textWith(uploads []*Upload) (string, error) {
 	text := slices.AppendSeq(append([]string{s.Script, s.When}, s.Vars...), maps.Values(s.Let))
+	text = append(text, param.Names(s.Params)...)
+	for _, v := range s.varying {
+		text = append(text, v.Dest, v.Each)
+	}
 	for _, u := range uploads {
 		if !u.Template {
 			continue
@@ -72,13 +82,13 @@ func (p *Program) InventoryReads() (map[string]inventory.Reads, error) {
 		if !s.Repeatable {
 			continue
 		}
-		text, err := s.textWith(s.Uploads)
+		text, err := s.textWith(s.listed.uploads)
 		if err != nil {
 			return nil, &SpecError{s.Name, -1, err}
 		}
 		reads := inventory.Reads{
 			Words: map[string]bool{}, AllVars: wholeVars.MatchString(text),
-			AllHosts: s.namesFleet || slices.ContainsFunc(s.Uploads, (*Upload).readsHosts),
+			AllHosts: s.namesFleet || slices.ContainsFunc(s.listed.uploads, (*Upload).readsHosts),
 		}
 		for word := range strings.FieldsFuncSeq(text, separatesWords) {
 			reads.Words[word] = true

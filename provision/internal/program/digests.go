@@ -48,12 +48,18 @@ func (b *Binding) InputsOf(s *Step, vars remote.Env) lockfile.Inputs {
 			inputs.Vars[name] = value
 		}
 	}
+	b.addParamInputs(s, inputs.Vars)
 	if len(made.Vars) > 0 {
 		maps.Copy(inputs.Vars, made.Vars.Env())
 	}
-	for _, u := range s.Uploads {
+	for _, u := range b.Uploads(s) {
 		if u.Template {
 			inputs.Rendered[u.Dest] = b.rendered[u].Hash
+		}
+	}
+	for _, a := range b.layoutOf(s).absent {
+		if s.Files[a.entry].DestIsTemplate {
+			inputs.Rendered[a.dest] = "absent"
 		}
 	}
 	return inputs

@@ -104,7 +104,7 @@ func (p *Program) newBinder(inputs Inputs, needed int) (*binder, error) {
 				return nil, err
 			}
 		}
-		for _, u := range s.Uploads {
+		for _, u := range s.listed.uploads {
 			if u.readsHosts() && inputs.Fleet == nil && i < needed {
 				return nil, &SpecError{s.Name, u.entry, fmt.Errorf("%s %w", u.Path, ErrNoFleet)}
 			}
@@ -122,7 +122,7 @@ func (p *Program) newBinder(inputs Inputs, needed int) (*binder, error) {
 }
 
 func (b *binder) bind(host inventory.Host) (*Binding, error) {
-	bound := &Binding{binder: b, Host: host}
+	bound := &Binding{binder: b, Host: host, writers: writers{shared: b.fixedWriters}}
 	for i, s := range b.Steps {
 		if i >= b.needed {
 			bound.prepareLater(s)

@@ -12,7 +12,7 @@ type ManagedPath struct {
 	Step string
 	// File is the index in the step's Files.
 	File int
-	// Dest is absolute, or else starts with ./ for the account's home.
+	// Dest is absolute, or else starts with ./ for the account's home. It is empty for an entry whose dest is a template.
 	Dest   string
 	Absent bool
 	// Conditional is whether the step has a When.
@@ -27,12 +27,16 @@ func ManagedPaths(spec Spec) (paths []ManagedPath) {
 			continue
 		}
 		for i, file := range given.Files {
+			if file.DestIsTemplate {
+				paths = append(paths, ManagedPath{given.Name, i, "", file.Absent, given.When != ""})
+				continue
+			}
 			s := &Step{StepSpec: given, local: folder.Folder{Dir: spec.Dir, FS: spec.FS}, namesOnly: true}
 			failure, dests := s.addFile(i, file), []string(nil)
 			if dest, err := destinationOf(file, false); failure != nil && err == nil {
 				dests = []string{dest}
 			}
-			for _, dest := range slices.Concat(dests, s.Destinations(), s.AbsentPaths()) {
+			for _, dest := range slices.Concat(dests, s.fixed.destinations(), s.fixed.absentPaths()) {
 				paths = append(paths, ManagedPath{given.Name, i, dest, file.Absent, given.When != ""})
 			}
 		}
@@ -43,15 +47,44 @@ func ManagedPaths(spec Spec) (paths []ManagedPath) {
 // SureToRun reports of each host whether a step's When holds by its inventory alone.
 func SureToRun(spec Spec, step string, hosts []inventory.Host) []bool {
 	sure := make([]bool, len(hosts))
-	given := spec.Steps[slices.IndexFunc(spec.Steps, func(s StepSpec) bool { return s.Name == step })]
-	spec.Steps, spec.Rollout = []StepSpec{{Name: step, When: given.When, Repeatable: true}}, nil
-	compiled, err := Compile(spec)
-	if err != nil || len(hosts) == 0 { // the file's own run reports a mistake
-		return sure
-	}
-	bound, err := compiled.Bind(hosts, Inputs{Fleet: hosts}, 1)
-	for i := 0; err == nil && i < len(hosts); i++ {
-		sure[i] = !compiled.Steps[0].namesFleet && bound[i].WouldRun(compiled.Steps[0])
+	for i, bound := range bindAlone(spec, step, nil, hosts) {
+		sure[i] = bound.WouldRun(bound.Steps[0])
 	}
 	return sure
+}
+
+// SurePaths returns for each host what an entry whose dest is a template comes to, where its inventory alone tells.
+func SurePaths(spec Spec, entry ManagedPath, hosts []inventory.Host) [][]string {
+	paths := make([][]string, len(hosts))
+	for i, bound := range bindAlone(spec, entry.Step, []int{entry.File}, hosts) {
+		paths[i] = append(bound.Destinations(bound.Steps[0]), bound.AbsentPaths(bound.Steps[0])...)
+	}
+	return paths
+}
+
+// bindAlone binds what decides where a step runs, and where some of its Files go. It returns nothing
+// for a step that reads hosts, or has a mistake, which the file's own run reports.
+func bindAlone(spec Spec, step string, entries []int, hosts []inventory.Host) []*Binding {
+	given := spec.Steps[slices.IndexFunc(spec.Steps, func(s StepSpec) bool { return s.Name == step })]
+	bare := StepSpec{Name: step, When: given.When, Repeatable: true, Params: given.Params, With: given.With, Let: given.Let, Secrets: given.Secrets}
+	for _, i := range entries {
+		bare.Files = append(bare.Files, given.Files[i])
+		bare.Files[len(bare.Files)-1].Template = false // only its dest is rendered
+	}
+	if entries == nil {
+		bare.Let, bare.Params = nil, slices.Clone(bare.Params)
+		for i := range bare.Params {
+			bare.Params[i].Optional = true
+		}
+	}
+	spec.Steps, spec.Rollout = []StepSpec{bare}, nil
+	compiled, err := Compile(spec)
+	if err != nil || len(hosts) == 0 || compiled.Steps[0].namesFleet {
+		return nil
+	}
+	bound, err := compiled.Bind(hosts, Inputs{Fleet: hosts, NoSecrets: true}, 1)
+	if err != nil {
+		return nil
+	}
+	return bound
 }

@@ -25,7 +25,7 @@ type Manifest struct {
 	Checksum string `json:"checksum"`
 	Inputs   string `json:"inputs,omitempty"`
 
-	Settings map[string]string   `json:"settings,omitempty"` // shell, when, scope, and each let, absent and prune
+	Settings map[string]string   `json:"settings,omitempty"` // shell, when, scope, and each let, with, each, absent and prune
 	Files    map[string]KeptFile `json:"files,omitempty"`    // by destination
 
 	Rendered map[string]string    `json:"rendered,omitempty"`
@@ -76,15 +76,20 @@ func (s *Step) Manifest() Manifest {
 	for name, source := range s.Let {
 		m.Settings["let "+name] = lockfile.Normalize(source)
 	}
-	removals := s.allRemovals()
+	removals := s.removals(anySource)
 	for _, path := range removals.Absent {
 		m.Settings["absent "+path] = "true"
 	}
 	for _, path := range removals.Pruned {
 		m.Settings["prune "+path] = "true"
 	}
+	for name, text := range s.settings(anySource) {
+		if m.Settings[name] = text; len(text) > longestKeptValue {
+			m.Settings[name] = "a long value, with the sum " + sumOf(text)
+		}
+	}
 	maps.DeleteFunc(m.Settings, func(_, value string) bool { return value == "" })
-	for _, u := range s.Uploads {
+	for _, u := range s.listed.uploads {
 		m.Files[u.Dest] = KeptFile{Abridge(u.Source), fmt.Sprintf("%04o", u.Mode), ownership(u.Owner, u.Group), u.Template}
 	}
 	return m
@@ -95,7 +100,7 @@ func (b *Binding) VarsOf(s *Step, inputs lockfile.Inputs) (texts map[string]stri
 	texts, kept = maps.Clone(inputs.Vars), map[string]KeptValue{}
 	if len(s.templateVars) > 0 {
 		for name, text := range b.hostFor(s).Vars.Texts() {
-			if s.templateVars[name] {
+			if s.templateVars[name] && s.With[name] == nil {
 				texts[name] = text
 			}
 		}

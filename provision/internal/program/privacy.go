@@ -44,12 +44,12 @@ func (b *Binding) ModeRule(s *Step, u *Upload) runner.ModeRule {
 // the entry's mode shares that. A mere parent also stays open if it would lock anybody out of a file.
 func (b *Binding) Folders(s *Step) []runner.Folder {
 	secrets := map[string][]*Upload{} // by folder
-	for _, u := range s.Uploads {
+	for _, u := range b.Uploads(s) {
 		if b.HoldsSecret(s, u) && !s.Files[u.entry].sharesByMode() {
 			secrets[parentOf(u.Dest)] = append(secrets[parentOf(u.Dest)], u)
 		}
 	}
-	folders := slices.Clone(s.folders)
+	folders := slices.Clone(b.layoutOf(s).folders)
 	for i, f := range folders {
 		if f.Parent {
 			folders[i].Private = len(secrets[f.Path]) > 0 && !b.servesOthers(f.Path)
@@ -63,7 +63,7 @@ func (b *Binding) Folders(s *Step) []runner.Folder {
 // servesOthers reports whether any step puts a file below a folder that another account is to read.
 func (b *Binding) servesOthers(folder string) bool {
 	for _, s := range b.Steps {
-		for _, u := range s.Uploads {
+		for _, u := range b.Uploads(s) {
 			if !strings.HasPrefix(u.Dest, folder+"/") {
 				continue
 			}

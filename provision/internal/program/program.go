@@ -6,13 +6,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sub/sub/internal/folder"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/shellsyntax"
 	"github.com/sub/sub/internal/suggest"
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/lockfile"
-	"github.com/sub/sub/provision/internal/runner"
 )
 
 // Program is a Spec whose files have been read, summed and parsed. It does not change.
@@ -23,8 +24,11 @@ type Program struct {
 	Coordinated bool
 	// Vocabulary is nil unless the program is Coordinated.
 	Vocabulary *Vocabulary
-	// Writers holds a step for each destination: the repeatable one, if any writes it.
-	Writers map[string]*Step
+
+	// fixedWriters is for the destinations that are no templates.
+	fixedWriters map[string]*Step
+	// removers are the steps that keep files absent.
+	removers []*Step
 }
 
 // Step is a compiled StepSpec.
@@ -32,13 +36,13 @@ type Step struct {
 	StepSpec
 	expressions
 	Checksum string
-	// Uploads are the plain files that its Files come to.
-	Uploads []*Upload
+
+	// listed has all its Files, with each Dest as it is written. Those that are no templates are fixed, and the rest varying.
+	listed, fixed layout
+	varying       []*varyingEntry
 
 	sent    []*Sent
-	folders []runner.Folder
 	roots   []Root
-	absent  []absence
 	local   folder.Folder
 	tracked func(source string) (bool, error)
 	// namesOnly has its files listed, and not read.
@@ -51,6 +55,8 @@ type Step struct {
 	shellVars []string
 	// templateVars are the vars that its templates name.
 	templateVars map[string]bool
+	// fitted holds, by fitKey, what its Params have made of vars.
+	fitted *sync.Map
 }
 
 // Compile reads a spec's local files. It runs nothing. A mistake in a step is a *SpecError.
@@ -68,17 +74,30 @@ func Compile(spec Spec) (*Program, error) {
 		}
 		program.Steps = append(program.Steps, compiled)
 	}
-	return program, cmp.Or(program.checkDestinations(), program.checkAbsences())
+	return program, program.checkDestinations()
+}
+
+func (p *Program) checkDestinations() error {
+	p.fixedWriters = map[string]*Step{}
+	all := writers{own: p.fixedWriters}
+	for _, s := range p.Steps {
+		if err := all.add(s, s.fixed.uploads); err != nil {
+			return err
+		} else if len(s.listed.absent) > 0 {
+			p.removers = append(p.removers, s)
+		}
+	}
+	return cmp.Or(lists.Map(p.removers, func(s *Step) error { return all.checkAbsences(s, s.fixed) })...)
 }
 
 func (p *Program) compileStep(given StepSpec) (s *Step, err error) {
-	s = &Step{StepSpec: given, local: folder.Folder{Dir: p.Spec.Dir, FS: p.Spec.FS}, tracked: p.Spec.Tracked, words: map[string]bool{}}
+	s = &Step{StepSpec: given, local: folder.Folder{Dir: p.Spec.Dir, FS: p.Spec.FS}, tracked: p.Spec.Tracked, words: map[string]bool{}, fitted: new(sync.Map)}
 	if s.expressions, err = p.Vocabulary.compile(given); err != nil {
 		return nil, &SpecError{s.Name, -1, err}
 	}
 	s.Script = lockfile.Normalize(given.Script)
 	for word := range strings.FieldsFuncSeq(s.Script, separatesWords) {
-		s.words[word] = true
+		s.words[word] = !s.ProbesItself || word == hostVar // its probe notices any other var that matters
 	}
 	for _, name := range s.Vars {
 		s.words[name] = true
@@ -89,55 +108,54 @@ func (p *Program) compileStep(given StepSpec) (s *Step, err error) {
 			return nil, &SpecError{s.Name, i, err}
 		}
 	}
-	s.Checksum, s.templateVars = s.sum(s.summedFiles(), s.allRemovals()), map[string]bool{}
-	for _, u := range s.Uploads {
+	s.Checksum, s.templateVars = s.sum(s.listed.uploads, anySource), map[string]bool{}
+	for _, u := range s.listed.uploads {
 		if u.Template {
 			maps.Copy(s.templateVars, u.parsed.Vars)
 		}
 	}
+	for _, v := range s.varying {
+		maps.Copy(s.templateVars, v.dest.Vars)
+		for word := range strings.FieldsFuncSeq(v.Each, separatesWords) {
+			s.templateVars[word] = s.templateVars[word] || v.each.NamesVar(word)
+		}
+	}
+	maps.DeleteFunc(s.templateVars, func(_ string, named bool) bool { return !named })
 	return s, nil
 }
 
-func (s *Step) summedFiles() []lockfile.File {
-	return lists.Map(s.Uploads, func(u *Upload) lockfile.File { return u.File })
+func anySource(string) bool { return true }
+
+// sum returns the checksum of the step with some of its files. An entry is left out of its settings unless its source counts.
+func (s *Step) sum(uploads []*Upload, counts func(source string) bool) string {
+	files := lists.Map(uploads, func(u *Upload) lockfile.File { return u.File })
+	conditions := lockfile.Conditions{When: s.When, Let: s.Let, Fleet: s.Fleet}
+	return s.settings(counts).Extend(conditions.Extend(s.removals(counts).Extend(lockfile.Checksum(s.Script, strings.Join(s.Shell, " "), files))))
 }
 
-func (s *Step) allRemovals() lockfile.Removals { return s.removals(func(string) bool { return true }) }
-
-func (s *Step) sum(files []lockfile.File, removals lockfile.Removals) string {
-	conditions := lockfile.Conditions{When: s.When, Let: s.Let, Fleet: s.Fleet}
-	return conditions.Extend(removals.Extend(lockfile.Checksum(s.Script, strings.Join(s.Shell, " "), files)))
+func (s *Step) settings(counts func(source string) bool) lockfile.Settings {
+	settings := lockfile.Settings{}
+	for name, given := range s.With {
+		settings["with "+name] = value.Format(given)
+	}
+	for _, v := range s.varying {
+		if key := "each " + v.Dest; v.Source == "" || counts(v.Source) { // entries may share a Dest
+			settings[key] = strings.TrimSpace(settings[key] + "\n" + lockfile.Normalize(v.Each))
+		}
+	}
+	return settings
 }
 
 // ChecksumWith returns the checksum that the step would have with another script.
 func (s *Step) ChecksumWith(script string) string {
 	other := *s
 	other.Script = script
-	return other.sum(s.summedFiles(), s.allRemovals())
+	return other.sum(s.listed.uploads, anySource)
 }
 
 // Identity returns what a ledger knows the step by.
 func (s *Step) Identity() lockfile.Step {
 	return lockfile.Step{Name: s.Name, Checksum: s.Checksum, Repeatable: s.Repeatable, Reboot: s.Reboot, Accepts: s.Accepts}
-}
-
-// checkDestinations refuses two writers of one file where they would undo each
-// other's work on every run.
-func (p *Program) checkDestinations() error {
-	writers := map[string]*Step{}
-	p.Writers = writers
-	for _, s := range p.Steps {
-		for _, upload := range s.Uploads {
-			if other := writers[upload.Dest]; other == s {
-				return &SpecError{s.Name, upload.entry, fmt.Errorf("two files go to %s", upload.Dest)}
-			} else if other != nil && other.Repeatable && s.Repeatable {
-				return &SpecError{s.Name, upload.entry, fmt.Errorf("the repeatable step %s writes %s too", other.Name, upload.Dest)}
-			} else if other == nil || !other.Repeatable {
-				writers[upload.Dest] = s
-			}
-		}
-	}
-	return nil
 }
 
 // Identities returns the steps' names, kinds and checksums, in order.

@@ -1,41 +1,35 @@
 package program
 
 import (
-	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/runner"
 )
 
-// absence is a FileSpec that is Absent.
-type absence struct {
-	dest  string
-	entry int // of the File
-}
-
-// Root is where a folder of a step goes.
+// Root is where a folder of a step goes, or the files of an entry whose dest is a template.
 type Root struct {
 	runner.Root
-	source string
+	source, listedAs string
+	// With isPattern, Path is any start of a path, and ending is the path's end; or, with a last slash, that of a folder in it.
+	isPattern bool
+	ending    string
 }
 
-// AbsentPaths returns the files that the step keeps off the host.
-func (s *Step) AbsentPaths() []string {
-	return lists.Map(s.absent, func(a absence) string { return a.dest })
+func (r Root) holds(path string) bool {
+	rest, starts := strings.CutPrefix(path, r.Path)
+	return starts && (strings.HasSuffix(rest, r.ending) || strings.HasSuffix(r.ending, "/") && strings.Contains(rest, r.ending))
 }
 
 // removals returns the absent files and the pruned folders, for the checksum. A folder is left
 // out unless its source counts.
 func (s *Step) removals(counts func(source string) bool) lockfile.Removals {
-	removals := lockfile.Removals{Absent: s.AbsentPaths()}
+	removals := lockfile.Removals{Absent: s.listed.absentPaths()}
 	for _, r := range s.roots {
-		if r.Prune && counts(r.source) {
-			removals.Pruned = append(removals.Pruned, r.Path)
+		if r.Prune && (r.source == "" || counts(r.source)) {
+			removals.Pruned = append(removals.Pruned, r.listedAs)
 		}
 	}
 	return removals
@@ -49,7 +43,8 @@ func (s *Step) HasPrune() bool {
 // addRoot keeps the deepest first and, of two at one place, that which prunes.
 func (s *Step) addRoot(added Root) {
 	at := slices.IndexFunc(s.roots, func(r Root) bool {
-		return len(r.Path) < len(added.Path) || r.Path == added.Path && added.Prune
+		depth, addedDepth := len(r.Path+r.ending), len(added.Path+added.ending)
+		return depth < addedDepth || r.Path == added.Path && r.ending == added.ending && added.Prune
 	})
 	if at < 0 {
 		at = len(s.roots)
@@ -60,41 +55,32 @@ func (s *Step) addRoot(added Root) {
 // RootOf returns the innermost of the step's folders that holds a path, if any does.
 func (s *Step) RootOf(path string) (Root, bool) {
 	for _, r := range s.roots {
-		if strings.HasPrefix(path, r.Path) {
+		if r.holds(path) {
 			return r, true
 		}
 	}
 	return Root{}, false
 }
 
-// checkAbsences refuses to remove what is written again on every run, or by the same step.
-func (p *Program) checkAbsences() error {
-	for _, s := range p.Steps {
-		for _, a := range s.absent {
-			writer := p.Writers[a.dest]
-			switch {
-			case slices.ContainsFunc(s.Uploads, func(u *Upload) bool { return u.Dest == a.dest }):
-				return &SpecError{s.Name, a.entry, fmt.Errorf("%s is to be absent, and the step writes it too", a.dest)}
-			case writer != nil && writer.Repeatable && s.Repeatable:
-				return &SpecError{s.Name, a.entry, fmt.Errorf("%s is to be absent, and the repeatable step %s writes it", a.dest, writer.Name)}
-			}
-		}
-	}
-	return nil
-}
-
 // unattendedRemoval leaves it to the host to find what a step removes, if it removes any.
-func (p *Program) unattendedRemoval(s *Step) *runner.Removal {
-	if len(s.absent) == 0 && !s.HasPrune() {
+func (b *Binding) unattendedRemoval(s *Step) *runner.Removal {
+	absent := b.AbsentPaths(s)
+	if len(absent) == 0 && !s.HasPrune() {
 		return nil
 	}
-	search := &runner.Search{Absent: s.AbsentPaths(), Roots: lists.Map(s.roots, func(r Root) runner.Root { return r.Root })}
-	if s.HasPrune() {
-		search.Kept = slices.AppendSeq(s.AbsentPaths(), maps.Keys(p.Writers))
+	search := &runner.Search{Absent: absent}
+	for _, r := range s.roots {
+		if !r.isPattern {
+			search.Roots = append(search.Roots, r.Root)
+		}
 	}
-	for dest, writer := range p.Writers {
-		namesake := func(a absence) bool { return path.Base(a.dest) == path.Base(dest) }
-		if (writer == s || writer.Repeatable && s.Repeatable) && slices.ContainsFunc(s.absent, namesake) {
+	written := b.WrittenPaths()
+	if s.HasPrune() {
+		search.Kept = slices.Concat(absent, written)
+	}
+	for _, dest := range written {
+		namesake := func(other string) bool { return path.Base(other) == path.Base(dest) }
+		if writer := b.Writer(dest); (writer == s || writer.Repeatable && s.Repeatable) && slices.ContainsFunc(absent, namesake) {
 			search.Rivals = append(search.Rivals, dest)
 		}
 	}

@@ -42,8 +42,8 @@ func newRenderer(fleet []inventory.Host) *renderer {
 }
 
 // render follows no secret if isSecret is nil.
-func (r *renderer) render(template *render.Template, host inventory.Host, secrets map[string]string, isSecret func(string) bool) (rendering, error) {
-	data := render.Data{Host: host, Fleet: r.fleet, Secrets: secrets, Secrecy: render.Secrecy{Is: isSecret}}
+func (r *renderer) render(u *Upload, host inventory.Host, secrets map[string]string, isSecret func(string) bool) (rendering, error) {
+	template, data := u.parsed, render.Data{Host: host, Item: u.item, Fleet: r.fleet, Secrets: secrets, Secrecy: render.Secrecy{Is: isSecret}}
 	if !template.ReadsHosts {
 		return renderAlone(template, data)
 	}

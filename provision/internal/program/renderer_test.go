@@ -46,7 +46,7 @@ func TestASharedRenderingIsWhatEachHostWouldHaveGot(t *testing.T) {
 			for i, host := range fleet {
 				secrets := map[string]string{"key": fmt.Sprint(i % 3)}
 				want, wantErr := renderAlone(template, render.Data{Host: host, Fleet: shared.fleet, Secrets: secrets})
-				got, err := shared.render(template, host, secrets, nil)
+				got, err := shared.render(&Upload{parsed: template}, host, secrets, nil)
 				assert.Equal(t, wantErr, err, host.Name)
 				assert.Equal(t, string(want.text), string(got.text), host.Name)
 				assert.Equal(t, want.Content, got.Content, host.Name)

@@ -36,7 +36,7 @@ func (p *Program) Export(to io.Writer, options ExportOptions, requires []Require
 	if err != nil {
 		return err
 	}
-	part := &Program{Spec: p.Spec, Steps: p.Steps[:through]}
+	part := &Program{Spec: p.Spec, Steps: p.Steps[:through], fixedWriters: p.fixedWriters, removers: p.removers}
 	for _, s := range part.Steps {
 		if err := s.checkExportable(); err != nil {
 			return err
@@ -59,7 +59,7 @@ func (p *Program) Export(to io.Writer, options ExportOptions, requires []Require
 		lock := lockfile.Lock{Checksum: step.Checksum, Inputs: step.Inputs, Repeatable: step.Repeatable, Operator: "export", Commit: options.Commit, Committed: options.Committed}
 		lock.Definition, script.History[i].Inputs = options.Definitions[step.Name], step.Inputs
 		staging := bound.Staging(s)
-		staging.Unattended, staging.Removal = true, p.unattendedRemoval(s)
+		staging.Unattended, staging.Removal = true, bound.unattendedRemoval(s)
 		script.Steps = append(script.Steps, runner.ScriptStep{Step: bound.ForRunner(s, lock), Staging: staging, NamesHost: s.words[hostVar] && !s.NoCloneWarning, Retries: s.Retries, RetryDelay: s.RetryDelay})
 	}
 	return runner.WriteScript(to, script)
@@ -74,7 +74,14 @@ func (s *Step) checkExportable() error {
 	case s.Reboot:
 		return &SpecError{s.Name, -1, errors.New("it needs a reboot, which an exported script cannot wait for")}
 	}
-	for _, u := range s.Uploads {
+	for _, v := range s.varying {
+		if v.Prune {
+			return &SpecError{s.Name, v.index, errors.New("it prunes a dest that is a template, which an exported script cannot")}
+		} else if v.readsHost() {
+			return &SpecError{s.Name, v.index, errors.New("its dest or each reads more of a host than its vars, and an exported script is for any host")}
+		}
+	}
+	for _, u := range s.listed.uploads {
 		if u.Template && (u.parsed.ReadsHost || u.parsed.ReadsHosts) {
 			return &SpecError{s.Name, u.entry, fmt.Errorf("%s reads a host, and an exported script is for any host", u.Path)}
 		}

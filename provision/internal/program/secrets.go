@@ -53,7 +53,7 @@ func (b *binder) withoutSecretVars(host inventory.Host) inventory.Host {
 
 // HasSecrets reports whether a step is given secrets, or has a file that holds one.
 func (b *Binding) HasSecrets(s *Step) bool {
-	return s.GivenSecrets() || b.letReadsSecretVar(s) || slices.ContainsFunc(s.Uploads, func(u *Upload) bool { return b.HoldsSecret(s, u) })
+	return s.GivenSecrets() || b.letReadsSecretVar(s) || slices.ContainsFunc(b.Uploads(s), func(u *Upload) bool { return b.HoldsSecret(s, u) })
 }
 
 // HoldsSecret reports whether a file must be taken to: it contains one, or is a template of a step that is given some.
@@ -69,14 +69,19 @@ func (b *Binding) ContainsSecret(s *Step, u *Upload) bool {
 	if !u.Template || u.Secret != "" {
 		return u.Template
 	}
+	public, err := cmp.Or(b.publicRenderer, b.renderer).render(u, b.withoutSecrets(s), nil, nil)
+	return err != nil || public.Hash != b.rendered[u].Hash
+}
+
+// withoutSecrets is hostFor, less the vars and lets that are secret.
+func (b *Binding) withoutSecrets(s *Step) inventory.Host {
 	host := b.withoutSecretVars(b.hostFor(s))
 	for _, let := range s.Lets {
 		if let.Secret || b.readsSecretVar(s, let) {
 			delete(host.Vars, let.Name)
 		}
 	}
-	public, err := cmp.Or(b.publicRenderer, b.renderer).render(u.parsed, host, nil, nil)
-	return err != nil || public.Hash != b.rendered[u].Hash
+	return host
 }
 
 // checkBytes refuses a file that is meant to be a secret's bytes, and is not: a key without its last newline does not load.
@@ -128,7 +133,7 @@ func (b *Binding) lacksSecrets(s *Step) bool {
 
 // ReadsMaybeSecretVar reports whether a file is a template that names one of Inputs.MaybeSecretVars.
 func (b *Binding) ReadsMaybeSecretVar(u *Upload) bool {
-	return u.Template && slices.ContainsFunc(b.inputs.MaybeSecretVars, func(name string) bool { return u.parsed.Vars[name] })
+	return u.Template && slices.ContainsFunc(b.inputs.MaybeSecretVars, func(name string) bool { return u.parsed.Vars[name] || shellvar.Mentions(u.each, name) })
 }
 
 // ShownLets returns the values of a step's Let that are known, with the secret ones masked, and those of facts quoted.

@@ -20,7 +20,6 @@ import (
 
 	"github.com/sub/sub/internal/folder"
 	"github.com/sub/sub/internal/lfs"
-	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/render"
 	"github.com/sub/sub/provision/internal/runner"
@@ -43,7 +42,15 @@ type Upload struct {
 	Diff *bool
 	// privateSource is whether others may not read the source, and git does not track it.
 	privateSource bool
+	// listedAs is its Dest as the step lists it.
+	listedAs string
+	// item is the one of its entry's each that it is for.
+	each string
+	item any
 }
+
+// ListedAs returns the key of the file in a Manifest.
+func (u *Upload) ListedAs() string { return u.listedAs }
 
 func (u *Upload) open(from folder.Folder) (io.ReadCloser, error) {
 	if u.inline != nil {
@@ -63,28 +70,57 @@ func (s *Step) addFile(index int, file FileSpec) (err error) {
 		}
 		isFolder = info.IsDir()
 	}
-	walk := treeWalk{index: index, file: file, sent: &Sent{Step: s.Name, File: index, FileSpec: file, Links: map[string]bool{}}}
+	walk := treeWalk{index: index, file: file, files: new(layout), sent: &Sent{Step: s.Name, File: index, FileSpec: file, Links: map[string]bool{}}}
 	if walk.sent.exclusions, err = parseExclusions(file.Exclude); err != nil {
 		return err
 	}
-	dest, err := destinationOf(file, isFolder)
-	switch {
-	case err != nil:
-		return err
-	case !isFolder && (file.Prune || file.Exclude != ""):
-		return errors.New("prune and exclude need a src that is a folder")
-	case file.Absent:
-		s.absent = append(s.absent, absence{dest, index})
-		return nil
-	case file.Secret != "":
-		return s.addUpload(walk, "secret "+file.Secret, dest, 0)
-	case file.Inline:
-		return s.addUpload(walk, "content for "+dest, dest, 0)
-	case isFolder:
-		s.addRoot(Root{runner.Root{Path: strings.TrimSuffix(dest, "/") + "/", Prune: file.Prune}, file.Source})
+	if !isFolder && (file.Exclude != "" || file.Prune && !file.DestIsTemplate) {
+		return errors.New("exclude needs a src that is a folder, and prune needs that or a dest that is a template")
+	} else if file.DestIsTemplate {
+		return s.addVaryingEntry(walk, isFolder)
 	}
-	s.sent = append(s.sent, walk.sent)
-	return s.addTree(walk, file.Source, dest)
+	dest, err := destinationOf(file, isFolder)
+	if err != nil {
+		return err
+	} else if isFolder {
+		top := strings.TrimSuffix(dest, "/") + "/"
+		s.addRoot(Root{Root: runner.Root{Path: top, Prune: file.Prune}, source: file.Source, listedAs: top})
+	}
+	err = s.addEntry(walk, dest)
+	s.fixed.add(*walk.files)
+	return err
+}
+
+func (s *Step) addVaryingEntry(walk treeWalk, isFolder bool) error {
+	v, err := newVaryingEntry(walk.index, walk.file, isFolder)
+	if err != nil {
+		return err
+	}
+	root, err := v.root()
+	if err != nil {
+		return err
+	} else if !v.Absent {
+		s.addRoot(root)
+	}
+	err = s.addEntry(walk, v.Dest)
+	v.files, s.varying = *walk.files, append(s.varying, v)
+	return err
+}
+
+func (s *Step) addEntry(walk treeWalk, dest string) (err error) {
+	switch file := walk.file; {
+	case file.Absent:
+		walk.files.absent = []absence{{dest, walk.index}}
+	case file.Secret != "":
+		err = s.addUpload(walk, "secret "+file.Secret, dest, 0)
+	case file.Inline:
+		err = s.addUpload(walk, "content for "+dest, dest, 0)
+	default:
+		s.sent = append(s.sent, walk.sent)
+		err = s.addTree(walk, file.Source, dest)
+	}
+	s.listed.add(*walk.files)
+	return err
 }
 
 func destinationOf(file FileSpec, isFolder bool) (string, error) {
@@ -115,6 +151,7 @@ type treeWalk struct {
 	above []fs.FileInfo // to notice a link that leads back up
 	names []string      // that lead here from the source
 	sent  *Sent
+	files *layout // found so far
 }
 
 // name is that of the place that the walk has come to, from the source.
@@ -144,7 +181,7 @@ func (s *Step) addTree(walk treeWalk, name, dest string) error {
 	if err != nil {
 		return err
 	}
-	s.folders = append(s.folders, runner.Folder{Path: dest, Owner: ownership(walk.file.Owner, walk.file.Group), Private: private && !walk.file.sharesByMode()})
+	walk.files.folders = append(walk.files.folders, runner.Folder{Path: dest, Owner: ownership(walk.file.Owner, walk.file.Group), Private: private && !walk.file.sharesByMode()})
 	walk.sent.Folders = append(walk.sent.Folders, walk.name())
 	walk.above = append(slices.Clip(walk.above), info)
 	names := walk.names
@@ -186,13 +223,13 @@ func ownership(owner, group string) string { return strings.TrimSuffix(owner+":"
 
 func (s *Step) addUpload(walk treeWalk, name, dest string, sourceMode fs.FileMode) error {
 	if s.namesOnly {
-		s.Uploads = append(s.Uploads, &Upload{File: lockfile.File{Dest: dest}})
+		walk.files.uploads = append(walk.files.uploads, &Upload{File: lockfile.File{Dest: dest}})
 		return nil
 	}
 	file := walk.file
 	u := &Upload{
 		File:  lockfile.File{Dest: dest, Mode: 0o644, Owner: file.Owner, Group: file.Group, Template: file.Template},
-		entry: walk.index, Path: name, Validate: file.Validate, ModeGiven: file.Mode != "", Diff: file.Diff,
+		entry: walk.index, Path: name, Validate: file.Validate, ModeGiven: file.Mode != "", Diff: file.Diff, listedAs: dest, each: file.Each,
 	}
 	switch {
 	case file.Mode != "":
@@ -227,9 +264,9 @@ func (s *Step) addUpload(walk treeWalk, name, dest string, sourceMode fs.FileMod
 		}
 	}
 	if len(walk.above) == 0 {
-		s.folders = append(s.folders, runner.Folder{Path: parentOf(dest), Owner: ownership(file.Owner, file.Group), Parent: true})
+		walk.files.folders = append(walk.files.folders, runner.Folder{Path: parentOf(dest), Owner: ownership(file.Owner, file.Group), Parent: true})
 	}
-	s.Uploads = append(s.Uploads, u)
+	walk.files.uploads = append(walk.files.uploads, u)
 	return nil
 }
 
@@ -286,8 +323,3 @@ func summarize(source io.Reader) (Content, error) {
 }
 
 func (u *Upload) readsHosts() bool { return u.Template && u.parsed.ReadsHosts }
-
-// Destinations returns where a step's files go.
-func (s *Step) Destinations() []string {
-	return lists.Map(s.Uploads, func(u *Upload) string { return u.Dest })
-}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/param"
 	"github.com/sub/sub/query"
 	"github.com/sub/sub/remote"
 )
@@ -18,7 +19,9 @@ type Spec struct {
 	// Sudo runs the steps, and keeps the ledger, as root.
 	Sudo bool
 	// StateDir is the ledger's folder. It may start with ~/.
-	StateDir      string
+	StateDir string
+	// Layer is empty for the host's main ledger.
+	Layer         string
 	RebootCommand string
 	RebootTimeout time.Duration
 	Steps         []StepSpec
@@ -73,8 +76,11 @@ type StepSpec struct {
 	// Repeatable steps run again when they change or drift. All others run once.
 	Repeatable bool
 	// Probe is read-only shell that exits 0 while a repeatable step's effect holds.
-	Probe  string
-	Reboot bool
+	Probe string
+	// ProbesItself is whether the Probe is the Script, which $SUB_PROBE tells which of the two it is.
+	// For a once-step, only a plan runs it.
+	ProbesItself bool
+	Reboot       bool
 	// Accepts holds the starts of earlier checksums that count as done.
 	Accepts []string
 	// NoInputsWarning and NoCloneWarning put to rest a once-step's warnings that it
@@ -88,6 +94,10 @@ type StepSpec struct {
 	Parallel int
 	// Fleet makes it a once-step that runs on one host of the generation.
 	Fleet bool
+	// Recipe is the folder of the one that the step uses, if it does. Params are that one's, and With gives some, fitted.
+	Recipe string
+	Params []param.Param
+	With   map[string]any
 }
 
 // FileSpec is a local file or folder to put on the host. In place of a Source it may
@@ -101,6 +111,9 @@ type FileSpec struct {
 	Mode         string
 	Owner, Group string
 	Template     bool
+	// DestIsTemplate has Dest rendered for each host. Each, if set, is then an expression: the entry repeats for its items.
+	DestIsTemplate bool
+	Each           string
 	// Validate is shell that checks $SUB_FILE before it replaces anything.
 	Validate string
 	// Inline makes Content, which may be empty, the file's bytes.

@@ -21,7 +21,7 @@ func (b *Binding) ForRunner(s *Step, lock lockfile.Lock) runner.Step {
 // Staging returns a step's files, as for a host of which nothing is known.
 func (b *Binding) Staging(s *Step) runner.Staging {
 	staging := runner.Staging{Step: s.Name, HasSecrets: b.HasSecrets(s), Folders: b.Folders(s), AcceptsLine: s.AcceptsLine()}
-	for _, u := range s.Uploads {
+	for _, u := range b.Uploads(s) {
 		summed, rule, mode := b.Content(u), b.ModeRule(s, u), u.Mode
 		if rule == runner.ModePrivate {
 			mode &= 0o700

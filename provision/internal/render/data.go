@@ -15,6 +15,8 @@ type Data struct {
 	// Fleet gives .hosts, unless it is nil.
 	Fleet   Fleet
 	Secrets map[string]string
+	// Item gives .item, unless it is nil.
+	Item any
 	// Secrecy may be zero.
 	Secrecy Secrecy
 }
@@ -48,6 +50,9 @@ func (d Data) tree(withGroups bool) map[string]any {
 	if d.Host.Name != "" {
 		tree["host"] = host
 	}
+	if d.Item != nil {
+		tree["item"] = asGiven(d.Item)
+	}
 	if d.Fleet != nil {
 		tree["hosts"] = d.Fleet(withGroups)
 	}
@@ -57,16 +62,21 @@ func (d Data) tree(withGroups bool) map[string]any {
 func hostTree(host inventory.Host, withGroups bool) map[string]any {
 	vars := make(map[string]any, len(host.Vars))
 	for name, value := range host.Vars {
-		if number, ok := value.(float64); ok {
-			value = decimal(number)
-		}
-		vars[name] = printedWhole(value)
+		vars[name] = asGiven(value)
 	}
 	tree := map[string]any{"name": host.Name, "address": host.Target.Host, "vars": vars}
 	if withGroups {
 		tree["groups"] = append([]string{}, host.Groups...)
 	}
 	return tree
+}
+
+// asGiven returns a var or an item whose numbers print as they do in the environment.
+func asGiven(value any) any {
+	if number, ok := value.(float64); ok {
+		return decimal(number)
+	}
+	return printedWhole(value)
 }
 
 // decimal prints as it does in the environment, never as 1e-05.
