@@ -10,7 +10,7 @@ import (
 )
 
 func (c *cli) newSchema() *cobra.Command {
-	var inCUE bool
+	var inCUE, ofRecipe bool
 	command := &cobra.Command{
 		Use: "schema", GroupID: theFile, Args: cobra.NoArgs,
 		Short: "Print the file's JSON Schema, for editors",
@@ -19,6 +19,8 @@ func (c *cli) newSchema() *cobra.Command {
 		RunE: c.runs(func(_ context.Context, a *app.App, _ []string) error {
 			if inCUE {
 				a.Printer.Raw(fleet.CUESchema())
+			} else if ofRecipe {
+				a.Printer.Raw(fleet.RecipeJSONSchema())
 			} else {
 				a.Printer.Raw(fleet.JSONSchema())
 			}
@@ -26,5 +28,6 @@ func (c *cli) newSchema() *cobra.Command {
 		}),
 	}
 	command.Flags().BoolVar(&inCUE, "cue", false, "print it in CUE")
+	command.Flags().BoolVar(&ofRecipe, "recipe", false, "print that of a recipe.toml; in CUE, it is always there")
 	return command
 }

@@ -131,6 +131,8 @@ func TestAConfinedFileReadsNothingOutsideItsFolder(t *testing.T) {
 		".task[].cmds[].files[].src":    listed + header + "[task.x]\ncmds = [{ name = 's', files = [{ src = '%s', dest = 'a' }] }]",
 		".collect[]gen/sub.path":        "collect = [{ type = 'gen/sub', path = '%s' }]",
 		".estate.files[]":               "estate.files = ['%s']",
+		".provision.cmds[].use":         listed + header + "cmds = [{ name = 's', use = '%s.d' }]",
+		".task[].cmds[].use":            listed + header + "[task.x]\ncmds = [{ name = 's', use = '%s.d' }]",
 	}
 	eachKey(func(key fleet.Key, path string, _ func(any) any) {
 		if key.Reach == fleet.OwnFolder && key.Type == "string" && key.Words == nil {
@@ -143,6 +145,9 @@ func TestAConfinedFileReadsNothingOutsideItsFolder(t *testing.T) {
 	require.NoError(t, os.Mkdir(filepath.Join(top, "own"), 0o700))
 	require.NoError(t, os.Symlink(outside, filepath.Join(top, "own", "link")))
 	require.NoError(t, os.Symlink("..", filepath.Join(top, "own", "up")))
+	require.NoError(t, os.Symlink(outside+".d", filepath.Join(top, "own", "link.d")))
+	lab.Write(t, outside+".d/recipe.toml", "cmd = 'true'")
+	lab.Write(t, filepath.Join(top, "own", "inside.d", "recipe.toml"), "cmd = 'true'")
 	for key, text := range files {
 		named := cmp.Or(map[string]string{".provision.requires[]": layerText("base", ""), ".collect[]gen/sub.path": listed, ".estate.files[]": listed}[key], "localhost")
 		lab.Write(t, outside, named)

@@ -66,5 +66,8 @@ func describeKey(from config.Key) Key {
 // JSONSchema describes the file for editors.
 func JSONSchema() string { return config.JSONSchema() }
 
-// CUESchema describes the file in CUE, as the definition #File.
+// RecipeJSONSchema describes a recipe.toml for editors.
+func RecipeJSONSchema() string { return config.RecipeJSONSchema() }
+
+// CUESchema describes the file in CUE, as the definition #File, and a recipe as #Recipe.
 func CUESchema() string { return config.CUESchema() }

@@ -11,6 +11,17 @@ import (
 // Hint returns `; did you mean "x"?` for the nearest of the known names. If
 // none is near, it lists them, unless they are too many.
 func Hint(name string, known []string) string {
+	switch best := Nearest(name, known); {
+	case best != "":
+		return fmt.Sprintf("; did you mean %q?", best)
+	case len(known) > 0 && len(known) <= 24:
+		return "; expected one of " + strings.Join(known, ", ")
+	}
+	return ""
+}
+
+// Nearest returns the known name that is most like this one, or "" if none is near.
+func Nearest(name string, known []string) string {
 	name = strings.ToLower(name)
 	best, least := "", len(name)/3+2
 	for _, candidate := range known {
@@ -26,11 +37,5 @@ func Hint(name string, known []string) string {
 			best, least = candidate, distance
 		}
 	}
-	switch {
-	case best != "":
-		return fmt.Sprintf("; did you mean %q?", best)
-	case len(known) > 0 && len(known) <= 24:
-		return "; expected one of " + strings.Join(known, ", ")
-	}
-	return ""
+	return best
 }

@@ -21,6 +21,9 @@ func (b *builder) build(overrides []Override) {
 		b.checkEstate()
 		return
 	}
+	if b.useRecipes(); len(b.mistakes) > 0 { // their steps would only seem to have others
+		return
+	}
 	b.buildSSH(b.root.get("ssh"))
 	for _, stage := range b.root.list("collect") {
 		b.Collect = append(b.Collect, b.stage(stage))

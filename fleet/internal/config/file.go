@@ -53,8 +53,10 @@ type File struct {
 
 	root *node
 	// steps are the tables of Provision's, which in the result of ForTask are a task's.
-	steps     []*node
-	tasks     []task
+	steps []*node
+	tasks []task
+	// recipes holds those that its steps use, by folder.
+	recipes   map[string]*recipe
 	isCUE     bool
 	overrides inventory.Vars
 	scripts   []script

@@ -61,7 +61,7 @@ var shapeMistakes = [][2]string{
 	{"[provision]\ngen = 'g'\nstate_dir = 'ledger'", "3: provision.state_dir must be a folder that starts with / or ~/"},
 	{"[provision]\ngen = 'g'\nrollout.batches = [0]", "3: each item of provision.rollout.batches must be"},
 	{aStep + "file = []", `5: unknown key "file" in provision.cmds; did you mean "files"?`},
-	{aStep + "sudo = true", `5: unknown key "sudo" in provision.cmds; expected one of name, cmd, script, shell, strict, files, vars, secrets, timeout, retries, retry_delay, repeatable, probe, reboot, when, let, parallel, scope, accepts, warn_inputs, warn_clone (sudo is a key of [provision], and of a fact in [query])`},
+	{aStep + "sudo = true", `5: unknown key "sudo" in provision.cmds; expected one of name, use, with, cmd, script, shell, strict, files, vars, secrets, timeout, retries, retry_delay, repeatable, probe, probe_self, reboot, when, let, parallel, scope, accepts, warn_inputs, warn_clone (sudo is a key of [provision], and of a fact in [query])`},
 	{aStep + "accepts = ['abc']", "5: each item of provision.cmds.accepts must be a checksum"},
 	{aStep + "files = [\n{src = 'a', dest = 'b', mode = 644}]", "6: provision.cmds.files.mode must be octal permissions in quotes"},
 	{"[query]\na = {cmd = 'a', type = 'integer'}", `2: query.a.type cannot be "integer"; did you mean "int"?`},

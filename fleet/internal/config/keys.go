@@ -42,6 +42,7 @@ var (
 	groupName    = &shape{kind: textKind, name: "name", pattern: `^[^\x00-\x20\x7f,{}]+$`, rule: "one word, without a comma or braces"}
 	varValues    = []*shape{anyText, {kind: integerKind}, {kind: floatKind}, boolean, {kind: listKind, data: true}, {kind: tableKind, data: true}}
 	generatorVar = &shape{choices: varValues, rule: "a string, a number, a boolean, a list or a table"}
+	paramValue   = &shape{choices: varValues, name: "value", rule: generatorVar.rule}
 )
 
 func between(least, most int) *shape {
@@ -149,19 +150,22 @@ var fileShape = table(
 	},
 	field{name: "owner", reach: HostsOnly, shape: account, usual: "the old file's, or the step's account", doc: "The file's owner."},
 	field{name: "group", reach: HostsOnly, shape: account, usual: "the old file's, or the account's group", doc: "The file's group."},
-	field{name: "template", reach: HostsOnly, shape: boolean, fallback: false, doc: "Render the source as a Go template."},
+	field{name: "template", reach: HostsOnly, shape: boolean, fallback: false, doc: "Render the source, and `dest`, as Go templates."},
+	field{name: "each", reach: HostsOnly, shape: expression, doc: "Repeat a template for each item of this expression over the host's vars, as `.item`."},
 	field{name: "validate", reach: HostsOnly, shape: shellText, doc: "Checks `$SUB_FILE` before any file of the step is replaced."},
 	field{name: "diff", reach: HostsOnly, shape: boolean, usual: "if it is world-readable", doc: "Whether a plan shows the file's diff. It never shows one that may hold secrets."},
 	field{name: "exclude", reach: HostsOnly, shape: listOf(globPattern), doc: "What a folder leaves out, such as `[\".git\", \"*.swp\"]`."},
 	field{name: "send_ignored", reach: HostsOnly, shape: boolean, fallback: false, doc: "Send a folder's `.git`, and the files in it that git ignores."},
 	field{name: "literal", reach: HostsOnly, shape: boolean, fallback: false, doc: "`dest`, `owner` and `group` are meant as they stand, though they hold such as `*` or `$x`."},
-	field{name: "prune", reach: HostsOnly, shape: boolean, fallback: false, doc: "Remove the files that this step wrote, and the folder no longer has."},
+	field{name: "prune", reach: HostsOnly, shape: boolean, fallback: false, doc: "Remove the files that this step wrote, and the folder or `each` no longer has."},
 	field{name: "absent", reach: HostsOnly, shape: boolean, fallback: false, doc: "Remove `dest`, which must not be a folder."},
 )
 
 var stepShape = table(
 	field{name: "name", reach: HostsOnly, shape: name, required: true, doc: "The lock file's name. Unique, whatever its letter case."},
-	field{name: "cmd", reach: HostsOnly, shape: &shape{kind: textKind, name: "shell"}, doc: "The script. Optional with `files` or `accepts`."},
+	field{name: "use", reach: OwnFolder, shape: someText, doc: "The folder of a recipe, which gives the keys that the step does not."},
+	field{name: "with", reach: HostsOnly, shape: mapOf(varName, paramValue), doc: "Values for the recipe's params."},
+	field{name: "cmd", reach: HostsOnly, shape: &shape{kind: textKind, name: "shell"}, doc: "The script. Optional with `use`, `files` or `accepts`."},
 	field{name: "script", reach: OwnFolder, shape: someText, doc: "A local file that holds the script, instead of `cmd`."},
 	field{name: "shell", reach: HostsOnly, shape: someText, usual: "`#!`, else strict bash or sh", doc: "What runs the script, such as `python3`."},
 	field{name: "strict", reach: HostsOnly, shape: boolean, fallback: true, doc: "`false` lets a shell go on after a command fails."},
@@ -173,6 +177,7 @@ var stepShape = table(
 	field{name: "retry_delay", reach: HostsOnly, shape: anyWait, usual: "none", doc: "The pause before each of those tries."},
 	field{name: "repeatable", reach: HostsOnly, shape: boolean, fallback: false, doc: "The step is safe to run again, and does when it changes or drifts."},
 	field{name: "probe", reach: HostsOnly, shape: shellText, doc: "For a repeatable step: read-only shell that exits 0 while its effect holds."},
+	field{name: "probe_self", reach: HostsOnly, shape: boolean, fallback: false, doc: "The script is its own probe, when `$SUB_PROBE` is 1."},
 	field{name: "reboot", reach: HostsOnly, shape: boolean, fallback: false, doc: "Once the step is locked, reboot, wait for the host, and go on."},
 	field{name: "when", reach: HostsOnly, shape: expression, doc: "Where it is false, the step is skipped: a once-step for good."},
 	field{name: "let", reach: HostsOnly, shape: mapOf(varName, expression), doc: "Vars for this step, each an expression that is evaluated when the step is reached."},
@@ -185,6 +190,24 @@ var stepShape = table(
 	field{name: "warn_inputs", reach: HostsOnly, shape: boolean, fallback: true, doc: "For a once-step: warn where it ran with other vars, secrets or templates than it has now."},
 	field{name: "warn_clone", reach: HostsOnly, shape: boolean, fallback: true, doc: "For a once-step that names `SUB_HOST`: warn where it ran under another value."},
 )
+
+// keyShape is for a key of a param's items, which has no keys of its own.
+var keyShape = table(
+	field{name: "doc", reach: HostsOnly, shape: someText, required: true, doc: "What it is for. Errors quote it."},
+	field{name: "default", reach: HostsOnly, shape: paramValue, doc: "Without one, a value is required."},
+	field{name: "optional", reach: HostsOnly, shape: boolean, fallback: false, doc: "It may be missing, and is then not set."},
+	field{name: "type", reach: HostsOnly, shape: oneOf("string", "int", "boolean", "list", "table"), usual: "any, or its default's", doc: "Text is read as that type: a list or a table as JSON."},
+	field{name: "pattern", reach: HostsOnly, shape: someText, doc: "A regular expression that the whole text matches, or each item of a list or table."},
+)
+
+var paramShape = table(append(slices.Clip(keyShape.fields),
+	field{name: "keys", reach: HostsOnly, shape: mapOf(varName, keyShape), doc: "For a list or table of tables: their keys, each described as a param is. Any other is a mistake."},
+)...)
+
+var recipeShape = table(append(
+	slices.DeleteFunc(slices.Clone(stepShape.fields), func(f field) bool { return f.name == "name" || f.name == "use" || f.name == "with" }),
+	field{name: "params", reach: HostsOnly, shape: mapOf(varName, paramShape), doc: "What a step may give the recipe, as vars."},
+)...)
 
 var rolloutShape = table(
 	field{name: "batches", reach: HostsOnly, usual: "`[1]`", doc: "The batches' sizes, such as `[1, \"25%\"]`. The last repeats.", shape: listOf(&shape{name: "size", choices: []*shape{
@@ -263,6 +286,7 @@ var sections = sync.OnceValue(func() []section {
 		{"provision", "[provision]", provisionShape},
 		{"step", "[[provision.cmds]]", stepShape},
 		{"file", "an entry of a step's files", fileShape},
+		{"param", "a param in recipe.toml", paramShape},
 		{"rollout", "[provision.rollout]", rolloutShape},
 		{"task", "[task.NAME]", taskShape},
 		{"estate", "[estate]", estateShape},

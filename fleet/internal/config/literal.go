@@ -61,6 +61,13 @@ func (f *File) Literals(program *provision.Program) (mistakes Error) {
 			}
 		}
 		add(table.get("name").at, f.CheckShell(step.Script))
+		for name, written := range table.get("with").entries {
+			written.eachScalar(name, func(path string, scalar *node) {
+				if action := f.strayVar(valueOf[string](scalar)); action != "" {
+					add(scalar.at, fmt.Errorf("%s: with is no template, so %s would stay as it is; give the param with let, as in: let.%s = 'host.vars.NAME'", path, action, name))
+				}
+			})
+		}
 		for i, file := range step.Files {
 			entry := table.list("files")[i]
 			add(entry.at, checkExclude(entry.texts("exclude")))
@@ -93,9 +100,15 @@ func (f *File) checkIsNoTemplate(file provision.FileSpec) error {
 const keepLiteral = "if the name is meant as it stands, add literal = true"
 
 func checkDest(file provision.FileSpec) error {
-	switch part := unexpanded(file.Dest); {
+	plain := file.Dest
+	if file.DestIsTemplate {
+		plain = templateAction.ReplaceAllString(plain, "-")
+	}
+	switch part := unexpanded(plain); {
 	case part == "":
 		return nil
+	case strings.HasPrefix(part, "{{") && file.Secret == "":
+		return fmt.Errorf("dest %s is not expanded, so %s would be part of a name; to render it, add template = true; %s", file.Dest, part, keepLiteral)
 	case file.Absent:
 		return fmt.Errorf("dest %s is not expanded, so %s would match nothing; give each file an entry, or remove them in cmd; %s", file.Dest, part, keepLiteral)
 	default:
@@ -125,17 +138,21 @@ func (f *File) CheckShell(text string) error {
 	if !strings.Contains(text, "{{") {
 		return nil
 	}
-	text = withoutComments(text)
+	if action := f.strayVar(withoutComments(text)); action != "" {
+		return fmt.Errorf(`shell is no template, so %s would stay as it is; read "$NAME" or "$SUB_HOST" instead, or send such text as a file`, action)
+	}
+	return nil
+}
+
+// strayVar is strayAction that also finds Jinja's {{ name }} for one of the vars.
+func (f *File) strayVar(text string) string {
 	action := f.strayAction(text)
 	for _, found := range jinjaVar.FindAllStringSubmatch(text, -1) {
 		if slices.Contains(f.ownVarNames(), found[2]) {
 			action = cmp.Or(action, found[1])
 		}
 	}
-	if action != "" {
-		return fmt.Errorf(`shell is no template, so %s would stay as it is; read "$NAME" or "$SUB_HOST" instead, or send such text as a file`, action)
-	}
-	return nil
+	return action
 }
 
 // strayAction returns the first action in a text that was meant for sub, or "". Those of

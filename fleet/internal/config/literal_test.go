@@ -1,6 +1,7 @@
 package config
 
 import (
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -27,25 +28,28 @@ func TestTextThatLooksExpandedIsRefused(t *testing.T) {
 	for _, dest := range []string{"/a/{{ .vars.x }}/b", "{{ x }}/b", "/a/$x", "/a/${x}", "/a/$(id -un)", "/a/`id`", "/a/*.conf", "/a/b?", "/a/[ab]", "/a/{b,c}", "/a/{1..3}", "/a/~/b"} {
 		for _, keys := range []string{"absent = true", "content = ''", "content = '', template = true", "src = 'site'"} {
 			keys += ", dest = '" + dest + "'"
-			assert.ErrorContains(t, literalsIn(withEntry(keys)), "sub.toml:4: step s: dest "+dest+" is not expanded", keys)
+			if !strings.Contains(keys, "template") || !strings.Contains(dest, "{{") {
+				assert.ErrorContains(t, literalsIn(withEntry(keys)), "sub.toml:4: step s: dest "+dest+" is not expanded", keys)
+			}
 			assert.NoError(t, literalsIn(withEntry(keys+", literal = true")), keys)
 		}
 	}
 	for text, want := range map[string]string{
-		withEntry("dest = '/a', content = '', owner = '$USER'"):              "owner $USER is not expanded",
-		withEntry("dest = '/a', content = '', group = '{{ .vars.g }}'"):      "group {{ .vars.g }} is not expanded",
-		withEntry("dest = '/a', src = 'site/*.js'"):                          "a src is not expanded",
-		withEntry("dest = '/a', src = 'site', exclude = ['*.{key,pem}']"):    "{key,pem} would leave nothing out",
-		withEntry("dest = '/a', content = 'p={{.vars.port}}'"):               "content holds {{.vars.port}}",
-		withEntry(`dest = '/a', content = '{{- index $.vars "p" }}'`):        "is no template",
-		withEntry("dest = '/a', content = '{{ .secrets.PW | shellquote }}'"): "is no template",
-		"cmds = [{ name = 's', cmd = 'hostname {{ .host.name }}' }]":         "{{ .host.name }} would stay as it is",
-		"rollout.before = 'drain {{ .host.name }}'":                          "sub.toml:4: before: shell is no template",
-		withEntry("dest = '/a', src = 'app.tmpl'"):                           "src app.tmpl holds {{ .vars.port }}",
-		"[vars]\nd = ['{{ .vars.site }}/x']":                                 "sub.toml:5: d[0]: a var is no template",
-		"cmds = [{ name = 's', cmd = 'echo {{ port }}' }]\n[vars]\nport = 1": "{{ port }} would stay as it is",
-		"state_dir = '/var/lib/$app'":                                        "sub.toml:4: state_dir is not expanded",
-		"[ssh]\nuser = '$USER'":                                              "sub.toml:5: user $USER is not expanded",
+		withEntry("dest = '/{{ .vars.x }}/$y', content = '', template = true"): "so $y would be part of a name",
+		withEntry("dest = '/a', content = '', owner = '$USER'"):                "owner $USER is not expanded",
+		withEntry("dest = '/a', content = '', group = '{{ .vars.g }}'"):        "group {{ .vars.g }} is not expanded",
+		withEntry("dest = '/a', src = 'site/*.js'"):                            "a src is not expanded",
+		withEntry("dest = '/a', src = 'site', exclude = ['*.{key,pem}']"):      "{key,pem} would leave nothing out",
+		withEntry("dest = '/a', content = 'p={{.vars.port}}'"):                 "content holds {{.vars.port}}",
+		withEntry(`dest = '/a', content = '{{- index $.vars "p" }}'`):          "is no template",
+		withEntry("dest = '/a', content = '{{ .secrets.PW | shellquote }}'"):   "is no template",
+		"cmds = [{ name = 's', cmd = 'hostname {{ .host.name }}' }]":           "{{ .host.name }} would stay as it is",
+		"rollout.before = 'drain {{ .host.name }}'":                            "sub.toml:4: before: shell is no template",
+		withEntry("dest = '/a', src = 'app.tmpl'"):                             "src app.tmpl holds {{ .vars.port }}",
+		"[vars]\nd = ['{{ .vars.site }}/x']":                                   "sub.toml:5: d[0]: a var is no template",
+		"cmds = [{ name = 's', cmd = 'echo {{ port }}' }]\n[vars]\nport = 1":   "{{ port }} would stay as it is",
+		"state_dir = '/var/lib/$app'":                                          "sub.toml:4: state_dir is not expanded",
+		"[ssh]\nuser = '$USER'":                                                "sub.toml:5: user $USER is not expanded",
 	} {
 		require.ErrorContains(t, literalsIn(text), want, text)
 	}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -113,7 +114,8 @@ func mistake(at Position, format string, args ...any) error {
 	return Error{{at, fmt.Errorf(format, args...)}}
 }
 
+// sorted keeps a recipe's mistakes apart from those of the file that uses it.
 func (e Error) sorted() Error {
-	slices.SortStableFunc(e, func(a, b Mistake) int { return a.Line - b.Line })
+	slices.SortStableFunc(e, func(a, b Mistake) int { return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line) })
 	return e
 }

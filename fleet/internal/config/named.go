@@ -31,6 +31,7 @@ func (f *File) NamedPaths() (paths []NamedPath) {
 		}
 	}
 	for step, table := range f.stepTables {
+		add(table, "use", true)
 		add(table, "script", true)
 		for i := range step.Files {
 			add(table.list("files")[i], "src", true)
@@ -47,7 +48,7 @@ func (f *File) OwnNames() (names, paths []string) {
 		names = append(names, f.root.get(table).names()...)
 	}
 	for _, step := range f.everyStep() {
-		names = append(append(names, step.text("name")), step.get("let").names()...)
+		names = append(append(names, step.text("name")), slices.Concat(step.get("let").names(), f.paramNames(step))...)
 	}
 	paths = append(lists.Map(f.NamedPaths(), func(named NamedPath) string { return named.Path }), f.Path, provision.text("state_dir"))
 	for _, file := range f.fileEntries() {

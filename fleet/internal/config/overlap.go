@@ -33,9 +33,14 @@ func (f *File) CheckOverlaps(hosts []inventory.Host, scope inventory.Scope) erro
 		return nil
 	}
 	targets, apart := map[string][]target{}, map[[2]target]bool{}
+	var templated []target
 	for _, file := range append(slices.Clip(f.Required), f) {
 		for _, each := range provision.ManagedPaths(*file.Provision) {
 			later := target{each, file}
+			if later.Dest == "" {
+				templated = append(templated, later)
+				continue
+			}
 			for _, earlier := range targets[later.Dest] {
 				steps := [2]target{earlier.ofStep(), later.ofStep()}
 				if !later.opposes(earlier) || apart[steps] {
@@ -54,6 +59,33 @@ func (f *File) CheckOverlaps(hosts []inventory.Host, scope inventory.Scope) erro
 			targets[later.Dest] = append(targets[later.Dest], later)
 		}
 	}
+	return f.checkTemplatedOverlaps(templated, targets, hosts, scope)
+}
+
+// checkTemplatedOverlaps is for the entries whose dest is a template, given the other targets by their paths.
+func (f *File) checkTemplatedOverlaps(entries []target, fixed map[string][]target, hosts []inventory.Host, scope inventory.Scope) error {
+	type hostPath struct {
+		host int
+		dest string
+	}
+	rendered, runs := map[hostPath][]target{}, map[target][]bool{}
+	for _, entry := range entries {
+		for i, dests := range provision.SurePaths(*entry.file.Provision, entry.ManagedPath, f.hostsOf(entry.file, hosts, scope)) {
+			for _, dest := range dests {
+				own := entry
+				own.Dest, own.Conditional = dest, false
+				for _, other := range slices.Concat(fixed[dest], rendered[hostPath{i, dest}]) {
+					if other.Conditional && runs[other.ofStep()] == nil {
+						runs[other.ofStep()] = f.sureToRun(other, hosts, scope)
+					}
+					if own.opposes(other) && (!other.Conditional || runs[other.ofStep()][i]) {
+						return own.overlap(other, " on "+hosts[i].Name)
+					}
+				}
+				rendered[hostPath{i, dest}] = append(rendered[hostPath{i, dest}], own)
+			}
+		}
+	}
 	return nil
 }
 
@@ -67,19 +99,25 @@ func (c target) opposes(other target) bool {
 	return a != b && (!c.Absent || !other.Absent) && (path.IsAbs(c.Dest) || oneHome)
 }
 
-// sureToRun leaves in doubt a required file's when, unless its vars are known without running anything of that file's.
 func (f *File) sureToRun(c target, hosts []inventory.Host, scope inventory.Scope) []bool {
-	sameHosts := len(c.file.Collect) == 0 || c.file.Dir == f.Dir && reflect.DeepEqual(c.file.writtenInventory(), f.writtenInventory())
-	switch {
-	case !c.Conditional:
+	if !c.Conditional {
 		return slices.Repeat([]bool{true}, len(hosts))
-	case c.file == f:
-	case !sameHosts || c.file.HasSourcedVars():
-		return make([]bool, len(hosts))
-	default:
-		scope = c.file.SampleScope()
+	} else if own := f.hostsOf(c.file, hosts, scope); own != nil {
+		return provision.SureToRun(*c.file.Provision, c.Step, own)
 	}
-	return provision.SureToRun(*c.file.Provision, c.Step, scope.Apply(hosts))
+	return make([]bool, len(hosts))
+}
+
+// hostsOf returns the hosts with the vars that a file gives them. For a required file, it returns nil unless those are known without running anything of that file's.
+func (f *File) hostsOf(file *File, hosts []inventory.Host, scope inventory.Scope) []inventory.Host {
+	sameHosts := len(file.Collect) == 0 || file.Dir == f.Dir && reflect.DeepEqual(file.writtenInventory(), f.writtenInventory())
+	switch {
+	case file == f:
+		return scope.Apply(hosts)
+	case !sameHosts || file.HasSourcedVars():
+		return nil
+	}
+	return file.SampleScope().Apply(hosts)
 }
 
 func (f *File) writtenInventory() []any { return lists.Map(f.root.list("collect"), (*node).data) }

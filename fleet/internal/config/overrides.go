@@ -63,7 +63,7 @@ func (f *File) UnusedOverrides(hosts []inventory.Host, texts ...string) (unused,
 
 func (f *File) mentions(name string) bool {
 	inText := func(text string) bool { return shellvar.Mentions(text, name) }
-	return f.root.mentions(name) || slices.ContainsFunc(f.scripts, func(s script) bool { return inText(s.text) }) ||
+	return f.root.mentions(name) || f.hasParam(name) || slices.ContainsFunc(f.scripts, func(s script) bool { return inText(s.text) }) ||
 		slices.ContainsFunc(f.fileEntries(), func(file *node) bool { return f.sourceHas(file.text("src"), inText) })
 }
 

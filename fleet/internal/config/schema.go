@@ -31,9 +31,14 @@ var jsonTypes = map[kind]string{
 }
 
 // JSONSchema describes the file for editors.
-func JSONSchema() string {
-	root := rootShape.jsonSchema()
-	root.Schema, root.Title = "http://json-schema.org/draft-07/schema#", "sub.toml"
+func JSONSchema() string { return rootShape.jsonDocument("sub.toml") }
+
+// RecipeJSONSchema does so for a recipe.
+func RecipeJSONSchema() string { return recipeShape.jsonDocument(recipeFile) }
+
+func (s *shape) jsonDocument(title string) string {
+	root := s.jsonSchema()
+	root.Schema, root.Title = "http://json-schema.org/draft-07/schema#", title
 	text, _ := json.MarshalIndent(root, "", "  ") // strings and numbers always can be
 	return string(text) + "\n"
 }
@@ -88,9 +93,9 @@ func (s *shape) jsonSchema() *jsonSchema {
 	return schema
 }
 
-// CUESchema describes the file in CUE, as the definition #File.
+// CUESchema describes the file in CUE, as the definition #File, and a recipe as #Recipe.
 func CUESchema() string {
-	return "// What sub accepts. Check a file with: cue vet -c -d '#File' schema.cue sub.toml\n#File: " + rootShape.cue("") + "\n"
+	return "// What sub accepts. Check a file with: cue vet -c -d '#File' schema.cue sub.toml\n#File: " + rootShape.cue("") + "\n\n#Recipe: " + recipeShape.cue("") + "\n"
 }
 
 func (s *shape) cue(indent string) string {

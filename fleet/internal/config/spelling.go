@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -39,9 +40,13 @@ func (b *builder) checkNumber(name, path string, number *node) {
 		return
 	}
 	if printed := value.Format(number.value); printed != number.spelling && (!plainFloat.MatchString(number.spelling) || b.mayPrint(name)) {
-		b.pitfalls.add(number.at, "%s is the number %s, which steps and templates would get as %s; write %[3]s, or %[4]q to keep its spelling",
-			path, number.spelling, printed, strings.Replace(number.spelling, "0o", "0", 1))
+		b.pitfalls.add(number.at, "%w", misspelt(path, number))
 	}
+}
+
+func misspelt(path string, number *node) error {
+	return fmt.Errorf("%s is the number %s, which steps and templates would get as %s; write %[3]s, or %[4]q to keep its spelling",
+		path, number.spelling, value.Format(number.value), strings.Replace(number.spelling, "0o", "0", 1))
 }
 
 // mayPrint reports whether a script, a let or a template reads a var, other than in a condition.
@@ -55,8 +60,8 @@ func (f *File) mayPrint(name string) bool {
 		})
 	}
 	return slices.ContainsFunc(f.scripts, func(s script) bool { return slices.Contains(shellvar.Read(s.text), name) }) ||
-		slices.ContainsFunc(f.everyStep(), inStep) ||
+		slices.ContainsFunc(f.everyStep(), inStep) || f.hasParam(name) ||
 		slices.ContainsFunc(f.fileEntries(), func(file *node) bool {
-			return file.boolean("template") && (inTemplate(file.text("content")) || f.sourceHas(file.text("src"), inTemplate))
+			return file.boolean("template") && (inTemplate(file.text("content")) || inTemplate(file.text("dest")) || shellvar.Mentions(file.text("each"), name) || f.sourceHas(file.text("src"), inTemplate))
 		})
 }

@@ -6,7 +6,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sub/sub/internal/shellsyntax"
+	"github.com/sub/sub/internal/shellvar"
 	"github.com/sub/sub/internal/suggest"
+	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 	"github.com/sub/sub/query"
 )
@@ -14,7 +17,7 @@ import (
 func (b *builder) buildProvision(table *node) {
 	b.ProvisionFlags = b.options(table.get("opts"))
 	b.Provision = &provision.Spec{
-		Generation: table.text("gen"), Claim: table.boolean("claim"), Sudo: table.boolean("sudo"), StateDir: ledgerDir(table),
+		Generation: table.text("gen"), Claim: table.boolean("claim"), Sudo: table.boolean("sudo"), StateDir: ledgerDir(table), Layer: table.text("layer"),
 		RebootCommand: b.script("reboot_command", table.get("reboot_command")), RebootTimeout: table.duration("reboot_timeout"), Dir: b.Dir, FS: b.FS,
 		Facts: b.Facts,
 	}
@@ -68,8 +71,26 @@ func (b *builder) buildStep(table *node) provision.StepSpec {
 	} else if step.Probe != "" && !step.Repeatable {
 		b.mistakes.add(table.get("probe").at, "%s has a probe, which only a step with repeatable = true can", what)
 	}
+	if table.boolean("probe_self") {
+		b.probeItself(&step, table)
+	}
 	b.checkListedSecrets(what, table)
+	b.buildWith(&step, table)
 	return step
+}
+
+// probeItself refuses a script that would not know itself for a probe, and so change a host during a plan.
+func (b *builder) probeItself(step *provision.StepSpec, table *node) {
+	at, runner := table.get("probe_self").at, shellsyntax.InterpreterOf(step.Script, step.Shell)
+	switch {
+	case step.Probe != "":
+		b.mistakes.add(at, "step %s has both a probe and probe_self", step.Name)
+	case len(runner) > 0 && !slices.Contains([]string{"sh", "dash", "ash", "bash"}, runner.Shell()):
+		b.mistakes.add(at, "step %s has probe_self, and a probe is run by bash or sh, not by %s", step.Name, strings.Join(runner, " "))
+	case !slices.Contains(shellvar.Read(withoutComments(step.Script)), provision.ProbeVar):
+		b.mistakes.add(at, "step %s has probe_self, and its script does not read $%s, so a plan would make its changes; to do without a probe, write probe_self = false", step.Name, provision.ProbeVar)
+	}
+	step.Probe, step.ProbesItself = lockfile.Normalize(step.Script), true
 }
 
 func (b *builder) buildFile(what string, table *node) provision.FileSpec {
@@ -78,8 +99,9 @@ func (b *builder) buildFile(what string, table *node) provision.FileSpec {
 		Template: table.boolean("template"), Validate: b.script(what+": validate", table.get("validate")),
 		Inline: table.get("content") != nil, Content: table.text("content"), Secret: table.text("secret"),
 		Exclude: strings.Join(table.texts("exclude"), "\n"), SendIgnored: table.boolean("send_ignored"),
-		Prune: table.boolean("prune"), Absent: table.boolean("absent"),
+		Prune: table.boolean("prune"), Absent: table.boolean("absent"), Each: table.text("each"),
 	}
+	file.DestIsTemplate = file.Template && !table.boolean("literal") && templateAction.MatchString(file.Dest)
 	if table.get("diff") != nil {
 		file.Diff = new(table.boolean("diff"))
 	}
@@ -88,8 +110,10 @@ func (b *builder) buildFile(what string, table *node) provision.FileSpec {
 		b.mistakes.add(table.at, "%s: a file needs a src, content, secret or absent = true", what)
 	case file.Secret != "" && (file.Inline || file.Source != "" || file.Template):
 		b.mistakes.add(table.at, "%s: a file with a secret is that secret's exact bytes, so it has no src, content or template", what)
-	case file.Absent && file != provision.FileSpec{Dest: file.Dest, Absent: true}:
-		b.mistakes.add(table.at, "%s: a file with absent = true has a dest, and no other key", what)
+	case file.Each != "" && !file.DestIsTemplate:
+		b.mistakes.add(table.get("each").at, "%s: each needs template = true, and a dest that reads the item, such as /etc/app/{{ .item }}.conf", what)
+	case file.Absent && file != provision.FileSpec{Dest: file.Dest, Absent: true, Template: file.DestIsTemplate, DestIsTemplate: file.DestIsTemplate, Each: file.Each}:
+		b.mistakes.add(table.at, "%s: a file with absent = true has a dest, and no other key but template and each, for a dest that is a template", what)
 	case file.Inline && file.Source != "":
 		b.mistakes.add(table.at, "%s: a file has a src or content, not both", what)
 	}

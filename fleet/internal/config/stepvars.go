@@ -25,7 +25,7 @@ func (f *File) CheckStepVars(hosts []inventory.Host, through string) error {
 		for _, item := range step.list("vars") {
 			name := valueOf[string](item)
 			has := func(host inventory.Host) bool { _, found := host.Vars[name]; return found }
-			switch known := slices.Concat(f.ownVarNames(), step.get("let").names(), []string{"SUB_HOST"}); {
+			switch known := slices.Concat(f.ownVarNames(), step.get("let").names(), f.paramNames(step), []string{"SUB_HOST"}); {
 			case slices.Contains(known, name) || slices.ContainsFunc(hosts, has):
 			case f.root.get("secrets").get(name) != nil || slices.Contains(f.Supplied, name):
 				mistakes.add(item.at, "step %s lists %s in its vars, and that is a secret; list it in its secrets", step.text("name"), name)

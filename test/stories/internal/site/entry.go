@@ -161,6 +161,9 @@ func (w *writer) entry(e *Entry, step *Step) tree.Table {
 	case Plain, Template:
 		w.text(t, e, step)
 	}
+	if e.Kind == Template && !strings.Contains(dest, "[") && !strings.Contains(dest, "..") && e.dice.Chance("each", 25) {
+		t.Table["each"], t.Table["dest"] = tree.Text(fmt.Sprintf("[%q]", path.Base(dest))), tree.Text(path.Dir(dest)+"/{{ .item }}")
+	}
 	t.maybe(15, "mode", tree.Text("0640"), tree.Text("0600"), tree.Text("0750"))
 	t.maybe(8, "owner", tree.Text(w.Account.User), tree.Int(w.Account.UID))
 	t.maybe(8, "group", tree.Text(w.Account.Group), tree.Int(w.Account.GID))

@@ -66,6 +66,9 @@ func newStep(task, name string, d dice.Dice, earlier []*Step) *Step {
 	}
 	s.Scripted = !s.Repeatable || count == 0 || s.UntilDone || s.let != nil || !d.Chance("no script", 25)
 	s.Probed = s.Repeatable && s.Scripted && d.Chance("probe", 25)
+	if s.probesItself() { // it would have to notice a change of what they read
+		s.words = nil
+	}
 	for _, other := range earlier {
 		if s.Scripted && other.Repeatable && len(other.Entries) > 0 && d.Chance("scribbles", 20) {
 			s.Scribbles = other.Entries[0].Paths()[0]
@@ -132,9 +135,16 @@ func (s *Step) readsJoinKey() bool { return s.let != nil && s.dice.Chance("join 
 
 func (s *Step) lenient() bool { return s.dice.Chance("strict", 8) }
 
+func (s *Step) probesItself() bool {
+	return s.Scripted && (s.Probed || !s.Repeatable) && s.dice.Chance("probe_self", 15)
+}
+
 // script uses only builtins, since forks are most of a story's time.
 func (s *Step) script() string {
 	lines := []string{fmt.Sprintf("echo start %s >>%s", s.JournalName(), JournalFile)}
+	if s.probesItself() {
+		lines = slices.Insert(lines, 0, fmt.Sprintf(`if [ -n "$SUB_PROBE" ]; then [ -e %s ] || exit 1; exit 0; fi`, s.Effect()))
+	}
 	if s.dice.Chance("#!", 15) {
 		lines = slices.Insert(lines, 0, dice.Pick(s.dice, "interpreter", "#!/bin/sh", "#!/usr/bin/env sh"))
 	}
@@ -184,7 +194,8 @@ func (w *writer) step(s *Step) tree.Table {
 	}
 	t.setIf(s.Repeatable, "repeatable", tree.Bool(true))
 	t.setIf(s.Fleet, "scope", tree.Text("fleet"))
-	t.setIf(s.Probed, "probe", tree.Text("[ -e "+s.Effect()+" ]"))
+	t.setIf(s.Probed && !s.probesItself(), "probe", tree.Text("[ -e "+s.Effect()+" ]"))
+	t.setIf(s.probesItself(), "probe_self", tree.Bool(true))
 	t.setIf(s.UntilDone, "when", tree.Text("!host.has_"+s.Name))
 	t.setIf(s.Secret, "secrets", tree.Texts(Token))
 	t.setIf(s.listsWord(), "secrets", tree.Texts(Token, "WORD"))
@@ -203,6 +214,35 @@ func (w *writer) step(s *Step) tree.Table {
 	}
 	t.setIf(files != nil, "files", files)
 	s.tune(t)
+	if s.dice.Chance("recipe", 20) {
+		return w.asRecipe(s, t)
+	}
+	return t.Table
+}
+
+// params are those of every recipe, each with what with may give it. No script reads them.
+var params = tree.Table{
+	"p_text": tree.Text("it's"), "p_int": tree.Int(1), "p_float": tree.Fraction("1.5"), "p_bool": tree.Bool(true),
+	"p_list": tree.Texts("a b"), "p_table": tree.Table{"k": tree.Int(1)},
+}
+
+// asRecipe moves some of a step's keys to a recipe.
+func (w *writer) asRecipe(s *Step, t keys) tree.Table {
+	folder := "recipes/" + s.FullName()
+	declared, with := tree.Table{}, keys{tree.Table{}, s.dice}
+	for name, value := range params {
+		declared[name] = tree.Table{"doc": tree.Text("unused"), "optional": tree.Bool(true)}
+		with.maybe(40, name, value)
+	}
+	recipe := tree.Table{"params": declared}
+	for _, key := range []string{"cmd", "probe", "when", "let", "timeout", "retries", "retry_delay"} {
+		if t.Table[key] != nil && w.Spelling.Chance(key+" in "+folder, 70) {
+			recipe[key] = t.Table[key]
+			delete(t.Table, key)
+		}
+	}
+	w.add(folder+"/recipe.toml", tree.TOML(recipe))
+	t.Table["use"], t.Table["with"] = tree.Text(folder), with.Table
 	return t.Table
 }
 
