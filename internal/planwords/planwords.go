@@ -42,7 +42,9 @@ func Details(step provision.StepResult) []Detail {
 	}
 	lets := maps.Clone(step.Vars)
 	for _, cause := range step.Causes {
-		if cause.Kind != provision.CauseFile {
+		if items := changedItems(cause.Old, cause.New); items != "" {
+			details = append(details, newDetail(provision.Cause{Kind: cause.Kind, Name: cause.Name, Change: cause.Change}.String(), items))
+		} else if cause.Kind != provision.CauseFile {
 			details = append(details, newDetail(cause.String(), cmp.Or(cause.Diff, quoted(cause.Output))))
 		} else if !listed[cause.Name] && cause.Change == provision.WasRemoved { // which is not to say from the host
 			files = append(files, newDetail(cause.Name+": no longer in the step", ""))
