@@ -134,7 +134,7 @@ steps that have run on it, and a step runs once.`,
 	root.AddCommand(
 		c.newCollect(), c.newPlan(), c.newProvision(), c.newRun(), c.newQuery(), c.newTest(),
 		c.newStatus(), c.newLogs(), c.newHistory(), c.newExec(), c.newFetch(), c.newResolve(), c.newAdopt(), c.newWatch(),
-		c.newInit(), c.newCheck(), c.newExport(), c.newSchema(), c.newDemo(), c.newMan(),
+		c.newInit(), c.newAdd(), c.newCheck(), c.newExport(), c.newSchema(), c.newDemo(), c.newMan(),
 	)
 	root.InitDefaultCompletionCmd()
 	completion, _, _ := root.Find([]string{"completion"})

@@ -1,0 +1,168 @@
+#!/bin/sh
+# Makes, changes and removes local accounts. As a probe, it only says what it would do.
+# shellcheck disable=SC2154 # sub sets the params
+set -eu
+PATH=$PATH:/usr/sbin:/sbin
+mark=.sub-kept-home # in the home of a removed account; it holds the old uid
+
+fail() { printf '%s\n' "$*" >&2; exit 1; }
+
+# refuse fails a run before it has changed anything. A probe goes on, since an earlier step may bring what is missing.
+refuse() { printf '%s\n' "$*" >&2; status=1; [ -n "$SUB_PROBE" ] || exit 1; }
+
+# would says what is to be done, and succeeds if it is to be done now.
+would() { printf '%s\n' "$*"; [ -z "$SUB_PROBE" ] || { status=1; return 1; }; }
+
+# look_up sets uid, gid, home and has_shell, which are empty if there is no such account.
+look_up() {
+	IFS=: read -r _ _ uid gid _ home has_shell <<-ENTRY
+		$(awk -F: -v name="$name" '$1 == name' /etc/passwd)
+	ENTRY
+}
+
+is_group() { cut -d: -f1 /etc/group | grep -qxF "$1"; }
+lines() { eval "set -- $1"; [ $# = 0 ] || printf '%s\n' "$@" | sed 's/[[:space:]]*$//; /^$/d'; }
+is_login() { [ "$uid" = "$login_uid" ]; }
+
+# put NAME OWNER writes its input to a file in the working folder, and follows no link that the account has left there.
+put() {
+	new=$(mktemp -u .sub-XXXXXXXXXX)
+	(umask 077 && set -C && cat >"$new") && chown -h "$2" "$new" && sync "$new" && mv -fT "$new" "$1" && return
+	rm -f "$new"
+	fail "cannot write $PWD/$1"
+}
+
+# enter_ssh_folder fails if .ssh is a link. After cd, it no longer matters whether it becomes one.
+enter_ssh_folder() { cd -P "$home" && real=${PWD%/}/.ssh && cd -P .ssh && [ "$PWD" = "$real" ]; }
+
+# check refuses what cannot be done for an account.
+check() {
+	case $seen in *" $name "*) refuse "the account $name is listed twice" ;; esac
+	seen="$seen$name "
+	[ -n "$uid" ] || ! id "$name" >/dev/null 2>&1 || refuse "the account $name is not in /etc/passwd, but comes from a directory"
+	if $absent; then
+		case $uid in 0 | "$login_uid") refuse "will not remove the account $name, which is root or the one that sub logs in with" ;; esac
+		return 0
+	fi
+	coming="$coming$name "
+	for group in $(lines "${groups_words-}"); do
+		case $coming in *" $group "*) [ -z "$(awk -F: -v name="$group" '$1 == name' /etc/passwd)" ] && continue ;; esac
+		is_group "$group" || refuse "there is no group $group for $name; make it in an earlier step"
+	done
+	[ -x "${shell-/bin/sh}" ] || refuse "there is no shell $shell for $name; install it in an earlier step"
+	if is_login; then
+		case ${shell-} in */nologin | */false) refuse "will not give $shell to $name, which sub logs in with" ;; esac
+		[ -n "${keys_words-kept}" ] || [ ! -s "$home/.ssh/authorized_keys" ] || refuse "will not take every key from $name, which sub logs in with"
+	fi
+	if [ -z "$uid" ]; then
+		home=$(useradd -D | sed -n 's/^HOME=//p')/$name
+		# An open folder of root's hides nothing from its new owner.
+		[ ! -e "$home" ] || is_kept || [ -n "$(find "$home" -prune -user 0 -perm -005)" ] ||
+			refuse "$home is there, and may be someone else's; move it away, or make the account $name with its uid by hand"
+	elif [ -n "${keys_words+given}" ]; then
+		[ -d "$home" ] || refuse "the home of $name, $home, is missing"
+		[ ! -L "$home/.ssh" ] || refuse "$home/.ssh is a link, which root may not follow; put a folder in its place"
+	fi
+}
+
+is_kept() { [ "$(stat -Lc '%u %a' "$home" 2>/dev/null)" = "0 700" ] && [ -f "$home/$mark" ]; }
+
+# processes lists those of the uid, but not those in containers, where it may be another's.
+processes() {
+	grep -l "^Uid:.${uid}[[:space:]]" /proc/[0-9]*/status 2>/dev/null | cut -d/ -f3 | while read -r pid; do
+		[ "$(stat -Lc %d:%i "/proc/$pid/root" 2>/dev/null)" != "$(stat -c %d:%i /)" ] || echo "$pid"
+	done
+}
+
+# remove takes the keys first, so that no new session begins. A home stays as it is if it is another's, or shared.
+remove() (
+	if is_kept || { [ "$(stat -Lc %u "$home" 2>/dev/null)" = "$uid" ] && [ "$(cut -d: -f6 /etc/passwd | grep -cxF "$home")" = 1 ]; }; then
+		(! enter_ssh_folder 2>/dev/null || rm -f authorized_keys authorized_keys2)
+		cd -P "$home"
+		echo "$uid" | put "$mark" 0:0
+		chown 0:0 .
+		chmod 00700 .
+	fi
+	for signal in TERM TERM KILL KILL; do
+		pids=$(processes)
+		[ -n "$pids" ] || break
+		# shellcheck disable=SC2086 # they are numbers
+		kill -s $signal $pids 2>/dev/null || :
+		sleep 1
+	done
+	# A file with a second name may be one outside the home.
+	! is_kept || find . -xdev -user "$uid" \( -type d -o -links 1 \) -exec chown -h 0:0 {} +
+	userdel "$name"
+)
+
+hand_back() (
+	cd -P "$home"
+	find . -xdev -mindepth 1 ! -name "$mark" \( -user "$(cat "$mark")" -o -user 0 \( -type d -o -links 1 \) \) -exec chown -h "$uid:$gid" {} +
+	chown "$uid:$gid" .
+	rm "$mark"
+)
+
+# add gives the account * for a password. With the usual !, an sshd without PAM would refuse its keys.
+add() {
+	set -- -m -p '*' ${shell:+-s "$shell"}
+	if is_group "$name"; then useradd "$@" -g "$name" "$name"; else useradd "$@" "$name"; fi
+	look_up
+	is_kept || chown "$uid:$gid" "$home"
+}
+
+set_groups() {
+	now=$(awk -F: -v name="$name" 'index("," $4 ",", "," name ",") { print $1 }' /etc/group)
+	wanted=$(lines "$groups_words")
+	changed=''
+	for group in $wanted; do
+		printf '%s\n' "$now" | grep -qxF "$group" || ! would "add $name to the group $group" || changed=yes
+	done
+	for group in $now; do
+		! is_login || wanted=$(printf '%s\n' "$wanted" "$group") # it never loses one, which may be its way to root
+		printf '%s\n' "$wanted" | grep -qxF "$group" || ! would "take $name out of the group $group" || changed=yes
+	done
+	[ -z "$changed" ] || usermod -G "$(printf '%s\n' "$wanted" | sort -u | grep . | paste -sd, -)" "$name"
+}
+
+# set_keys also removes authorized_keys2, which sshd reads too.
+set_keys() {
+	file=$home/.ssh/authorized_keys
+	wanted=$(lines "$keys_words")
+	now=''
+	[ -z "$uid" ] || [ -L "$home/.ssh" ] || [ -L "$file" ] || [ ! -f "$file" ] || now=$(cat "$file")
+	[ "$now" != "$wanted" ] || [ -L "$file" ] || [ -e "${file}2" ] ||
+		{ [ -n "$wanted" ] && [ "$(stat -c '%u %a' "${file%/*}" "$file" | paste -s -)" != "$(printf '%s 700\t%s 600' "$uid" "$uid")" ]; } || return 0
+	would "write the keys of $name: $(count_missing "$wanted" "$now") to add, $(count_missing "$now" "$wanted") to remove" || return 0
+	(
+		[ -e "$home/.ssh" ] || mkdir -m 700 "$home/.ssh"
+		enter_ssh_folder || fail "$home/.ssh is not a plain folder"
+		chown "$uid:$gid" .
+		chmod 00700 .
+		lines "$keys_words" | put authorized_keys "$uid:$gid"
+		rm -f authorized_keys2
+	)
+}
+
+# count_missing A B counts the lines of A that B lacks.
+count_missing() { printf '%s\n' "$2" '' -- "$1" | awk 'second && NF && !($0 in has) { n++ } $0 == "--" { second = 1 } !second { has[$0] } END { print n + 0 }'; }
+
+apply() {
+	if $absent; then
+		[ -z "$uid" ] || ! would "remove the account $name" || remove
+		return 0
+	fi
+	[ -n "$uid" ] || ! would "add the account $name" || add
+	[ -z "$uid" ] || ! is_kept || ! would "give $home back to $name" || hand_back
+	[ -z "$uid" ] || [ "${shell-$has_shell}" = "$has_shell" ] || ! would "set the shell of $name to $shell" || usermod -s "$shell" "$name"
+	[ -z "${groups_words+given}" ] || set_groups
+	[ -z "${keys_words+given}" ] || set_keys
+}
+
+[ "$(id -u)" = 0 ] || fail "accounts need root: add sudo = true to [provision]"
+command -v useradd >/dev/null || fail "this host has no useradd; install the package shadow, or passwd"
+login_uid=$(id -u "${SUDO_USER:-${DOAS_USER:-$(id -un)}}")
+status=0 seen=' ' coming=' '
+eval "set -- $users_words"
+for account; do eval "$account"; look_up; check; done
+for account; do eval "$account"; look_up; apply; done
+exit $status
