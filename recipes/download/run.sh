@@ -84,7 +84,12 @@ place_archive() {
 	fetch
 	# Aside, and without the archive's owners: its entry for ./ must not change dest.
 	mkdir "$work/tree"
-	if [ "$(head -c 2 "$work/file")" = PK ]; then unzip -q "$work/file" -d "$work/tree"; else tar -x -o -f "$work/file" -C "$work/tree"; fi
+	case $(od -An -tx1 -N2 "$work/file" | tr -d ' ') in
+	504b) unzip -q "$work/file" -d "$work/tree" ;;
+	1f8b) tar -x -z -o -f "$work/file" -C "$work/tree" ;; # BusyBox does not notice a small one by itself
+	fd37) tar -x -J -o -f "$work/file" -C "$work/tree" ;;
+	*) tar -x -o -f "$work/file" -C "$work/tree" ;;
+	esac
 	chmod -R u+w,ug-s,go-w "$work/tree"
 	(cd "$work/tree" && find . ! -type d) | sort >"$work/new"
 	tail -n +2 "$record" 2>/dev/null | sed '\,/\.\./,d' | sort >"$work/old"

@@ -26,6 +26,7 @@ is_login() { [ "$uid" = "$login_uid" ]; }
 
 # put NAME OWNER writes its input to a file in the working folder, and follows no link that the account has left there.
 put() {
+	[ ! -L "$1" ] || rm "$1"
 	new=$(mktemp -u .sub-XXXXXXXXXX)
 	(umask 077 && set -C && cat >"$new") && chown -h "$2" "$new" && sync "$new" && mv -fT "$new" "$1" && return
 	rm -f "$new"
