@@ -25,10 +25,10 @@ type example struct {
 func (f *fleet) checkOut(name string) *example {
 	t := f.t
 	t.Helper()
-	e := &example{harness.OperatorAt(t, filepath.Join(f.Dir, name)), t}
+	e := &example{harness.OperatorAt(t, filepath.Join(f.Dir, "examples", name)), t}
 	e.Timeout = 20 * time.Minute // steps install packages
-	for _, folder := range []string{name, "base"} {
-		require.NoError(t, os.CopyFS(filepath.Join(f.Dir, folder), os.DirFS(filepath.Join("../../examples", folder))))
+	for _, folder := range []string{"examples/" + name, "examples/base", "recipes"} {
+		require.NoError(t, os.CopyFS(filepath.Join(f.Dir, folder), os.DirFS(filepath.Join("../..", folder))))
 	}
 	files, err := filepath.Glob(filepath.Join(e.Dir, "*.toml"))
 	require.NoError(t, err)
