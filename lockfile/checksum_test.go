@@ -33,6 +33,12 @@ func TestConditionsCountOnlyWhereThereAreSome(t *testing.T) {
 	assert.Equal(t, hex.EncodeToString(framed[:]), lf.Conditions{When: " w\r\n", Let: map[string]string{"b": "y", "a": "x "}, Fleet: true}.Extend("ab"))
 }
 
+func TestSettingsCountOnlyWhereThereAreSome(t *testing.T) {
+	assert.Equal(t, "ab", lf.Settings{}.Extend("ab"))
+	framed := sha256.Sum256([]byte("15:sub settings v12:ab7:each /a0:6:with b1:x"))
+	assert.Equal(t, hex.EncodeToString(framed[:]), lf.Settings{"with b": "x", "each /a": ""}.Extend("ab"))
+}
+
 func TestWhatAChecksumIgnores(t *testing.T) {
 	assert.Equal(t, sum("a\nb"), sum("\r\n  a\r\nb\t\r\n"))
 	assert.Equal(t, lf.Checksum("", "", []lf.File{motd, key}), lf.Checksum("", "", []lf.File{key, motd}))

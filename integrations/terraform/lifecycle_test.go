@@ -115,6 +115,28 @@ cmd = "echo b$workers$zip >>ran"`, remote.Quote(p.Flags()...), p.servers[0].Addr
 	})
 }
 
+func TestARecipeIsTheSameStepInHCL(t *testing.T) {
+	eachCLI(t, 1, func(t *testing.T, p *project) {
+		p.write("recipes/note/recipe.toml", `cmd = 'eval "set -- $words_words"; echo "$# $times $loud" >>ran'
+params = { words = { doc = "What.", type = "list" }, times = { doc = "How often.", default = 1 }, loud = { doc = "How.", default = false } }`)
+		const resource = `resource "sub_fleet" "web" {
+  hosts     = { "ADDRESS" = {} }
+  ssh       = SSH
+  provision = { gen = "g", state_dir = "~/.sub", cmds = [{ name = "a", use = "recipes/note", with = { %s } }] }
+}`
+		p.configure(fmt.Sprintf(resource, `wrods = "[]"`))
+		assert.Contains(t, p.run(1, "validate"), "provision.cmds[0].with.wrods")
+		p.configure(fmt.Sprintf(resource, `words = jsonencode(["a b", "c"]), times = 3, loud = true`))
+		p.apply(0)
+		p.write("sub.toml", fmt.Sprintf(`ssh.opts = [%q]
+collect = [{ type = "gen/list", hosts = [%q] }]
+provision = { gen = "g", state_dir = "~/.sub", cmds = [{ name = "a", use = "recipes/note", with = { words = ["a b", "c"], times = 3, loud = true } }] }`,
+			remote.Quote(p.Flags()...), p.servers[0].Address))
+		p.runProgram(0, lab.Sub(t), "plan", "--exit-code")
+		assert.Equal(t, []string{"2 3 true"}, p.ran())
+	})
+}
+
 func readWhole(t *testing.T, path string) string {
 	text, err := os.ReadFile(path)
 	require.NoError(t, err)

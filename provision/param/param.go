@@ -80,6 +80,8 @@ func (p Param) Fit(given any) (any, error) { return p.fit(given, place{name: p.N
 func (p Param) fit(given any, at place) (any, error) {
 	if err := value.CheckWhole(given); err != nil {
 		return nil, err
+	} else if at.path == nil && slices.ContainsFunc(value.Leaves(fromJSON(given)), func(text string) bool { return strings.Contains(text, "\x00") }) {
+		return nil, at.misfit("holds a NUL byte, which no shell can carry")
 	}
 	switch p.Type {
 	case String:

@@ -61,6 +61,18 @@ func (s *site) assertIdle(r *replica) {
 	}
 }
 
+func TestARecipeComesFromAConfigMap(t *testing.T) {
+	s := newSite(t, 1)
+	s.startReplica()
+	s.configMap("note", "recipes/note", map[string]string{
+		"recipe.toml": "script = 'run.sh'\nparams.people = { doc = 'Who.', type = 'list', keys.name.doc = 'Its name.' }",
+		"run.sh":      `eval "set -- $people_words"; for person; do eval "$person"; echo "$name" >>ran; done`,
+	})
+	s.declare(manifest{spec: "configMaps: [note]", steps: []string{"{name: a, use: recipes/note, with: {people: [{name: ann}, {name: bo}]}}"}})
+	s.becomes("web", "Done")
+	assert.Equal(t, []string{"ann bo"}, s.ranEverywhere())
+}
+
 func TestSecretsAndConfigMapsStartARound(t *testing.T) {
 	s := newSite(t, 1)
 	r := s.startReplica()

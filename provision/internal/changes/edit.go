@@ -28,7 +28,7 @@ func (f Finder) Edit(s *program.Step, ran lockfile.Lock) (*outcome.Problem, []ou
 	}
 	last := f.compareWith(ran, pasts[0], s)
 	if last.past.HasScript && strings.TrimSpace(last.past.Script) == s.Script {
-		problem.Message += ": its script is the same, and its files, shell, when, let or scope are not"
+		problem.Message += ": its script is the same, and its files, shell, when, let, with or scope are not"
 	}
 	causes := last.edits()
 	problem.Detail = describeEdits(causes)
