@@ -66,6 +66,7 @@ edit_all() {
 
 case $path in /*) ;; *) path=$HOME/${path#\~/} ;; esac
 file=$(readlink -f "$path") || file=$path # a rename would turn a link into a plain file
+unset text # a var of that name would have it exported
 text='' ending=''
 if [ -e "$file" ]; then
 	[ -f "$file" ] || fail "$path is not a plain file"

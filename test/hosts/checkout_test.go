@@ -90,3 +90,26 @@ func TestARepositoryThatGitDoesNotLookForIsNoError(t *testing.T) {
 	op.Write("below/sub.toml", op.Read("sub.toml"))
 	op.With("GIT_CEILING_DIRECTORIES="+op.Dir).Sub(0, "plan", "-f", "below/sub.toml")
 }
+
+func TestAnOldCheckoutOfARecipeIsRefused(t *testing.T) {
+	lab.Need(t, "git")
+	for file, edit := range map[string][2]string{"r/run.sh": {"v1", "v2"}, "r/recipe.toml": {"d1", "d2"}, "sub.toml": {"s1", "s2"}} {
+		t.Run(file, func(t *testing.T) {
+			op := harness.NewOperator(t)
+			op.InProcess(1)
+			op.Write("r/run.sh", "echo v1")
+			op.Write("r/recipe.toml", `script = "run.sh"
+repeatable = true
+params.word = { doc = "Any.", default = "d1" }
+files = [{ each = "host.vars.sites", template = true, dest = "{{ .item }}", content = "" }]`)
+			op.Steps("cmds = [{ name = 'a', use = 'r' }]\n[vars]\nsites = ['s1']")
+			old := op.Commit("one")
+			op.Edit(file, edit[0], edit[1])
+			op.Commit("two")
+			op.Sub(0, "provision")
+			op.Git("checkout", "-b", "side", old)
+			op.With("GIT_COMMITTER_DATE=2099-01-01T00:00:00Z").Commit("a later one, that lacks the edit")
+			assert.Equal(t, "refused:ahead", op.Statuses(1, "provision"))
+		})
+	}
+}

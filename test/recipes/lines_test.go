@@ -60,9 +60,9 @@ func TestALineThatSSHDWouldNotHeedIsRefused(t *testing.T) {
 		const with = `path = "/srv/sshd_config", lines = [{ line = "PasswordAuthentication no", match = "^ *#?PasswordAuthentication " }]`
 		s.host.Write("/srv/sshd_config.d/50-cloud.conf", "PasswordAuthentication yes\n")
 		for before, why := range map[string]string{
-			"Match User bo\n  X11Forwarding no\n":                                  "line 3 of /srv/sshd_config is in a Match block; put the line in a drop-in",
-			"Match User bo\n  PasswordAuthentication yes\n":                        "line 2 of /srv/sshd_config is in a Match block",
-			"Include /srv/sshd_config.d/*.conf\n":                                  "an Include in /srv/sshd_config would win",
+			"Match User bo\n  X11Forwarding no\n":                                   "line 3 of /srv/sshd_config is in a Match block; put the line in a drop-in",
+			"Match User bo\n  PasswordAuthentication yes\n":                         "line 2 of /srv/sshd_config is in a Match block",
+			"Include /srv/sshd_config.d/*.conf\n":                                   "an Include in /srv/sshd_config would win",
 			"Include /srv/sshd_config.d/*.conf\n#PasswordAuthentication yes\nend\n": "50-cloud.conf sets PasswordAuthentication too",
 		} {
 			s.host.Write("/srv/sshd_config", before)
@@ -72,5 +72,17 @@ func TestALineThatSSHDWouldNotHeedIsRefused(t *testing.T) {
 		s.host.Remove("/srv/sshd_config.d")
 		s.host.Write("/srv/sshd_config", "Include /srv/sshd_config.d/*.conf\n#PasswordAuthentication yes\nMatch User bo\n")
 		s.applies(with, "replace line 2 of /srv/sshd_config with: PasswordAuthentication no")
+	})
+}
+
+func TestARecipeRunsInAnExportedScript(t *testing.T) {
+	eachShell(t, "lines", func(t *testing.T, s *site) {
+		s.host.Write("/srv/a", "x=0\n")
+		s.give(`path = "/srv/a", lines = [{ line = "x='1'", match = "^x=" }]`)
+		export := s.Start("export")
+		export.Exits(0)
+		s.host.Write("/srv/script", export.Stdout())
+		assert.Equal(t, "x='1'", s.run("sh /srv/script >/dev/null && cat /srv/a"))
+		assert.Equal(t, "ok", s.Statuses(0, "plan"))
 	})
 }

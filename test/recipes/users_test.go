@@ -15,30 +15,33 @@ import (
 // newKey returns its public line.
 func (s *site) newKey(name string) string { return lab.Key(s.t, s.Path(name)) }
 
-func (s *site) getsIn(account, key string) bool {
+// asAnn starts a command over ssh, with one key.
+func (s *site) asAnn(key, command string) *harness.Run {
 	args := []string{"-F", "/dev/null", "-oBatchMode=yes", "-oIdentitiesOnly=yes", "-oIdentityAgent=none", "-oUserKnownHostsFile=" + s.Lab().KnownHosts, "-i", s.Path(key)}
-	return s.StartProgram(lab.Need(s.t, "ssh"), slices.Concat(args, []string{"-p", strconv.Itoa(s.host.Port), account + "@127.0.0.1", "true"})...).Wait().Success()
+	return s.StartProgram(lab.Need(s.t, "ssh"), slices.Concat(args, []string{"-p", strconv.Itoa(s.host.Port), "ann@127.0.0.1", command})...)
 }
+
+func (s *site) annGetsIn(key string) bool { return s.asAnn(key, "true").Wait().Success() }
 
 func TestKeysAreTheWholeList(t *testing.T) {
 	eachShell(t, "users", func(t *testing.T, s *site) {
 		laptop, desk := s.newKey("laptop"), s.newKey("desk")
 		s.applies(fmt.Sprintf(`users = [{ name = "ann", keys = [%q, %q] }]`, laptop+` ann's $(touch /srv/ran) \n`, desk+"\n"),
 			"add the account ann", "write the keys of ann: 2 to add, 0 to remove")
-		assert.True(t, s.getsIn("ann", "laptop"), "the lab's sshd has no PAM, and so refuses a password of !")
+		assert.True(t, s.annGetsIn("laptop"), "the lab's sshd has no PAM, and so refuses a password of !")
 		assert.False(t, s.host.Has("/srv/ran"))
 
 		s.applies(fmt.Sprintf(`users = [{ name = "ann", keys = [%q] }]`, desk), "write the keys of ann: 0 to add, 1 to remove")
-		assert.Equal(t, []bool{false, true}, []bool{s.getsIn("ann", "laptop"), s.getsIn("ann", "desk")})
+		assert.Equal(t, []bool{false, true}, []bool{s.annGetsIn("laptop"), s.annGetsIn("desk")})
 
 		s.host.Write("/home/ann/.ssh/authorized_keys2", laptop+"\n")
 		assert.Equal(t, "changed", s.Statuses(0, "provision"))
-		assert.False(t, s.getsIn("ann", "laptop"))
+		assert.False(t, s.annGetsIn("laptop"))
 
 		s.applies(`users = [{ name = "ann" }]`)
-		assert.True(t, s.getsIn("ann", "desk"), "keys that are not given stay")
+		assert.True(t, s.annGetsIn("desk"), "keys that are not given stay")
 		s.applies(`users = [{ name = "ann", keys = [] }]`, "write the keys of ann: 0 to add, 1 to remove")
-		assert.False(t, s.getsIn("ann", "desk"))
+		assert.False(t, s.annGetsIn("desk"))
 	})
 }
 
@@ -67,8 +70,7 @@ func TestAHomeIsKeptFromTheNextAccountAndHandedBack(t *testing.T) {
 	eachShell(t, "users", func(t *testing.T, s *site) {
 		s.applies(fmt.Sprintf(`users = [{ name = "ann", keys = [%q] }]`, s.newKey("ann")), "add the account ann", "write the keys of ann: 1 to add, 0 to remove")
 		uid := s.run("cd /home/ann; mkdir work; echo a >work/thesis; echo b >one; ln one two; chown -R ann work one; id -u ann")
-		session := s.StartProgram(lab.Need(t, "ssh"), "-F", "/dev/null", "-oUserKnownHostsFile="+s.Lab().KnownHosts, "-oIdentityAgent=none", "-i", s.Path("ann"),
-			"-p", strconv.Itoa(s.host.Port), "ann@127.0.0.1", "trap '' TERM; touch /tmp/in; sleep 1000")
+		session := s.asAnn("ann", "trap '' TERM; touch /tmp/in; sleep 1000")
 		s.host.AwaitFile("/tmp/in")
 
 		s.applies(`users = [{ name = "ann", absent = true }, { name = "bo" }]`, "remove the account ann", "add the account bo")
@@ -77,7 +79,7 @@ func TestAHomeIsKeptFromTheNextAccountAndHandedBack(t *testing.T) {
 
 		s.applies(`users = [{ name = "ann" }]`, "add the account ann")
 		assert.Equal(t, "ann ann ann ann", s.run("cd /home/ann; stat -c %U . work work/thesis two"))
-		assert.False(t, s.getsIn("ann", "ann"), "the old keys came back")
+		assert.False(t, s.annGetsIn("ann"), "the old keys came back")
 	})
 }
 
@@ -98,7 +100,7 @@ func TestNoLinkInAHomeIsFollowed(t *testing.T) {
 		for _, target := range []string{"/srv/prize/authorized_keys", "/srv/prize"} {
 			s.run("cd /srv/ann; rm -r .ssh; mkdir .ssh; ln -s " + target + " .ssh/authorized_keys")
 			assert.Equal(t, "changed", s.Statuses(0, "provision"))
-			assert.True(t, s.getsIn("ann", "ann"))
+			assert.True(t, s.annGetsIn("ann"))
 		}
 		s.run("rm -r /srv/ann/.ssh; ln -s /srv/prize /srv/ann/.ssh")
 		s.applies(`users = [{ name = "ann", absent = true }]`, "remove the account ann")

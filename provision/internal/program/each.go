@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -40,12 +41,15 @@ func newVaryingEntry(index int, file FileSpec, isFolder bool) (v *varyingEntry, 
 	return v, nil
 }
 
+// actions matches from a template's first to its last.
+var actions = regexp.MustCompile(`(?s)\{\{.*\}\}`)
+
 // root returns the place of all the files that the entry can come to: those that have the text of Dest
 // before its first action and after its last.
 func (v *varyingEntry) root() (Root, error) {
 	const anything = "\x01"
 	file := v.FileSpec
-	file.Dest = v.Dest[:strings.Index(v.Dest, "{{")] + anything + v.Dest[strings.LastIndex(v.Dest, "}}")+len("}}"):]
+	file.Dest = actions.ReplaceAllLiteralString(v.Dest, anything)
 	dest, err := destinationOf(file, v.isFolder)
 	if err != nil {
 		return Root{}, errors.New(strings.ReplaceAll(err.Error(), file.Dest, v.Dest))
@@ -160,12 +164,12 @@ func (b *Binding) place(s *Step) error {
 
 // placeEntry keeps secrets out of paths, which the ledger holds and a plan shows.
 func (b *Binding) placeEntry(s *Step, v *varyingEntry, files *layout) error {
-	host := b.withoutSecrets(s)
-	for _, name := range slices.Sorted(maps.Keys(b.hostFor(s).Vars)) {
-		if _, public := host.Vars[name]; !public && (v.dest.Vars[name] || v.each != nil && v.each.NamesVar(name)) {
-			return fmt.Errorf("each and dest cannot read %s, which is secret, since a path is not", name)
+	for _, name := range slices.Sorted(maps.Keys(s.templateVars)) {
+		if b.isSecretVar(s, name) && (v.dest.Vars[name] || v.each != nil && v.each.NamesVar(name)) {
+			return fmt.Errorf("each and dest cannot read %s: it is secret, and a path is not", name)
 		}
 	}
+	host := b.withoutSecrets(s)
 	items, err := v.items(host)
 	if err != nil {
 		return fmt.Errorf("each: %w", err)

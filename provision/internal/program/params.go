@@ -120,8 +120,10 @@ func (b *Binding) checkParams(s *Step, lets inventory.Vars, runs bool) error {
 		} else if given == nil {
 			continue
 		}
-		_, err := s.fit(p, given)
-		if _, misfit := errors.AsType[*param.Misfit](err); misfit && b.isSecret(s, p.Name, value.Format(given)) {
+		fitted, err := s.fit(p, given)
+		if err == nil && value.IsData(fitted) && !value.IsData(given) && b.isSecretVar(s, p.Name) { // no mask would know its parts
+			err = fmt.Errorf("%s is a secret text, and so is not read as JSON; make it a list or a table itself", p.Name)
+		} else if _, misfit := errors.AsType[*param.Misfit](err); misfit && b.isSecret(s, p.Name, value.Format(given)) {
 			err = fmt.Errorf("%s does not fit, and is not shown, since it may hold a secret; the recipe says of it: %s", p.Name, p.Doc)
 		}
 		if err != nil {

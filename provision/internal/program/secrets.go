@@ -77,11 +77,17 @@ func (b *Binding) ContainsSecret(s *Step, u *Upload) bool {
 func (b *Binding) withoutSecrets(s *Step) inventory.Host {
 	host := b.withoutSecretVars(b.hostFor(s))
 	for _, let := range s.Lets {
-		if let.Secret || b.readsSecretVar(s, let) {
+		if b.isSecretVar(s, let.Name) {
 			delete(host.Vars, let.Name)
 		}
 	}
 	return host
+}
+
+// isSecretVar reports whether a var is one of Inputs.SecretVars, or a Let that is made of a secret.
+func (b *binder) isSecretVar(s *Step, name string) bool {
+	return slices.Contains(b.inputs.SecretVars, name) ||
+		slices.ContainsFunc(s.Lets, func(let Expression) bool { return let.Name == name && (let.Secret || b.readsSecretVar(s, let)) })
 }
 
 // checkBytes refuses a file that is meant to be a secret's bytes, and is not: a key without its last newline does not load.
