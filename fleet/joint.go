@@ -65,8 +65,24 @@ func (c *call) runAfter(ctx context.Context, parts []*requiredPart, options Step
 	if err != nil {
 		return nil, nil, err
 	}
-	results, err := c.joint.Conclude(ctx, report.Hosts)
+	results, err := c.joint.Conclude(ctx, report.Hosts, func(ctx context.Context, hosts []string) []provision.Result {
+		return c.planAgain(ctx, hosts, options)
+	})
 	return report, results, err
+}
+
+// planAgain plans the call's file alone, on some of the hosts that it has run on. If it cannot, it returns nothing.
+func (c *call) planAgain(ctx context.Context, hosts []string, options StepOptions) []provision.Result {
+	chosen, some := map[string]bool{}, *c
+	for _, name := range hosts {
+		chosen[name] = true
+	}
+	some.hosts, some.dropped, some.joint = slices.DeleteFunc(slices.Clone(c.hosts), func(host inventory.Host) bool { return !chosen[host.Name] }), nil, nil
+	options.Rerun = nil
+	if report, err := some.planFile(ctx, options); err == nil {
+		return report.Hosts
+	}
+	return nil
 }
 
 // batchSizes returns those of the call's rollout, or nil if it has none.

@@ -128,6 +128,33 @@ func TestWhatARoleUndoesOfItsBaselineIsRepaired(t *testing.T) {
 	}
 }
 
+func TestTwoFilesThatUndoEachOtherFailTheRun(t *testing.T) {
+	wants := func(word string) string {
+		return fmt.Sprintf(`cmds = [{ name = %q, repeatable = true, cmd = "echo %[1]s >conf", probe = "grep -q %[1]s conf" }]`, word)
+	}
+	const idle = `cmds = [{ name = "idle", cmd = "true" }]`
+	for name, c := range map[string]struct {
+		middle, role string
+		args         []string
+	}{
+		"a role":       {idle, wants("blue"), []string{"--with-required"}},
+		"a rollout":    {idle, "rollout = {}\n" + wants("blue"), []string{"--with-required"}},
+		"an estate":    {idle, wants("blue"), []string{"-f", "sub.toml", "-f", "base.toml"}},
+		"two required": {wants("blue"), idle, []string{"--with-required"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			op := harness.NewOperator(t)
+			op.InProcess(1)
+			describeAs(op, "base.toml", "layer = 'base'\n"+wants("red"))
+			describeAs(op, "middle.toml", "layer = 'middle'\nrequires = ['base.toml']\n"+c.middle)
+			op.Steps("requires = ['middle.toml']\n" + c.role)
+			for range 2 {
+				assert.Contains(t, op.Sub(1, append([]string{"provision"}, c.args...)...), "has been repaired: the two files undo each other")
+			}
+		})
+	}
+}
+
 func TestAHostIsNotPutBackOnABaselineThatFailedInItsBatch(t *testing.T) {
 	op := harness.NewOperator(t)
 	host := op.InProcess(1)[0]

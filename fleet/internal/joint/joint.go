@@ -113,25 +113,31 @@ func (r *Run) Standing(file *config.File) Standing {
 }
 
 // Conclude follows the outer file's work, whose results it may amend. It returns those of each required file.
-func (r *Run) Conclude(ctx context.Context, outer []provision.Result) (required [][]provision.Result, err error) {
+func (r *Run) Conclude(ctx context.Context, outer []provision.Result, plan Planner) (required [][]provision.Result, err error) {
 	if r.planning {
 		r.foresee(outer)
 	} else if r.groundwork != nil {
 		r.groundwork.conclude(r.outer.Path)
 	}
-	var changed []string
-	for _, host := range outer {
-		if host.Status == provision.Changed {
-			changed = append(changed, host.Host)
+	for i, p := range r.parts {
+		if !r.planning && p.work.Limits == nil { // else each batch has seen to it
+			p.repair(ctx, r.changedAfter(i, outer))
 		}
 	}
+	r.findUndone(ctx, outer, plan)
 	for _, p := range r.parts {
-		if !r.planning && p.work.Limits == nil { // else each batch has seen to it
-			p.repair(ctx, changed)
-		}
 		required, err = append(required, p.results), cmp.Or(err, p.err)
 	}
 	return required, err
+}
+
+// changedAfter returns the hosts on which the files after one of the required have run steps. In an estate, each of those has had a run of its own.
+func (r *Run) changedAfter(index int, outer []provision.Result) []string {
+	hosts := changedAmong(outer, sameName)
+	for i := index + 1; i < len(r.parts) && !r.Separately; i++ {
+		hosts = append(hosts, changedAmong(r.parts[i].results, r.parts[i].OuterName)...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(hosts)))
 }
 
 // foresee has a plan show as pending the hosts for which a required file has work, such as to make the account.

@@ -18,6 +18,8 @@ type part struct {
 	positions map[string]int
 	// met, foreseen and unfinished are as in Standing.
 	met, foreseen, unfinished map[string]bool
+	// repaired are the hosts on which it has undone the drift that later files made.
+	repaired []string
 	// err is the first with which it could not be run again at all.
 	err error
 }
@@ -92,6 +94,8 @@ func (p *part) repair(ctx context.Context, hosts []string) {
 		return step.Repeatable && (step.Probe != "" || step.When != "" || len(step.Files) > 0)
 	}
 	if !p.Stopped() && slices.ContainsFunc(p.Config().Provision.Steps, mayDrift) {
-		p.record(slices.DeleteFunc(p.again(ctx, Work{Hosts: hosts, Repair: true}), func(host provision.Result) bool { return host.Status == provision.OK }))
+		results := slices.DeleteFunc(p.again(ctx, Work{Hosts: hosts, Repair: true}), func(host provision.Result) bool { return host.Status == provision.OK })
+		p.record(results)
+		p.repaired = append(p.repaired, changedAmong(results, p.OuterName)...)
 	}
 }
