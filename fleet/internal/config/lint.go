@@ -16,7 +16,7 @@ type script struct {
 	what       string
 	text       string
 	shell      []string
-	ofStep     bool // whether it is a step's own script
+	step       *node // if it is a step's own script
 	at         Position
 	linesMatch bool // whether its lines follow one another from at
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sub/sub/internal/shellvar"
 	"github.com/sub/sub/internal/textfile"
 	"github.com/sub/sub/provision"
 )
@@ -50,7 +51,7 @@ func (f *File) Literals(program *provision.Program) (mistakes Error) {
 		}
 	}
 	for _, s := range f.scripts {
-		if err := f.CheckShell(s.text); err != nil && !s.ofStep { // a step's own script follows, with its checksum
+		if err := f.CheckShell(s.text); err != nil && s.step == nil { // a step's own script follows, with its checksum
 			mistakes.add(s.at, "%s: %w", s.what, err)
 		}
 	}
@@ -63,7 +64,12 @@ func (f *File) Literals(program *provision.Program) (mistakes Error) {
 		add(table.get("name").at, f.CheckShell(step.Script))
 		for name, written := range table.get("with").entries {
 			written.eachScalar(name, func(path string, scalar *node) {
-				if action := f.strayVar(valueOf[string](scalar)); action != "" {
+				text := valueOf[string](scalar)
+				if secret := slices.IndexFunc(step.Secrets, func(secret string) bool {
+					return slices.Contains(shellvar.Read(text), secret) || strings.Contains(text, ".secrets."+secret)
+				}); secret >= 0 {
+					add(scalar.at, fmt.Errorf("%s: with is plain text, so the secret %s would not be put in; send it in a file of its own, with template = true", path, step.Secrets[secret]))
+				} else if action := f.strayVar(text); action != "" {
 					add(scalar.at, fmt.Errorf("%s: with is no template, so %s would stay as it is; give the param with let, as in: let.%s = 'host.vars.NAME'", path, action, name))
 				}
 			})

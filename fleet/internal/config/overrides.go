@@ -24,6 +24,11 @@ func (f *File) ListsAllVars() bool {
 // it uploads, nor one of the given texts names. It is most likely mistyped.
 func (f *File) CheckOverrides(hosts []inventory.Host, texts ...string) error {
 	if unused, known := f.UnusedOverrides(hosts, texts...); len(unused) > 0 {
+		for _, step := range f.everyStep() {
+			if step.hides(unused[0]) {
+				return fmt.Errorf("%s %s would change nothing, since the with of step %s gives that param; move it from there to [vars]", option.Var, unused[0], step.text("name"))
+			}
+		}
 		return UnusedOverrideError(unused[0], f.Path, known)
 	}
 	return nil
@@ -63,11 +68,17 @@ func (f *File) UnusedOverrides(hosts []inventory.Host, texts ...string) (unused,
 
 func (f *File) mentions(name string) bool {
 	inText := func(text string) bool { return shellvar.Mentions(text, name) }
-	return f.root.mentions(name) || f.hasParam(name) || slices.ContainsFunc(f.scripts, func(s script) bool { return inText(s.text) }) ||
+	return f.root.mentions(name) || f.hasParam(name) || slices.ContainsFunc(f.scripts, func(s script) bool { return !s.step.hides(name) && inText(s.text) }) ||
 		slices.ContainsFunc(f.fileEntries(), func(file *node) bool { return f.sourceHas(file.text("src"), inText) })
 }
 
+// hides reports whether a step has a var's name in its with, and so never sees that var.
+func (n *node) hides(name string) bool { return n.get("use") != nil && n.get("with").get(name) != nil }
+
 func (n *node) mentions(name string) bool {
+	if n.hides(name) {
+		return false
+	}
 	inside := func(part *node) bool { return part.mentions(name) }
 	return !n.undeclared && shellvar.Mentions(valueOf[string](n), name) ||
 		slices.ContainsFunc(n.items, inside) || slices.ContainsFunc(slices.Collect(maps.Values(n.fields)), inside)

@@ -121,9 +121,9 @@ func (f *File) stepMentions(step provision.StepSpec, table *node, name string) b
 	return inText(step.Script) || table.mentions(name) || slices.ContainsFunc(step.Files, func(file provision.FileSpec) bool { return file.Template && f.sourceHas(file.Source, inText) })
 }
 
-// hasParam reports whether a recipe of the file's has one of that name.
+// hasParam reports whether a var of that name would reach a recipe as a param.
 func (f *File) hasParam(name string) bool {
-	return slices.ContainsFunc(f.everyStep(), func(step *node) bool { return slices.Contains(f.paramNames(step), name) })
+	return slices.ContainsFunc(f.everyStep(), func(step *node) bool { return slices.Contains(f.paramNames(step), name) && !step.hides(name) })
 }
 
 func (f *File) paramNames(step *node) []string {

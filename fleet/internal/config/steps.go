@@ -1,7 +1,9 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -61,7 +63,7 @@ func (b *builder) buildStep(table *node) provision.StepSpec {
 	step.NoInputsWarning, step.NoCloneWarning = b.putToRest(table, "warn_inputs"), b.putToRest(table, "warn_clone")
 	before := len(b.mistakes)
 	body := b.stepScript(what, table)
-	body.shell, body.ofStep = step.Shell, true
+	body.shell, body.step = step.Shell, table
 	b.scripts, step.Script = append(b.scripts, body), body.text
 	if strings.TrimSpace(step.Script) == "" && len(step.Files) == 0 && len(step.Accepts) == 0 && len(b.mistakes) == before {
 		b.mistakes.add(table.at, "%s has nothing to do: give it a cmd, a script or files", what)
@@ -79,15 +81,23 @@ func (b *builder) buildStep(table *node) provision.StepSpec {
 	return step
 }
 
+// misreadProbeVar matches where it is compared with a word, or is run as true and false are.
+var misreadProbeVar = regexp.MustCompile(`\$\{?SUB_PROBE\b[^\s]* +(==?|!=) +["']?[A-Za-z]|(?m:^|\b(if|while)|[!;&|])[ \t]*"?\$\{?SUB_PROBE\}?"?[ \t]*(;|&&|\|\|)`)
+
 // probeItself refuses a script that would not know itself for a probe, and so change a host during a plan.
 func (b *builder) probeItself(step *provision.StepSpec, table *node) {
 	at, runner := table.get("probe_self").at, shellsyntax.InterpreterOf(step.Script, step.Shell)
-	switch {
+	script, own := withoutComments(step.Script), cmp.Or(table.get("cmd"), table.get("script"))
+	switch reads := slices.Contains(shellvar.Read(script), provision.ProbeVar); {
 	case step.Probe != "":
 		b.mistakes.add(at, "step %s has both a probe and probe_self", step.Name)
+	case !reads && own != nil && table.get("use") != nil && own.at.File != at.File:
+		b.mistakes.add(own.at, "step %s: this would take the place of the script of %s; to run something after a recipe, give it a step of its own", step.Name, table.text("use"))
+	case misreadProbeVar.MatchString(script):
+		b.mistakes.add(at, `step %s: %s is 1 or empty, so a plan would make the changes; ask for it with [ -n "$%[2]s" ]`, step.Name, provision.ProbeVar)
 	case len(runner) > 0 && !slices.Contains([]string{"sh", "dash", "ash", "bash"}, runner.Shell()):
 		b.mistakes.add(at, "step %s has probe_self, and a probe is run by bash or sh, not by %s", step.Name, strings.Join(runner, " "))
-	case !slices.Contains(shellvar.Read(withoutComments(step.Script)), provision.ProbeVar):
+	case !reads:
 		b.mistakes.add(at, "step %s has probe_self, and its script does not read $%s, so a plan would make its changes; to do without a probe, write probe_self = false", step.Name, provision.ProbeVar)
 	}
 	step.Probe, step.ProbesItself = lockfile.Normalize(step.Script), true

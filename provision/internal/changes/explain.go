@@ -124,7 +124,11 @@ func (f Finder) addCauses(steps []Pending) error {
 	var changed []Pending
 	for _, p := range steps {
 		switch {
-		case f.Bound.Choice(p.Step).NeedsOnlyLock() || p.Last.Checksum == "":
+		case f.Bound.Choice(p.Step).NeedsOnlyLock():
+		case p.Last.Checksum == "":
+			for _, name := range f.Bound.UnaskedParams(p.Step) {
+				p.Planned.Causes = append(p.Planned.Causes, outcome.Cause{Kind: outcome.CauseVar, Name: name, Note: "its param " + name + " comes from the var of that name"})
+			}
 		case p.Planned.Need == lockfile.Drifted:
 			p.Planned.Causes = []outcome.Cause{p.Drift.Cause()}
 		default:

@@ -149,6 +149,16 @@ func (s *Step) paramWords(vars inventory.Vars) remote.Env {
 	return env
 }
 
+// UnaskedParams names the params that a step need not have, and gets from vars. A var may have such a name by chance.
+func (b *Binding) UnaskedParams(s *Step) (names []string) {
+	for _, p := range s.Params {
+		if !p.Required() && s.takesFromVar(p) && b.Host.Vars[p.Name] != nil {
+			names = append(names, p.Name)
+		}
+	}
+	return names
+}
+
 // addParamInputs makes the params inputs, whether or not the script names them. Those of With are in the checksum instead.
 func (b *Binding) addParamInputs(s *Step, inputs map[string]string) {
 	if len(s.Params) == 0 {
