@@ -16,6 +16,24 @@ name=$(printf '%s\n' "$url" | sed 's/[?#].*//; s,.*[/@],,') # the rest may hold 
 record=$dest/.sub-download-${SUB_LAYER:+$SUB_LAYER.}$SUB_STEP
 work=${dest%/*}/.sub-download-${dest##*/}.new
 
+# What this step last fetched, as hashes of the bytes and of the URL; and the copies of what it has replaced.
+own=$HOME/.sub-download/${SUB_LAYER:+$SUB_LAYER.}$SUB_STEP
+source="$sha256 $(printf %s "$url" | sha256sum | cut -c1-64)"
+last=$(cat "$own/source" 2>/dev/null) || last=''
+
+# url_is_new: only the URL has changed, so the hash may have been forgotten.
+url_is_new() { [ "${last% *}" = "$sha256" ] && [ "$last" != "$source" ]; }
+
+# save FOLDER copies the files that its input names, which this recipe did not write as they are.
+save() {
+	copies=$own/originals-$(date -u +%Y%m%dT%H%M%S)-$$
+	while IFS= read -r file; do
+		mkdir -p "$copies/${file%/*}"
+		cp -p "$1/$file" "$copies/$file"
+	done
+	[ ! -d "$copies" ] || printf 'saved what it replaces in %s\n' "$copies"
+}
+
 # fetch leaves the verified bytes in $work/file.
 fetch() {
 	mkdir -p "${dest%/*}/"
@@ -41,7 +59,7 @@ place_file() {
 	mode=$(stat -Lc %a "$dest" 2>/dev/null) || mode=644
 	wanted=$mode
 	! $executable || wanted=$(with_x "$mode")
-	if [ -f "$dest" ] && [ "$(sum_of "$dest")" = "$sha256" ]; then
+	if [ -f "$dest" ] && [ "$(sum_of "$dest")" = "$sha256" ] && ! url_is_new; then
 		[ "$mode" != "$wanted" ] || return 0
 		echo "make $dest executable"
 		[ -z "$SUB_PROBE" ] || exit 1
@@ -51,14 +69,17 @@ place_file() {
 	printf 'download %s to %s\n' "$name" "$dest"
 	[ -z "$SUB_PROBE" ] || exit 1
 	fetch
-	[ ! -e "$dest" ] || chown "$(stat -Lc %u:%g "$dest")" "$work/file"
+	if [ -e "$dest" ]; then
+		case $(sum_of "$dest") in "$sha256" | "${last% *}") ;; *) printf './%s\n' "${dest##*/}" | save "${dest%/*}/" ;; esac
+		chown "$(stat -Lc %u:%g "$dest")" "$work/file"
+	fi
 	chmod "$wanted" "$work/file"
 	sync "$work/file"
 	mv -f "$work/file" "$dest"
 }
 
 is_unpacked() {
-	[ "$(head -n 1 "$record" 2>/dev/null)" = "$sha256" ] || return 1
+	[ "$(head -n 1 "$record" 2>/dev/null)" = "$sha256 $strip" ] || return 1
 	tail -n +2 "$record" | while IFS= read -r file; do [ -e "$dest/$file" ] || [ -L "$dest/$file" ] || exit 1; done
 }
 
@@ -76,31 +97,56 @@ merge() (
 	done
 )
 
+# unpack_aside sets tree. It leaves out the archive's owners, and its entry for ./ does not reach dest.
+unpack_aside() {
+	tree=$work/tree
+	mkdir "$tree"
+	case $(od -An -tx1 -N2 "$work/file" | tr -d ' ') in
+	504b)
+		command -v unzip >/dev/null || fail "$name is a zip archive; install unzip in an earlier step"
+		unzip -q "$work/file" -d "$tree"
+		;;
+	1f8b) tar -x -z -o -f "$work/file" -C "$tree" ;; # BusyBox does not notice a small one by itself
+	fd37) tar -x -J -o -f "$work/file" -C "$tree" ;;
+	*) tar -x -o -f "$work/file" -C "$tree" ;;
+	esac
+	chmod -R u+w,ug-s,go-w "$tree"
+	! $strip || tree=$(find "$tree" -mindepth 1 -maxdepth 1)
+	[ -d "$tree" ] || fail "strip needs an archive with one folder at its top, and nothing beside it"
+}
+
+# compare SIGN A B prints the lines of A that B has, for +, or lacks, for -.
+compare() { other=$3 awk -v sign="$1" 'BEGIN { while ((getline line <ENVIRON["other"]) > 0) has[line] } ($0 in has) == (sign == "+")' "$2"; }
+
+# remove_old FILE also removes the folders that this leaves empty, unless the new archive has them.
+remove_old() {
+	if [ -L "$dest/$1" ] || [ -f "$dest/$1" ]; then rm -f "$dest/$1"; fi
+	folder=${1%/*}
+	while { [ -L "$tree/$folder" ] || [ ! -d "$tree/$folder" ]; } && rmdir "$dest/$folder" 2>/dev/null; do folder=${folder%/*}; done
+}
+
 place_archive() {
 	[ ! -e "$dest" ] || [ -d "$dest" ] || fail "$dest is not a folder, which unpack needs"
-	! is_unpacked || return 0
+	! is_unpacked || url_is_new || return 0
 	printf 'download %s, and unpack it into %s\n' "$name" "$dest"
 	[ -z "$SUB_PROBE" ] || exit 1
 	fetch
-	# Aside, and without the archive's owners: its entry for ./ must not change dest.
-	mkdir "$work/tree"
-	case $(od -An -tx1 -N2 "$work/file" | tr -d ' ') in
-	504b) unzip -q "$work/file" -d "$work/tree" ;;
-	1f8b) tar -x -z -o -f "$work/file" -C "$work/tree" ;; # BusyBox does not notice a small one by itself
-	fd37) tar -x -J -o -f "$work/file" -C "$work/tree" ;;
-	*) tar -x -o -f "$work/file" -C "$work/tree" ;;
-	esac
-	chmod -R u+w,ug-s,go-w "$work/tree"
-	(cd "$work/tree" && find . ! -type d) | sort >"$work/new"
+	unpack_aside
+	(cd "$tree" && find . ! -type d) | sort >"$work/new"
+	[ -s "$work/new" ] || fail "$name is no archive, or has no file in it"
 	tail -n +2 "$record" 2>/dev/null | sed '\,/\.\./,d' | sort >"$work/old"
 	mkdir -p "$dest"
+	{
+		compare - "$work/new" "$work/old" | while IFS= read -r file; do [ ! -f "$dest/$file" ] || cmp -s "$dest/$file" "$tree/$file" || printf '%s\n' "$file"; done
+		[ ! -e "$record" ] || (cd "$dest" && find . -xdev -type f -newer "$record") | compare + - "$work/old"
+	} | save "$dest"
 	{ echo unfinished; sort -u "$work/old" "$work/new"; } | write_record
-	awk -v new="$work/new" 'BEGIN { while ((getline file <new) > 0) kept[file] } !($0 in kept)' "$work/old" | while IFS= read -r file; do
-		if [ -L "$dest/$file" ] || [ -f "$dest/$file" ]; then rm -f "$dest/$file"; fi
-	done
-	merge "$work/tree" "$dest"
+	compare - "$work/old" "$work/new" | while IFS= read -r file; do remove_old "$file"; done
+	merge "$tree" "$dest"
 	sync -f "$dest"
-	{ echo "$sha256"; cat "$work/new"; } | write_record
+	{ echo "$sha256 $strip"; cat "$work/new"; } | write_record
 }
 
+[ -n "$SUB_PROBE" ] || (umask 077 && mkdir -p "$own")
 if $unpack; then place_archive; else place_file; fi
+[ -n "$SUB_PROBE" ] || echo "$source" >"$own/source"

@@ -5,6 +5,8 @@
 set -eu
 export LC_ALL=C
 cr=$(printf '\r')
+newline='
+'
 
 fail() { printf '%s\n' "$*" >&2; exit 1; }
 
@@ -14,7 +16,9 @@ filter() { text=$(printf %s "$text" | "$@" && echo .) && text=${text%.}; }
 # hits prints the numbers of the lines that equal $line or match $match. The environment keeps a line plain text.
 hits() {
 	[ -z "${line+given}" ] || printf %s "$text" | line=$line awk '$0 "" == ENVIRON["line"] "" { print NR }'
-	[ -z "${match-}" ] || printf %s "$text" | grep -anE -e "$match" | cut -d: -f1
+	[ -z "${match-}" ] || printf %s "$text" | grep -anE -e "$match" | spared=$spared awk -v absent="$absent" '
+		{ number = substr($0, 1, index($0, ":") - 1); sub(/^[0-9]*:/, "") }
+		absent == "false" || !index(ENVIRON["spared"], "\n" $0 "\n") { print number }'
 }
 
 # check_sshd NUMBER refuses a line that sshd would not heed there. It takes the first value that it reads.
@@ -22,12 +26,16 @@ check_sshd() {
 	case ${path##*/} in sshd_config) ;; *) return 0 ;; esac
 	case $line in [[:space:]]* | [Mm]atch[[:space:]]*) return 0 ;; esac # it is meant for a Match block
 	cure="put the line in a drop-in instead: send a file such as $path.d/00-local.conf"
-	! printf %s "$text" | head -n "$(($1 - 1))" | grep -qiE '^[[:space:]]*Match[[:space:]]' || fail "line $1 of $path is in a Match block; $cure"
-	printf %s "$text" | head -n "$(($1 - 1))" | grep -qiE '^[[:space:]]*Include[[:space:]]' || return 0
-	[ -n "$numbers" ] || fail "an Include in $path would win over a line at its end; $cure"
-	keyword=$(printf '%s\n' "$line" | sed -n 's/^[[:space:]]*\([[:alnum:]]\{1,\}\).*/\1/p')
+	above=$(printf %s "$text" | awk -v n="$1" 'NR < n { sub(/=/, " "); print tolower($1) }')
+	keyword=$(printf '%s\n' "$line" | awk -F'[ \t=]' '/^[A-Za-z]/ { print tolower($1) }')
+	is_above() { printf '%s\n' "$above" | grep -qxF -e "$1"; }
+	! is_above match || fail "line $1 of $path is in a Match block; $cure"
+	! is_above include || [ -n "$numbers" ] || fail "an Include in $path would win over a line at its end; $cure"
+	case $keyword in '' | acceptenv | allow*s | deny*s | hostkey | hostcertificate | include | listenaddress | port | subsystem) return 0 ;; esac # these add up
+	! is_above "$keyword" || fail "an earlier line of $path sets ${line%%[ =]*}, and wins; have match find that one"
+	is_above include || return 0
 	for other in "$path".d/*.conf; do
-		[ -z "$keyword" ] || ! grep -siE "^[[:space:]]*${keyword}[[:space:]=]" "$other" | grep -qvixF -e "$line" || fail "$other sets $keyword too, and wins; $cure"
+		! grep -siE "^[[:space:]]*${keyword}[[:space:]=]" "$other" | grep -qvixF -e "$line" || fail "$other sets ${line%%[ =]*} too, and wins; $cure"
 	done
 }
 
@@ -55,12 +63,12 @@ edit() {
 # rewrite NUMBER puts $line in that one's place, or with 0 at the end.
 rewrite() { line=$line awk -v n="$1" '{ print NR == n ? ENVIRON["line"] : $0 } END { if (!n) print ENVIRON["line"] }'; }
 
-note() { edits="$edits$1
-"; }
+note() { edits=$edits$1$newline; }
 
 edit_all() {
-	edits=''
+	edits='' spared=$newline
 	eval "set -- $lines_words"
+	for item; do eval "$item"; $absent || spared=$spared${line-}$newline; done
 	for item; do eval "$item"; edit; done
 }
 

@@ -15,10 +15,14 @@ apt_has() {
 
 # apt_provides NAME: the name is only virtual, and a package that provides it is installed.
 apt_provides() {
-	dpkg-query -W -f '${db:Status-Status}, ${Provides},\n' | grep '^installed,' | grep -qF -e ", $1," -e ", $1 (" && [ -z "$(apt-cache -o APT::Cmd::Pattern-Only=true madison "$1" 2>/dev/null)" ]
+	dpkg-query -W -f '${db:Status-Status}, ${Provides},\n' | grep '^installed,' | grep -qF -e ", $1," -e ", $1 (" &&
+		[ -z "$(apt-cache -o APT::Cmd::Pattern-Only=true madison "$1" 2>/dev/null)" ]
 }
 
-apt_lacks() { ! dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qvxE 'not-installed|config-files'; }
+apt_lacks() {
+	! apt_provides "$1" || fail "$1 is only a virtual name; remove the package that provides it"
+	! dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qvxE 'not-installed|config-files'
+}
 
 apt_change() {
 	export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1
@@ -29,6 +33,7 @@ apt_change() {
 		sleep 2
 	done
 	set -- -y -q -o DPkg::Lock::Timeout=600 -o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold -o APT::Get::AutomaticRemove=false
+	[ -z "${recommends-}" ] || set -- "$@" -o "APT::Install-Recommends=$recommends"
 	for package in $to_install; do
 		name=${package%%[=:]*} # apt would take a name that it does not know for a pattern
 		apt-cache --all-names pkgnames "$name" | grep -qxF "$name" || fail "no package is called $name"
@@ -58,7 +63,7 @@ dnf_change() {
 		rpm --erase --test $to_remove || fail "this would also remove those that need them; if that is meant, add them to remove"
 		dnf -y --setopt=clean_requirements_on_remove=False remove $to_remove
 	fi
-	[ -z "$to_install" ] || dnf -y install $to_install
+	[ -z "$to_install" ] || dnf -y ${recommends:+--setopt=install_weak_deps=$recommends} install $to_install
 }
 
 if [ -s /var/lib/dpkg/status ] && command -v apt-get >/dev/null; then
@@ -70,10 +75,11 @@ else
 fi
 
 to_install='' to_remove='' others=''
-eval "set -- $remove_words"
+[ -n "${install_words+given}${remove_words+given}" ] || fail "give install or remove, in the step's with or as a var"
+eval "set -- ${remove_words-}"
 unwanted=" $* "
 for name; do "${tool}_lacks" "$name" || to_remove="$to_remove $name"; done
-eval "set -- $install_words"
+eval "set -- ${install_words-}"
 for package; do
 	name=${package%%=*}
 	case $unwanted in *" $name "*) fail "$name is both in install and in remove" ;; esac

@@ -3,7 +3,8 @@
 # shellcheck disable=SC2154 # sub sets the params
 set -eu
 PATH=$PATH:/usr/sbin:/sbin
-mark=.sub-kept-home # in the home of a removed account; it holds the old uid
+# Each removed account, as NAME:UID:HOME. HOME is empty unless it was kept.
+removed=/etc/sub-removed-accounts
 
 fail() { printf '%s\n' "$*" >&2; exit 1; }
 
@@ -13,25 +14,19 @@ refuse() { printf '%s\n' "$*" >&2; status=1; [ -n "$SUB_PROBE" ] || exit 1; }
 # would says what is to be done, and succeeds if it is to be done now.
 would() { printf '%s\n' "$*"; [ -z "$SUB_PROBE" ] || { status=1; return 1; }; }
 
-# look_up sets uid, gid, home and has_shell, which are empty if there is no such account.
+# look_up sets uid, gid, home and has_shell, which are empty if there is no such account; and old_uid and kept, if it was once removed.
 look_up() {
 	IFS=: read -r _ _ uid gid _ home has_shell <<-ENTRY
 		$(awk -F: -v name="$name" '$1 == name' /etc/passwd)
+	ENTRY
+	IFS=: read -r _ old_uid kept <<-ENTRY
+		$(awk -F: -v name="$name" '$1 == name' "$removed" 2>/dev/null | tail -n 1)
 	ENTRY
 }
 
 is_group() { cut -d: -f1 /etc/group | grep -qxF "$1"; }
 lines() { eval "set -- $1"; [ $# = 0 ] || printf '%s\n' "$@" | sed 's/[[:space:]]*$//; /^$/d'; }
 is_login() { [ "$uid" = "$login_uid" ]; }
-
-# put NAME OWNER writes its input to a file in the working folder, and follows no link that the account has left there.
-put() {
-	[ ! -L "$1" ] || rm "$1"
-	new=$(mktemp -u .sub-XXXXXXXXXX)
-	(umask 077 && set -C && cat >"$new") && chown -h "$2" "$new" && sync "$new" && mv -fT "$new" "$1" && return
-	rm -f "$new"
-	fail "cannot write $PWD/$1"
-}
 
 # enter_ssh_folder fails if .ssh is a link. After cd, it no longer matters whether it becomes one.
 enter_ssh_folder() { cd -P "$home" && real=${PWD%/}/.ssh && cd -P .ssh && [ "$PWD" = "$real" ]; }
@@ -51,12 +46,15 @@ check() {
 		is_group "$group" || refuse "there is no group $group for $name; make it in an earlier step"
 	done
 	[ -x "${shell-/bin/sh}" ] || refuse "there is no shell $shell for $name; install it in an earlier step"
+	[ -z "${keys_words-}" ] || ! command -v ssh-keygen >/dev/null ||
+		[ "$(lines "$keys_words" | grep -v 'AAAA.* AAAA' | ssh-keygen -lf - 2>/dev/null | wc -l)" -eq "$(lines "$keys_words" | wc -l)" ] ||
+		refuse "one of the keys of $name is cut short, or is not one public key; try each with: ssh-keygen -lf FILE"
 	if is_login; then
 		case ${shell-} in */nologin | */false) refuse "will not give $shell to $name, which sub logs in with" ;; esac
 		[ -n "${keys_words-kept}" ] || [ ! -s "$home/.ssh/authorized_keys" ] || refuse "will not take every key from $name, which sub logs in with"
 	fi
 	if [ -z "$uid" ]; then
-		home=$(useradd -D | sed -n 's/^HOME=//p')/$name
+		home=${kept:-$(useradd -D | sed -n 's/^HOME=//p')/$name}
 		# An open folder of root's hides nothing from its new owner.
 		[ ! -e "$home" ] || is_kept || [ -n "$(find "$home" -prune -user 0 -perm -005)" ] ||
 			refuse "$home is there, and may be someone else's; move it away, or make the account $name with its uid by hand"
@@ -66,7 +64,7 @@ check() {
 	fi
 }
 
-is_kept() { [ "$(stat -Lc '%u %a' "$home" 2>/dev/null)" = "0 700" ] && [ -f "$home/$mark" ]; }
+is_kept() { [ "$(stat -Lc '%u %a' "$home" 2>/dev/null)" = "0 700" ] && [ "$home" = "$kept" ]; }
 
 # processes lists those of the uid, but not those in containers, where it may be another's.
 processes() {
@@ -76,13 +74,14 @@ processes() {
 }
 
 # remove takes the keys first, so that no new session begins. A home stays as it is if it is another's, or shared.
-remove() (
-	if is_kept || { [ "$(stat -Lc %u "$home" 2>/dev/null)" = "$uid" ] && [ "$(cut -d: -f6 /etc/passwd | grep -cxF "$home")" = 1 ]; }; then
+remove() {
+	is_kept || kept=''
+	if [ "$(stat -Lc %u "$home" 2>/dev/null)" = "$uid" ] && [ "$(cut -d: -f6 /etc/passwd | grep -cxF "$home")" = 1 ]; then kept=$home; fi
+	printf '%s\n' "$name:$uid:$kept" >>"$removed"
+	if [ -n "$kept" ]; then
 		(! enter_ssh_folder 2>/dev/null || rm -f authorized_keys authorized_keys2)
-		cd -P "$home"
-		echo "$uid" | put "$mark" 0:0
-		chown 0:0 .
-		chmod 00700 .
+		chown 0:0 "$home/."
+		chmod 00700 "$home/."
 	fi
 	for signal in TERM TERM KILL KILL; do
 		pids=$(processes)
@@ -92,21 +91,29 @@ remove() (
 		sleep 1
 	done
 	# A file with a second name may be one outside the home.
-	! is_kept || find . -xdev -user "$uid" \( -type d -o -links 1 \) -exec chown -h 0:0 {} +
+	[ -z "$kept" ] || find "$home/." -xdev -user "$uid" \( -type d -o -links 1 \) -exec chown -h 0:0 {} +
 	userdel "$name"
-)
+}
 
 hand_back() (
 	cd -P "$home"
-	find . -xdev -mindepth 1 ! -name "$mark" \( -user "$(cat "$mark")" -o -user 0 \( -type d -o -links 1 \) \) -exec chown -h "$uid:$gid" {} +
+	find . -xdev -mindepth 1 \( -user "$old_uid" -o -user 0 \( -type d -o -links 1 \) \) -exec chown -h "$uid:$gid" {} +
 	chown "$uid:$gid" .
-	rm "$mark"
+	printf '%s\n' "$name:$uid:" >>"$removed"
 )
 
 # add gives the account * for a password. With the usual !, an sshd without PAM would refuse its keys.
+# A removed account's uid goes only to that account, since mail, jobs and files elsewhere may still have it.
 add() {
-	set -- -m -p '*' ${shell:+-s "$shell"}
-	if is_group "$name"; then useradd "$@" -g "$name" "$name"; else useradd "$@" "$name"; fi
+	set -- -m -p '*' ${shell:+-s "$shell"} ${kept:+-d "$kept"}
+	highest=$(awk -F: '$2 >= 1000 && $2 < 60000 { print $2 }' "$removed" 2>/dev/null | sort -n | tail -n 1)
+	if [ -n "$old_uid" ] && ! cut -d: -f3 /etc/passwd | grep -qx "$old_uid"; then
+		set -- "$@" -u "$old_uid"
+	elif [ -n "$highest" ]; then
+		set -- "$@" -K "UID_MIN=$((highest + 1))"
+	fi
+	! is_group "$name" || set -- "$@" -g "$name"
+	useradd "$@" "$name"
 	look_up
 	is_kept || chown "$uid:$gid" "$home"
 }
@@ -139,7 +146,13 @@ set_keys() {
 		enter_ssh_folder || fail "$home/.ssh is not a plain folder"
 		chown "$uid:$gid" .
 		chmod 00700 .
-		lines "$keys_words" | put authorized_keys "$uid:$gid"
+		# The account may put a link in the place of any name here, and none of these follows one.
+		new=$(mktemp -u .sub-XXXXXXXXXX)
+		(umask 077 && set -C && lines "$keys_words" >"$new")
+		chown -h "$uid:$gid" "$new"
+		sync "$new"
+		[ ! -L authorized_keys ] || rm authorized_keys
+		mv -fT "$new" authorized_keys
 		rm -f authorized_keys2
 	)
 }
@@ -152,7 +165,7 @@ apply() {
 		[ -z "$uid" ] || ! would "remove the account $name" || remove
 		return 0
 	fi
-	[ -n "$uid" ] || ! would "add the account $name" || add
+	[ -n "$uid" ] || ! would "add the account $name$(! is_group "$name" || echo ", in the group $name that there is")" || add
 	[ -z "$uid" ] || ! is_kept || ! would "give $home back to $name" || hand_back
 	[ -z "$uid" ] || [ "${shell-$has_shell}" = "$has_shell" ] || ! would "set the shell of $name to $shell" || usermod -s "$shell" "$name"
 	[ -z "${groups_words+given}" ] || set_groups

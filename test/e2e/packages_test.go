@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sub/sub/internal/lab"
 	"github.com/sub/sub/test/internal/harness"
 )
 
@@ -71,7 +72,7 @@ func (r role) script(name string) {
 func (r role) requireAlike(installed func() string) {
 	r.applies(`install = ["t-lib=2.0-1", "t-app"]`, "install t-lib=2.0-1", "install t-app")
 	r.applies(`install = ["t-lib=1.0-1", "t-app"]`, "install t-lib=1.0-1")
-	r.applies(`install = ["t-lib", "t-virtual"]`, "install t-virtual")
+	r.applies(`install = ["t-lib", "t-virtual"], recommends = false`, "install t-virtual")
 	const before = "t-app 1.0-1 t-lib 1.0-1 t-provider 1.0-1"
 	require.Equal(r.t, before, installed())
 
@@ -98,6 +99,8 @@ func TestPackagesWithApt(t *testing.T) {
 		return r.look(`dpkg-query -W -f '${db:Status-Status} ${Package} ${Version}\n' 't-*' | sed -n 's/^installed //p'`)
 	})
 	assert.Equal(t, "config-files noninteractive 1", r.look(`dpkg-query -W -f '${db:Status-Status} ' t-app; cat /srv/t-app.env`))
+	r.fails(`remove = ["t-virtual"]`, "t-virtual is only a virtual name")
+	r.fails(``, "give install or remove")
 	r.look("apt-mark hold t-lib")
 	r.applies(`install = ["t-lib", "t-app", "t-real"], remove = ["t-rival"]`, "remove t-rival", "install t-app", "install t-real")
 
@@ -118,9 +121,9 @@ func TestPackagesWithDnf(t *testing.T) {
 
 func TestAccountsOnDebian(t *testing.T) {
 	r := newRole(t, "users")
-	const key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5 ann@example.org"
+	key := lab.Key(t, r.Path("ann"))
 	r.applies(`users = [{ name = "ann", groups = ["sudo"], shell = "/bin/bash", keys = ["`+key+`"] }, { name = "staff" }, { name = "backup", absent = true }]`,
-		"add the account ann", "add ann to the group sudo", "write the keys of ann: 1 to add, 0 to remove", "add the account staff", "remove the account backup")
+		"add the account ann", "add ann to the group sudo", "write the keys of ann: 1 to add, 0 to remove", "add the account staff, in the group staff that there is", "remove the account backup")
 	assert.Equal(t, "ann sudo staff ann 600 "+key, r.look("id -Gn ann; id -gn staff; cd ~ann/.ssh; stat -c '%U %a' *; cat *"))
 	assert.Equal(t, "root 755", r.look("stat -c '%U %a' /var/backups"), "that home was never the account's own")
 

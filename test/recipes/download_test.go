@@ -42,6 +42,9 @@ func archive(t *testing.T, version string, names ...string) []byte {
 	return packed.Bytes()
 }
 
+// saved prints the files that the recipe has kept copies of.
+const saved = "cat /root/.sub-download/it/originals-*/*"
+
 func TestOnlyVerifiedBytesTakeTheName(t *testing.T) {
 	eachShell(t, "download", func(t *testing.T, s *site) {
 		s.run("echo old >/srv/tool; chown 2003 /srv/tool; chmod 640 /srv/tool")
@@ -53,6 +56,9 @@ func TestOnlyVerifiedBytesTakeTheName(t *testing.T) {
 		s.applies(good, "download tool to /srv/tool")
 		s.applies(good+", executable = true", "make /srv/tool executable")
 		assert.Equal(t, "tool 2003 750 new", s.run("cd /srv; ls -A; stat -c '%u %a' tool; cat tool"))
+		assert.Equal(t, "old", s.run(saved))
+		s.fails(strings.Replace(good, "/tool?", "/tool-2?", 1), "cannot fetch tool-2")
+		s.give(good)
 		s.host.Write("/srv/tool", "edited")
 		assert.Equal(t, []string{"download tool to /srv/tool"}, s.says())
 	})
@@ -62,13 +68,15 @@ func TestAnArchiveReplacesTheLastAndLeavesItsFolderAsItWas(t *testing.T) {
 	eachShell(t, "download", func(t *testing.T, s *site) {
 		s.run("mkdir -p /srv/app/bin; echo mine >/srv/app/bin/own; chown 2004 /srv/app; chmod 750 /srv/app")
 		const plan, rest = "download app.tgz, and unpack it into /srv/app", `, dest = "/srv/app/", unpack = true`
-		s.applies(offer(t, "app.tgz", archive(t, "1", "bin/run", "old one", ".hidden", "turns"))+rest, plan)
+		s.applies(offer(t, "app.tgz", archive(t, "1", "bin/run", "old one", ".hidden", "turns", "was/a/folder"))+rest, plan)
 		assert.Equal(t, "2004 750 0 755", s.run("stat -c '%u %a' /srv/app /srv/app/bin/run"))
 
-		second := offer(t, "app.tgz", archive(t, "2", "bin/run", "turns/folder")) + rest
+		second := offer(t, "app.tgz", archive(t, "2", "bin/run", "turns/folder", "was")) + rest
+		s.run("cd /srv/app; echo edited >'old one'; touch -d 2001-01-01 .sub-download-it")
 		s.applies(second, plan)
 		const listing = "cd /srv; ls -A; cd app; find . -type f ! -name '.sub-*' | sort; cat bin/run"
-		assert.Equal(t, "app ./bin/own ./bin/run ./turns/folder bin/run2", s.run(listing))
+		assert.Equal(t, "app ./bin/own ./bin/run ./turns/folder ./was bin/run2", s.run(listing))
+		assert.Equal(t, "edited", s.run(saved))
 
 		for _, damage := range []string{"rm /srv/app/bin/run", "sed -i 1s/.*/unfinished/ /srv/app/.sub-download-it"} {
 			s.run(damage)
@@ -77,14 +85,16 @@ func TestAnArchiveReplacesTheLastAndLeavesItsFolderAsItWas(t *testing.T) {
 	})
 }
 
-func TestAZipIsUnpacked(t *testing.T) {
+func TestAZipIsUnpackedWithoutItsTopFolder(t *testing.T) {
 	var packed bytes.Buffer
 	files := zip.NewWriter(&packed)
 	_, err := files.Create("a/b")
 	require.NoError(t, err)
 	require.NoError(t, files.Close())
 	eachShell(t, "download", func(t *testing.T, s *site) {
-		s.applies(offer(t, "a.zip", packed.Bytes())+`, dest = "new/app", unpack = true`, "download a.zip, and unpack it into /root/new/app")
-		assert.True(t, s.host.Has("/root/new/app/a/b"))
+		s.applies(offer(t, "a.zip", packed.Bytes())+`, dest = "new/app", unpack = true, strip = true`, "download a.zip, and unpack it into /root/new/app")
+		assert.True(t, s.host.Has("/root/new/app/b"))
+		s.fails(offer(t, "two.tgz", archive(t, "1", "a/b", "c/d"))+`, dest = "two", unpack = true, strip = true`, "strip needs an archive with one folder")
+		s.fails(offer(t, "none.tgz", archive(t, "1"))+`, dest = "none", unpack = true`, "has no file in it")
 	})
 }

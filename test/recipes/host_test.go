@@ -38,7 +38,7 @@ func newSite(t *testing.T, shell harness.Shell, recipe string, prepare ...string
 	s := &site{Operator: harness.NewOperator(t), t: t, recipe: recipe}
 	lines := append([]string{ownEtc}, prepare...)
 	if shell == harness.BusyBox { // which leaves /etc/passwd a file that useradd can replace
-		lines = append(lines, `mkdir /run/bin && cp /usr/bin/busybox /usr/bin/bash /run/bin && /run/bin/busybox --install -s /run/bin
+		lines = append(lines, `mkdir /run/bin && cp /usr/bin/busybox /usr/bin/bash /usr/bin/ssh-keygen /run/bin && /run/bin/busybox --install -s /run/bin
 mv /run/bin/bash /run/login && sed -i 's,/bin/bash,/run/login,' /etc/passwd && mount --bind /run/bin /usr/bin`)
 	} else {
 		lines = append(lines, shell.Bind(t))

@@ -17,6 +17,7 @@ func TestLinesAreReplacedAppendedAndRemoved(t *testing.T) {
 			{"text stays text", "p = old\n\n\n", `{ line = '` + odd + `', match = "^p =" }`, odd + "\n\n\n"},
 			{"numbers are text", "1.0\n01\n", `{ line = "1" }`, "1.0\n01\n1\n"},
 			{"every absent line", "x\na1\nx\nb\na22\n", `{ line = "x", absent = true }, { match = "^a[0-9]{1,2}$", absent = true }`, "b\n"},
+			{"the only match", "U 1\nx\nU 2\n", `{ line = "U 3", match = "^(U|V)? " }, { match = "^U", absent = true }`, "U 3\nx\n"},
 			{"CRLF", "a=1\r\nb\r\n", `{ line = "a=2", match = "^a=1$" }, { line = "b" }, { line = "c" }`, "a=2\r\nb\r\nc\r\n"},
 			{"Latin-1", "caf\xe9\nx=1\n", `{ line = "x=2", match = "^x=" }`, "caf\xe9\nx=2\n"},
 		} {
@@ -50,6 +51,10 @@ func TestBadLinesChangeNothing(t *testing.T) {
 		} {
 			s.fails(with, why)
 		}
+		for _, match := range []string{`x=\d`, `(?i)X`} {
+			s.give(`path = "/srv/a", lines = [{ absent = true, match = '` + match + `' }]`)
+			assert.Contains(t, s.Sub(2, "check"), `That has no (?…), and [0-9] for \d.`)
+		}
 		assert.Equal(t, []string{"a", "binary"}, s.host.List("/srv"))
 		assert.Equal(t, "x=0\n", s.host.Read("/srv/a"))
 	})
@@ -60,6 +65,7 @@ func TestALineThatSSHDWouldNotHeedIsRefused(t *testing.T) {
 		const with = `path = "/srv/sshd_config", lines = [{ line = "PasswordAuthentication no", match = "^ *#?PasswordAuthentication " }]`
 		s.host.Write("/srv/sshd_config.d/50-cloud.conf", "PasswordAuthentication yes\n")
 		for before, why := range map[string]string{
+			"passwordauthentication=yes\n":                                          "an earlier line of /srv/sshd_config sets PasswordAuthentication, and wins",
 			"Match User bo\n  X11Forwarding no\n":                                   "line 3 of /srv/sshd_config is in a Match block; put the line in a drop-in",
 			"Match User bo\n  PasswordAuthentication yes\n":                         "line 2 of /srv/sshd_config is in a Match block",
 			"Include /srv/sshd_config.d/*.conf\n":                                   "an Include in /srv/sshd_config would win",

@@ -38,6 +38,9 @@ func TestKeysAreTheWholeList(t *testing.T) {
 		assert.Equal(t, "changed", s.Statuses(0, "provision"))
 		assert.False(t, s.annGetsIn("laptop"))
 
+		for _, bad := range []string{laptop[:50], laptop + " " + desk} {
+			s.fails(fmt.Sprintf(`users = [{ name = "ann", keys = [%q] }]`, bad), "one of the keys of ann is cut short, or is not one public key")
+		}
 		s.applies(`users = [{ name = "ann" }]`)
 		assert.True(t, s.annGetsIn("desk"), "keys that are not given stay")
 		s.applies(`users = [{ name = "ann", keys = [] }]`, "write the keys of ann: 0 to add, 1 to remove")
@@ -49,7 +52,7 @@ func TestGroupsShellsAndPasswords(t *testing.T) {
 	eachShell(t, "users", func(t *testing.T, s *site) {
 		s.run(`groupadd ann; groupadd red; groupadd blue; useradd -m -p '$6$hash' -G red bo`)
 		s.applies(`users = [{ name = "ann", groups = ["red", "blue"] }, { name = "bo", shell = "/bin/false" }]`,
-			"add the account ann", "add ann to the group red", "add ann to the group blue", "set the shell of bo to /bin/false")
+			"add the account ann, in the group ann that there is", "add ann to the group red", "add ann to the group blue", "set the shell of bo to /bin/false")
 		assert.Equal(t, "ann red blue bo red $6$hash", s.run("id -Gn ann; id -Gn bo; grep ^bo: /etc/shadow | cut -d: -f2"))
 		s.applies(`users = [{ name = "ann", groups = ["blue"] }, { name = "bo", groups = [] }]`, "take ann out of the group red", "take bo out of the group red")
 		assert.Equal(t, "ann blue bo", s.run("id -Gn ann; id -Gn bo"))
@@ -75,10 +78,11 @@ func TestAHomeIsKeptFromTheNextAccountAndHandedBack(t *testing.T) {
 
 		s.applies(`users = [{ name = "ann", absent = true }, { name = "bo" }]`, "remove the account ann", "add the account bo")
 		assert.False(t, session.Wait().Success())
-		assert.Equal(t, uid+" 0 700 0", s.run("id -u bo; stat -c '%u %a' /home/ann; stat -c %u /home/ann/work/thesis"))
+		assert.Equal(t, "0 700 0", s.run("stat -c '%u %a' /home/ann; stat -c %u /home/ann/work/thesis"))
+		assert.NotEqual(t, uid, s.run("id -u bo"), "bo has what ann left outside her home")
 
 		s.applies(`users = [{ name = "ann" }]`, "add the account ann")
-		assert.Equal(t, "ann ann ann ann", s.run("cd /home/ann; stat -c %U . work work/thesis two"))
+		assert.Equal(t, uid+" ann ann ann ann", s.run("id -u ann; cd /home/ann; stat -c %U . work work/thesis two"))
 		assert.False(t, s.annGetsIn("ann"), "the old keys came back")
 	})
 }

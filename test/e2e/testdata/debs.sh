@@ -20,7 +20,9 @@ build t-lib 1.0-1
 build t-lib 2.0-1
 build t-app 1.0-1 'Depends: t-lib'
 build t-rival 1.0-1 'Conflicts: t-app'
-build t-provider 1.0-1 'Provides: t-virtual, t-real'
+build t-provider 1.0-1 'Provides: t-virtual, t-real
+Recommends: t-extra'
+build t-extra 1.0-1
 build t-real 1.0-1
 echo 'deb [trusted=yes] file:/srv/repo ./' >/etc/apt/sources.list
 

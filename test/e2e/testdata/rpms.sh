@@ -13,7 +13,9 @@ build t-lib 1.0
 build t-lib 2.0
 build t-app 1.0 'Requires: t-lib'
 build t-rival 1.0 'Conflicts: t-app'
-build t-provider 1.0 'Provides: t-virtual, t-real'
+build t-provider 1.0 'Provides: t-virtual, t-real
+Recommends: t-extra'
+build t-extra 1.0
 build t-real 1.0 'Conflicts: t-provider'
 createrepo_c .
 printf '[local]\nname=local\nbaseurl=file:///srv/repo\ngpgcheck=0\n' >/etc/yum.repos.d/local.repo
