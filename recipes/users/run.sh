@@ -25,8 +25,11 @@ look_up() {
 }
 
 is_group() { cut -d: -f1 /etc/group | grep -qxF "$1"; }
-lines() { eval "set -- $1"; [ $# = 0 ] || printf '%s\n' "$@" | sed 's/[[:space:]]*$//; /^$/d'; }
 is_login() { [ "$uid" = "$login_uid" ]; }
+has_line() { printf '%s\n' "$1" | grep -qxF "$2"; }
+
+# lines WORDS prints each item of a list on a line.
+lines() { eval "set -- $1"; [ $# = 0 ] || printf '%s\n' "$@" | sed 's/[[:space:]]*$//; /^$/d'; }
 
 # enter_ssh_folder fails if .ssh is a link. After cd, it no longer matters whether it becomes one.
 enter_ssh_folder() { cd -P "$home" && real=${PWD%/}/.ssh && cd -P .ssh && [ "$PWD" = "$real" ]; }
@@ -40,15 +43,17 @@ check() {
 		case $uid in 0 | "$login_uid") refuse "will not remove the account $name, which is root or the one that sub logs in with" ;; esac
 		return 0
 	fi
-	coming="$coming$name "
+	# An account that is yet to be made brings a group of its name.
+	[ -n "$uid" ] || coming="$coming$name "
 	for group in $(lines "${groups_words-}"); do
-		case $coming in *" $group "*) [ -z "$(awk -F: -v name="$group" '$1 == name' /etc/passwd)" ] && continue ;; esac
+		case $coming in *" $group "*) continue ;; esac
 		is_group "$group" || refuse "there is no group $group for $name; make it in an earlier step"
 	done
 	[ -x "${shell-/bin/sh}" ] || refuse "there is no shell $shell for $name; install it in an earlier step"
-	[ -z "${keys_words-}" ] || ! command -v ssh-keygen >/dev/null ||
-		[ "$(lines "$keys_words" | grep -v 'AAAA.* AAAA' | ssh-keygen -lf - 2>/dev/null | wc -l)" -eq "$(lines "$keys_words" | wc -l)" ] ||
-		refuse "one of the keys of $name is cut short, or is not one public key; try each with: ssh-keygen -lf FILE"
+	if [ -n "${keys_words-}" ] && command -v ssh-keygen >/dev/null; then
+		whole=$(lines "$keys_words" | grep -v 'AAAA.* AAAA' | ssh-keygen -lf - 2>/dev/null | wc -l)
+		[ "$whole" -eq "$(lines "$keys_words" | wc -l)" ] || refuse "one of the keys of $name is cut short, or is not one public key; try each with: ssh-keygen -lf FILE"
+	fi
 	if is_login; then
 		case ${shell-} in */nologin | */false) refuse "will not give $shell to $name, which sub logs in with" ;; esac
 		[ -n "${keys_words-kept}" ] || [ ! -s "$home/.ssh/authorized_keys" ] || refuse "will not take every key from $name, which sub logs in with"
@@ -64,6 +69,7 @@ check() {
 	fi
 }
 
+# is_kept: the home is one that remove has closed.
 is_kept() { [ "$(stat -Lc '%u %a' "$home" 2>/dev/null)" = "0 700" ] && [ "$home" = "$kept" ]; }
 
 # processes lists those of the uid, but not those in containers, where it may be another's.
@@ -123,53 +129,58 @@ set_groups() {
 	wanted=$(lines "$groups_words")
 	changed=''
 	for group in $wanted; do
-		printf '%s\n' "$now" | grep -qxF "$group" || ! would "add $name to the group $group" || changed=yes
+		if ! has_line "$now" "$group" && would "add $name to the group $group"; then changed=yes; fi
 	done
 	for group in $now; do
 		! is_login || wanted=$(printf '%s\n' "$wanted" "$group") # it never loses one, which may be its way to root
-		printf '%s\n' "$wanted" | grep -qxF "$group" || ! would "take $name out of the group $group" || changed=yes
+		if ! has_line "$wanted" "$group" && would "take $name out of the group $group"; then changed=yes; fi
 	done
 	[ -z "$changed" ] || usermod -G "$(printf '%s\n' "$wanted" | sort -u | grep . | paste -sd, -)" "$name"
 }
 
-# set_keys also removes authorized_keys2, which sshd reads too.
-set_keys() {
-	file=$home/.ssh/authorized_keys
-	wanted=$(lines "$keys_words")
-	now=''
-	[ -z "$uid" ] || [ -L "$home/.ssh" ] || [ -L "$file" ] || [ ! -f "$file" ] || now=$(cat "$file")
-	[ "$now" != "$wanted" ] || [ -L "$file" ] || [ -e "${file}2" ] ||
-		{ [ -n "$wanted" ] && [ "$(stat -c '%u %a' "${file%/*}" "$file" | paste -s -)" != "$(printf '%s 700\t%s 600' "$uid" "$uid")" ]; } || return 0
-	would "write the keys of $name: $(count_missing "$wanted" "$now") to add, $(count_missing "$now" "$wanted") to remove" || return 0
-	(
-		[ -e "$home/.ssh" ] || mkdir -m 700 "$home/.ssh"
-		enter_ssh_folder || fail "$home/.ssh is not a plain folder"
-		chown "$uid:$gid" .
-		chmod 00700 .
-		# The account may put a link in the place of any name here, and none of these follows one.
-		new=$(mktemp -u .sub-XXXXXXXXXX)
-		(umask 077 && set -C && lines "$keys_words" >"$new")
-		chown -h "$uid:$gid" "$new"
-		sync "$new"
-		[ ! -L authorized_keys ] || rm authorized_keys
-		mv -fT "$new" authorized_keys
-		rm -f authorized_keys2
-	)
+# count_missing A B counts the lines of A that B lacks.
+count_missing() {
+	printf '%s\n' "$2" -- "$1" | awk 'in_a && NF && !($0 in has) { n++ } $0 == "--" { in_a = 1 } !in_a { has[$0] } END { print n + 0 }'
 }
 
-# count_missing A B counts the lines of A that B lacks.
-count_missing() { printf '%s\n' "$2" '' -- "$1" | awk 'second && NF && !($0 in has) { n++ } $0 == "--" { second = 1 } !second { has[$0] } END { print n + 0 }'; }
+# keys_are_tidy is false of a link, of modes that sshd may refuse, and of authorized_keys2, which it reads too.
+keys_are_tidy() {
+	[ ! -L "$file" ] && [ ! -e "${file}2" ] &&
+		{ [ -z "$wanted" ] || [ "$(stat -c %u:%a "${file%/*}" "$file" | paste -sd' ' -)" = "$uid:700 $uid:600" ]; }
+}
+
+# The account may put a link in the place of any name in its home, and write_keys follows none.
+write_keys() (
+	[ -e "$home/.ssh" ] || mkdir -m 700 "$home/.ssh"
+	enter_ssh_folder || fail "$home/.ssh is not a plain folder"
+	chown "$uid:$gid" .
+	chmod 00700 .
+	new=$(mktemp -u .sub-XXXXXXXXXX)
+	(umask 077 && set -C && lines "$keys_words" >"$new")
+	chown -h "$uid:$gid" "$new"
+	sync "$new"
+	[ ! -L authorized_keys ] || rm authorized_keys
+	mv -fT "$new" authorized_keys
+	rm -f authorized_keys2
+)
+
+set_keys() {
+	file=$home/.ssh/authorized_keys wanted=$(lines "$keys_words") now=''
+	if [ -n "$uid" ] && [ ! -L "$home/.ssh" ] && [ ! -L "$file" ] && [ -f "$file" ]; then now=$(cat "$file"); fi
+	if [ "$now" = "$wanted" ] && keys_are_tidy; then return; fi
+	if would "write the keys of $name: $(count_missing "$wanted" "$now") to add, $(count_missing "$now" "$wanted") to remove"; then write_keys; fi
+}
 
 apply() {
 	if $absent; then
-		[ -z "$uid" ] || ! would "remove the account $name" || remove
-		return 0
+		if [ -n "$uid" ] && would "remove the account $name"; then remove; fi
+		return
 	fi
-	[ -n "$uid" ] || ! would "add the account $name$(! is_group "$name" || echo ", in the group $name that there is")" || add
-	[ -z "$uid" ] || ! is_kept || ! would "give $home back to $name" || hand_back
-	[ -z "$uid" ] || [ "${shell-$has_shell}" = "$has_shell" ] || ! would "set the shell of $name to $shell" || usermod -s "$shell" "$name"
-	[ -z "${groups_words+given}" ] || set_groups
-	[ -z "${keys_words+given}" ] || set_keys
+	if [ -z "$uid" ] && would "add the account $name$(! is_group "$name" || echo ", in the group $name that there is")"; then add; fi
+	if [ -n "$uid" ] && is_kept && would "give $home back to $name"; then hand_back; fi
+	if [ -n "$uid" ] && [ "${shell-$has_shell}" != "$has_shell" ] && would "set the shell of $name to $shell"; then usermod -s "$shell" "$name"; fi
+	if [ -n "${groups_words+given}" ]; then set_groups; fi
+	if [ -n "${keys_words+given}" ]; then set_keys; fi
 }
 
 [ "$(id -u)" = 0 ] || fail "accounts need root: add sudo = true to [provision]"
