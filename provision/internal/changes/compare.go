@@ -58,9 +58,9 @@ func (c comparison) edits() (causes []outcome.Cause) {
 	switch {
 	case known && sum == c.lock.Checksum: // only the script differs
 	case c.old.Checksum == program.Abridge(c.lock.Checksum):
-		causes = compareDefinitions(c.old, now)
+		causes = c.definitions(c.old, now)
 	case known && lockfile.Checksum(script, "", nil) == c.lock.Checksum: // it was only a script
-		causes = compareDefinitions(program.Manifest{}, now)
+		causes = c.definitions(program.Manifest{}, now)
 	default:
 		if causes = c.installedFiles(); len(causes) == 0 {
 			causes = append(causes, unrecorded("its earlier files, modes, owners, shell, when, let and scope are not recorded in full"))
@@ -93,7 +93,7 @@ func (c comparison) scriptDiff(old string) string {
 // recorded returns what sub has kept in a ledger, or a text that holds it, as a sealed quote. A fleet's hosts share one copy.
 func recorded(text string) string { return unique.Make(mask.Quoted(text).Recorded().Sealed()).Value() }
 
-func compareDefinitions(old, now program.Manifest) (causes []outcome.Cause) {
+func (c comparison) definitions(old, now program.Manifest) (causes []outcome.Cause) {
 	for _, name := range namesIn(old.Settings, now.Settings) {
 		if before, after := old.Settings[name], now.Settings[name]; before != after {
 			causes = append(causes, outcome.Cause{
@@ -101,12 +101,16 @@ func compareDefinitions(old, now program.Manifest) (causes []outcome.Cause) {
 			})
 		}
 	}
+	modeGiven := map[string]bool{}
+	for _, u := range c.bound.Uploads(c.step) {
+		modeGiven[u.ListedAs()] = u.ModeGiven
+	}
 	for _, dest := range namesIn(old.Files, now.Files) {
 		before, was := old.Files[dest]
 		after, is := now.Files[dest]
 		if cause := (outcome.Cause{Kind: outcome.CauseFile, Name: dest, Change: changeOf(was, is)}); before != after {
 			if was && is {
-				cause.Note = describeFileEdit(before, after)
+				cause.Note = describeFileEdit(before, after, modeGiven[dest])
 			}
 			causes = append(causes, cause)
 		}
@@ -122,7 +126,7 @@ func valueIf(shown bool, text string) *string {
 }
 
 // describeFileEdit names what differs between two versions of a file.
-func describeFileEdit(f, now program.KeptFile) string {
+func describeFileEdit(f, now program.KeptFile, modeGiven bool) string {
 	var parts []string
 	add := func(differs bool, what string) {
 		if differs {
@@ -130,7 +134,11 @@ func describeFileEdit(f, now program.KeptFile) string {
 		}
 	}
 	add(f.Source != now.Source, "content")
-	add(f.Mode != now.Mode, "mode "+f.Mode+" to "+now.Mode)
+	if now.Mode == "0644" && !modeGiven { // only a mode that is given opens a file up
+		add(f.Mode != now.Mode, "no longer asks for mode "+f.Mode)
+	} else {
+		add(f.Mode != now.Mode, "mode "+f.Mode+" to "+now.Mode)
+	}
 	add(f.Owner != now.Owner, "owner or group")
 	add(f.Template != now.Template, "whether it is a template")
 	return strings.Join(parts, ", ")

@@ -49,7 +49,11 @@ func (f Finder) wantsQuote(p Pending) bool {
 	if p.Planned.Need == lockfile.Drifted {
 		return p.Drift.probeExited() && len(p.Planned.Causes) == 1
 	}
-	return p.Step.Probe != "" && (p.Step.ProbesItself || p.Step.Recipe != "") && f.Bound.Runs(p.Step)
+	// No mask knows a secret that the step had before.
+	oldSecret := slices.ContainsFunc(p.Planned.Causes, func(c outcome.Cause) bool {
+		return c.Kind == outcome.CauseSecret || c.Note == mayHoldSecrets || c.Kind == outcome.CauseUnrecorded && f.Bound.HasSecrets(p.Step)
+	})
+	return p.Step.Probe != "" && (p.Step.ProbesItself || p.Step.Recipe != "") && f.Bound.Runs(p.Step) && !oldSecret
 }
 
 // probeOutputLimit is in bytes. Nothing is quoted of more, since the cut might halve a secret.

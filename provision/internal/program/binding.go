@@ -93,7 +93,7 @@ func (b *Binding) render(s *Step, u *Upload) (rendering, error) {
 	if secret, _ := b.secret(u.Secret); u.Secret != "" {
 		return renderingOf([]byte(secret.Exact)), nil
 	}
-	result, err := b.renderer.render(u, b.hostFor(s), b.secretsOf(s), b.secrecyOf(s))
+	result, err := b.renderer.render(u, b.withSecretParams(s), b.secretsOf(s), b.secrecyOf(s))
 	if err == nil {
 		err = b.checkBytes(s, u, result.text)
 	}

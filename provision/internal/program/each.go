@@ -41,8 +41,12 @@ func newVaryingEntry(index int, file FileSpec, isFolder bool) (v *varyingEntry, 
 	return v, nil
 }
 
-// actions matches from a template's first to its last.
-var actions = regexp.MustCompile(`(?s)\{\{.*\}\}`)
+var (
+	// actions matches from a template's first to its last.
+	actions = regexp.MustCompile(`(?s)\{\{.*\}\}`)
+	// folderAction matches one that gives a folder its whole name.
+	folderAction = regexp.MustCompile(`/\{\{[^{}]*\}\}/`)
+)
 
 // root returns the place of all the files that the entry can come to: those that have the text of Dest
 // before its first action and after its last.
@@ -105,6 +109,8 @@ func (v *varyingEntry) destination(host inventory.Host, item any) (string, error
 		return "", fmt.Errorf("dest comes to %q, and may not hold . or .. as a name", file.Dest)
 	case strings.ContainsAny(file.Dest, "\n\r\x00"):
 		return "", fmt.Errorf("dest comes to %q, which holds a line break or a NUL byte", file.Dest)
+	case strings.Contains(file.Dest, "//") && !strings.Contains(v.Dest, "//") && folderAction.MatchString(v.Dest):
+		return "", fmt.Errorf("dest comes to %q, which lacks a folder's name", file.Dest)
 	case parts[len(parts)-1] == "" && !strings.HasSuffix(v.Dest, "/") && (!v.isFolder || !strings.HasPrefix(v.Dest, "{{") || len(parts) == 1):
 		return "", fmt.Errorf("dest comes to %q, which lacks its last name", file.Dest)
 	}

@@ -30,7 +30,9 @@ func (s *Step) withVars(host inventory.Host, lets inventory.Vars) inventory.Host
 		maps.Copy(vars, source)
 	}
 	for _, p := range s.Params {
-		if given := vars[p.Name]; given == nil && p.Default != nil {
+		if given := vars[p.Name]; slices.Contains(s.Secrets, p.Name) {
+			delete(vars, p.Name) // only its script and its templates get that
+		} else if given == nil && p.Default != nil {
 			vars[p.Name] = p.Default
 		} else if given == nil || s.With[p.Name] != nil && lets[p.Name] == nil {
 			continue
@@ -39,6 +41,17 @@ func (s *Step) withVars(host inventory.Host, lets inventory.Vars) inventory.Host
 		}
 	}
 	host.Vars = vars
+	return host
+}
+
+// withSecretParams is hostFor, for a template.
+func (b *Binding) withSecretParams(s *Step) inventory.Host {
+	host := b.hostFor(s) // whose vars are a copy, if the step has params
+	for _, p := range s.Params {
+		if secret, _ := b.secret(p.Name); slices.Contains(s.Secrets, p.Name) {
+			host.Vars[p.Name] = secret.Text
+		}
+	}
 	return host
 }
 

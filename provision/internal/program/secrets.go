@@ -12,6 +12,7 @@ import (
 	"github.com/sub/sub/internal/shellvar"
 	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/provision/param"
 )
 
 // secret returns the host's own value of a secret, or else everyone's.
@@ -84,9 +85,9 @@ func (b *Binding) withoutSecrets(s *Step) inventory.Host {
 	return host
 }
 
-// isSecretVar reports whether a var is one of Inputs.SecretVars, or a Let that is made of a secret.
+// isSecretVar reports whether a var is one of Inputs.SecretVars, a param that is a secret, or a Let that is made of one.
 func (b *binder) isSecretVar(s *Step, name string) bool {
-	return slices.Contains(b.inputs.SecretVars, name) ||
+	return slices.Contains(b.inputs.SecretVars, name) || slices.Contains(s.Secrets, name) && slices.Contains(param.Names(s.Params), name) ||
 		slices.ContainsFunc(s.Lets, func(let Expression) bool { return let.Name == name && (let.Secret || b.readsSecretVar(s, let)) })
 }
 
