@@ -12,7 +12,7 @@ $unpack || [ "$dest" = "${dest%/}" ] || fail "dest $dest is a folder; give the f
 dest=${dest%/}
 sha256=$(printf %s "$sha256" | tr A-F a-f)
 name=$(printf '%s\n' "$url" | sed 's/[?#].*//; s,.*[/@],,') # the rest may hold a token
-# The archive's hash once all is in place, and then the files that came out of it.
+# The archive's hash once all is in place, and then the hash and name of each file that came out of it.
 record=$dest/.sub-download-${SUB_LAYER:+$SUB_LAYER.}$SUB_STEP
 work=${dest%/*}/.sub-download-${dest##*/}.new
 
@@ -29,7 +29,7 @@ save() {
 	copies=$own/originals-$(date -u +%Y%m%dT%H%M%S)-$$
 	while IFS= read -r file; do
 		mkdir -p "$copies/${file%/*}"
-		cp -p "$1/$file" "$copies/$file"
+		cp -pP "$1/$file" "$copies/$file"
 	done
 	[ ! -d "$copies" ] || printf 'saved what it replaces in %s\n' "$copies"
 }
@@ -78,9 +78,19 @@ place_file() {
 	mv -f "$work/file" "$dest"
 }
 
+# sums FOLDER prints a line as sha256sum does for each file and link that its input names. names is the way back.
+sums() (
+	cd "$1"
+	while IFS= read -r file; do
+		if [ -L "$file" ]; then printf '%s  %s\n' "$(readlink "$file" | sha256sum | cut -c1-64)" "$file" >&3; elif [ -f "$file" ]; then printf '%s\0' "$file"; fi
+	done >"$work/plain"
+	xargs -0r sha256sum <"$work/plain"
+) 3>&1
+names() { cut -c67- "$@" | sed '\,/\.\./,d' | sort -u; }
+
 is_unpacked() {
 	[ "$(head -n 1 "$record" 2>/dev/null)" = "$sha256 $strip" ] || return 1
-	tail -n +2 "$record" | while IFS= read -r file; do [ -e "$dest/$file" ] || [ -L "$dest/$file" ] || exit 1; done
+	tail -n +2 "$record" | names | while IFS= read -r file; do [ -e "$dest/$file" ] || [ -L "$dest/$file" ] || exit 1; done
 }
 
 write_record() { cat >"$work/record" && sync "$work/record" && mv -f "$work/record" "$record"; }
@@ -125,6 +135,23 @@ remove_old() {
 	while { [ -L "$tree/$folder" ] || [ ! -d "$tree/$folder" ]; } && rmdir "$dest/$folder" 2>/dev/null; do folder=${folder%/*}; done
 }
 
+# check_way refuses to put a file where a folder holds others than the last archive's.
+check_way() {
+	while IFS= read -r file; do
+		if [ -L "$dest/$file" ] || [ ! -d "$dest/$file" ]; then continue; fi
+		[ -z "$(cd "$dest" && find "$file" ! -type d | compare - - "$work/old")" ] || fail "$name has a file in the place of the folder $dest/${file#./}; move that away"
+	done <"$work/new"
+}
+
+# outdate_others has another step drift if this one replaces a file of its archive. Nearly every archive has a README of its own.
+outdate_others() {
+	for other in "$dest"/.sub-download-*; do
+		if [ "$other" = "$record" ] || [ ! -f "$other" ]; then continue; fi
+		replaced=$(tail -n +2 "$other" | compare - - "$work/new.sums" | names | compare + - "$work/new")
+		! printf %s "$replaced" | grep -qviE '/(README|LICEN[CS]E|COPYING|NOTICE|CHANGELOG)[^/]*$' || sed -i '1s/.*/unfinished/' "$other"
+	done
+}
+
 place_archive() {
 	[ ! -e "$dest" ] || [ -d "$dest" ] || fail "$dest is not a folder, which unpack needs"
 	! is_unpacked || url_is_new || return 0
@@ -132,19 +159,21 @@ place_archive() {
 	[ -z "$SUB_PROBE" ] || exit 1
 	fetch
 	unpack_aside
-	(cd "$tree" && find . ! -type d) | sort >"$work/new"
-	[ -s "$work/new" ] || fail "$name is no archive, or has no file in it"
-	tail -n +2 "$record" 2>/dev/null | sed '\,/\.\./,d' | sort >"$work/old"
+	(cd "$tree" && find . ! -type d) | sums "$tree" >"$work/new.sums"
+	[ -s "$work/new.sums" ] || fail "$name is no archive, or has no file in it"
+	tail -n +2 "$record" >"$work/old.sums" 2>/dev/null || :
+	names "$work/new.sums" >"$work/new"
+	names "$work/old.sums" >"$work/old"
+	sort -u "$work/old.sums" "$work/new.sums" >"$work/known.sums"
 	mkdir -p "$dest"
-	{
-		compare - "$work/new" "$work/old" | while IFS= read -r file; do [ ! -f "$dest/$file" ] || cmp -s "$dest/$file" "$tree/$file" || printf '%s\n' "$file"; done
-		[ ! -e "$record" ] || (cd "$dest" && find . -xdev -type f -newer "$record") | compare + - "$work/old"
-	} | save "$dest"
-	{ echo unfinished; sort -u "$work/old" "$work/new"; } | write_record
+	check_way
+	names "$work/known.sums" | sums "$dest" | compare - - "$work/known.sums" | names | save "$dest"
+	{ echo unfinished; cat "$work/known.sums"; } | write_record
+	outdate_others
 	compare - "$work/old" "$work/new" | while IFS= read -r file; do remove_old "$file"; done
 	merge "$tree" "$dest"
 	sync -f "$dest"
-	{ echo "$sha256 $strip"; cat "$work/new"; } | write_record
+	{ echo "$sha256 $strip"; cat "$work/new.sums"; } | write_record
 }
 
 [ -n "$SUB_PROBE" ] || (umask 077 && mkdir -p "$own")

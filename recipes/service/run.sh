@@ -33,10 +33,9 @@ else
 	act() { case $1 in *able) update-rc.d "$name" defaults && update-rc.d "$name" "$1" ;; *) service "$name" "$1" ;; esac; }
 fi
 
-if [ -z "${running-}${enabled-}" ]; then
-	running=true
-	if [ -d /run/systemd/system ] || [ -d /etc/rc2.d ]; then enabled=true; fi # else nothing starts services at boot
-fi
+# Without either folder, nothing starts services at boot.
+if [ -z "${running-}${enabled-}" ] && { [ -d /run/systemd/system ] || [ -d /etc/rc2.d ]; }; then enabled=true; fi
+[ "${enabled-}" = false ] || running=${running-true}
 
 # change WANTED FOUND VERB_FOR_TRUE VERB_FOR_FALSE succeeds if it has acted.
 change() {
@@ -49,7 +48,7 @@ if ! exists; then
 	[ -n "$SUB_PROBE" ] || fail "there is no service $unit"
 	change "${enabled-}" unknown enable disable || :
 	change "${running-}" unknown start stop || :
-	fail "there is no service $unit yet"
+	fail "(an earlier step must bring $unit, which is not there yet)"
 fi
 
 found=$(is_enabled)

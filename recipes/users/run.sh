@@ -3,7 +3,7 @@
 # shellcheck disable=SC2154 # sub sets the params
 set -eu
 PATH=$PATH:/usr/sbin:/sbin
-# Each removed account, as NAME:UID:HOME. HOME is empty unless it was kept.
+# Each removed account, as NAME:UID:GID:MODE:HOME. The last two are of a home that was kept.
 removed=/etc/sub-removed-accounts
 
 fail() { printf '%s\n' "$*" >&2; exit 1; }
@@ -14,12 +14,12 @@ refuse() { printf '%s\n' "$*" >&2; status=1; [ -n "$SUB_PROBE" ] || exit 1; }
 # would says what is to be done, and succeeds if it is to be done now.
 would() { printf '%s\n' "$*"; [ -z "$SUB_PROBE" ] || { status=1; return 1; }; }
 
-# look_up sets uid, gid, home and has_shell, which are empty if there is no such account; and old_uid and kept, if it was once removed.
+# look_up sets uid, gid, home and has_shell, which are empty if there is no such account; and the rest, if it was once removed.
 look_up() {
 	IFS=: read -r _ _ uid gid _ home has_shell <<-ENTRY
 		$(awk -F: -v name="$name" '$1 == name' /etc/passwd)
 	ENTRY
-	IFS=: read -r _ old_uid kept <<-ENTRY
+	IFS=: read -r _ old_uid old_gid old_mode kept <<-ENTRY
 		$(awk -F: -v name="$name" '$1 == name' "$removed" 2>/dev/null | tail -n 1)
 	ENTRY
 }
@@ -81,9 +81,14 @@ processes() {
 
 # remove takes the keys first, so that no new session begins. A home stays as it is if it is another's, or shared.
 remove() {
-	is_kept || kept=''
-	if [ "$(stat -Lc %u "$home" 2>/dev/null)" = "$uid" ] && [ "$(cut -d: -f6 /etc/passwd | grep -cxF "$home")" = 1 ]; then kept=$home; fi
-	printf '%s\n' "$name:$uid:$kept" >>"$removed"
+	if ! is_kept; then
+		kept='' old_mode=''
+		if [ "$(stat -Lc %u "$home" 2>/dev/null)" = "$uid" ] && [ "$(cut -d: -f6 /etc/passwd | grep -cxF "$home")" = 1 ]; then
+			kept=$home old_mode=$(stat -Lc %a "$home")
+			rm -f "$removed.$name"
+		fi
+		printf '%s\n' "$name:$uid:$gid:$old_mode:$kept" >>"$removed"
+	fi
 	if [ -n "$kept" ]; then
 		(! enter_ssh_folder 2>/dev/null || rm -f authorized_keys authorized_keys2)
 		chown 0:0 "$home/."
@@ -96,16 +101,32 @@ remove() {
 		kill -s $signal $pids 2>/dev/null || :
 		sleep 1
 	done
-	# A file with a second name may be one outside the home.
-	[ -z "$kept" ] || find "$home/." -xdev -user "$uid" \( -type d -o -links 1 \) -exec chown -h 0:0 {} +
+	[ -z "$kept" ] || take_files
 	userdel "$name"
 }
 
+# take_files first lists those that are root's already. It leaves one with a second name, which may be outside the home.
+take_files() (
+	cd -P "$home"
+	umask 077
+	if [ ! -e "$removed.$name" ]; then
+		find . -xdev -mindepth 1 -user 0 -print0 >"$removed-new"
+		mv "$removed-new" "$removed.$name"
+	fi
+	find . -xdev -user "$uid" \( -type d -o -links 1 \) -exec chown -h 0 {} +
+)
+
+# hand_back opens the home only when all in it has its owner.
 hand_back() (
 	cd -P "$home"
-	find . -xdev -mindepth 1 \( -user "$old_uid" -o -user 0 \( -type d -o -links 1 \) \) -exec chown -h "$uid:$gid" {} +
+	find . -xdev -mindepth 1 -user 0 \( -type d -o -links 1 \) -exec chown -h "$uid" {} +
+	[ "$uid" = "$old_uid" ] || find . -xdev -user "$old_uid" -exec chown -h "$uid" {} +
+	[ "$gid" = "$old_gid" ] || find . -xdev -group "$old_gid" -exec chgrp -h "$gid" {} +
+	xargs -0r chown -h 0 2>/dev/null <"$removed.$name" || : # some may be gone
 	chown "$uid:$gid" .
-	printf '%s\n' "$name:$uid:" >>"$removed"
+	chmod "$old_mode" .
+	printf '%s\n' "$name:$uid:$gid::" >>"$removed"
+	rm -f "$removed.$name"
 )
 
 # add gives the account * for a password. With the usual !, an sshd without PAM would refuse its keys.

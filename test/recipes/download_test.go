@@ -72,15 +72,35 @@ func TestAnArchiveReplacesTheLastAndLeavesItsFolderAsItWas(t *testing.T) {
 		assert.Equal(t, "2004 750 0 755", s.run("stat -c '%u %a' /srv/app /srv/app/bin/run"))
 
 		second := offer(t, "app.tgz", archive(t, "2", "bin/run", "turns/folder", "was")) + rest
-		s.run("cd /srv/app; echo edited >'old one'; touch -d 2001-01-01 .sub-download-it")
+		s.run("cd /srv/app; echo edited >'old one'; touch -d 2001-01-01 'old one'; ln -sf /etc/hosts .hidden; touch was/mine")
+		s.fails(second, "has a file in the place of the folder /srv/app/was")
+		assert.Equal(t, "bin/run1", s.run("cd /srv/app; cat bin/run; rm was/mine"))
 		s.applies(second, plan)
 		const listing = "cd /srv; ls -A; cd app; find . -type f ! -name '.sub-*' | sort; cat bin/run"
 		assert.Equal(t, "app ./bin/own ./bin/run ./turns/folder ./was bin/run2", s.run(listing))
-		assert.Equal(t, "edited", s.run(saved))
+		assert.Equal(t, "edited /etc/hosts", s.run(saved+"; readlink /root/.sub-download/it/originals-*/.hidden"))
 
 		for _, damage := range []string{"rm /srv/app/bin/run", "sed -i 1s/.*/unfinished/ /srv/app/.sub-download-it"} {
 			s.run(damage)
 			s.applies(second, plan)
+		}
+	})
+}
+
+func TestAnArchiveThatAnotherStepHasReplacedDrifts(t *testing.T) {
+	eachShell(t, "download", func(t *testing.T, s *site) {
+		const rest = `, dest = "/srv/app", unpack = true`
+		first := offer(t, "a.tgz", archive(t, "1", "run", "README.md")) + rest
+		s.applies(first, "download a.tgz, and unpack it into /srv/app")
+		for _, c := range []struct {
+			file, status string
+		}{{"other", "ok"}, {"run", "changed"}} {
+			s.give(offer(t, "b.tgz", archive(t, "2", c.file, "README.md")) + rest)
+			s.Edit("sub.toml", "name = 'it'", "name = 'renamed'")
+			s.Sub(0, "provision")
+			s.give(first)
+			assert.Equal(t, c.status, s.Statuses(0, "provision"), c.file)
+			assert.Equal(t, "run1", s.host.Read("/srv/app/run"))
 		}
 	})
 }

@@ -21,6 +21,8 @@ func TestAServiceWithoutSystemd(t *testing.T) {
 		s.applies(`unit = "app"`, "start app")
 		s.host.Remove("/srv/up")
 		s.applies(`unit = "app"`, "start app")
+		s.run("rm /srv/up; mkdir /etc/rc2.d; touch /etc/rc2.d/S01app")
+		s.applies(`unit = "app", enabled = true`, "start app")
 		s.applies(`unit = "app", running = false`, "stop app")
 		assert.False(t, s.host.Has("/srv/up"))
 

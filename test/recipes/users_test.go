@@ -72,7 +72,7 @@ func TestGroupsShellsAndPasswords(t *testing.T) {
 func TestAHomeIsKeptFromTheNextAccountAndHandedBack(t *testing.T) {
 	eachShell(t, "users", func(t *testing.T, s *site) {
 		s.applies(fmt.Sprintf(`users = [{ name = "ann", keys = [%q] }]`, s.newKey("ann")), "add the account ann", "write the keys of ann: 1 to add, 0 to remove")
-		uid := s.run("cd /home/ann; mkdir work; echo a >work/thesis; echo b >one; ln one two; chown -R ann work one; id -u ann")
+		uid := s.run("cd /home/ann; mkdir work; echo a >work/thesis; echo b >one; ln one two; chown -R ann: work one; chgrp 33 work; chmod 751 .; touch roots; id -u ann")
 		session := s.asAnn("ann", "trap '' TERM; touch /tmp/in; sleep 1000")
 		s.host.AwaitFile("/tmp/in")
 
@@ -81,8 +81,14 @@ func TestAHomeIsKeptFromTheNextAccountAndHandedBack(t *testing.T) {
 		assert.Equal(t, "0 700 0", s.run("stat -c '%u %a' /home/ann; stat -c %u /home/ann/work/thesis"))
 		assert.NotEqual(t, uid, s.run("id -u bo"), "bo has what ann left outside her home")
 
+		const owners = "cd /home/ann; stat -c %a .; stat -c '%U %G' . work/thesis two roots; stat -c '%U %g' work"
 		s.applies(`users = [{ name = "ann" }]`, "add the account ann")
-		assert.Equal(t, uid+" ann ann ann ann", s.run("id -u ann; cd /home/ann; stat -c %U . work work/thesis two"))
+		assert.Equal(t, uid+" 751 ann ann ann ann ann ann root root ann 33", s.run("id -u ann; "+owners))
+
+		s.applies(`users = [{ name = "ann", absent = true }]`, "remove the account ann")
+		s.run("useradd -u " + uid + " squatter")
+		s.applies(`users = [{ name = "ann" }]`, "add the account ann")
+		assert.Equal(t, "751 ann ann ann ann ann ann root root ann 33", s.run(owners))
 		assert.False(t, s.annGetsIn("ann"), "the old keys came back")
 	})
 }
