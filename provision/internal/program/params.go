@@ -6,7 +6,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"unsafe"
 
 	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
@@ -55,27 +54,29 @@ func (b *Binding) withSecretParams(s *Step) inventory.Host {
 	return host
 }
 
-// fitKey tells a var's value by where it is in memory.
+// fitKey tells a var's value by where it is in memory. Its fitting holds the value, so that the place is not used again.
 type fitKey struct {
 	param  string
-	start  unsafe.Pointer
+	start  uintptr
 	length int
 }
 
-// fit is Param.Fit, once for a var that many hosts share.
+type fitting struct{ given, fitted any }
+
+// fit is Param.Fit, once for a list or a table that many hosts share.
 func (s *Step) fit(p param.Param, given any) (any, error) {
-	text, isText := value.AsText(given)
-	if s.Let[p.Name] != "" || text == "" && !value.IsData(given) {
+	if s.Let[p.Name] != "" || !value.IsData(given) {
 		return p.Fit(given)
 	}
 	where := reflect.ValueOf(given)
-	key := fitKey{p.Name, where.UnsafePointer(), where.Len()}
-	if fitted, known := s.fitted.Load(key); known {
-		return fitted, nil
+	key := fitKey{p.Name, where.Pointer(), where.Len()}
+	found, _ := s.fittings.Load(key)
+	if earlier, known := found.(fitting); known {
+		return earlier.fitted, nil
 	}
 	fitted, err := p.Fit(given)
-	if err == nil && (!isText || value.IsData(fitted)) {
-		s.fitted.Store(key, fitted)
+	if err == nil {
+		s.fittings.Store(key, fitting{given, fitted})
 	}
 	return fitted, err
 }

@@ -55,8 +55,8 @@ type Step struct {
 	shellVars []string
 	// templateVars are the vars that its templates name.
 	templateVars map[string]bool
-	// fitted holds, by fitKey, what its Params have made of vars.
-	fitted *sync.Map
+	// fittings holds, by fitKey, what its Params have made of vars.
+	fittings *sync.Map
 }
 
 // Compile reads a spec's local files. It runs nothing. A mistake in a step is a *SpecError.
@@ -91,7 +91,7 @@ func (p *Program) checkDestinations() error {
 }
 
 func (p *Program) compileStep(given StepSpec) (s *Step, err error) {
-	s = &Step{StepSpec: given, local: folder.Folder{Dir: p.Spec.Dir, FS: p.Spec.FS}, tracked: p.Spec.Tracked, words: map[string]bool{}, fitted: new(sync.Map)}
+	s = &Step{StepSpec: given, local: folder.Folder{Dir: p.Spec.Dir, FS: p.Spec.FS}, tracked: p.Spec.Tracked, words: map[string]bool{}, fittings: new(sync.Map)}
 	if s.expressions, err = p.Vocabulary.compile(given); err != nil {
 		return nil, &SpecError{s.Name, -1, err}
 	}
