@@ -78,7 +78,7 @@ func (c *call) planAgain(ctx context.Context, hosts []string, options StepOption
 		chosen[name] = true
 	}
 	some.hosts, some.dropped, some.joint = slices.DeleteFunc(slices.Clone(c.hosts), func(host inventory.Host) bool { return !chosen[host.Name] }), nil, nil
-	options.Rerun = nil
+	some.announced, options.Rerun = false, nil
 	if report, err := some.planFile(ctx, options); err == nil {
 		return report.Hosts
 	}
@@ -123,7 +123,7 @@ func (r *requiredPart) Do(ctx context.Context, work joint.Work) ([]provision.Res
 		options.Rerun = nil
 	}
 	if work.Plan {
-		do = (*call).planFile
+		do, some.announced = (*call).planFile, r.announced && work.Hosts == nil
 	}
 	if work.Hosts != nil {
 		chosen := map[string]bool{}

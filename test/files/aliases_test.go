@@ -63,7 +63,7 @@ func TestStepsThatRewriteOneFileByTwoNamesAreStopped(t *testing.T) {
 
 	layer(t, op, "cmds = ["+first+"]")
 	op.Steps("requires = ['base.toml']\ncmds = [" + second + "]")
-	op.Sub(0, "provision", "--with-required")
+	assert.Contains(t, op.Sub(1, "provision", "--with-required"), "the two files undo each other")
 	assert.Contains(t, op.Sub(1, "provision", "--with-required"), "the repeatable step one of a required file has rewritten it")
 	op.Sub(0, "exec", "--", "rm /srv/real/a")
 	op.Sub(0, "provision")

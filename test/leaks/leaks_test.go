@@ -207,7 +207,7 @@ var runs = map[string][][]string{
 	"resolve":   {{"--retry"}},
 	"export":    {{}},
 	"watch":     {{}},
-	"init":      nil, "demo": nil, "schema": nil, "help": nil, "completion": nil, "man": nil,
+	"init":      nil, "add": nil, "demo": nil, "schema": nil, "help": nil, "completion": nil, "man": nil,
 }
 
 // newBrokenSite has been built, and every host now quotes its secrets wherever it can.
