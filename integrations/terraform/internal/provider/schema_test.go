@@ -30,6 +30,7 @@ func canHold(t *testing.T, where string, key fleet.Key, kind tftypes.Type) bool 
 	}
 	isTextual := func(choice fleet.Key) bool { return choice.Type == "string" || choice.Type == "integer" }
 	return kind.Is(tftypes.DynamicPseudoType) ||
+		kind.Is(tftypes.String) && where == "provision.cmds.with" || // a param reads text as its own type
 		kind.Is(tftypes.Bool) && key.Type == "boolean" ||
 		kind.Is(tftypes.Number) && (key.Type == "integer" || key.Type == "number") ||
 		kind.Is(tftypes.String) && (key.Type == "string" || key.Choices != nil && !slices.ContainsFunc(key.Choices, func(c fleet.Key) bool { return !isTextual(c) }))
