@@ -125,27 +125,20 @@ type Resident struct {
 
 // CheckOverlapsAmong is CheckOverlaps for files that have hosts in common, and different ledgers there.
 func CheckOverlapsAmong(files []Resident) error {
-	type claim struct {
-		target
-		by *Resident
-	}
 	claims, apart := map[string][]claim{}, map[[2]target]bool{}
 	for i := range files {
-		file := &files[i]
-		for _, each := range provision.ManagedPaths(*file.Provision) {
-			later := claim{target{each, file.File}, file}
+		for _, later := range files[i].claims() {
 			for _, earlier := range claims[later.Dest] {
-				steps := [2]target{earlier.ofStep(), later.ofStep()}
-				if !later.opposes(earlier.target) || apart[steps] || file.Ledger() == earlier.by.Ledger() {
+				steps, byStep := [2]target{earlier.ofStep(), later.ofStep()}, earlier.only == nil && later.only == nil
+				if !later.opposes(earlier.target) || byStep && apart[steps] || later.by.Ledger() == earlier.by.Ledger() {
 					continue
 				}
-				taken := earlier.by.sureHosts(earlier.target)
-				both := file.sureHosts(later.target)
+				taken, both := earlier.sureHosts(), maps.Clone(later.sureHosts())
 				maps.DeleteFunc(both, func(machine, _ string) bool { return taken[machine] == "" })
 				if len(both) > 0 {
 					return later.overlap(earlier.target, " on "+slices.Min(slices.Collect(maps.Values(both))))
 				}
-				apart[steps] = true
+				apart[steps] = apart[steps] || byStep
 			}
 			claims[later.Dest] = append(claims[later.Dest], later)
 		}
@@ -153,16 +146,47 @@ func CheckOverlapsAmong(files []Resident) error {
 	return nil
 }
 
-// sureHosts returns the names of those on which a step is sure to run, by machine.
-func (r *Resident) sureHosts(c target) map[string]string {
+// claim is a path that a file of an estate manages.
+type claim struct {
+	target
+	by *Resident
+	// only is for a path that a template comes to: it has the hosts on which it does, as sureHosts returns them.
+	only map[string]string
+}
+
+func (r *Resident) claims() (claims []claim) {
+	for _, each := range provision.ManagedPaths(*r.Provision) {
+		if each.Dest != "" {
+			claims = append(claims, claim{target{each, r.File}, r, nil})
+			continue
+		}
+		hostsOf := map[string]map[string]string{}
+		for i, dests := range provision.SurePaths(*r.Provision, each, r.Hosts) {
+			for _, each.Dest = range dests {
+				if hostsOf[each.Dest] == nil {
+					hostsOf[each.Dest] = map[string]string{}
+					claims = append(claims, claim{target{each, r.File}, r, hostsOf[each.Dest]})
+				}
+				hostsOf[each.Dest][r.Machines[i]] = r.Hosts[i].Name
+			}
+		}
+	}
+	return claims
+}
+
+// sureHosts returns the names of those on which its step is sure to run, by machine.
+func (c claim) sureHosts() map[string]string {
+	if c.only != nil {
+		return c.only
+	}
 	var holds []bool
 	if c.Conditional {
-		holds = provision.SureToRun(*r.Provision, c.Step, r.Hosts)
+		holds = provision.SureToRun(*c.by.Provision, c.Step, c.by.Hosts)
 	}
 	names := map[string]string{}
-	for i, host := range r.Hosts {
+	for i, host := range c.by.Hosts {
 		if !c.Conditional || holds[i] {
-			names[r.Machines[i]] = host.Name
+			names[c.by.Machines[i]] = host.Name
 		}
 	}
 	return names

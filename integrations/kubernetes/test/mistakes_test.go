@@ -171,6 +171,8 @@ func TestAFleetReachesNothingOfTheControllers(t *testing.T) {
 		"provision.rollout.before": {"provision.rollout.before = COMMAND", confined},
 		"provision.rollout.after":  {"provision.rollout.after = COMMAND", confined},
 		"provision.cmds.script":    {`provision.cmds = [{ name = "a", script = PATH }]`, outside},
+		"provision.cmds.use":       {`provision.cmds = [{ name = "a", use = PATH }]`, outside},
+		"task.cmds.use":            {`task.t.cmds = [{ name = "a", use = PATH }]`, outside},
 		"provision.cmds.files.src": {`provision.cmds = [{ name = "a", files = [{ src = PATH, dest = "a" }] }]`, outside},
 	}
 	require.ElementsMatch(t, reaching("", fleet.Keys()...), slices.Collect(maps.Keys(uses)), "each such key needs a case")
