@@ -58,10 +58,12 @@ func operate[Report any](ctx context.Context, f *Fleet, operation Operation, wor
 // checkManages refuses a file whose hosts are all only read, unless it is to be tested as a fleet.
 func (c *call) checkManages(operation Operation) error {
 	if _, isTest := operation.(TestOptions); len(c.hosts) == 0 && !isTest {
-		return fmt.Errorf("%w to act on: each has manage = false, and is there only for hosts and fleet tests to read", ErrNoHosts)
+		return errNoneManaged
 	}
 	return nil
 }
+
+var errNoneManaged = fmt.Errorf("%w to act on: each has manage = false, and is there only for hosts and fleet tests to read", ErrNoHosts)
 
 // untilStopped returns a context that Stop ends too, for work that changes nothing.
 func (f *reachedFile) untilStopped(ctx context.Context) (context.Context, context.CancelFunc) {

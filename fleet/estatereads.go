@@ -130,6 +130,9 @@ func beginAll(ctx context.Context, members []*member, operation Operation) ([]*c
 			return nil, err
 		}
 	}
+	if _, isTest := operation.(TestOptions); !isTest && len(members) > 0 && len(members[0].fleets.chosenNames()) == 0 {
+		return nil, errNoneManaged
+	}
 	calls := lists.Map(members, func(m *member) *call { return m.newCall(operation) })
 	for _, c := range calls {
 		if len(c.hosts) == 0 {

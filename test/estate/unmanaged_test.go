@@ -55,6 +55,16 @@ func TestAnotherFilesHostsKeepTheirVarsGroupsAndLogin(t *testing.T) {
 	s.Sub(0, "test", "-f", "monitor.toml") // which has no [ssh]
 }
 
+func TestAnEstateThatManagesNoHostIsNoSuccess(t *testing.T) {
+	s := newSite(t, 1)
+	s.role("web", "cmds = ["+records("a", "")+"]", 1)
+	s.Edit("web.toml", "[[collect]]\n", "[[collect]]\nmanage = false\n")
+	s.Write("all.toml", "estate.files = ['web.toml']")
+	for _, command := range []string{"plan", "provision", "status"} {
+		assert.Contains(t, s.Sub(1, command, "-f", "all.toml"), "there are no hosts to act on")
+	}
+}
+
 func TestFilesMayNotTakeHostsInACycle(t *testing.T) {
 	s := newSite(t, 1)
 	s.role("a", "[[collect]]\ntype = 'gen/sub'\npath = 'b.toml'", 1)
