@@ -19,9 +19,11 @@ that uses each. With no name, list them.
 
 A copy is yours: commit it, and edit it as you like. Neither this command nor an
 upgrade of sub changes it.`,
-		Example:   "  sub add\n  sub add packages users\n  sub add -f roles/web.toml service",
-		ValidArgs: lists.Map(recipes.All(), func(r recipes.Recipe) string { return r.Name }),
-		Args:      cobra.ArbitraryArgs,
-		RunE:      c.runs(func(_ context.Context, a *app.App, names []string) error { return a.Add(names) }),
+		Example: "  sub add\n  sub add packages users\n  sub add -f roles/web.toml service",
+		ValidArgsFunction: func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			return lists.Map(recipes.All(), func(r recipes.Recipe) string { return r.Name }), cobra.ShellCompDirectiveNoFileComp
+		},
+		Args: cobra.ArbitraryArgs,
+		RunE: c.runs(func(_ context.Context, a *app.App, names []string) error { return a.Add(names) }),
 	}
 }

@@ -73,16 +73,22 @@ func (c *call) runAfter(ctx context.Context, parts []*requiredPart, options Step
 
 // planAgain plans the call's file alone, on some of the hosts that it has run on. If it cannot, it returns nothing.
 func (c *call) planAgain(ctx context.Context, hosts []string, options StepOptions) []provision.Result {
-	chosen, some := map[string]bool{}, *c
-	for _, name := range hosts {
-		chosen[name] = true
-	}
-	some.hosts, some.dropped, some.joint = slices.DeleteFunc(slices.Clone(c.hosts), func(host inventory.Host) bool { return !chosen[host.Name] }), nil, nil
-	some.announced, options.Rerun = false, nil
+	some := *c
+	some.keepOnly(hosts, func(name string) string { return name })
+	some.joint, some.announced, options.Rerun = nil, false, nil
 	if report, err := some.planFile(ctx, options); err == nil {
 		return report.Hosts
 	}
 	return nil
+}
+
+// keepOnly narrows a copy of a call to some of its hosts, which are given by the outer file's names.
+func (c *call) keepOnly(hosts []string, outerName func(string) string) {
+	chosen := map[string]bool{}
+	for _, name := range hosts {
+		chosen[name] = true
+	}
+	c.hosts, c.dropped = slices.DeleteFunc(slices.Clone(c.hosts), func(host inventory.Host) bool { return !chosen[outerName(host.Name)] }), nil
 }
 
 // batchSizes returns those of the call's rollout, or nil if it has none.
@@ -126,11 +132,7 @@ func (r *requiredPart) Do(ctx context.Context, work joint.Work) ([]provision.Res
 		do, some.announced = (*call).planFile, r.announced && work.Hosts == nil
 	}
 	if work.Hosts != nil {
-		chosen := map[string]bool{}
-		for _, name := range work.Hosts {
-			chosen[name] = true
-		}
-		some.hosts, some.dropped = slices.DeleteFunc(slices.Clone(r.hosts), func(host inventory.Host) bool { return !chosen[r.OuterName(host.Name)] }), nil
+		some.keepOnly(work.Hosts, r.OuterName)
 	}
 	if len(some.hosts) == 0 {
 		return nil, nil

@@ -47,6 +47,16 @@ func (f Folder) Path(name string) string {
 	return filepath.Join(f.Dir, name)
 }
 
+// Join is path.Join that neither loses nor makes a leading ~/, which stands for the home folder.
+func Join(dir, name string) string {
+	if rest, inHome := strings.CutPrefix(dir, "~/"); inHome {
+		return "~/" + path.Join(rest, name)
+	} else if name = path.Join(dir, name); strings.HasPrefix(name, "~/") {
+		return "./" + name
+	}
+	return name
+}
+
 func either[Result any](f Folder, name string, onDisk func(string) (Result, error), inFS func(fs.FS, string) (Result, error)) (Result, error) {
 	if f.FS == nil {
 		return onDisk(f.Path(name))

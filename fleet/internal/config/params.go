@@ -10,7 +10,6 @@ import (
 
 	"github.com/sub/sub/internal/shellvar"
 	"github.com/sub/sub/internal/suggest"
-	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/provision"
 	"github.com/sub/sub/provision/param"
 )
@@ -61,8 +60,8 @@ func (b *builder) buildParam(name string, declared *node, heading string) param.
 // fit returns a written value as a step gets it. A mistake is placed at the part of it that is at fault.
 func (b *builder) fit(p param.Param, written *node, what string) any {
 	written.eachScalar(p.Name, func(path string, number *node) {
-		if printed := value.Format(number.value); meantAsText.MatchString(number.spelling) && printed != number.spelling {
-			b.mistakes.add(number.at, "%s: %w", what, misspelt(path, number))
+		if err := misspelt(path, number); err != nil {
+			b.mistakes.add(number.at, "%s: %w", what, err)
 		}
 	})
 	fitted, err := p.Fit(written.data())

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sub/sub/internal/folder"
 	"github.com/sub/sub/internal/lfs"
 	"github.com/sub/sub/provision/param"
 	"github.com/sub/sub/remote"
@@ -44,11 +45,11 @@ func (b *builder) useRecipes() {
 
 // readRecipe returns nil for one with a mistake.
 func (b *builder) readRecipe(use *node) *recipe {
-	folder := valueOf[string](use)
-	name := joinPath(folder, recipeFile)
+	dir := valueOf[string](use)
+	name := folder.Join(dir, recipeFile)
 	text, err := readText(b.folder(), name)
-	if errors.Is(err, fs.ErrNotExist) || strings.HasSuffix(folder, ".toml") {
-		b.mistakes.add(use.at, "use names a folder with a %s, and there is no %s%s", recipeFile, name, b.recipeHint(folder))
+	if errors.Is(err, fs.ErrNotExist) || strings.HasSuffix(dir, ".toml") {
+		b.mistakes.add(use.at, "use names a folder with a %s, and there is no %s%s", recipeFile, name, b.recipeHint(dir))
 		return nil
 	} else if err == nil && lfs.IsPointer([]byte(text)) {
 		err = lfs.ErrPointer
@@ -68,39 +69,29 @@ func (b *builder) readRecipe(use *node) *recipe {
 	if b.mistakes = append(b.mistakes, schema.mistakes...); len(schema.mistakes) > 0 {
 		return nil
 	}
-	startAt(folder, table.get("script"))
+	startAt(dir, table.get("script"))
 	for _, file := range table.list("files") {
-		startAt(folder, file.get("src"))
+		startAt(dir, file.get("src"))
 	}
 	return &recipe{table, b.buildParams(table.get("params"), "params")}
 }
 
 // recipeHint says what to write for a use that leads to no recipe.
-func (b *builder) recipeHint(folder string) string {
-	if path.Base(folder) == recipeFile {
+func (b *builder) recipeHint(dir string) string {
+	if path.Base(dir) == recipeFile {
 		return "; write the folder alone"
 	}
-	for _, other := range []string{"recipes/" + path.Base(folder), "../recipes/" + path.Base(folder)} {
+	for _, other := range []string{"recipes/" + path.Base(dir), "../recipes/" + path.Base(dir)} {
 		if _, err := b.folder().Stat(other + "/" + recipeFile); err == nil {
 			return "; it starts at this file's folder, so write use = \"" + other + `"`
 		}
 	}
-	return "\nif that is a built-in recipe, copy it with: sub add " + remote.Quote(path.Base(folder))
+	return "\nif that is a built-in recipe, copy it with: sub add " + remote.Quote(path.Base(dir))
 }
 
-// joinPath is path.Join that keeps a leading ~/, and makes none.
-func joinPath(folder, name string) string {
-	if rest, inHome := strings.CutPrefix(folder, "~/"); inHome {
-		return "~/" + path.Join(rest, name)
-	} else if name = path.Join(folder, name); strings.HasPrefix(name, "~/") {
-		return "./" + name
-	}
-	return name
-}
-
-func startAt(folder string, local *node) {
+func startAt(dir string, local *node) {
 	if name := valueOf[string](local); name != "" && !path.IsAbs(name) && !strings.HasPrefix(name, "~/") {
-		local.value = joinPath(folder, name)
+		local.value = folder.Join(dir, name)
 	}
 }
 

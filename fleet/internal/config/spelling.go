@@ -36,15 +36,16 @@ func (b *builder) checkSpelling() {
 }
 
 func (b *builder) checkNumber(name, path string, number *node) {
-	if !meantAsText.MatchString(number.spelling) {
-		return
-	}
-	if printed := value.Format(number.value); printed != number.spelling && (!plainFloat.MatchString(number.spelling) || b.mayPrint(name)) {
-		b.pitfalls.add(number.at, "%w", misspelt(path, number))
+	if err := misspelt(path, number); err != nil && (!plainFloat.MatchString(number.spelling) || b.mayPrint(name)) {
+		b.pitfalls.add(number.at, "%w", err)
 	}
 }
 
+// misspelt returns an error for a number that may be meant as text, and would be printed otherwise than it is written.
 func misspelt(path string, number *node) error {
+	if !meantAsText.MatchString(number.spelling) || value.Format(number.value) == number.spelling {
+		return nil
+	}
 	return fmt.Errorf("%s is the number %s, which steps and templates would get as %s; write %[3]s, or %[4]q to keep its spelling",
 		path, number.spelling, value.Format(number.value), strings.Replace(number.spelling, "0o", "0", 1))
 }

@@ -56,5 +56,5 @@ func (f Finder) addFilesWithoutSecrets(planned *outcome.StepResult, s *program.S
 // cannotMask reports whether a file's diff would quote what a host has written or said,
 // or a var that may hold a secret, with no secrets to look for in it.
 func (f Finder) cannotMask(s *program.Step, u *program.Upload, file runner.FileInfo, installed runner.Installed) bool {
-	return f.Bound.ReadsMaybeSecretVar(u) || f.Bound.WithoutSecrets() && hasHostsText(s, u, file, installed)
+	return f.Bound.ReadsMaybeSecretVar(s, u) || f.Bound.WithoutSecrets() && hasHostsText(s, u, file, installed)
 }

@@ -47,7 +47,12 @@ func ManagedPaths(spec Spec) (paths []ManagedPath) {
 // SureToRun reports of each host whether a step's When holds by its inventory alone.
 func SureToRun(spec Spec, step string, hosts []inventory.Host) []bool {
 	sure := make([]bool, len(hosts))
-	for i, bound := range bindAlone(spec, step, nil, hosts) {
+	bare := bareStep(spec, step)
+	bare.Let, bare.Params = nil, slices.Clone(bare.Params)
+	for i := range bare.Params {
+		bare.Params[i].Optional = true
+	}
+	for i, bound := range bindAlone(spec, bare, hosts) {
 		sure[i] = bound.WouldRun(bound.Steps[0])
 	}
 	return sure
@@ -56,27 +61,27 @@ func SureToRun(spec Spec, step string, hosts []inventory.Host) []bool {
 // SurePaths returns for each host what an entry whose dest is a template comes to, where its inventory alone tells.
 func SurePaths(spec Spec, entry ManagedPath, hosts []inventory.Host) [][]string {
 	paths := make([][]string, len(hosts))
-	for i, bound := range bindAlone(spec, entry.Step, []int{entry.File}, hosts) {
+	bare, file := bareStep(spec, entry.Step), spec.step(entry.Step).Files[entry.File]
+	file.Template = false // only its dest is rendered
+	bare.Files = []FileSpec{file}
+	for i, bound := range bindAlone(spec, bare, hosts) {
 		paths[i] = append(bound.Destinations(bound.Steps[0]), bound.AbsentPaths(bound.Steps[0])...)
 	}
 	return paths
 }
 
-// bindAlone binds what decides where a step runs, and where some of its Files go. It returns nothing
-// for a step that reads hosts, or has a mistake, which the file's own run reports.
-func bindAlone(spec Spec, step string, entries []int, hosts []inventory.Host) []*Binding {
-	given := spec.Steps[slices.IndexFunc(spec.Steps, func(s StepSpec) bool { return s.Name == step })]
-	bare := StepSpec{Name: step, When: given.When, Repeatable: true, Params: given.Params, With: given.With, Let: given.Let, Secrets: given.Secrets}
-	for _, i := range entries {
-		bare.Files = append(bare.Files, given.Files[i])
-		bare.Files[len(bare.Files)-1].Template = false // only its dest is rendered
-	}
-	if entries == nil {
-		bare.Let, bare.Params = nil, slices.Clone(bare.Params)
-		for i := range bare.Params {
-			bare.Params[i].Optional = true
-		}
-	}
+func (s Spec) step(name string) StepSpec {
+	return s.Steps[slices.IndexFunc(s.Steps, func(step StepSpec) bool { return step.Name == name })]
+}
+
+// bareStep returns what decides where a step runs, and with what vars.
+func bareStep(spec Spec, name string) StepSpec {
+	given := spec.step(name)
+	return StepSpec{Name: name, When: given.When, Repeatable: true, Params: given.Params, With: given.With, Let: given.Let, Secrets: given.Secrets}
+}
+
+// bindAlone returns nothing for a step that reads hosts, or has a mistake, which the file's own run reports.
+func bindAlone(spec Spec, bare StepSpec, hosts []inventory.Host) []*Binding {
 	spec.Steps, spec.Rollout = []StepSpec{bare}, nil
 	compiled, err := Compile(spec)
 	if err != nil || len(hosts) == 0 || compiled.Steps[0].namesFleet {

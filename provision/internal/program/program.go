@@ -117,10 +117,11 @@ func (p *Program) compileStep(given StepSpec) (s *Step, err error) {
 	for _, v := range s.varying {
 		maps.Copy(s.templateVars, v.dest.Vars)
 		for word := range strings.FieldsFuncSeq(v.Each, separatesWords) {
-			s.templateVars[word] = s.templateVars[word] || v.each.NamesVar(word)
+			if v.each.NamesVar(word) {
+				s.templateVars[word] = true
+			}
 		}
 	}
-	maps.DeleteFunc(s.templateVars, func(_ string, named bool) bool { return !named })
 	return s, nil
 }
 

@@ -139,8 +139,8 @@ func (b *Binding) lacksSecrets(s *Step) bool {
 }
 
 // ReadsMaybeSecretVar reports whether a file is a template that names one of Inputs.MaybeSecretVars.
-func (b *Binding) ReadsMaybeSecretVar(u *Upload) bool {
-	return u.Template && slices.ContainsFunc(b.inputs.MaybeSecretVars, func(name string) bool { return u.parsed.Vars[name] || shellvar.Mentions(u.each, name) })
+func (b *Binding) ReadsMaybeSecretVar(s *Step, u *Upload) bool {
+	return u.Template && slices.ContainsFunc(b.inputs.MaybeSecretVars, func(name string) bool { return u.parsed.Vars[name] || shellvar.Mentions(s.Files[u.entry].Each, name) })
 }
 
 // ShownLets returns the values of a step's Let that are known, with the secret ones masked, and those of facts quoted.

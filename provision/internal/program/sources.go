@@ -45,7 +45,6 @@ type Upload struct {
 	// listedAs is its Dest as the step lists it.
 	listedAs string
 	// item is the one of its entry's each that it is for.
-	each string
 	item any
 }
 
@@ -191,24 +190,11 @@ func (s *Step) addTree(walk treeWalk, name, dest string) error {
 			walk.sent.Links[walk.name()] = true
 		}
 		below := strings.TrimSuffix(dest, "/") + "/" + entry.Name()
-		if err := s.addTree(walk, joinSource(name, entry.Name()), below); err != nil {
+		if err := s.addTree(walk, folder.Join(name, entry.Name()), below); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// joinSource is filepath.Join that neither loses nor makes a leading ~/, which
-// stands for the home folder.
-func joinSource(dir, entry string) string {
-	if rest, inHome := strings.CutPrefix(dir, "~/"); inHome {
-		return "~/" + filepath.Join(rest, entry)
-	}
-	name := filepath.Join(dir, entry)
-	if strings.HasPrefix(name, "~/") {
-		return "./" + name
-	}
-	return name
 }
 
 // withoutPath is for a message that names the path as the user wrote it.
@@ -229,7 +215,7 @@ func (s *Step) addUpload(walk treeWalk, name, dest string, sourceMode fs.FileMod
 	file := walk.file
 	u := &Upload{
 		File:  lockfile.File{Dest: dest, Mode: 0o644, Owner: file.Owner, Group: file.Group, Template: file.Template},
-		entry: walk.index, Path: name, Validate: file.Validate, ModeGiven: file.Mode != "", Diff: file.Diff, listedAs: dest, each: file.Each,
+		entry: walk.index, Path: name, Validate: file.Validate, ModeGiven: file.Mode != "", Diff: file.Diff, listedAs: dest,
 	}
 	switch {
 	case file.Mode != "":
