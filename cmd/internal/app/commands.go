@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/sub/sub/cmd/internal/report"
 	"github.com/sub/sub/fleet"
@@ -188,10 +189,15 @@ func announcingStop[Opened, Options, Report any](a *App, call operation[Opened, 
 	return func(f Opened, ctx context.Context, options Options) (*Report, error) {
 		running, cancel := context.WithCancel(context.WithoutCancel(ctx))
 		defer cancel()
-		parallel.OnClose(running, a.Stop, func() {
+		announce := sync.OnceFunc(func() {
 			a.Printer.Note("\ninterrupted: nothing new starts, and what is running is waited for; Ctrl-C again leaves steps running, and kills hooks")
 		})
-		return call(f, ctx, options)
+		parallel.OnClose(running, a.Stop, announce)
+		found, err := call(f, ctx, options)
+		if a.stopped() { // the operation may have heard of it first
+			announce()
+		}
+		return found, err
 	}
 }
 
