@@ -2,6 +2,7 @@ package remote
 
 import (
 	"github.com/sub/sub/remote/internal/builtin"
+	"github.com/sub/sub/remote/internal/container"
 	"github.com/sub/sub/remote/internal/hostkeys"
 	"github.com/sub/sub/remote/internal/openssh"
 	"github.com/sub/sub/remote/internal/prompt"
@@ -16,7 +17,12 @@ type sshClient interface {
 }
 
 // client chooses the way to a shell.
-func (d *Dialer) client() transport.Client { return d.ssh.WithFlags(d.flags) }
+func (d *Dialer) client() transport.Client {
+	if d.options.StandIns != nil {
+		return container.Enter(d.options.StandIns)
+	}
+	return d.ssh.WithFlags(d.flags)
+}
 
 func (d *Dialer) newSSHClient(prompter *prompt.Prompter, warn func(format string, args ...any)) (sshClient, error) {
 	o := d.options

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -27,6 +28,9 @@ type Options struct {
 	Ways *Ways
 	// OpenSSH drives the system's ssh instead of the built-in client.
 	OpenSSH bool
+	// StandIns, if set, takes the place of SSH, so that nothing is dialled. It returns the
+	// local command that runs sh as root in the container that has an address.
+	StandIns func(ctx context.Context, address string) (command []string, err error)
 	// Askpass is a program that calls AnswerAskpass first thing. With it, the
 	// system's ssh, as the client or in a ProxyCommand, puts its questions to Prompt.
 	Askpass string

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os/exec"
 	"slices"
 	"sync"
@@ -26,6 +27,7 @@ type Command struct {
 	Dir     string
 	Env     []string // added to [Environ]
 	Timeout time.Duration
+	Stdin   io.Reader
 	// Interactive leaves the command in the terminal's process group, so that it
 	// can ask for a passphrase. Any other gets a group of its own, which Ctrl-C
 	// does not reach.
@@ -100,7 +102,7 @@ func (c Command) Output(ctx context.Context) (Output, error) {
 	stderr := buffer.NewTail(16 << 10)
 
 	cmd := Program(ctx, c.Args[0], c.Args[1:]...)
-	cmd.Dir, cmd.Env = c.Dir, append(cmd.Env, c.Env...)
+	cmd.Dir, cmd.Env, cmd.Stdin = c.Dir, append(cmd.Env, c.Env...), c.Stdin
 	cmd.Cancel = func() error { return kill(cmd) }
 	var tty *terminal
 	if !c.Interactive {

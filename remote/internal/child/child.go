@@ -54,6 +54,9 @@ func (p *Process) EndWithParent() error {
 	return err
 }
 
+// LeaveTerminal keeps Ctrl-C from a program that would heed it though it is ignored. Call it before Start.
+func (p *Process) LeaveTerminal() { p.Cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} }
+
 // Start starts the process, and reaps it when it ends.
 func (p *Process) Start() error {
 	if err := p.Cmd.Start(); err != nil {

@@ -46,6 +46,9 @@ func Of(host *sshconfig.Settings, rules Rules) Endpoint {
 	}
 }
 
+// Host returns the name or the address that would be dialled.
+func (e Endpoint) Host() string { return e.host }
+
 // Addresses resolves the host's name. It leaves out the addresses that
 // the Rules refuse, and fails with AddressRefused if that is all.
 func (e Endpoint) Addresses(ctx context.Context) ([]netip.Addr, error) {

@@ -1,8 +1,6 @@
 package openssh
 
 import (
-	"errors"
-	"os"
 	"sync/atomic"
 
 	"github.com/sub/sub/remote/internal/child"
@@ -47,28 +45,11 @@ func (c *Client) startShell(limit *deadline.Deadline, host *sshhop.Hop, through 
 	return process, nil
 }
 
-// startPiped returns a Process that has only its streams. They are plain pipes,
-// not exec's: those are closed as ssh exits, read or not.
+// startPiped returns a Process that has only its streams.
 func startPiped(ssh *child.Process) (_ *transport.Process, closePipes func(), _ error) {
-	stdin, toStdin, err1 := os.Pipe()
-	fromStdout, stdout, err2 := os.Pipe()
-	fromStderr, stderr, err3 := os.Pipe()
-	ssh.Cmd.Stdin, ssh.Cmd.Stdout, ssh.Cmd.Stderr = stdin, stdout, stderr
-	err := errors.Join(err1, err2, err3)
-	if err == nil {
-		err = ssh.Start()
-	}
-	closeAll(stdin, stdout, stderr)
-	closePipes = func() { closeAll(fromStdout, fromStderr, toStdin) } // input last, so that nothing the shell prints as it ends is read
+	pipes, err := ssh.StartPiped()
 	if err != nil {
-		closePipes()
 		return nil, nil, cannotStart(err)
 	}
-	return &transport.Process{Stdin: toStdin, Stdout: fromStdout, Stderr: fromStderr}, closePipes, nil
-}
-
-func closeAll(files ...*os.File) {
-	for _, file := range files {
-		_ = file.Close()
-	}
+	return &transport.Process{Stdin: pipes.Stdin, Stdout: pipes.Stdout, Stderr: pipes.Stderr}, pipes.Close, nil
 }
