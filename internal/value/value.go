@@ -8,8 +8,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"strconv"
+
+	"github.com/sub/sub/internal/lists"
 )
 
 // Text came from a place that has no types, such as a CSV cell or a flag. It is printed
@@ -162,4 +166,23 @@ func Leaves(v any) (texts []string) {
 		texts = append(texts, Leaves(item.Interface())...)
 	}
 	return texts
+}
+
+// MapLeaves returns a copy of a value, in which each text and number is what change makes of it.
+func MapLeaves(v any, change func(leaf any) any) any {
+	switch v := v.(type) {
+	case nil, bool:
+		return v
+	case Broken:
+		return Broken{Why: v.Why}
+	case []any:
+		return lists.Map(v, func(item any) any { return MapLeaves(item, change) })
+	case map[string]any:
+		changed := make(map[string]any, len(v))
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			changed[key] = MapLeaves(v[key], change)
+		}
+		return changed
+	}
+	return change(v)
 }

@@ -14,6 +14,7 @@ import (
 
 // leftOut holds the keys that in-process hosts cannot use, and why. Each covers the keys within it.
 var leftOut = map[string]string{
+	".rehearse":                 "it is for stand-ins, which test/rehearsal has",
 	".ssh.jump":                 "the hosts forward no connections",
 	".collect.*(fil/ping)":      "not every account may send ICMP, and loopback answers for a host that is down",
 	".provision.cmds.*.reboot":  "the hosts have this machine's boot id, which never changes",

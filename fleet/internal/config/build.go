@@ -17,6 +17,7 @@ type builder struct {
 }
 
 func (b *builder) build(overrides []Override) {
+	b.checkRehearse()
 	if b.IsEstate() {
 		b.checkEstate()
 		return
@@ -40,6 +41,7 @@ func (b *builder) build(overrides []Override) {
 		b.buildProvision(table)
 	}
 	b.buildTasks()
+	b.makeHarmless()
 	b.checkNoShell()
 	b.checkSpelling()
 }

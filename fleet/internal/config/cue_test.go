@@ -23,24 +23,24 @@ provision: cmds: [for n in ["a"] {name: n, cmd: """
 `
 
 func TestCUEIsTheSameFile(t *testing.T) {
-	file := mustParse(t, "site.cue", site, Override{"stage", "live"}, Override{"size", "03"}, Override{"extra", "1"})
+	file := mustParse(t, "site.cue", site, Override{Name: "stage", Text: "live"}, Override{Name: "size", Text: "03"}, Override{Name: "extra", Text: "1"})
 	assert.Equal(t, "g-live", file.Provision.Generation)
 	assert.Equal(t, inventory.Vars{"stage": value.Text("live"), "size": 3, "extra": value.Text("1")}, file.SampleScope().Vars())
 	assert.Equal(t, stepsOf(t, mustParse(t, "sub.toml", aStep+"cmd = '''\ncd /srv\necho 3\n'''")), stepsOf(t, file))
 }
 
 func TestAVarTakesTheTypeThatCUEExpects(t *testing.T) {
-	file := mustParse(t, "site.cue", "vars: {a!: int, b?: bool, c: number, d: string}", Override{"a", "1"}, Override{"b", "true"}, Override{"c", "1.5"}, Override{"d", "1"})
+	file := mustParse(t, "site.cue", "vars: {a!: int, b?: bool, c: number, d: string}", Override{Name: "a", Text: "1"}, Override{Name: "b", Text: "true"}, Override{Name: "c", Text: "1.5"}, Override{Name: "d", Text: "1"})
 	assert.Equal(t, inventory.Vars{"a": 1, "b": true, "c": 1.5, "d": value.Text("1")}, file.SampleScope().Vars())
 }
 
 func TestAVarUnderAConditionHasItsTypeToo(t *testing.T) {
-	file := mustParse(t, "site.cue", `vars: n: "a" | "b"`+"\n"+`if vars.n == "a" {vars: k: *1 | int}`, Override{"k", "5"}, Override{"n", "a"})
+	file := mustParse(t, "site.cue", `vars: n: "a" | "b"`+"\n"+`if vars.n == "a" {vars: k: *1 | int}`, Override{Name: "k", Text: "5"}, Override{Name: "n", Text: "a"})
 	assert.Equal(t, inventory.Vars{"n": value.Text("a"), "k": 5}, file.SampleScope().Vars())
 }
 
 func TestCUEMistakes(t *testing.T) {
-	test := []Override{{"stage", "test"}}
+	test := []Override{{Name: "stage", Text: "test"}}
 	for _, each := range []struct {
 		text      string
 		overrides []Override
@@ -48,8 +48,8 @@ func TestCUEMistakes(t *testing.T) {
 	}{
 		{site, nil, `^site.cue:1: vars.stage: incomplete value .*--var stage=VALUE$`},
 		{"\nvars: stage!: string", nil, `^site.cue:2: vars.stage: .*--var stage=VALUE$`},
-		{site, []Override{{"stage", "oops"}}, `^site.cue:1: vars.stage: .*"oops"`},
-		{site, append(test, Override{"size", "10"}), `^site.cue:2: vars.size: .*10`},
+		{site, []Override{{Name: "stage", Text: "oops"}}, `^site.cue:1: vars.stage: .*"oops"`},
+		{site, append(test, Override{Name: "size", Text: "10"}), `^site.cue:2: vars.size: .*10`},
 		{`vars: stage: "live"`, test, `^site.cue:1: vars.stage: conflicting values`},
 		{site + "provision: sudoo: true", test, `^site.cue:8: unknown key "sudoo" in provision; did you mean "sudo"`},
 		{site + "ssh: user: string", test, `^site.cue:8: ssh.user: incomplete value`},

@@ -65,10 +65,10 @@ func TestListsAndTablesAreTheSameInEveryForm(t *testing.T) {
 func TestAnOverrideOfAListOrTableIsJSON(t *testing.T) {
 	for path, text := range map[string]string{"sub.toml": dataVars, "sub.cue": dataVarsInCUE} {
 		env := envOfFirstHost(t, path, text, Options{Overrides: []Override{
-			{"none", `[ "x" ]`}, {"limits", `{ "soft": 2 }`}, {"ports", "[1, 2]"}, {"other", "[1, 2]"},
+			{Name: "none", Text: `[ "x" ]`}, {Name: "limits", Text: `{ "soft": 2 }`}, {Name: "ports", Text: "[1, 2]"}, {Name: "other", Text: "[1, 2]"},
 		}})
 		assert.Subset(t, env, remote.Env{"none": `["x"]`, "limits": `{"soft":2}`, "ports": "[1,2]", "other": "[1, 2]"}, path)
-		for _, override := range []Override{{"none", "x,y"}, {"none", "{}"}, {"limits", "[]"}, {"ports", "80"}, {"ports", ""}} {
+		for _, override := range []Override{{Name: "none", Text: "x,y"}, {Name: "none", Text: "{}"}, {Name: "limits", Text: "[]"}, {Name: "ports", Text: "80"}, {Name: "ports", Text: ""}} {
 			_, err := parse(path, text, Options{Overrides: []Override{override}})
 			assert.ErrorContains(t, err, override.Name, "%s %v", path, override)
 		}

@@ -24,8 +24,8 @@ func (b *builder) checkEstate() {
 	isWritten := func(value *node) bool { return value.written() && !value.undeclared }
 	for key, value := range b.root.entries {
 		onlyOverrides := key == "vars" && !slices.ContainsFunc(slices.Collect(maps.Values(value.fields)), isWritten)
-		if key != "estate" && value.written() && !onlyOverrides {
-			b.mistakes.add(value.at, "a file with [estate] has nothing else, since its files would not get it; move %s into those that need it", key)
+		if key != "estate" && key != "rehearse" && value.written() && !onlyOverrides {
+			b.mistakes.add(value.at, "a file with [estate] has nothing else but [rehearse], since its files would not get it; move %s into those that need it", key)
 		}
 	}
 	table := b.root.get("estate")

@@ -60,6 +60,8 @@ type File struct {
 	isCUE     bool
 	overrides inventory.Vars
 	scripts   []script
+	// substitutes is set if the file is loaded for a rehearsal.
+	substitutes *Substitutes
 	// pitfalls are the mistakes that Load leaves to RefusePitfalls.
 	pitfalls Error
 }
@@ -78,7 +80,11 @@ type SSH struct {
 }
 
 // Override is a var that is given on the command line.
-type Override struct{ Name, Text string }
+type Override struct {
+	Name, Text string
+	// written is set if it is from [rehearse] instead.
+	written *node
+}
 
 // Check refuses what cannot be a var.
 func (o Override) Check() error {
@@ -100,6 +106,8 @@ type Options struct {
 	// Supplied names the secrets that need no entry in [secrets], and with AnySecret none does.
 	Supplied  []string
 	AnySecret bool
+	// Rehearsed, if set, loads the files for stand-ins. It returns what the one with an ID gets there.
+	Rehearsed func(id string) *Substitutes
 }
 
 var (
@@ -159,7 +167,12 @@ func unreadable(name string, err error) error {
 }
 
 func parse(path, text string, options Options) (*File, error) {
-	overrides := options.Overrides
+	file := &File{Path: path, FS: options.FS, isCUE: options.Values == nil && isCUE(path), Supplied: slices.Clone(options.Supplied)}
+	file.ID = file.identity(path)
+	if options.Rehearsed != nil {
+		file.substitutes = options.Rehearsed(file.ID)
+	}
+	overrides := file.substitutes.beneath(options.Overrides)
 	var root *node
 	dir := filepath.Dir(path)
 	if options.FS != nil { // the path is not this machine's
@@ -184,10 +197,8 @@ func parse(path, text string, options Options) (*File, error) {
 	if len(schema.mistakes) > 0 {
 		return nil, schema.mistakes.sorted()
 	}
-	b := builder{confined: options.Confined, anySecret: options.AnySecret, File: &File{
-		Path: path, Dir: dir, FS: options.FS, root: root, isCUE: options.Values == nil && isCUE(path), Supplied: slices.Clone(options.Supplied),
-	}}
-	b.ID = b.identity(path)
+	file.Dir, file.root = dir, root
+	b := builder{File: file, confined: options.Confined, anySecret: options.AnySecret}
 	b.build(overrides)
 	if len(b.mistakes) > 0 {
 		return nil, b.mistakes.sorted()

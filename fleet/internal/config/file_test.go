@@ -171,7 +171,7 @@ version = 1.5
 [secrets]
 used.cmd = "head -n 1 value"
 empty.cmd = "true"
-unused.cmd = "exit 1"`, Override{"replaced", "x"}, Override{"debug", "false"}, Override{"size", "3"}, Override{"version", "1.10"})
+unused.cmd = "exit 1"`, Override{Name: "replaced", Text: "x"}, Override{Name: "debug", Text: "false"}, Override{Name: "size", Text: "3"}, Override{Name: "version", Text: "1.10"})
 	scope, err := file.Scope(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, inventory.Vars{

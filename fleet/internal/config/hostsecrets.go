@@ -13,7 +13,7 @@ import (
 
 // PerHost reports whether a secret has a value of its own for each host.
 func (f *File) PerHost(secret string) bool {
-	return f.root.get("secrets").get(secret).boolean("per_host")
+	return f.secretSource(secret).boolean("per_host")
 }
 
 // HostSecret runs a per-host secret's command for each host, and returns the values by
@@ -23,9 +23,9 @@ func (f *File) HostSecret(ctx context.Context, name string, hosts []inventory.Ho
 		host, failure string
 		secret        value.Secret
 	}
-	source := f.root.get("secrets").get(name)
+	source := f.secretSource(name)
 	readings := parallel.Map(atOnce, hosts, func(host inventory.Host) reading {
-		read, err := f.read(ctx, source, host.Vars, host.Env())
+		read, err := f.readSecret(ctx, name, host.Vars, host.Env())
 		if err = cmp.Or(err, f.checkSecret(name, read)); err != nil {
 			return reading{host: host.Name, failure: err.Error()}
 		}

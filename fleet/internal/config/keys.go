@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
 )
@@ -251,6 +252,29 @@ var estateShape = table(
 	field{name: "files", reach: OwnFolder, shape: listOf(someText), required: true, doc: "Paths from this file, which may hold `*`, `?` and `[a-z]`."},
 )
 
+// A confined file cannot be rehearsed, so nothing in its [rehearse] reaches this machine, not even a source.
+var substituteShape = &shape{kind: tableKind, rule: secretShape.rule, fields: lists.Map(secretShape.fields, func(f field) field {
+	f.reach = HostsOnly
+	return f
+})}
+
+var rehearseShape = table(
+	field{name: "image", reach: HostsOnly, shape: someText, doc: "What the stand-ins are made of. The engine must have it already. `--image` wins."},
+	field{name: "engine", reach: HostsOnly, shape: oneOf("podman", "docker"), usual: "podman, if it is installed", doc: "What runs them. `--engine` wins."},
+	field{name: "network", reach: HostsOnly, shape: oneOf("fenced", "none", "open"), usual: "`\"fenced\"`", doc: "`none` cuts each off from everything, and `open` from nothing, not even production."},
+	field{name: "reach", reach: HostsOnly, shape: listOf(someText), doc: "Private IPv4 addresses, CIDR blocks and names that the fence lets through, such as a package mirror."},
+	field{name: "secrets", reach: HostsOnly, shape: mapOf(varName, substituteShape), usual: "made-up values", doc: "Sources that take the place of secrets and Vault vars."},
+	field{name: "vars", reach: HostsOnly, shape: mapOf(varName, generatorVar), doc: "Values that win over the file's and the hosts' own. `--var` wins over them."},
+	field{
+		name: "paths", reach: HostsOnly, shape: listOf(&shape{kind: textKind, name: "path", pattern: `^/[^\x00-\x1f*?]*$`, rule: `a path that starts with / and has no wildcard, such as "/var/www"`}),
+		usual: "`/etc`, `/opt`, `/srv`, `/usr/local`", doc: "The folders and files that are compared.",
+	},
+	field{
+		name: "ignore", reach: HostsOnly, doc: "What is not compared: paths, or `package:`, `account:`, `group:`, `service:` or `step:` and a name. A `*` matches `/` too.",
+		shape: listOf(&shape{kind: textKind, name: "pattern", pattern: `^([/*][^\x00-\x1f]*|(package|account|group|service|step):[^\x00-\x20]+)$`, rule: `a pattern such as "/srv/*.log", "*.pyc" or "package:linux-*"`}),
+	},
+)
+
 var factShape = table(
 	field{name: "cmd", reach: HostsOnly, shape: shellText, required: true, doc: "Its standard output, without outer white space, is the value."},
 	field{name: "type", reach: HostsOnly, shape: oneOf("string", "int", "float", "json", "lines", "ok"), fallback: "string", doc: "How to read the output. `ok` is whether the command exited 0."},
@@ -270,7 +294,8 @@ var rootShape = table(
 	field{name: "task", reach: HostsOnly, shape: mapOf(name, taskShape), doc: "Runbooks: steps that run only when `sub run` asks for them."},
 	field{name: "query", reach: HostsOnly, shape: mapOf(factName, &shape{choices: []*shape{shellText, factShape}}), doc: "Facts: shell to run on each host."},
 	field{name: "test", reach: HostsOnly, shape: mapOf(testName, someText), doc: "Expressions over the facts, for one host or the fleet."},
-	field{name: "estate", reach: OwnFolder, shape: estateShape, doc: "The files of an estate. A file with this table has nothing else."},
+	field{name: "rehearse", reach: HostsOnly, shape: rehearseShape, doc: "The stand-ins of `sub rehearse`, and what it and `sub diff` compare."},
+	field{name: "estate", reach: OwnFolder, shape: estateShape, doc: "The files of an estate. A file with this table has nothing else but `[rehearse]`."},
 )
 
 // A section is a table that the manual describes under its own heading.
@@ -290,6 +315,7 @@ var sections = sync.OnceValue(func() []section {
 		{"rollout", "[provision.rollout]", rolloutShape},
 		{"task", "[task.NAME]", taskShape},
 		{"estate", "[estate]", estateShape},
+		{"rehearse", "[rehearse]", rehearseShape},
 		{"fact", "a fact in [query]", factShape},
 		{"source", "a source in [vars] or [secrets]", secretShape},
 	}

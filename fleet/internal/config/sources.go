@@ -101,19 +101,14 @@ func (f *File) Secrets(ctx context.Context, names []string, vars inventory.Vars,
 	secrets := map[string]value.Secret{}
 	var mistakes Error
 	for _, name := range names {
-		source := f.root.get("secrets").get(name)
 		at := Position{File: f.Path}
-		text, isGiven := given[name]
 		var read sourced
 		var err error
-		switch {
-		case isGiven:
+		if text, isGiven := given[name]; isGiven {
 			read = newSourced(text, text, nil)
-		case source == nil:
-			err = errors.New("no value was given for it")
-		default:
-			at = source.at
-			read, err = f.read(ctx, source, vars, vars.Env())
+		} else {
+			at = f.secretPosition(name)
+			read, err = f.readSecret(ctx, name, vars, vars.Env())
 		}
 		if err = cmp.Or(err, f.checkSecret(name, read)); err != nil {
 			mistakes.add(at, "secret %s: %w", name, err)
@@ -122,6 +117,29 @@ func (f *File) Secrets(ctx context.Context, names []string, vars inventory.Vars,
 		secrets[name] = read.Secret
 	}
 	return secrets, mistakes.orNil()
+}
+
+// secretSource returns nil for a secret that has none.
+func (f *File) secretSource(name string) *node {
+	return cmp.Or(f.substitutes.secret(name).value, f.root.get("secrets").get(name))
+}
+
+func (f *File) secretPosition(name string) Position {
+	if source := f.secretSource(name); source != nil {
+		return source.at
+	}
+	return Position{File: f.Path}
+}
+
+func (f *File) readSecret(ctx context.Context, name string, vars inventory.Vars, env remote.Env) (sourced, error) {
+	switch source := f.secretSource(name); {
+	case f.substitutes != nil:
+		return f.substitutes.readSecret(ctx, name, vars, env)
+	case source == nil:
+		return sourced{}, errors.New("no value was given for it")
+	default:
+		return f.read(ctx, source, vars, env)
+	}
 }
 
 // sourced is what a source gave.

@@ -30,20 +30,25 @@ func (b *builder) checkName(name string, value *node) {
 	}
 }
 
+func (b *builder) checkSource(path string, source *node) {
+	if len(slices.DeleteFunc(slices.Clone(source.keys), func(key string) bool { return key == "per_host" })) != 1 {
+		b.mistakes.add(source.at, "%s needs exactly one of env, file and cmd", path)
+	} else if source.boolean("per_host") && source.get("cmd") == nil {
+		b.mistakes.add(source.at, "%s has per_host, which needs a cmd, since only that is told the host", path)
+	}
+	b.script(path, source.get("cmd"))
+}
+
 func (b *builder) buildVars(overrides []Override) {
 	for _, heading := range []string{"vars", "secrets"} {
 		for name, value := range b.root.get(heading).entries {
 			b.checkName(name, value)
-			sources := slices.DeleteFunc(slices.Clone(value.keys), func(key string) bool { return key == "per_host" })
-			if (heading == "secrets" || value.isSource()) && len(sources) != 1 {
-				b.mistakes.add(value.at, "%s.%s needs exactly one of env, file and cmd", heading, name)
-			} else if heading == "secrets" && b.PerHost(name) && value.get("cmd") == nil {
-				b.mistakes.add(value.at, "secrets.%s has per_host, which needs a cmd, since only that is told the host", name)
+			if heading == "secrets" || value.isSource() {
+				b.checkSource(heading+"."+name, value)
 			}
 			if heading == "secrets" && b.root.get("vars").get(name) != nil {
 				b.mistakes.add(value.at, "%s is both a var and a secret", name)
 			}
-			b.script(heading+"."+name, value.get("cmd"))
 		}
 	}
 	for _, name := range b.Supplied {
@@ -57,7 +62,9 @@ func (b *builder) buildVars(overrides []Override) {
 	}
 	b.overrides = inventory.Vars{}
 	for _, override := range overrides {
-		if secret := b.root.get("secrets").get(override.Name); secret != nil {
+		if secret := b.root.get("secrets").get(override.Name); secret != nil && override.written != nil {
+			b.mistakes.add(override.written.at, "%s is a secret of %s; give it a source in rehearse.secrets instead", override.Name, b.Path)
+		} else if secret != nil {
 			b.mistakes.add(secret.at, "%s is a secret, and a command line is no place for one", override.Name)
 		}
 		b.overrides[override.Name] = b.override(override)
@@ -70,6 +77,8 @@ func (b *builder) override(override Override) any {
 	declared := b.root.get("vars").get(override.Name)
 	if b.isCUE && declared != nil && declared.kind != textKind { // unified already
 		return declared.data()
+	} else if override.written != nil && override.written.kind != textKind {
+		return override.written.data()
 	} else if data, isData := b.dataOverride(override); isData {
 		return data
 	}

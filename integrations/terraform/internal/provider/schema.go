@@ -15,7 +15,9 @@ import (
 // fileKeys returns the file's tables that are attributes: all but collect, which hosts replaces, and
 // those that only the command line has a use for.
 func fileKeys() []fleet.Key {
-	return slices.DeleteFunc(fleet.Keys(), func(key fleet.Key) bool { return slices.Contains([]string{"collect", "estate", "task"}, key.Name) })
+	return slices.DeleteFunc(fleet.Keys(), func(key fleet.Key) bool {
+		return slices.Contains([]string{"collect", "estate", "rehearse", "task"}, key.Name)
+	})
 }
 
 func attributesOf(keys []fleet.Key, inCollection bool) map[string]schema.Attribute {

@@ -41,6 +41,6 @@ func TestEveryKeyOfTheFileIsAnAttribute(t *testing.T) {
 	require.Empty(t, factsSchema().ValidateImplementation(t.Context()))
 	block, _ := fleetSchema().Type().TerraformType(t.Context()).(tftypes.Object)
 	for _, key := range fleet.Keys() {
-		assert.Equal(t, !slices.Contains([]string{"collect", "estate", "task"}, key.Name), canHold(t, key.Name, key, block.AttributeTypes[key.Name]), key.Name)
+		assert.Equal(t, !slices.Contains([]string{"collect", "estate", "rehearse", "task"}, key.Name), canHold(t, key.Name, key, block.AttributeTypes[key.Name]), key.Name)
 	}
 }
