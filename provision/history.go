@@ -19,6 +19,25 @@ func (e *Engine) History(ctx context.Context, found func(host string, entries []
 	})
 }
 
+// Ledgers reads each host's, whatever its generation. found is as for History.
+func (e *Engine) Ledgers(ctx context.Context, found func(host string, ledger *lockfile.Ledger)) []Result {
+	r := e.newRun()
+	defer r.close()
+	return r.eachHost(ctx, func(h *host.Run) func() error {
+		return func() error {
+			state, err := h.ReadLedger()
+			if err != nil {
+				return err
+			} else if state.Damage != nil {
+				return h.Decline(state)
+			}
+			found(h.Bound().Host.Name, state.Ledger.Ledger)
+			h.SetStatus(OK, "")
+			return nil
+		}
+	})
+}
+
 func readHistory(h *host.Run, found func(host string, entries []lockfile.Entry)) error {
 	state, err := h.ReadLedger()
 	if err != nil {

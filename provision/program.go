@@ -100,6 +100,14 @@ func (p *Program) CheckTemplates(hosts []inventory.Host, inputs Inputs) error {
 	return err
 }
 
+// Preview is a file that a step would put on a host, or remove.
+type Preview = program.Preview
+
+// Preview returns those of each host, in order. It asks no host.
+func (p *Program) Preview(hosts []inventory.Host, inputs Inputs) ([][]Preview, error) {
+	return p.compiled.Preview(hosts, inputs)
+}
+
 // Sent returns what the steps take from this machine, in order.
 func (p *Program) Sent() []*Sent { return p.compiled.Sent() }
 

@@ -1,0 +1,70 @@
+# shellcheck shell=sh
+# Describes a host, and writes nothing. Each record is NUL KIND NUL NAME NUL TEXT. What fails goes to standard error.
+export LC_ALL=C PATH="$PATH:/usr/sbin:/sbin"
+
+record() { printf '\0%s\0%s\0' "$1" "${2-}"; }
+
+tools() {
+	for tool in find stat sha256sum readlink; do
+		command -v "$tool" >/dev/null || echo "$tool is not installed" >&2
+	done
+}
+
+packages() {
+	record packages
+	if [ -s /var/lib/dpkg/status ]; then
+		# shellcheck disable=SC2016 # dpkg's own fields
+		dpkg-query -W -f '${db:Status-Status} ${binary:Package} ${Version}\n' |
+			sed -e '/^not-installed /d' -e '/^config-files /d' -e 's/^installed //;t' -e 's/^\([^ ]*\) \(.*\)/\2 (\1)/'
+	elif [ -d /var/lib/rpm ] || [ -d /usr/lib/sysimage/rpm ]; then
+		rpm -qa --qf '%{NAME}.%{ARCH} %{EVR}\n'
+	elif [ -e /lib/apk/db/installed ]; then
+		awk '/^P:/ { name = substr($0, 3) } /^V:/ { print name, substr($0, 3) }' /lib/apk/db/installed
+	elif [ -d /var/lib/pacman/local ]; then
+		pacman -Q
+	fi
+}
+
+accounts() {
+	record passwd
+	cat /etc/passwd
+	record group
+	cat /etc/group
+}
+
+services() {
+	record services
+	if command -v systemctl >/dev/null; then
+		systemctl --root=/ list-unit-files --no-legend --no-pager --full --state=enabled,masked
+		return
+	fi
+	for link in /etc/rc[2-5].d/S[0-9][0-9]* /etc/runlevels/*/*; do
+		name=${link##*/}
+		[ ! -L "$link" ] || echo "${name#S[0-9][0-9]} enabled"
+	done
+}
+
+# files PATH PRUNED describes what is at and below a path. PRUNED is a test for find.
+# A name that would not come back whole in a line of stat or sha256sum gets records of its own.
+# shellcheck disable=SC2016 # for the inner shells
+files() {
+	start=$1 format=%f:%u:%g:%U:%G odd=$(printf '*[\n\r\\\\]*')
+	shift
+	set -- -H "$start" \( "$@" \) -prune -o
+	record stats
+	find "$@" ! -path "$odd" -exec stat -c "$format:%n" {} +
+	record sums
+	find "$@" ! -path "$odd" -type f -exec sha256sum {} +
+	find "$@" -type l -exec sh -c 'for f; do printf "\0link\0%s\0" "$f"; readlink "$f"; done' sh {} +
+	find "$@" -path "$odd" -exec sh -c 'for f; do
+		printf "\0stat\0%s\0" "$f"; stat -c "$0" "$f"
+		[ -L "$f" ] || [ ! -f "$f" ] || { printf "\0sum\0%s\0" "$f"; sha256sum <"$f"; }
+	done' "$format" {} +
+}
+
+# survey runs all_files, which the caller defines.
+survey() {
+	{ failures=$({ tools; packages; accounts; services; all_files; } 2>&1 >&3); } 3>&1
+	record failures
+	printf %s "$failures"
+}
