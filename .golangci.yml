@@ -94,6 +94,36 @@ linters:
             - github.com/sub/sub/lockfile
             - github.com/sub/sub/remote
             - github.com/sub/sub/internal/
+        fleet-rehearsal:
+          files: ["${config-path}/fleet/internal/rehearsal/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/fleet/internal/estate
+            - github.com/sub/sub/fleet/internal/standin
+            - github.com/sub/sub/fleet/internal/config
+            - github.com/sub/sub/inventory
+            - github.com/sub/sub/remote
+            - github.com/sub/sub/internal/
+        fleet-standin:
+          files: ["${config-path}/fleet/internal/standin/**", "${config-path}/fleet/internal/fence/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/fleet/internal/fence
+            - github.com/sub/sub/remote
+            - github.com/sub/sub/internal/
+        fleet-compare:
+          files: ["${config-path}/fleet/internal/compare/**", "${config-path}/fleet/internal/preview/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/fleet/internal/config
+            - github.com/sub/sub/fleet/internal/download
+            - github.com/sub/sub/provision
+            - github.com/sub/sub/lockfile
+            - github.com/sub/sub/remote
+            - github.com/sub/sub/internal/
         fleet-git:
           files: ["${config-path}/fleet/internal/git/**", "!$test"]
           list-mode: lax
@@ -283,9 +313,9 @@ linters:
           allow:
             - github.com/sub/sub/remote/internal/
             - github.com/sub/sub/internal/
-        # Neither client may import the other, or package remote.
+        # No client may import another, or package remote.
         remote-clients:
-          files: ["${config-path}/remote/internal/builtin/**", "${config-path}/remote/internal/openssh/**", "!$test"]
+          files: ["${config-path}/remote/internal/builtin/**", "${config-path}/remote/internal/openssh/**", "${config-path}/remote/internal/container/**", "!$test"]
           list-mode: lax
           deny: *upward
           allow:

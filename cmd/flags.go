@@ -43,14 +43,27 @@ func (c *cli) addVarFlag(command *cobra.Command) {
 	command.Flags().StringArrayVar(&c.options.Vars, "var", nil, "set a var, as `NAME=VALUE`; wins over the file and the hosts' own")
 }
 
-// addHostFlags adds the flags of every command that finds hosts.
+// addHostFlags adds the flags of a command that chooses hosts, and logs in to them.
 func (c *cli) addHostFlags(command *cobra.Command, moreFormats ...report.Format) {
-	c.addVarFlag(command)
+	c.addChoiceFlags(command)
+	c.addLoginFlags(command)
+	c.addOutputFlags(command, moreFormats...)
+}
+
+func (c *cli) addChoiceFlags(command *cobra.Command) {
 	flags := command.Flags()
-	flags.SortFlags = false
 	flags.StringArrayVarP(&c.options.Limit, "limit", "l", nil, "act only on these `HOSTS`: names, globs, group:NAME or @file, between commas; !ITEM leaves out")
 	flags.StringArrayVar(&c.options.Where, "where", nil, "act only on the hosts for which this `EXPR` holds, written as a test is")
-	flags.StringArrayVarP(&c.options.Hosts, "hosts", "H", nil, "use these `HOSTS` instead of the inventory")
+	c.addInventoryFlags(command)
+}
+
+func (c *cli) addInventoryFlags(command *cobra.Command) {
+	command.Flags().StringArrayVarP(&c.options.Hosts, "hosts", "H", nil, "use these `HOSTS` instead of the inventory")
+	c.addVarFlag(command)
+}
+
+func (c *cli) addLoginFlags(command *cobra.Command) {
+	flags := command.Flags()
 	flags.Func("parallel", "work on `N` hosts at once (default: the file's, or 64)", func(text string) (err error) {
 		if c.options.Parallel, err = strconv.Atoi(text); err != nil || c.options.Parallel < 1 {
 			return errors.New("it must be a number above 0")
@@ -66,6 +79,11 @@ func (c *cli) addHostFlags(command *cobra.Command, moreFormats ...report.Format)
 	})
 	flags.BoolVar(&c.options.AcceptNew, "accept-new", false, "add the keys of unknown hosts to known_hosts")
 	flags.BoolVar(&c.options.AskSudoPass, "ask-sudo-pass", false, "ask for sudo's password (or set SUB_SUDO_PASSWORD)")
+}
+
+func (c *cli) addOutputFlags(command *cobra.Command, moreFormats ...report.Format) {
+	flags := command.Flags()
+	flags.SortFlags = false
 	flags.BoolVarP(&c.options.Verbose, "verbose", "v", false, "stream the steps' output, and say why hosts were dropped")
 
 	var formats []string
@@ -112,8 +130,12 @@ func addNoteFlag(command *cobra.Command, note *string) {
 	command.Flags().StringVar(note, "note", "", "say why, in this `TEXT` of up to 2000 bytes, which sub history shows")
 }
 
-func addRolloutFlags(command *cobra.Command, batches, allow *[]string) {
+func addBatchesFlag(command *cobra.Command, batches *[]string) {
 	command.Flags().StringArrayVar(batches, "batches", nil, "roll out in batches of these `SIZES`, such as 1,25%, instead of the file's")
+}
+
+func addRolloutFlags(command *cobra.Command, batches, allow *[]string) {
+	addBatchesFlag(command, batches)
 	command.Flags().StringArrayVar(allow, "allow", nil, "go on where a host would be refused for this `REASON`: "+strings.Join(option.Allowances, ", "))
 	completeFlag(command, "allow", cobra.FixedCompletions(option.Allowances, cobra.ShellCompDirectiveNoFileComp))
 }

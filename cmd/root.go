@@ -2,6 +2,7 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -83,11 +84,7 @@ func (c *cli) execute(ctx context.Context, args []string) int {
 		return exitBadInput
 	}
 	c.running.Printer.Error(err)
-	if command.Name() == "test" {
-		c.running.Printer.Abort("results", err)
-	} else {
-		c.running.Printer.Abort("hosts", err)
-	}
+	c.running.Printer.Abort(cmp.Or(map[string]string{"test": "results", "rehearse": "phases"}[command.Name()], "hosts"), err)
 	return exitFailed
 }
 
@@ -132,9 +129,9 @@ steps that have run on it, and a step runs once.`,
 		&cobra.Group{ID: theFile, Title: "The file:"},
 	)
 	root.AddCommand(
-		c.newCollect(), c.newPlan(), c.newProvision(), c.newRun(), c.newQuery(), c.newTest(),
-		c.newStatus(), c.newLogs(), c.newHistory(), c.newExec(), c.newFetch(), c.newResolve(), c.newAdopt(), c.newWatch(),
-		c.newInit(), c.newAdd(), c.newCheck(), c.newExport(), c.newSchema(), c.newDemo(), c.newMan(),
+		c.newCollect(), c.newPlan(), c.newRehearse(), c.newProvision(), c.newRun(), c.newQuery(), c.newTest(),
+		c.newStatus(), c.newLogs(), c.newHistory(), c.newExec(), c.newFetch(), c.newDiff(), c.newResolve(), c.newAdopt(), c.newWatch(),
+		c.newInit(), c.newAdd(), c.newCheck(), c.newRender(), c.newExport(), c.newSchema(), c.newDemo(), c.newMan(),
 	)
 	root.InitDefaultCompletionCmd()
 	completion, _, _ := root.Find([]string{"completion"})

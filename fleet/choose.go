@@ -145,6 +145,8 @@ func (c *call) askFor(ctx context.Context, condition choose.Condition, all, host
 	open := slices.DeleteFunc(slices.Clone(c.all), func(host inventory.Host) bool { return !isOpen(host.Name) })
 	if len(open) == 0 {
 		return said, nil
+	} else if c.options.standIns != nil {
+		return nil, badInput("it reads a fact, and this command asks no host; choose by names, vars or groups")
 	} else if err := c.readSecrets(ctx, secretsToMask, lastStep(c.options.For)); err != nil {
 		return nil, err
 	}

@@ -27,7 +27,10 @@ func (f *reachedFile) newDialer() (dialer *remote.Dialer, err error) {
 	options := remote.Options{
 		Flags: ssh.Flags, Dir: f.file.config.Dir, Timeout: ssh.Timeout, OpenSSH: ssh.OpenSSH, NoShell: ssh.NoShell, Sudo: ssh.Sudo, Warn: f.warn,
 		AcceptNew: o.AcceptNew, Keys: o.PrivateKeys, KnownHosts: o.KnownHosts, HostKeys: f.shared.hostKeys, Ways: &f.shared.ways,
-		AcceptedKeys: o.acceptedKeys(), Confined: f.file.confined, AllowAddress: o.AllowAddress,
+		AcceptedKeys: o.acceptedKeys(), Confined: f.file.confined, AllowAddress: o.AllowAddress, StandIns: o.standIns,
+	}
+	if o.standIns != nil { // which need no ssh
+		options.OpenSSH = false
 	}
 	if o.Prompt != nil {
 		options.Askpass = o.Askpass

@@ -28,8 +28,11 @@ func (e *EstateError) Error() string {
 // Estate is several checked files that are run as one. It does not change, and is safe for concurrent use.
 type Estate struct {
 	// given are the paths that it was loaded from.
-	given []string
-	files []*File // in the order in which they run
+	given   []string
+	options LoadOptions
+	files   []*File // in the order in which they run
+	// listings are the files that only list others.
+	listings []*config.File
 }
 
 const mostEstateFiles = 1000
@@ -56,16 +59,25 @@ func LoadEstate(paths []string, options LoadOptions) (*Estate, error) {
 	} else if len(loader.files) == 0 {
 		return nil, badInput("%s lists no file but estates", paths[0])
 	}
-	return &Estate{given: slices.Clone(paths), files: ordered(loader.files)}, nil
+	for _, file := range loader.files {
+		for _, each := range append(slices.Clip(file.config.Required), file.config) {
+			if options.pastName != nil {
+				each.Path = options.pastName(each.Path)
+			}
+		}
+	}
+	options.Vars = maps.Clone(options.Vars)
+	return &Estate{given: slices.Clone(paths), options: options, files: ordered(loader.files), listings: loader.listings}, nil
 }
 
 // estateLoader goes on after a file with mistakes, so that all are reported at once.
 type estateLoader struct {
-	options LoadOptions
-	seen    map[string]bool // by ID
-	files   []*File
-	errs    []error
-	loads   int
+	options  LoadOptions
+	seen     map[string]bool // by ID
+	files    []*File
+	listings []*config.File
+	errs     []error
+	loads    int
 }
 
 func (l *estateLoader) add(path string) {
@@ -89,6 +101,7 @@ func (l *estateLoader) add(path string) {
 		l.files = append(l.files, file)
 		return
 	}
+	l.listings = append(l.listings, file.config)
 	listed, err := file.config.EstateFiles()
 	if err != nil {
 		l.errs = append(l.errs, inputError(err))
@@ -100,7 +113,7 @@ func (l *estateLoader) add(path string) {
 
 // tidy returns a path as reports have it: cleaned, and from the working folder.
 func (l *estateLoader) tidy(path string) string {
-	if working, err := os.Getwd(); err == nil && l.options.FS == nil && filepath.IsAbs(path) {
+	if working, err := os.Getwd(); err == nil && l.options.FS == nil && l.options.pastName == nil && filepath.IsAbs(path) {
 		if relative, err := filepath.Rel(working, path); err == nil && sameFile(relative, path) { // not if a link leads to the working folder
 			return relative
 		}
@@ -156,9 +169,11 @@ func (e *Estate) Files() []*File {
 	return slices.Clone(e.files)
 }
 
-func (e *Estate) members() []*estate.Member {
-	return estate.New(lists.Map(e.files, func(f *File) *config.File { return f.config }))
+func (e *Estate) configs() []*config.File {
+	return lists.Map(e.files, func(f *File) *config.File { return f.config })
 }
+
+func (e *Estate) members() []*estate.Member { return estate.New(e.configs()) }
 
 func (e *Estate) checkLoaded() error {
 	if e == nil || len(e.files) == 0 {

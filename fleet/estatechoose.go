@@ -50,6 +50,7 @@ func (f *Fleets) related() []*estate.Member {
 }
 
 func (f *Fleets) keep(servers map[estate.Server]bool) {
+	f.servers = servers
 	for _, m := range f.members {
 		m.chosen = selection{hosts: m.among(managed(m.file.all), servers), dropped: m.among(m.file.probedOut(), servers)}
 	}

@@ -26,6 +26,8 @@ type Fleets struct {
 	shared  *shared
 	// given is as in Estate. With limit and where, it would choose the same hosts again.
 	given, limit, where []string
+	// servers are those that they choose, managed or not.
+	servers map[estate.Server]bool
 	// warm holds the logins that Open has made, until an operation takes them over.
 	warm atomic.Pointer[remote.Pool]
 

@@ -30,9 +30,13 @@ type FileReport[Report any] struct {
 
 // MarshalJSON gives {"files": [{"file", …}]}, each with the keys of that file's own JSON.
 func (b ByFile[Report]) MarshalJSON() ([]byte, error) {
-	return marshal(map[string][]json.RawMessage{"files": lists.Map(b.Files, func(each FileReport[Report]) json.RawMessage {
+	return marshal(map[string][]json.RawMessage{"files": b.entries()})
+}
+
+func (b ByFile[Report]) entries() []json.RawMessage {
+	return lists.Map(b.Files, func(each FileReport[Report]) json.RawMessage {
 		return json.RawMessage(`{"file":` + plaintext.CompactJSON(each.File) + "," + plaintext.CompactJSON(each.Report)[1:])
-	})})
+	})
 }
 
 // operateAll is operate for an estate. The work is given a pool, through which the files may share their logins.

@@ -36,8 +36,10 @@ type EstateHost struct {
 }
 
 // MarshalJSON gives {"files": [{"file", "hosts"}]}.
-func (r EstateReport) MarshalJSON() ([]byte, error) {
-	return ByFile[Report]{lists.Map(r.Files, func(each *Report) FileReport[Report] { return FileReport[Report]{each.File, each} })}.MarshalJSON()
+func (r EstateReport) MarshalJSON() ([]byte, error) { return r.byFile().MarshalJSON() }
+
+func (r EstateReport) byFile() ByFile[Report] {
+	return ByFile[Report]{lists.Map(r.Files, func(each *Report) FileReport[Report] { return FileReport[Report]{each.File, each} })}
 }
 
 func (r *EstateReport) checkHosts() error {

@@ -27,7 +27,8 @@ const (
 	Fetching   EventKind = "fetching"    // Host, Text: the file, and how much of it has come
 	HostEnded  EventKind = "host-ended"  // Host, Status
 	RunEnded   EventKind = "run-ended"
-	Retrying   EventKind = "retrying" // Text; between the runs of a Test
+	Retrying   EventKind = "retrying"   // Text; between the runs of a Test
+	Rehearsing EventKind = "rehearsing" // Text: what a rehearsal does next
 )
 
 // Event is something that happened during a call.

@@ -20,10 +20,14 @@ var ErrNoHosts = errors.New("there are no hosts")
 
 func (f *openFile) collectOptions() inventory.Options {
 	file := f.file.config
-	return inventory.Options{
+	options := inventory.Options{
 		Dir: file.Dir, FS: file.FS, Scope: f.scope, Dialer: f.dialer.Waiting(nil), Reachable: f.options.Reachable,
 		Parallel: f.parallel(), Warn: f.warn, OnSecret: f.learnSecretVar, Other: f.borrow,
 	}
+	if production := f.options.production; production != nil {
+		options.OnListed = func(host inventory.Host) { production.Add(f.dialer, host.Target) }
+	}
+	return options
 }
 
 // findHosts sets found. Filters may read the known names, which may be nil, beside the file's own.
@@ -57,7 +61,9 @@ func (f *openFile) collect(ctx context.Context, known *value.Names) (err error) 
 	f.shared.keepInventory(file.ID, &ownInventory{f.scope, f.found, f.secretVars})
 	f.spareHostNames(f.found.Hosts)
 	for _, filter := range f.found.Filters {
-		f.raise(Event{Kind: Filtered, Filter: f.masker.Filtering(filter)})
+		if f.options.standIns == nil || !inventory.Probes(filter.Type) {
+			f.raise(Event{Kind: Filtered, Filter: f.masker.Filtering(filter)})
+		}
 	}
 	return nil
 }

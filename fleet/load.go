@@ -42,6 +42,10 @@ type LoadOptions struct {
 	Secrets []string
 	// AnySecret lets a step list any secret, for a check that is made before they are known.
 	AnySecret bool
+
+	// rehearsed is as in config.Options. pastName is set for the files of a git ref, and says what reports call one.
+	rehearsed func(id string) *config.Substitutes
+	pastName  func(path string) string
 }
 
 // File is a checked file. It does not change; to see an edit, load it again.
@@ -81,7 +85,10 @@ func load(path string, options LoadOptions) (*File, error) {
 		}
 	}
 	read := func() (err error) {
-		how := config.Options{Overrides: overrides, FS: options.FS, Values: options.Values, Confined: options.Confined, Supplied: options.Secrets, AnySecret: options.AnySecret}
+		how := config.Options{
+			Overrides: overrides, FS: options.FS, Values: options.Values, Confined: options.Confined,
+			Supplied: options.Secrets, AnySecret: options.AnySecret, Rehearsed: options.rehearsed,
+		}
 		if file.config, err = config.Load(path, how); err != nil {
 			return err
 		}

@@ -2,10 +2,13 @@ package fleet
 
 import (
 	"cmp"
+	"context"
 	"net/netip"
 	"reflect"
 	"time"
 
+	"github.com/sub/sub/fleet/internal/hints"
+	"github.com/sub/sub/fleet/internal/rehearsal"
 	"github.com/sub/sub/internal/option"
 )
 
@@ -83,6 +86,23 @@ type Options struct {
 	// Askpass is a program that calls remote.AnswerAskpass first thing. With it,
 	// the system's ssh puts its questions to Prompt too.
 	Askpass string
+
+	// standIns, if set, takes the place of SSH. In a rehearsal, production is told of every host that is listed.
+	standIns   func(ctx context.Context, address string) ([]string, error)
+	production *rehearsal.Production
+	rehearsal  *hints.Rehearsal
+}
+
+// offline returns options with which no host is dialled, and nothing is asked for that would let one be.
+func (o Options) offline(standIns func(context.Context, string) ([]string, error)) Options {
+	o.standIns, o.Reachable = standIns, func(string) (reachable, known bool) { return true, true }
+	o.For, o.Secrets, o.AskSudoPassword, o.NoWait = nil, nil, false, true
+	return o
+}
+
+func (o Options) withWholeInventory() Options {
+	o.Hosts, o.HostPatterns, o.Limit, o.Where = nil, nil, nil, nil
+	return o
 }
 
 // Commit is the version of a file. The ledger records it, and a host refuses a

@@ -92,7 +92,7 @@ func (f *reachedFile) invocation() hints.Invocation {
 
 func (f *reachedFile) newHintWriter(run hints.Invocation) hints.Writer {
 	writer := hints.New(run, f.masker.Holds)
-	writer.OpenSSH, writer.Waits = f.file.config.SSH.OpenSSH, f.waiter != nil
+	writer.OpenSSH, writer.Waits, writer.Rehearsal = f.file.config.SSH.OpenSSH, f.waiter != nil, f.options.rehearsal
 	return writer
 }
 

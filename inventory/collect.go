@@ -51,6 +51,8 @@ type Options struct {
 	// OnSecret, if set, is told of each var that came from an encrypted file, once for
 	// each host that has it, and before any filter runs.
 	OnSecret func(name string, value any)
+	// OnListed, if set, is told at least once of each host that a generator gives, whether or not it is kept.
+	OnListed func(Host)
 
 	ports *parallel.Memo[error] // what came of each of IfPort's connections
 }
@@ -102,6 +104,7 @@ func Collect(ctx context.Context, stages []Stage, options Options) (*Inventory, 
 		switch work := stage.(type) {
 		case generator:
 			err = c.generate(ctx, i, work)
+			c.announceListed()
 		case prober:
 			err = c.probe(ctx, stage, work)
 		case filter:

@@ -44,6 +44,18 @@ func (c *collector) matchFollows(index int) bool {
 	})
 }
 
+func (c *collector) announceListed() {
+	if c.OnListed == nil {
+		return
+	}
+	for _, host := range c.all.hosts {
+		c.OnListed(host)
+	}
+	for _, unfit := range c.unfit {
+		c.OnListed(unfit.Host)
+	}
+}
+
 func (c *collector) filter(ctx context.Context, stage Stage, work filter) error {
 	if err := c.checkReads(stage); err != nil {
 		return err

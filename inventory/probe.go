@@ -12,6 +12,11 @@ type prober interface {
 	probe(ctx context.Context, options Options, hosts []Host) ([]probeResult, error)
 }
 
+// Probes reports whether the filter of a type is one that Options.Reachable answers for.
+func Probes(filter string) bool {
+	return slices.Contains([]string{IfPing{}.Type(), IfPort{}.Type(), IfSSH{}.Type()}, filter)
+}
+
 // probeResult is zero for a host that is kept.
 type probeResult struct {
 	why      string

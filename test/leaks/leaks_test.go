@@ -31,6 +31,8 @@ var signs = []string{"canary", "CANARY", base64.StdEncoding.EncodeToString([]byt
 
 // The steps gather every secret in ~/all. With ~/break, whatever can quote a host then quotes that.
 const role = `
+[rehearse]
+paths = ["/dev/null"]
 [vars]
 url = "none"
 [secrets]
@@ -203,6 +205,9 @@ var runs = map[string][][]string{
 	"logs":      {{"gather"}, {"show"}},
 	"history":   {{}},
 	"fetch":     {{"all", "missing", "--to", "fetched"}},
+	"diff":      {{"a", "b"}},
+	"render":    {{"--to", "rendered"}},
+	"rehearse":  {{}}, // without an image; test/rehearsal has the rest
 	"adopt":     {{"--from-gen", "role"}},
 	"resolve":   {{"--retry"}},
 	"export":    {{}},

@@ -16,7 +16,7 @@ import (
 	"github.com/sub/sub/internal/plaintext"
 )
 
-// ErrPending is the verdict of plan --exit-code. The plan has been printed.
+// ErrPending is the verdict of plan --exit-code, and of diff. What they have found has been printed.
 var ErrPending = errors.New("something is pending")
 
 func badInput(format string, args ...any) error {

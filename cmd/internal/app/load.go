@@ -72,10 +72,10 @@ func (a *App) load() (loaded, error) {
 	}
 }
 
-// loadWith makes an estate even of one file, for a page.
+// loadWith makes an estate even of one file, for a page or a rehearsal.
 func (a *App) loadWith(options fleet.LoadOptions) (found loaded, err error) {
 	paths := lists.Map(a.paths(), a.path)
-	if len(paths) == 1 && a.Format != report.HTML {
+	if len(paths) == 1 && a.Format != report.HTML && !a.Printer.OfRehearsal {
 		found.file, err = fleet.Load(paths[0], options)
 		if _, isEstate := errors.AsType[*fleet.EstateError](err); !isEstate {
 			return found, err

@@ -32,7 +32,9 @@ var brevities = []brevity{{100, 10, planDiffLines}, {20, 3, 60}, {5, 1, 20}, {3,
 // fenced, where no markup, mention or link has any effect.
 type page struct {
 	brevity
-	blocks []string
+	// command prints all that the page has no room for.
+	command string
+	blocks  []string
 }
 
 func (g *page) add(format string, args ...any) {
@@ -51,7 +53,7 @@ func (g *page) String() string {
 	var text strings.Builder
 	for i, block := range g.blocks {
 		if text.Len()+len(block) > pageLimit {
-			fmt.Fprintf(&text, "**This page is cut short**, by %s. `sub plan` prints it all.\n", plaintext.Counted(len(g.blocks)-i, "paragraph"))
+			fmt.Fprintf(&text, "**This page is cut short**, by %s. `%s` prints it all.\n", plaintext.Counted(len(g.blocks)-i, "paragraph"), g.command)
 			break
 		}
 		text.WriteString(block)
@@ -94,8 +96,8 @@ func (p *Printer) AbortPage(err error) {
 	if p.Format == HTML && !p.printed {
 		p.statusPage(statuspage.Page{Failure: plaintext.Clean(err.Error()), Next: commandsOf(fleet.Hints(err))})
 	} else if p.Format == Markdown && !p.printed {
-		var g page
-		g.add("## sub plan: failed")
+		g := page{command: map[bool]string{false: "sub plan", true: "sub rehearse"}[p.OfRehearsal]}
+		g.add("## %s: failed", g.command)
 		g.add("%s", fenced("text", slices.Concat(plaintext.FirstLines(plaintext.Clean(err.Error()), 40), fleet.Hints(err))...))
 		p.result(g.String())
 	}
@@ -112,7 +114,7 @@ func (p *Printer) planPage(runs []*fleet.Report, tallied []provision.Result, sco
 	plain := &Printer{}
 	var g page
 	for attempt, brief := range brevities {
-		g = page{brevity: brief}
+		g = page{brevity: brief, command: "sub plan"}
 		g.add("## sub plan: %s", plain.tally(tallied))
 		g.add("%s", scope)
 		if attempt > 0 {
@@ -123,9 +125,7 @@ func (p *Printer) planPage(runs []*fleet.Report, tallied []provision.Result, sco
 				g.trouble(run, trouble)
 			}
 		}
-		if len(p.warned) > 0 {
-			g.add("### Warnings\n\n%s", fenced("text", plaintext.FirstLines(strings.Join(p.warned, "\n"), min(brief.lines, 40))...))
-		}
+		g.warnings(p.warned)
 		for _, run := range runs {
 			g.plans(run)
 		}
@@ -134,6 +134,12 @@ func (p *Printer) planPage(runs []*fleet.Report, tallied []provision.Result, sco
 		}
 	}
 	p.result(g.String())
+}
+
+func (g *page) warnings(all []string) {
+	if len(all) > 0 {
+		g.add("### Warnings\n\n%s", fenced("text", plaintext.FirstLines(strings.Join(all, "\n"), min(g.lines, 40))...))
+	}
 }
 
 // heading names the file too, if the run has several.
@@ -166,7 +172,7 @@ func (g *page) trouble(run *fleet.Report, trouble fleet.Trouble) {
 	if len(trouble.Hints) > 0 {
 		g.add("Next:\n\n%s", fenced("text", lists.Map(trouble.Hints, func(hint string) string {
 			if len(hint) > 100*g.names { // a part of a command would mean something else
-				return "(a command that is too long for this page; sub plan prints it)"
+				return "(a command that is too long for this page; " + g.command + " prints it)"
 			}
 			return hint
 		})...))

@@ -40,8 +40,10 @@ type Printer struct {
 	Options
 	// OfEstate is whether the command is about an estate, whose JSON has another shape.
 	OfEstate bool
-	out, err Stream
-	log      *slog.Logger // if set, takes the place of err
+	// OfRehearsal is whether it is one, which has a page of its own.
+	OfRehearsal bool
+	out, err    Stream
+	log         *slog.Logger // if set, takes the place of err
 
 	mu       sync.Mutex
 	progress *progress
@@ -72,6 +74,8 @@ func (p *Printer) Event(event fleet.Event) {
 		p.filter(event.Filter)
 	case fleet.Retrying, fleet.Pausing:
 		p.Note(event.Text)
+	case fleet.Rehearsing:
+		p.remark(p.err.fit(p.err.bold(plaintext.Clean(event.Text)), "  ") + "\n")
 	case fleet.RunBegan:
 		if event.Text != "" {
 			p.Note("starting " + event.Text)

@@ -61,7 +61,7 @@ func (r *Remedy) describe(problem *provision.Problem, hosts []HostFailure) {
 	first := hosts[0]
 	r.Step, r.OtherHost, r.Checksum, r.RetryAt = problem.Step, problem.Host, problem.Checksum, problem.RetryAt
 	r.Task, r.File, r.Vars = problem.Task.Task, problem.Task.File, problem.Task.Vars
-	r.BrokenPipe, r.AgentDropped = problem.Status == brokenPipe, problem.AgentDropped
+	r.BrokenPipe, r.AgentDropped, r.Obstacle = problem.Status == brokenPipe, problem.AgentDropped, obstacleIn(problem.Detail)
 	r.StepBefore, r.Attempt, r.Generation = first.stepBefore, first.attempt, first.generation
 	r.InBatch, r.OtherMayBeGone = first.inBatch, first.otherMayBeGone
 	r.LacksEarlier = slices.ContainsFunc(hosts, func(f HostFailure) bool { return f.lacksEarlier })

@@ -93,6 +93,8 @@ type Remedy struct {
 
 	// BrokenPipe is whether SIGPIPE ended the step, and AgentDropped whether it seems to have missed the forwarded agent.
 	BrokenPipe, AgentDropped bool
+	// Obstacle is what the step's log suggests, were its host a stand-in.
+	Obstacle Obstacle
 	// InBatch is whether a rollout has refused or marked the host.
 	InBatch bool
 	// LacksEarlier is whether any of the hosts has yet to run a step up to StepBefore.

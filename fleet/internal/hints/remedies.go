@@ -31,6 +31,9 @@ var fixed = map[advice.Action]string{
 
 // Hints says what to do, a line for each way.
 func (w Writer) Hints(r advice.Remedy) []string {
+	if w.Rehearsal != nil {
+		return w.forStandIns(r)
+	}
 	hints := w.cure(r)
 	goesOn := func(hint string) bool {
 		return strings.Contains(hint, w.provision(r.Hosts)) || strings.HasSuffix(hint, w.Again())

@@ -65,6 +65,8 @@ type Writer struct {
 	// Tasks names the file's.
 	Tasks []string
 	Layers
+	// Rehearsal is set if the hosts are stand-ins. Its command then takes the place of every other.
+	Rehearsal *Rehearsal
 
 	flags, choice string
 	// vars holds the flag for each, by its name.
@@ -161,16 +163,27 @@ func (w Writer) Reveal(step string, task lockfile.Task) string {
 
 // TakeOver returns the command that adopts the run's hosts from another generation.
 func (w Writer) TakeOver(generation string) string {
+	if w.Rehearsal != nil {
+		return w.Rehearsal.command
+	}
 	return "sub adopt --from-gen " + generation + w.flags + w.choice
 }
 
 // command formats one that reaches exactly these hosts or, given none, all of the file's.
 func (w Writer) command(words string, hosts []string) string {
-	if commands := w.throughRoles(words, hosts); commands != "" {
+	if commands := w.inOtherWords(words, hosts); commands != "" {
 		return commands
 	}
 	w, hosts = w.addressee(words, w.withMarked(words, hosts))
 	return "sub " + words + w.flags + option.Limit.With(strings.Join(hosts, ","))
+}
+
+// inOtherWords returns "" if a command can be formed from the words and the run's flags.
+func (w Writer) inOtherWords(words string, hosts []string) string {
+	if w.Rehearsal != nil {
+		return w.Rehearsal.command
+	}
+	return w.throughRoles(words, hosts)
 }
 
 // HostsNamed is the most hosts that a harmless command names one by one.
@@ -178,7 +191,7 @@ const HostsNamed = 8
 
 // harmlessCommand may cover the run's other hosts too, where naming these would be long.
 func (w Writer) harmlessCommand(words string, hosts []string) string {
-	if commands := w.throughRoles(words, hosts); commands != "" {
+	if commands := w.inOtherWords(words, hosts); commands != "" {
 		return commands
 	}
 	w, hosts = w.addressee(words, w.withMarked(words, hosts))

@@ -1,0 +1,94 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sub/sub/fleet"
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/plaintext"
+)
+
+// differencesListed is the most of one kind that a terminal or a page lists.
+const differencesListed = 40
+
+// Diff shows how two hosts differ.
+func (p *Printer) Diff(report *fleet.DiffReport) {
+	both := report.Hosts[0] + " and " + report.Hosts[1]
+	switch troubles := report.Troubles(); {
+	case p.Format == JSON:
+		p.json(report)
+	case len(troubles) > 0:
+		p.troubles(troubles)
+	case len(report.Differences) == 0:
+		p.result(both + " are alike\n")
+	default:
+		p.result(indent("", p.differenceLines(report.Differences, report.Hosts)...))
+		p.result(both + ": " + plaintext.Counted(len(report.Differences), "difference") + "\n")
+	}
+}
+
+func (p *Printer) differenceLines(all []fleet.Difference, sides [2]string) []string {
+	if p.out.Size == nil || p.Verbose {
+		return differenceLines(all, sides, len(all), "")
+	}
+	return differenceLines(all, sides, differencesListed, " (-v lists them)")
+}
+
+// differenceLines lists the first few of each kind.
+func differenceLines(all []fleet.Difference, sides [2]string, most int, forTheRest string) (lines []string) {
+	const widestName = 48
+	kindWidth := widest(lists.Map(all, func(d fleet.Difference) string { return string(d.Kind) }))
+	for _, kind := range lists.GroupBy(all, func(d fleet.Difference) string { return string(d.Kind) }) {
+		shown := kind.Items[:min(len(kind.Items), most)]
+		names := lists.Map(shown, func(d fleet.Difference) string {
+			if d.File != "" {
+				return oneLine(d.Name + " of " + d.File)
+			}
+			return oneLine(d.Name)
+		})
+		width := widest(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return columnsOf(name) > widestName }))
+		for i, d := range shown {
+			lines = append(lines, pad(kind.Key, kindWidth)+"  "+pad(names[i], width)+"  "+oneLine(describeDifference(d, sides)))
+		}
+		if rest := len(kind.Items) - len(shown); rest > 0 {
+			lines = append(lines, fmt.Sprintf("%s  and %d more%s", pad(kind.Key, kindWidth), rest, forTheRest))
+		}
+	}
+	return lines
+}
+
+func describeDifference(d fleet.Difference, sides [2]string) string {
+	if d.Only != "" {
+		return "only on " + d.Only
+	} else if d.Values == nil {
+		return "the " + d.Trait + " differs"
+	}
+	return fmt.Sprintf("%s: %s on %s, %s on %s", d.Trait, d.Values[0], sides[0], d.Values[1], sides[1])
+}
+
+// Rendered lists the files that were written.
+func (p *Printer) Rendered(report *fleet.RenderReport) {
+	var lines, others []string
+	written := 0
+	for _, host := range report.Hosts {
+		others = append(others, lists.Map(host.Others, oneLine)...)
+		for _, file := range host.Files {
+			if file.Local == "" {
+				p.Warn(fmt.Sprintf("%s: %s is not written, since a let of step %s reads a fact; sub plan shows it", host.Name, file.Dest, file.Step))
+				continue
+			}
+			written++
+			lines = append(lines, file.Mode+"  "+oneLine(file.Local)+map[bool]string{true: "  (if step " + file.Step + " runs there)"}[file.Uncertain]+"\n")
+		}
+	}
+	if len(others) > 0 {
+		p.Warn("no step would put these there, so they are from before: " + p.err.some(others, 5))
+	}
+	if p.Format == JSON {
+		p.json(report)
+		return
+	}
+	p.result(strings.Join(lines, "") + plaintext.Counted(len(report.Hosts), "host") + ": " + plaintext.Counted(written, "file") + " written\n")
+}

@@ -1,0 +1,199 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/sub/sub/fleet/internal/advice"
+	"github.com/sub/sub/fleet/internal/compare"
+	"github.com/sub/sub/fleet/internal/hints"
+	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/option"
+	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/internal/plaintext"
+	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision"
+)
+
+// DiffOptions says which two hosts Diff compares.
+type DiffOptions struct {
+	// Hosts are each a name or an address, as in a limit.
+	Hosts [2]string
+	// Sudo reads them as root, even if the file's steps do not run as that.
+	Sudo bool
+}
+
+func (DiffOptions) secrecy() secrecy { return secretsToMask }
+
+func (DiffOptions) check(*openFile) error { return nil }
+
+// Difference is one way in which two hosts differ. Its Kind is "generation", "step", "package", "account", "group", "service" or "file".
+type Difference = compare.Difference
+
+// DiffReport is how two hosts differ.
+type DiffReport struct {
+	Hosts       [2]string
+	Differences []Difference
+
+	failures []advice.HostFailure
+	hints    hints.Writer
+}
+
+// Diff compares two hosts by their steps, packages, accounts, enabled services and files. It writes nothing, and it is no error that they differ.
+func (f *Fleet) Diff(ctx context.Context, options DiffOptions) (*DiffReport, error) {
+	return operate(ctx, f, options, func(ctx context.Context, c *call) (*DiffReport, error) {
+		ctx, cancel := c.untilStopped(ctx)
+		defer cancel()
+		if err := c.chooseTwo(options.Hosts); err != nil {
+			return nil, err
+		}
+		file := c.file.config
+		scope := compare.ScopeOf(append(slices.Clip(file.Required), file))
+		c.learnSecrets(ctx)
+		found := c.surveyHosts(ctx, scope, options.Sudo)
+		for _, path := range append(lists.Map(c.required, func(required *reachedFile) string { return required.file.Path() }), "") {
+			part, err := c.inRequired(ctx, path)
+			if err != nil {
+				return nil, err
+			} else if err := part.addLedgers(ctx, func(name string) *surveyed { return found[part.rootName(name)] }); err != nil {
+				return nil, err
+			}
+		}
+		report := &DiffReport{Hosts: [2]string(namesOf(c.hosts)), hints: c.hintWriter()}
+		for _, name := range report.Hosts {
+			if err := found[name].err; err != nil {
+				report.failures = append(report.failures, advice.HostFailure{Host: name, Err: c.masker.Err(err)})
+			}
+		}
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		} else if report.failures != nil {
+			return report, failure(report.Troubles())
+		}
+		side := func(i int) compare.Side {
+			return compare.Side{Name: report.Hosts[i], State: found[report.Hosts[i]].state}
+		}
+		report.Differences = c.differences(scope, side(0), side(1))
+		return report, nil
+	})
+}
+
+func (c *call) chooseTwo(names [2]string) error {
+	var two []inventory.Host
+	for _, name := range names {
+		hosts, err := inventory.Limit(c.hosts, []string{name})
+		if err != nil {
+			return limitError(err)
+		} else if len(hosts) > 1 {
+			return badInput("%s is %s (%s); name one", name, plaintext.Counted(len(hosts), "host"), plaintext.Some(namesOf(hosts), 3))
+		} else if c.lacksShell(hosts[0]) {
+			return badInput(`%s has shell = "none", so it cannot be compared`, name)
+		}
+		two = append(two, hosts[0])
+	}
+	if two[0].Name == two[1].Name {
+		return badInput("both names are of %s; name two hosts", two[0].Name)
+	}
+	c.hosts = two
+	return nil
+}
+
+// surveyed is a host's state, or why it is not known.
+type surveyed struct {
+	state compare.State
+	err   error
+}
+
+// surveyHosts logs in as the file's steps do. It returns a result for each host, by name.
+func (c *call) surveyHosts(ctx context.Context, scope compare.Scope, asRoot bool) map[string]*surveyed {
+	file := c.file.config
+	open := c.dialer.With(file.ProvisionFlags).Open
+	if asRoot || file.Provision != nil && file.Provision.Sudo {
+		open = c.dialer.With(file.ProvisionFlags).OpenAsRoot
+	}
+	found := map[string]*surveyed{}
+	for _, host := range c.hosts {
+		found[host.Name] = new(surveyed)
+	}
+	defer c.beginRun(len(c.hosts))()
+	parallel.Each(c.parallel(), c.hosts, func(host inventory.Host) {
+		result := found[host.Name]
+		defer func() { c.hostEnded(host.Name, result.err != nil) }()
+		shell, err := open(ctx, host.Target)
+		if err != nil {
+			result.err = err
+			return
+		}
+		defer shell.Close()
+		result.state, result.err = scope.Survey(shell)
+		if unread, ok := errors.AsType[*compare.UnreadError](result.err); ok && unread.Denied() {
+			result.err = fmt.Errorf("run again with %s, or add to ignore in [rehearse]: %w", option.Sudo, unread)
+		}
+	})
+	return found
+}
+
+// addLedgers adds the file's steps to the states of its hosts.
+func (c *call) addLedgers(ctx context.Context, of func(host string) *surveyed) error {
+	if c.file.config.Provision == nil {
+		return nil
+	}
+	program, err := c.program(programKind{})
+	if err != nil {
+		return err
+	}
+	reading := *c
+	reading.hosts = slices.DeleteFunc(slices.Clone(c.hosts), func(host inventory.Host) bool { return of(host.Name).err != nil })
+	var mu sync.Mutex
+	report, err := reading.runEngine(ctx, programKind{stepless: true}, provision.Options{}, func(e *provision.Engine) []provision.Result {
+		return e.Ledgers(ctx, func(host string, ledger *lockfile.Ledger) {
+			mu.Lock()
+			defer mu.Unlock()
+			of(host).state.AddLedger(c.file.Path(), program.Steps(), ledger)
+		})
+	})
+	for i := 0; err == nil && i < len(report.Hosts); i++ {
+		result := of(report.Hosts[i].Host)
+		result.err = cmp.Or(result.err, report.Hosts[i].Err)
+	}
+	return err
+}
+
+// differences are masked.
+func (f *reachedFile) differences(scope compare.Scope, first, second compare.Side) []Difference {
+	for _, path := range scope.Absent(first.State, second.State) {
+		f.warn(fmt.Sprintf("paths in [rehearse] has %s, which is on neither side, so nothing of it is compared", path))
+	}
+	return lists.Map(scope.Differences(first, second), func(d Difference) Difference {
+		if d.Kind != compare.Step && d.Kind != compare.Generation { // whose names are the file's own
+			d.Name, d.Values = f.masker.Text(d.Name), lists.MapOrNil(d.Values, f.masker.Text)
+		}
+		return d
+	})
+}
+
+// Troubles says why hosts could not be compared.
+func (r *DiffReport) Troubles() []Trouble {
+	if r == nil {
+		return nil
+	}
+	return troubles(slices.Clone(r.failures), r.hints)
+}
+
+// MarshalJSON gives the JSON of sub diff.
+func (r DiffReport) MarshalJSON() ([]byte, error) {
+	document := struct {
+		Hosts       [2]string    `json:"hosts"`
+		Differences []Difference `json:"differences"`
+		Error       string       `json:"error,omitempty"`
+	}{Hosts: r.Hosts, Differences: append([]Difference{}, r.Differences...)}
+	if r.failures != nil {
+		document.Error = r.failures[0].Host + ": " + plaintext.Describe(r.failures[0].Err, false)
+	}
+	return marshal(document)
+}
