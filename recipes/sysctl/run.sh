@@ -33,7 +33,7 @@ value_in() {
 # check refuses a key that the kernel lacks, or that the next boot would not keep.
 check() {
 	case /$path/ in */../* | *[!!-~]* | *[=*?[]*) fail "$key cannot be the name of a kernel parameter" ;; esac
-	[ -f "/proc/sys/$path" ] || refuse "the kernel has no $key; if a module brings it, load that in an earlier step"
+	[ -f "/proc/sys/$path" ] || [ "${SUB_REHEARSAL-}" = 1 ] || refuse "the kernel has no $key; if a module brings it, load that in an earlier step"
 	for other in /etc/sysctl.conf /etc/sysctl.d/*.conf /run/sysctl.d/*.conf /usr/local/lib/sysctl.d/*.conf /usr/lib/sysctl.d/*.conf; do
 		[ -f "$other" ] || continue
 		case $other in "$file") continue ;; /etc/sysctl.conf | */zz-sub-*) ;; *) expr "x${other##*/}" \> "x$own" >/dev/null || continue ;; esac
@@ -45,6 +45,10 @@ check() {
 }
 
 set_now() {
+	if [ "${SUB_REHEARSAL-}" = 1 ]; then
+		[ -n "$SUB_PROBE" ] || echo "setting $key now is not rehearsed: a stand-in has no kernel of its own"
+		return 0
+	fi
 	live=$(words 2>/dev/null <"/proc/sys/$path") || live=''
 	[ "$live" != "$value" ] || return 0
 	would "set $key to $value${live:+, from $live}" || return 0
