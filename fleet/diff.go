@@ -3,7 +3,6 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -12,7 +11,6 @@ import (
 	"github.com/sub/sub/fleet/internal/compare"
 	"github.com/sub/sub/fleet/internal/hints"
 	"github.com/sub/sub/internal/lists"
-	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/inventory"
@@ -131,9 +129,6 @@ func (c *call) surveyHosts(ctx context.Context, scope compare.Scope, asRoot bool
 		}
 		defer shell.Close()
 		result.state, result.err = scope.Survey(shell)
-		if unread, ok := errors.AsType[*compare.UnreadError](result.err); ok && unread.Denied() {
-			result.err = fmt.Errorf("run again with %s, or add to ignore in [rehearse]: %w", option.Sudo, unread)
-		}
 	})
 	return found
 }

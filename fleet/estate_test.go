@@ -35,7 +35,7 @@ func TestWhichFilesAnEstateHas(t *testing.T) {
 		`"more/[.toml"`:                  "is no pattern",
 		`"sub.toml"`:                     "lists no file but estates",
 		``:                               "files is empty",
-		`"bad/one.toml", "bad/two.toml"`: "test, estate\nbad/two.toml:1: unknown key",
+		`"bad/one.toml", "bad/two.toml"`: "test, rehearse, estate\nbad/two.toml:1: unknown key",
 	} {
 		estate, err := estateOf(map[string]string{
 			"sub.toml": "estate.files = [" + list + "]", "nested.txt": "estate.files = ['db.toml']", ".#web.toml": "an editor's lock",

@@ -19,7 +19,7 @@ import (
 func surveyed(t *testing.T, scope Scope, shell, path string) (State, error) {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), shell, "-c", scope.script())
-	command.Env = []string{"PATH=" + path}
+	command.Env = []string{"PATH=" + path, "HOME=" + scope.paths[0]}
 	printed, err := command.CombinedOutput()
 	require.NoError(t, err)
 	return parse(string(printed))
@@ -39,7 +39,7 @@ func TestFilesAreToldApartWhateverTheirNames(t *testing.T) {
 	for name, path := range map[string]func() string{"GNU": func() string { return os.Getenv("PATH") }, "BusyBox": func() string { return busyBoxPath(t, "") + ":/usr/bin" }} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
-			scope := Scope{paths: []string{dir, dir + "/absent"}, ignore: []string{dir + "/*.log"}}
+			scope := Scope{paths: []string{dir, dir + "/absent"}, ignore: []string{dir + "/*.log", "~/file"}}
 			for _, name := range append(names, "mode", "type", "deep/x.log") {
 				lab.Write(t, filepath.Join(dir, name), "old")
 			}
@@ -58,6 +58,7 @@ func TestFilesAreToldApartWhateverTheirNames(t *testing.T) {
 				wanted = append(wanted, Difference{Kind: File, Name: lab.Write(t, filepath.Join(dir, name), "new"), Trait: "content"})
 			}
 			lab.Write(t, dir+"/deep/x.log", "new")
+			lab.Write(t, dir+"/file", "a ledger, which only in the home is left out")
 			lab.Write(t, dir+"/new/folder/file", "")
 			for _, err := range []error{
 				os.Mkdir(dir+"/empty", 0o755), os.Chmod(dir+"/mode", 0o600), os.Remove(dir + "/link"), os.Symlink("new", dir+"/link"),
@@ -75,6 +76,11 @@ func TestFilesAreToldApartWhateverTheirNames(t *testing.T) {
 func TestAHostWithoutAToolIsNotTakenForEmpty(t *testing.T) {
 	_, err := surveyed(t, Scope{paths: []string{t.TempDir()}, ignore: alwaysDiffers}, lab.Need(t, "sh"), busyBoxPath(t, "sha256sum"))
 	assert.ErrorContains(t, err, "sha256sum is not installed")
+}
+
+func TestWhatCannotBeReadFailsTheHost(t *testing.T) {
+	_, err := parse("\x00failures\x00\x00find: '/opt': No such file or directory\nfind: '/etc/ssl/private': Permission denied")
+	assert.EqualError(t, err, "not all of it can be read, so it cannot be compared; run again with --sudo, or add to ignore in [rehearse]\nfind: '/etc/ssl/private': Permission denied")
 }
 
 func printed(records ...string) string {

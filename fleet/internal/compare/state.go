@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/lockfile"
 )
 
@@ -75,15 +76,14 @@ func (s State) AddLedger(file string, steps []lockfile.Step, ledger *lockfile.Le
 	}
 }
 
-// UnreadError says that a host could not be described whole.
-type UnreadError struct{ Said []string }
-
-func (e *UnreadError) Error() string {
-	return "not all of it can be read, so it cannot be compared\n" + strings.Join(e.Said, "\n")
+// unreadError says that a host could not be described whole, given its complaints.
+func unreadError(said []string) error {
+	complaints, cure := strings.Join(slices.Compact(slices.Sorted(slices.Values(said))), "\n"), ""
+	if strings.Contains(complaints, "Permission denied") {
+		cure = fmt.Sprintf("; run again with %s, or add to ignore in [rehearse]", option.Sudo)
+	}
+	return fmt.Errorf("not all of it can be read, so it cannot be compared%s\n%s", cure, complaints)
 }
-
-// Denied reports whether root could read more.
-func (e *UnreadError) Denied() bool { return strings.Contains(e.Error(), "Permission denied") }
 
 var errGarbled = errors.New("its description is cut short or garbled")
 
@@ -95,7 +95,7 @@ func parse(printed string) (State, error) {
 	}
 	said := slices.DeleteFunc(lines(fields[len(fields)-1]), isAbsence)
 	if len(said) > 0 {
-		return nil, &UnreadError{slices.Compact(slices.Sorted(slices.Values(said)))}
+		return nil, unreadError(said)
 	}
 	state, accounts := State{}, map[string]string{}
 	for record := range slices.Chunk(fields[:len(fields)-3], 3) {

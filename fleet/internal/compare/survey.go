@@ -46,8 +46,7 @@ func ScopeOf(files []*config.File) Scope {
 		s.chosen = append(s.chosen, lists.Map(file.Rehearsal().Paths, path.Clean)...)
 		s.ignore = append(s.ignore, lists.Map(file.Rehearsal().Ignore, func(pattern string) string { return strings.TrimRight(pattern, "/") })...)
 		if file.Provision != nil {
-			ledgers := globSpecial.ReplaceAllString(strings.TrimSuffix(file.Ledger(), "/layers/"+file.Layer()), `\$0`)
-			s.ignore = append(s.ignore, strings.Replace(ledgers, "~/", "*/", 1))
+			s.ignore = append(s.ignore, globSpecial.ReplaceAllString(strings.TrimSuffix(file.Ledger(), "/layers/"+file.Layer()), `\$0`))
 		}
 	}
 	s.paths = slices.Compact(slices.Sorted(slices.Values(s.chosen)))
@@ -75,11 +74,13 @@ func (s Scope) Absent(hosts ...State) []string {
 func (s Scope) script() string {
 	var pruned []string
 	for _, pattern := range s.ignore {
-		if strings.HasPrefix(pattern, "/") || strings.HasPrefix(pattern, "*") {
-			pruned = append(pruned, "-o", "-path", pattern)
+		if inHome, isLedger := strings.CutPrefix(pattern, "~/"); isLedger {
+			pruned = append(pruned, `-path "$HOME"/`+remote.Quote(inHome))
+		} else if strings.HasPrefix(pattern, "/") || strings.HasPrefix(pattern, "*") {
+			pruned = append(pruned, "-path "+remote.Quote(pattern))
 		}
 	}
-	return fmt.Sprintf("%s\nall_files() { for path in %s; do files \"$path\" %s; done; }\nsurvey", surveyScript, remote.Quote(s.paths...), remote.Quote(pruned[1:]...))
+	return fmt.Sprintf("%s\nall_files() { for path in %s; do files \"$path\" %s; done; }\nsurvey", surveyScript, remote.Quote(s.paths...), strings.Join(pruned, " -o "))
 }
 
 // surveyLimit is enough for about half a million files.

@@ -93,8 +93,10 @@ func openToAll(path string, entry fs.DirEntry, err error) error {
 	info, err := entry.Info()
 	if err != nil {
 		return err
+	} else if info.Mode()&0o100 != 0 {
+		return os.Chmod(path, 0o755)
 	}
-	return os.Chmod(path, 0o644|info.Mode()&0o100/0o100*0o111)
+	return os.Chmod(path, 0o644)
 }
 
 // Then returns where the commit has a file of the working tree, if it does.
