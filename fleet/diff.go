@@ -26,7 +26,8 @@ type DiffOptions struct {
 	Sudo bool
 }
 
-func (DiffOptions) secrecy() secrecy { return secretsToMask }
+// They are read once the two hosts are known.
+func (DiffOptions) secrecy() secrecy { return noSecrets }
 
 func (DiffOptions) check(*openFile) error { return nil }
 
@@ -50,10 +51,9 @@ func (f *Fleet) Diff(ctx context.Context, options DiffOptions) (*DiffReport, err
 		if err := c.chooseTwo(options.Hosts); err != nil {
 			return nil, err
 		}
-		file := c.file.config
-		scope := compare.ScopeOf(append(slices.Clip(file.Required), file))
+		c.noSecrets = false
 		c.learnSecrets(ctx)
-		found := c.surveyHosts(ctx, scope, options.Sudo)
+		found := map[string]*surveyed{c.hosts[0].Name: newSurveyed(), c.hosts[1].Name: newSurveyed()}
 		for _, path := range append(lists.Map(c.required, func(required *reachedFile) string { return required.file.Path() }), "") {
 			part, err := c.inRequired(ctx, path)
 			if err != nil {
@@ -62,6 +62,9 @@ func (f *Fleet) Diff(ctx context.Context, options DiffOptions) (*DiffReport, err
 				return nil, err
 			}
 		}
+		file := c.file.config
+		scope := compare.ScopeOf(append(slices.Clip(file.Required), file)).With(found[c.hosts[0].Name].written).With(found[c.hosts[1].Name].written)
+		c.addContents(ctx, scope, options.Sudo, func(name string) *surveyed { return found[name] })
 		report := &DiffReport{Hosts: [2]string(namesOf(c.hosts)), hints: c.hintWriter()}
 		for _, name := range report.Hosts {
 			if err := found[name].err; err != nil {
@@ -84,9 +87,9 @@ func (f *Fleet) Diff(ctx context.Context, options DiffOptions) (*DiffReport, err
 func (c *call) chooseTwo(names [2]string) error {
 	var two []inventory.Host
 	for _, name := range names {
-		hosts, err := inventory.Limit(c.hosts, []string{name})
+		hosts, err := inventory.Limit(c.all, []string{name})
 		if err != nil {
-			return limitError(err)
+			return err
 		} else if len(hosts) > 1 {
 			return badInput("%s is %s (%s); name one", name, plaintext.Counted(len(hosts), "host"), plaintext.Some(namesOf(hosts), 3))
 		} else if c.lacksShell(hosts[0]) {
@@ -94,8 +97,8 @@ func (c *call) chooseTwo(names [2]string) error {
 		}
 		two = append(two, hosts[0])
 	}
-	if two[0].Name == two[1].Name {
-		return badInput("both names are of %s; name two hosts", two[0].Name)
+	if c.dialer.Machine(two[0].Target) == c.dialer.Machine(two[1].Target) {
+		return badInput("%s and %s are one machine; name two", names[0], names[1])
 	}
 	c.hosts = two
 	return nil
@@ -104,33 +107,36 @@ func (c *call) chooseTwo(names [2]string) error {
 // surveyed is a host's state, or why it is not known.
 type surveyed struct {
 	state compare.State
-	err   error
+	// written holds the paths that its ledgers record.
+	written []string
+	err     error
 }
 
-// surveyHosts logs in as the file's steps do. It returns a result for each host, by name.
-func (c *call) surveyHosts(ctx context.Context, scope compare.Scope, asRoot bool) map[string]*surveyed {
+func newSurveyed() *surveyed { return &surveyed{state: compare.State{}} }
+
+// addContents adds all but the steps to the states of the hosts. It logs in as the file's steps do.
+func (c *call) addContents(ctx context.Context, scope compare.Scope, asRoot bool, of func(host string) *surveyed) {
 	file := c.file.config
 	open := c.dialer.With(file.ProvisionFlags).Open
 	if asRoot || file.Provision != nil && file.Provision.Sudo {
 		open = c.dialer.With(file.ProvisionFlags).OpenAsRoot
 	}
-	found := map[string]*surveyed{}
-	for _, host := range c.hosts {
-		found[host.Name] = new(surveyed)
+	survey := func(host inventory.Host) error {
+		shell, err := open(ctx, host.Target)
+		if err != nil {
+			return err
+		}
+		defer shell.Close()
+		return scope.Survey(shell, of(host.Name).state)
 	}
 	defer c.beginRun(len(c.hosts))()
 	parallel.Each(c.parallel(), c.hosts, func(host inventory.Host) {
-		result := found[host.Name]
-		defer func() { c.hostEnded(host.Name, result.err != nil) }()
-		shell, err := open(ctx, host.Target)
-		if err != nil {
-			result.err = err
-			return
+		found := of(host.Name)
+		if found.err == nil {
+			found.err = survey(host)
 		}
-		defer shell.Close()
-		result.state, result.err = scope.Survey(shell)
+		c.hostEnded(host.Name, found.err != nil)
 	})
-	return found
 }
 
 // addLedgers adds the file's steps to the states of its hosts.
@@ -146,10 +152,11 @@ func (c *call) addLedgers(ctx context.Context, of func(host string) *surveyed) e
 	reading.hosts = slices.DeleteFunc(slices.Clone(c.hosts), func(host inventory.Host) bool { return of(host.Name).err != nil })
 	var mu sync.Mutex
 	report, err := reading.runEngine(ctx, programKind{stepless: true}, provision.Options{}, func(e *provision.Engine) []provision.Result {
-		return e.Ledgers(ctx, func(host string, ledger *lockfile.Ledger) {
+		return e.Ledgers(ctx, func(host string, ledger *lockfile.Ledger, written []string) {
 			mu.Lock()
 			defer mu.Unlock()
 			of(host).state.AddLedger(c.file.Path(), program.Steps(), ledger)
+			of(host).written = append(of(host).written, written...)
 		})
 	})
 	for i := 0; err == nil && i < len(report.Hosts); i++ {

@@ -74,6 +74,7 @@ func (o RehearseOptions) check(e *Estate) error {
 
 // perform starts the stand-ins, goes through the phases, and removes or keeps them.
 func (s *stage) perform(ctx context.Context) (report *RehearsalReport, err error) {
+	s.warnOfUnbuilt()
 	s.announce("starting " + plaintext.Counted(len(s.cast), "stand-in") + " with " + string(s.site.Engine))
 	defer func() {
 		untidy := s.leave(ctx, report)
@@ -123,7 +124,7 @@ func (s *stage) phases(ctx context.Context) ([]Phase, error) {
 	}
 	var freshStates []*surveyed
 	if again.OK {
-		freshStates = s.survey(ctx)
+		freshStates = s.survey(ctx, true)
 	}
 	grow := func(mayUseCache bool) (upgrade, compared Phase) {
 		upgrade = s.phase(UpgradePhase, "building stand-ins from "+s.how.From, again.OK, func(p *Phase) error { return s.upgrade(ctx, p, fresh.Run, mayUseCache) })
@@ -222,30 +223,41 @@ func checkSameGenerations(fresh, grown *EstateReport, ref string) error {
 	return nil
 }
 
-// survey returns the state of each part that is built, and nil for the others.
-func (s *stage) survey(ctx context.Context) []*surveyed {
+// survey returns the state of each part that today's files build, and nil for the others. The fresh
+// hosts go first, and add to the scope: each side must be asked about the files that either has been given.
+func (s *stage) survey(ctx context.Context, areFresh bool) []*surveyed {
 	states := make([]*surveyed, len(s.cast))
-	for _, m := range s.today.members {
-		if m.Config.Provision == nil {
-			continue
+	members, _ := s.today.withSteps() // there are some
+	var firsts []func()
+	for _, m := range members {
+		index := func(name string) int { return s.cast.Find(s.today.related(), m.Member, name) }
+		stateOf := func(name string) *surveyed { return states[index(name)] }
+		first := m.newCall(nil)
+		first.hosts = slices.DeleteFunc(slices.Clone(first.hosts), func(host inventory.Host) bool { return stateOf(host.Name) != nil })
+		for _, host := range first.hosts {
+			states[index(host.Name)] = newSurveyed()
 		}
-		stateOf := func(name string) **surveyed { return &states[s.cast.Find(s.today.related(), m.Member, name)] }
-		c := m.newCall(nil)
-		c.hosts = slices.DeleteFunc(slices.Clone(c.hosts), func(host inventory.Host) bool { return *stateOf(host.Name) != nil })
-		for name, found := range c.surveyHosts(ctx, s.scope, true) {
-			*stateOf(name) = found
+		firsts = append(firsts, func() { first.addContents(ctx, s.scope, true, stateOf) })
+		err := m.newCall(nil).addLedgers(ctx, stateOf)
+		for _, host := range m.chosen.hosts {
+			stateOf(host.Name).err = cmp.Or(stateOf(host.Name).err, err)
+			if areFresh {
+				s.scope = s.scope.With(stateOf(host.Name).written)
+			}
 		}
-		if err := m.newCall(nil).addLedgers(ctx, func(name string) *surveyed { return *stateOf(name) }); err != nil {
-			states[0] = &surveyed{err: err}
-			break
-		}
+	}
+	if areFresh {
+		s.scope = s.scope.With(s.past.destinations(ctx))
+	}
+	for _, addContents := range firsts {
+		addContents()
 	}
 	return states
 }
 
 func (s *stage) compare(ctx context.Context, p *Phase, fresh []*surveyed) error {
 	first, differing := s.today.first(), 0
-	for i, grown := range s.survey(ctx) {
+	for i, grown := range s.survey(ctx, false) {
 		name := s.cast[i].Names[0]
 		if grown == nil {
 			continue

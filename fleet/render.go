@@ -83,7 +83,7 @@ func (c *call) addPreviews(files map[string][]provision.Preview) error {
 		}
 		return host
 	})
-	inputs := provision.Inputs{Secrets: map[string]value.Secret{}, SecretVars: c.secretVars, Names: c.found.Names}
+	inputs := provision.Inputs{Secrets: map[string]value.Secret{}, SecretVars: c.secretVars, Names: c.found.Names, OnSecret: func(derived string) { c.masker.AddUnlisted(derived) }}
 	for _, name := range c.file.config.SecretNames() {
 		inputs.Secrets[name] = value.TextSecret(mask.Masked)
 	}

@@ -22,7 +22,9 @@ import (
 	"github.com/sub/sub/fleet/internal/standin"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/option"
+	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/provision"
 	"github.com/sub/sub/remote"
 )
 
@@ -102,17 +104,16 @@ func (s *stage) prepare(ctx context.Context) error {
 	if err != nil {
 		return inputError(err)
 	}
-	settings := rehearsal.Settings{Estates: s.written.listings, Files: s.written.configs(), Engine: s.how.Engine, Image: s.how.Image}
-	layout, err := settings.Layout(ctx, s.cast)
-	if err != nil {
-		return inputError(err)
-	}
 	if s.how.From != "" {
 		if err := s.openPast(ctx, substitutes); err != nil {
 			return badInput("%s %s: %w", option.From, s.how.From, err)
 		}
 	}
-	if err := settings.Fence(ctx, &layout, s.options.production, s.today.first().warn); err != nil {
+	settings := rehearsal.Settings{Estates: s.written.listings, Files: s.written.configs(), Engine: s.how.Engine, Image: s.how.Image}
+	layout, err := settings.Layout(ctx, s.cast)
+	if err != nil {
+		return inputError(err)
+	} else if err := settings.Fence(ctx, &layout, s.options.production, s.today.first().warn); err != nil {
 		return inputError(err)
 	}
 	layout.Subject = strings.Join(lists.Map(s.written.given, func(path string) string { absolute, _ := filepath.Abs(path); return absolute }), "\n")
@@ -184,7 +185,8 @@ func (s *stage) openPast(ctx context.Context, substitutes func(string) *config.S
 	} else if !slices.ContainsFunc(s.past.members, func(m *member) bool { return len(managed(s.castIn(m))) > 0 && m.Config.Provision != nil }) {
 		return errors.New("it has none of the chosen hosts, so there are none to upgrade; choose one that it has, or leave the option out")
 	}
-	return nil
+	s.cast, err = s.cast.WithRetired(s.today.related(), s.past.related(), s.options.Limit != nil || s.options.Where != nil)
+	return err
 }
 
 func existingIn(tree *git.Past, paths []string) (found []string) {
@@ -200,7 +202,7 @@ func existingIn(tree *git.Past, paths []string) (found []string) {
 func (s *stage) aboutPast(err error) error {
 	const lead = "the stand-ins cannot be built as they were at "
 	if errors.Is(err, ErrFailed) { // the report has the rest
-		return errors.New(lead + s.how.From)
+		return fmt.Errorf("%s%s\nno change to today's files mends that; rehearse without %s until a commit has the fix", lead, s.how.From, option.From)
 	}
 	return errors.New(lead + s.how.From + ": " + s.past.tree.Respell(err.Error(), s.how.From))
 }
@@ -208,10 +210,32 @@ func (s *stage) aboutPast(err error) error {
 // castIn returns those of a file's hosts that have a part. A file without steps gets none that stays blank.
 func (s *stage) castIn(m *member) []inventory.Host {
 	members := m.fleets.related()
-	return slices.DeleteFunc(slices.Clone(m.Hosts), func(host inventory.Host) bool {
+	hosts := slices.DeleteFunc(slices.Clone(m.Hosts), func(host inventory.Host) bool {
 		i := s.cast.Find(members, m.Member, host.Name)
 		return i < 0 || m.Config.Provision == nil && !s.cast[i].Built || m.file.lacksShell(host)
 	})
+	if len(managed(hosts)) == 0 && len(managed(m.Hosts)) > 0 { // it has none left to read the others
+		return nil
+	}
+	return hosts
+}
+
+// warnOfUnbuilt is for a file whose steps and tests will miss the hosts that it only reads.
+func (s *stage) warnOfUnbuilt() {
+	for _, m := range s.today.members {
+		var read []string
+		anyBuilt := false
+		for _, host := range m.Hosts {
+			if host.Unmanaged && !m.file.lacksShell(host) {
+				i := s.cast.Find(s.today.related(), m.Member, host.Name)
+				read, anyBuilt = append(read, host.Name), anyBuilt || i >= 0 && s.cast[i].Built
+			}
+		}
+		if len(read) > 0 && !anyBuilt && len(m.chosen.hosts) > 0 && len(m.Roles) == 0 {
+			m.file.warn(fmt.Sprintf("%s reads %s, and none of those is built here; if it needs one, rehearse that host's file too, and have any %s choose it",
+				m.Config.Path, plaintext.Some(read, 3), option.Limit))
+		}
+	}
 }
 
 // moveIn makes the stand-ins the whole fleet of every file.
@@ -221,7 +245,6 @@ func (s *stage) moveIn(ctx context.Context) error {
 		all = append(all, s.past.Fleets)
 	}
 	for _, f := range all {
-		f.limit, f.where = nil, nil
 		for _, m := range f.members {
 			hosts := s.castIn(m)
 			if err := m.replaceVaultVars(ctx, hosts); err != nil {
@@ -295,4 +318,16 @@ func (p *pastFleets) inputs(ctx context.Context) (string, error) {
 		inputs += fmt.Sprintf("%#v %#v %#v", program.Steps(), lists.Map(c.all, inventory.Host.Identity), c.secrets)
 	}
 	return inputs, p.first().masker.Err(err)
+}
+
+// destinations returns those of the steps' files, as far as they are known before a host is built.
+func (p *pastFleets) destinations(ctx context.Context) (all []string) {
+	members, _ := p.withSteps()                       // there are some
+	calls, _ := beginAll(ctx, members, StepOptions{}) // what fails here fails the upgrade
+	for _, c := range calls {
+		program, _ := c.program(programKind{})
+		files, _ := program.Preview(c.hosts, c.stepInputs(""))
+		all = append(all, lists.Map(slices.Concat(files...), func(file provision.Preview) string { return file.Dest })...)
+	}
+	return all
 }

@@ -19,8 +19,8 @@ func (e *Engine) History(ctx context.Context, found func(host string, entries []
 	})
 }
 
-// Ledgers reads each host's, whatever its generation. found is as for History.
-func (e *Engine) Ledgers(ctx context.Context, found func(host string, ledger *lockfile.Ledger)) []Result {
+// Ledgers reads each host's, whatever its generation, and the paths that steps of any layer have written. found is as for History.
+func (e *Engine) Ledgers(ctx context.Context, found func(host string, ledger *lockfile.Ledger, written []string)) []Result {
 	r := e.newRun()
 	defer r.close()
 	return r.eachHost(ctx, func(h *host.Run) func() error {
@@ -31,7 +31,11 @@ func (e *Engine) Ledgers(ctx context.Context, found func(host string, ledger *lo
 			} else if state.Damage != nil {
 				return h.Decline(state)
 			}
-			found(h.Bound().Host.Name, state.Ledger.Ledger)
+			files, err := h.Runner().Inspect(nil, nil)
+			if err != nil {
+				return err
+			}
+			found(h.Bound().Host.Name, state.Ledger.Ledger, files.Installed.All())
 			h.SetStatus(OK, "")
 			return nil
 		}

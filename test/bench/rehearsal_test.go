@@ -16,8 +16,8 @@ import (
 
 // byHand starts three containers on a network of their own, and removes them at once.
 const byHand = `%[1]s network create trial
-for name in a b c; do %[1]s run -d --name $name --network trial %[2]s sleep 1000; done
-%[1]s rm -f %[3]s a b c
+for name in web1 web2 web3; do %[1]s run -d --name $name --network trial %[2]s sleep 1000; done
+%[1]s rm -f %[3]s web1 web2 web3
 %[1]s network rm trial`
 
 func BenchmarkRehearsal(b *testing.B) {

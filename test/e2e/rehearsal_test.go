@@ -84,3 +84,13 @@ func TestEtcdIsRehearsed(t *testing.T) {
 	require.Contains(t, said, "the grown hosts equal the fresh ones")
 	require.Empty(t, y.Leftovers())
 }
+
+func TestABrokenChangeToTheEstateIsCaught(t *testing.T) {
+	e, _ := rehearsing(t, "estate")
+	e.commitAll()
+	require.Contains(t, e.Sub(0, "rehearse", "--from", "HEAD", "--limit", "web1,lb1"), "the grown hosts equal the fresh ones")
+	e.Edit("roles/haproxy.cfg.tmpl", "{{ .vars.http_port }} check", "80 check")
+	said := e.Sub(1, "rehearse", "--from", "HEAD", "--limit", "web1,lb1")
+	require.Contains(t, said, "FAIL  passes_requests_on")
+	require.Contains(t, said, "fresh    FAIL")
+}

@@ -109,7 +109,7 @@ func TestAHostThatOnlyTheRefHasIsFencedOffToo(t *testing.T) {
 	s.file(step("knock", knock))
 	s.Commit("five hosts")
 	s.inventory(1)
-	s.rehearse("fresh again upgrade compare", "--from", "HEAD")
+	s.rehearse("fresh again upgrade compare", "--from", "HEAD", "--limit", "web1")
 	assert.Equal(t, []string{"public"}, neighbours.take())
 }
 

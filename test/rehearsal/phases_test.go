@@ -139,8 +139,8 @@ func TestWhatASquashForgetsFailsCompare(t *testing.T) {
 		page := s.Sub(1, "rehearse", "--from", "HEAD", "--format", "markdown")
 		assert.Contains(t, page, "## sub rehearse: compare failed")
 		assert.Contains(t, page, "### Differences on `web1`\n\n```text\n"+
-			"account  bo  only on grown\n"+
-			"group    bo  only on grown\n"+
+			"account  bo              only on grown\n"+
+			"group    bo              only on grown\n"+
 			"file     /srv/conf       mode: 0600 on fresh, 0644 on grown\n"+
 			"file     /srv/left over  only on grown\n```")
 		assert.NotContains(t, page, "hunter2")
@@ -148,6 +148,25 @@ func TestWhatASquashForgetsFailsCompare(t *testing.T) {
 		s.file(squashed+step("tidy", "chmod 600 /srv/conf; rm -f /srv/left*"), `ignore = ["account:b?", "group:bo"]`)
 		s.rehearse("fresh again upgrade-cached compare", "--from", "HEAD")
 	})
+}
+
+func TestWhatARetiredHostLeavesOnTheOthersIsFoundWhereverItIs(t *testing.T) {
+	s := newSite(t, yard.Podman)
+	s.inventory(4)
+	s.file(step("peers", "true", "repeatable = true", `let.peers = "map(hosts, .name)"`,
+		`files = [{ each = "host.vars.peers", content = "", dest = "/var/peers/{{ .item }}", template = true }]`) +
+		step("keys", "touch /etc/shadow; chmod $mode /etc/passwd /etc/shadow; echo \"root:$hash:\" >/etc/shadow; echo \"127.0.1.1 $mode\" >>/etc/hosts") + "[vars]\nmode = '644'\nhash = '!'")
+	s.Commit("four hosts")
+	s.inventory(2)
+	s.Edit("sub.toml", "mode = '644'\nhash = '!'", "mode = '600'\nhash = '$6$salt$hash'")
+	assert.Contains(t, s.Sub(1, "rehearse", "--from", "HEAD", "--limit", "web1"), `web1:
+  account  root             password: set on fresh, locked on grown
+  file     /etc/passwd      mode: 0600 on fresh, 0644 on grown
+  file     /etc/shadow      mode: 0600 on fresh, 0644 on grown
+  file     /var/peers/web3  only on grown
+
+`)
+	assert.Equal(t, []string{"web1", "web2", "web3", "web4"}, s.rehearse("fresh again upgrade !compare", "--from", "HEAD").Hosts)
 }
 
 func TestTheCacheHoldsThreeSetsAndOnlyWhatComesBackWhole(t *testing.T) {
@@ -190,6 +209,9 @@ func TestAnEstateHasAnImageAndVarsForEachRole(t *testing.T) {
 	s.Commit("an estate")
 
 	assert.Equal(t, []string{"web1.example.org", "lb1.example.org"}, s.rehearse("fresh again upgrade compare", "--from", "HEAD").Hosts)
+	s.Write("roles/lb.toml", s.Read("roles/lb.toml")+"[test]\nnamed = 'host.name != \"\"'")
+	s.rehearse("fresh again", "--limit", "web1.example.org")
+	assert.Contains(t, s.rehearse("!fresh (again)", "--limit", "lb1.example.org").said, "roles/lb.toml reads web1.example.org, and none of those is built here")
 	assert.Equal(t, []string{"web1.example.org"}, s.rehearse("fresh again", "-f", "roles/web.toml", "--image", yard.BusyBox, "--var", "port=1", "--var", "mirror=near").Hosts)
 }
 

@@ -23,7 +23,6 @@ func (a *App) Rehearse(ctx context.Context, how fleet.RehearseOptions) error {
 
 // Diff shows how two hosts differ.
 func (a *App) Diff(ctx context.Context, options fleet.DiffOptions) error {
-	a.Limit = options.Hosts[:]
 	differ := false
 	err := run(ctx, a, options, (*fleet.Fleet).Diff, func(report *fleet.DiffReport) {
 		a.Printer.Diff(report)

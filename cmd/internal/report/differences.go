@@ -40,23 +40,24 @@ func (p *Printer) differenceLines(all []fleet.Difference, sides [2]string) []str
 func differenceLines(all []fleet.Difference, sides [2]string, most int, forTheRest string) (lines []string) {
 	const widestName = 48
 	kindWidth := widest(lists.Map(all, func(d fleet.Difference) string { return string(d.Kind) }))
+	nameWidth := widest(slices.DeleteFunc(lists.Map(all, nameOf), func(name string) bool { return columnsOf(name) > widestName }))
 	for _, kind := range lists.GroupBy(all, func(d fleet.Difference) string { return string(d.Kind) }) {
 		shown := kind.Items[:min(len(kind.Items), most)]
-		names := lists.Map(shown, func(d fleet.Difference) string {
-			if d.File != "" {
-				return oneLine(d.Name + " of " + d.File)
-			}
-			return oneLine(d.Name)
-		})
-		width := widest(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return columnsOf(name) > widestName }))
-		for i, d := range shown {
-			lines = append(lines, pad(kind.Key, kindWidth)+"  "+pad(names[i], width)+"  "+oneLine(describeDifference(d, sides)))
+		for _, d := range shown {
+			lines = append(lines, pad(kind.Key, kindWidth)+"  "+pad(nameOf(d), nameWidth)+"  "+oneLine(describeDifference(d, sides)))
 		}
 		if rest := len(kind.Items) - len(shown); rest > 0 {
 			lines = append(lines, fmt.Sprintf("%s  and %d more%s", pad(kind.Key, kindWidth), rest, forTheRest))
 		}
 	}
 	return lines
+}
+
+func nameOf(d fleet.Difference) string {
+	if d.File != "" {
+		return oneLine(d.Name + " of " + d.File)
+	}
+	return oneLine(d.Name)
 }
 
 func describeDifference(d fleet.Difference, sides [2]string) string {
@@ -66,6 +67,15 @@ func describeDifference(d fleet.Difference, sides [2]string) string {
 		return "the " + d.Trait + " differs"
 	}
 	return fmt.Sprintf("%s: %s on %s, %s on %s", d.Trait, d.Values[0], sides[0], d.Values[1], sides[1])
+}
+
+func doubtAbout(file fleet.RenderedFile) string {
+	if len(file.Otherwise) > 0 {
+		return fmt.Sprintf("  (if step %s runs there; else that of %s)", file.Step, strings.Join(file.Otherwise, " or "))
+	} else if file.Uncertain {
+		return fmt.Sprintf("  (if step %s runs there)", file.Step)
+	}
+	return ""
 }
 
 // Rendered lists the files that were written.
@@ -80,7 +90,7 @@ func (p *Printer) Rendered(report *fleet.RenderReport) {
 				continue
 			}
 			written++
-			lines = append(lines, file.Mode+"  "+oneLine(file.Local)+map[bool]string{true: "  (if step " + file.Step + " runs there)"}[file.Uncertain]+"\n")
+			lines = append(lines, file.Mode+"  "+oneLine(file.Local)+doubtAbout(file)+"\n")
 		}
 	}
 	if len(others) > 0 {

@@ -97,7 +97,7 @@ func (p *Printer) warnings(results []provision.Result) {
 		for _, text := range result.Warnings {
 			all = append(all, warning{result.Host, text})
 		}
-		if text := markWarning(result); text != "" {
+		if text := markWarning(result); text != "" && !p.OfRehearsal {
 			all = append(all, warning{result.Host, text})
 		}
 	}

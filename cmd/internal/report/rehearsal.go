@@ -56,6 +56,9 @@ func failedPhase(report *fleet.RehearsalReport) (fleet.Phase, bool) {
 func (p *Printer) rehearsalText(report *fleet.RehearsalReport) {
 	if phase, failed := failedPhase(report); failed {
 		p.phaseDetails(phase)
+		if report.Kept == nil && (phase.Tests != nil || phase.Compared != nil) { // a step's trouble has its own
+			p.remark("  " + p.err.paint(cyan, "next:") + " to look inside, add --keep\n")
+		}
 		p.result("\n")
 	}
 	for _, phase := range report.Phases {

@@ -21,6 +21,7 @@ var signs = []struct {
 	{NoInit, regexp.MustCompile(`not been booted with systemd|systemctl: (command )?not found`)},
 	{Sandboxing, regexp.MustCompile(`226/NAMESPACE|225/NETWORK|Failed to set up mount namespacing`)},
 	{Sudo, regexp.MustCompile(`sudo: PAM account management error`)},
+	{"", regexp.MustCompile(`connect to (localhost|127\.|0\.0\.0\.0)`)}, // which no fence is in the way of
 	{Fence, regexp.MustCompile(`(?i)no route to host|(network|host) is unreachable|could(n't| not) connect to server`)},
 	{Privilege, regexp.MustCompile(`(?i)operation not permitted|read-only file system|permission denied|must be (root|superuser)`)},
 }

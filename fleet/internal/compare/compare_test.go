@@ -1,9 +1,12 @@
 package compare
 
 import (
+	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -18,11 +21,16 @@ import (
 // surveyed runs the script here, with only the programs in path.
 func surveyed(t *testing.T, scope Scope, shell, path string) (State, error) {
 	t.Helper()
-	command := exec.CommandContext(t.Context(), shell, "-c", scope.script())
+	command := exec.CommandContext(t.Context(), shell, "-c", scope.scripts()[0])
 	command.Env = []string{"PATH=" + path, "HOME=" + scope.paths[0]}
 	printed, err := command.CombinedOutput()
 	require.NoError(t, err)
 	return parse(string(printed))
+}
+
+func parse(printed string) (State, error) {
+	state := State{}
+	return state, state.add(printed)
 }
 
 func busyBoxPath(t *testing.T, without string) string {
@@ -78,6 +86,24 @@ func TestAHostWithoutAToolIsNotTakenForEmpty(t *testing.T) {
 	assert.ErrorContains(t, err, "sha256sum is not installed")
 }
 
+func TestAnyNumberOfWrittenFilesIsSurveyed(t *testing.T) {
+	lab.NeedLinux(t)
+	dir := t.TempDir()
+	written := []string{"~/in-home", "/srv/within", lab.Write(t, dir+"/in-home", ""), lab.Write(t, dir+"/ignored/file", "")}
+	for n := range 5000 {
+		written = append(written, fmt.Sprint(dir, "/a folder that is not there/", n))
+	}
+	state := State{}
+	for _, script := range (Scope{paths: []string{"/srv"}, ignore: []string{dir + "/ignored"}}).With(written).scripts()[1:] {
+		command := exec.CommandContext(t.Context(), lab.Need(t, "sh"), "-c", script)
+		command.Env = append(os.Environ(), "HOME="+dir)
+		printed, err := command.CombinedOutput()
+		require.NoError(t, err)
+		require.NoError(t, state.add(string(printed)))
+	}
+	assert.ElementsMatch(t, []Item{{Kind: File, Name: "./in-home"}, {Kind: File, Name: dir + "/in-home"}}, slices.Collect(maps.Keys(state)))
+}
+
 func TestWhatCannotBeReadFailsTheHost(t *testing.T) {
 	_, err := parse("\x00failures\x00\x00find: '/opt': No such file or directory\nfind: '/etc/ssl/private': Permission denied")
 	assert.EqualError(t, err, "not all of it can be read, so it cannot be compared; run again with --sudo, or add to ignore in [rehearse]\nfind: '/etc/ssl/private': Permission denied")
@@ -90,14 +116,14 @@ func printed(records ...string) string {
 func TestPackagesAccountsAndServices(t *testing.T) {
 	first, err := parse(printed(
 		"packages kernel.x86_64 6.1\nkernel.x86_64 6.2\nnginx 1.22\nlinux-headers 1\n",
-		"passwd www:x:33:33::/var/www:/bin/false\nann:x:1000:1000::/home/ann:/bin/sh\n", "group www:x:33:\nann:x:1000:\nsudo:x:27:ann\n",
+		"passwd www:x:33:33::/var/www:/bin/false\nann:x:1000:1000::/home/ann:/bin/sh\n", "group www:x:33:\nann:x:1000:\nsudo:x:27:ann\n", "passwords ann locked\n",
 		"services cron.service   enabled enabled\nssh.service enabled enabled\n",
 		"stats 81a4:33:33:www:www:/srv/a\n81a4:7:7:UNKNOWN:UNKNOWN:/srv/b\n",
 	))
 	require.NoError(t, err)
 	second, err := parse(printed(
 		"packages kernel.x86_64 6.2\nkernel.x86_64 6.1\nnginx 1.24\n",
-		"passwd www:x:34:35::/var/www:/bin/false\nann:x:1001:1001::/home/ann:/bin/sh\n", "group www:x:35:\nann:x:1001:\nsudo:x:27:\n",
+		"passwd www:x:34:35::/var/www:/bin/false\nann:x:1001:1001::/home/ann:/bin/sh\n", "group www:x:35:\nann:x:1001:\nsudo:x:27:\n", "passwords ann empty\n",
 		"services cron.service masked enabled\n",
 		"stats 81a4:34:35:www:www:/srv/a\n81a4:8:7:UNKNOWN:UNKNOWN:/srv/b\n",
 	))
@@ -105,6 +131,7 @@ func TestPackagesAccountsAndServices(t *testing.T) {
 	assert.Equal(t, []Difference{
 		{Kind: Package, Name: "nginx", Trait: "version", Values: []string{"1.22", "1.24"}},
 		{Kind: Account, Name: "ann", Trait: "groups", Values: []string{"ann,sudo", "ann"}},
+		{Kind: Account, Name: "ann", Trait: "password", Values: []string{"locked", "empty"}},
 		{Kind: Account, Name: "ann", Trait: "uid", Values: []string{"1000", "1001"}},
 		{Kind: Service, Name: "cron.service", Trait: "state", Values: []string{"enabled", "masked"}},
 		{Kind: Service, Name: "ssh.service", Only: "a"},

@@ -53,6 +53,12 @@ func (s State) set(item Item, trait, value string) {
 	s[item][trait] = value
 }
 
+func (s State) setIfPresent(item Item, trait, value string) {
+	if s[item] != nil {
+		s[item][trait] = value
+	}
+}
+
 // AddLedger adds which version of each step has run, given the steps of the ledger's file as they are now.
 func (s State) AddLedger(file string, steps []lockfile.Step, ledger *lockfile.Ledger) {
 	if ledger.Generation != "" {
@@ -87,34 +93,39 @@ func unreadError(said []string) error {
 
 var errGarbled = errors.New("its description is cut short or garbled")
 
-// parse reads what survey.sh prints.
-func parse(printed string) (State, error) {
+// add reads what survey.sh prints.
+func (s State) add(printed string) error {
 	fields := strings.Split(printed, "\x00")[1:]
 	if len(fields) < 3 || len(fields)%3 != 0 || fields[len(fields)-3] != "failures" {
-		return nil, errGarbled
+		return errGarbled
+	} else if said := slices.DeleteFunc(lines(fields[len(fields)-1]), isAbsence); len(said) > 0 {
+		return unreadError(said)
 	}
-	said := slices.DeleteFunc(lines(fields[len(fields)-1]), isAbsence)
-	if len(said) > 0 {
-		return nil, unreadError(said)
-	}
-	state, accounts := State{}, map[string]string{}
+	texts := map[string]string{}
 	for record := range slices.Chunk(fields[:len(fields)-3], 3) {
 		kind, name, text := record[0], record[1], record[2]
 		switch kind {
-		case "passwd", "group":
-			accounts[kind] = text
+		case "passwd", "group", "passwords", "hosts":
+			texts[kind] = text
 		case "link":
-			state.set(Item{Kind: File, Name: name}, "target", strings.TrimSuffix(text, "\n"))
+			s.set(Item{Kind: File, Name: name}, "target", strings.TrimSuffix(text, "\n"))
 		default:
 			for _, line := range lines(text) {
-				if !state.addLine(kind, name, line) {
-					return nil, errGarbled
+				if !s.addLine(kind, name, line) {
+					return errGarbled
 				}
 			}
 		}
 	}
-	state.addAccounts(accounts["passwd"], accounts["group"])
-	return state, nil
+	s.addAccounts(texts["passwd"], texts["group"])
+	for _, line := range lines(texts["passwords"]) {
+		name, password, _ := strings.Cut(line, " ")
+		s.setIfPresent(Item{Kind: Account, Name: name}, "password", password)
+	}
+	if sum, has := texts["hosts"]; has {
+		s.setIfPresent(Item{Kind: File, Name: "/etc/hosts"}, contentTrait, sum)
+	}
+	return nil
 }
 
 // isAbsence is for a complaint about a path that is not there, or has gone meanwhile.

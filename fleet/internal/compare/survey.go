@@ -22,20 +22,23 @@ var surveyScript string
 // Scope is what is compared.
 type Scope struct {
 	paths, ignore []string
-	// chosen are the paths that a file names itself.
-	chosen []string
+	// chosen are the paths that a file names itself, and written the files beyond them that steps have put in place.
+	chosen, written []string
 }
 
 var usualPaths = []string{"/etc", "/opt", "/srv", "/usr/local"}
 
-// alwaysDiffers holds what two hosts never have alike, and what is compared as accounts instead.
+// alwaysDiffers holds what two hosts may or may not have, and never alike.
 var alwaysDiffers = strings.Fields(`
 	/etc/machine-id /etc/hostid /etc/hostname /etc/mailname /etc/iscsi/initiatorname.iscsi /etc/nvme/hostid /etc/nvme/hostnqn
-	/etc/ssh/ssh_host_* /etc/dropbear/dropbear_*_host_key* /etc/ssl/*/ssl-cert-snakeoil.*
-	/etc/passwd /etc/shadow /etc/group /etc/gshadow /etc/subuid /etc/subgid
 	/etc/passwd- /etc/shadow- /etc/group- /etc/gshadow- /etc/subuid- /etc/subgid- /etc/.pwd.lock /etc/sub-removed-accounts
 	/etc/adjtime /etc/mtab /etc/.updated /etc/ld.so.cache /etc/udev/hwdb.bin /etc/lvm/archive /etc/lvm/backup
 	/etc/ssl/certs/java/cacerts /etc/pki/ca-trust/extracted/java/cacerts /usr/local/share/fonts/.uuid */__pycache__`)
+
+// ownContent holds the files of which only the mode and the owner must be alike. The accounts and /etc/hosts are compared in their own ways.
+var ownContent = strings.Fields(`
+	/etc/ssh/ssh_host_* /etc/dropbear/dropbear_*_host_key* /etc/ssl/*/ssl-cert-snakeoil.*
+	/etc/passwd /etc/shadow /etc/group /etc/gshadow /etc/subuid /etc/subgid /etc/hosts`)
 
 var globSpecial = regexp.MustCompile(`[][*?\\]`)
 
@@ -71,30 +74,76 @@ func (s Scope) Absent(hosts ...State) []string {
 	})
 }
 
-func (s Scope) script() string {
-	var pruned []string
-	for _, pattern := range s.ignore {
-		if inHome, isLedger := strings.CutPrefix(pattern, "~/"); isLedger {
-			pruned = append(pruned, `-path "$HOME"/`+remote.Quote(inHome))
-		} else if strings.HasPrefix(pattern, "/") || strings.HasPrefix(pattern, "*") {
-			pruned = append(pruned, "-path "+remote.Quote(pattern))
+// With returns a scope that also has the files which steps have written, wherever they are.
+func (s Scope) With(written []string) Scope {
+	added := lists.Map(written, func(name string) string {
+		if name = path.Clean(strings.TrimPrefix(name, "~/")); !path.IsAbs(name) {
+			return "./" + name
 		}
-	}
-	return fmt.Sprintf("%s\nall_files() { for path in %s; do files \"$path\" %s; done; }\nsurvey", surveyScript, remote.Quote(s.paths...), strings.Join(pruned, " -o "))
+		return name
+	})
+	added = slices.DeleteFunc(added, func(name string) bool {
+		return slices.ContainsFunc(s.paths, func(within string) bool { return strings.HasPrefix(name+"/", strings.TrimSuffix(within, "/")+"/") })
+	})
+	s.written = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.written, added))))
+	return s
 }
 
-// surveyLimit is enough for about half a million files.
-const surveyLimit = 128 << 20
+// anyOf returns a test for find.
+func anyOf(patterns []string) string {
+	var tests []string
+	for _, pattern := range patterns {
+		if inHome, isLedger := strings.CutPrefix(pattern, "~/"); isLedger {
+			tests = append(tests, `-path "$HOME"/`+remote.Quote(inHome))
+		} else if strings.HasPrefix(pattern, "/") || strings.HasPrefix(pattern, "*") {
+			tests = append(tests, "-path "+remote.Quote(pattern))
+		}
+	}
+	return `\( ` + strings.Join(tests, " -o ") + ` \)`
+}
+
+// script returns one that has survey run these functions, on these paths.
+func (s Scope) script(functions string, paths []string) string {
+	below := lists.Map(s.ignore, func(pattern string) string { return pattern + "/*" }) // where a path may start
+	return fmt.Sprintf(`%s
+walk() { find -H %s %s -prune -o "$@"; }
+walk_to_hash() { walk ! %s "$@"; }
+survey %s`, surveyScript, remote.Quote(paths...), anyOf(slices.Concat(s.ignore, below)), anyOf(ownContent), functions)
+}
+
+const (
+	everything = "tools packages accounts services hosts_file files"
+	// pathBytes keeps a script within what Linux takes as one variable.
+	pathBytes = 48 << 10
+	// surveyLimit is enough for about half a million files.
+	surveyLimit = 128 << 20
+)
+
+func (s Scope) scripts() []string {
+	scripts := []string{s.script(everything, s.paths)}
+	for rest := s.written; len(rest) > 0; {
+		count := 0
+		for size := 0; count < len(rest) && size < pathBytes; count++ {
+			size += len(remote.Quote(rest[count])) + 1
+		}
+		scripts, rest = append(scripts, s.script("files", rest[:count])), rest[count:]
+	}
+	return scripts
+}
 
 var errTooMuch = errors.New("the list of its files is above the limit of 128 MiB; narrow paths in [rehearse], or add to ignore")
 
-// Survey describes a host, but for its steps.
-func (s Scope) Survey(shell *remote.Shell) (State, error) {
-	printed := &buffer.Head{Size: surveyLimit}
-	if _, err := shell.Run(s.script(), nil, remote.Input{}, printed); err != nil {
-		return nil, err
-	} else if printed.Overflowed() {
-		return nil, errTooMuch
+// Survey adds to a host's state all but its steps.
+func (s Scope) Survey(shell *remote.Shell, state State) error {
+	for _, script := range s.scripts() {
+		printed := &buffer.Head{Size: surveyLimit}
+		if _, err := shell.Run(script, nil, remote.Input{}, printed); err != nil {
+			return err
+		} else if printed.Overflowed() {
+			return errTooMuch
+		} else if err := state.add(string(printed.Bytes())); err != nil {
+			return err
+		}
 	}
-	return parse(string(printed.Bytes()))
+	return nil
 }

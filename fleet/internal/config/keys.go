@@ -267,7 +267,7 @@ var rehearseShape = table(
 	field{name: "vars", reach: HostsOnly, shape: mapOf(varName, generatorVar), doc: "Values that win over the file's and the hosts' own. `--var` wins over them."},
 	field{
 		name: "paths", reach: HostsOnly, shape: listOf(&shape{kind: textKind, name: "path", pattern: `^/[^\x00-\x1f*?]*$`, rule: `a path that starts with / and has no wildcard, such as "/var/www"`}),
-		usual: "`/etc`, `/opt`, `/srv`, `/usr/local`", doc: "The folders and files that are compared.",
+		usual: "`/etc`, `/opt`, `/srv`, `/usr/local`", doc: "What is compared, besides the steps' own files.",
 	},
 	field{
 		name: "ignore", reach: HostsOnly, doc: "What is not compared: paths, or `package:`, `account:`, `group:`, `service:` or `step:` and a name. A `*` matches `/` too.",

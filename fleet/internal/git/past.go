@@ -60,13 +60,28 @@ func writeWhole(ctx context.Context, dir, commit, scratch string) (tree, error) 
 		return written, err
 	}
 	for _, entry := range entries {
-		if about, name, _ := strings.Cut(entry, "\t"); strings.HasPrefix(about, "160000 commit ") {
-			if err := written.addSubmodule(ctx, name, strings.Fields(about)[2], scratch); err != nil {
-				return written, fmt.Errorf("the submodule %s: %w", name, err)
-			}
+		switch about, name, _ := strings.Cut(entry, "\t"); {
+		case strings.HasPrefix(about, "160000 commit "):
+			err = written.addSubmodule(ctx, name, strings.Fields(about)[2], scratch)
+		case strings.HasPrefix(about, "120000 blob "):
+			err = written.keepWithin(filepath.Join(written.root, name))
+		}
+		if err != nil {
+			return written, err
 		}
 	}
 	return written, written.borrowIgnored(ctx)
+}
+
+// keepWithin has a link that names the working tree lead to the commit's file, and not to today's.
+func (c tree) keepWithin(link string) error {
+	target, _ := os.Readlink(link) // git may be set to write links as plain files
+	name, inside := below(realPath(c.top), filepath.Join(realPath(filepath.Dir(target)), filepath.Base(target)))
+	if !filepath.IsAbs(target) || !inside {
+		return nil
+	}
+	relative, err := filepath.Rel(filepath.Dir(link), filepath.Join(c.root, name))
+	return errors.Join(err, os.Remove(link), os.Symlink(relative, link))
 }
 
 // addSubmodule removes the folder of one that is not checked out, so that a step which needs it fails, and sends no empty folder.
@@ -80,7 +95,7 @@ func (c tree) addSubmodule(ctx context.Context, name, commit, scratch string) er
 	}
 	module, err := writeWhole(ctx, filepath.Join(c.top, name), commit, scratch)
 	if err != nil {
-		return fmt.Errorf("%w\nto get its commit %.12s, run: %s fetch", err, commit, (&repository{top: filepath.Join(c.top, name)}).command())
+		return fmt.Errorf("the submodule %s: %w\nto get its commit %.12s, run: %s fetch", name, err, commit, (&repository{top: filepath.Join(c.top, name)}).command())
 	}
 	return os.Rename(module.root, filepath.Join(c.root, name))
 }

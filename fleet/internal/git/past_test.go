@@ -18,7 +18,7 @@ func TestThePastHasItsSubmodulesAsTheyWere(t *testing.T) {
 		git() { command git -c user.name=Test -c user.email=test@example.org -c protocol.file.allow=always "$@"; }
 		git init -q site; echo old >site/page; git -C site add .; git -C site commit -qm old
 		git init -q top; cd top; git submodule -q add ../site roles/site; git submodule -q add ../site roles/unused
-		echo old >roles/web.toml; echo built >roles/dist; echo dist >.gitignore; git add .; git commit -qm old; git tag old
+		echo old >roles/web.toml; echo built >roles/dist; echo dist >.gitignore; ln -s "$PWD/roles/web.toml" roles/link; git add .; git commit -qm old; git tag old
 		echo new >roles/site/page; git -C roles/site commit -qam new; echo new >roles/web.toml; git commit -qam new
 		git submodule -q deinit roles/unused`)
 	build.Dir, build.Env = dir, []string{"PATH=" + filepath.Dir(lab.Need(t, "git")) + ":/usr/bin:/bin"}
@@ -31,7 +31,7 @@ func TestThePastHasItsSubmodulesAsTheyWere(t *testing.T) {
 	require.NoError(t, err)
 	then, exists := past.Then(roles + "/web.toml")
 	require.True(t, exists)
-	for name, wanted := range map[string]string{"web.toml": "old\n", "site/page": "old\n", "dist": "built\n"} {
+	for name, wanted := range map[string]string{"web.toml": "old\n", "site/page": "old\n", "link": "old\n", "dist": "built\n"} {
 		text, err := os.ReadFile(filepath.Join(filepath.Dir(then), name))
 		require.NoError(t, err)
 		assert.Equal(t, wanted, string(text), name)

@@ -22,7 +22,7 @@ func NewRehearsal(run Invocation, holdsSecret func(string) bool, flags string, k
 var obstacleHints = map[advice.Obstacle]string{
 	advice.Fence:      "a stand-in reaches no host of the inventory, and no private address; if it needs one that is not production, such as a mirror, add it to reach in [rehearse]",
 	advice.Privilege:  `a stand-in cannot change the kernel, mounts or the network; if that is the cause, have the step leave it out where "${SUB_REHEARSAL-}" is 1`,
-	advice.Sandboxing: "a stand-in cannot give a unit its own namespaces, as Protect… and PrivateTmp ask; where $SUB_REHEARSAL is 1, turn them off in a drop-in",
+	advice.Sandboxing: "a stand-in cannot give a unit its own namespaces, as DynamicUser, PrivateUsers or RootDirectory ask; where $SUB_REHEARSAL is 1, turn that off in a drop-in",
 	advice.Sudo:       "this machine's AppArmor may keep sudo from working in containers; a step runs as root in a stand-in, so use runuser or setpriv",
 	advice.NoInit:     "the image has no init, so nothing starts services as on a real host; use one with systemd",
 }
@@ -34,7 +34,10 @@ func (w Writer) forStandIns(r advice.Remedy) (hints []string) {
 	case advice.UndoEdit:
 		return w.refusal(r)
 	case advice.UpdateCheckout:
-		return []string{"a once-step may not be renamed or removed, and the commit of " + string(option.From) + " must be one that this checkout builds on"}
+		return []string{
+			"a once-step may not be renamed or removed; to withdraw one, keep its name, delete its cmd, and add the accepts line that the refusal then shows",
+			"if you did neither, update this checkout from the commit of " + string(option.From),
+		}
 	case advice.MoveStepToEnd:
 		return []string{"move the step to the end of the file"}
 	case advice.MoveLedger:

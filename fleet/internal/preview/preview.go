@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/sub/sub/fleet/internal/download"
@@ -35,6 +34,8 @@ type File struct {
 	Local string `json:"local"`
 	// Uncertain is whether only the host can tell if its step runs there.
 	Uncertain bool `json:"uncertain,omitempty"`
+	// Otherwise names the earlier steps whose file it may then have instead.
+	Otherwise []string `json:"otherwise,omitempty"`
 }
 
 // Write puts what is left after the last step into the host's folder within dir. What templates
@@ -47,11 +48,11 @@ func Write(dir, host string, steps []provision.Preview, hide func(string) string
 	}
 	defer root.Close()
 	names := map[string]bool{}
-	for _, each := range lastOfEach(steps) {
-		file := File{Dest: hide(each.Dest), Step: each.Step, Mode: fmt.Sprintf("%04o", each.Mode), Uncertain: each.Doubtful}
+	for _, each := range outcomes(steps) {
+		file := File{Dest: hide(each.Dest), Step: each.Step, Mode: fmt.Sprintf("%04o", each.Mode), Uncertain: each.Doubtful, Otherwise: each.otherwise}
 		if each.Open != nil {
 			name := localName(file.Dest)
-			if err := write(root, name, each, hide); err != nil {
+			if err := write(root, name, each.Preview, hide); err != nil {
 				return written, err
 			}
 			file.Local, names[name] = filepath.Join(written.Folder, name), true
@@ -78,15 +79,36 @@ func openFolder(dir, name string) (*os.Root, error) {
 	return outer.OpenRoot(name)
 }
 
-// lastOfEach returns, for each path, what the last step that writes it puts there, unless a later one is sure to remove it.
-func lastOfEach(steps []provision.Preview) (kept []provision.Preview) {
+// outcome is what is at a path after the steps.
+type outcome struct {
+	provision.Preview
+	// otherwise names the earlier steps whose file may be there instead.
+	otherwise []string
+}
+
+func outcomes(steps []provision.Preview) (all []outcome) {
 	for _, same := range lists.GroupBy(steps, func(each provision.Preview) string { return localName(each.Dest) }) {
-		all := slices.DeleteFunc(same.Items, func(each provision.Preview) bool { return each.Absent && each.Doubtful })
-		if len(all) > 0 && !all[len(all)-1].Absent {
-			kept = append(kept, all[len(all)-1])
+		var last *outcome
+		for _, each := range same.Items {
+			next := &outcome{Preview: each}
+			switch {
+			case each.Absent && each.Doubtful:
+				continue
+			case each.Absent:
+				next = nil
+			case last != nil && each.Doubtful:
+				next.otherwise = append(last.otherwise, last.Step)
+			}
+			if last != nil && each.KeepsMode && !last.Doubtful {
+				next.Mode = last.Mode | each.Mode&0o111&(last.Mode>>2)
+			}
+			last = next
+		}
+		if last != nil {
+			all = append(all, *last)
 		}
 	}
-	return kept
+	return all
 }
 
 // localName has the account's home as the folder ~.
@@ -123,5 +145,5 @@ func write(root *os.Root, name string, file provision.Preview, hide func(string)
 		return err
 	}
 	_, err = io.Copy(target, content)
-	return errors.Join(err, target.Chmod(file.Mode|0o400), target.Close())
+	return errors.Join(err, target.Chmod(fs.FileMode(file.Mode).Perm()|0o400), target.Close())
 }

@@ -21,8 +21,9 @@ type Part struct {
 	Server estate.Server
 	// Names are all that the files call it or dial for it. A role's comes first.
 	Names []string
-	// Built is false if the files with steps only read it, so that it stays blank.
-	Built bool
+	// Built is whether today's files give it steps. If not, they only read it, or it is retired.
+	Built   bool
+	retired bool
 
 	// roles and required are the files that have it: those that manage it, if any does.
 	roles, required []*config.File
@@ -49,14 +50,48 @@ func NewCast(members []*estate.Member, wanted func(*estate.Member, inventory.Hos
 			}
 		}
 	}
-	switch {
-	case len(cast) == 0 || !cast[0].Built:
+	if len(cast) == 0 || !cast[0].Built {
 		return nil, errors.New("none of the chosen hosts has steps, so there is nothing to rehearse")
-	case len(cast) > standin.MostHosts:
-		return nil, fmt.Errorf("there are %d hosts, and a rehearsal has at most %d stand-ins; choose one or two of each kind, as with:%s",
-			len(cast), standin.MostHosts, option.Limit.With(cast.sample()))
 	}
-	return cast, nil
+	return cast, cast.checkSize("")
+}
+
+func (c Cast) checkSize(which string) error {
+	if len(c) <= standin.MostHosts {
+		return nil
+	}
+	return fmt.Errorf("there are %d hosts%s, and a rehearsal has at most %d stand-ins; choose one or two of each kind, as with:%s",
+		len(c), which, standin.MostHosts, option.Limit.With(c.sample()))
+}
+
+// WithRetired adds the hosts that the past had beside the cast's, and that today's files with steps lack: others may keep traces of them.
+// Where the cast is only a sample, so are they: one for each set of files.
+func (c Cast) WithRetired(today, past []*estate.Member, sample bool) (Cast, error) {
+	hasSteps := func(members []*estate.Member) []*estate.Member {
+		return slices.DeleteFunc(rolesFirst(members), func(m *estate.Member) bool { return m.Config.Provision == nil })
+	}
+	today, past = hasSteps(today), hasSteps(past)
+	all, kinds := slices.Clone(c), map[string]bool{}
+	for _, m := range past {
+		kin := slices.IndexFunc(m.Hosts, func(host inventory.Host) bool { return c.Find(past, m, host.Name) >= 0 })
+		for _, host := range m.Hosts {
+			server := m.Server(host.Name)
+			stays := func(now *estate.Member) bool { return now.Name(server) != "" || now.Server(host.Name) != "" }
+			if kin < 0 || slices.ContainsFunc(today, stays) || all.Find(past, m, host.Name) >= 0 {
+				continue
+			}
+			kind := fmt.Sprint(lists.Map(past, func(then *estate.Member) bool { return then.Name(server) != "" }))
+			if sample && kinds[kind] {
+				continue
+			}
+			like := c[c.Find(past, m, m.Hosts[kin].Name)]
+			kinds[kind], all = true, append(all, &Part{Server: server, Names: []string{host.Name, host.Target.Host}, retired: true, roles: like.roles, required: like.required})
+			if len(all) > standin.MostHosts {
+				return nil, all.checkSize(" or more, with those that only it has")
+			}
+		}
+	}
+	return all, nil
 }
 
 func rolesFirst(members []*estate.Member) []*estate.Member {
@@ -76,7 +111,7 @@ func (p *Part) add(m *estate.Member, host inventory.Host) {
 
 // sample names the first host of each set of files, as a limit.
 func (c Cast) sample() (limit string) {
-	kinds := lists.GroupBy(c, func(p *Part) string {
+	kinds := lists.GroupBy(slices.DeleteFunc(slices.Clone(c), func(p *Part) bool { return p.retired }), func(p *Part) string {
 		return fmt.Sprint(p.Built, lists.Map(p.roles, func(f *config.File) string { return f.ID }))
 	})
 	for _, kind := range kinds[:min(len(kinds), standin.MostHosts)] {

@@ -33,6 +33,7 @@ boot() {
 		[ -d /root ] || mkdir -m 700 /root
 	fi
 	mkdir -m 1777 /run/lock 2>/dev/null
+	[ "$1" != systemd ] || { drop_sandboxes; leave_shared_cgroup 2>/dev/null; }
 	while read -r key value; do
 		[ "$key" != CapBnd: ] || echo "$value"
 	done </proc/self/status
@@ -42,6 +43,25 @@ boot() {
 	while :; do
 		sleep 86400 &
 		wait $! # and for every orphan
+	done
+}
+
+# drop_sandboxes turns off those that systemd insists on. It goes without the others by itself, where it cannot make namespaces.
+drop_sandboxes() {
+	mkdir -p /run/systemd/system/service.d
+	printf '%s\n' '[Service]' BindPaths= BindReadOnlyPaths= TemporaryFileSystem= PrivateNetwork=no >/run/systemd/system/service.d/zz-stand-in.conf
+}
+
+# leave_shared_cgroup is for an engine that has cgroups turned off, as within another container. There,
+# the stand-ins' systemds would remove each other's. A process outside this one's namespace is listed as 0.
+leave_shared_cgroup() {
+	grep -qx 0 /sys/fs/cgroup/cgroup.procs || return 0
+	for other in /sys/fs/cgroup/sub-stand-in-*; do
+		! grep -qx 'populated 0' "$other/cgroup.events" || find "$other" -depth -type d -exec rmdir {} +
+	done
+	read -r id </proc/sys/kernel/random/uuid
+	for _ in 1 2 3; do # another may take it for an old one
+		mkdir -p "/sys/fs/cgroup/sub-stand-in-$id" && echo $$ >"/sys/fs/cgroup/sub-stand-in-$id/cgroup.procs" && return
 	done
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision/internal/runner"
@@ -13,9 +12,10 @@ import (
 // Preview is a file that a step would put on a host, or remove, as far as the inventory tells.
 type Preview struct {
 	Step, Dest string
-	// Mode is the one that a new file would get.
-	Mode     fs.FileMode
-	Template bool
+	// Mode is the one that a new file would get. With KeepsMode, one that is there only takes its x.
+	Mode      uint32
+	KeepsMode bool
+	Template  bool
 	// Open returns its bytes. It is nil if the file is Absent, or only the host can tell them.
 	Open   func() (io.ReadCloser, error)
 	Absent bool
@@ -58,12 +58,14 @@ func (b *Binding) preview(s *Step) (files []Preview, err error) {
 		layout = bound.layoutOf(s)
 	}
 	for _, u := range layout.uploads {
-		file := Preview{Step: s.Name, Dest: u.Dest, Mode: fs.FileMode(u.Mode).Perm(), Template: u.Template, Doubtful: doubtful}
+		file := Preview{Step: s.Name, Dest: u.Dest, Mode: uint32(u.Mode), Template: u.Template, Doubtful: doubtful}
 		if !u.Template || !made.Later {
 			file.Open = func() (io.ReadCloser, error) { return bound.Open(s, u) }
-		}
-		if file.Open != nil && bound.ModeRule(s, u) == runner.ModePrivate {
-			file.Mode &^= 0o077
+			rule := bound.ModeRule(s, u)
+			file.KeepsMode = rule == runner.ModeOpen
+			if rule == runner.ModePrivate {
+				file.Mode &^= 0o077
+			}
 		}
 		files = append(files, file)
 	}
