@@ -75,10 +75,12 @@ func firstFiles(hostname, hosts string) io.Reader {
 		_ = archive.WriteHeader(&header)
 		_, _ = io.WriteString(archive, content)
 	}
-	for _, folder := range []string{"/", "/engine/", "/first/", "/stowed/"} {
+	for _, folder := range []string{"/", "/bin/", "/engine/", "/first/", "/stowed/"} {
 		add(tar.Header{Name: ownFolder + folder, Typeflag: tar.TypeDir}, "")
 	}
 	add(tar.Header{Name: scriptPath}, standInScript)
+	// The real one would flush the operator's own disks after each step, for files that are thrown away.
+	add(tar.Header{Name: ownFolder + "/bin/sync"}, "#!/bin/sh\n")
 	add(tar.Header{Name: ownFolder + "/first/hosts"}, hosts)
 	add(tar.Header{Name: ownFolder + "/first/hostname"}, hostname+"\n")
 	add(tar.Header{Name: ownFolder + "/first/resolv.conf", Typeflag: tar.TypeSymlink, Linkname: "../engine/resolv.conf"}, "")

@@ -43,7 +43,8 @@ func (s *Site) createNetwork(ctx context.Context) (err error) {
 	for n, tries := uint32(0), 0; n < subnets && tries < subnetsToTry; n++ {
 		if candidate := subnet(first + n); !slices.ContainsFunc(s.Production, candidate.Contains) {
 			tries++
-			if _, err = s.Engine.run(ctx, "network", "create", "--driver", "bridge", "--label", label, "--subnet", candidate.String(), s.id.String()); err == nil {
+			create := []string{"network", "create", "--driver", "bridge", "--label", label, "--subnet", candidate.String(), s.id.String()}
+			if _, err = s.Engine.run(ctx, append(create, s.Engine.only(Podman, "--disable-dns")...)...); err == nil { // they have a hosts file
 				s.assignAddresses(candidate.Addr())
 				return nil
 			}

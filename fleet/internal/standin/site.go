@@ -46,6 +46,8 @@ type Site struct {
 	Layout
 	id     runID
 	places []*place
+	// sweptUp is whether a rehearsal had been killed. The engine may then still be starting something for it.
+	sweptUp bool
 }
 
 // place is a host's address, behind its fence.
@@ -54,6 +56,7 @@ type place struct {
 	name    string // of its stand-ins
 	address netip.Addr
 	holder  holder
+	held    bool       // whether that runs, and has put up any fence
 	standIn *container // nil while there is none
 }
 
@@ -71,19 +74,24 @@ func NewSite(layout Layout) *Site {
 	return s
 }
 
-// Open makes the network and fences it. What the engine has begun, it lets it finish, so that Close finds it.
+// Open makes the network. What the engine has begun, it lets it finish, so that Close finds it.
 func (s *Site) Open(ctx context.Context) error {
-	_ = sweep(ctx, s.Engine, "") // Close tries again
-	if err := cmp.Or(context.Cause(ctx), s.createNetwork(context.WithoutCancel(ctx))); err != nil {
-		return err
+	s.sweptUp, _ = sweep(ctx, s.Engine, "") // Close tries again
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
-	rules := fence.Fence{Production: s.Production, Reach: s.Reach, Peers: s.Addresses()}
-	return s.atEachPlace(func(p *place) error {
-		if err := s.startHolder(p); err != nil || s.Network != Fenced {
-			return err
-		}
-		return p.holder.putUp(rules)
-	})
+	return s.createNetwork(context.WithoutCancel(ctx))
+}
+
+// hold gives a place its address and its fence, unless it has them.
+func (s *Site) hold(p *place) (err error) {
+	if p.held {
+		return nil
+	} else if err = s.startHolder(p); err == nil && s.Network == Fenced {
+		err = p.holder.putUp(fence.Fence{Production: s.Production, Reach: s.Reach, Peers: s.Addresses()})
+	}
+	p.held = err == nil
+	return err
 }
 
 func (s *Site) atEachPlace(work func(*place) error) error {
@@ -106,16 +114,17 @@ func (s *Site) StartBlank(ctx context.Context) error {
 
 func (s *Site) start(ctx context.Context, imageFor func(*place) string) error {
 	lasting := context.WithoutCancel(ctx)
-	if s.places[0].standIn != nil {
+	if slices.ContainsFunc(s.places, func(p *place) bool { return p.standIn != nil }) {
 		if err := s.Engine.remove(lasting, s.containerNames()); err != nil {
 			return err
 		}
 		s.detachStandIns()
 	}
 	err := s.atEachPlace(func(p *place) (err error) {
-		if err = context.Cause(ctx); err == nil {
-			p.standIn, err = s.createContainer(lasting, p, imageFor(p))
+		if err := cmp.Or(s.hold(p), context.Cause(ctx)); err != nil {
+			return err
 		}
+		p.standIn, err = s.createContainer(lasting, p, imageFor(p))
 		return err
 	})
 	if err != nil {
@@ -183,10 +192,29 @@ func (s *Site) removal() string {
 // Close removes the site, even if ctx has ended, and whatever killed rehearsals have left.
 func (s *Site) Close(ctx context.Context) error {
 	defer s.detach()
-	if err := sweep(context.WithoutCancel(ctx), s.Engine, s.id.String()); err != nil {
+	ctx = context.WithoutCancel(ctx)
+	if s.removeAllAtOnce(ctx) == nil && !s.sweptUp {
+		return nil
+	} else if _, err := sweep(ctx, s.Engine, s.id.String()); err != nil {
 		return fmt.Errorf("cannot remove the stand-ins: %w\nthe next rehearsal tries again; or run: %s", err, s.removal())
 	}
 	return nil
+}
+
+// removeAllAtOnce is quicker than a sweep. It fails for a site that is not whole.
+func (s *Site) removeAllAtOnce(ctx context.Context) error {
+	err := s.atEachPlace(func(p *place) error {
+		if p.standIn == nil {
+			return errors.New("it has no stand-in")
+		}
+		p.standIn.detach()
+		p.holder.detach()
+		return s.Engine.remove(ctx, []string{p.name, p.holder.name})
+	})
+	if err == nil && s.Network != NoNetwork {
+		_, err = s.Engine.run(ctx, "network", "rm", s.id.String())
+	}
+	return err
 }
 
 func (s *Site) detachStandIns() {

@@ -77,7 +77,7 @@ await_systemd() {
 
 # login starts sh with what sshd would give it, and with nothing of the engine's.
 login() {
-	exec env -i PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin HOME=/root USER=root LOGNAME=root SHELL=/bin/sh \
+	exec env -i PATH=$here/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin HOME=/root USER=root LOGNAME=root SHELL=/bin/sh \
 		sh "$here/standin.sh" session
 }
 

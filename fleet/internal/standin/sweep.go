@@ -78,7 +78,7 @@ func (id runID) abandoned(all []string, running func() ([]string, error)) bool {
 }
 
 // sweep removes what abandoned rehearsals have left, as far as it can, and all of the one that is named. Its error is about that one.
-func sweep(ctx context.Context, engine Engine, own string) (failure error) {
+func sweep(ctx context.Context, engine Engine, own string) (foundAny bool, failure error) {
 	listing := []string{"--filter", "label=" + label, "--format"}
 	var networks []string
 	var listed sync.WaitGroup
@@ -87,7 +87,7 @@ func sweep(ctx context.Context, engine Engine, own string) (failure error) {
 	})
 	containers, err := engine.list(ctx, slices.Concat([]string{"ps", "--all"}, listing, []string{"{{.Names}}"})...)
 	if listed.Wait(); err != nil || failure != nil {
-		return errors.Join(err, failure)
+		return false, errors.Join(err, failure)
 	}
 	running := sync.OnceValues(func() ([]string, error) {
 		return engine.list(ctx, slices.Concat([]string{"ps"}, listing, []string{"{{.Names}}"})...)
@@ -96,6 +96,7 @@ func sweep(ctx context.Context, engine Engine, own string) (failure error) {
 		if id, ok := parseRunID(run.Key); !ok || run.Key != own && !id.abandoned(containers, running) {
 			continue
 		}
+		foundAny = true
 		err := engine.remove(ctx, slices.DeleteFunc(run.Items, func(name string) bool { return name == run.Key }))
 		if err == nil && slices.Contains(networks, run.Key) {
 			_, err = engine.run(ctx, "network", "rm", run.Key)
@@ -104,7 +105,7 @@ func sweep(ctx context.Context, engine Engine, own string) (failure error) {
 			failure = err
 		}
 	}
-	return failure
+	return foundAny, failure
 }
 
 func (e Engine) remove(ctx context.Context, containers []string) (err error) {
