@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/sub/sub/fleet/internal/download"
@@ -97,7 +98,7 @@ func outcomes(steps []provision.Preview) (all []outcome) {
 			case each.Absent:
 				next = nil
 			case last != nil && each.Doubtful:
-				next.otherwise = append(last.otherwise, last.Step)
+				next.otherwise = append(slices.Clip(last.otherwise), last.Step)
 			}
 			if last != nil && each.KeepsMode && !last.Doubtful {
 				next.Mode = last.Mode | each.Mode&0o111&(last.Mode>>2)

@@ -58,7 +58,7 @@ func (b *Binding) preview(s *Step) (files []Preview, err error) {
 		layout = bound.layoutOf(s)
 	}
 	for _, u := range layout.uploads {
-		file := Preview{Step: s.Name, Dest: u.Dest, Mode: uint32(u.Mode), Template: u.Template, Doubtful: doubtful}
+		file := Preview{Step: s.Name, Dest: u.Dest, Mode: u.Mode, Template: u.Template, Doubtful: doubtful}
 		if !u.Template || !made.Later {
 			file.Open = func() (io.ReadCloser, error) { return bound.Open(s, u) }
 			rule := bound.ModeRule(s, u)
