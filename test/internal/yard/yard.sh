@@ -25,7 +25,7 @@ set_up_podman() {
 	cat >containers.conf <<-EOF
 		[containers]
 		cgroups = "disabled"
-		default_ulimits = ["nofile=$(ulimit -Hn):$(ulimit -Hn)", "nproc=4096:4096"]
+		default_ulimits = ["nofile=4096:4096", "nproc=4096:4096"]
 		[network]
 		network_backend = "netavark"
 		network_config_dir = "$dir/state/networks"
@@ -54,7 +54,7 @@ set_up_rootless() {
 
 set_up_docker() {
 	program=docker
-	PATH=$dir/bin dockerd --log-level error --data-root "$dir/state/store" --exec-root /run/docker --default-ulimit "nofile=$(ulimit -Hn):$(ulimit -Hn)" >&2 </dev/null &
+	PATH=$dir/bin dockerd --log-level error --data-root "$dir/state/store" --exec-root /run/docker --default-ulimit "nofile=4096:4096" >&2 </dev/null &
 	daemon=$!
 	until PATH=$dir/bin docker -H unix:///run/docker.sock version >/dev/null 2>&1; do
 		kill -0 "$daemon"
