@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strings"
 
 	"github.com/sub/sub/fleet/internal/choose"
 	"github.com/sub/sub/fleet/internal/preview"
@@ -83,7 +84,12 @@ func (c *call) addPreviews(files map[string][]provision.Preview) error {
 		}
 		return host
 	})
-	inputs := provision.Inputs{Secrets: map[string]value.Secret{}, SecretVars: c.secretVars, Names: c.found.Names, OnSecret: func(derived string) { c.masker.AddUnlisted(derived) }}
+	inputs := provision.Inputs{Secrets: map[string]value.Secret{}, SecretVars: c.secretVars, Names: c.found.Names}
+	inputs.OnSecret = func(derived string) {
+		if !strings.Contains(derived, mask.Masked) { // such as a hash, which would pass for the real one
+			c.masker.AddUnlisted(derived)
+		}
+	}
 	for _, name := range c.file.config.SecretNames() {
 		inputs.Secrets[name] = value.TextSecret(mask.Masked)
 	}
