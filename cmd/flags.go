@@ -152,8 +152,7 @@ func (c *cli) completeFrom(names func(*fleet.File) []string) cobra.CompletionFun
 		for _, file := range app.New(c.console, c.options).LoadAll() {
 			all = append(all, names(file)...)
 		}
-		all = lists.Map(lists.GroupBy(all, func(name string) string { return name }), func(same lists.Group[string]) string { return same.Key })
-		return slices.DeleteFunc(all, func(name string) bool {
+		return slices.DeleteFunc(lists.Distinct(all), func(name string) bool {
 			return slices.Contains(given, name) || !strings.HasPrefix(name, start)
 		}), cobra.ShellCompDirectiveNoFileComp
 	}

@@ -54,13 +54,11 @@ func (f *Fleet) Diff(ctx context.Context, options DiffOptions) (*DiffReport, err
 		c.noSecrets = false
 		c.learnSecrets(ctx)
 		found := map[string]*surveyed{c.hosts[0].Name: newSurveyed(), c.hosts[1].Name: newSurveyed()}
-		for _, path := range append(lists.Map(c.required, func(required *reachedFile) string { return required.file.Path() }), "") {
-			part, err := c.inRequired(ctx, path)
-			if err != nil {
-				return nil, err
-			} else if err := part.addLedgers(ctx, func(name string) *surveyed { return found[part.rootName(name)] }); err != nil {
-				return nil, err
-			}
+		err := c.inEachFile(ctx, func(part *call) error {
+			return part.addLedgers(ctx, func(name string) *surveyed { return found[part.rootName(name)] })
+		})
+		if err != nil {
+			return nil, err
 		}
 		file := c.file.config
 		scope := compare.ScopeOf(append(slices.Clip(file.Required), file)).With(found[c.hosts[0].Name].written).With(found[c.hosts[1].Name].written)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/sub/sub/fleet/internal/choose"
@@ -44,15 +45,7 @@ func (f *File) Render(ctx context.Context, options Options, to string) (*RenderR
 	defer opened.Close()
 	return operate(ctx, opened, StepOptions{NoSecrets: true}, func(ctx context.Context, c *call) (*RenderReport, error) {
 		files := map[string][]provision.Preview{}
-		for _, reached := range c.required {
-			part, err := c.inRequired(ctx, reached.file.Path())
-			if err != nil {
-				return nil, err
-			} else if err := part.addPreviews(files); err != nil {
-				return nil, err
-			}
-		}
-		if err := c.addPreviews(files); err != nil {
+		if err := c.inEachFile(ctx, func(part *call) error { return part.addPreviews(files) }); err != nil {
 			return nil, err
 		}
 		report := new(RenderReport)
@@ -96,13 +89,8 @@ func (c *call) addPreviews(files map[string][]provision.Preview) error {
 	if c.hostPatterns == nil {
 		inputs.Fleet = all
 	}
-	var hosts []inventory.Host
 	isChosen := choose.Among(c.hosts)
-	for _, host := range all {
-		if isChosen(host.Name) {
-			hosts = append(hosts, host)
-		}
-	}
+	hosts := slices.DeleteFunc(slices.Clone(all), func(host inventory.Host) bool { return !isChosen(host.Name) })
 	previews, err := program.Preview(hosts, inputs)
 	if err != nil {
 		return inputError(c.file.config.Locate(err))

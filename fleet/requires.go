@@ -83,6 +83,19 @@ func (c *call) inRequired(ctx context.Context, path string) (*call, error) {
 	return nil, badInput("%s: %s does not require %q%s", option.Required, c.file.Path(), path, suggest.Hint(path, known))
 }
 
+// inEachFile does something in each required file, on this call's hosts, and then in this one.
+func (c *call) inEachFile(ctx context.Context, do func(*call) error) error {
+	for _, reached := range c.required {
+		part, err := c.inRequired(ctx, reached.file.Path())
+		if err != nil {
+			return err
+		} else if err := do(part); err != nil {
+			return err
+		}
+	}
+	return do(c)
+}
+
 // openedRequired holds each required file from when a call first runs it, or needs its secrets.
 type openedRequired struct {
 	turn  chan struct{} // a lock that a cancelled call need not wait for

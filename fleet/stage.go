@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/sub/sub/fleet/internal/compare"
 	"github.com/sub/sub/fleet/internal/config"
@@ -17,6 +16,7 @@ import (
 	"github.com/sub/sub/fleet/internal/standin"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/option"
+	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/inventory"
 )
 
@@ -44,14 +44,7 @@ func newStage(written *Estate, options Options, how RehearseOptions) *stage {
 		return s.site.Enter(ctx, address)
 	})
 	s.options.production, s.options.rehearsal = new(rehearsal.Production), s.hints()
-	if warn := options.Warn; warn != nil { // files are opened and run several times
-		var given sync.Map
-		s.options.Warn = func(message string) {
-			if _, repeated := given.LoadOrStore(message, true); !repeated {
-				warn(message)
-			}
-		}
-	}
+	s.options.Warn = parallel.OnceEach(options.Warn) // files are opened and run several times
 	return s
 }
 

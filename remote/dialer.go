@@ -13,9 +13,9 @@ import (
 	"fmt"
 	"maps"
 	"os/exec"
-	"sync"
 	"time"
 
+	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/remote/internal/askpass"
 	"github.com/sub/sub/remote/internal/deadline"
 	"github.com/sub/sub/remote/internal/prompt"
@@ -69,13 +69,8 @@ func NewDialer(options Options) (*Dialer, error) {
 
 // onceEach returns a function that formats a warning, and passes it on unless it is a repeat.
 func onceEach(warn func(message string)) func(format string, args ...any) {
-	var given sync.Map
-	return func(format string, args ...any) {
-		message := fmt.Sprintf(format, args...)
-		if _, repeated := given.LoadOrStore(message, true); !repeated && warn != nil {
-			warn(message)
-		}
-	}
+	once := parallel.OnceEach(warn)
+	return func(format string, args ...any) { once(fmt.Sprintf(format, args...)) }
 }
 
 // With returns a Dialer whose flags win over d's. Closing either closes both.

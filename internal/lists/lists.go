@@ -46,3 +46,8 @@ func MapOrNil[Item any](items []Item, change func(Item) Item) []Item {
 	}
 	return Map(items, change)
 }
+
+// Distinct returns each text once, in the order in which they first appear.
+func Distinct(texts []string) []string {
+	return Map(GroupBy(texts, func(text string) string { return text }), func(same Group[string]) string { return same.Key })
+}

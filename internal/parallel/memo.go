@@ -31,3 +31,13 @@ func (m *Memo[Value]) Len() int {
 	defer m.mu.Unlock()
 	return len(m.calls)
 }
+
+// OnceEach returns a function that passes each text on to tell, unless it is a repeat or tell is nil. It is safe for concurrent use.
+func OnceEach(tell func(text string)) func(text string) {
+	var given sync.Map
+	return func(text string) {
+		if _, repeated := given.LoadOrStore(text, true); !repeated && tell != nil {
+			tell(text)
+		}
+	}
+}

@@ -22,14 +22,21 @@ type example struct {
 	t *testing.T
 }
 
+// copyExample puts one below a folder, with all that it uses.
+func copyExample(t *testing.T, top, name string) *example {
+	t.Helper()
+	e := &example{harness.OperatorAt(t, filepath.Join(top, "examples", name)), t}
+	e.Timeout = 20 * time.Minute // steps install packages
+	for _, folder := range []string{"examples/" + name, "examples/base", "recipes"} {
+		require.NoError(t, os.CopyFS(filepath.Join(top, folder), os.DirFS(filepath.Join("../..", folder))))
+	}
+	return e
+}
+
 func (f *fleet) checkOut(name string) *example {
 	t := f.t
 	t.Helper()
-	e := &example{harness.OperatorAt(t, filepath.Join(f.Dir, "examples", name)), t}
-	e.Timeout = 20 * time.Minute // steps install packages
-	for _, folder := range []string{"examples/" + name, "examples/base", "recipes"} {
-		require.NoError(t, os.CopyFS(filepath.Join(f.Dir, folder), os.DirFS(filepath.Join("../..", folder))))
-	}
+	e := copyExample(t, f.Dir, name)
 	files, err := filepath.Glob(filepath.Join(e.Dir, "*.toml"))
 	require.NoError(t, err)
 	roles, err := filepath.Glob(filepath.Join(e.Dir, "roles", "*.toml"))

@@ -8,7 +8,6 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -35,12 +34,9 @@ func rehearsing(t *testing.T, name string) (*example, *yard.Yard) {
 	go (&http.Server{Handler: proxy, ReadHeaderTimeout: time.Minute}).Serve(y.Listen(mirror + ":80")) //nolint:errcheck // it ends with the listener
 
 	top := lab.Dir(t)
-	for _, folder := range []string{"examples/" + name, "examples/base", "recipes"} {
-		require.NoError(t, os.CopyFS(filepath.Join(top, folder), os.DirFS(filepath.Join("../..", folder))))
-	}
+	e := copyExample(t, top, name)
 	harness.OperatorAt(t, top).Git("init")
-	e := &example{y.Admit(harness.OperatorAt(t, filepath.Join(top, "examples", name))), t}
-	e.Timeout = 20 * time.Minute
+	y.Admit(e.Operator)
 	if !strings.Contains(e.Read("sub.toml"), "[rehearse]") {
 		e.Write("sub.toml", e.Read("sub.toml")+"\n[rehearse]\n")
 	}

@@ -45,8 +45,8 @@ func (p *Printer) EstateOutcome(run *fleet.EstateReport) {
 	for _, file := range run.Files {
 		notes = append(notes, file.Notes...)
 	}
-	for _, same := range lists.GroupBy(notes, func(note string) string { return note }) {
-		p.Note(same.Key)
+	for _, note := range lists.Distinct(notes) {
+		p.Note(note)
 	}
 }
 

@@ -156,7 +156,7 @@ func stepsRunIn(phase fleet.Phase) string {
 	if len(names) == 0 {
 		return "no step had to run"
 	}
-	return "ran " + plaintext.Some(lists.Map(lists.GroupBy(names, func(name string) string { return name }), func(same lists.Group[string]) string { return same.Key }), 5)
+	return "ran " + plaintext.Some(lists.Distinct(names), 5)
 }
 
 func (p *Printer) rehearsalPage(report *fleet.RehearsalReport) {

@@ -70,12 +70,17 @@ func pathInTree(ctx context.Context, file *config.File) string {
 }
 
 // readHead returns nil if nothing has been committed.
-func readHead(ctx context.Context, dir string) (head *Commit, err error) {
-	line, err := run(ctx, dir, nil, "log", "-1", "--no-show-signature", "--format=%H %ct", "HEAD", "--")
+func readHead(ctx context.Context, dir string) (*Commit, error) {
+	head, err := readCommit(ctx, dir, "HEAD")
+	if err != nil && isUnborn(ctx, dir) {
+		err = nil
+	}
+	return head, err
+}
+
+func readCommit(ctx context.Context, dir, revision string) (*Commit, error) {
+	line, err := run(ctx, dir, nil, "log", "-1", "--no-show-signature", "--format=%H %ct", revision, "--")
 	if err != nil {
-		if isUnborn(ctx, dir) {
-			err = nil
-		}
 		return nil, err
 	}
 	var hash string

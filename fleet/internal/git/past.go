@@ -8,12 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 )
 
 // Past is the files of a commit, written out in a temporary folder. Close it.
 type Past struct {
-	Commit
+	*Commit
 	tree    tree
 	scratch string
 }
@@ -25,16 +24,14 @@ func OpenPast(ctx context.Context, dir, ref string) (_ *Past, err error) {
 	} else if topOf(realPath(dir)) == "" {
 		return nil, fmt.Errorf("%s is in no git checkout", dir)
 	}
-	p := new(Past)
-	if p.Hash, err = run(ctx, dir, nil, "rev-parse", "--quiet", "--verify", "--end-of-options", ref+"^{commit}"); saysNo(err) {
+	hash, err := run(ctx, dir, nil, "rev-parse", "--quiet", "--verify", "--end-of-options", ref+"^{commit}")
+	if saysNo(err) {
 		return nil, errors.New("git knows no such commit here; a shallow clone needs: git fetch --unshallow")
 	} else if err != nil {
 		return nil, err
 	}
-	date, err := run(ctx, dir, nil, "log", "-1", "--no-show-signature", "--format=%cI", p.Hash, "--")
-	if err != nil {
-		return nil, err
-	} else if p.Time, err = time.Parse(time.RFC3339, date); err != nil {
+	p := new(Past)
+	if p.Commit, err = readCommit(ctx, dir, hash); err != nil {
 		return nil, err
 	} else if p.scratch, err = os.MkdirTemp("", "sub"); err != nil {
 		return nil, err
