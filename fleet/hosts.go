@@ -24,17 +24,23 @@ func (f *openFile) collectOptions() inventory.Options {
 		Dir: file.Dir, FS: file.FS, Scope: f.scope, Dialer: f.dialer.Waiting(nil), Reachable: f.options.Reachable,
 		Parallel: f.parallel(), Warn: f.warn, OnSecret: f.learnSecretVar, Other: f.borrow,
 	}
-	if production := f.options.production; production != nil {
-		options.OnListed = func(host inventory.Host) { production.Add(f.dialer, host.Target) }
+	if f.options.production != nil {
+		options.OnListed = f.fenceOff
 	}
 	return options
 }
+
+// fenceOff keeps a rehearsal's stand-ins from a host.
+func (f *openFile) fenceOff(host inventory.Host) { f.options.production.Add(f.dialer, host.Target) }
 
 // findHosts sets found. Filters may read the known names, which may be nil, beside the file's own.
 func (f *openFile) findHosts(ctx context.Context, known *value.Names) (err error) {
 	switch given, _, _ := f.options.givenHosts(); { // Validate has accepted them
 	case f.options.Hosts != nil:
 		f.found = &inventory.Inventory{Hosts: given, Names: knownNames(f.scope, given)}
+		for i := 0; f.options.production != nil && i < len(given); i++ {
+			f.fenceOff(given[i])
+		}
 	case f.options.HostPatterns != nil:
 		f.found, err = inventory.Collect(ctx, []inventory.Stage{inventory.FromList{Patterns: option.Split(f.options.HostPatterns)}}, f.collectOptions())
 	default:
