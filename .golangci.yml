@@ -36,7 +36,7 @@ linters:
       require-specific: true
     testifylint:
       disable: [require-error]
-    # Each rule allows only what is below it in the table in docs/architecture.md.
+    # Each rule allows only what is below it in the table in docs/internals/architecture.md.
     depguard:
       rules:
         app:
@@ -44,7 +44,7 @@ linters:
           list-mode: lax
           deny: &upward
             - pkg: github.com/sub/sub/
-              desc: imports point down the table in docs/architecture.md
+              desc: imports point down the table in docs/internals/architecture.md
           allow:
             - github.com/sub/sub/cmd/internal/report
             - github.com/sub/sub/cmd/internal/statuspage

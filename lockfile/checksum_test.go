@@ -15,7 +15,7 @@ var (
 	key  = lf.File{Source: "bb", Dest: "/etc/key", Mode: 0o600, Owner: "www", Group: "adm", Template: true}
 )
 
-// Hosts hold these for years. They were computed from docs/ledger.md with
+// Hosts hold these for years. They were computed from docs/internals/ledger.md with
 // sha256sum, and may never change within format 1.
 func TestGoldenChecksums(t *testing.T) {
 	assert.Equal(t, "f2ee332d59a860632d1eac3fa9e11a74bbc170267b7086458e51f8ae6593d4fe", lf.Checksum("apt-get install -y curl", "", nil))

@@ -1,5 +1,5 @@
 /*
- * One fleet step, three hosts and two operators. docs/proof.md says what is
+ * One fleet step, three hosts and two operators. docs/internals/proof.md says what is
  * checked, and check.sh runs it.
  *
  * turn.pml justifies what is taken for granted here: a reading of a turn and its

@@ -1,5 +1,5 @@
 /*
- * One host with three ledgers, as docs/ledger.md describes them: the file's own, and those of two ids
+ * One host with three ledgers, as docs/internals/ledger.md describes them: the file's own, and those of two ids
  * of a task. Each has one once-step, and two operators run any of them, without end.
  * What turn.pml shows is taken as given: a ledger is read at once, and a turn is had only if it is the next.
  * Each WITHOUT_ name removes a safeguard.

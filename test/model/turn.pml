@@ -1,5 +1,5 @@
 /*
- * The turns of one host, as docs/ledger.md describes them: two once-steps, which
+ * The turns of one host, as docs/internals/ledger.md describes them: two once-steps, which
  * one start command may reach, and two operators.
  * Each WITHOUT_ name removes a safeguard.
  */

@@ -2,5 +2,5 @@
 // source of values, and then edits, commands, drift and failures. After each
 // command it checks seven invariants against what the hosts hold.
 //
-// docs/proof.md says how to replay a story, and how to extend the generator.
+// docs/internals/proof.md says how to replay a story, and how to extend the generator.
 package stories

@@ -56,7 +56,7 @@ func inLedger(path string) bool {
 	return path == ".sub.ledgers" || slices.ContainsFunc(site.StateDirs, func(dir string) bool { return strings.HasPrefix(path, dir+"/") })
 }
 
-// lock is a lock file, read as docs/ledger.md describes it.
+// lock is a lock file, read as docs/internals/ledger.md describes it.
 type lock struct {
 	// step is as in the journal.
 	path, step string

@@ -101,7 +101,7 @@ func (s *story) checkReach(e *event, hint command, line string) {
 	}
 }
 
-// mayReachOut holds the one exception. By docs/clusters.md, a fleet step or one that reads hosts looks beyond
+// mayReachOut holds the one exception. By docs/reference/clusters.md, a fleet step or one that reads hosts looks beyond
 // the run. Where that blocks it, a hint may query all hosts, or be for the one host that the message blames.
 func (s *story) mayReachOut(e *event, hint command, h *host) bool {
 	if !slices.ContainsFunc(s.stepsAtStake(e.command), (*site.Step).InvolvesOtherHosts) {

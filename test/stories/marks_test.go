@@ -16,7 +16,7 @@ const (
 	markMissing verdict = "7: a task is unfinished on a host, and has no mark there"
 )
 
-// markOf reads a ledger's mark, as docs/ledger.md describes it. That of a provision has the zero run.
+// markOf reads a ledger's mark, as docs/internals/ledger.md describes it. That of a provision has the zero run.
 func markOf(files world.Snapshot, ledger string) (run taskRun, marked bool) {
 	mark, marked := files[ledger+"/rolling"]
 	for line := range strings.Lines(mark.Text) {

@@ -157,7 +157,7 @@ func (s *story) takeDown(d dice.Dice) bool {
 	return true
 }
 
-// rebuild wipes a host, unless it alone knows of a fleet step, which docs/clusters.md says would run again.
+// rebuild wipes a host, unless it alone knows of a fleet step, which docs/reference/clusters.md says would run again.
 func (s *story) rebuild(d dice.Dice) bool {
 	h := s.someHost(d)
 	var lost []string

@@ -59,7 +59,7 @@ func (s *story) checkPrivateFiles(v visit, output string) {
 	}
 }
 
-// cannotBeMasked holds the exceptions of docs/secrets.md. Both are for a value that no step gets any longer:
+// cannotBeMasked holds the exceptions of docs/reference/secrets.md. Both are for a value that no step gets any longer:
 // the operator has asked for a withheld log, or a step that did not list the secret has printed it.
 func (s *story) cannotBeMasked(e *event, secret site.Secret) bool {
 	inUse := slices.ContainsFunc(s.hosts, func(h *host) bool { return slices.Contains(s.site.SecretsInUse(h.Name), secret) })

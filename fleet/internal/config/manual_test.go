@@ -20,7 +20,7 @@ var update = flag.Bool("update", false, "rewrite the tables of keys in docs/")
 func TestManual(t *testing.T) {
 	marked := regexp.MustCompile(`(?s)<!-- keys: (\w+) -->\n.*?<!-- end -->`)
 	tables, shown := referenceTables(), map[string]bool{}
-	for _, path := range glob(t, "../../../docs/*.md") {
+	for _, path := range glob(t, "../../../docs/reference/*.md") {
 		page := read(t, path)
 		fresh := marked.ReplaceAllStringFunc(page, func(block string) string {
 			name := marked.FindStringSubmatch(block)[1]
