@@ -22,31 +22,31 @@ func (f *File) CheckAppended(earlier, present []lockfile.Step) error {
 		}
 		position, kept := positions[old.Name]
 		if !kept {
-			mistakes.add(f.root.get("provision").at, "the once-step %s was removed or renamed; to withdraw it, keep its name with accepts = [%.12q]", old.Name, old.Checksum)
+			mistakes.Add(f.root.Get("provision").At, "the once-step %s was removed or renamed; to withdraw it, keep its name with accepts = [%.12q]", old.Name, old.Checksum)
 			continue
 		}
 		step, at := present[position], f.stepPosition(old.Name)
 		if (step.Checksum != old.Checksum || step.Repeatable) && !step.Accepted(old.Checksum) {
-			mistakes.add(at, "the once-step %s was edited; append a new step, or if the old version counts as done, add accepts = [%.12q]", old.Name, old.Checksum)
+			mistakes.Add(at, "the once-step %s was edited; append a new step, or if the old version counts as done, add accepts = [%.12q]", old.Name, old.Checksum)
 		}
 		for _, accepted := range old.Accepts {
 			overlaps := func(other string) bool { return lockfile.Step{Accepts: []string{accepted}}.Accepted(other) }
 			if !step.Accepted(accepted) && !overlaps(step.Checksum) && !slices.ContainsFunc(step.Accepts, overlaps) {
-				mistakes.add(at, "step %s no longer accepts %q, which hosts may have run", old.Name, accepted)
+				mistakes.Add(at, "step %s no longer accepts %q, which hosts may have run", old.Name, accepted)
 			}
 		}
 		if step.Repeatable {
 			continue
 		}
 		if position < last {
-			mistakes.add(at, "the once-step %s was moved before %s", old.Name, present[last].Name)
+			mistakes.Add(at, "the once-step %s was moved before %s", old.Name, present[last].Name)
 		}
 		last = max(last, position)
 	}
 	for _, step := range present[:max(last, 0)] {
 		if !step.Repeatable && !known[step.Name] {
-			mistakes.add(f.stepPosition(step.Name), "the once-step %s is new, and comes before %s; new once-steps go at the end", step.Name, present[last].Name)
+			mistakes.Add(f.stepPosition(step.Name), "the once-step %s is new, and comes before %s; new once-steps go at the end", step.Name, present[last].Name)
 		}
 	}
-	return mistakes.sorted().orNil()
+	return mistakes.Sorted().OrNil()
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"github.com/sub/sub/fleet/internal/document"
 	"github.com/sub/sub/internal/expr"
 	"github.com/sub/sub/query"
 )
@@ -24,19 +25,19 @@ func (b *builder) build(overrides []Override) {
 	if b.useRecipes(); len(b.mistakes) > 0 { // their steps would only seem to have others
 		return
 	}
-	b.buildSSH(b.root.get("ssh"))
-	for _, stage := range b.root.list("collect") {
+	b.buildSSH(b.root.Get("ssh"))
+	for _, stage := range b.root.List("collect") {
 		b.Collect = append(b.Collect, b.stage(stage))
 	}
 	b.buildVars(overrides)
 	b.buildFacts()
 	b.Tests = query.NewSuite(b.Facts, b.confined)
-	for name, test := range b.root.get("test").entries {
-		if err := b.Tests.Add(name, valueOf[string](test)); err != nil {
-			b.mistakes.add(test.at, "test %s: %w", name, err)
+	for name, test := range b.root.Get("test").Entries {
+		if err := b.Tests.Add(name, test.AsText()); err != nil {
+			b.mistakes.Add(test.At, "test %s: %w", name, err)
 		}
 	}
-	if table := b.root.get("provision"); table != nil {
+	if table := b.root.Get("provision"); table != nil {
 		b.buildProvision(table)
 	}
 	b.buildTasks()
@@ -46,19 +47,19 @@ func (b *builder) build(overrides []Override) {
 }
 
 func (b *builder) buildFacts() {
-	for name, value := range b.root.get("query").entries {
+	for name, value := range b.root.Get("query").Entries {
 		if query.Reserved(name) {
-			b.mistakes.add(value.at, "a fact cannot be called %q: every host has a name, a gen and vars already", name)
+			b.mistakes.Add(value.At, "a fact cannot be called %q: every host has a name, a gen and vars already", name)
 			continue
 		}
 		command := value
-		if value.kind == tableKind {
-			command = value.get("cmd")
+		if value.Kind == document.Table {
+			command = value.Get("cmd")
 		}
 		b.Facts = append(b.Facts, query.Fact{
 			Name: name, Script: b.hostScript("fact "+name, command),
-			Type: query.Type(value.text("type")), Sudo: value.boolean("sudo"), Timeout: value.duration("timeout"),
-			Secret: value.boolean("secret"),
+			Type: query.Type(value.Text("type")), Sudo: value.Boolean("sudo"), Timeout: value.Duration("timeout"),
+			Secret: value.Boolean("secret"),
 		})
 	}
 }

@@ -23,10 +23,10 @@ func (f *File) RefusePitfalls() error {
 	for _, file := range slices.Concat([]*File{f}, f.Required, f.Lenders) {
 		mistakes = append(mistakes, file.pitfalls...)
 		for _, step := range file.everyStep() {
-			what := "step " + step.text("name")
-			mistakes = append(mistakes, newScript(what+": probe", step.get("probe")).idleNegations()...)
-			for _, upload := range step.list("files") {
-				validate := newScript(what+": validate", upload.get("validate"))
+			what := "step " + step.Text("name")
+			mistakes = append(mistakes, newScript(what+": probe", step.Get("probe")).idleNegations()...)
+			for _, upload := range step.List("files") {
+				validate := newScript(what+": validate", upload.Get("validate"))
 				mistakes = append(mistakes, validate.idleNegations()...)
 				if validate.text != "" && !shellvar.Mentions(withoutComments(validate.text), "SUB_FILE") {
 					mistakes = append(mistakes, validate.mistakeAt(1, errWrongFile))
@@ -34,7 +34,7 @@ func (f *File) RefusePitfalls() error {
 			}
 		}
 	}
-	return mistakes.orNil()
+	return mistakes.OrNil()
 }
 
 func withoutComments(text string) string {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/sub/sub/fleet/internal/document"
 	"github.com/sub/sub/internal/expr"
 	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/provision"
@@ -20,35 +21,35 @@ func (f *File) FactSchema() *expr.Schema {
 }
 
 // buildConditions reads the keys that say where a step runs, and with what.
-func (b *builder) buildConditions(step *provision.StepSpec, table *node) {
-	step.When, step.Parallel, step.Fleet = table.text("when"), table.integer("parallel"), table.text("scope") == "fleet"
+func (b *builder) buildConditions(step *provision.StepSpec, table *document.Node) {
+	step.When, step.Parallel, step.Fleet = table.Text("when"), table.Integer("parallel"), table.Text("scope") == "fleet"
 	needsInventory := step.Fleet
-	check := func(what string, source *node, condition bool) {
+	check := func(what string, source *document.Node, condition bool) {
 		if b.stepSchema == nil {
 			b.stepSchema = b.FactSchema()
 		}
-		if compiled, err := b.stepSchema.Compile(valueOf[string](source), condition); err != nil {
-			b.mistakes.add(source.at, "step %s: %s: %w", step.Name, what, err)
+		if compiled, err := b.stepSchema.Compile(source.AsText(), condition); err != nil {
+			b.mistakes.Add(source.At, "step %s: %s: %w", step.Name, what, err)
 		} else if compiled.Hosts {
 			needsInventory, b.hostsReader = true, cmp.Or(b.hostsReader, step.Name)
 		}
 	}
 	if step.When != "" {
-		check("when", table.get("when"), true)
+		check("when", table.Get("when"), true)
 	}
-	for name, value := range table.get("let").entries {
+	for name, value := range table.Get("let").Entries {
 		if step.Let == nil {
 			step.Let = map[string]string{}
 		}
-		step.Let[name] = valueOf[string](value)
+		step.Let[name] = value.AsText()
 		b.checkName(name, value)
 		check("let "+name, value, false)
 		if slices.Contains(step.Secrets, name) {
-			b.mistakes.add(value.at, "step %s has %s both in its secrets and in its let", step.Name, name)
+			b.mistakes.Add(value.At, "step %s has %s both in its secrets and in its let", step.Name, name)
 		}
 	}
 	if step.Fleet && step.Repeatable {
-		b.mistakes.add(table.get("scope").at, `step %s has scope = "fleet", which only a once-step can; to repeat a step on one host, choose that with when`, step.Name)
+		b.mistakes.Add(table.Get("scope").At, `step %s has scope = "fleet", which only a once-step can; to repeat a step on one host, choose that with when`, step.Name)
 	}
 	if needsInventory && b.InventoryStep == "" {
 		b.InventoryStep = step.Name
@@ -60,7 +61,7 @@ func (f *File) CheckTestNames(tests *query.Suite, known *value.Names) error {
 	if tests == nil {
 		return nil
 	} else if name, err := tests.CheckNames(known); err != nil {
-		return mistake(f.root.get("test").get(name).at, "test %s: %w", name, err)
+		return document.Errorf(f.root.Get("test").Get(name).At, "test %s: %w", name, err)
 	}
 	return nil
 }

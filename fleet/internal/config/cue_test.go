@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sub/sub/fleet/internal/document"
 	"github.com/sub/sub/internal/lab"
 	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
@@ -85,7 +86,7 @@ func TestCUEImportsOnlyItsOwnModule(t *testing.T) {
 	_, err = importing("example.org/site/lib")
 	assert.ErrorContains(t, err, library+`:2: unknown key "workers"`)
 
-	lab.Write(t, library, "package lib\nSSH: {}\n//"+strings.Repeat("a", sizeLimit))
+	lab.Write(t, library, "package lib\nSSH: {}\n//"+strings.Repeat("a", document.MaxSize))
 	_, err = importing("example.org/site/lib")
 	assert.ErrorContains(t, err, "10 MiB")
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sub/sub/fleet/internal/document"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/textfile"
 	"github.com/sub/sub/inventory"
@@ -18,35 +19,35 @@ import (
 )
 
 // IsEstate reports whether the file only lists others.
-func (f *File) IsEstate() bool { return f.root.get("estate") != nil }
+func (f *File) IsEstate() bool { return f.root.Get("estate") != nil }
 
 func (b *builder) checkEstate() {
-	isWritten := func(value *node) bool { return value.written() && !value.undeclared }
-	for key, value := range b.root.entries {
-		onlyOverrides := key == "vars" && !slices.ContainsFunc(slices.Collect(maps.Values(value.fields)), isWritten)
-		if key != "estate" && key != "rehearse" && value.written() && !onlyOverrides {
-			b.mistakes.add(value.at, "a file with [estate] has nothing else but [rehearse], since its files would not get it; move %s into those that need it", key)
+	isWritten := func(value *document.Node) bool { return value.Written() && !value.Undeclared }
+	for key, value := range b.root.Entries {
+		onlyOverrides := key == "vars" && !slices.ContainsFunc(value.Children(), isWritten)
+		if key != "estate" && key != "rehearse" && value.Written() && !onlyOverrides {
+			b.mistakes.Add(value.At, "a file with [estate] has nothing else but [rehearse], since its files would not get it; move %s into those that need it", key)
 		}
 	}
-	table := b.root.get("estate")
-	if len(table.list("files")) == 0 {
-		b.mistakes.add(table.at, `files is empty; list some, such as ["base.toml", "roles/*.toml"]`)
+	table := b.root.Get("estate")
+	if len(table.List("files")) == 0 {
+		b.mistakes.Add(table.At, `files is empty; list some, such as ["base.toml", "roles/*.toml"]`)
 	}
-	for _, entry := range table.list("files") {
-		if _, err := path.Match(valueOf[string](entry), ""); err != nil {
-			b.mistakes.add(entry.at, `files: %s is no pattern such as "roles/*.toml"`, entry.describe())
-		} else if strings.Contains(valueOf[string](entry), "**") {
-			b.mistakes.add(entry.at, `files: %s would look in one level of folders only; write a pattern for each, such as "roles/*.toml", "roles/*/*.toml"`, entry.describe())
+	for _, entry := range table.List("files") {
+		if _, err := path.Match(entry.AsText(), ""); err != nil {
+			b.mistakes.Add(entry.At, `files: %s is no pattern such as "roles/*.toml"`, entry.Describe())
+		} else if strings.Contains(entry.AsText(), "**") {
+			b.mistakes.Add(entry.At, `files: %s would look in one level of folders only; write a pattern for each, such as "roles/*.toml", "roles/*/*.toml"`, entry.Describe())
 		}
 	}
 }
 
 // EstateFiles returns those that an estate lists, as they would be given to -f. A pattern's are in the order of their names.
 func (f *File) EstateFiles() (paths []string, err error) {
-	for _, entry := range f.root.get("estate").list("files") {
-		names, err := f.matching(valueOf[string](entry))
+	for _, entry := range f.root.Get("estate").List("files") {
+		names, err := f.matching(entry.AsText())
 		if err != nil {
-			return nil, mistake(entry.at, "files: %s: %w", entry.describe(), err)
+			return nil, document.Errorf(entry.At, "files: %s: %w", entry.Describe(), err)
 		}
 		paths = append(paths, lists.Map(names, f.pathOf)...)
 	}
@@ -59,7 +60,7 @@ var errNoMatch = errors.New("no file matches it")
 func (f *File) matching(pattern string) ([]string, error) {
 	start := strings.IndexAny(pattern, "*?[")
 	if start < 0 {
-		_, err := textfile.ReadBytes(f.folder(), pattern, sizeLimit)
+		_, err := textfile.ReadBytes(f.folder(), pattern, document.MaxSize)
 		return []string{pattern}, err
 	}
 	dir, _ := path.Split(pattern[:start])

@@ -3,19 +3,18 @@
 package config
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/sub/sub/fleet/internal/document"
 	"github.com/sub/sub/internal/folder"
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/textfile"
-	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
 	"github.com/sub/sub/query"
@@ -55,7 +54,7 @@ type File struct {
 
 	root *node
 	// steps are the tables of Provision's, which in the result of ForTask are a task's.
-	steps []*node
+	steps []*document.Node
 	tasks []task
 	// recipes holds those that its steps use, by folder.
 	recipes             map[string]*recipe
@@ -71,6 +70,14 @@ type File struct {
 	pitfalls Error
 }
 
+// What is wrong with a file, and where.
+type (
+	Error    = document.Error
+	Mistake  = document.Mistake
+	Position = document.Position
+	KeyPart  = document.KeyPart
+)
+
 // SSH is the [ssh] table.
 type SSH struct {
 	Flags    remote.Flags
@@ -82,38 +89,6 @@ type SSH struct {
 	Sudo      []string
 	OpenSSH   bool
 	NoShell   bool
-}
-
-// Override is a var that is given on the command line.
-type Override struct {
-	Name, Text string
-	// written is set if it is from [rehearse] instead.
-	written *node
-	// typed is set if it is a program's, and no text.
-	typed any
-}
-
-// TypedOverride returns one that keeps its value's type. Text is as on the command line.
-func TypedOverride(name string, given any) (Override, error) {
-	vars, err := readValues("vars", map[string]any{name: given})
-	if err != nil {
-		return Override{}, err
-	} else if vars.get(name) == nil {
-		return Override{}, fmt.Errorf("the var %s is nil", name)
-	}
-	override := Override{Name: name, Text: value.Format(vars.get(name).data())}
-	if vars.get(name).kind != textKind {
-		override.typed = vars.get(name).data()
-	}
-	return override, nil
-}
-
-// Check refuses what cannot be a var.
-func (o Override) Check() error {
-	if !new(checker).fits(o.Name, varName) || strings.Contains(o.Text, "\x00") {
-		return fmt.Errorf("%.80q is not name=value, with a name of letters, digits and _", o.Name+"="+o.Text)
-	}
-	return cmp.Or(checkVarName(o.Name), checkKept(o.Name))
 }
 
 // Options says where a file is read from, and what it may do.
@@ -130,6 +105,22 @@ type Options struct {
 	AnySecret bool
 	// Rehearsed, if set, loads the files for stand-ins. It returns what the one with an ID gets there.
 	Rehearsed func(id string) *Substitutes
+}
+
+// tree returns what holds the files that a file names, or nil if the whole disk does.
+func (o Options) tree(file string) (fs.FS, error) {
+	switch {
+	case o.FS != nil && o.Confined:
+		return fs.Sub(folder.Linkless(o.FS), filepath.Dir(file))
+	case o.FS != nil:
+		return fs.Sub(o.FS, filepath.Dir(file))
+	case o.Confined && o.Values != nil: // values have no folder of their own
+		return folder.Empty{}, nil
+	case o.Confined:
+		dir, err := filepath.Abs(filepath.Dir(file))
+		return folder.Root(dir), err
+	}
+	return nil, nil //nolint:nilnil // the whole disk
 }
 
 var (
@@ -150,12 +141,12 @@ func Load(path string, options Options) (*File, error) {
 }
 
 func readAlone(path string, options Options) (*File, error) {
-	if isCUE(path) && options.Values == nil && (options.Confined || options.FS != nil) {
-		return nil, mistake(Position{File: path}, "%w", errConfinedCUE)
+	if document.IsCUE(path) && options.Values == nil && (options.Confined || options.FS != nil) {
+		return nil, document.Errorf(Position{File: path}, "%w", errConfinedCUE)
 	}
 	var err error
 	if options.FS, err = options.tree(path); err != nil {
-		return nil, mistake(Position{File: path}, "%w", err)
+		return nil, document.Errorf(Position{File: path}, "%w", err)
 	}
 	var text string
 	if options.Values == nil {
@@ -163,7 +154,7 @@ func readAlone(path string, options Options) (*File, error) {
 		if options.FS != nil {
 			name = filepath.Base(path)
 		}
-		if text, err = textfile.Read(folder.Folder{FS: options.FS}, name, sizeLimit); err != nil {
+		if text, err = textfile.Read(folder.Folder{FS: options.FS}, name, document.MaxSize); err != nil {
 			return nil, unreadable(path, err)
 		}
 	}
@@ -180,7 +171,7 @@ func (f *File) noteText(text string) {
 func (f *File) TextSums() []string { return slices.Sorted(slices.Values(f.textSums)) }
 
 func readText(from folder.Folder, name string) (string, error) {
-	text, err := textfile.Read(from, name, sizeLimit)
+	text, err := textfile.Read(from, name, document.MaxSize)
 	if err != nil {
 		return "", unreadable(name, err)
 	}
@@ -192,46 +183,46 @@ func unreadable(name string, err error) error {
 	if encoding, ok := errors.AsType[*textfile.EncodingError](err); ok {
 		at.Line = encoding.Line
 	}
-	return mistake(at, "%w", err)
+	return document.Errorf(at, "%w", err)
 }
 
 func parse(path, text string, options Options) (*File, error) {
-	file := &File{Path: path, FS: options.FS, confined: options.Confined, anySecret: options.AnySecret, isCUE: options.Values == nil && isCUE(path), Supplied: slices.Clone(options.Supplied)}
+	file := &File{Path: path, FS: options.FS, confined: options.Confined, anySecret: options.AnySecret, isCUE: options.Values == nil && document.IsCUE(path), Supplied: slices.Clone(options.Supplied)}
 	file.ID = file.identity(path)
 	if options.Rehearsed != nil {
 		file.substitutes = options.Rehearsed(file.ID)
 	}
 	file.noteText(text)
 	overrides := file.substitutes.beneath(options.Overrides)
-	var root *node
+	var root *document.Node
 	dir := filepath.Dir(path)
 	if options.FS != nil { // the path is not this machine's
 		dir = "."
 	}
 	dir, err := filepath.Abs(dir)
 	if err == nil && options.Values != nil {
-		root, err = readValues(path, options.Values)
-	} else if err == nil && isCUE(path) {
-		root, err = parseCUE(path, text, overrides, file.noteText)
+		root, err = document.FromValues(path, options.Values)
+	} else if err == nil && document.IsCUE(path) {
+		root, err = document.ParseCUE(path, text, lists.Map(overrides, Override.asVar), file.noteText)
 	} else if err == nil {
-		root, err = parseTOML(path, text)
+		root, err = document.ParseTOML(path, text)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if root.get("ssh") == nil && root.kind == tableKind {
-		root.set("ssh", newTable(Position{}))
+	if root.Get("ssh") == nil && root.Kind == document.Table {
+		root.Set("ssh", document.NewTable(Position{}))
 	}
 	schema := checker{confined: options.Confined}
 	schema.check(root, rootShape, "")
 	if len(schema.mistakes) > 0 {
-		return nil, schema.mistakes.sorted()
+		return nil, schema.mistakes.Sorted()
 	}
-	file.Dir, file.root = dir, root
+	file.Dir, file.root = dir, &node{root}
 	b := builder{File: file}
 	b.build(overrides)
 	if len(b.mistakes) > 0 {
-		return nil, b.mistakes.sorted()
+		return nil, b.mistakes.Sorted()
 	}
 	return b.File, nil
 }
@@ -240,7 +231,7 @@ func parse(path, text string, options Options) (*File, error) {
 // or stages. An error about a step becomes an Error.
 func (f *File) Locate(err error) error {
 	if stage, ok := errors.AsType[*inventory.StageError](err); ok {
-		return Mistake{f.root.list("collect")[stage.Index].at, err}
+		return Mistake{Position: f.root.List("collect")[stage.Index].At, Err: err}
 	}
 	if _, ok := errors.AsType[*provision.SpecError](err); !ok {
 		return err
@@ -252,14 +243,14 @@ func (f *File) Locate(err error) error {
 func (f *File) Place(err error) Mistake {
 	about, _ := errors.AsType[*provision.SpecError](err)
 	at := f.stepPosition(about.Step)
-	if files := f.step(about.Step).list("files"); about.File >= 0 && about.File < len(files) {
-		at = files[about.File].at
+	if files := f.step(about.Step).List("files"); about.File >= 0 && about.File < len(files) {
+		at = files[about.File].At
 	}
-	return Mistake{at, err}
+	return Mistake{Position: at, Err: err}
 }
 
 // stepTables yields each step with the table that it was made of.
-func (f *File) stepTables(yield func(provision.StepSpec, *node) bool) {
+func (f *File) stepTables(yield func(provision.StepSpec, *document.Node) bool) {
 	for i := 0; f.Provision != nil && i < len(f.Provision.Steps); i++ {
 		if !yield(f.Provision.Steps[i], f.steps[i]) {
 			return
@@ -267,8 +258,8 @@ func (f *File) stepTables(yield func(provision.StepSpec, *node) bool) {
 	}
 }
 
-func (f *File) step(name string) *node {
-	if i := slices.IndexFunc(f.steps, func(step *node) bool { return step.text("name") == name }); i >= 0 {
+func (f *File) step(name string) *document.Node {
+	if i := slices.IndexFunc(f.steps, func(step *document.Node) bool { return step.Text("name") == name }); i >= 0 {
 		return f.steps[i]
 	}
 	return nil
@@ -276,18 +267,18 @@ func (f *File) step(name string) *node {
 
 func (f *File) stepPosition(name string) Position {
 	if step := f.step(name); step != nil {
-		return step.get("name").at
+		return step.Get("name").At
 	}
 	return Position{File: f.Path}
 }
 
 // FactNames returns the facts' names, in order.
-func (f *File) FactNames() []string { return slices.Clone(f.root.get("query").names()) }
+func (f *File) FactNames() []string { return slices.Clone(f.root.Get("query").Names()) }
 
 // Compile reads the files that the steps upload.
 func (f *File) Compile() (*provision.Program, error) {
 	if f.Provision == nil {
-		return nil, mistake(Position{File: f.Path}, "%w", errNoProvision)
+		return nil, document.Errorf(Position{File: f.Path}, "%w", errNoProvision)
 	}
 	program, err := provision.Compile(*f.Provision)
 	if err != nil {

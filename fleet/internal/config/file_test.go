@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sub/sub/fleet/internal/document"
 	"github.com/sub/sub/internal/lab"
 	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
@@ -132,17 +133,17 @@ func TestAWindowsCheckoutHasTheSameSteps(t *testing.T) {
 func TestLimits(t *testing.T) {
 	var steps strings.Builder
 	steps.WriteString("provision.gen = 'g'\n")
-	for i := range maxSteps {
+	for i := range document.MaxSteps {
 		fmt.Fprintf(&steps, "[[provision.cmds]]\nname = 's%d'\ncmd = 'a'\n", i)
 	}
-	assert.Len(t, mustParse(t, "sub.toml", steps.String()).Provision.Steps, maxSteps)
-	dense := strings.Repeat("1,", maxValues+1)
+	assert.Len(t, mustParse(t, "sub.toml", steps.String()).Provision.Steps, document.MaxSteps)
+	dense := strings.Repeat("1,", document.MaxValues+1)
 	mustParse(t, "sub.toml", "# "+dense+"\nvars.a = '''\n"+dense+"'''\nvars.b = \"\\\""+dense+`"`)
 
 	for _, test := range [][3]string{
 		{"sub.toml", steps.String() + "[[provision.cmds]]", "10,000 steps"},
 		{"sub.cue", `import "list"` + "\n" + `provision: {gen: "g", cmds: [for i in list.Range(0, 10001, 1) {name: "s\(i)", cmd: "a"}]}`, "10,000 steps"},
-		{"sub.toml", strings.Repeat("#", sizeLimit+1), "10 MiB"},
+		{"sub.toml", strings.Repeat("#", document.MaxSize+1), "10 MiB"},
 		{"sub.toml", "a = [" + dense + "]", "500,000 keys and values"},
 		{"sub.cue", "a: [" + dense + "]", "500,000 keys and values"},
 		{"sub.toml", "a = " + strings.Repeat("[", 100_000), "nested"},

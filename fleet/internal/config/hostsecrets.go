@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/sub/sub/fleet/internal/document"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/internal/plaintext"
@@ -13,7 +14,7 @@ import (
 
 // PerHost reports whether a secret has a value of its own for each host.
 func (f *File) PerHost(secret string) bool {
-	return f.secretSource(secret).boolean("per_host")
+	return f.secretSource(secret).Boolean("per_host")
 }
 
 // HostSecret runs a per-host secret's command for each host, and returns the values by
@@ -44,8 +45,8 @@ func (f *File) HostSecret(ctx context.Context, name string, hosts []inventory.Ho
 	case 0:
 		return values, nil
 	case 1:
-		return values, mistake(source.at, "secret %s for %s: %s", name, names[0], failed[0].failure)
+		return values, document.Errorf(source.At, "secret %s for %s: %s", name, names[0], failed[0].failure)
 	default:
-		return values, mistake(source.at, "secret %s cannot be read for %s; for %s: %s", name, plaintext.Some(names, 5), names[0], failed[0].failure)
+		return values, document.Errorf(source.At, "secret %s cannot be read for %s; for %s: %s", name, plaintext.Some(names, 5), names[0], failed[0].failure)
 	}
 }

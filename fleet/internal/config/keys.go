@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/sub/sub/fleet/internal/document"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
@@ -21,41 +22,41 @@ const (
 )
 
 var (
-	anyText    = &shape{kind: textKind, name: "string"}
-	someText   = &shape{kind: textKind, name: "string", pattern: `\S`, rule: "a string that is not blank"}
-	shellText  = &shape{kind: textKind, name: "shell", pattern: `\S`, rule: "a string of shell that is not blank"}
-	expression = &shape{kind: textKind, name: "expression", pattern: `\S`, rule: "an expression in quotes"}
-	boolean    = &shape{kind: booleanKind, name: "boolean"}
-	duration   = &shape{kind: textKind, name: "duration", duration: true, pattern: durationPattern, rule: `a duration above zero, such as "90s"`}
-	anyWait    = &shape{kind: textKind, name: "duration", duration: true, pattern: waitPattern, rule: `a duration such as "90s"`}
+	anyText    = &shape{kind: document.Text, name: "string"}
+	someText   = &shape{kind: document.Text, name: "string", pattern: `\S`, rule: "a string that is not blank"}
+	shellText  = &shape{kind: document.Text, name: "shell", pattern: `\S`, rule: "a string of shell that is not blank"}
+	expression = &shape{kind: document.Text, name: "expression", pattern: `\S`, rule: "an expression in quotes"}
+	boolean    = &shape{kind: document.Boolean, name: "boolean"}
+	duration   = &shape{kind: document.Text, name: "duration", duration: true, pattern: durationPattern, rule: `a duration above zero, such as "90s"`}
+	anyWait    = &shape{kind: document.Text, name: "duration", duration: true, pattern: waitPattern, rule: `a duration such as "90s"`}
 	port       = between(1, 65535)
 	name       = &shape{
-		kind: textKind, name: "name", pattern: lockfile.NamePattern,
+		kind: document.Text, name: "name", pattern: lockfile.NamePattern,
 		rule: "up to 100 letters, digits, dots, dashes and underscores, starting with a letter or digit",
 	}
-	varName  = &shape{kind: textKind, name: "name", pattern: `^[A-Za-z_][A-Za-z0-9_]*$`, rule: "fit for an environment variable: letters, digits and _"}
-	factName = &shape{kind: textKind, pattern: `^[\p{L}\p{N}_][\p{L}\p{N}_.-]*$`, rule: "letters, digits, dots, dashes and underscores"}
-	testName = &shape{kind: textKind, pattern: `^[^\x00-\x1f\x7f]+$`, rule: "one line of text"}
+	varName  = &shape{kind: document.Text, name: "name", pattern: `^[A-Za-z_][A-Za-z0-9_]*$`, rule: "fit for an environment variable: letters, digits and _"}
+	factName = &shape{kind: document.Text, pattern: `^[\p{L}\p{N}_][\p{L}\p{N}_.-]*$`, rule: "letters, digits, dots, dashes and underscores"}
+	testName = &shape{kind: document.Text, pattern: `^[^\x00-\x1f\x7f]+$`, rule: "one line of text"}
 	account  = &shape{name: "name or id", choices: []*shape{
-		{kind: textKind, pattern: `^[^-:\s][^:\n]*$`, rule: "a name"}, between(0, 1<<32-2),
+		{kind: document.Text, pattern: `^[^-:\s][^:\n]*$`, rule: "a name"}, between(0, 1<<32-2),
 	}}
-	globPattern  = &shape{kind: textKind, name: "pattern", pattern: `^[^\x00-\x1f]+$`, rule: `a pattern such as "*.swp"`}
-	groupName    = &shape{kind: textKind, name: "name", pattern: `^[^\x00-\x20\x7f,{}]+$`, rule: "one word, without a comma or braces"}
-	varValues    = []*shape{anyText, {kind: integerKind}, {kind: floatKind}, boolean, {kind: listKind, data: true}, {kind: tableKind, data: true}}
+	globPattern  = &shape{kind: document.Text, name: "pattern", pattern: `^[^\x00-\x1f]+$`, rule: `a pattern such as "*.swp"`}
+	groupName    = &shape{kind: document.Text, name: "name", pattern: `^[^\x00-\x20\x7f,{}]+$`, rule: "one word, without a comma or braces"}
+	varValues    = []*shape{anyText, {kind: document.Integer}, {kind: document.Float}, boolean, {kind: document.List, data: true}, {kind: document.Table, data: true}}
 	generatorVar = &shape{choices: varValues, rule: "a string, a number, a boolean, a list or a table"}
 	paramValue   = &shape{choices: varValues, name: "value", rule: generatorVar.rule}
 )
 
 func between(least, most int) *shape {
-	return &shape{kind: integerKind, name: "integer", least: least, most: most}
+	return &shape{kind: document.Integer, name: "integer", least: least, most: most}
 }
 
-func oneOf(words ...string) *shape { return &shape{kind: textKind, words: words} }
-func listOf(item *shape) *shape    { return &shape{kind: listKind, item: item} }
-func table(fields ...field) *shape { return &shape{kind: tableKind, fields: fields} }
+func oneOf(words ...string) *shape { return &shape{kind: document.Text, words: words} }
+func listOf(item *shape) *shape    { return &shape{kind: document.List, item: item} }
+func table(fields ...field) *shape { return &shape{kind: document.Table, fields: fields} }
 
 func mapOf(key, item *shape) *shape {
-	return &shape{kind: tableKind, name: "table", key: key, item: item}
+	return &shape{kind: document.Table, name: "table", key: key, item: item}
 }
 
 var sshShape = table(
@@ -78,11 +79,11 @@ var (
 	hostGroups     = field{name: "groups", reach: HostsOnly, shape: listOf(groupName), doc: "Groups to put its hosts in."}
 	hostManage     = field{name: "manage", reach: HostsOnly, shape: boolean, fallback: true, doc: "`false` only reads its hosts: they are in `hosts`, and nothing is done to them."}
 	hostColumn     = field{name: "column", reach: HostsOnly, shape: someText, usual: "`host`, `name` or `hostname`", doc: "The CSV column or JSON key that names the hosts."}
-	ansibleSetting = &shape{kind: textKind, name: "name", pattern: `^ansible_\w+$`, rule: `the name of a setting, such as "ansible_connection"`}
+	ansibleSetting = &shape{kind: document.Text, name: "name", pattern: `^ansible_\w+$`, rule: `the name of a setting, such as "ansible_connection"`}
 	format         = oneOf(string(inventory.Words), string(inventory.CSV), string(inventory.JSON))
 )
 
-var stageShape = &shape{kind: tableKind, variants: []variant{
+var stageShape = &shape{kind: document.Table, variants: []variant{
 	{"gen/bash", Machine, "Adds the hosts that a local command prints.", []field{
 		{name: "cmd", reach: Machine, shape: shellText, required: true, doc: "The command."},
 		{name: "format", reach: HostsOnly, shape: format, fallback: "words", doc: "How its output lists hosts."},
@@ -130,13 +131,13 @@ var stageShape = &shape{kind: tableKind, variants: []variant{
 	}},
 }}
 
-var sourceShape = &shape{kind: tableKind, rule: `a source: { env = "…" }, { file = "…" } or { cmd = "…" }`, fields: []field{
+var sourceShape = &shape{kind: document.Table, rule: `a source: { env = "…" }, { file = "…" } or { cmd = "…" }`, fields: []field{
 	{name: "env", reach: Machine, shape: someText, doc: "An environment variable, which must be set."},
 	{name: "file", reach: OwnFolder, shape: someText, doc: "A local file. One final newline is dropped."},
 	{name: "cmd", reach: Machine, shape: shellText, doc: "A local command, run once. One final newline is dropped."},
 }}
 
-var secretShape = &shape{kind: tableKind, rule: sourceShape.rule, fields: append(slices.Clip(sourceShape.fields),
+var secretShape = &shape{kind: document.Table, rule: sourceShape.rule, fields: append(slices.Clip(sourceShape.fields),
 	field{name: "per_host", reach: HostsOnly, shape: boolean, usual: "`false`", doc: "For a secret: run `cmd` for each host, with `$SUB_HOST` and its vars. The value reaches that host only."},
 )}
 
@@ -146,7 +147,7 @@ var fileShape = table(
 	field{name: "secret", reach: HostsOnly, shape: varName, doc: "A secret whose exact bytes are the file, instead of `src`. The step need not list it."},
 	field{name: "dest", reach: HostsOnly, shape: someText, required: true, doc: "Where it goes. A relative path starts in the account's home. Parents are made."},
 	field{
-		name: "mode", reach: HostsOnly, shape: &shape{kind: textKind, name: "string", pattern: `^0?[0-7]{3,4}$`, rule: `octal permissions in quotes, such as "0644"`},
+		name: "mode", reach: HostsOnly, shape: &shape{kind: document.Text, name: "string", pattern: `^0?[0-7]{3,4}$`, rule: `octal permissions in quotes, such as "0644"`},
 		usual: "the old file's, or `\"0644\"`", doc: "By default `\"0600\"` for a secret or a private source. An executable source adds x.",
 	},
 	field{name: "owner", reach: HostsOnly, shape: account, usual: "the old file's, or the step's account", doc: "The file's owner."},
@@ -166,7 +167,7 @@ var stepShape = table(
 	field{name: "name", reach: HostsOnly, shape: name, required: true, doc: "The lock file's name. Unique, whatever its letter case."},
 	field{name: "use", reach: OwnFolder, shape: someText, doc: "The folder of a recipe, which gives the keys that the step does not."},
 	field{name: "with", reach: HostsOnly, shape: mapOf(varName, paramValue), doc: "Values for the recipe's params."},
-	field{name: "cmd", reach: HostsOnly, shape: &shape{kind: textKind, name: "shell"}, doc: "The script. Optional with `use`, `files` or `accepts`."},
+	field{name: "cmd", reach: HostsOnly, shape: &shape{kind: document.Text, name: "shell"}, doc: "The script. Optional with `use`, `files` or `accepts`."},
 	field{name: "script", reach: OwnFolder, shape: someText, doc: "A local file that holds the script, instead of `cmd`."},
 	field{name: "shell", reach: HostsOnly, shape: someText, usual: "`#!`, else strict bash or sh", doc: "What runs the script, such as `python3`."},
 	field{name: "strict", reach: HostsOnly, shape: boolean, fallback: true, doc: "`false` lets a shell go on after a command fails."},
@@ -185,7 +186,7 @@ var stepShape = table(
 	field{name: "parallel", reach: HostsOnly, shape: between(1, inventory.MaxHosts), usual: "no limit", doc: "How many hosts may be in this step at once. After a failure, no more enter."},
 	field{name: "scope", reach: HostsOnly, shape: oneOf("host", "fleet"), fallback: "host", doc: "`fleet` runs a once-step on one host of the generation, for all of them."},
 	field{
-		name: "accepts", reach: HostsOnly, shape: listOf(&shape{kind: textKind, name: "checksum", pattern: `^[0-9A-Fa-f]{12,64}$`, rule: "a checksum of 12 or more hex digits"}),
+		name: "accepts", reach: HostsOnly, shape: listOf(&shape{kind: document.Text, name: "checksum", pattern: `^[0-9A-Fa-f]{12,64}$`, rule: "a checksum of 12 or more hex digits"}),
 		doc: "Earlier versions of this step that count as done.",
 	},
 	field{name: "warn_inputs", reach: HostsOnly, shape: boolean, fallback: true, doc: "For a once-step: warn where it ran with other vars, secrets or templates than it has now."},
@@ -212,7 +213,7 @@ var recipeShape = table(append(
 
 var rolloutShape = table(
 	field{name: "batches", reach: HostsOnly, usual: "`[1]`", doc: "The batches' sizes, such as `[1, \"25%\"]`. The last repeats.", shape: listOf(&shape{name: "size", choices: []*shape{
-		between(1, inventory.MaxHosts), {kind: textKind, pattern: `^([1-9][0-9]?|100)%$`, rule: `a percentage from "1%" to "100%"`},
+		between(1, inventory.MaxHosts), {kind: document.Text, pattern: `^([1-9][0-9]?|100)%$`, rule: `a percentage from "1%" to "100%"`},
 	}})},
 	field{name: "max_failures", reach: HostsOnly, shape: between(0, inventory.MaxHosts), fallback: 0, doc: "Failed, refused and unreachable hosts that the whole run tolerates."},
 	field{
@@ -231,7 +232,7 @@ var provisionShape = table(
 	field{name: "claim", reach: HostsOnly, shape: boolean, fallback: true, doc: "`false` leaves blank hosts alone, unless `--claim` is given."},
 	field{name: "sudo", reach: HostsOnly, shape: boolean, fallback: false, doc: "Run the steps, and keep the ledger, as root."},
 	field{
-		name: "state_dir", reach: HostsOnly, shape: &shape{kind: textKind, name: "string", pattern: `^~?/[^\n]*[^/\n]/*$`, rule: "a folder that starts with / or ~/"},
+		name: "state_dir", reach: HostsOnly, shape: &shape{kind: document.Text, name: "string", pattern: `^~?/[^\n]*[^/\n]/*$`, rule: "a folder that starts with / or ~/"},
 		fallback: lockfile.DefaultDir, doc: "The ledger. It may start with `~/`.",
 	},
 	field{name: "layer", reach: HostsOnly, shape: name, doc: "Gives the file a ledger and a generation of its own, in `STATE_DIR/layers/NAME`."},
@@ -253,7 +254,7 @@ var estateShape = table(
 )
 
 // A confined file cannot be rehearsed, so nothing in its [rehearse] reaches this machine, not even a source.
-var substituteShape = &shape{kind: tableKind, rule: secretShape.rule, fields: lists.Map(secretShape.fields, func(f field) field {
+var substituteShape = &shape{kind: document.Table, rule: secretShape.rule, fields: lists.Map(secretShape.fields, func(f field) field {
 	f.reach = HostsOnly
 	return f
 })}
@@ -266,12 +267,12 @@ var rehearseShape = table(
 	field{name: "secrets", reach: HostsOnly, shape: mapOf(varName, substituteShape), usual: "made-up values", doc: "Sources that take the place of secrets and Vault vars."},
 	field{name: "vars", reach: HostsOnly, shape: mapOf(varName, generatorVar), doc: "Values that win over the file's and the hosts' own. `--var` wins over them."},
 	field{
-		name: "paths", reach: HostsOnly, shape: listOf(&shape{kind: textKind, name: "path", pattern: `^/[^\x00-\x1f*?]*$`, rule: `a path that starts with / and has no wildcard, such as "/var/www"`}),
+		name: "paths", reach: HostsOnly, shape: listOf(&shape{kind: document.Text, name: "path", pattern: `^/[^\x00-\x1f*?]*$`, rule: `a path that starts with / and has no wildcard, such as "/var/www"`}),
 		usual: "`/etc`, `/opt`, `/srv`, `/usr/local`", doc: "What is compared, besides the steps' own files.",
 	},
 	field{
 		name: "ignore", reach: HostsOnly, doc: "What is not compared: paths, or `package:`, `account:`, `group:`, `service:` or `step:` and a name. A `*` matches `/` too.",
-		shape: listOf(&shape{kind: textKind, name: "pattern", pattern: `^([/*][^\x00-\x1f]*|(package|account|group|service|step):[^\x00-\x20]+)$`, rule: `a pattern such as "/srv/*.log", "*.pyc" or "package:linux-*"`}),
+		shape: listOf(&shape{kind: document.Text, name: "pattern", pattern: `^([/*][^\x00-\x1f]*|(package|account|group|service|step):[^\x00-\x20]+)$`, rule: `a pattern such as "/srv/*.log", "*.pyc" or "package:linux-*"`}),
 	},
 )
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sub/sub/fleet/internal/document"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/textfile"
 	"github.com/sub/sub/inventory"
@@ -34,12 +35,12 @@ func (l lenderLoader) follow(chain []*File) error {
 		if !borrows {
 			continue
 		}
-		entry := f.root.list("collect")[i].get("path")
+		entry := f.root.List("collect")[i].Get("path")
 		lender, err := l.load(chain, entry)
 		if err != nil {
 			return err
 		} else if lender.SSH.NoShell && !stage.Unmanaged && f.Provision != nil {
-			return mistake(entry.at, `gen/sub %s: its hosts have shell = "none", so they can take no step; add manage = false`, entry.describe())
+			return document.Errorf(entry.At, `gen/sub %s: its hosts have shell = "none", so they can take no step; add manage = false`, entry.Describe())
 		}
 		stage.ID, stage.Stages, stage.WrittenVars = lender.ID, lender.Collect, lender.SampleScope().Defaults
 		f.Collect[i], f.Lenders = stage, withNew(f.Lenders, append(slices.Clip(lender.Lenders), lender))
@@ -47,22 +48,22 @@ func (l lenderLoader) follow(chain []*File) error {
 	return nil
 }
 
-func (l lenderLoader) load(chain []*File, entry *node) (lender *File, err error) {
+func (l lenderLoader) load(chain []*File, entry *document.Node) (lender *File, err error) {
 	by := chain[len(chain)-1]
-	lender = l.files[by.identity(by.pathOf(valueOf[string](entry)))]
+	lender = l.files[by.identity(by.pathOf(entry.AsText()))]
 	switch start := slices.Index(chain, lender); {
 	case start >= 0:
-		return nil, mistake(entry.at, "gen/sub makes a cycle: %s\nlist the hosts in a table that both files read with gen/file, and give one of them manage = false",
+		return nil, document.Errorf(entry.At, "gen/sub makes a cycle: %s\nlist the hosts in a table that both files read with gen/file, and give one of them manage = false",
 			strings.Join(pathsOf(append(slices.Clip(chain[start:]), lender)), " takes hosts from "))
 	case lender != nil:
 		return lender, nil
 	case len(l.files) > maxLenders:
-		return nil, mistake(entry.at, "gen/sub %s: more than the limit of %d files", entry.describe(), maxLenders)
+		return nil, document.Errorf(entry.At, "gen/sub %s: more than the limit of %d files", entry.Describe(), maxLenders)
 	}
 	if lender, err = by.loadNamed("gen/sub", entry, l.options); err != nil {
 		return nil, err
 	} else if len(lender.Collect) == 0 {
-		return nil, mistake(entry.at, "gen/sub %s: it has no [[collect]], and so no hosts of its own", entry.describe())
+		return nil, document.Errorf(entry.At, "gen/sub %s: it has no [[collect]], and so no hosts of its own", entry.Describe())
 	}
 	l.files[lender.ID] = lender
 	return lender, l.follow(append(chain, lender))
@@ -77,17 +78,17 @@ func pathsOf(files []*File) []string { return lists.Map(files, func(f *File) str
 var errIsEstate = errors.New("it is an estate; name one of its files")
 
 // loadNamed checks the file that the value of a key names.
-func (f *File) loadNamed(key string, entry *node, options Options) (*File, error) {
-	name := valueOf[string](entry)
+func (f *File) loadNamed(key string, entry *document.Node, options Options) (*File, error) {
+	name := entry.AsText()
 	refuse := func(cause error) (*File, error) {
-		return nil, mistake(entry.at, "%s %s: %w", key, entry.describe(), cause)
+		return nil, document.Errorf(entry.At, "%s %s: %w", key, entry.Describe(), cause)
 	}
-	text, err := textfile.Read(f.folder(), name, sizeLimit)
+	text, err := textfile.Read(f.folder(), name, document.MaxSize)
 	if err != nil {
 		return refuse(err)
 	}
 	if f.FS != nil {
-		if isCUE(name) {
+		if document.IsCUE(name) {
 			return refuse(errConfinedCUE)
 		}
 		// Within this file's tree, which no link may lead out of.

@@ -6,6 +6,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/sub/sub/fleet/internal/document"
 	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/internal/shellsyntax"
 	"github.com/sub/sub/inventory"
@@ -16,26 +17,26 @@ type script struct {
 	what       string
 	text       string
 	shell      []string
-	step       *node // if it is a step's own script
+	step       *document.Node // if it is a step's own script
 	at         Position
 	linesMatch bool // whether its lines follow one another from at
 }
 
-func newScript(what string, value *node) script {
-	s := script{what: what, text: valueOf[string](value)}
+func newScript(what string, value *document.Node) script {
+	s := script{what: what, text: value.AsText()}
 	if value != nil {
-		s.at, s.linesMatch = value.at, value.textLine > 0
+		s.at, s.linesMatch = value.At, value.TextLine > 0
 		if s.linesMatch {
-			s.at.Line = value.textLine
+			s.at.Line = value.TextLine
 		}
 	}
 	return s
 }
 
 // script notes a value as shell, and returns its text.
-func (b *builder) script(what string, value *node) string {
+func (b *builder) script(what string, value *document.Node) string {
 	b.scripts = append(b.scripts, newScript(what, value))
-	return valueOf[string](value)
+	return value.AsText()
 }
 
 // Lint parses every piece of shell in the file.
@@ -50,7 +51,7 @@ func (f *File) Lint() (warnings []Mistake, err error) {
 			mistakes = append(mistakes, s.explain(err))
 		}
 	}
-	return f.lintProbes(), mistakes.sorted().orNil()
+	return f.lintProbes(), mistakes.Sorted().OrNil()
 }
 
 // lintProbes warns of each filter that drops the hosts that are down, where a step reads all the hosts.
@@ -61,7 +62,7 @@ func (f *File) lintProbes() (warnings []Mistake) {
 	for i, stage := range f.Collect {
 		switch stage.(type) {
 		case inventory.IfPing, inventory.IfPort, inventory.IfSSH:
-			warnings = append(warnings, Mistake{f.root.list("collect")[i].at, fmt.Errorf(
+			warnings = append(warnings, Mistake{Position: f.root.List("collect")[i].At, Err: fmt.Errorf(
 				"%s drops a host that is down, and step %s would then take the rest for the whole fleet; remove the filter, and use %s", stage.Type(), f.hostsReader, option.Limit)})
 		}
 	}
@@ -97,5 +98,5 @@ func (s script) mistakeAt(line int, err error) Mistake {
 	} else if line > 1 {
 		err = fmt.Errorf("line %d: %w", line, err)
 	}
-	return Mistake{s.at, fmt.Errorf("%s: %w", s.what, err)}
+	return Mistake{Position: s.at, Err: fmt.Errorf("%s: %w", s.what, err)}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sub/sub/fleet/internal/document"
 	"github.com/sub/sub/internal/shellvar"
 	"github.com/sub/sub/internal/textfile"
 	"github.com/sub/sub/provision"
@@ -36,52 +37,52 @@ func unexpanded(text string) string {
 // Literals returns a mistake for each such text. Load leaves them, since the cure for a
 // step needs its checksum, and since a ledger must stay within reach in an emergency.
 func (f *File) Literals(program *provision.Program) (mistakes Error) {
-	table := f.root.get("provision")
-	if part := unexpanded(table.text("state_dir")); part != "" {
-		mistakes.add(table.get("state_dir").at, "state_dir is not expanded, so %s would be part of a folder's name; write the folder itself\n"+
-			"if hosts have a ledger in %s, first move it to that folder, or their steps would run again", part, table.text("state_dir"))
+	table := f.root.Get("provision")
+	if part := unexpanded(table.Text("state_dir")); part != "" {
+		mistakes.Add(table.Get("state_dir").At, "state_dir is not expanded, so %s would be part of a folder's name; write the folder itself\n"+
+			"if hosts have a ledger in %s, first move it to that folder, or their steps would run again", part, table.Text("state_dir"))
 	}
 	for _, table := range f.varTables() {
-		for name, written := range table.entries {
-			written.eachScalar(name, func(path string, scalar *node) {
-				if action := f.strayAction(valueOf[string](scalar)); action != "" && !written.isSource() {
-					mistakes.add(scalar.at, "%s: a var is no template, so %s would stay as it is; write its value out, or make it with a step's let", path, action)
+		for name, written := range table.Entries {
+			written.EachScalar(name, func(path string, scalar *document.Node) {
+				if action := f.strayAction(scalar.AsText()); action != "" && !isSource(written) {
+					mistakes.Add(scalar.At, "%s: a var is no template, so %s would stay as it is; write its value out, or make it with a step's let", path, action)
 				}
 			})
 		}
 	}
 	for _, s := range f.scripts {
 		if err := f.CheckShell(s.text); err != nil && s.step == nil { // a step's own script follows, with its checksum
-			mistakes.add(s.at, "%s: %w", s.what, err)
+			mistakes.Add(s.at, "%s: %w", s.what, err)
 		}
 	}
 	for step, table := range f.stepTables {
 		add := func(at Position, err error) {
 			if err != nil {
-				mistakes.add(at, "%w", program.NeedsEdit(step.Name, -1, err))
+				mistakes.Add(at, "%w", program.NeedsEdit(step.Name, -1, err))
 			}
 		}
-		add(table.get("name").at, f.CheckShell(step.Script))
-		for name, written := range table.get("with").entries {
-			written.eachScalar(name, func(path string, scalar *node) {
-				text := valueOf[string](scalar)
+		add(table.Get("name").At, f.CheckShell(step.Script))
+		for name, written := range table.Get("with").Entries {
+			written.EachScalar(name, func(path string, scalar *document.Node) {
+				text := scalar.AsText()
 				if secret := slices.IndexFunc(step.Secrets, func(secret string) bool {
 					return slices.Contains(shellvar.Read(text), secret) || strings.Contains(text, ".secrets."+secret)
 				}); secret >= 0 {
-					add(scalar.at, fmt.Errorf("%s: with is plain text, so the secret %s would not be put in; send it in a file of its own, with template = true", path, step.Secrets[secret]))
+					add(scalar.At, fmt.Errorf("%s: with is plain text, so the secret %s would not be put in; send it in a file of its own, with template = true", path, step.Secrets[secret]))
 				} else if action := f.strayVar(text); action != "" {
-					add(scalar.at, fmt.Errorf("%s: with is no template, so %s would stay as it is; give the param with let, as in: let.%s = 'host.vars.NAME'", path, action, name))
+					add(scalar.At, fmt.Errorf("%s: with is no template, so %s would stay as it is; give the param with let, as in: let.%s = 'host.vars.NAME'", path, action, name))
 				}
 			})
 		}
 		for i, file := range step.Files {
-			entry := table.list("files")[i]
-			add(entry.at, checkExclude(entry.texts("exclude")))
-			if !entry.boolean("literal") {
-				add(entry.at, cmp.Or(checkDest(file), checkAccount("owner", file.Owner), checkAccount("group", file.Group)))
+			entry := table.List("files")[i]
+			add(entry.At, checkExclude(entry.Texts("exclude")))
+			if !entry.Boolean("literal") {
+				add(entry.At, cmp.Or(checkDest(file), checkAccount("owner", file.Owner), checkAccount("group", file.Group)))
 			}
-			if !entry.get("template").written() {
-				add(entry.at, f.checkIsNoTemplate(file))
+			if !entry.Get("template").Written() {
+				add(entry.At, f.checkIsNoTemplate(file))
 			}
 		}
 	}
@@ -168,7 +169,7 @@ func (f *File) strayAction(text string) string {
 		return ""
 	}
 	for _, found := range ownAction.FindAllStringSubmatch(text, -1) {
-		if secret := found[1]; secret == "" || f.root.get("secrets").get(secret) != nil || slices.Contains(f.Supplied, secret) {
+		if secret := found[1]; secret == "" || f.root.Get("secrets").Get(secret) != nil || slices.Contains(f.Supplied, secret) {
 			return found[0]
 		}
 	}

@@ -19,7 +19,7 @@ func literalsIn(text string) error {
 	if err != nil {
 		return err
 	}
-	return file.Literals(program).orNil()
+	return file.Literals(program).OrNil()
 }
 
 func withEntry(keys string) string { return "cmds = [{ name = 's', files = [{ " + keys + " }] }]" }

@@ -13,6 +13,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/sub/sub/fleet/internal/document"
 )
 
 var update = flag.Bool("update", false, "rewrite the tables of keys in docs/")
@@ -69,7 +71,7 @@ func (s *shape) title() string {
 	switch {
 	case s.words != nil:
 		return "`" + strings.Join(s.words, "`, `") + "`"
-	case s.kind == listKind:
+	case s.kind == document.List:
 		return "list of " + s.item.title() + "s"
 	}
 	return cmp.Or(s.name, "table")

@@ -3,6 +3,7 @@ package config
 import (
 	"slices"
 
+	"github.com/sub/sub/fleet/internal/document"
 	"github.com/sub/sub/internal/lists"
 )
 
@@ -17,16 +18,16 @@ type NamedPath struct {
 
 // NamedPaths returns all that the file names, but for the files that it requires.
 func (f *File) NamedPaths() (paths []NamedPath) {
-	add := func(table *node, key string, forStep bool) {
-		if path := table.text(key); path != "" {
-			paths = append(paths, NamedPath{table.get(key).at, key, path, forStep})
+	add := func(table *document.Node, key string, forStep bool) {
+		if path := table.Text(key); path != "" {
+			paths = append(paths, NamedPath{table.Get(key).At, key, path, forStep})
 		}
 	}
-	for _, stage := range f.root.list("collect") {
+	for _, stage := range f.root.List("collect") {
 		add(stage, "path", false)
 	}
 	for _, table := range []string{"vars", "secrets"} {
-		for _, value := range f.root.get(table).entries {
+		for _, value := range f.root.Get(table).Entries {
 			add(value, "file", false)
 		}
 	}
@@ -34,7 +35,7 @@ func (f *File) NamedPaths() (paths []NamedPath) {
 		add(table, "use", true)
 		add(table, "script", true)
 		for i := range step.Files {
-			add(table.list("files")[i], "src", true)
+			add(table.List("files")[i], "src", true)
 		}
 	}
 	return paths
@@ -42,17 +43,17 @@ func (f *File) NamedPaths() (paths []NamedPath) {
 
 // OwnNames returns what messages call the file's parts by: names, and local and remote paths.
 func (f *File) OwnNames() (names, paths []string) {
-	provision := f.root.get("provision")
-	names = append(slices.Concat(f.ownVarNames(), f.Supplied), provision.text("gen"), provision.text("layer"), f.root.get("ssh").text("user"))
+	provision := f.root.Get("provision")
+	names = append(slices.Concat(f.ownVarNames(), f.Supplied), provision.Text("gen"), provision.Text("layer"), f.root.Get("ssh").Text("user"))
 	for _, table := range []string{"secrets", "query", "test", "task"} {
-		names = append(names, f.root.get(table).names()...)
+		names = append(names, f.root.Get(table).Names()...)
 	}
 	for _, step := range f.everyStep() {
-		names = append(append(names, step.text("name")), slices.Concat(step.get("let").names(), f.paramNames(step))...)
+		names = append(append(names, step.Text("name")), slices.Concat(step.Get("let").Names(), f.paramNames(step))...)
 	}
-	paths = append(lists.Map(f.NamedPaths(), func(named NamedPath) string { return named.Path }), f.Path, provision.text("state_dir"))
+	paths = append(lists.Map(f.NamedPaths(), func(named NamedPath) string { return named.Path }), f.Path, provision.Text("state_dir"))
 	for _, file := range f.fileEntries() {
-		names, paths = append(names, asText(file.get("owner")), asText(file.get("group"))), append(paths, file.text("dest"))
+		names, paths = append(names, asText(file.Get("owner")), asText(file.Get("group"))), append(paths, file.Text("dest"))
 	}
 	return names, paths
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sub/sub/fleet/internal/document"
 	"github.com/sub/sub/internal/folder"
 	"github.com/sub/sub/internal/lfs"
 	"github.com/sub/sub/provision/param"
@@ -18,51 +19,51 @@ const recipeFile = "recipe.toml"
 
 // recipe is a checked recipe.toml. Its paths have been made to start at the folder of the file that uses it.
 type recipe struct {
-	table  *node
+	table  *document.Node
 	params []param.Param
 }
 
 // useRecipes gives each step the keys of its recipe, so that all else takes it for a step that is written out.
 func (b *builder) useRecipes() {
 	b.recipes = map[string]*recipe{}
-	ownSteps := len(b.root.get("provision").list("cmds"))
+	ownSteps := len(b.root.Get("provision").List("cmds"))
 	for i, step := range b.everyStep() {
-		use := step.get("use")
+		use := step.Get("use")
 		if use == nil {
-			if with := step.get("with"); with != nil {
-				b.mistakes.add(with.at, "step %s has with, which gives a recipe its params, and no use; for vars of its own, give it a let", step.text("name"))
+			if with := step.Get("with"); with != nil {
+				b.mistakes.Add(with.At, "step %s has with, which gives a recipe its params, and no use; for vars of its own, give it a let", step.Text("name"))
 			}
 			continue
 		}
-		if _, read := b.recipes[step.text("use")]; !read {
-			b.recipes[step.text("use")] = b.readRecipe(use)
+		if _, read := b.recipes[step.Text("use")]; !read {
+			b.recipes[step.Text("use")] = b.readRecipe(use)
 		}
-		if used := b.recipes[step.text("use")]; used != nil {
+		if used := b.recipes[step.Text("use")]; used != nil {
 			used.lend(step, i >= ownSteps)
 		}
 	}
 }
 
 // readRecipe returns nil for one with a mistake.
-func (b *builder) readRecipe(use *node) *recipe {
-	dir := valueOf[string](use)
+func (b *builder) readRecipe(use *document.Node) *recipe {
+	dir := use.AsText()
 	name := folder.Join(dir, recipeFile)
 	text, err := readText(b.folder(), name)
 	if errors.Is(err, fs.ErrNotExist) || strings.HasSuffix(dir, ".toml") {
-		b.mistakes.add(use.at, "use names a folder with a %s, and there is no %s%s", recipeFile, name, b.recipeHint(dir))
+		b.mistakes.Add(use.At, "use names a folder with a %s, and there is no %s%s", recipeFile, name, b.recipeHint(dir))
 		return nil
 	} else if err == nil && lfs.IsPointer([]byte(text)) {
 		err = lfs.ErrPointer
 	}
 	if err != nil {
-		b.mistakes.add(use.at, "use: %w", err)
+		b.mistakes.Add(use.At, "use: %w", err)
 		return nil
 	}
 	if !filepath.IsAbs(name) && !strings.HasPrefix(name, "~/") {
 		name = filepath.Join(filepath.Dir(b.Path), name)
 	}
 	b.noteText(text)
-	table, err := parseTOML(name, text)
+	table, err := document.ParseTOML(name, text)
 	schema := checker{confined: b.confined}
 	if schema.mistakes, _ = errors.AsType[Error](err); err == nil {
 		schema.check(table, recipeShape, "")
@@ -70,11 +71,11 @@ func (b *builder) readRecipe(use *node) *recipe {
 	if b.mistakes = append(b.mistakes, schema.mistakes...); len(schema.mistakes) > 0 {
 		return nil
 	}
-	startAt(dir, table.get("script"))
-	for _, file := range table.list("files") {
-		startAt(dir, file.get("src"))
+	startAt(dir, table.Get("script"))
+	for _, file := range table.List("files") {
+		startAt(dir, file.Get("src"))
 	}
-	return &recipe{table, b.buildParams(table.get("params"), "params")}
+	return &recipe{table, b.buildParams(table.Get("params"), "params")}
 }
 
 // recipeHint says what to write for a use that leads to no recipe.
@@ -90,9 +91,9 @@ func (b *builder) recipeHint(dir string) string {
 	return "\nif that is a built-in recipe, copy it with: sub add " + remote.Quote(path.Base(dir))
 }
 
-func startAt(dir string, local *node) {
-	if name := valueOf[string](local); name != "" && !path.IsAbs(name) && !strings.HasPrefix(name, "~/") {
-		local.value = folder.Join(dir, name)
+func startAt(dir string, local *document.Node) {
+	if name := local.AsText(); name != "" && !path.IsAbs(name) && !strings.HasPrefix(name, "~/") {
+		local.Value = folder.Join(dir, name)
 	}
 }
 
@@ -100,27 +101,27 @@ func startAt(dir string, local *node) {
 var rivals = map[string]string{"cmd": "script", "script": "cmd", "probe": "probe_self", "probe_self": "probe"}
 
 // lend gives a step the keys that it does not have itself. One that runs once has no use for what is about repeating.
-func (r *recipe) lend(step *node, inTask bool) {
-	has := func(key string) bool { return step.get(key).written() }
-	once := inTask || has("repeatable") && !step.boolean("repeatable")
-	repeats := !once && (step.boolean("repeatable") || r.table.boolean("repeatable"))
-	for key, given := range r.table.entries {
+func (r *recipe) lend(step *document.Node, inTask bool) {
+	has := func(key string) bool { return step.Get(key).Written() }
+	once := inTask || has("repeatable") && !step.Boolean("repeatable")
+	repeats := !once && (step.Boolean("repeatable") || r.table.Boolean("repeatable"))
+	for key, given := range r.table.Entries {
 		switch {
-		case !given.written(), key == "params", key == "let", has(key), has(rivals[key]):
+		case !given.Written(), key == "params", key == "let", has(key), has(rivals[key]):
 		case once && (key == "repeatable" || key == "probe"), repeats && has("repeatable") && strings.HasPrefix(key, "warn_"):
 		default:
-			step.set(key, given)
+			step.Set(key, given)
 		}
 	}
-	for name, let := range r.table.get("let").entries {
-		if step.get("let").get(name) != nil || step.get("with").get(name) != nil || slices.Contains(step.texts("secrets"), name) {
+	for name, let := range r.table.Get("let").Entries {
+		if step.Get("let").Get(name) != nil || step.Get("with").Get(name) != nil || slices.Contains(step.Texts("secrets"), name) {
 			continue
-		} else if step.get("let") == nil {
-			step.set("let", newTable(let.at))
+		} else if step.Get("let") == nil {
+			step.Set("let", document.NewTable(let.At))
 		}
-		step.get("let").set(name, let)
+		step.Get("let").Set(name, let)
 	}
 }
 
 // recipeOf returns nil for a step that uses none.
-func (f *File) recipeOf(step *node) *recipe { return f.recipes[step.text("use")] }
+func (f *File) recipeOf(step *document.Node) *recipe { return f.recipes[step.Text("use")] }

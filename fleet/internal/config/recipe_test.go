@@ -28,7 +28,7 @@ func loadUsing(file, recipe string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return loaded, loaded.Literals(program).orNil()
+	return loaded, loaded.Literals(program).OrNil()
 }
 
 func TestAMistakeIsPlacedInTheFileOrInTheRecipe(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/sub/sub/fleet/internal/document"
 	"github.com/sub/sub/internal/lists"
 )
 
@@ -22,19 +23,19 @@ type Setting struct {
 	At   Position
 }
 
-func settingOf(n *node) Setting {
+func settingOf(n *document.Node) Setting {
 	if n == nil {
 		return Setting{}
 	}
-	return Setting{valueOf[string](n), n.at}
+	return Setting{n.AsText(), n.At}
 }
 
 // Rehearsal returns the zero value if there is no such table.
 func (f *File) Rehearsal() Rehearsal {
-	table := f.root.get("rehearse")
+	table := f.root.Get("rehearse")
 	return Rehearsal{
-		Image: settingOf(table.get("image")), Engine: settingOf(table.get("engine")), Network: settingOf(table.get("network")),
-		Reach: lists.Map(table.list("reach"), settingOf), Paths: table.texts("paths"), Ignore: table.texts("ignore"),
+		Image: settingOf(table.Get("image")), Engine: settingOf(table.Get("engine")), Network: settingOf(table.Get("network")),
+		Reach: lists.Map(table.List("reach"), settingOf), Paths: table.Texts("paths"), Ignore: table.Texts("ignore"),
 	}
 }
 
@@ -50,30 +51,30 @@ func (s Setting) Block() (block netip.Prefix, spelt bool) {
 }
 
 func (b *builder) checkRehearse() {
-	table := b.root.get("rehearse")
+	table := b.root.Get("rehearse")
 	for _, item := range b.Rehearsal().Reach {
 		switch block, spelt := item.Block(); {
 		case !spelt && !dnsName.MatchString(item.Text):
-			b.mistakes.add(item.At, `reach: %.80q is no address, CIDR block or name, such as "192.0.2.0/24" or "mirror.example.org"`, item.Text)
+			b.mistakes.Add(item.At, `reach: %.80q is no address, CIDR block or name, such as "192.0.2.0/24" or "mirror.example.org"`, item.Text)
 		case spelt && !block.Addr().Is4():
-			b.mistakes.add(item.At, "reach: %s is IPv6, and stand-ins have only IPv4", item.Text)
+			b.mistakes.Add(item.At, "reach: %s is IPv6, and stand-ins have only IPv4", item.Text)
 		case spelt && block != block.Masked():
-			b.mistakes.add(item.At, "reach: %s is not the start of its block; write %s, or %s alone", item.Text, block.Masked(), block.Addr())
+			b.mistakes.Add(item.At, "reach: %s is not the start of its block; write %s, or %s alone", item.Text, block.Masked(), block.Addr())
 		}
 	}
-	for _, pattern := range table.list("ignore") {
-		if _, err := path.Match(strings.ReplaceAll(valueOf[string](pattern), "[!", "[^"), ""); err != nil {
-			b.mistakes.add(pattern.at, `ignore: %s is no pattern; to mean a [ or a \ itself, put a \ before it`, pattern.describe())
+	for _, pattern := range table.List("ignore") {
+		if _, err := path.Match(strings.ReplaceAll(pattern.AsText(), "[!", "[^"), ""); err != nil {
+			b.mistakes.Add(pattern.At, `ignore: %s is no pattern; to mean a [ or a \ itself, put a \ before it`, pattern.Describe())
 		}
 	}
-	for name, source := range table.get("secrets").entries {
+	for name, source := range table.Get("secrets").Entries {
 		b.checkSource("rehearse.secrets."+name, source)
 	}
-	for name, value := range table.get("vars").entries {
+	for name, value := range table.Get("vars").Entries {
 		b.checkName(name, value)
-		value.eachScalar(name, func(path string, number *node) {
+		value.EachScalar(name, func(path string, number *document.Node) {
 			if err := misspelt(path, number); err != nil {
-				b.mistakes.add(number.at, "%w", err)
+				b.mistakes.Add(number.At, "%w", err)
 			}
 		})
 	}
@@ -91,4 +92,4 @@ func (b *builder) makeHarmless() {
 }
 
 // WantsBlankHosts is the file's own claim, which a rehearsal overrules.
-func (f *File) WantsBlankHosts() bool { return f.root.get("provision").boolean("claim") }
+func (f *File) WantsBlankHosts() bool { return f.root.Get("provision").Boolean("claim") }

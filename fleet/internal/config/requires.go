@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sub/sub/fleet/internal/document"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
 )
@@ -15,15 +16,15 @@ import (
 const maxRequired = 100
 
 // ledgerDir returns the folder of the ledger that a [provision] table describes.
-func ledgerDir(table *node) string {
-	if layer := table.text("layer"); layer != "" {
-		return strings.TrimRight(table.text("state_dir"), "/") + "/layers/" + layer
+func ledgerDir(table *document.Node) string {
+	if layer := table.Text("layer"); layer != "" {
+		return strings.TrimRight(table.Text("state_dir"), "/") + "/layers/" + layer
 	}
-	return table.text("state_dir")
+	return table.Text("state_dir")
 }
 
 // Layer returns the file's layer, or "" if it keeps the host's main ledger.
-func (f *File) Layer() string { return f.root.get("provision").text("layer") }
+func (f *File) Layer() string { return f.root.Get("provision").Text("layer") }
 
 // Bare reports whether the file says neither which its hosts are nor how to reach them.
 func (f *File) Bare() bool { return len(f.Collect) == 0 && !f.HasSSH() }
@@ -37,12 +38,12 @@ func (f *File) BorrowsLogin() bool {
 }
 
 // HasSSH reports whether the file says how to reach its hosts.
-func (f *File) HasSSH() bool { return f.root.get("ssh").written() }
+func (f *File) HasSSH() bool { return f.root.Get("ssh").Written() }
 
 // LoadRequired fills in Required, in this file and in all that it leads to. The
 // options are those that it was loaded with. What is wrong is an Error.
 func (f *File) LoadRequired(options Options) error {
-	if len(f.root.get("provision").list("requires")) == 0 {
+	if len(f.root.Get("provision").List("requires")) == 0 {
 		return nil
 	}
 	options.Values = nil
@@ -56,7 +57,7 @@ func (f *File) LoadRequired(options Options) error {
 		}
 	}
 	for _, required := range f.Required {
-		if dir := path.Join(f.root.get("provision").text("state_dir"), "layers", required.Layer()); required.Layer() != "" && dir != path.Clean(required.Provision.StateDir) {
+		if dir := path.Join(f.root.Get("provision").Text("state_dir"), "layers", required.Layer()); required.Layer() != "" && dir != path.Clean(required.Provision.StateDir) {
 			required.Provision.RoleLedgers = []string{dir}
 		}
 		if required.Bare() { // it is reached as this file is
@@ -85,10 +86,10 @@ type requiredLoader struct {
 // follow loads what the last file of a chain requires. Each of them requires the next.
 func (l requiredLoader) follow(chain []*File) error {
 	f := chain[len(chain)-1]
-	for _, entry := range f.root.get("provision").list("requires") {
-		required := l.files[f.identity(f.pathOf(valueOf[string](entry)))]
+	for _, entry := range f.root.Get("provision").List("requires") {
+		required := l.files[f.identity(f.pathOf(entry.AsText()))]
 		if start := slices.Index(chain, required); start >= 0 {
-			return mistake(entry.at, "requires makes a cycle: %s", strings.Join(pathsOf(append(slices.Clip(chain[start:]), required)), " requires "))
+			return document.Errorf(entry.At, "requires makes a cycle: %s", strings.Join(pathsOf(append(slices.Clip(chain[start:]), required)), " requires "))
 		}
 		if required == nil {
 			var err error
@@ -106,9 +107,9 @@ func (l requiredLoader) follow(chain []*File) error {
 }
 
 // load checks the file that an entry of by's requires names.
-func (l requiredLoader) load(by *File, entry *node) (file *File, err error) {
+func (l requiredLoader) load(by *File, entry *document.Node) (file *File, err error) {
 	refuse := func(cause error) (*File, error) {
-		return nil, mistake(entry.at, "requires %s: %w", entry.describe(), cause)
+		return nil, document.Errorf(entry.At, "requires %s: %w", entry.Describe(), cause)
 	}
 	if len(l.files) > maxRequired {
 		return refuse(fmt.Errorf("more than the limit of %d required files", maxRequired))
@@ -174,7 +175,7 @@ func (f *File) AsRequirement() *File {
 // requiredUses reports whether a file that this one requires, or takes hosts from, has a var or names it.
 func (f *File) requiredUses(name string) bool {
 	return slices.ContainsFunc(slices.Concat(f.Required, f.Lenders), func(required *File) bool {
-		declares := func(table *node) bool { return table.get(name) != nil && !table.get(name).undeclared }
+		declares := func(table *document.Node) bool { return table.Get(name) != nil && !table.Get(name).Undeclared }
 		return slices.ContainsFunc(required.varTables(), declares) || required.mentions(name)
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/sub/sub/fleet/internal/document"
 	"github.com/sub/sub/internal/option"
 )
 
@@ -19,15 +20,15 @@ func (f *File) CheckSameLedger(earlier *File, ref string) error {
 	case path.Clean(was.StateDir) != path.Clean(is.StateDir):
 	case inHome && was.Sudo != is.Sudo:
 		key = "sudo"
-	case inHome && !is.Sudo && earlier.root.get("ssh").text("user") != f.root.get("ssh").text("user"):
+	case inHome && !is.Sudo && earlier.root.Get("ssh").Text("user") != f.root.Get("ssh").Text("user"):
 		table, key = "ssh", "user"
 	default:
 		return nil
 	}
-	place := f.root.get("provision")
-	if changed := f.root.get(table).get(key); changed.written() {
+	place := f.root.Get("provision")
+	if changed := f.root.Get(table).Get(key); changed.Written() {
 		place = changed
 	}
-	return mistake(place.at, "%s has changed since %s, and with it the ledger's folder, so a host that was built before would read as blank\n"+
+	return document.Errorf(place.At, "%s has changed since %s, and with it the ledger's folder, so a host that was built before would read as blank\n"+
 		"undo that; or move each host's ledger from %s, and check again with%s", key, ref, was.StateDir, option.Allow.With("moved"))
 }

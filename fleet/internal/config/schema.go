@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/sub/sub/fleet/internal/document"
 )
 
 type jsonSchema struct {
@@ -26,8 +28,8 @@ type jsonSchema struct {
 	AdditionalProperties any                    `json:"additionalProperties,omitempty"` // a schema, or false
 }
 
-var jsonTypes = map[kind]string{
-	textKind: "string", integerKind: "integer", floatKind: "number", booleanKind: "boolean", listKind: "array", tableKind: "object",
+var jsonTypes = map[document.Kind]string{
+	document.Text: "string", document.Integer: "integer", document.Float: "number", document.Boolean: "boolean", document.List: "array", document.Table: "object",
 }
 
 // JSONSchema describes the file for editors.
@@ -70,17 +72,17 @@ func (s *shape) jsonSchema() *jsonSchema {
 		schema.Pattern = s.pattern
 	}
 	switch {
-	case s.data && s.kind == tableKind:
+	case s.data && s.kind == document.Table:
 		schema.PropertyNames = &jsonSchema{Not: &jsonSchema{Enum: sourceKeys()}}
 	case s.data:
 		schema.Items = &jsonSchema{}
 	case s.most != 0:
 		schema.Minimum, schema.Maximum = &s.least, &s.most
-	case s.kind == listKind:
+	case s.kind == document.List:
 		schema.Items = s.item.jsonSchema()
 	case s.item != nil:
 		schema.PropertyNames, schema.AdditionalProperties = s.key.jsonSchema(), s.item.jsonSchema()
-	case s.kind == tableKind:
+	case s.kind == document.Table:
 		schema.Properties, schema.AdditionalProperties = map[string]*jsonSchema{}, false
 	}
 	for _, f := range s.fields {
@@ -109,7 +111,7 @@ func (s *shape) cue(indent string) string {
 	switch {
 	case parts != nil:
 		return strings.Join(parts, " | ")
-	case s.data && s.kind == tableKind: // the default, since an empty table fits a source too
+	case s.data && s.kind == document.Table: // the default, since an empty table fits a source too
 		return `*{[!~"^(` + strings.Join(sourceKeys(), "|") + `)$"]: _}`
 	case s.data:
 		return "[...]"
@@ -117,12 +119,12 @@ func (s *shape) cue(indent string) string {
 		return `=~#"` + s.pattern + `"#`
 	case s.most != 0:
 		return fmt.Sprintf("int & >=%d & <=%d", s.least, s.most)
-	case s.kind == listKind:
+	case s.kind == document.List:
 		return "[...(" + s.item.cue(indent) + ")]"
 	case s.item != nil:
 		return "{[" + s.key.cue(indent) + "]: " + s.item.cue(indent) + "}"
-	case s.kind != tableKind:
-		return map[kind]string{textKind: "string", integerKind: "int", floatKind: "float", booleanKind: "bool"}[s.kind]
+	case s.kind != document.Table:
+		return map[document.Kind]string{document.Text: "string", document.Integer: "int", document.Float: "float", document.Boolean: "bool"}[s.kind]
 	}
 	var text strings.Builder
 	for _, f := range s.fields {

@@ -8,13 +8,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sub/sub/fleet/internal/document"
 	"github.com/sub/sub/internal/suggest"
 )
 
 // shape is what a value may be. One tree of shapes checks the file, and gives
 // the JSON Schema, the CUE schema and the manual's tables.
 type shape struct {
-	kind kind
+	kind document.Kind
 	// name is how the manual calls it, and rule how an error does.
 	name, rule string
 
@@ -73,28 +74,28 @@ type checker struct {
 	patterns map[string]*regexp.Regexp
 }
 
-func (c *checker) check(n *node, s *shape, path string) {
+func (c *checker) check(n *document.Node, s *shape, path string) {
 	maySource := slices.Contains(s.choices, sourceShape)
-	if i := slices.IndexFunc(s.choices, func(choice *shape) bool { return choice.kind == n.kind }); i >= 0 {
+	if i := slices.IndexFunc(s.choices, func(choice *shape) bool { return choice.kind == n.Kind }); i >= 0 {
 		s = s.choices[i]
 	}
 	switch {
-	case len(c.mistakes) > 5*mistakesShown:
-	case s.data && n.kind == tableKind:
+	case len(c.mistakes) > 5*document.MistakesShown:
+	case s.data && n.Kind == document.Table:
 		c.checkVarTable(n, maySource, path)
 	case s.data:
 		c.checkData(n, path, 0)
-	case s.kind == listKind && n.kind == tableKind && s.item.kind == tableKind && n.origin != asValue:
-		c.mistakes.add(n.at, "%s is a list of tables: write [[%[1]s]], with two brackets", path)
-	case s.kind == tableKind && n.kind == listKind && n.origin == byHeading:
-		c.mistakes.add(n.at, "%s is one table: write [%[1]s], with one bracket", path)
-	case s == secretShape && n.kind != tableKind: // it may be the secret itself
-		c.mistakes.add(n.at, "%s must be %s, not %s", path, s.describe(), n.kind)
-	case s.kind != n.kind:
-		c.mistakes.add(n.at, "%s must be %s, not %s", cmp.Or(path, "the file"), s.describe(), n.describe())
-	case n.kind == listKind:
-		for _, item := range n.items {
-			if s.item.kind == tableKind && item.kind == tableKind {
+	case s.kind == document.List && n.Kind == document.Table && s.item.kind == document.Table && !n.Inline():
+		c.mistakes.Add(n.At, "%s is a list of tables: write [[%[1]s]], with two brackets", path)
+	case s.kind == document.Table && n.Kind == document.List && !n.Inline():
+		c.mistakes.Add(n.At, "%s is one table: write [%[1]s], with one bracket", path)
+	case s == secretShape && n.Kind != document.Table: // it may be the secret itself
+		c.mistakes.Add(n.At, "%s must be %s, not %s", path, s.describe(), n.Kind)
+	case s.kind != n.Kind:
+		c.mistakes.Add(n.At, "%s must be %s, not %s", cmp.Or(path, "the file"), s.describe(), n.Describe())
+	case n.Kind == document.List:
+		for _, item := range n.Items {
+			if s.item.kind == document.Table && item.Kind == document.Table {
 				c.check(item, s.item, path)
 			} else {
 				c.check(item, s.item, "each item of "+path)
@@ -103,32 +104,21 @@ func (c *checker) check(n *node, s *shape, path string) {
 	case s.variants != nil:
 		c.checkVariant(n, s, path)
 	case s.item != nil:
-		for key, value := range n.entries {
+		for key, value := range n.Entries {
 			if !c.fits(key, s.key) {
-				c.mistakes.add(value.at, "%.120q cannot be a name in %s: it must be %s", key, path, s.key.describe())
+				c.mistakes.Add(value.At, "%.120q cannot be a name in %s: it must be %s", key, path, s.key.describe())
 			}
 			c.check(value, s.item, path+"."+key)
 		}
-	case n.kind == tableKind:
+	case n.Kind == document.Table:
 		c.checkFields(n, s.fields, path)
-	case n.kind == textKind && strings.Contains(valueOf[string](n), "\x00"):
-		c.mistakes.add(n.at, "%s holds a NUL byte, which no shell can carry", path)
-	case n.kind == textKind && s.words != nil && !slices.Contains(s.words, valueOf[string](n)):
-		c.mistakes.add(n.at, "%s cannot be %s%s", path, n.describe(), suggest.Hint(valueOf[string](n), s.words))
-	case n.kind == textKind && !c.fits(valueOf[string](n), s),
-		n.kind == integerKind && s.most != 0 && (valueOf[int](n) < s.least || valueOf[int](n) > s.most):
-		c.mistakes.add(n.at, "%s must be %s, not %s", path, s.describe(), n.describe())
-	}
-}
-
-func (n *node) describe() string {
-	switch n.kind {
-	case textKind:
-		return fmt.Sprintf("%.120q", n.value)
-	case integerKind, floatKind, booleanKind:
-		return fmt.Sprint(n.value)
-	default:
-		return string(n.kind)
+	case n.Kind == document.Text && strings.Contains(n.AsText(), "\x00"):
+		c.mistakes.Add(n.At, "%s holds a NUL byte, which no shell can carry", path)
+	case n.Kind == document.Text && s.words != nil && !slices.Contains(s.words, n.AsText()):
+		c.mistakes.Add(n.At, "%s cannot be %s%s", path, n.Describe(), suggest.Hint(n.AsText(), s.words))
+	case n.Kind == document.Text && !c.fits(n.AsText(), s),
+		n.Kind == document.Integer && s.most != 0 && (n.AsInteger() < s.least || n.AsInteger() > s.most):
+		c.mistakes.Add(n.At, "%s must be %s, not %s", path, s.describe(), n.Describe())
 	}
 }
 
@@ -150,38 +140,38 @@ func (c *checker) fits(text string, s *shape) bool {
 	return c.patterns[s.pattern].MatchString(text)
 }
 
-func (c *checker) checkVariant(n *node, s *shape, path string) {
+func (c *checker) checkVariant(n *document.Node, s *shape, path string) {
 	tag := oneOf()
 	for _, each := range s.variants {
-		if each.name == n.text("type") {
-			if c.permits(each.reach, n.get("type").at, each.name) {
+		if each.name == n.Text("type") {
+			if c.permits(each.reach, n.Get("type").At, each.name) {
 				c.checkFields(n, each.table().fields, each.name)
 			}
 			return
 		}
 		tag.words = append(tag.words, each.name)
 	}
-	if n.get("type") == nil {
-		c.mistakes.add(n.at, "%s needs a type: %s", path, tag.describe())
+	if n.Get("type") == nil {
+		c.mistakes.Add(n.At, "%s needs a type: %s", path, tag.describe())
 		return
 	}
-	c.check(n.get("type"), tag, path+".type")
+	c.check(n.Get("type"), tag, path+".type")
 }
 
-func (c *checker) checkFields(n *node, fields []field, path string) {
+func (c *checker) checkFields(n *document.Node, fields []field, path string) {
 	within, prefix := "", ""
 	if path != "" {
 		within, prefix = " in "+path, path+"."
 	}
 	mistyped := false
-	for key, value := range n.entries {
+	for key, value := range n.Entries {
 		if i := slices.IndexFunc(fields, func(f field) bool { return f.name == key }); i >= 0 {
-			if c.permits(fields[i].reach, value.at, prefix+key) {
+			if c.permits(fields[i].reach, value.At, prefix+key) {
 				c.check(value, fields[i].shape, prefix+key)
 			}
 			continue
 		}
-		if len(c.mistakes) > 5*mistakesShown {
+		if len(c.mistakes) > 5*document.MistakesShown {
 			return
 		}
 		var known []string
@@ -189,15 +179,15 @@ func (c *checker) checkFields(n *node, fields []field, path string) {
 			known = append(known, f.name)
 		}
 		mistyped = true
-		c.mistakes.add(value.at, "unknown key %.120q%s%s", key, within, hintForKey(key, known))
+		c.mistakes.Add(value.At, "unknown key %.120q%s%s", key, within, hintForKey(key, known))
 	}
 	for _, f := range fields {
 		switch {
-		case n.get(f.name) != nil:
+		case n.Get(f.name) != nil:
 		case f.required && !mistyped:
-			c.mistakes.add(n.at, "%s needs the key %q", path, f.name)
+			c.mistakes.Add(n.At, "%s needs the key %q", path, f.name)
 		case f.fallback != nil:
-			n.set(f.name, scalar(f.fallback, Position{}))
+			n.Set(f.name, document.Scalar(f.fallback, Position{}))
 		}
 	}
 }
@@ -215,4 +205,23 @@ func hintForKey(key string, known []string) string {
 		return suggest.Hint(key, known)
 	}
 	return fmt.Sprintf("%s (%s is a key of %s)", suggest.Hint(key, known), key, strings.Join(homes, ", and of "))
+}
+
+// Reach is how much of the operator's machine a key can touch. Its zero value
+// does not say, and counts as the worst.
+type Reach int
+
+// The reaches.
+const (
+	HostsOnly Reach = iota + 1 // nothing of it
+	OwnFolder                  // a file, which confinement keeps within the file's folder
+	Machine                    // its commands, environment, keys or ssh config
+)
+
+func (c *checker) permits(reach Reach, at Position, what string) bool {
+	if !c.confined || reach == HostsOnly || reach == OwnFolder {
+		return true
+	}
+	c.mistakes.Add(at, "%s cannot be used in a confined file, since it reaches the machine that sub runs on", what)
+	return false
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sub/sub/fleet/internal/document"
 	"github.com/sub/sub/internal/lfs"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/local"
@@ -28,7 +29,7 @@ var (
 
 // Scope reads the vars. A source that is overridden is not read.
 func (f *File) Scope(ctx context.Context) (inventory.Scope, error) {
-	return f.scope(func(source *node, known inventory.Vars) (string, error) {
+	return f.scope(func(source *document.Node, known inventory.Vars) (string, error) {
 		given, err := f.read(ctx, source, known, known.Env())
 		return given.Text, cmp.Or(err, given.notText)
 	})
@@ -36,28 +37,28 @@ func (f *File) Scope(ctx context.Context) (inventory.Scope, error) {
 
 // SampleScope is Scope without running or reading anything: each source stands for itself.
 func (f *File) SampleScope() inventory.Scope {
-	scope, _ := f.scope(func(source *node, _ inventory.Vars) (string, error) { return source.keys[0], nil })
+	scope, _ := f.scope(func(source *document.Node, _ inventory.Vars) (string, error) { return source.Names()[0], nil })
 	return scope
 }
 
-func (f *File) scope(read func(source *node, known inventory.Vars) (string, error)) (inventory.Scope, error) {
+func (f *File) scope(read func(source *document.Node, known inventory.Vars) (string, error)) (inventory.Scope, error) {
 	scope := inventory.Scope{Defaults: inventory.Vars{}, Overrides: f.overrides, Origins: map[string]string{}}
-	for name, written := range f.root.get("vars").entries {
-		scope.Origins[name] = written.at.String()
-		if !written.isSource() {
-			scope.Defaults[name] = written.data()
+	for name, written := range f.root.Get("vars").Entries {
+		scope.Origins[name] = written.At.String()
+		if !isSource(written) {
+			scope.Defaults[name] = written.Data()
 		}
 	}
 	for name := range f.overrides {
 		scope.Origins[name] = string(option.Var)
 	}
-	for name, source := range f.root.get("vars").entries {
-		if _, overridden := f.overrides[name]; !source.isSource() || overridden {
+	for name, source := range f.root.Get("vars").Entries {
+		if _, overridden := f.overrides[name]; !isSource(source) || overridden {
 			continue
 		}
 		text, err := read(source, scope.Vars())
 		if err != nil {
-			return scope, mistake(source.at, "var %s: %w", name, err)
+			return scope, document.Errorf(source.At, "var %s: %w", name, err)
 		}
 		scope.Defaults[name] = value.Text(text)
 	}
@@ -70,11 +71,11 @@ func (f *File) SecretNames() []string { return f.secretsOf(f.everyStep()) }
 // SecretsThrough is SecretNames for Provision's steps, up to and including the named one if there is one.
 func (f *File) SecretsThrough(last string) []string { return f.secretsOf(f.stepsThrough(last)) }
 
-func (f *File) secretsOf(steps []*node) []string {
-	names := slices.Clone(f.root.get("secrets").names())
+func (f *File) secretsOf(steps []*document.Node) []string {
+	names := slices.Clone(f.root.Get("secrets").Names())
 	supplied := slices.Clip(f.Supplied)
 	for i := 0; f.anySecret && i < len(steps); i++ {
-		supplied = append(supplied, lists.Map(steps[i].secretNames(), valueOf[string])...)
+		supplied = append(supplied, lists.Map(listedSecrets(steps[i]), (*document.Node).AsText)...)
 	}
 	for _, name := range supplied {
 		if !slices.Contains(names, name) {
@@ -82,20 +83,20 @@ func (f *File) secretsOf(steps []*node) []string {
 		}
 	}
 	return slices.DeleteFunc(names, func(name string) bool {
-		return !slices.ContainsFunc(steps, func(step *node) bool {
-			return slices.ContainsFunc(step.secretNames(), func(used *node) bool { return valueOf[string](used) == name })
+		return !slices.ContainsFunc(steps, func(step *document.Node) bool {
+			return slices.ContainsFunc(listedSecrets(step), func(used *document.Node) bool { return used.AsText() == name })
 		})
 	})
 }
 
 // GivesSecrets reports whether a step lists or installs any.
-func (f *File) GivesSecrets(step string) bool { return len(f.step(step).secretNames()) > 0 }
+func (f *File) GivesSecrets(step string) bool { return len(listedSecrets(f.step(step))) > 0 }
 
 // SecretsAtHand returns the values of those that are in the environment, where
 // any local command may print them before Secrets is called.
 func (f *File) SecretsAtHand() (values []string) {
-	for _, source := range f.root.get("secrets").entries {
-		values = append(values, os.Getenv(source.text("env")))
+	for _, source := range f.root.Get("secrets").Entries {
+		values = append(values, os.Getenv(source.Text("env")))
 	}
 	return values
 }
@@ -116,22 +117,22 @@ func (f *File) Secrets(ctx context.Context, names []string, vars inventory.Vars,
 			read, err = f.readSecret(ctx, name, vars, vars.Env())
 		}
 		if err = cmp.Or(err, f.checkSecret(name, read)); err != nil {
-			mistakes.add(at, "secret %s: %w", name, err)
+			mistakes.Add(at, "secret %s: %w", name, err)
 			continue
 		}
 		secrets[name] = read.Secret
 	}
-	return secrets, mistakes.orNil()
+	return secrets, mistakes.OrNil()
 }
 
 // secretSource returns nil for a secret that has none.
-func (f *File) secretSource(name string) *node {
-	return cmp.Or(f.substitutes.secret(name).value, f.root.get("secrets").get(name))
+func (f *File) secretSource(name string) *document.Node {
+	return cmp.Or(f.substitutes.secret(name).value, f.root.Get("secrets").Get(name))
 }
 
 func (f *File) secretPosition(name string) Position {
 	if source := f.secretSource(name); source != nil {
-		return source.at
+		return source.At
 	}
 	return Position{File: f.Path}
 }
@@ -165,23 +166,23 @@ func newSourced(exact, text string, notText error) sourced {
 func (f *File) checkSecret(name string, read sourced) error {
 	if read.notText == nil && read.Text == "" {
 		return errEmpty
-	} else if read.notText != nil && slices.ContainsFunc(f.everyStep(), func(step *node) bool { return slices.Contains(step.texts("secrets"), name) }) {
+	} else if read.notText != nil && slices.ContainsFunc(f.everyStep(), func(step *document.Node) bool { return slices.Contains(step.Texts("secrets"), name) }) {
 		return fmt.Errorf(`%w; to install its exact bytes, take it out of the step's secrets, and write: { secret = %q, dest = "…" }`, read.notText, name)
 	}
 	return nil
 }
 
 // read fails if a command would not get one of the vars that it reads. The env is that of the vars, or of their host.
-func (f *File) read(ctx context.Context, source *node, vars inventory.Vars, env remote.Env) (sourced, error) {
-	if name := source.text("env"); name != "" {
+func (f *File) read(ctx context.Context, source *document.Node, vars inventory.Vars, env remote.Env) (sourced, error) {
+	if name := source.Text("env"); name != "" {
 		text, set := os.LookupEnv(name)
 		if !set {
 			return sourced{}, fmt.Errorf("the environment variable %s is not set", name)
 		}
 		return newSourced(text, text, nil), nil
-	} else if name := source.text("file"); name != "" {
+	} else if name := source.Text("file"); name != "" {
 		return f.readFile(name)
-	} else if err := vars.CheckGiven(shellvar.Read(source.text("cmd"))); err != nil {
+	} else if err := vars.CheckGiven(shellvar.Read(source.Text("cmd"))); err != nil {
 		return sourced{}, err
 	}
 	printed, err := f.runSource(ctx, source, env)
@@ -189,7 +190,7 @@ func (f *File) read(ctx context.Context, source *node, vars inventory.Vars, env 
 }
 
 func (f *File) readFile(name string) (sourced, error) {
-	raw, err := textfile.ReadBytes(f.folder(), name, sizeLimit)
+	raw, err := textfile.ReadBytes(f.folder(), name, document.MaxSize)
 	if err != nil {
 		return sourced{}, unreadable(name, err)
 	} else if lfs.IsPointer(raw) {
@@ -206,15 +207,15 @@ func (f *File) readFile(name string) (sourced, error) {
 var unsetVariable = regexp.MustCompile(`(?m): ([A-Za-z_]\w*): (?:unbound variable|parameter not set)$`)
 
 // runSource returns what a source's command prints. Under -u, it cannot build that on a variable that it lacks.
-func (f *File) runSource(ctx context.Context, source *node, env remote.Env) (string, error) {
-	script := "set -u; " + source.text("cmd")
+func (f *File) runSource(ctx context.Context, source *document.Node, env remote.Env) (string, error) {
+	script := "set -u; " + source.Text("cmd")
 	if _, perHost := env["SUB_HOST"]; !perHost { // a hook that runs sub has one
 		script = "unset SUB_HOST; " + script
 	}
 	output, err := local.Command{Args: local.SourceShell(script), Dir: f.Dir, Env: env.List(), Interactive: true}.Output(ctx)
 	// Within $(…), -u fails only the subshell.
 	if unset := unsetVariable.FindStringSubmatch(output.Stderr); unset != nil && shellvar.Mentions(script, unset[1]) {
-		return "", unsetError(unset[1], source.boolean("per_host"))
+		return "", unsetError(unset[1], source.Boolean("per_host"))
 	} else if err != nil {
 		return "", fmt.Errorf("the command %w", err)
 	}
@@ -236,8 +237,8 @@ func (f *File) HasSourcedVars() bool { return len(f.SourcedVars()) > 0 }
 
 // SourcedVars names the vars that are read from the environment, a file or a command.
 func (f *File) SourcedVars() (names []string) {
-	for name, value := range f.root.get("vars").entries {
-		if value.isSource() {
+	for name, value := range f.root.Get("vars").Entries {
+		if isSource(value) {
 			names = append(names, name)
 		}
 	}

@@ -1,64 +1,67 @@
 package config
 
-import "github.com/sub/sub/inventory"
+import (
+	"github.com/sub/sub/fleet/internal/document"
+	"github.com/sub/sub/inventory"
+)
 
-func (b *builder) stage(table *node) inventory.Stage {
+func (b *builder) stage(table *document.Node) inventory.Stage {
 	var vars inventory.Vars
-	if table.get("vars") != nil {
+	if table.Get("vars") != nil {
 		vars = inventory.Vars{}
 	}
-	places := inventory.Places{Stage: table.at.String(), Vars: map[string]string{}}
-	for name, value := range table.get("vars").entries {
+	places := inventory.Places{Stage: table.At.String(), Vars: map[string]string{}}
+	for name, value := range table.Get("vars").Entries {
 		b.checkName(name, value)
-		vars[name], places.Vars[name] = value.data(), value.at.String()
+		vars[name], places.Vars[name] = value.Data(), value.At.String()
 	}
-	format, groups, unmanaged := inventory.Format(table.text("format")), table.texts("groups"), !table.boolean("manage")
-	if column := table.get("column"); column != nil && format == inventory.Words {
-		b.mistakes.add(column.at, `column needs format = "csv" or "json"`)
+	format, groups, unmanaged := inventory.Format(table.Text("format")), table.Texts("groups"), !table.Boolean("manage")
+	if column := table.Get("column"); column != nil && format == inventory.Words {
+		b.mistakes.Add(column.At, `column needs format = "csv" or "json"`)
 	}
-	if table.text("type") == "fil/ssh" {
-		return inventory.IfSSH{Script: b.hostScript("fil/ssh", table.get("cmd"))}
+	if table.Text("type") == "fil/ssh" {
+		return inventory.IfSSH{Script: b.hostScript("fil/ssh", table.Get("cmd"))}
 	}
-	command := b.script(table.text("type"), table.get("cmd"))
-	switch table.text("type") {
+	command := b.script(table.Text("type"), table.Get("cmd"))
+	switch table.Text("type") {
 	case "gen/bash":
-		return inventory.FromCommand{Script: command, Format: format, Column: table.text("column"), Timeout: table.duration("timeout"), Vars: vars, Groups: groups, Places: places, Unmanaged: unmanaged}
+		return inventory.FromCommand{Script: command, Format: format, Column: table.Text("column"), Timeout: table.Duration("timeout"), Vars: vars, Groups: groups, Places: places, Unmanaged: unmanaged}
 	case "gen/list":
-		b.checkPatterns(table.list("hosts"))
-		return inventory.FromList{Patterns: table.texts("hosts"), Vars: vars, Groups: groups, Places: places, Unmanaged: unmanaged}
+		b.checkPatterns(table.List("hosts"))
+		return inventory.FromList{Patterns: table.Texts("hosts"), Vars: vars, Groups: groups, Places: places, Unmanaged: unmanaged}
 	case "gen/file":
-		return inventory.FromFile{Path: table.text("path"), Format: format, Column: table.text("column"), Vars: vars, Groups: groups, Places: places, Unmanaged: unmanaged}
+		return inventory.FromFile{Path: table.Text("path"), Format: format, Column: table.Text("column"), Vars: vars, Groups: groups, Places: places, Unmanaged: unmanaged}
 	case "gen/ansible":
 		return inventory.FromAnsible{
-			Path: table.text("path"), Group: table.text("group"), PlaybookDir: table.text("playbook_dir"),
-			Ignore: table.texts("ignore"), SSH: b.SSH.Flags, Vars: vars, Groups: groups, Places: places, Unmanaged: unmanaged,
+			Path: table.Text("path"), Group: table.Text("group"), PlaybookDir: table.Text("playbook_dir"),
+			Ignore: table.Texts("ignore"), SSH: b.SSH.Flags, Vars: vars, Groups: groups, Places: places, Unmanaged: unmanaged,
 		}
 	case "gen/sub":
-		return inventory.FromOther{Path: table.text("path"), Vars: vars, Groups: groups, Places: places, Unmanaged: unmanaged}
+		return inventory.FromOther{Path: table.Text("path"), Vars: vars, Groups: groups, Places: places, Unmanaged: unmanaged}
 	case "fil/ping":
-		return inventory.IfPing{Timeout: table.duration("timeout"), Count: table.integer("count")}
+		return inventory.IfPing{Timeout: table.Duration("timeout"), Count: table.Integer("count")}
 	case "fil/port":
-		return inventory.IfPort{Port: table.integer("port"), Timeout: table.duration("timeout")}
+		return inventory.IfPort{Port: table.Integer("port"), Timeout: table.Duration("timeout")}
 	case "fil/bash":
 		return inventory.IfCommand{Script: command}
 	}
-	match := inventory.IfMatch{Expression: table.text("expr"), Confined: b.confined}
+	match := inventory.IfMatch{Expression: table.Text("expr"), Confined: b.confined}
 	if err := match.Check(); err != nil {
-		b.mistakes.add(table.get("expr").at, "fil/match: %w", err)
+		b.mistakes.Add(table.Get("expr").At, "fil/match: %w", err)
 	}
 	return match
 }
 
-func (b *builder) checkPatterns(patterns []*node) {
+func (b *builder) checkPatterns(patterns []*document.Node) {
 	for _, pattern := range patterns {
-		count, err := inventory.CountPattern(valueOf[string](pattern))
+		count, err := inventory.CountPattern(pattern.AsText())
 		if err != nil {
-			b.mistakes.add(pattern.at, "gen/list: %w", err)
+			b.mistakes.Add(pattern.At, "gen/list: %w", err)
 		}
 		before := b.listed
 		b.listed += count
 		if b.listed > inventory.MaxHosts && before <= inventory.MaxHosts {
-			b.mistakes.add(pattern.at, "gen/list: more than the limit of 262,144 hosts")
+			b.mistakes.Add(pattern.At, "gen/list: more than the limit of 262,144 hosts")
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/sub/sub/fleet/internal/document"
 	"github.com/sub/sub/internal/suggest"
 	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
@@ -22,14 +23,14 @@ type Substitutes struct {
 
 // substitute is an entry of vars or secrets in a [rehearse] table.
 type substitute struct {
-	value *node
+	value *document.Node
 	file  *File
 	// rival is another, which has as much say and says something else.
-	rival *node
+	rival *document.Node
 }
 
 func (s substitute) disagreement(name string) error {
-	return fmt.Errorf("[rehearse] gives it here, and differently at %s; make them agree, or give %s in the [rehearse] of the file that reads it", s.rival.at, name)
+	return fmt.Errorf("[rehearse] gives it here, and differently at %s; make them agree, or give %s in the [rehearse] of the file that reads it", s.rival.At, name)
 }
 
 // NewSubstitutes takes them from groups of files, of which an earlier one wins. The reader, if it is not nil, is the file that they are for.
@@ -37,7 +38,7 @@ func NewSubstitutes(reader *File, rebootCommand string, groups ...[]*File) (*Sub
 	s := &Substitutes{vars: gather("vars", groups), secrets: gather("secrets", groups), rebootCommand: rebootCommand}
 	for _, name := range slices.Sorted(maps.Keys(s.vars)) {
 		if each := s.vars[name]; each.rival != nil && reader != nil && reader.mentions(name) {
-			return nil, mistake(each.value.at, "var %s: %w", name, each.disagreement(name))
+			return nil, document.Errorf(each.value.At, "var %s: %w", name, each.disagreement(name))
 		}
 	}
 	return s, nil
@@ -48,10 +49,10 @@ func gather(heading string, groups [][]*File) map[string]substitute {
 	for _, files := range slices.Backward(groups) {
 		ofGroup := map[string]substitute{}
 		for _, file := range files {
-			for name, written := range file.root.get("rehearse").get(heading).entries {
+			for name, written := range file.root.Get("rehearse").Get(heading).Entries {
 				if first, known := ofGroup[name]; !known {
 					ofGroup[name] = substitute{value: written, file: file}
-				} else if !reflect.DeepEqual(first.value.data(), written.data()) || written.text("file") != "" && first.file.Dir != file.Dir {
+				} else if !reflect.DeepEqual(first.value.Data(), written.Data()) || written.Text("file") != "" && first.file.Dir != file.Dir {
 					ofGroup[name] = substitute{first.value, first.file, written}
 				}
 			}
@@ -69,7 +70,7 @@ func (s *Substitutes) beneath(overrides []Override) []Override {
 	all := slices.Clone(overrides)
 	for _, name := range slices.Sorted(maps.Keys(s.vars)) {
 		if written := s.vars[name].value; !slices.ContainsFunc(overrides, func(o Override) bool { return o.Name == name }) {
-			all = append(all, Override{Name: name, Text: value.Format(written.data()), written: written})
+			all = append(all, Override{Name: name, Text: value.Format(written.Data()), written: written})
 		}
 	}
 	return all
@@ -116,20 +117,20 @@ func CheckSubstitutes(tables []*File, files []Rehearsed) error {
 	for _, file := range files {
 		unused, known := file.UnusedOverrides(file.Hosts)
 		vars = slices.Concat(vars, known, slices.DeleteFunc(slices.Collect(maps.Keys(file.overrides)), func(name string) bool { return slices.Contains(unused, name) }))
-		secrets = slices.Concat(secrets, file.root.get("secrets").names(), file.Supplied, file.VaultVars)
+		secrets = slices.Concat(secrets, file.root.Get("secrets").Names(), file.Supplied, file.VaultVars)
 	}
 	var mistakes Error
 	for _, file := range tables {
-		for name, written := range file.root.get("rehearse").get("vars").entries {
+		for name, written := range file.root.Get("rehearse").Get("vars").Entries {
 			if !slices.Contains(vars, name) {
-				mistakes.add(written.at, "rehearse.vars.%s replaces no var, and nothing names it%s", name, suggest.Hint(name, vars))
+				mistakes.Add(written.At, "rehearse.vars.%s replaces no var, and nothing names it%s", name, suggest.Hint(name, vars))
 			}
 		}
-		for name, written := range file.root.get("rehearse").get("secrets").entries {
+		for name, written := range file.root.Get("rehearse").Get("secrets").Entries {
 			if !slices.Contains(secrets, name) {
-				mistakes.add(written.at, "rehearse.secrets.%s replaces no secret or Vault var%s", name, suggest.Hint(name, secrets))
+				mistakes.Add(written.At, "rehearse.secrets.%s replaces no secret or Vault var%s", name, suggest.Hint(name, secrets))
 			}
 		}
 	}
-	return mistakes.orNil()
+	return mistakes.OrNil()
 }

@@ -7,7 +7,11 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/sub/sub/fleet/internal/document"
 )
+
+const longestWords = 4096
 
 func splitWords(text string, env func(string) string) ([]string, error) {
 	if len(text) > longestWords {
@@ -26,16 +30,16 @@ func splitWords(text string, env func(string) string) ([]string, error) {
 }
 
 // command splits the name of a program on the host from its arguments.
-func (b *builder) command(value *node) []string {
+func (b *builder) command(value *document.Node) []string {
 	if value == nil {
 		return nil
 	}
-	words, err := splitWords(valueOf[string](value), b.noEnvironment)
-	if strings.ContainsAny(valueOf[string](value), "$`") || err == nil && (len(words) == 0 || strings.TrimSpace(words[0]) == "") {
+	words, err := splitWords(value.AsText(), b.noEnvironment)
+	if strings.ContainsAny(value.AsText(), "$`") || err == nil && (len(words) == 0 || strings.TrimSpace(words[0]) == "") {
 		err = errors.New("it must be a program and its arguments, with nothing to expand")
 	}
 	if err != nil {
-		b.mistakes.add(value.at, "%s: %w", value.describe(), err)
+		b.mistakes.Add(value.At, "%s: %w", value.Describe(), err)
 	}
 	return words
 }

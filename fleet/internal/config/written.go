@@ -5,27 +5,30 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/sub/sub/fleet/internal/document"
+	"github.com/sub/sub/internal/lists"
 )
 
 // WrittenVars returns, for each name, what the file itself says of it: in [vars],
 // in a file that a var is read from and that counts, and in [[collect]]. It runs nothing.
 func (f *File) WrittenVars(counts func(path string) bool) map[string]string {
 	said := map[string][]string{}
-	var gather func(*node)
-	gather = func(n *node) {
-		for name, value := range n.entries {
-			said[name] = append(said[name], value.canonical())
+	var gather func(*document.Node)
+	gather = func(n *document.Node) {
+		for name, value := range n.Entries {
+			said[name] = append(said[name], value.Canonical())
 			gather(value)
 		}
-		for _, item := range n.items {
+		for _, item := range n.Items {
 			gather(item)
 		}
 	}
-	for _, stage := range f.root.list("collect") {
+	for _, stage := range f.root.List("collect") {
 		gather(stage)
 	}
-	for name, value := range f.root.get("vars").entries {
-		said[name] = append(said[name], value.canonical(), f.textBeside(value.text("file"), counts))
+	for name, value := range f.root.Get("vars").Entries {
+		said[name] = append(said[name], value.Canonical(), f.textBeside(value.Text("file"), counts))
 	}
 	written := make(map[string]string, len(said))
 	for name, values := range said {
@@ -47,14 +50,11 @@ func (f *File) textBeside(path string, counts func(path string) bool) string {
 	return text
 }
 
-// canonical is the same for equal values, wherever they were written.
-func (n *node) canonical() string {
-	parts := []string{fmt.Sprint(n.value)}
-	for _, item := range n.items {
-		parts = append(parts, item.canonical())
-	}
-	for _, key := range slices.Sorted(slices.Values(n.keys)) {
-		parts = append(parts, key, n.fields[key].canonical())
-	}
-	return fmt.Sprintf("%q", parts)
+// node is a document's node, under the names by which overlap.go reads the root.
+type node struct{ *document.Node }
+
+func (n *node) data() any { return n.Data() }
+
+func (n *node) list(key string) []*node {
+	return lists.Map(n.List(key), func(item *document.Node) *node { return &node{item} })
 }

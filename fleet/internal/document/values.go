@@ -1,4 +1,4 @@
-package config
+package document
 
 import (
 	"encoding/json"
@@ -14,10 +14,11 @@ type valueReader struct {
 	mistakes    Error
 }
 
-func readValues(file string, values map[string]any) (*node, error) {
+// FromValues reads a tree of maps, slices and scalars. Its positions are paths of keys, and its error is an Error.
+func FromValues(file string, values map[string]any) (*Node, error) {
 	var r valueReader
 	root := r.read(reflect.ValueOf(values), Position{File: file}, 0)
-	return root, r.mistakes.orNil()
+	return root, r.mistakes.OrNil()
 }
 
 // concrete looks through interfaces and a pointer. For nil, its result is not valid.
@@ -29,37 +30,37 @@ func concrete(value reflect.Value) reflect.Value {
 }
 
 // read stops at the first mistake, so that a tree that holds itself ends quickly.
-func (r *valueReader) read(value reflect.Value, at Position, depth int) *node {
+func (r *valueReader) read(value reflect.Value, at Position, depth int) *Node {
 	r.count++
 	switch kind := value.Kind(); {
 	case len(r.mistakes) > 0:
-	case r.count > maxValues:
-		r.mistakes.add(at, "%w", errTooManyValues)
-	case depth > deepestNesting:
-		r.mistakes.add(at, "%w", errTooDeep)
+	case r.count > MaxValues:
+		r.mistakes.Add(at, "%w", errTooManyValues)
+	case depth > MaxDepth:
+		r.mistakes.Add(at, "%w", ErrTooDeep)
 	case !value.IsValid():
-		r.mistakes.add(at, "null has no meaning here")
+		r.mistakes.Add(at, "null has no meaning here")
 	case kind == reflect.Map && value.Type().Key().Kind() == reflect.String:
 		return r.table(value, at, depth)
 	case kind == reflect.Slice || kind == reflect.Array:
-		list := &node{kind: listKind, at: at}
+		list := &Node{Kind: List, At: at}
 		for i := 0; i < value.Len() && len(r.mistakes) == 0; i++ {
-			list.items = append(list.items, r.read(concrete(value.Index(i)), at.below(KeyPart{Index: i}), depth+1))
+			list.Items = append(list.Items, r.read(concrete(value.Index(i)), at.below(KeyPart{Index: i}), depth+1))
 		}
 		return list
 	default:
-		return scalar(r.scalar(value, at), at)
+		return Scalar(r.scalar(value, at), at)
 	}
 	return nil
 }
 
 // table takes the keys in sorted order. One whose value is nil is absent.
-func (r *valueReader) table(value reflect.Value, at Position, depth int) *node {
-	table, keys := newTable(at), value.MapKeys()
+func (r *valueReader) table(value reflect.Value, at Position, depth int) *Node {
+	table, keys := NewTable(at), value.MapKeys()
 	slices.SortFunc(keys, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })
 	for _, key := range keys {
 		if item := concrete(value.MapIndex(key)); item.IsValid() {
-			table.set(key.String(), r.read(item, at.below(KeyPart{Name: key.String(), Index: -1}), depth+1))
+			table.Set(key.String(), r.read(item, at.below(KeyPart{Name: key.String(), Index: -1}), depth+1))
 		}
 	}
 	return table
@@ -75,8 +76,8 @@ func (r *valueReader) scalar(value reflect.Value, at Position) any {
 		}
 		return r.number(math.NaN(), at)
 	case value.Kind() == reflect.String:
-		if r.size += value.Len(); r.size > sizeLimit {
-			r.mistakes.add(at, "the values are larger than the limit of %d MiB", sizeLimit>>20)
+		if r.size += value.Len(); r.size > MaxSize {
+			r.mistakes.Add(at, "the values are larger than the limit of %d MiB", MaxSize>>20)
 		}
 		return value.String()
 	case value.Kind() == reflect.Bool:
@@ -88,14 +89,14 @@ func (r *valueReader) scalar(value reflect.Value, at Position) any {
 	case value.CanFloat():
 		return r.number(value.Float(), at)
 	}
-	r.mistakes.add(at, "this %s cannot be used; give a string, number, boolean, slice or map", value.Type())
+	r.mistakes.Add(at, "this %s cannot be used; give a string, number, boolean, slice or map", value.Type())
 	return nil
 }
 
 // number makes an int of a whole number, since JSON gives every number as a float64.
 func (r *valueReader) number(number float64, at Position) any {
 	if math.IsNaN(number) || math.IsInf(number, 0) {
-		r.mistakes.add(at, "it is not a finite number")
+		r.mistakes.Add(at, "it is not a finite number")
 	} else if number == math.Trunc(number) && math.Abs(number) <= 1<<53 {
 		return int(number)
 	}

@@ -1,4 +1,4 @@
-package config
+package document
 
 import (
 	"context"
@@ -33,10 +33,15 @@ type cueReader struct {
 	mistakes Error
 }
 
-func isCUE(file string) bool { return strings.EqualFold(filepath.Ext(file), ".cue") }
+// Var is the text that the command line gives a key of the table vars.
+type Var struct{ Name, Text string }
 
-// parseCUE tells imported of the text of each file that it reads.
-func parseCUE(file, text string, overrides []Override, imported func(text string)) (*node, error) {
+// IsCUE goes by the file's name.
+func IsCUE(file string) bool { return strings.EqualFold(filepath.Ext(file), ".cue") }
+
+// ParseCUE evaluates the text of a file, with the overrides filled in.
+// It tells imported of the text of each file that it reads.
+func ParseCUE(file, text string, overrides []Var, imported func(text string)) (*Node, error) {
 	if err := checkDensity(file, text); err != nil {
 		return nil, err
 	}
@@ -67,32 +72,32 @@ func parseCUE(file, text string, overrides []Override, imported func(text string
 		}
 	}
 	root := r.convert(value, Position{File: file})
-	root.at.Line = 0
+	root.At.Line = 0
 	for _, override := range overrides {
-		if added := root.get("vars").get(override.Name); added != nil {
-			added.undeclared = !declaration(written, override).Exists() && !shellvar.Mentions(text, override.Name)
+		if added := root.Get("vars").Get(override.Name); added != nil {
+			added.Undeclared = !declaration(written, override).Exists() && !shellvar.Mentions(text, override.Name)
 		}
 	}
-	return root, r.mistakes.orNil()
+	return root, r.mistakes.OrNil()
 }
 
 // parseWithinLimits holds imported files to the size limit too.
 func parseWithinLimits(name string, source any, config parser.Config) (*ast.File, error) {
-	if info, err := os.Stat(name); err == nil && info.Size() > sizeLimit {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, sizeLimit>>20)
+	if info, err := os.Stat(name); err == nil && info.Size() > MaxSize {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, MaxSize>>20)
 	}
 	return parser.ParseFile(name, source, config)
 }
 
-func declaration(file cue.Value, o Override) cue.Value {
+func declaration(file cue.Value, o Var) cue.Value {
 	return file.LookupPath(cue.MakePath(cue.Str("vars"), cue.Str(o.Name).Optional()))
 }
 
 // withOverrides first fills in the vars that the file has, since those may bring
 // others into being.
-func withOverrides(value cue.Value, overrides []Override) cue.Value {
+func withOverrides(value cue.Value, overrides []Var) cue.Value {
 	for overrides = slices.Clone(overrides); len(overrides) > 0; {
-		i := max(0, slices.IndexFunc(overrides, func(o Override) bool { return declaration(value, o).Exists() }))
+		i := max(0, slices.IndexFunc(overrides, func(o Var) bool { return declaration(value, o).Exists() }))
 		next := overrides[i]
 		value = value.FillPath(cue.MakePath(cue.Str("vars"), cue.Str(next.Name)), typedFor(declaration(value, next), next.Text))
 		overrides = slices.Delete(overrides, i, i+1)
@@ -147,32 +152,32 @@ func (r *cueReader) explain(err error, written cue.Value) error {
 			message += fmt.Sprintf("; give it one with %s %s=VALUE", option.Var, path[1])
 		}
 		if !strings.HasSuffix(message, "in empty disjunction:") { // only a heading for those that follow
-			r.mistakes.add(r.position(Position{File: r.file}, candidates...), "%s", message)
+			r.mistakes.Add(r.position(Position{File: r.file}, candidates...), "%s", message)
 		}
 	}
 	if len(r.mistakes) == 0 {
-		return mistake(Position{File: r.file}, "%w", err)
+		return Errorf(Position{File: r.file}, "%w", err)
 	}
 	return r.mistakes
 }
 
-func (r *cueReader) convert(value cue.Value, outer Position) *node {
+func (r *cueReader) convert(value cue.Value, outer Position) *Node {
 	at := r.position(outer, value.Pos())
 	value, _ = value.Default()
 	var result any
 	var err error
 	switch value.Kind() {
 	case cue.StructKind:
-		table := newTable(at)
+		table := NewTable(at)
 		fields, _ := value.Fields() // it is a struct
 		for fields.Next() {
-			table.set(fields.Selector().Unquoted(), r.convert(fields.Value(), at))
+			table.Set(fields.Selector().Unquoted(), r.convert(fields.Value(), at))
 		}
 		return table
 	case cue.ListKind:
-		list := &node{kind: listKind, at: at}
+		list := &Node{Kind: List, At: at}
 		for items, _ := value.List(); items.Next(); {
-			list.items = append(list.items, r.convert(items.Value(), at))
+			list.Items = append(list.Items, r.convert(items.Value(), at))
 		}
 		return list
 	case cue.StringKind:
@@ -189,11 +194,11 @@ func (r *cueReader) convert(value cue.Value, outer Position) *node {
 		err = fmt.Errorf("%s has no meaning here", value.Kind())
 	}
 	if err != nil {
-		r.mistakes.add(at, "%s: %w", value.Path(), err)
+		r.mistakes.Add(at, "%s: %w", value.Path(), err)
 	}
-	converted := scalar(result, at)
-	if converted.kind == floatKind {
-		converted.spelling = fmt.Sprint(value) // CUE keeps a number's digits
+	converted := Scalar(result, at)
+	if converted.Kind == Float {
+		converted.Spelling = fmt.Sprint(value) // CUE keeps a number's digits
 	}
 	return converted
 }

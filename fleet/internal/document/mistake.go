@@ -1,4 +1,4 @@
-package config
+package document
 
 import (
 	"cmp"
@@ -40,8 +40,8 @@ func (p Position) Key() (path []KeyPart) {
 	return path
 }
 
-// where completes a sentence such as "it is defined".
-func (p Position) where() string {
+// Where completes a sentence such as "it is defined".
+func (p Position) Where() string {
 	if p.key != nil {
 		return "at " + p.String()
 	}
@@ -78,15 +78,16 @@ func (m Mistake) Unwrap() error { return m.Err }
 // Error is everything found wrong with a file.
 type Error []Mistake
 
-const mistakesShown = 20
+// MistakesShown is how many the text of an Error lists.
+const MistakesShown = 20
 
 func (e Error) Error() string {
 	var lines []string
-	for _, mistake := range e[:min(len(e), mistakesShown)] {
+	for _, mistake := range e[:min(len(e), MistakesShown)] {
 		lines = append(lines, mistake.Error())
 	}
-	if len(e) > mistakesShown {
-		lines = append(lines, fmt.Sprintf("and %d more", len(e)-mistakesShown))
+	if len(e) > MistakesShown {
+		lines = append(lines, fmt.Sprintf("and %d more", len(e)-MistakesShown))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -99,23 +100,26 @@ func (e Error) Unwrap() []error {
 	return causes
 }
 
-func (e *Error) add(at Position, format string, args ...any) {
+// Add appends a mistake, whose text is as fmt.Errorf makes it.
+func (e *Error) Add(at Position, format string, args ...any) {
 	*e = append(*e, Mistake{at, fmt.Errorf(format, args...)})
 }
 
-func (e Error) orNil() error {
+// OrNil returns nil if there is no mistake.
+func (e Error) OrNil() error {
 	if len(e) == 0 {
 		return nil
 	}
 	return e
 }
 
-func mistake(at Position, format string, args ...any) error {
+// Errorf returns an Error of one mistake.
+func Errorf(at Position, format string, args ...any) error {
 	return Error{{at, fmt.Errorf(format, args...)}}
 }
 
-// sorted keeps a recipe's mistakes apart from those of the file that uses it.
-func (e Error) sorted() Error {
+// Sorted orders the mistakes by file and line, and so keeps a recipe's mistakes apart from those of the file that uses it.
+func (e Error) Sorted() Error {
 	slices.SortStableFunc(e, func(a, b Mistake) int { return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line) })
 	return e
 }

@@ -1,4 +1,4 @@
-package config
+package document
 
 import (
 	"strings"
@@ -11,7 +11,7 @@ import (
 // requireTheLibrarysVerdict holds the reader's own rules to those of the decoder.
 func requireTheLibrarysVerdict(t *testing.T, text string) {
 	t.Helper()
-	root, err := parseTOML("f", text)
+	root, err := ParseTOML("f", text)
 	theirs := toml.Unmarshal([]byte(text), new(map[string]any))
 	if err == nil && !holdsDate(root) { // a date is refused later, valid or not
 		require.NoError(t, theirs, text)
@@ -20,12 +20,12 @@ func requireTheLibrarysVerdict(t *testing.T, text string) {
 	}
 }
 
-func holdsDate(n *node) bool {
-	found := n.kind == dateKind
-	for _, value := range n.entries {
+func holdsDate(n *Node) bool {
+	found := n.Kind == Date
+	for _, value := range n.Entries {
 		found = found || holdsDate(value)
 	}
-	for _, item := range n.items {
+	for _, item := range n.Items {
 		found = found || holdsDate(item)
 	}
 	return found
@@ -43,7 +43,7 @@ func TestWhatMayBeDefinedTwice(t *testing.T) {
 }
 
 func FuzzTOML(f *testing.F) {
-	for _, seed := range []string{aStep, "a = [0x1, 1_0.5, -0, 01, 1__0]", "a = {b = 1, b.c = 2}", "a = '''\nb\n''''", `a = "\x`, "a ="} {
+	for _, seed := range []string{"[provision]\ngen = 'g'\n[[provision.cmds]]\nname = 'a'\n", "a = [0x1, 1_0.5, -0, 01, 1__0]", "a = {b = 1, b.c = 2}", "a = '''\nb\n''''", `a = "\x`, "a ="} {
 		f.Add(seed)
 	}
 	f.Fuzz(requireTheLibrarysVerdict)

@@ -1,4 +1,4 @@
-package config
+package document
 
 import (
 	"errors"
@@ -31,7 +31,8 @@ type tomlReader struct {
 	mistakes Error
 }
 
-func parseTOML(file, text string) (*node, error) {
+// ParseTOML reads the text of a file. Its error is an Error.
+func ParseTOML(file, text string) (*Node, error) {
 	if err := checkDensity(file, text); err != nil {
 		return nil, err
 	}
@@ -42,7 +43,7 @@ func parseTOML(file, text string) (*node, error) {
 		}
 	}
 	r.Reset([]byte(text))
-	root := newTable(Position{File: file})
+	root := NewTable(Position{File: file})
 	current := root
 	for len(r.mistakes) == 0 && r.NextExpression() {
 		switch expression := r.Expression(); expression.Kind {
@@ -56,25 +57,25 @@ func parseTOML(file, text string) (*node, error) {
 	if err := r.Error(); err != nil {
 		return nil, r.explain(err)
 	}
-	return root, r.mistakes.orNil()
+	return root, r.mistakes.OrNil()
 }
 
 func (r *tomlReader) explain(err error) error {
 	syntax, ok := errors.AsType[*unstable.ParserError](err)
 	if !ok {
-		return mistake(Position{File: r.file}, "%w", err)
+		return Errorf(Position{File: r.file}, "%w", err)
 	}
 	offset := min(max(cap(r.Data())-cap(syntax.Highlight), 0), len(r.Data()))
 	at, rest := r.at(min(offset, len(r.Data())-1)), r.Data()[offset:]
 	switch char, size := utf8.DecodeRune(rest); {
 	case strings.Contains(syntax.Message, "escape"):
-		return mistake(at, "%w; in 'single quotes' or '''three of them''', a backslash is just a backslash", err)
+		return Errorf(at, "%w; in 'single quotes' or '''three of them''', a backslash is just a backslash", err)
 	case size > 1: // the library would name its first byte
-		return mistake(at, "unexpected character %#U; TOML needs plain spaces and straight quotes, and quotes around such a key", char)
+		return Errorf(at, "unexpected character %#U; TOML needs plain spaces and straight quotes, and quotes around such a key", char)
 	case strings.Contains(syntax.Message, "start of value"), strings.Contains(syntax.Message, "keyword"), strings.Contains(syntax.Message, "leading zero"):
-		return mistake(at, "%w; text needs quotes", err)
+		return Errorf(at, "%w; text needs quotes", err)
 	}
-	return mistake(at, "%w", err)
+	return Errorf(at, "%w", err)
 }
 
 func (r *tomlReader) at(offset int) Position {
@@ -84,30 +85,30 @@ func (r *tomlReader) at(offset int) Position {
 
 func (r *tomlReader) position(n *unstable.Node) Position { return r.at(int(n.Raw.Offset)) }
 
-func (r *tomlReader) repeated(key string, at Position, first *node) {
-	r.mistakes.add(at, "%.120q is already defined on line %d", key, first.at.Line)
+func (r *tomlReader) repeated(key string, at Position, first *Node) {
+	r.mistakes.Add(at, "%.120q is already defined on line %d", key, first.At.Line)
 }
 
 // descend follows a dotted key to the table that holds its last part.
-func (r *tomlReader) descend(table *node, keys unstable.Iterator, way origin) (parent *node, last string, at Position) {
+func (r *tomlReader) descend(table *Node, keys unstable.Iterator, way origin) (parent *Node, last string, at Position) {
 	for depth := 0; keys.Next(); depth++ {
 		last, at = string(keys.Node().Data), r.position(keys.Node())
 		if keys.IsLast() {
 			break
 		}
 		switch next := table.fields[last]; {
-		case depth == deepestNesting:
-			r.mistakes.add(at, "the key has more than %d parts", deepestNesting)
-			return newTable(at), last, at
+		case depth == MaxDepth:
+			r.mistakes.Add(at, "the key has more than %d parts", MaxDepth)
+			return NewTable(at), last, at
 		case next == nil:
-			next = newTable(at)
-			table.set(last, next)
+			next = NewTable(at)
+			table.Set(last, next)
 			table, next.origin = next, way
 		case next.origin == asValue, way == byDots && next.origin != byDots:
 			r.repeated(last, at, next)
-			return newTable(at), last, at
-		case next.kind == listKind:
-			table = next.items[len(next.items)-1]
+			return NewTable(at), last, at
+		case next.Kind == List:
+			table = next.Items[len(next.Items)-1]
 		default:
 			table = next
 		}
@@ -115,87 +116,87 @@ func (r *tomlReader) descend(table *node, keys unstable.Iterator, way origin) (p
 	return table, last, at
 }
 
-func (r *tomlReader) openTable(root *node, header *unstable.Node) *node {
+func (r *tomlReader) openTable(root *Node, header *unstable.Node) *Node {
 	parent, key, at := r.descend(root, header.Key(), onTheWay)
-	table, existing, single := newTable(at), parent.fields[key], header.Kind == unstable.Table
+	table, existing, single := NewTable(at), parent.fields[key], header.Kind == unstable.Table
 	table.origin = byHeading
 	switch {
 	case existing == nil && single:
-		parent.set(key, table)
+		parent.Set(key, table)
 	case existing == nil:
-		parent.set(key, &node{kind: listKind, at: at, origin: byHeading, items: []*node{table}})
+		parent.Set(key, &Node{Kind: List, At: at, origin: byHeading, Items: []*Node{table}})
 	case single && existing.origin == onTheWay:
-		existing.at, existing.origin = at, byHeading
+		existing.At, existing.origin = at, byHeading
 		return existing
-	case single || existing.kind != listKind || existing.origin != byHeading:
+	case single || existing.Kind != List || existing.origin != byHeading:
 		r.repeated(key, at, existing)
-	case key == "cmds" && len(existing.items) == maxSteps:
-		r.mistakes.add(at, "%w", errTooManySteps)
+	case key == "cmds" && len(existing.Items) == MaxSteps:
+		r.mistakes.Add(at, "%w", ErrTooManySteps)
 	default:
-		existing.items = append(existing.items, table)
+		existing.Items = append(existing.Items, table)
 	}
 	return table
 }
 
-func (r *tomlReader) assign(table *node, pair *unstable.Node) {
+func (r *tomlReader) assign(table *Node, pair *unstable.Node) {
 	parent, key, at := r.descend(table, pair.Key(), byDots)
 	if first := parent.fields[key]; first != nil {
 		r.repeated(key, at, first)
 		return
 	}
-	parent.set(key, r.value(pair.Value(), at))
+	parent.Set(key, r.value(pair.Value(), at))
 }
 
-func (r *tomlReader) value(syntax *unstable.Node, at Position) *node {
+func (r *tomlReader) value(syntax *unstable.Node, at Position) *Node {
 	switch text := string(syntax.Data); syntax.Kind {
 	case unstable.String:
-		value := scalar(text, r.position(syntax))
+		value := Scalar(text, r.position(syntax))
 		if raw := r.Raw(syntax.Raw); strings.Contains(text, "\n") && slices.Contains(raw, '\n') {
-			value.textLine = value.at.Line
+			value.TextLine = value.At.Line
 			if raw[3] == '\n' { // TOML drops that one
-				value.textLine++
+				value.TextLine++
 			}
 		}
 		return value
 	case unstable.Bool:
-		return scalar(text == "true", at)
+		return Scalar(text == "true", at)
 	case unstable.Integer, unstable.Float:
 		number := r.number(text, r.position(syntax))
-		number.spelling = text
+		number.Spelling = text
 		return number
 	case unstable.Array:
-		list := &node{kind: listKind, at: at}
+		list := &Node{Kind: List, At: at}
 		for items := syntax.Children(); len(r.mistakes) == 0 && items.Next(); {
-			list.items = append(list.items, r.value(items.Node(), at))
+			list.Items = append(list.Items, r.value(items.Node(), at))
 		}
 		return list
 	case unstable.InlineTable:
-		table := newTable(at)
+		table := NewTable(at)
 		for pairs := syntax.Children(); len(r.mistakes) == 0 && pairs.Next(); {
 			r.assign(table, pairs.Node())
 			if len(table.keys) == 1 {
-				table.at = table.fields[table.keys[0]].at
+				table.At = table.fields[table.keys[0]].At
 			}
 		}
 		return table
 	default:
-		return &node{kind: dateKind, at: at}
+		return &Node{Kind: Date, At: at}
 	}
 }
 
 // number leaves all but the plainest form to the library.
-func (r *tomlReader) number(text string, at Position) *node {
+func (r *tomlReader) number(text string, at Position) *Node {
 	if number, err := strconv.Atoi(text); err == nil && strconv.Itoa(number) == text {
-		return scalar(number, at)
+		return Scalar(number, at)
 	}
 	var decoded struct{ Number any }
 	err := toml.Unmarshal([]byte("Number="+text), &decoded)
 	if whole, ok := decoded.Number.(int64); ok {
-		return scalar(int(whole), at)
+		return Scalar(int(whole), at)
 	}
 	number, _ := decoded.Number.(float64)
 	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
-		r.mistakes.add(at, "%.40s cannot be read as a finite number; text needs quotes", text)
+		r.mistakes.Add(at, "%.40s cannot be read as a finite number; text needs quotes", text)
 	}
-	return scalar(number, at)
+	return Scalar(number, at)
 }

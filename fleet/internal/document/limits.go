@@ -1,29 +1,30 @@
-package config
+package document
 
 import (
 	"errors"
 	"strings"
 )
 
+// The limits of a document.
 const (
-	sizeLimit      = 10 << 20
-	maxSteps       = 10_000
-	maxValues      = 500_000
-	deepestNesting = 32 // of a dotted key
-	longestWords   = 4096
+	MaxSize   = 10 << 20 // in bytes
+	MaxSteps  = 10_000
+	MaxValues = 500_000
+	MaxDepth  = 32
 )
 
+// The errors for a document that is beyond them.
 var (
-	errTooManySteps  = errors.New("more than the limit of 10,000 steps")
+	ErrTooManySteps  = errors.New("more than the limit of 10,000 steps")
+	ErrTooDeep       = errors.New("it is nested too deeply")
 	errTooManyValues = errors.New("more than the limit of 500,000 keys and values")
-	errTooDeep       = errors.New("it is nested too deeply")
 )
 
 // checkDensity bounds what a parser will allocate, which is some hundred bytes
 // for each value. It counts the punctuation outside strings and comments.
 func checkDensity(file, text string) error {
 	comment, marks := "#", ",.=[{"
-	if isCUE(file) {
+	if IsCUE(file) {
 		comment, marks = "//", ",.:[{(&|+"
 	}
 	count := 0
@@ -35,8 +36,8 @@ func checkDensity(file, text string) error {
 			line, _, _ := strings.Cut(rest, "\n")
 			i += len(line)
 		case strings.IndexByte(marks, rest[0]) >= 0:
-			if count++; count > maxValues {
-				return mistake(Position{File: file, Line: 1 + strings.Count(text[:i], "\n")}, "%w", errTooManyValues)
+			if count++; count > MaxValues {
+				return Errorf(Position{File: file, Line: 1 + strings.Count(text[:i], "\n")}, "%w", errTooManyValues)
 			}
 		}
 	}
