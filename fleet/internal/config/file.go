@@ -64,6 +64,8 @@ type File struct {
 	textSums  []string
 	overrides inventory.Vars
 	scripts   []script
+	// embedded holds the files that CUE has embedded.
+	embedded []NamedPath
 	// substitutes is set if the file is loaded for a rehearsal.
 	substitutes *Substitutes
 	// pitfalls are the mistakes that Load leaves to RefusePitfalls.
@@ -167,7 +169,7 @@ func (f *File) noteText(text string) {
 	f.textSums = append(f.textSums, fmt.Sprintf("%x", sha256.Sum256([]byte(text))))
 }
 
-// TextSums identifies the file's own text, and those of its imports, scripts and recipes.
+// TextSums identifies the file's own text, and those of its imports, embedded files, scripts and recipes.
 func (f *File) TextSums() []string { return slices.Sorted(slices.Values(f.textSums)) }
 
 func readText(from folder.Folder, name string) (string, error) {
@@ -203,7 +205,7 @@ func parse(path, text string, options Options) (*File, error) {
 	if err == nil && options.Values != nil {
 		root, err = document.FromValues(path, options.Values)
 	} else if err == nil && document.IsCUE(path) {
-		root, err = document.ParseCUE(path, text, lists.Map(overrides, Override.asVar), file.noteText)
+		root, err = file.parseCUE(text, overrides)
 	} else if err == nil {
 		root, err = document.ParseTOML(path, text)
 	}
@@ -225,6 +227,18 @@ func parse(path, text string, options Options) (*File, error) {
 		return nil, b.mistakes.Sorted()
 	}
 	return b.File, nil
+}
+
+func (f *File) parseCUE(text string, overrides []Override) (*document.Node, error) {
+	root, inputs, err := document.ParseCUE(f.Path, text, lists.Map(overrides, Override.asVar))
+	for _, imported := range inputs.Imported {
+		f.noteText(imported)
+	}
+	for _, each := range inputs.Embedded {
+		f.noteText(each.Path + "\x00" + string(each.Content)) // a glob makes a key of the name
+		f.embedded = append(f.embedded, NamedPath{Position: each.At, Key: "@embed", Path: each.Path, ForStep: true})
+	}
+	return root, err
 }
 
 // Locate puts a file's position before an error that is about one of its steps

@@ -38,7 +38,7 @@ func (f *File) NamedPaths() (paths []NamedPath) {
 			add(table.List("files")[i], "src", true)
 		}
 	}
-	return paths
+	return append(paths, f.embedded...)
 }
 
 // OwnNames returns what messages call the file's parts by: names, and local and remote paths.

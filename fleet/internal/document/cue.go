@@ -12,6 +12,7 @@ import (
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/build"
 	"cuelang.org/go/cue/cuecontext"
 	cueerrors "cuelang.org/go/cue/errors"
 	"cuelang.org/go/cue/load"
@@ -31,6 +32,17 @@ type cueReader struct {
 	file     string // as the user named it
 	absolute string
 	mistakes Error
+	inputs   Inputs
+	// embeddedPaths holds their Paths by the names that CUE's positions have, which start at the attribute's folder.
+	embeddedPaths map[string][]string
+	embeddedSize  int
+}
+
+// Inputs is what a CUE file is made of, besides its own text.
+type Inputs struct {
+	// Imported holds the text of each file of the packages that it imports, directly or not.
+	Imported []string
+	Embedded []Embedded
 }
 
 // Var is the text that the command line gives a key of the table vars.
@@ -40,18 +52,26 @@ type Var struct{ Name, Text string }
 func IsCUE(file string) bool { return strings.EqualFold(filepath.Ext(file), ".cue") }
 
 // ParseCUE evaluates the text of a file, with the overrides filled in.
-// It tells imported of the text of each file that it reads.
-func ParseCUE(file, text string, overrides []Var, imported func(text string)) (*Node, error) {
+func ParseCUE(file, text string, overrides []Var) (*Node, Inputs, error) {
 	if err := checkDensity(file, text); err != nil {
-		return nil, err
+		return nil, Inputs{}, err
 	}
 	absolute, err := filepath.Abs(file)
 	if err != nil {
-		return nil, err
+		return nil, Inputs{}, err
 	}
-	r := &cueReader{file: file, absolute: absolute}
-	instance := load.Instances([]string{absolute}, &load.Config{
-		Dir: filepath.Dir(absolute), Overlay: map[string]load.Source{absolute: load.FromString(text)}, Registry: noRegistry{},
+	r := &cueReader{file: file, absolute: absolute, embeddedPaths: map[string][]string{}}
+	instance, err := r.load(text)
+	if err != nil {
+		return nil, Inputs{}, err
+	}
+	root, err := r.evaluate(instance, text, overrides)
+	return root, r.inputs, err
+}
+
+func (r *cueReader) load(text string) (*build.Instance, error) {
+	instance := load.Instances([]string{r.absolute}, &load.Config{
+		Dir: filepath.Dir(r.absolute), Overlay: map[string]load.Source{r.absolute: load.FromString(text)}, Registry: noRegistry{},
 		ParseFile: parseWithinLimits,
 	})[0]
 	if instance.Err != nil {
@@ -60,9 +80,15 @@ func ParseCUE(file, text string, overrides []Var, imported func(text string)) (*
 	for _, dependency := range instance.Dependencies() {
 		for _, each := range dependency.BuildFiles {
 			source, _ := os.ReadFile(each.Filename) // it has just been read
-			imported(string(source))
+			r.inputs.Imported = append(r.inputs.Imported, string(source))
 		}
 	}
+	r.allowEmbedding(instance)
+	r.readEmbedded(append(instance.Dependencies(), instance))
+	return instance, r.mistakes.OrNil()
+}
+
+func (r *cueReader) evaluate(instance *build.Instance, text string, overrides []Var) (*Node, error) {
 	written := cuecontext.New().BuildInstance(instance)
 	value := withOverrides(written, overrides)
 	// The vars first: one that is open leaves open whatever is made of it.
@@ -71,7 +97,7 @@ func ParseCUE(file, text string, overrides []Var, imported func(text string)) (*
 			return nil, r.explain(err, written)
 		}
 	}
-	root := r.convert(value, Position{File: file})
+	root := r.convert(value, Position{File: r.file})
 	root.At.Line = 0
 	for _, override := range overrides {
 		if added := root.Get("vars").Get(override.Name); added != nil {
@@ -134,6 +160,10 @@ func (r *cueReader) position(fallback Position, candidates ...token.Pos) Positio
 		name := candidate.Filename()
 		if relative, err := filepath.Rel(filepath.Dir(r.absolute), name); err == nil {
 			name = filepath.Join(filepath.Dir(r.file), relative)
+		} else if paths := r.embeddedPaths[name]; len(paths) == 1 {
+			name = filepath.Join(filepath.Dir(r.file), paths[0])
+		} else if len(paths) > 1 { // it may be in either
+			continue
 		}
 		return Position{File: name, Line: candidate.Line()}
 	}
@@ -150,6 +180,9 @@ func (r *cueReader) explain(err error, written cue.Value) error {
 		if path := each.Path(); len(path) == 2 && path[0] == "vars" &&
 			(strings.Contains(message, "incomplete value") || strings.Contains(message, "required")) {
 			message += fmt.Sprintf("; give it one with %s %s=VALUE", option.Var, path[1])
+		}
+		if strings.HasSuffix(message, "without package clause") {
+			message += "; add one after it, such as: package site"
 		}
 		if !strings.HasSuffix(message, "in empty disjunction:") { // only a heading for those that follow
 			r.mistakes.Add(r.position(Position{File: r.file}, candidates...), "%s", message)
