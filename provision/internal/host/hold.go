@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/sub/sub/internal/backoff"
+	"github.com/sub/sub/internal/times"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/outcome"
 	"github.com/sub/sub/provision/internal/program"
@@ -31,10 +32,7 @@ func (p FailurePolicy) retryAt(s *program.Step, failed lockfile.Lock, ended time
 		return time.Time{}
 	}
 	wait := backoff.Pauses{First: p.BackOff, Longest: max(p.BackOff, time.Hour)}.After(failed.Failures)
-	if ended.Before(failed.Started) {
-		ended = failed.Started
-	}
-	return ended.UTC().Truncate(time.Second).Add(wait) // as the ledger has it
+	return times.Later(ended, failed.Started).UTC().Truncate(time.Second).Add(wait) // as the ledger has it
 }
 
 // version leaves out the inputs if they are not known.

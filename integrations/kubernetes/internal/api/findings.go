@@ -70,7 +70,7 @@ type Problem struct {
 	Turn int `json:"turn,omitempty"`
 	// The attempt that it would name. The FleetSlices have the other hosts' attempts.
 	Attempt string `json:"attempt,omitempty"`
-	// When the latest of all these hosts' attempts began.
+	// When the latest of all these hosts' attempts began, if a Resolution can settle them.
 	// +optional
 	Began metav1.Time `json:"began,omitzero"`
 	// What the first of them said, such as the end of a log.

@@ -2,8 +2,6 @@ package controller
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/sub/sub/fleet"
@@ -25,11 +23,11 @@ func advise(remedy fleet.Remedy) []string {
 	case fleet.FixStep, fleet.RunAgain, fleet.FixDrift:
 		if !remedy.RetryAt.IsZero() {
 			return []string{"it is tried again, less and less often; to try it now, change it, or " + resolutionFor(remedy, "Retry")}
-		} else if remedy.Attempt.Step != "" {
+		} else if takesResolution(remedy) {
 			return []string{"it is not tried again until it changes; to try it as it is, " + resolutionFor(remedy, "Retry")}
 		}
 	case fleet.SettleStep, fleet.SettleLostAttempt:
-		if remedy.Attempt.Step == "" {
+		if !takesResolution(remedy) {
 			return []string{"settle the step on " + remedy.OtherHost + notIfHeld}
 		}
 		return []string{"look at the host; to have the step tried again, " + resolutionFor(remedy, "Retry"), "or, if it did its work, the same with action: Done"}
@@ -73,13 +71,25 @@ func advise(remedy fleet.Remedy) []string {
 	return []string{"fix the cause; the next round tries again"}
 }
 
+// takesResolution reports whether a Resolution is one of the ways to carry out a remedy.
+func takesResolution(remedy fleet.Remedy) bool {
+	switch remedy.Action {
+	case fleet.FixStep, fleet.RunAgain, fleet.FixDrift:
+		return remedy.Attempt.Step != "" || !remedy.RetryAt.IsZero()
+	case fleet.SettleStep, fleet.SettleLostAttempt:
+		return remedy.Attempt.Step != ""
+	default:
+		return false
+	}
+}
+
 func resolutionFor(remedy fleet.Remedy, action string) string {
 	return fmt.Sprintf("apply a Resolution with host: %q, step: %q, turn: %d, attempt: %q and action: %s", remedy.Hosts[0], remedy.Attempt.Step, remedy.Attempt.Turn, remedy.Attempt.ID, action)
 }
 
-// adviseOnAll is for a problem that several hosts have, and that a Resolution settles.
+// adviseOnAll is for a problem that several hosts have, and that a Resolution settles. Only such a one has a Began.
 func adviseOnAll(problem api.Problem) []string {
-	if problem.Count < 2 || !slices.ContainsFunc(problem.Hints, func(hint string) bool { return strings.Contains(hint, "a Resolution") }) {
+	if problem.Count < 2 || problem.Began.IsZero() {
 		return nil
 	}
 	return []string{fmt.Sprintf("for every host that is stuck on that step, give host: %q and before: %q in place of host, turn and attempt", api.EveryHost, problem.Began.UTC().Format(time.RFC3339))}

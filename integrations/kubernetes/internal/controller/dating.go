@@ -11,6 +11,7 @@ import (
 	"github.com/sub/sub/integrations/kubernetes/internal/api"
 	"github.com/sub/sub/integrations/kubernetes/internal/revision"
 	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/internal/times"
 )
 
 // revisionAnnotation holds status.revision as JSON, since a backup keeps annotations and no status.
@@ -51,16 +52,9 @@ func stampFor(ctx context.Context, object *api.Fleet, loaded *revision.Revision)
 		return api.Revision{ID: loaded.ID, Time: shown.Time}
 	}
 	// A ledger has whole seconds. To wait keeps the dates from running ahead of the clock.
-	earliest := later(shown.Time.Time, noted.Time.Time).Add(time.Second)
+	earliest := times.Later(shown.Time.Time, noted.Time.Time).Add(time.Second)
 	parallel.Sleep(ctx, min(time.Until(earliest), time.Second))
-	return api.Revision{ID: loaded.ID, Time: metav1.NewTime(later(time.Now(), earliest)).Rfc3339Copy()}
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
+	return api.Revision{ID: loaded.ID, Time: metav1.NewTime(times.Later(time.Now(), earliest)).Rfc3339Copy()}
 }
 
 // annotate keeps a value as JSON, unless it is there already. It fails if the Fleet has changed since it was read.

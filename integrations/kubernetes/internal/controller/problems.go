@@ -11,6 +11,7 @@ import (
 	"github.com/sub/sub/integrations/kubernetes/internal/revision"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
+	"github.com/sub/sub/internal/times"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
 	"github.com/sub/sub/remote"
@@ -29,7 +30,7 @@ func merge(all ...[]api.Problem) (merged []api.Problem) {
 		problem.Message, problem.Detail, problem.Count, problem.Hosts = same.Key, clipStart(problem.Detail, longestDetail), 0, nil
 		for _, each := range same.Items {
 			problem.Count += each.Count
-			problem.Began.Time = later(problem.Began.Time, each.Began.Time)
+			problem.Began.Time = times.Later(problem.Began.Time, each.Began.Time)
 			problem.Hosts = append(problem.Hosts, each.Hosts[:min(len(each.Hosts), hostsListed-len(problem.Hosts))]...)
 		}
 		merged = append(merged, problem)
@@ -71,7 +72,10 @@ func hostProblems(report *fleet.Report) []api.Problem {
 			Count: len(trouble.Hosts), Step: attempt.Step, Turn: attempt.Turn, Attempt: attempt.ID,
 		}
 		for _, host := range trouble.Hosts {
-			problem.Hosts, problem.Began.Time = append(problem.Hosts, host.Name), later(problem.Began.Time, attempts[host.Name].Began)
+			problem.Hosts = append(problem.Hosts, host.Name)
+			if takesResolution(trouble.Remedy) {
+				problem.Began.Time = times.Later(problem.Began.Time, attempts[host.Name].Began)
+			}
 		}
 		return problem
 	})

@@ -294,7 +294,8 @@ spec:
                         have the other hosts' attempts.
                       type: string
                     began:
-                      description: When the latest of all these hosts' attempts began.
+                      description: When the latest of all these hosts' attempts began,
+                        if a Resolution can settle them.
                       format: date-time
                       type: string
                     count:
@@ -389,7 +390,8 @@ spec:
                         have the other hosts' attempts.
                       type: string
                     began:
-                      description: When the latest of all these hosts' attempts began.
+                      description: When the latest of all these hosts' attempts began,
+                        if a Resolution can settle them.
                       format: date-time
                       type: string
                     count:

@@ -188,7 +188,8 @@ spec:
                         have the other hosts' attempts.
                       type: string
                     began:
-                      description: When the latest of all these hosts' attempts began.
+                      description: When the latest of all these hosts' attempts began,
+                        if a Resolution can settle them.
                       format: date-time
                       type: string
                     count:
@@ -237,7 +238,8 @@ spec:
                         have the other hosts' attempts.
                       type: string
                     began:
-                      description: When the latest of all these hosts' attempts began.
+                      description: When the latest of all these hosts' attempts began,
+                        if a Resolution can settle them.
                       format: date-time
                       type: string
                     count:
@@ -312,7 +314,8 @@ spec:
                         have the other hosts' attempts.
                       type: string
                     began:
-                      description: When the latest of all these hosts' attempts began.
+                      description: When the latest of all these hosts' attempts began,
+                        if a Resolution can settle them.
                       format: date-time
                       type: string
                     count:
