@@ -47,7 +47,7 @@ func (r *round) apply(ctx context.Context, found survey) (*runOutcome, error) {
 		}
 	}
 	var begun atomic.Bool
-	options, members, held := optionsFor(r.Revision, r.stamp, r.members, leftOut), r.members.set(), r.Held()
+	options, members, held := stampedOptions(r.Revision, r.stamp, leftOut), r.members.set(), r.Held()
 	// The hosts that a filter has dropped are neither left out nor taken to be down: a rollout must see how they stand.
 	options.Reachable = func(host string) (reachable, known bool) { return true, members[host] || held[host] }
 	options.Stop = ctx.Done()

@@ -148,10 +148,16 @@ func stepOptions(r *revision.Revision) fleet.StepOptions {
 	return fleet.StepOptions{Allow: r.Spec.Allow, HoldFailures: true, BackOff: r.Interval}
 }
 
+// stampedOptions are a revision's own, with its stamp as the commit.
+func stampedOptions(r *revision.Revision, stamp api.Revision, limit []string) fleet.Options {
+	options := r.Options
+	options.Limit, options.Commit = limit, &fleet.Commit{Hash: stamp.ID, Time: stamp.Time.Time}
+	return options
+}
+
 // optionsFor some of the hosts that the leader has found. No filter dials them again.
 func optionsFor(r *revision.Revision, stamp api.Revision, all membership, limit []string) fleet.Options {
-	options, found, held := r.Options, all.set(), r.Held()
-	options.Limit, options.Commit = limit, &fleet.Commit{Hash: stamp.ID, Time: stamp.Time.Time}
+	options, found, held := stampedOptions(r, stamp, limit), all.set(), r.Held()
 	options.Reachable = func(host string) (reachable, known bool) { return found[host] || held[host], true }
 	return options
 }
