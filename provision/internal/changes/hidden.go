@@ -11,8 +11,9 @@ import (
 
 // withoutHidden leaves only the names of what is hidden.
 func (f Finder) withoutHidden(s *program.Step, causes []outcome.Cause) []outcome.Cause {
+	hidesAll := f.Bound.HidesText()
 	for i, cause := range causes {
-		if f.Bound.HidesText() || cause.Kind == outcome.CauseVar && f.Bound.HidesValue(s, cause.Name) {
+		if hidesAll || cause.Kind == outcome.CauseVar && f.Bound.HidesValue(s, cause.Name) {
 			causes[i].Old, causes[i].New, causes[i].Diff = nil, nil, ""
 		}
 	}

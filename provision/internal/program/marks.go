@@ -72,7 +72,7 @@ func (b *Binding) learn(texts []string) (marks []mask.Mark) {
 // other steps too, since a step may print a file that another has written. A mark lets a guess be checked, so the host gets none of a secret that it is not given.
 func (b *Binding) marks(s *Step) []mask.Mark {
 	var marks []mask.Mark
-	for _, step := range b.Steps {
+	for _, step := range b.withSecrets {
 		for _, name := range step.allSecrets() {
 			if secret, given := b.secret(name); given && b.WouldRun(step) {
 				marks = append(marks, mask.MarkOf(secret.Exact))

@@ -29,6 +29,8 @@ type Program struct {
 	fixedWriters map[string]*Step
 	// removers are the steps that keep files absent.
 	removers []*Step
+	// withSecrets are the steps that list or install one. An exported script has none.
+	withSecrets []*Step
 }
 
 // Step is a compiled StepSpec.
@@ -75,6 +77,9 @@ func Compile(spec Spec) (*Program, error) {
 			return nil, err
 		}
 		program.Steps = append(program.Steps, compiled)
+		if len(compiled.allSecrets()) > 0 {
+			program.withSecrets = append(program.withSecrets, compiled)
+		}
 	}
 	return program, program.checkDestinations()
 }
