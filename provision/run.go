@@ -41,7 +41,7 @@ func (e *Engine) newRun() *run {
 			RollsOut: rollsOut, Drained: o.Drained, Follow: o.Follow, Reboots: o.Dialer.Reboots(),
 		},
 		cluster: cluster.New(cluster.Options{
-			Operator: by, Program: e.program, Fleet: o.Fleet, Hosts: e.listed(), Through: e.through, Parallel: o.Parallel, Reconnect: o.Reconnect,
+			Operator: by, Program: e.program, Fleet: o.Fleet, Hosts: e.listed(), Parallel: o.Parallel, Reconnect: o.Reconnect,
 			Dial: login.forCluster, Gather: e.gather, NoSecrets: o.NoSecrets, HoldFailures: o.HoldFailures, RollsOut: rollsOut,
 			Finished: o.Finished, AllowMoved: o.AllowMoved, Dropped: o.Dropped, DroppedFromRun: o.DroppedFromRun, Limits: o.Limits, Lacks: e.lacks,
 		}),

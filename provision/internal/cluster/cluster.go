@@ -59,8 +59,6 @@ type Options struct {
 	Dropped, DroppedFromRun []inventory.ProbedOut
 	// Limits is set if the hosts are one batch of another program's rollout, and is the same for every batch.
 	Limits *Limits
-	// Through is how many of the steps may run.
-	Through int
 	// Parallel is how many hosts are worked on at once.
 	Parallel int
 	// Reconnect is how long to keep trying a host that may be in a reboot.

@@ -39,7 +39,7 @@ func together(t *testing.T, step program.StepSpec, work func(index int, peers ho
 	require.NoError(t, err)
 	hosts := []inventory.Host{{Name: "0"}, {Name: "1"}, {Name: "2"}}
 	c := New(Options{
-		Operator: operator.New(operator.Options{}), Program: compiled, Fleet: hosts, Hosts: hosts, Through: 1, Parallel: 2,
+		Operator: operator.New(operator.Options{}), Program: compiled, Fleet: hosts, Hosts: hosts, Parallel: 2,
 		Gather: func(_ context.Context, asked inventory.Host, _ []query.Fact, _ *query.Login) query.Answers {
 			return query.Answers{Facts: map[string]any{"id": asked.Name}, Errors: map[string]error{}}
 		},
