@@ -1,9 +1,9 @@
 package mask
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"slices"
+
+	"github.com/sub/sub/internal/shortsum"
 )
 
 // Mark stands for a secret in a ledger, so that a later run can tell whether it knows what a log may hold.
@@ -12,7 +12,7 @@ type Mark string
 
 // MarkOf returns a secret's mark.
 func MarkOf(secret string) Mark {
-	return Mark(fmt.Sprintf("%.6x", sha256.Sum256([]byte("sub secret v1\x00"+secret))))
+	return Mark(shortsum.Of("sub secret v1\x00"+secret, 12))
 }
 
 // Vouch takes other marks as known: the digests of inputs whose secrets have all been added.

@@ -2,13 +2,13 @@ package config
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 
 	"github.com/sub/sub/fleet/internal/document"
+	"github.com/sub/sub/internal/shortsum"
 	"github.com/sub/sub/internal/suggest"
 	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
@@ -97,7 +97,7 @@ func (s *Substitutes) readSecret(ctx context.Context, name string, vars inventor
 
 // MadeUp returns 32 letters and digits, which are the same in every rehearsal.
 func MadeUp(name, host string) string {
-	return fmt.Sprintf("MadeUp%.13x", sha256.Sum256([]byte(name+"\x00"+host)))
+	return "MadeUp" + shortsum.Of(name+"\x00"+host, 26)
 }
 
 // HasSubstitute reports whether [rehearse] has a source for a secret or a Vault var.

@@ -1,7 +1,6 @@
 package program
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/plaintext"
+	"github.com/sub/sub/internal/shortsum"
 	"github.com/sub/sub/lockfile"
 )
 
@@ -61,10 +61,13 @@ func (v KeptValue) Is(text string) bool {
 	return v.Sum == "" && v.Text == text || v.Sum == sumOf(text)
 }
 
-func sumOf(text string) string { return Abridge(fmt.Sprintf("%x", sha256.Sum256([]byte(text)))) }
+// abridged is how many digits of a digest a manifest keeps.
+const abridged = 16
+
+func sumOf(text string) string { return shortsum.Of(text, abridged) }
 
 // Abridge keeps enough of a digest to tell versions apart.
-func Abridge(digest string) string { return digest[:min(len(digest), 16)] }
+func Abridge(digest string) string { return digest[:min(len(digest), abridged)] }
 
 // Manifest returns the part of a manifest that is the same for every host.
 func (s *Step) Manifest() Manifest {

@@ -1,11 +1,11 @@
 package program
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"strings"
 
 	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/shortsum"
 	"github.com/sub/sub/lockfile"
 )
 
@@ -30,7 +30,7 @@ func (v Version) Settings() string {
 			text = fmt.Appendf(text, " %q %q", file.Dest, file.Validate)
 		}
 	}
-	return fmt.Sprintf("%.8x", sha256.Sum256(v.addTolerance(text)))
+	return shortsum.Of(v.addTolerance(text), 16)
 }
 
 // addTolerance adds nothing for a strict step, whose stored digests must keep their meaning.
@@ -53,5 +53,5 @@ func (v Version) Digest() string {
 			f.Source, f.Dest, f.Mode, f.Owner, f.Group, f.Template, f.Validate, f.Inline, f.Content, f.Exclude, f.Prune, f.Absent)
 	})
 	text := fmt.Appendf(nil, "%s%s%s %d [%s]", v.step.Checksum, v.inputs, v.step.Timeout, v.step.Retries, strings.Join(files, " "))
-	return fmt.Sprintf("%.16x", sha256.Sum256(v.addTolerance(text)))
+	return shortsum.Of(v.addTolerance(text), 32)
 }

@@ -3,7 +3,6 @@ package controller
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/sub/sub/integrations/kubernetes/internal/api"
 	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/shortsum"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 
 func digestOf(resolution api.Resolution) string {
 	spec := resolution.Spec
-	return fmt.Sprintf("%.6x", sha256.Sum256(fmt.Appendf(nil, "%s %q %s %d %s %d", resolution.Name, spec.Host, spec.Step, spec.Turn, spec.Action, spec.Before.Unix())))
+	return shortsum.Of(fmt.Sprintf("%s %q %s %d %s %d", resolution.Name, spec.Host, spec.Step, spec.Turn, spec.Action, spec.Before.Unix()), 12)
 }
 
 // firstMade returns that of each Resolution which needs it, by its digest, and has the Fleet remember the latest.

@@ -3,7 +3,6 @@ package controller
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sub/sub/integrations/kubernetes/internal/api"
+	"github.com/sub/sub/internal/shortsum"
 )
 
 // These, with those in problems.go, keep every object below 256 KiB.
@@ -32,7 +32,7 @@ func membershipOf(all []api.FleetSlice) membership {
 }
 
 func (m membership) digest() string {
-	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, m))) // fmt sorts the keys
+	return shortsum.Of(fmt.Sprint(m), 16) // fmt sorts the keys
 }
 
 func (m membership) set() map[string]bool {

@@ -8,6 +8,7 @@ import (
 	"testing/fstest"
 
 	"github.com/sub/sub/integrations/kubernetes/internal/api"
+	"github.com/sub/sub/internal/shortsum"
 )
 
 // identify returns the ID, which follows only what hosts are given: the config, the files and the secrets' values.
@@ -30,7 +31,7 @@ func (r *Revision) identify(c config, tree fstest.MapFS) string {
 // versionOf goes by resource versions. That of an input which is missing is "". The first
 // release gave it to the status as the revision's id, so it must stay as it is.
 func versionOf(object *api.Fleet, versions []string) string {
-	return fmt.Sprintf("%.6x", sha256.Sum256(fmt.Appendf(nil, "%s %d %q", object.UID, object.Generation, versions)))
+	return shortsum.Of(fmt.Sprintf("%s %d %q", object.UID, object.Generation, versions), 12)
 }
 
 // SameAs reports whether two revisions of a Fleet differ only in labels and annotations that mean nothing to it.
