@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sub/sub/fleet/internal/compile"
 	"github.com/sub/sub/fleet/internal/config"
 	"github.com/sub/sub/fleet/internal/git"
 	"github.com/sub/sub/fleet/internal/sample"
@@ -102,7 +103,7 @@ func (f *File) checkItself(ctx context.Context, report *git.Findings, takeSample
 		return nil, err
 	}
 	if f.config.Provision != nil {
-		if program, err = compileChecked(ctx, f.config); err != nil {
+		if program, err = compile.Checked(ctx, f.config); err != nil {
 			return nil, err
 		} else if err := f.config.CheckOverlaps(nil, inventory.Scope{}); err != nil {
 			return nil, err
@@ -114,7 +115,7 @@ func (f *File) checkItself(ctx context.Context, report *git.Findings, takeSample
 	}
 	for _, name := range f.config.TaskNames() {
 		task := f.forTask(lockfile.Task{Name: name, ID: "any"}).config
-		steps, err := compileChecked(ctx, task)
+		steps, err := compile.Checked(ctx, task)
 		if err != nil {
 			return nil, err
 		}

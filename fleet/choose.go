@@ -123,7 +123,7 @@ func (c *call) narrow(ctx context.Context, condition choose.Condition, see func(
 		c.dropped = condition.MayHoldFor(all, lists.Map(c.dropped, see))
 	}
 	if secrets.ErrorQuotes(err) {
-		err = c.maskerForAll(c.vouch(ctx, asked)).Err(err)
+		err = c.vouch(ctx, asked).MaskerForAll().Err(err)
 	}
 	if errors.Is(err, value.ErrUnfit) && !errors.Is(err, expr.ErrUnknownName) { // which is as a limit that matches nothing
 		err = badInput("%s: %w", option.Where, err)

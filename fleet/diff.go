@@ -9,6 +9,7 @@ import (
 
 	"github.com/sub/sub/fleet/internal/advice"
 	"github.com/sub/sub/fleet/internal/compare"
+	"github.com/sub/sub/fleet/internal/compile"
 	"github.com/sub/sub/fleet/internal/hints"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/parallel"
@@ -142,14 +143,14 @@ func (c *call) addLedgers(ctx context.Context, of func(host string) *surveyed) e
 	if c.file.config.Provision == nil {
 		return nil
 	}
-	program, err := c.program(programKind{})
+	program, err := c.program(compile.Kind{})
 	if err != nil {
 		return err
 	}
 	reading := *c
 	reading.hosts = slices.DeleteFunc(slices.Clone(c.hosts), func(host inventory.Host) bool { return of(host.Name).err != nil })
 	var mu sync.Mutex
-	report, err := reading.runEngine(ctx, programKind{stepless: true}, provision.Options{}, func(e *provision.Engine) []provision.Result {
+	report, err := reading.runEngine(ctx, compile.Kind{Stepless: true}, provision.Options{}, func(e *provision.Engine) []provision.Result {
 		return e.Ledgers(ctx, func(host string, ledger *lockfile.Ledger, written []string) {
 			mu.Lock()
 			defer mu.Unlock()

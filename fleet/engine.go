@@ -9,72 +9,15 @@ import (
 	"sync"
 
 	"github.com/sub/sub/fleet/internal/choose"
+	"github.com/sub/sub/fleet/internal/compile"
 	"github.com/sub/sub/fleet/internal/config"
+	"github.com/sub/sub/fleet/internal/estate"
 	"github.com/sub/sub/fleet/internal/git"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/inventory"
-	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 )
-
-// programKind is how an operation changes the file's steps.
-type programKind struct {
-	claim bool
-	// stepless is for what must work in an emergency: it needs none of the
-	// steps' files, templates or secrets.
-	stepless bool
-	// requirement is for a file whose once-steps are only looked for on a host.
-	requirement bool
-	// task is the file's, where its steps are a task's.
-	task lockfile.Task
-}
-
-func (f *File) compile(ctx context.Context, kind programKind) (program *provision.Program, err error) {
-	file := *f.config
-	if file.Provision != nil {
-		spec := *file.Provision
-		spec.Claim = spec.Claim || kind.claim
-		spec.RequiredLedgers = lists.Map(file.Required, func(required *config.File) string { return required.Provision.StateDir })
-		if kind.stepless {
-			spec.Steps = nil
-		} else if !kind.requirement {
-			spec.RequiredPaths = file.RequiredPaths()
-		}
-		file.Provision = &spec
-	}
-	switch {
-	case kind.stepless:
-		program, err = file.Compile()
-	case kind.requirement:
-		program, err = compileChecked(ctx, file.AsRequirement())
-	default:
-		program, err = compileChecked(ctx, &file)
-	}
-	if err != nil {
-		return nil, inputError(err)
-	}
-	return program, nil
-}
-
-// compileChecked refuses steps that would not give hosts what the file means.
-func compileChecked(ctx context.Context, file *config.File) (*provision.Program, error) {
-	sources := git.NewSources(file)
-	if mistakes := sources.Misplaced(ctx); len(mistakes) > 0 {
-		return nil, mistakes
-	}
-	program, err := sources.Compile(ctx)
-	if err != nil {
-		return nil, err
-	} else if mistakes := sources.Incomplete(ctx, program); len(mistakes) > 0 {
-		return nil, mistakes
-	}
-	// These come last and together, so that the checksum which their cures accept is that of the whole, unedited step.
-	if mistakes := slices.Concat(file.Literals(program), sources.Strays(ctx, program)); len(mistakes) > 0 {
-		return nil, mistakes
-	}
-	return program, nil
-}
 
 func checkThrough(program *provision.Program, through string) error {
 	if _, err := program.Through(through); err != nil {
@@ -83,27 +26,9 @@ func checkThrough(program *provision.Program, through string) error {
 	return nil
 }
 
-// compiledPrograms holds each kind once, so that a Provision installs what its Plan showed.
-type compiledPrograms struct {
-	mu     sync.Mutex
-	byKind map[programKind]*provision.Program
-}
-
-func (f *reachedFile) program(kind programKind) (*provision.Program, error) {
-	compiled := f.programs
-	if spec := f.file.config.Provision; spec != nil {
-		kind.task = spec.Task.Task
-	}
-	compiled.mu.Lock()
-	defer compiled.mu.Unlock()
-	if program := compiled.byKind[kind]; program != nil {
-		return program, nil
-	} else if compiled.byKind == nil {
-		compiled.byKind = map[programKind]*provision.Program{}
-	}
-	program, err := f.file.compile(context.Background(), kind) // every call shares it
-	compiled.byKind[kind] = program
-	return program, err
+func (f *reachedFile) program(kind compile.Kind) (*provision.Program, error) {
+	program, err := f.programs.Steps(f.file.config, kind)
+	return program, inputError(err)
 }
 
 // checkInventory refuses to do without the inventory where a step must know of every host.
@@ -115,7 +40,7 @@ func (f *openFile) checkInventory() error {
 }
 
 // prepareEngine returns the program of a kind, and adds to the options what every engine needs.
-func (c *call) prepareEngine(ctx context.Context, kind programKind, options *provision.Options) (*provision.Program, error) {
+func (c *call) prepareEngine(ctx context.Context, kind compile.Kind, options *provision.Options) (*provision.Program, error) {
 	program, err := c.program(kind)
 	if err != nil {
 		return nil, err
@@ -131,17 +56,24 @@ func (c *call) prepareEngine(ctx context.Context, kind programKind, options *pro
 	return program, nil
 }
 
+// checkStepVars is for the names in the steps' vars, and in the tests that gate their rollout.
+func (f *openFile) checkStepVars(kind compile.Kind, through string) error {
+	if kind.Stepless {
+		return nil
+	} else if err := f.file.config.CheckStepVars(f.all, through); err != nil {
+		return inputError(err)
+	}
+	return f.checkTestNames(f.file.config.Verify)
+}
+
 // checkOverlaps refuses files of one run that would fight over a path on one of the call's hosts.
-func (c *call) checkOverlaps(kind programKind) error {
-	if kind.stepless || len(c.required) == 0 || c.withoutTask != nil {
+func (c *call) checkOverlaps(kind compile.Kind) error {
+	if kind.Stepless || len(c.required) == 0 || c.withoutTask != nil {
 		return nil
 	}
 	chosen := choose.Among(c.hosts)
 	hosts := slices.DeleteFunc(slices.Clone(c.found.Hosts), func(host inventory.Host) bool { return !chosen(host.Name) })
-	if err := c.file.config.CheckOverlaps(hosts, c.scope); err != nil {
-		return inputError(err)
-	}
-	return nil
+	return inputError(c.file.config.CheckOverlaps(hosts, c.scope))
 }
 
 // newEngine renders the templates for the call's hosts.
@@ -154,7 +86,7 @@ func (c *call) newEngine(program *provision.Program, options provision.Options) 
 }
 
 // quietEngine raises no events, and knows nothing of git. Making it renders the templates.
-func (c *call) quietEngine(ctx context.Context, kind programKind, through string) (*provision.Engine, error) {
+func (c *call) quietEngine(ctx context.Context, kind compile.Kind, through string) (*provision.Engine, error) {
 	options := provision.Options{Through: through}
 	program, err := c.prepareEngine(ctx, kind, &options)
 	if err != nil {
@@ -165,7 +97,7 @@ func (c *call) quietEngine(ctx context.Context, kind programKind, through string
 
 // runEngine adds the fleet's own options to an operation's, does the work, and
 // returns its masked report.
-func (c *call) runEngine(ctx context.Context, kind programKind, options provision.Options, work func(*provision.Engine) []provision.Result) (*Report, error) {
+func (c *call) runEngine(ctx context.Context, kind compile.Kind, options provision.Options, work func(*provision.Engine) []provision.Result) (*Report, error) {
 	program, err := c.prepareEngine(ctx, kind, &options)
 	if err != nil {
 		return nil, err
@@ -174,7 +106,7 @@ func (c *call) runEngine(ctx context.Context, kind programKind, options provisio
 	if c.options.Events != nil {
 		options.Follow, options.Events = c.options.StreamOutput, (&relay{file: c.reachedFile, nested: c.nested(), outputs: map[string]*stepOutput{}}).event
 	}
-	if !kind.stepless {
+	if !kind.Stepless {
 		if err := c.addCommit(ctx, program, &options); err != nil {
 			return nil, err
 		}
@@ -185,6 +117,44 @@ func (c *call) runEngine(ctx context.Context, kind programKind, options provisio
 		return nil, err
 	}
 	return &Report{Generation: c.file.Generation(), Through: options.Through, Task: c.file.config.Provision.Task.Task, Hosts: c.maskResults(ctx, work(engine)), hints: c.hintWriter()}, nil
+}
+
+// addCommit tells an engine which version of the file it runs.
+func (f *openFile) addCommit(ctx context.Context, program *provision.Program, options *provision.Options) error {
+	if given := f.options.Commit; given != nil {
+		options.Commit, options.Committed, options.Dirty = given.Hash, given.Time, func() *bool { return new(given.Dirty) }
+		return nil
+	}
+	checkout, steps := f.file.checkout, git.Steps{Program: program, EncryptedVars: f.secretVars}
+	if f.member != nil {
+		steps.Outers = lists.Map(f.member.Roles, func(role *estate.Member) *config.File { return role.Config })
+	} else if f.outer != nil {
+		steps.Outers = []*config.File{f.outer.file.file.config}
+	}
+	lineage, err := f.file.lineage(ctx, steps, f.warn)
+	options.Dirty = sync.OnceValue(func() *bool { return checkout.Dirty(ctx, f.warn) })
+	if lineage != nil {
+		options.Commit, options.Committed = checkout.Head.Hash, checkout.Head.Time
+	}
+	if lineage != nil && f.withoutTask == nil { // a task has no repeatable step that could be taken back
+		options.Checkout, options.Definitions = lineage, lineage.Definitions()
+	}
+	return err
+}
+
+// lineage returns nil for a file that has no commit.
+func (f *File) lineage(ctx context.Context, steps git.Steps, warn func(string)) (lineage *git.Lineage, err error) {
+	if f.checkout.LacksGit() {
+		warn("git is not installed, so the checkout counts as a folder without history")
+	}
+	err = f.checkout.Err
+	if f.checkout.Head != nil {
+		lineage, err = f.checkout.Lineage(ctx, steps)
+	}
+	if err != nil {
+		return nil, inputError(err)
+	}
+	return lineage, nil
 }
 
 const (

@@ -53,7 +53,11 @@ type PathStep struct {
 	Index int
 }
 
+// inputError returns nil for nil.
 func inputError(err error) error {
+	if err == nil {
+		return nil
+	}
 	mistakes, _ := errors.AsType[config.Error](err)
 	return &InputError{Err: err, Mistakes: lists.Map(mistakes, func(m config.Mistake) Mistake {
 		path := lists.Map(m.Key(), func(part config.KeyPart) PathStep { return PathStep{part.Name, part.Index} })

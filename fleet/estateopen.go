@@ -125,7 +125,9 @@ func (f *Fleets) relate() error {
 	for _, m := range slices.Backward(f.members) {
 		m.Enrol(m.file.found, m.file.dialer.Machine)
 		roles[m.Member] = m
-		err := m.TakeRolesHosts(func(role *estate.Member, host inventory.Host) string { return f.wayFor(m, role, host) })
+		err := m.TakeRolesHosts(func(role *estate.Member, host inventory.Host) string {
+			return f.shared.logins.WayFor(m.Config, role.Config, host)
+		})
 		if err = cmp.Or(err, m.checkHasHosts()); err != nil {
 			return inputError(err)
 		}
@@ -140,19 +142,6 @@ func (f *Fleets) relate() error {
 		return fmt.Errorf("%w in any file of the estate: %s", ErrNoHosts, f.members[len(f.members)-1].file.whyEmpty())
 	}
 	return nil
-}
-
-// wayFor returns how a required file logs in to a role's host.
-func (f *Fleets) wayFor(required *member, role *estate.Member, host inventory.Host) string {
-	switch {
-	case required.Config.Bare() && host.Target.Via != "" && role.Config.Bare(): // which has it from its own role
-		return host.Target.Via
-	case required.Config.Bare():
-		return f.shared.ways.Under(cmp.Or(host.Target.Via, role.Config.ID), role.Config.ProvisionFlags)
-	case required.Config.HasSSH() || role.Config.Bare():
-		return ""
-	}
-	return host.Target.Via
 }
 
 // checkHasHosts refuses a file that can never have any, and warns of one that has none today.
@@ -205,7 +194,7 @@ func (f *openFile) under(role *openFile, reached *reachedFile) *openFile {
 	part.reachedFile, part.outer = reached, newOuterFile(role)
 	for _, host := range f.all {
 		if name := role.member.Name(f.member.Server(host.Name)); name != "" {
-			part.outer.names[host.Name] = name
+			part.outer.Names[host.Name] = name
 		}
 	}
 	return &part
@@ -266,6 +255,6 @@ func (f *Fleets) Close() error {
 	if warm := f.warm.Swap(nil); warm != nil {
 		warm.Close()
 	}
-	f.shared.close()
+	f.shared.logins.Close()
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sub/sub/fleet/internal/choose"
+	"github.com/sub/sub/fleet/internal/compile"
 	"github.com/sub/sub/fleet/internal/config"
 	"github.com/sub/sub/fleet/internal/estate"
 	"github.com/sub/sub/internal/lists"
@@ -160,10 +161,7 @@ func (r *estateRun) optionsFor(m *member) StepOptions {
 
 func (r *estateRun) checkOverlaps() error {
 	err := config.CheckOverlapsAmong(lists.Map(r.members, func(m *member) config.Resident { return m.Resident(m.chosen.hosts) }))
-	if err != nil {
-		return inputError(err)
-	}
-	return nil
+	return inputError(err)
 }
 
 // plan only learns afterwards which hosts the roles skip, and then takes those out of the required files.
@@ -185,7 +183,7 @@ func (r *estateRun) dropUnwanted(found estate.Results) {
 
 // prepare does all that may show a mistake, and changes nothing.
 func (r *estateRun) prepare(ctx context.Context) error {
-	kind, ledgers := programKind{claim: r.options.Claim}, map[string]int{}
+	kind, ledgers := compile.Kind{Claim: r.options.Claim}, map[string]int{}
 	for _, m := range r.members {
 		c := r.calls[m.Member]
 		ledgers[m.Config.Ledger()]++
@@ -297,7 +295,7 @@ func (r *estateRun) partsOf(ctx context.Context, c *call) (parts []*requiredPart
 				part.done = append(part.done, result)
 			}
 		}
-		if part.compiled, err = part.program(programKind{claim: r.options.Claim}); err != nil {
+		if part.compiled, err = part.program(compile.Kind{Claim: r.options.Claim}); err != nil {
 			return nil, err
 		} else if len(part.hosts) > 0 {
 			parts = append(parts, part)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sub/sub/fleet/internal/spool"
 	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/internal/shellvar"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/remote"
 )
@@ -124,4 +125,15 @@ func (c *call) withText(output Output, text *spool.Text) Output {
 
 func (f *reachedFile) lacksShell(host inventory.Host) bool {
 	return f.dialer.Console(host.Target) != nil
+}
+
+// checkScriptVars refuses a script that reads a var which one of the call's hosts would not give it.
+func (c *call) checkScriptVars(script string) error {
+	read := shellvar.Read(script)
+	for _, host := range c.hosts {
+		if err := host.Vars.CheckGiven(read); err != nil {
+			return badInput("%s: %w", host.Name, err)
+		}
+	}
+	return nil
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/sub/sub/fleet/internal/compile"
+	"github.com/sub/sub/fleet/internal/git"
 	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/provision"
 )
@@ -55,9 +57,9 @@ func (f *File) export(ctx context.Context, to io.Writer, options ExportOptions) 
 	if to == nil {
 		return badInput("there is nowhere to write the script")
 	}
-	program, err := f.compile(ctx, programKind{})
+	program, err := compile.Steps(ctx, f.config, compile.Kind{})
 	if err != nil {
-		return err
+		return inputError(err)
 	}
 	if err := checkThrough(program, options.Through); err != nil {
 		return err
@@ -92,11 +94,28 @@ func (f *File) export(ctx context.Context, to io.Writer, options ExportOptions) 
 // exportedRequirements returns what a script of this file must find on a host.
 func (f *File) exportedRequirements(ctx context.Context) (requirements []provision.Required, err error) {
 	for _, required := range f.required {
-		program, err := required.compile(ctx, programKind{requirement: true})
+		program, err := compile.Steps(ctx, required.config, compile.Kind{Requirement: true})
 		if err != nil {
-			return nil, err
+			return nil, inputError(err)
 		}
 		requirements = append(requirements, provision.Required{Name: required.config.Path, Program: program})
 	}
 	return requirements, nil
+}
+
+// addCheckout gives a script its commit and the history before it.
+func (f *File) addCheckout(ctx context.Context, program *provision.Program, script *provision.ExportOptions, warn func(string)) error {
+	lineage, err := f.lineage(ctx, git.Steps{Program: program}, warn)
+	if err != nil {
+		return err
+	}
+	script.Dirty = f.checkout.Dirty(ctx, warn)
+	if lineage == nil {
+		return nil
+	}
+	script.Commit, script.Committed, script.Definitions = f.checkout.Head.Hash, f.checkout.Head.Time, lineage.Definitions()
+	if script.Ancestors, script.Horizon, err = lineage.Recent(); err != nil {
+		return inputError(err)
+	}
+	return nil
 }

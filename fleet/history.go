@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sub/sub/fleet/internal/compile"
 	"github.com/sub/sub/fleet/internal/secrets"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
@@ -68,7 +69,7 @@ func (f *Fleet) History(ctx context.Context, options HistoryOptions) (*HistoryRe
 func (c *call) history(ctx context.Context, options HistoryOptions) (*HistoryReport, error) {
 	var mu sync.Mutex
 	events, known := map[string][]lockfile.Entry{}, false
-	run, err := c.runEngine(ctx, programKind{stepless: true}, provision.Options{}, func(e *provision.Engine) []provision.Result {
+	run, err := c.runEngine(ctx, compile.Kind{Stepless: true}, provision.Options{}, func(e *provision.Engine) []provision.Result {
 		return e.History(ctx, func(host string, entries []lockfile.Entry) {
 			mu.Lock()
 			defer mu.Unlock()

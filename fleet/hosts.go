@@ -1,9 +1,11 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/sub/sub/fleet/internal/choose"
@@ -11,8 +13,10 @@ import (
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/option"
+	"github.com/sub/sub/internal/shellvar"
 	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/remote"
 )
 
 // ErrNoHosts is wrapped by Open's error if the inventory is empty.
@@ -103,7 +107,7 @@ func (f *openFile) borrow(ctx context.Context, id string) (inventory.Borrowed, e
 // admit sets all, given the hosts with only their own vars.
 func (f *openFile) admit(hosts []inventory.Host) {
 	f.all = f.scope.Apply(hosts)
-	f.shared.addHosts(f.all)
+	f.shared.logins.AddHosts(f.all)
 	f.spareHostNames(f.all)
 	f.warnOfUnfitVars()
 }
@@ -115,6 +119,43 @@ func (f *openFile) spareHostNames(hosts []inventory.Host) {
 	}
 	for _, host := range hosts {
 		f.masker.Spare(append(slices.Clip(host.Groups), host.Name, host.Target.Host, host.Target.String())...)
+	}
+}
+
+// knownNames returns the vars and groups of the scope, and of some hosts.
+func knownNames(scope inventory.Scope, hosts []inventory.Host) *value.Names {
+	names := new(value.Names)
+	names.Add(scope.Vars(), nil)
+	return addNames(names, hosts)
+}
+
+func addNames(names *value.Names, hosts []inventory.Host) *value.Names {
+	for _, host := range hosts {
+		names.Add(host.Vars, host.Groups)
+	}
+	return names
+}
+
+// warnOfUnfitVars names, once each, the vars that cannot be in the environment. A script that
+// plainly reads one is refused; this is for a program that it calls.
+func (f *openFile) warnOfUnfitVars() {
+	if f.options.Warn == nil {
+		return
+	}
+	unfit := map[string]string{}
+	note := func(place string, vars inventory.Vars) {
+		for name, text := range vars.Env() {
+			if err := cmp.Or(remote.CheckVariable(name, text), shellvar.CheckKept(name)); err != nil && unfit[name] == "" {
+				unfit[name] = place + err.Error() + ", so only templates and expressions get it"
+			}
+		}
+	}
+	note("", f.scope.Vars())
+	for _, host := range f.found.Hosts {
+		note(host.Name+": ", host.Vars)
+	}
+	for _, name := range slices.Sorted(maps.Keys(unfit)) {
+		f.warn(unfit[name])
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sub/sub/fleet/internal/choose"
+	"github.com/sub/sub/fleet/internal/compile"
 	"github.com/sub/sub/fleet/internal/config"
 	"github.com/sub/sub/fleet/internal/hints"
 	"github.com/sub/sub/fleet/internal/joint"
@@ -160,7 +161,7 @@ func (o StepOptions) forRequired(file *File) StepOptions {
 // prepareRequired returns a call for each required file, having found the mistakes in every
 // file before any is run. It returns none if the outer file would skip all of its hosts.
 func prepareRequired(ctx context.Context, outer *call, options StepOptions) (parts []*requiredPart, err error) {
-	kind := programKind{claim: options.Claim}
+	kind := compile.Kind{Claim: options.Claim}
 	if _, err := outer.quietEngine(ctx, kind, options.Through); err != nil {
 		return nil, err
 	}
@@ -211,7 +212,7 @@ func prepareRequired(ctx context.Context, outer *call, options StepOptions) (par
 
 // survey reads the ledgers of the call's hosts, without regard to any step.
 func (c *call) survey(ctx context.Context, claim bool) ([]provision.Result, error) {
-	engine, err := c.quietEngine(ctx, programKind{claim: claim, stepless: true}, "")
+	engine, err := c.quietEngine(ctx, compile.Kind{Claim: claim, Stepless: true}, "")
 	if err != nil {
 		return nil, err
 	}
@@ -220,5 +221,5 @@ func (c *call) survey(ctx context.Context, claim bool) ([]provision.Result, erro
 
 // actOn has a required file act on some of the outer file's hosts.
 func (c *call) actOn(outer func(name string) bool) {
-	c.hosts = slices.DeleteFunc(slices.Clone(c.all), func(host inventory.Host) bool { return !outer(c.outer.names[host.Name]) })
+	c.hosts = slices.DeleteFunc(slices.Clone(c.all), func(host inventory.Host) bool { return !outer(c.outer.Names[host.Name]) })
 }

@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 
+	"github.com/sub/sub/fleet/internal/compile"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
@@ -26,7 +27,7 @@ type ledgersOptions struct{}
 func (ledgersOptions) secrecy() secrecy { return noSecrets }
 
 func (ledgersOptions) check(f *openFile) error {
-	_, err := f.program(programKind{stepless: true})
+	_, err := f.program(compile.Kind{Stepless: true})
 	return err
 }
 

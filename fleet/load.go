@@ -2,7 +2,10 @@ package fleet
 
 import (
 	"cmp"
+	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"math"
@@ -14,8 +17,6 @@ import (
 
 	"github.com/sub/sub/fleet/internal/config"
 	"github.com/sub/sub/fleet/internal/git"
-	"github.com/sub/sub/fleet/internal/secrets"
-	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/lockfile"
 )
@@ -248,30 +249,26 @@ func (f *File) FleetTests() []string {
 	return f.config.Tests.FleetTests().Names()
 }
 
-// newMasker hides the given secrets, and those in the environment, which any local
-// command may print.
-func newMasker(files []*File, given map[string]string) secrets.Masker {
-	var all []*config.File
-	for _, f := range files {
-		for _, file := range append(slices.Clip(f.config.Required), f.config) {
-			all = append(append(all, file), file.Lenders...)
+// Digest returns one that changes with what is read from disk for the file's steps and tasks: its own text, what that
+// imports, and the scripts, recipes and sources. No var, secret or LoadOptions.Values is in it. It is for
+// a program that has a change reviewed first, and must know that it then runs the same.
+func (f *File) Digest(ctx context.Context) (string, error) {
+	if err := f.checkLoaded(); err != nil {
+		return "", err
+	}
+	sums, views := f.config.TextSums(), []*File{}
+	if f.Generation() != "" {
+		views = append(views, f)
+	}
+	for _, name := range f.config.TaskNames() {
+		views = append(views, f.forTask(lockfile.Task{Name: name, ID: "any"}))
+	}
+	for _, view := range views {
+		program, err := view.config.Compile()
+		if err != nil {
+			return "", newMasker([]*File{f}, nil).Err(inputError(err))
 		}
+		sums = append(sums, program.SourceSums()...)
 	}
-	known := slices.Collect(maps.Values(given))
-	for _, file := range all {
-		known = append(known, file.SecretsAtHand()...)
-	}
-	m := secrets.NewMasker(known, maskInputError)
-	if slices.ContainsFunc(files, (*File).hasSecrets) {
-		m.Doubt = "it may hold secrets, which have not been read"
-	}
-	for _, file := range all {
-		names, paths := file.OwnNames()
-		m.Spare(names...)
-		m.SparePaths(paths...)
-	}
-	if !files[0].confined {
-		m.AddUnlisted(os.Getenv(local.SudoPasswordVariable))
-	}
-	return m
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q", sums))), cancellation(ctx)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/sub/sub/fleet/internal/compile"
 	"github.com/sub/sub/fleet/internal/secrets"
 	"github.com/sub/sub/fleet/internal/spool"
 	"github.com/sub/sub/internal/lists"
@@ -43,7 +44,7 @@ func (o LogsOptions) check(f *openFile) error {
 	if o.Step != "" && !lockfile.ValidName(o.Step) {
 		return badInput("%q cannot be the name of a step", o.Step)
 	}
-	_, err := f.program(programKind{stepless: true})
+	_, err := f.program(compile.Kind{Stepless: true})
 	return cmp.Or(checkTaskNames(o.Task), err)
 }
 
@@ -51,7 +52,7 @@ func (o LogsOptions) check(f *openFile) error {
 func (f *Fleet) Logs(ctx context.Context, options LogsOptions) (*OutputReport, error) {
 	return operate(ctx, f, options, func(ctx context.Context, c *call) (*OutputReport, error) {
 		logs := &logStore{spool: new(spool.Spool), logs: map[string]stepLog{}}
-		run, err := c.runEngine(ctx, programKind{stepless: true}, provision.Options{}, func(e *provision.Engine) []provision.Result {
+		run, err := c.runEngine(ctx, compile.Kind{Stepless: true}, provision.Options{}, func(e *provision.Engine) []provision.Result {
 			return e.Logs(ctx, options.Step, options.Task, logs.open)
 		})
 		if err != nil {
@@ -88,7 +89,7 @@ func (c *call) vouchForLogs(ctx context.Context, logs map[string]stepLog, reveal
 	}
 	withheld = map[string]string{}
 	for i := 0; i < len(hosts) && !reveal; i++ {
-		withheld[hosts[i].Name] = c.maskerFor(hosts[i].Name, found).WhyWithheld(needs(logs[hosts[i].Name]))
+		withheld[hosts[i].Name] = found.MaskerFor(hosts[i].Name).WhyWithheld(needs(logs[hosts[i].Name]))
 	}
 	return withheld
 }

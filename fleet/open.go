@@ -5,8 +5,14 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
+	"slices"
+	"sync"
 
+	"github.com/sub/sub/fleet/internal/compile"
+	"github.com/sub/sub/fleet/internal/logins"
 	"github.com/sub/sub/fleet/internal/secrets"
+	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/remote"
@@ -22,6 +28,55 @@ type Fleet struct {
 	end      context.CancelFunc
 }
 
+// shared is what all the files of one Open have in common. It is safe for concurrent use.
+type shared struct {
+	masker secrets.Masker
+	logins *logins.Logins
+	// sudoPassword asks at most once.
+	sudoPassword func() (string, error)
+
+	mu sync.Mutex
+	// inventories holds each file's own, by its ID.
+	inventories map[string]*ownInventory
+}
+
+// ownInventory is what a file's [vars] and [[collect]] come to.
+type ownInventory struct {
+	scope      inventory.Scope
+	found      *inventory.Inventory
+	secretVars []string
+}
+
+func newShared(files []*File, options Options) *shared {
+	s := &shared{masker: newMasker(files, options.Secrets), inventories: map[string]*ownInventory{}}
+	s.masker.AddUnlisted(options.SudoPassword)
+	s.logins = logins.New(options.forLogins(files[0].confined, s.masker), options.OnNewKey)
+	s.sudoPassword = sync.OnceValues(func() (password string, err error) {
+		switch password = options.SudoPassword; {
+		case password != "":
+		case options.AskSudoPassword:
+			password, err = options.Prompt("sudo password: ")
+		case !files[0].confined:
+			password = os.Getenv(local.SudoPasswordVariable)
+		}
+		s.masker.AddUnlisted(password)
+		return password, err
+	})
+	return s
+}
+
+func (s *shared) inventoryOf(id string) *ownInventory {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.inventories[id]
+}
+
+func (s *shared) keepInventory(id string, own *ownInventory) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.inventories[id] = own
+}
+
 // reachedFile is a file with its way to log in, and with what is read of it only once.
 type reachedFile struct {
 	file     *File
@@ -33,13 +88,32 @@ type reachedFile struct {
 	// masker learns each secret as it is read. If the file has any, it shows no quote: see call.vouch.
 	masker   secrets.Masker
 	store    *secrets.Store
-	programs *compiledPrograms
+	programs *compile.Cache
 	shared   *shared
 }
 
 func newReachedFile(file *File, options Options, common *shared) *reachedFile {
 	store := secrets.NewStore(file.config, options.Secrets, common.masker)
-	return &reachedFile{file: file, options: options, masker: common.masker, store: store, programs: new(compiledPrograms), shared: common}
+	return &reachedFile{file: file, options: options, masker: common.masker, store: store, programs: new(compile.Cache), shared: common}
+}
+
+// makeDialer gives the file its way to log in.
+func (f *reachedFile) makeDialer() error {
+	password, err := f.shared.sudoPassword()
+	if err != nil {
+		return err
+	}
+	dialer, err := f.shared.logins.Dialer(f.file.config, password)
+	if err != nil {
+		return inputError(err)
+	}
+	limit := cmp.Or(f.options.Wait, f.file.config.SSH.Wait)
+	if f.waiter == nil && limit != 0 && !f.options.NoWait { // a required file has the outer file's
+		notice := func(host, text string) { f.raise(Event{Kind: Notice, Host: host, Text: text}) }
+		f.waiter = f.shared.logins.NewWaiter(remote.WaitOptions{Limit: limit, Parallel: f.parallel(), Stop: f.options.Stop}, notice)
+	}
+	f.dialer = dialer.Waiting(f.waiter)
+	return nil
 }
 
 // openFile is a reachedFile with its vars and its hosts. It does not change once it is open.
@@ -124,21 +198,23 @@ func (c *call) open(ctx context.Context) (err error) {
 	return c.choose(ctx, wanted)
 }
 
+// checkOverrides refuses one that nothing reads.
+func (f *openFile) checkOverrides() error {
+	exec, _ := f.options.For.(ExecOptions)
+	return inputError(f.file.config.CheckOverrides(f.found.Hosts, append(slices.Clip(f.options.Where), exec.Script)...))
+}
+
 // Close ends the fleet's connections, and cancels its operations. It returns nil.
 func (f *Fleet) Close() error {
 	if f == nil || f.own == nil {
 		return nil
 	}
 	f.end()
-	f.own.shared.close()
+	f.own.shared.logins.Close()
 	return nil
 }
 
 func (f *reachedFile) parallel() int { return cmp.Or(f.options.Parallel, f.file.config.SSH.Parallel) }
 func (f *reachedFile) stopped() bool { return parallel.Closed(f.options.Stop) }
 
-func (f *reachedFile) warn(message string) {
-	if f.options.Warn != nil {
-		f.options.Warn(f.masker.Message(message))
-	}
-}
+func (f *reachedFile) warn(message string) { f.options.warn(f.masker, message) }

@@ -5,12 +5,18 @@ import (
 	"context"
 	"net/netip"
 	"reflect"
+	"slices"
 	"time"
 
+	"github.com/sub/sub/fleet/internal/given"
 	"github.com/sub/sub/fleet/internal/hints"
 	"github.com/sub/sub/fleet/internal/rehearsal"
+	"github.com/sub/sub/fleet/internal/secrets"
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/option"
+	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
+	"github.com/sub/sub/remote"
 )
 
 // Options says which hosts a fleet has, how to reach them, and whom to tell of
@@ -101,6 +107,24 @@ type Options struct {
 	rehearsal  *hints.Rehearsal
 }
 
+// Host is a server that a program gives in place of the file's [[collect]].
+type Host struct {
+	Name string
+	// Address is such as 192.0.2.7 or deploy@example.org:2222. If it is empty, Name is.
+	Address string
+	// User and Port, if set, win over the address's.
+	User string
+	Port int
+	// Vars hold what JSON can.
+	Vars map[string]any
+	// UnknownVars names those that it will have, and whose values are not known yet. See Options.Unknown.
+	UnknownVars []string
+	// Groups are for Options.Limit, expressions and templates.
+	Groups []string
+	// HostKey, if set, is the only key accepted for it: "ssh-ed25519 AAAA...".
+	HostKey string
+}
+
 // offline returns options with which no host is dialled, and nothing is asked for that would let one be.
 func (o Options) offline(standIns func(context.Context, string) ([]string, error)) Options {
 	o.standIns, o.Reachable = standIns, func(string) (reachable, known bool) { return true, true }
@@ -169,7 +193,52 @@ func (o Options) Validate() error {
 		return badInput("%s needs a terminal; without one, set SUB_SUDO_PASSWORD", option.AskSudoPassword)
 	}
 	if _, _, err := o.givenHosts(); err != nil {
-		return err
+		return inputError(err)
 	}
 	return cmp.Or(o.Commit.check(), o.checkHostPatterns())
+}
+
+func (o Options) givenHosts() ([]inventory.Host, map[remote.Target]string, error) {
+	return given.Resolve(lists.Map(o.Hosts, func(host Host) given.Host { return given.Host(host) }))
+}
+
+// checkAllKnown refuses what would act on values that are not known yet.
+func (o Options) checkAllKnown() error {
+	if !o.Unknown.IsZero() || slices.ContainsFunc(o.Hosts, func(host Host) bool { return len(host.UnknownVars) > 0 }) {
+		return badInput("some values are not known yet, so the steps can only be planned")
+	}
+	return nil
+}
+
+func (o Options) checkHostPatterns() error {
+	patterns := option.Split(o.HostPatterns)
+	if o.HostPatterns != nil && len(patterns) == 0 {
+		return badInput("%s names no host", option.Hosts)
+	}
+	for _, pattern := range patterns {
+		if _, err := inventory.CountPattern(pattern); err != nil {
+			return badInput("%s: %w", option.Hosts, err)
+		}
+	}
+	return nil
+}
+
+// forLogins returns those of a dialer's options that no file has a say in.
+func (o Options) forLogins(confined bool, m secrets.Masker) remote.Options {
+	hosts, hostKeys, _ := o.givenHosts() // Validate refuses bad ones
+	options := remote.Options{
+		AcceptNew: o.AcceptNew, Keys: o.PrivateKeys, KnownHosts: o.KnownHosts, HostKeys: hostKeys, AcceptedKeys: given.KeysByTarget(o.AcceptedKeys, hosts),
+		Confined: confined, AllowAddress: o.AllowAddress, StandIns: o.standIns, Warn: func(message string) { o.warn(m, message) },
+	}
+	if o.Prompt != nil {
+		options.Askpass = o.Askpass
+		options.Prompt = func(question string) (string, error) { return o.Prompt(m.Message(question)) }
+	}
+	return options
+}
+
+func (o Options) warn(m secrets.Masker, message string) {
+	if o.Warn != nil {
+		o.Warn(m.Message(message))
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sub/sub/fleet/internal/choose"
+	"github.com/sub/sub/fleet/internal/compile"
 	"github.com/sub/sub/fleet/internal/hints"
 	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/inventory"
@@ -95,7 +96,7 @@ func (o StepOptions) check(f *openFile) error {
 	if _, err := o.batches(); err != nil {
 		return err
 	}
-	program, err := f.program(programKind{claim: o.Claim})
+	program, err := f.program(compile.Kind{Claim: o.Claim})
 	if err != nil {
 		return err
 	}
@@ -134,7 +135,7 @@ func (c *call) runSteps(ctx context.Context, o StepOptions, options provision.Op
 			return nil, err
 		}
 	}
-	report, err := c.runEngine(ctx, programKind{claim: o.Claim, stepless: o.callOff}, options, work)
+	report, err := c.runEngine(ctx, compile.Kind{Claim: o.Claim, Stepless: o.callOff}, options, work)
 	if err != nil {
 		return nil, err
 	}

@@ -77,7 +77,7 @@ func (f *Fleet) Query(ctx context.Context, options QueryOptions) (*QueryReport, 
 		}
 		report := &QueryReport{Facts: names, hints: c.hintWriter()}
 		report.Hosts = lists.Map(answers, func(said query.Answers) Answers {
-			masked := c.maskedAnswers(said, c.maskerFor(said.Host.Name, found))
+			masked := c.maskedAnswers(said, found.MaskerFor(said.Host.Name))
 			for name := range masked.Facts {
 				if options.Reveal {
 					masked.Facts[name] = said.Facts[name]

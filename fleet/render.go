@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sub/sub/fleet/internal/choose"
+	"github.com/sub/sub/fleet/internal/compile"
 	"github.com/sub/sub/fleet/internal/preview"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/mask"
@@ -62,10 +63,10 @@ func (f *File) Render(ctx context.Context, options Options, to string) (*RenderR
 
 // addPreviews adds the file's to each host's, by the name that it has in the file that was opened.
 func (c *call) addPreviews(files map[string][]provision.Preview) error {
-	program, err := c.program(programKind{})
+	program, err := c.program(compile.Kind{})
 	if err != nil {
 		return err
-	} else if err := c.checkStepVars(programKind{}, ""); err != nil {
+	} else if err := c.checkStepVars(compile.Kind{}, ""); err != nil {
 		return err
 	}
 	all := lists.Map(c.all, func(host inventory.Host) inventory.Host {

@@ -1,20 +1,26 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
+	"fmt"
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/sub/sub/fleet/internal/choose"
+	"github.com/sub/sub/fleet/internal/compile"
+	"github.com/sub/sub/fleet/internal/joint"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/internal/plaintext"
+	"github.com/sub/sub/internal/planwords"
 	"github.com/sub/sub/internal/suggest"
+	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
-	"github.com/sub/sub/remote"
 )
 
 // reachRequired gives each required file a way to log in to this one's hosts. It runs nothing in those files.
@@ -44,7 +50,7 @@ func (c *call) requirements() (requirements []provision.Requirement, err error) 
 	for _, required := range c.required {
 		file := required.file.config
 		requirement := provision.Requirement{Required: provision.Required{Name: file.Path}}
-		if requirement.Program, err = required.program(programKind{requirement: true}); err != nil {
+		if requirement.Program, err = required.program(compile.Kind{Requirement: true}); err != nil {
 			return nil, err
 		}
 		ssh, dialer := file.SSH, required.dialer
@@ -145,9 +151,11 @@ func (c *call) openFor(ctx context.Context, outer *openFile, need secrecy) error
 		c.hostPatterns = outer.hostPatterns
 	}
 	c.found = new(*c.found)
-	c.found.Names = addNames(joinNames(c.found.Names), outer.found.Hosts)
+	names := new(value.Names)
+	names.Join(c.found.Names)
+	c.found.Names = addNames(names, outer.found.Hosts)
 	c.outer = newOuterFile(outer)
-	c.admit(c.outer.merge(c.found.Hosts, lists.Map(outer.found.Hosts, func(host inventory.Host) inventory.Host {
+	c.admit(c.outer.Merge(c.found.Hosts, lists.Map(outer.found.Hosts, func(host inventory.Host) inventory.Host {
 		if file.HasSSH() {
 			host.Target.Via = ""
 		}
@@ -156,53 +164,13 @@ func (c *call) openFor(ctx context.Context, outer *openFile, need secrecy) error
 	return nil
 }
 
-// outerFile relates a required file's hosts to those of the file that is being run.
+// outerFile is the file that is being run, as one that it requires knows it.
 type outerFile struct {
 	file *openFile
-	// names holds the outer file's name for each of its hosts, by the required file's.
-	names map[string]string
-	// added holds the hosts to which the required file alone would not lead.
-	added   map[string]bool
-	targets map[string]remote.Target
+	joint.Roster
 }
 
-func newOuterFile(file *openFile) *outerFile {
-	return &outerFile{file: file, names: map[string]string{}, added: map[string]bool{}, targets: map[string]remote.Target{}}
-}
-
-// merge knows a host by its name, or else by its address. Where one name has two
-// addresses, it is the outer file's that was chosen.
-func (o *outerFile) merge(own, outer []inventory.Host) []inventory.Host {
-	machine := func(host inventory.Host) remote.Target {
-		return remote.Target{Host: host.Target.Host, Port: host.Target.Port}
-	}
-	merged, isOuter := slices.Clone(own), choose.Among(outer)
-	byName, byMachine := map[string]int{}, map[remote.Target]int{}
-	for i, host := range own {
-		byName[host.Name] = i
-		if !isOuter(host.Name) {
-			byMachine[machine(host)] = i
-		}
-	}
-	for _, host := range outer {
-		i, known := byName[host.Name]
-		if !known {
-			i, known = byMachine[machine(host)]
-			delete(byMachine, machine(host))
-		}
-		switch {
-		case !known:
-			i, merged = len(merged), append(merged, host)
-			o.added[host.Name] = true
-		case machine(merged[i]) != machine(host):
-			merged[i].Target, o.added[host.Name] = host.Target, true
-		}
-		merged[i].Unmanaged = merged[i].Unmanaged && host.Unmanaged
-		merged[i].Target.Refusal = cmp.Or(merged[i].Target.Refusal, host.Target.Refusal)
-		o.names[merged[i].Name], o.targets[merged[i].Name] = host.Name, merged[i].Target
-	}
-	return merged
-}
+func newOuterFile(file *openFile) *outerFile { return &outerFile{file, joint.NewRoster()} }
 
 // ownNames translates a set of the outer file's hosts.
 func (f *openFile) ownNames(outer map[string]bool) map[string]bool {
@@ -210,7 +178,7 @@ func (f *openFile) ownNames(outer map[string]bool) map[string]bool {
 		return outer
 	}
 	own := map[string]bool{}
-	for name, outerName := range f.outer.names {
+	for name, outerName := range f.outer.Names {
 		own[name] = outer[outerName]
 	}
 	return own
@@ -229,5 +197,70 @@ func (f *openFile) rootName(host string) string {
 	if f.outer == nil {
 		return host
 	}
-	return f.outer.names[host]
+	return f.outer.Names[host]
+}
+
+// warnOfRequired adds to a status a warning for each host on which a required file has work, or is in trouble.
+func (c *call) warnOfRequired(ctx context.Context, report *Report) {
+	positions := map[string]int{}
+	for i, host := range report.Hosts {
+		if host.Status != provision.Skipped && host.Status != provision.Unreachable && host.Reason != lockfile.Requires && canBeNamed(host) {
+			positions[host.Host] = i
+		}
+	}
+	hints := report.hints
+	hints.Steps.WithRequired = true
+	for _, reached := range c.required {
+		path := reached.file.config.Path
+		part, results, err := c.lookAtRequired(ctx, reached, func(name string) bool { _, wanted := positions[name]; return wanted })
+		if err != nil && ctx.Err() == nil {
+			c.warn(fmt.Sprintf("cannot tell whether %s, which is required, has work pending: %v", path, err))
+		}
+		for _, result := range results {
+			own := &report.Hosts[positions[part.rootName(result.Host)]]
+			if work := describeWork(result); work != "" && own.Reason != lockfile.Unfinished {
+				own.Warnings = append(own.Warnings, fmt.Sprintf("%s is required, and %s; to see it: %s", path, work, hints.Plan()))
+			}
+		}
+	}
+}
+
+// lookAtRequired plans a required file on some of the call's hosts. It does without its secrets if they cannot be read.
+func (c *call) lookAtRequired(ctx context.Context, reached *reachedFile, wanted func(name string) bool) (*call, []provision.Result, error) {
+	if !slices.ContainsFunc(namesOf(c.hosts), wanted) {
+		return nil, nil, nil
+	}
+	file, err := c.opened.file(ctx, c.openFile, reached, noSecrets)
+	if err != nil {
+		return nil, nil, err
+	}
+	part := &call{openFile: file, noSecrets: c.noSecrets}
+	part.actOn(wanted)
+	if part.readSecrets(ctx, allSecrets, "") != nil {
+		part.noSecrets = true
+	}
+	report, err := part.planFile(ctx, StepOptions{NoDiffs: true, Allow: []string{string(lockfile.Requires)}, withoutDropped: true})
+	if err != nil {
+		return nil, nil, err
+	}
+	return part, report.Hosts, nil
+}
+
+// describeWork returns "" for a host that is in order, as far as is known.
+func describeWork(result provision.Result) string {
+	var steps []string
+	for _, step := range planwords.Steps(result, "") {
+		if step.Need != lockfile.Unknown {
+			steps = append(steps, fmt.Sprintf("%s (%s)", step.Name, step.Need))
+		}
+	}
+	switch {
+	case result.Status.Bad():
+		return "there the host is " + strings.TrimSuffix(fmt.Sprintf("%s: %s", result.Status, result.Reason), ": ")
+	case len(steps) > 0:
+		return "has work pending: " + plaintext.Some(steps, 3)
+	case result.Status == provision.Pending && result.Note != "":
+		return "has work pending: " + result.Note
+	}
+	return ""
 }

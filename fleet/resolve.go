@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sub/sub/fleet/internal/compile"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/inventory"
@@ -44,7 +45,7 @@ func (o ResolveOptions) check(f *openFile) error {
 	} else if err := checkTaskNames(o.Task); err != nil {
 		return err
 	}
-	_, err := f.program(programKind{stepless: true})
+	_, err := f.program(compile.Kind{Stepless: true})
 	return cmp.Or(err, f.checkInventory())
 }
 
@@ -64,7 +65,7 @@ func (f *Fleet) Resolve(ctx context.Context, options ResolveOptions) (*Report, e
 }
 
 func (c *call) resolve(ctx context.Context, options ResolveOptions) (*Report, error) {
-	report, err := c.runEngine(ctx, programKind{stepless: true}, provision.Options{Only: options.Only}, func(e *provision.Engine) []provision.Result {
+	report, err := c.runEngine(ctx, compile.Kind{Stepless: true}, provision.Options{Only: options.Only}, func(e *provision.Engine) []provision.Result {
 		return e.Resolve(ctx, options.Resolution)
 	})
 	if err == nil {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sub/sub/fleet/internal/compare"
+	"github.com/sub/sub/fleet/internal/compile"
 	"github.com/sub/sub/fleet/internal/config"
 	"github.com/sub/sub/fleet/internal/estate"
 	"github.com/sub/sub/fleet/internal/hints"
@@ -108,7 +109,7 @@ func (s *stage) open(ctx context.Context, loaded *Estate, options Options) (*Fle
 	s.opened = append(s.opened, func() { _ = opened.Close() })
 	members, err := opened.withSteps()
 	for _, m := range members {
-		_, mistake := m.file.program(programKind{})
+		_, mistake := m.file.program(compile.Kind{})
 		err = cmp.Or(err, opened.first().masker.Err(mistake))
 	}
 	return opened, err
@@ -132,8 +133,5 @@ func (s *stage) openToday(ctx context.Context, substitutes func(string) *config.
 	err = config.CheckSubstitutes(slices.Concat(loaded.listings, loaded.configs()), lists.Map(s.today.members, func(m *member) config.Rehearsed {
 		return config.Rehearsed{File: m.Config, Hosts: m.Hosts, VaultVars: m.file.secretVars}
 	}))
-	if err != nil {
-		return inputError(err)
-	}
-	return nil
+	return inputError(err)
 }

@@ -113,6 +113,6 @@ func (m *member) yieldClaim() {
 	})
 	if yields {
 		m.Config.Provision.Claim = false
-		clear(m.file.programs.byKind)
+		m.file.programs.Clear()
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/sub/sub/fleet/internal/compile"
 	"github.com/sub/sub/fleet/internal/config"
 	"github.com/sub/sub/fleet/internal/git"
 	"github.com/sub/sub/internal/lists"
@@ -75,7 +76,7 @@ func (p *pastFleets) inputs(ctx context.Context) (string, error) {
 	members, _ := p.withSteps() // there are some
 	calls, err := beginAll(ctx, members, StepOptions{})
 	for _, c := range calls {
-		program, _ := c.program(programKind{}) // it has compiled
+		program, _ := c.program(compile.Kind{}) // it has compiled
 		inputs += fmt.Sprintf("%#v %#v %#v", program.Steps(), lists.Map(c.all, inventory.Host.Identity), c.secrets)
 	}
 	return inputs, p.first().masker.Err(err)
@@ -86,7 +87,7 @@ func (p *pastFleets) destinations(ctx context.Context) (all []string) {
 	members, _ := p.withSteps()                       // there are some
 	calls, _ := beginAll(ctx, members, StepOptions{}) // what fails here fails the upgrade
 	for _, c := range calls {
-		program, _ := c.program(programKind{})
+		program, _ := c.program(compile.Kind{})
 		files, _ := program.Preview(c.hosts, c.stepInputs(ctx, ""))
 		all = append(all, lists.Map(slices.Concat(files...), func(file provision.Preview) string { return file.Dest })...)
 	}

@@ -53,6 +53,11 @@ func (o TestOptions) suite(file *File) (suite *query.Suite, err error) {
 	return suite, nil
 }
 
+// checkTestNames refuses a test that names a var or a group which no host has. The tests may be nil.
+func (f *openFile) checkTestNames(tests *query.Suite) error {
+	return inputError(f.file.config.CheckTestNames(tests, f.found.Names))
+}
+
 // TestReport is how the tests came out.
 type TestReport struct {
 	Results []TestResult

@@ -1,4 +1,4 @@
-package fleet
+package joint
 
 import (
 	"strings"
@@ -31,8 +31,8 @@ func TestARequiredFileKnowsAHostByNameOrAddress(t *testing.T) {
 		"at another address": {"a=192.0.2.1", "a=192.0.2.2", "a=192.0.2.2", map[string]string{"a": "a"}},
 		"the name wins":      {"a=192.0.2.1", "b=192.0.2.1 a=192.0.2.1", "a=192.0.2.1 b=192.0.2.1", map[string]string{"a": "a", "b": "b"}},
 	} {
-		outer := newOuterFile(nil)
-		assert.Equal(t, hosts(c.merged), outer.merge(hosts(c.own), hosts(c.outer)), name)
-		assert.Equal(t, c.names, outer.names, name)
+		outer := NewRoster()
+		assert.Equal(t, hosts(c.merged), outer.Merge(hosts(c.own), hosts(c.outer)), name)
+		assert.Equal(t, c.names, outer.Names, name)
 	}
 }
