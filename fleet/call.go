@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/sub/sub/fleet/internal/secrets"
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/provision"
+	"github.com/sub/sub/remote"
 )
 
 // call is one operation on one file's hosts.
@@ -53,6 +56,51 @@ func operate[Report any](ctx context.Context, f *Fleet, operation Operation, wor
 	}
 	report, err := work(ctx, c)
 	return report, c.verdict(ctx, err)
+}
+
+// operateAll is operate for an estate. The work is given a pool, through which the files may share their logins.
+func operateAll[Report any](ctx context.Context, f *Fleets, work func(context.Context, *remote.Pool) (*Report, error)) (*Report, error) {
+	if f == nil || f.shared == nil {
+		return nil, badInput("the estate has not been opened")
+	} else if f.lifetime.Err() != nil {
+		return nil, errClosed
+	}
+	ctx, cancel := parallel.Until(ctx, f.lifetime.Done(), errClosed)
+	defer cancel()
+	if ctx.Err() != nil {
+		return nil, cancellation(ctx)
+	}
+	pool := cmp.Or(f.warm.Swap(nil), remote.NewPool())
+	defer pool.Close()
+	report, err := work(ctx, pool)
+	return report, f.first().verdict(ctx, err)
+}
+
+// beginAll checks an operation for every file, and then reads the secrets of those that have hosts to act on.
+func beginAll(ctx context.Context, members []*member, operation Operation) ([]*call, error) {
+	for _, m := range members {
+		if err := operation.check(m.file); err != nil {
+			return nil, err
+		}
+	}
+	if _, isTest := operation.(TestOptions); !isTest && len(members) > 0 && len(members[0].fleets.Names()) == 0 {
+		return nil, errNoneManaged
+	}
+	calls := lists.Map(members, func(m *member) *call { return m.newCall(operation) })
+	for _, c := range calls {
+		if len(c.hosts) == 0 {
+			continue
+		} else if err := c.readSecrets(ctx, operation.secrecy(), ""); err != nil {
+			return nil, err
+		}
+	}
+	return calls, nil
+}
+
+// newCall begins an operation, which may be nil, on the file's chosen hosts.
+func (m *member) newCall(operation Operation) *call {
+	forgoes := operation != nil && slices.ContainsFunc(m.fleets.members, func(each *member) bool { return each.file.file.forgoesSecrets(operation) })
+	return &call{openFile: m.file, selection: m.chosen, noSecrets: forgoes}
 }
 
 // checkManages refuses a file whose hosts are all only read, unless it is to be tested as a fleet.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sub/sub/fleet/internal/choose"
+	"github.com/sub/sub/fleet/internal/estate"
 	"github.com/sub/sub/fleet/internal/secrets"
 	"github.com/sub/sub/internal/expr"
 	"github.com/sub/sub/internal/folder"
@@ -79,7 +80,7 @@ func (c *call) choose(ctx context.Context, wanted choice) (err error) {
 	if i := slices.IndexFunc(c.hosts, func(host inventory.Host) bool { return host.Unmanaged && named(host.Name) }); i >= 0 {
 		return badInput("%s names %s, which has manage = false, so nothing is done to it; leave it out, or use the file that manages it", option.Limit, c.hosts[i].Name)
 	}
-	if c.hosts = managed(c.hosts); len(c.hosts) == 0 && len(wanted.patterns) > 0 {
+	if c.hosts = choose.Managed(c.hosts); len(c.hosts) == 0 && len(wanted.patterns) > 0 {
 		return limitError(errOnlyUnmanaged)
 	}
 	byFacts, limited := false, slices.Clone(c.hosts)
@@ -91,7 +92,7 @@ func (c *call) choose(ctx context.Context, wanted choice) (err error) {
 		byFacts = byFacts || asked
 	}
 	if byFacts { // which a run may change
-		c.limit, c.where = []string{strings.Join(namesOf(c.hosts), ",")}, nil
+		c.limit, c.where = []string{strings.Join(choose.Names(c.hosts), ",")}, nil
 		isChosen := choose.Among(c.hosts)
 		c.passedOver = slices.DeleteFunc(limited, func(host inventory.Host) bool { return isChosen(host.Name) })
 	}
@@ -99,13 +100,6 @@ func (c *call) choose(ctx context.Context, wanted choice) (err error) {
 }
 
 var errOnlyUnmanaged = fmt.Errorf("%w, but for some with manage = false", choose.ErrNoMatch)
-
-func managed(hosts []inventory.Host) []inventory.Host {
-	if isUnmanaged := func(host inventory.Host) bool { return host.Unmanaged }; slices.ContainsFunc(hosts, isUnmanaged) {
-		return slices.DeleteFunc(slices.Clone(hosts), isUnmanaged)
-	}
-	return hosts
-}
 
 func limitError(err error) error {
 	if _, miswritten := errors.AsType[*inventory.PatternError](err); miswritten {
@@ -172,11 +166,76 @@ func (c *call) addDropped(options *provision.Options) (err error) {
 	return err
 }
 
+// knownDropped leaves out those whose key is unknown, which may be the empty addresses of a sweep.
+func (c *call) knownDropped() []inventory.ProbedOut {
+	isChosen := choose.Among(c.dropped)
+	chosen := slices.DeleteFunc(slices.Clone(c.found.ProbedOut), func(out inventory.ProbedOut) bool { return !isChosen(out.Name) })
+	known, _ := choose.WithKnownKeys(c.dialer, chosen) // a login reports a known_hosts that cannot be read
+	return known
+}
+
 // probedOut returns the hosts that a filter has found down, with all their vars.
 func (f *openFile) probedOut() []inventory.Host {
 	return f.scope.Apply(lists.Map(f.found.ProbedOut, func(out inventory.ProbedOut) inventory.Host { return out.Host }))
 }
 
-func namesOf(hosts []inventory.Host) []string {
-	return lists.Map(hosts, func(host inventory.Host) string { return host.Name })
+// choose applies the limit and the conditions to servers, so that every file acts on the same ones.
+func (f *Fleets) choose(ctx context.Context, patterns []string) error {
+	chosen, err := estate.Limit(related(f.members), patterns)
+	if err != nil {
+		return limitError(err)
+	}
+	f.keep(chosen)
+	if len(patterns) > 0 && len(f.Names()) == 0 {
+		return limitError(errOnlyUnmanaged)
+	}
+	byFacts := false
+	for _, source := range f.options.Where {
+		verdict, err := estate.Where(ctx, related(f.members), func(m *estate.Member) estate.Judge { return judge{f.member(m.Config)} }, f.servers, source)
+		if err = cmp.Or(err, inputError(verdict.Unjudged)); err != nil {
+			return err
+		}
+		f.keep(verdict.Servers)
+		if len(f.Names()) == 0 {
+			return fmt.Errorf("%s: %w %s", option.Where, choose.ErrNoMatch, strings.TrimSpace(source))
+		}
+		byFacts = byFacts || verdict.ByFacts
+	}
+	if byFacts { // which a run may change
+		f.limit, f.where = []string{strings.Join(f.Names(), ",")}, nil
+	}
+	for _, m := range f.members { // by itself, a file may know none of the estate's names
+		if len(m.chosen.hosts) < len(choose.Managed(m.file.all)) {
+			m.chosen.limit = []string{strings.Join(choose.Names(m.chosen.hosts), ",")}
+		}
+	}
+	return nil
+}
+
+func (f *Fleets) keep(servers map[estate.Server]bool) {
+	f.servers = servers
+	for _, m := range f.members {
+		m.chosen = selection{hosts: m.Among(choose.Managed(m.file.all), servers), dropped: m.Among(m.file.probedOut(), servers)}
+	}
+}
+
+// judge implements estate.Judge, which documents its methods.
+type judge struct{ *member }
+
+func (j judge) Inventory() (up, down []inventory.Host) { return j.file.all, j.file.probedOut() }
+
+func (j judge) Unfit(condition string) error {
+	_, err := j.file.file.conditions([]string{condition})
+	return err
+}
+
+func (j judge) Narrow(ctx context.Context, condition string, up, down []inventory.Host, see func(inventory.Host) inventory.Host) (kept []inventory.Host, byFacts bool, err error) {
+	compiled, err := j.file.file.conditions([]string{condition})
+	if err != nil {
+		return nil, false, err
+	}
+	c := j.newCall(j.fleets.options.For)
+	c.hosts, c.dropped = up, down
+	byFacts, err = c.narrow(ctx, compiled[0], see)
+	return slices.Concat(c.hosts, c.dropped), byFacts, err
 }

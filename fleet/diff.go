@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/sub/sub/fleet/internal/advice"
+	"github.com/sub/sub/fleet/internal/choose"
 	"github.com/sub/sub/fleet/internal/compare"
 	"github.com/sub/sub/fleet/internal/compile"
 	"github.com/sub/sub/fleet/internal/hints"
@@ -64,7 +65,7 @@ func (f *Fleet) Diff(ctx context.Context, options DiffOptions) (*DiffReport, err
 		file := c.file.config
 		scope := compare.ScopeOf(append(slices.Clip(file.Required), file)).With(found[c.hosts[0].Name].written).With(found[c.hosts[1].Name].written)
 		c.addContents(ctx, scope, options.Sudo, func(name string) *surveyed { return found[name] })
-		report := &DiffReport{Hosts: [2]string(namesOf(c.hosts)), hints: c.hintWriter()}
+		report := &DiffReport{Hosts: [2]string(choose.Names(c.hosts)), hints: c.hintWriter()}
 		for _, name := range report.Hosts {
 			if err := found[name].err; err != nil {
 				report.failures = append(report.failures, advice.HostFailure{Host: name, Err: c.masker.Err(err)})
@@ -90,7 +91,7 @@ func (c *call) chooseTwo(names [2]string) error {
 		if err != nil {
 			return err
 		} else if len(hosts) > 1 {
-			return badInput("%s is %s (%s); name one", name, plaintext.Counted(len(hosts), "host"), plaintext.Some(namesOf(hosts), 3))
+			return badInput("%s is %s (%s); name one", name, plaintext.Counted(len(hosts), "host"), plaintext.Some(choose.Names(hosts), 3))
 		} else if c.lacksShell(hosts[0]) {
 			return badInput(`%s has shell = "none", so it cannot be compared`, name)
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/sub/sub/internal/suggest"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
+	"github.com/sub/sub/remote"
 )
 
 // HistoryOptions says which events History keeps.
@@ -63,6 +64,35 @@ func (f *Fleet) History(ctx context.Context, options HistoryOptions) (*HistoryRe
 			options.warnOfUnknown(c.warn, []*File{c.file}, report)
 		}
 		return report, err
+	})
+}
+
+// History is Fleet.History for each file that has a ledger.
+func (f *Fleets) History(ctx context.Context, options HistoryOptions) (*ByFile[HistoryReport], error) {
+	return operateAll(ctx, f, func(ctx context.Context, pool *remote.Pool) (*ByFile[HistoryReport], error) {
+		ctx = pool.Lending(ctx)
+		members, err := f.withSteps()
+		if err != nil {
+			return nil, err
+		}
+		calls, err := beginAll(ctx, members, options)
+		if err != nil {
+			return nil, err
+		}
+		var all ByFile[HistoryReport]
+		var failure error
+		for _, c := range calls {
+			report, err := c.history(ctx, options)
+			if report == nil {
+				return nil, c.member.blame(err)
+			}
+			all.Files, failure = append(all.Files, FileReport[HistoryReport]{c.file.Path(), report}), cmp.Or(failure, c.member.blame(err))
+		}
+		if failure == nil {
+			reports := lists.Map(all.Files, func(each FileReport[HistoryReport]) *HistoryReport { return each.Report })
+			options.warnOfUnknown(f.first().warn, lists.Map(calls, func(c *call) *File { return c.file }), reports...)
+		}
+		return &all, failure
 	})
 }
 

@@ -188,6 +188,16 @@ func (f *Fleet) Hosts() *HostsReport {
 	return f.own.describe(f.chosen.hosts)
 }
 
+// Hosts is Fleet.Hosts for each file.
+func (f *Fleets) Hosts() *ByFile[HostsReport] {
+	report := &ByFile[HostsReport]{}
+	for i := 0; f != nil && i < len(f.members); i++ {
+		m := f.members[i]
+		report.Files = append(report.Files, FileReport[HostsReport]{m.Config.Path, m.file.describe(m.chosen.hosts)})
+	}
+	return report
+}
+
 func (f *openFile) describe(hosts []inventory.Host) *HostsReport {
 	m, chosen := f.masker, choose.Among(hosts)
 	report := &HostsReport{Filters: lists.MapOrNil(f.found.Filters, m.Filtering)}

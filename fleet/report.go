@@ -72,6 +72,11 @@ func (r *Report) marked() (hosts []string) {
 	return hosts
 }
 
+// markedByProvision returns the hosts that a provision of the estate would put back in service.
+func (r *Report) markedByProvision() []string {
+	return (&Report{Hosts: slices.DeleteFunc(slices.Clone(r.Hosts), func(host provision.Result) bool { return !host.MarkedBy.IsZero() })}).marked()
+}
+
 // unfinished names the hosts that a Provision has left with work.
 func (r *Report) unfinished() (hosts []hints.Unfinished) {
 	for _, host := range r.Hosts {

@@ -227,7 +227,7 @@ func (c *call) warnOfRequired(ctx context.Context, report *Report) {
 
 // lookAtRequired plans a required file on some of the call's hosts. It does without its secrets if they cannot be read.
 func (c *call) lookAtRequired(ctx context.Context, reached *reachedFile, wanted func(name string) bool) (*call, []provision.Result, error) {
-	if !slices.ContainsFunc(namesOf(c.hosts), wanted) {
+	if !slices.ContainsFunc(choose.Names(c.hosts), wanted) {
 		return nil, nil, nil
 	}
 	file, err := c.opened.file(ctx, c.openFile, reached, noSecrets)

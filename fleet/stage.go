@@ -78,7 +78,7 @@ func (s *stage) prepare(ctx context.Context) error {
 	for _, m := range s.today.members {
 		members[m.Member] = m
 	}
-	s.cast, err = rehearsal.NewCast(s.today.related(), func(m *estate.Member, host inventory.Host) bool {
+	s.cast, err = rehearsal.NewCast(related(s.today.members), func(m *estate.Member, host inventory.Host) bool {
 		return s.today.servers[m.Server(host.Name)] && !members[m].file.lacksShell(host)
 	})
 	if err != nil {

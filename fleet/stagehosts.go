@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/sub/sub/fleet/internal/choose"
 	"github.com/sub/sub/fleet/internal/rehearsal"
 	"github.com/sub/sub/fleet/internal/secrets"
 	"github.com/sub/sub/internal/option"
@@ -18,12 +19,12 @@ import (
 
 // castIn returns those of a file's hosts that have a part. A file without steps gets none that stays blank.
 func (s *stage) castIn(m *member) []inventory.Host {
-	members := m.fleets.related()
+	members := related(m.fleets.members)
 	hosts := slices.DeleteFunc(slices.Clone(m.Hosts), func(host inventory.Host) bool {
 		i := s.cast.Find(members, m.Member, host.Name)
 		return i < 0 || m.Config.Provision == nil && !s.cast[i].Built || m.file.lacksShell(host)
 	})
-	if len(managed(hosts)) == 0 && len(managed(m.Hosts)) > 0 { // it has none left to read the others
+	if len(choose.Managed(hosts)) == 0 && len(choose.Managed(m.Hosts)) > 0 { // it has none left to read the others
 		return nil
 	}
 	return hosts
@@ -36,7 +37,7 @@ func (s *stage) warnOfUnbuilt() {
 		anyBuilt := false
 		for _, host := range m.Hosts {
 			if host.Unmanaged && !m.file.lacksShell(host) {
-				i := s.cast.Find(s.today.related(), m.Member, host.Name)
+				i := s.cast.Find(related(s.today.members), m.Member, host.Name)
 				read, anyBuilt = append(read, host.Name), anyBuilt || i >= 0 && s.cast[i].Built
 			}
 		}
@@ -59,7 +60,9 @@ func (s *stage) moveIn(ctx context.Context) error {
 			if err := m.replaceVaultVars(ctx, hosts); err != nil {
 				return f.first().masker.Err(err)
 			}
-			m.replaceHosts(hosts, func(name string) netip.Addr { return s.site.Addresses()[s.cast.Find(f.related(), m.Member, name)] })
+			m.replaceHosts(hosts, func(name string) netip.Addr {
+				return s.site.Addresses()[s.cast.Find(related(f.members), m.Member, name)]
+			})
 		}
 		for _, m := range f.members {
 			m.yieldClaim()
@@ -75,7 +78,7 @@ func (m *member) replaceHosts(hosts []inventory.Host, addressOf func(name string
 	m.Hosts, m.Dropped, m.file.hostPatterns = hosts, nil, nil
 	m.file.found = &inventory.Inventory{Hosts: hosts, Names: m.file.found.Names}
 	m.file.admit(hosts)
-	m.chosen = selection{hosts: managed(m.file.all)}
+	m.chosen = selection{hosts: choose.Managed(m.file.all)}
 }
 
 // replaceVaultVars gives each the value that [rehearse] has a source for, or else a made-up one.

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/sub/sub/fleet/internal/choose"
 	"github.com/sub/sub/fleet/internal/compile"
 	"github.com/sub/sub/fleet/internal/config"
 	"github.com/sub/sub/fleet/internal/git"
@@ -45,10 +46,10 @@ func (s *stage) openPast(ctx context.Context, substitutes func(string) *config.S
 	}
 	if err != nil {
 		return errors.New("its files cannot be used:\n" + tree.Respell(err.Error(), s.how.From))
-	} else if !slices.ContainsFunc(s.past.members, func(m *member) bool { return len(managed(s.castIn(m))) > 0 && m.Config.Provision != nil }) {
+	} else if !slices.ContainsFunc(s.past.members, func(m *member) bool { return len(choose.Managed(s.castIn(m))) > 0 && m.Config.Provision != nil }) {
 		return errors.New("it has none of the chosen hosts, so there are none to upgrade; choose one that it has, or leave the option out")
 	}
-	s.cast, err = s.cast.WithRetired(s.today.related(), s.past.related(), s.options.Limit != nil || s.options.Where != nil)
+	s.cast, err = s.cast.WithRetired(related(s.today.members), related(s.past.members), s.options.Limit != nil || s.options.Where != nil)
 	return err
 }
 

@@ -154,7 +154,7 @@ func (s *stage) readLedgers(ctx context.Context) []*surveyed {
 	}
 	members, _ := s.today.withSteps() // there are some
 	for _, m := range members {
-		err := m.newCall(nil).addLedgers(ctx, func(name string) *surveyed { return states[s.cast.Find(s.today.related(), m.Member, name)] })
+		err := m.newCall(nil).addLedgers(ctx, func(name string) *surveyed { return states[s.cast.Find(related(s.today.members), m.Member, name)] })
 		states[0].err = cmp.Or(states[0].err, err)
 	}
 	return states

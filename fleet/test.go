@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,14 +11,17 @@ import (
 
 	"github.com/sub/sub/fleet/internal/advice"
 	"github.com/sub/sub/fleet/internal/choose"
+	"github.com/sub/sub/fleet/internal/estate"
 	"github.com/sub/sub/fleet/internal/hints"
 	"github.com/sub/sub/internal/backoff"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/internal/plaintext"
+	"github.com/sub/sub/internal/suggest"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/query"
+	"github.com/sub/sub/remote"
 )
 
 // ErrNoTests is wrapped by the error of a Test that finds none to run.
@@ -96,6 +100,81 @@ func (f *Fleet) Test(ctx context.Context, options TestOptions) (*TestReport, err
 		}
 		return c.testUntil(ctx, suite, options, time.Now().Add(options.Retry))
 	})
+}
+
+// Test is Fleet.Test for each file that has one of the tests, and a chosen host. Retry is for all of them together.
+func (f *Fleets) Test(ctx context.Context, options TestOptions) (*ByFile[TestReport], error) {
+	return operateAll(ctx, f, func(ctx context.Context, pool *remote.Pool) (*ByFile[TestReport], error) {
+		if options.Retry == 0 { // what is waited for may only show in a new login
+			ctx = pool.Lending(ctx)
+		}
+		suites, err := f.suites(options.Names)
+		if err != nil {
+			return nil, err
+		}
+		calls, err := beginAll(ctx, slices.DeleteFunc(slices.Clone(f.members), func(m *member) bool { return suites[m] == nil }), TestOptions{})
+		if err != nil {
+			return nil, err
+		}
+		var all ByFile[TestReport]
+		deadline, tested := time.Now().Add(options.Retry), map[*estate.Member]*TestReport{}
+		for _, c := range calls {
+			report, err := c.testUntil(ctx, suites[c.member], options, deadline)
+			if report == nil {
+				return nil, err
+			}
+			all.Files, tested[c.member.Member] = append(all.Files, FileReport[TestReport]{c.file.Path(), report}), report
+		}
+		return &all, f.judgeTests(calls, tested)
+	})
+}
+
+// suites returns the named tests, or all, of each file that has some and is to run them.
+func (f *Fleets) suites(names []string) (map[*member]*query.Suite, error) {
+	var known []string
+	suites := map[*member]*query.Suite{}
+	for _, m := range f.members {
+		own := m.Config.Tests.Names()
+		known = append(known, own...)
+		own = slices.DeleteFunc(own, func(name string) bool { return len(names) > 0 && !slices.Contains(names, name) })
+		suite, _ := m.Config.Tests.Only(own) // it has them
+		if err := m.file.checkTestNames(suite); err != nil {
+			return nil, err
+		}
+		onlyReads := len(m.Hosts) > 0 && len(choose.Managed(m.Hosts)) == 0 && f.limit == nil && f.where == nil
+		if len(own) > 0 && (len(m.chosen.hosts) > 0 || onlyReads) {
+			suites[m] = suite
+		}
+	}
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return nil, badInput("there is no test %q%s", name, suggest.Hint(name, known))
+		}
+	}
+	if len(suites) == 0 {
+		return nil, fmt.Errorf("%w: no file of the chosen hosts has such a test in a [test] table", ErrNoTests)
+	}
+	return suites, nil
+}
+
+// judgeTests lets a file skip all its hosts, if other files of their ledger have tested them.
+func (f *Fleets) judgeTests(calls []*call, tested map[*estate.Member]*TestReport) (verdict error) {
+	takes := func(other *estate.Member, server estate.Server) bool {
+		return tested[other] != nil && other.Name(server) != "" && !slices.Contains(tested[other].Skipped, other.Name(server))
+	}
+	for _, c := range calls {
+		m, report := c.member, tested[c.member.Member]
+		if len(report.Skipped) > 0 && !slices.ContainsFunc(report.Skipped, func(name string) bool { return !estate.IsOthers(related(f.members), m.Member, name, takes) }) {
+			report.Untested = nil
+		}
+		if failed := report.Failed(); failed > 0 {
+			verdict = cmp.Or(verdict, m.blame(fmt.Errorf("%w: %d of %s", ErrFailed, failed, plaintext.Counted(len(report.Results), "check"))))
+		}
+	}
+	for _, c := range calls {
+		verdict = cmp.Or(verdict, c.member.blame(tested[c.member.Member].Untested))
+	}
+	return verdict
 }
 
 func (c *call) testUntil(ctx context.Context, suite *query.Suite, options TestOptions, deadline time.Time) (*TestReport, error) {

@@ -1,9 +1,12 @@
 package fleet
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/sub/sub/fleet/internal/advice"
+	"github.com/sub/sub/fleet/internal/choose"
 	"github.com/sub/sub/fleet/internal/hints"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
@@ -166,9 +169,55 @@ func (c *call) addOuterToHints(writer *hints.Writer) {
 	if c.joint != nil {
 		writer.Outer = &c.joint.hints
 	}
-	writer.OuterNames, writer.Chosen, writer.Roles = c.outer.Names, namesOf(c.hosts), map[string]hints.Role{}
+	writer.OuterNames, writer.Chosen, writer.Roles = c.outer.Names, choose.Names(c.hosts), map[string]hints.Role{}
 	writer.Added, writer.Targets, writer.InOuterBatches = c.outer.Added, c.outer.Targets, c.nested()
 	for i := 0; i < len(c.hosts) && c.file.config.Bare(); i++ {
 		writer.Roles[c.hosts[i].Name] = outer.AsRole(c.file.Path(), c.rootName(c.hosts[i].Name))
 	}
+}
+
+// addToHints has the commands that take an estate name that, and the others this file.
+func (m *member) addToHints(writer *hints.Writer, c *call) {
+	f, run := m.fleets, c.invocation()
+	run.Files, run.HostPatterns, run.Limit, run.Where = nil, f.options.HostPatterns, f.limit, f.where
+	if !slices.Equal(f.given, []string{DefaultFile}) && c.file.onDisk {
+		run.Files = f.given
+	}
+	writer.Estate = new(c.newHintWriter(run))
+	writer.Sibling = func(path string, hosts []string) (hints.Writer, []string) {
+		i := slices.IndexFunc(f.members, func(other *member) bool { return other.Config.Path == path })
+		if i < 0 {
+			return *writer.Estate, hosts
+		}
+		return f.members[i].bareHints(c), lists.Map(hosts, func(name string) string { return cmp.Or(f.members[i].Name(m.Server(name)), name) })
+	}
+	writer.Roles = m.rolesInHints(c)
+	writer.Added, writer.Targets = map[string]bool{}, map[string]remote.Target{}
+	for _, host := range m.chosen.hosts {
+		writer.Added[host.Name], writer.Targets[host.Name] = !m.Lists(host.Name), c.dialer.Spelt(host.Target)
+	}
+}
+
+// bareHints returns a Writer that knows only the flags which the file takes alone.
+func (m *member) bareHints(c *call) hints.Writer {
+	run := m.file.invocation()
+	run.Vars, run.HostPatterns = m.vars, m.fleets.options.HostPatterns
+	return c.newHintWriter(run)
+}
+
+// rolesInHints says, for a file without hosts or a login, which role has each of its hosts.
+func (m *member) rolesInHints(c *call) map[string]hints.Role {
+	roles := map[string]hints.Role{}
+	for _, role := range m.fleets.members {
+		if !m.Config.Bare() || !slices.Contains(m.Roles, role.Member) {
+			continue
+		}
+		writer := role.bareHints(c)
+		for _, host := range m.chosen.hosts {
+			if name := role.Name(m.Server(host.Name)); role.Lists(name) {
+				roles[host.Name] = writer.AsRole(m.Config.Path, name)
+			}
+		}
+	}
+	return roles
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sub/sub/internal/folder"
+	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/internal/textfile"
@@ -78,4 +79,17 @@ func patternsOf(item string, from folder.Folder) (patterns []string, err error) 
 		}
 	}
 	return patterns, err
+}
+
+// Managed leaves out the hosts that have manage = false. If none has, it returns the same slice.
+func Managed(hosts []inventory.Host) []inventory.Host {
+	if isUnmanaged := func(host inventory.Host) bool { return host.Unmanaged }; slices.ContainsFunc(hosts, isUnmanaged) {
+		return slices.DeleteFunc(slices.Clone(hosts), isUnmanaged)
+	}
+	return hosts
+}
+
+// Names returns those of the hosts.
+func Names(hosts []inventory.Host) []string {
+	return lists.Map(hosts, func(host inventory.Host) string { return host.Name })
 }

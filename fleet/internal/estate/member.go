@@ -1,5 +1,5 @@
 // Package estate relates the files of an estate: their order, the servers that they have in common, and
-// what follows from that. It touches no host.
+// what follows from that. It dials no host.
 package estate
 
 import (
@@ -83,6 +83,11 @@ func (m *Member) Name(server Server) string { return m.names[server] }
 // Lists reports whether its own inventory has a host, which it would therefore have without any role.
 func (m *Member) Lists(name string) bool { return m.listed[m.servers[name]] }
 
+// Among returns those of some of its hosts that are these servers.
+func (m *Member) Among(hosts []inventory.Host, servers map[Server]bool) []inventory.Host {
+	return slices.DeleteFunc(slices.Clone(hosts), func(host inventory.Host) bool { return !servers[m.Server(host.Name)] })
+}
+
 // Resident returns the member with some of its hosts, which have all their vars.
 func (m *Member) Resident(hosts []inventory.Host) config.Resident {
 	return config.Resident{File: m.Config, Hosts: hosts, Machines: lists.Map(hosts, func(host inventory.Host) string { return string(m.Server(host.Name)) })}
@@ -158,22 +163,4 @@ func (m *Member) matchOwn(own *inventory.Host, ofRole inventory.Host, server Ser
 		}
 	}
 	own.Target.Refusal, own.Unmanaged = cmp.Or(own.Target.Refusal, ofRole.Target.Refusal), own.Unmanaged && ofRole.Unmanaged
-}
-
-// Roles tells the members that say what a host is for from baselines and layers. A role keeps the host's main ledger, unless
-// every other file builds on it; where none does, the roles are the files that nothing requires.
-func Roles(members []*Member) map[*Member]bool {
-	tops := slices.DeleteFunc(slices.Clone(members), func(m *Member) bool { return len(m.Roles) > 0 })
-	roles := map[*Member]bool{}
-	for _, m := range members {
-		if m.Config.Layer() == "" && slices.ContainsFunc(tops, func(top *Member) bool { return !slices.Contains(m.Roles, top) }) {
-			roles[m] = true
-		}
-	}
-	if len(roles) == 0 {
-		for _, top := range tops {
-			roles[top] = true
-		}
-	}
-	return roles
 }

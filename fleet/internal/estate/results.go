@@ -90,28 +90,3 @@ func IsOthers(members []*Member, m *Member, name string, takes func(*Member, Ser
 		return other != m && other.Config.Provision != nil && other.Config.Ledger() == m.Config.Ledger() && takes(other, m.Server(name))
 	})
 }
-
-// Carrier returns the role within whose batches a member runs on a server, or nil if it runs by itself. It is given whether
-// a member acts on a server, and whether every member has batches. A role that drains its hosts is preferred, wherever it is listed.
-func Carrier(m *Member, server Server, acts func(*Member, Server) bool, batches bool) *Member {
-	if m.Config.Provision.Rollout != nil {
-		return nil
-	}
-	acting := slices.DeleteFunc(slices.Clone(m.Roles), func(role *Member) bool { return !acts(role, server) })
-	rolling := slices.DeleteFunc(slices.Clone(acting), func(role *Member) bool { return role.Config.Provision.Rollout == nil })
-	for _, role := range rolling {
-		needsAnother := slices.ContainsFunc(rolling, func(other *Member) bool { return slices.Contains(other.Roles, role) })
-		if role.Config.Provision.Rollout.Before != "" && !needsAnother {
-			return role
-		}
-	}
-	if len(rolling) > 0 {
-		return rolling[0]
-	}
-	for _, role := range acting {
-		if batches && !slices.ContainsFunc(role.Roles, func(above *Member) bool { return acts(above, server) }) {
-			return role
-		}
-	}
-	return nil
-}

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/sub/sub/fleet/internal/choose"
 	"github.com/sub/sub/fleet/internal/config"
 	"github.com/sub/sub/fleet/internal/estate"
-	"github.com/sub/sub/fleet/internal/hints"
 	"github.com/sub/sub/internal/expr"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/value"
@@ -53,8 +53,8 @@ func (e *Estate) Open(ctx context.Context, options Options) (*Fleets, error) {
 	options.Secrets = maps.Clone(options.Secrets)
 	f := &Fleets{options: options, shared: newShared(e.files, options), given: e.given, limit: options.Limit, where: options.Where}
 	f.lifetime, f.end = context.WithCancel(context.Background())
-	for i, related := range e.members() {
-		m := &member{Member: related, fleets: f}
+	for i, each := range e.members() {
+		m := &member{Member: each, fleets: f}
 		m.file = &openFile{reachedFile: newReachedFile(e.files[i], options, f.shared), hostPatterns: options.HostPatterns, opened: newOpenedRequired(), member: m}
 		f.members = append(f.members, m)
 	}
@@ -70,6 +70,44 @@ func (e *Estate) Open(ctx context.Context, options Options) (*Fleets, error) {
 
 // first returns a file that stands for all, where they are alike: in their options and their masker.
 func (f *Fleets) first() *openFile { return f.members[0].file }
+
+// member returns the estate's own opening of a file.
+func (f *Fleets) member(file *config.File) *member {
+	return f.members[slices.IndexFunc(f.members, func(m *member) bool { return m.Config.ID == file.ID })]
+}
+
+func related(members []*member) []*estate.Member {
+	return lists.Map(members, func(m *member) *estate.Member { return m.Member })
+}
+
+// Names returns one for each chosen server, however many files have it.
+func (f *Fleets) Names() []string {
+	if f == nil {
+		return nil
+	}
+	return lists.Map(f.chosenServers(), func(server estate.NamedServer) string { return server.Name })
+}
+
+func (f *Fleets) chosenServers() []estate.NamedServer {
+	return estate.Servers(related(f.members), func(m *estate.Member) []inventory.Host { return f.member(m.Config).chosen.hosts })
+}
+
+// withSteps returns the files that have a [provision] table. It is an error if none has.
+func (f *Fleets) withSteps() ([]*member, error) {
+	members := slices.DeleteFunc(slices.Clone(f.members), func(m *member) bool { return m.Config.Provision == nil })
+	if len(members) == 0 {
+		return nil, badInput("no file of the estate has a [provision] table, so there are no steps")
+	}
+	return members, nil
+}
+
+// blame has an error name the file that it is of.
+func (m *member) blame(err error) error {
+	if _, located := errors.AsType[config.Error](err); err == nil || located {
+		return err
+	}
+	return fmt.Errorf("%s: %w", m.Config.Path, err)
+}
 
 func (f *Fleets) open(ctx context.Context, e *Estate) error {
 	patterns, err := f.first().readPatterns()
@@ -121,10 +159,9 @@ func (f *Fleets) findHosts(ctx context.Context) error {
 
 // relate gives the required files the hosts of their roles, and every file the names of all.
 func (f *Fleets) relate() error {
-	names, roles := new(value.Names), map[*estate.Member]*member{}
+	names := new(value.Names)
 	for _, m := range slices.Backward(f.members) {
 		m.Enrol(m.file.found, m.file.dialer.Machine)
-		roles[m.Member] = m
 		err := m.TakeRolesHosts(func(role *estate.Member, host inventory.Host) string {
 			return f.shared.logins.WayFor(m.Config, role.Config, host)
 		})
@@ -132,7 +169,7 @@ func (f *Fleets) relate() error {
 			return inputError(err)
 		}
 		for _, role := range m.Roles {
-			m.file.addSecretVars(roles[role].file.secretVars...)
+			m.file.addSecretVars(f.member(role.Config).file.secretVars...)
 		}
 		names.Join(m.file.found.Names)
 		m.file.found = &inventory.Inventory{Hosts: m.Hosts, ProbedOut: m.Dropped, Filters: m.file.found.Filters, Names: names}
@@ -166,7 +203,7 @@ func (m *member) sibling(file *config.File) *openFile {
 	if m == nil {
 		return nil
 	}
-	return m.fleets.members[slices.IndexFunc(m.fleets.members, func(other *member) bool { return other.Config.ID == file.ID })].file
+	return m.fleets.member(file).file
 }
 
 // siblingsOn returns a call on these hosts for each other file that has any of them.
@@ -176,16 +213,12 @@ func (m *member) siblingsOn(hosts []inventory.Host) (calls []*call) {
 		wanted[m.Server(host.Name)] = true
 	}
 	for _, other := range m.fleets.members {
-		c := &call{openFile: other.file, selection: selection{hosts: other.among(managed(other.file.all), wanted)}}
+		c := &call{openFile: other.file, selection: selection{hosts: other.Among(choose.Managed(other.file.all), wanted)}}
 		if other != m && len(c.hosts) > 0 {
 			calls = append(calls, c)
 		}
 	}
 	return calls
-}
-
-func (m *member) among(hosts []inventory.Host, servers map[estate.Server]bool) []inventory.Host {
-	return slices.DeleteFunc(slices.Clone(hosts), func(host inventory.Host) bool { return !servers[m.Server(host.Name)] })
 }
 
 // under returns a required file of an estate as one of its roles runs it. It keeps all its hosts, so that its steps see the same in either.
@@ -198,52 +231,6 @@ func (f *openFile) under(role *openFile, reached *reachedFile) *openFile {
 		}
 	}
 	return &part
-}
-
-// addToHints has the commands that take an estate name that, and the others this file.
-func (m *member) addToHints(writer *hints.Writer, c *call) {
-	f, run := m.fleets, c.invocation()
-	run.Files, run.HostPatterns, run.Limit, run.Where = nil, f.options.HostPatterns, f.limit, f.where
-	if !slices.Equal(f.given, []string{DefaultFile}) && c.file.onDisk {
-		run.Files = f.given
-	}
-	writer.Estate = new(c.newHintWriter(run))
-	writer.Sibling = func(path string, hosts []string) (hints.Writer, []string) {
-		i := slices.IndexFunc(f.members, func(other *member) bool { return other.Config.Path == path })
-		if i < 0 {
-			return *writer.Estate, hosts
-		}
-		return f.members[i].bareHints(c), lists.Map(hosts, func(name string) string { return cmp.Or(f.members[i].Name(m.Server(name)), name) })
-	}
-	writer.Roles = m.rolesInHints(c)
-	writer.Added, writer.Targets = map[string]bool{}, map[string]remote.Target{}
-	for _, host := range m.chosen.hosts {
-		writer.Added[host.Name], writer.Targets[host.Name] = !m.Lists(host.Name), c.dialer.Spelt(host.Target)
-	}
-}
-
-// bareHints returns a Writer that knows only the flags which the file takes alone.
-func (m *member) bareHints(c *call) hints.Writer {
-	run := m.file.invocation()
-	run.Vars, run.HostPatterns = m.vars, m.fleets.options.HostPatterns
-	return c.newHintWriter(run)
-}
-
-// rolesInHints says, for a file without hosts or a login, which role has each of its hosts.
-func (m *member) rolesInHints(c *call) map[string]hints.Role {
-	roles := map[string]hints.Role{}
-	for _, role := range m.fleets.members {
-		if !m.Config.Bare() || !slices.Contains(m.Roles, role.Member) {
-			continue
-		}
-		writer := role.bareHints(c)
-		for _, host := range m.chosen.hosts {
-			if name := role.Name(m.Server(host.Name)); role.Lists(name) {
-				roles[host.Name] = writer.AsRole(m.Config.Path, name)
-			}
-		}
-	}
-	return roles
 }
 
 // Close is as for a Fleet.

@@ -1,20 +1,37 @@
 package fleet
 
 import (
-	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 
-	"github.com/sub/sub/fleet/internal/choose"
 	"github.com/sub/sub/fleet/internal/estate"
 	"github.com/sub/sub/fleet/internal/hints"
 	"github.com/sub/sub/fleet/internal/secrets"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
-	"github.com/sub/sub/inventory"
-	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 )
+
+// ByFile holds the reports of an estate's files, in the order in which they run.
+type ByFile[Report any] struct{ Files []FileReport[Report] }
+
+// FileReport is what one file of an estate would report by itself.
+type FileReport[Report any] struct {
+	File   string
+	Report *Report
+}
+
+// MarshalJSON gives {"files": [{"file", …}]}, each with the keys of that file's own JSON.
+func (b ByFile[Report]) MarshalJSON() ([]byte, error) {
+	return marshal(map[string][]json.RawMessage{"files": b.entries()})
+}
+
+func (b ByFile[Report]) entries() []json.RawMessage {
+	return lists.Map(b.Files, func(each FileReport[Report]) json.RawMessage {
+		return json.RawMessage(`{"file":` + plaintext.CompactJSON(each.File) + "," + plaintext.CompactJSON(each.Report)[1:])
+	})
+}
 
 // EstateReport is what Plan, Status or Provision found or did in an estate.
 type EstateReport struct {
@@ -70,7 +87,10 @@ func (r *estateRun) report() *EstateReport {
 		file.hints.OtherRollouts = r.otherRollouts(r.members[i])
 		file.noteWhatIsLeft()
 	}
-	whole.Hosts = r.rows(whole.Files)
+	columns := lists.Map(whole.Files, func(file *Report) []provision.Result { return file.Hosts })
+	for _, row := range estate.Rows(related(r.members), r.members[0].fleets.chosenServers(), columns) {
+		whole.Hosts = append(whole.Hosts, EstateHost(row))
+	}
 	return whole
 }
 
@@ -90,66 +110,30 @@ func (r *estateRun) unfinished(files []*Report, toRerun bool) []hints.Unfinished
 // otherRollouts returns a command for each other file that had left hosts of this one marked, and has not run since.
 func (r *estateRun) otherRollouts(m *member) (commands []string) {
 	for _, other := range r.members {
-		var names []string
-		for server, found := range r.surveyed[other.Member] {
-			if _, hasRun := r.results[other.Member][server]; other != m && found.Marked && found.MarkedBy.IsZero() && !hasRun && m.Name(server) != "" {
-				names = append(names, found.Host)
-			}
-		}
-		if writer := other.bareHints(r.calls[m.Member]); len(names) > 0 && !other.Config.Bare() {
+		if names := r.LeftMarked(m.Member, other.Member); len(names) > 0 && !other.Config.Bare() {
+			writer := other.bareHints(r.calls[m])
 			if other.Config.Provision.Rollout == nil {
 				writer.Steps.Batches = []string{"1"}
 			}
-			commands = append(commands, writer.Only(slices.Sorted(slices.Values(names))))
+			commands = append(commands, writer.Only(names))
 		}
 	}
 	return commands
 }
 
 func (r *estateRun) reportOf(m *member) *Report {
-	c := r.calls[m.Member]
-	report := &Report{Generation: c.file.Generation(), File: m.Config.Path, hints: c.hintWriter()}
-	report.Hosts = append(lists.Map(c.hosts, func(host inventory.Host) provision.Result {
-		if result, known := r.results[m.Member][m.Server(host.Name)]; known {
-			return result
-		}
-		return provision.Result{Host: host.Name, Status: provision.NotStarted, Note: cmp.Or(r.halt, "the run was interrupted")}
-	}), r.dropped[m]...)
+	c := *r.calls[m]
+	c.hosts = r.Hosts(m.Member)
+	report := &Report{Generation: c.file.Generation(), File: m.Config.Path, Hosts: r.Results(m.Member), hints: c.hintWriter()}
 	c.addStepHints(report, r.options)
 	return report
 }
 
-func (r *estateRun) rows(files []*Report) (rows []EstateHost) {
-	positions, isRole := map[estate.Server]int{}, estate.Roles(r.related())
-	for _, server := range r.members[0].fleets.chosenServers() {
-		positions[server.Server], rows = len(rows), append(rows, EstateHost{Name: server.name, Results: make([]*provision.Result, len(files))})
-	}
-	for column, m := range r.members {
-		for i, result := range files[column].Hosts {
-			if _, chosen := positions[m.Server(result.Host)]; !chosen && result.IsDropped() {
-				positions[m.Server(result.Host)], rows = len(rows), append(rows, EstateHost{Name: result.Host, Results: make([]*provision.Result, len(files))})
-			}
-			if row, chosen := positions[m.Server(result.Host)]; chosen {
-				rows[row].Results[column] = &files[column].Hosts[i]
-				rows[row].HasRole = rows[row].HasRole || isRole[m.Member] && result.Reason != lockfile.OtherGeneration
-			}
-		}
-	}
-	return slices.DeleteFunc(rows, func(row EstateHost) bool { // it is only in files without steps
-		return !slices.ContainsFunc(row.Results, func(result *provision.Result) bool { return result != nil })
-	})
-}
-
 // noteDropped warns of the servers that each file's status lacks. It returns those that are down, and that no file has.
 func (r *estateRun) noteDropped() (unseen []string) {
-	seen := map[estate.Server]bool{}
-	for _, results := range r.results {
-		for server := range results {
-			seen[server] = true
-		}
-	}
+	seen := r.Seen()
 	for _, m := range r.members {
-		c, names := r.calls[m.Member], []string{}
+		c, names := r.calls[m], []string{}
 		for _, out := range c.knownDropped() {
 			names = append(names, out.Name)
 			if server := m.Server(out.Name); !seen[server] && !out.Answered {
@@ -163,33 +147,16 @@ func (r *estateRun) noteDropped() (unseen []string) {
 	return unseen
 }
 
-// knownDropped leaves out those whose key is unknown, which may be the empty addresses of a sweep.
-func (c *call) knownDropped() []inventory.ProbedOut {
-	isChosen := choose.Among(c.dropped)
-	chosen := slices.DeleteFunc(slices.Clone(c.found.ProbedOut), func(out inventory.ProbedOut) bool { return !isChosen(out.Name) })
-	known, _ := choose.WithKnownKeys(c.dialer, chosen) // a login reports a known_hosts that cannot be read
-	return known
-}
-
 // judge lets a file skip all its hosts, if they belong to other files of their ledger.
 func (r *estateRun) judge(whole *EstateReport) error {
 	if err := whole.checkHosts(); err != nil {
 		return err
 	}
-	takes := func(other *estate.Member, server estate.Server) bool {
-		result, acts := r.results[other][server]
-		return acts && result.Reason != lockfile.OtherGeneration
-	}
 	for i, m := range r.members {
-		isNobodys := func(host provision.Result) bool { return !estate.IsOthers(r.related(), m.Member, host.Host, takes) }
+		isNobodys := func(host provision.Result) bool { return !r.IsOthers(m.Member, host.Host) }
 		if file := whole.Files[i]; len(file.Hosts) > 0 && file.judge() != nil && file.anyHost(isNobodys) {
 			return secrets.OwnWords(m.blame(file.judge()).Error())
 		}
 	}
 	return nil
-}
-
-// markedByProvision returns the hosts that a provision of the estate would put back in service.
-func (r *Report) markedByProvision() []string {
-	return (&Report{Hosts: slices.DeleteFunc(slices.Clone(r.Hosts), func(host provision.Result) bool { return !host.MarkedBy.IsZero() })}).marked()
 }
