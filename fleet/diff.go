@@ -3,7 +3,6 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/sub/sub/fleet/internal/compare"
 	"github.com/sub/sub/fleet/internal/compile"
 	"github.com/sub/sub/fleet/internal/hints"
-	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/inventory"
@@ -55,19 +53,19 @@ func (f *Fleet) Diff(ctx context.Context, options DiffOptions) (*DiffReport, err
 		}
 		c.noSecrets = false
 		c.learnSecrets(ctx)
-		found := map[string]*surveyed{c.hosts[0].Name: newSurveyed(), c.hosts[1].Name: newSurveyed()}
+		found := map[string]*compare.Host{c.hosts[0].Name: compare.NewHost(), c.hosts[1].Name: compare.NewHost()}
 		err := c.inEachFile(ctx, func(part *call) error {
-			return part.addLedgers(ctx, func(name string) *surveyed { return found[part.rootName(name)] })
+			return part.addLedgers(ctx, func(name string) *compare.Host { return found[part.rootName(name)] })
 		})
 		if err != nil {
 			return nil, err
 		}
 		file := c.file.config
-		scope := compare.ScopeOf(append(slices.Clip(file.Required), file)).With(found[c.hosts[0].Name].written).With(found[c.hosts[1].Name].written)
-		c.addContents(ctx, scope, options.Sudo, func(name string) *surveyed { return found[name] })
+		scope := compare.ScopeOf(append(slices.Clip(file.Required), file)).With(found[c.hosts[0].Name].Written).With(found[c.hosts[1].Name].Written)
+		c.addContents(ctx, scope, options.Sudo, func(name string) *compare.Host { return found[name] })
 		report := &DiffReport{Hosts: [2]string(choose.Names(c.hosts)), hints: c.hintWriter()}
 		for _, name := range report.Hosts {
-			if err := found[name].err; err != nil {
+			if err := found[name].Err; err != nil {
 				report.failures = append(report.failures, advice.HostFailure{Host: name, Err: c.masker.Err(err)})
 			}
 		}
@@ -77,9 +75,9 @@ func (f *Fleet) Diff(ctx context.Context, options DiffOptions) (*DiffReport, err
 			return report, failure(report.Troubles())
 		}
 		side := func(i int) compare.Side {
-			return compare.Side{Name: report.Hosts[i], State: found[report.Hosts[i]].state}
+			return compare.Side{Name: report.Hosts[i], State: found[report.Hosts[i]].State}
 		}
-		report.Differences = c.differences(scope, side(0), side(1))
+		report.Differences = scope.Report(side(0), side(1), c.masker.Text, c.warn)
 		return report, nil
 	})
 }
@@ -104,18 +102,8 @@ func (c *call) chooseTwo(names [2]string) error {
 	return nil
 }
 
-// surveyed is a host's state, or why it is not known.
-type surveyed struct {
-	state compare.State
-	// written holds the paths that its ledgers record.
-	written []string
-	err     error
-}
-
-func newSurveyed() *surveyed { return &surveyed{state: compare.State{}} }
-
 // addContents adds all but the steps to the states of the hosts. It logs in as the file's steps do.
-func (c *call) addContents(ctx context.Context, scope compare.Scope, asRoot bool, of func(host string) *surveyed) {
+func (c *call) addContents(ctx context.Context, scope compare.Scope, asRoot bool, of func(host string) *compare.Host) {
 	file := c.file.config
 	open := c.dialer.With(file.ProvisionFlags).Open
 	if asRoot || file.Provision != nil && file.Provision.Sudo {
@@ -127,20 +115,20 @@ func (c *call) addContents(ctx context.Context, scope compare.Scope, asRoot bool
 			return err
 		}
 		defer shell.Close()
-		return scope.Survey(shell, of(host.Name).state)
+		return scope.Survey(shell, of(host.Name).State)
 	}
 	defer c.beginRun(len(c.hosts))()
 	parallel.Each(c.parallel(), c.hosts, func(host inventory.Host) {
 		found := of(host.Name)
-		if found.err == nil {
-			found.err = survey(host)
+		if found.Err == nil {
+			found.Err = survey(host)
 		}
-		c.hostEnded(host.Name, found.err != nil)
+		c.hostEnded(host.Name, found.Err != nil)
 	})
 }
 
 // addLedgers adds the file's steps to the states of its hosts.
-func (c *call) addLedgers(ctx context.Context, of func(host string) *surveyed) error {
+func (c *call) addLedgers(ctx context.Context, of func(host string) *compare.Host) error {
 	if c.file.config.Provision == nil {
 		return nil
 	}
@@ -149,34 +137,21 @@ func (c *call) addLedgers(ctx context.Context, of func(host string) *surveyed) e
 		return err
 	}
 	reading := *c
-	reading.hosts = slices.DeleteFunc(slices.Clone(c.hosts), func(host inventory.Host) bool { return of(host.Name).err != nil })
+	reading.hosts = slices.DeleteFunc(slices.Clone(c.hosts), func(host inventory.Host) bool { return of(host.Name).Err != nil })
 	var mu sync.Mutex
 	report, err := reading.runEngine(ctx, compile.Kind{Stepless: true}, provision.Options{}, func(e *provision.Engine) []provision.Result {
 		return e.Ledgers(ctx, func(host string, ledger *lockfile.Ledger, written []string) {
 			mu.Lock()
 			defer mu.Unlock()
-			of(host).state.AddLedger(c.file.Path(), program.Steps(), ledger)
-			of(host).written = append(of(host).written, written...)
+			of(host).State.AddLedger(c.file.Path(), program.Steps(), ledger)
+			of(host).Written = append(of(host).Written, written...)
 		})
 	})
 	for i := 0; err == nil && i < len(report.Hosts); i++ {
 		result := of(report.Hosts[i].Host)
-		result.err = cmp.Or(result.err, report.Hosts[i].Err)
+		result.Err = cmp.Or(result.Err, report.Hosts[i].Err)
 	}
 	return err
-}
-
-// differences are masked.
-func (f *reachedFile) differences(scope compare.Scope, first, second compare.Side) []Difference {
-	for _, path := range scope.Absent(first.State, second.State) {
-		f.warn(fmt.Sprintf("paths in [rehearse] has %s, which is on neither side, so nothing of it is compared", path))
-	}
-	return lists.Map(scope.Differences(first, second), func(d Difference) Difference {
-		if d.Kind != compare.Step && d.Kind != compare.Generation { // whose names are the file's own
-			d.Name, d.Values = f.masker.Text(d.Name), lists.MapOrNil(d.Values, f.masker.Text)
-		}
-		return d
-	})
 }
 
 // Troubles says why hosts could not be compared.

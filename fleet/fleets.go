@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,6 +15,7 @@ import (
 	"github.com/sub/sub/fleet/internal/estate"
 	"github.com/sub/sub/internal/expr"
 	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/remote"
@@ -244,4 +246,24 @@ func (f *Fleets) Close() error {
 	}
 	f.shared.logins.Close()
 	return nil
+}
+
+// ByFile holds the reports of an estate's files, in the order in which they run.
+type ByFile[Report any] struct{ Files []FileReport[Report] }
+
+// FileReport is what one file of an estate would report by itself.
+type FileReport[Report any] struct {
+	File   string
+	Report *Report
+}
+
+// MarshalJSON gives {"files": [{"file", …}]}, each with the keys of that file's own JSON.
+func (b ByFile[Report]) MarshalJSON() ([]byte, error) {
+	return marshal(map[string][]json.RawMessage{"files": b.entries()})
+}
+
+func (b ByFile[Report]) entries() []json.RawMessage {
+	return lists.Map(b.Files, func(each FileReport[Report]) json.RawMessage {
+		return json.RawMessage(`{"file":` + plaintext.CompactJSON(each.File) + "," + plaintext.CompactJSON(each.Report)[1:])
+	})
 }

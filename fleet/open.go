@@ -116,6 +116,10 @@ func (f *reachedFile) makeDialer() error {
 	return nil
 }
 
+func (f *reachedFile) lacksShell(host inventory.Host) bool {
+	return f.dialer.Console(host.Target) != nil
+}
+
 // openFile is a reachedFile with its vars and its hosts. It does not change once it is open.
 type openFile struct {
 	*reachedFile

@@ -4,18 +4,169 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/sub/sub/fleet/internal/advice"
+	"github.com/sub/sub/fleet/internal/compile"
 	"github.com/sub/sub/fleet/internal/hints"
+	"github.com/sub/sub/fleet/internal/script"
 	"github.com/sub/sub/fleet/internal/secrets"
 	"github.com/sub/sub/fleet/internal/spool"
 	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/internal/plaintext"
+	"github.com/sub/sub/internal/shellvar"
+	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision"
 )
+
+// ExecOptions says what Exec runs.
+type ExecOptions struct {
+	Script string
+	// Sudo runs it as root.
+	Sudo bool
+	// Stdin, if set, is read to its end before any host is touched, and is the script's input on each.
+	Stdin io.Reader
+}
+
+func (ExecOptions) secrecy() secrecy { return secretsToMask }
+
+func (o ExecOptions) check(f *openFile) error {
+	if err := f.file.config.CheckShell(o.Script); err != nil {
+		return inputError(err)
+	}
+	if strings.Contains(o.Script, "\x00") {
+		return badInput("the script holds a NUL byte, which no shell can carry")
+	}
+	return nil
+}
+
+// Exec runs one script on the hosts, of any generation. Nothing is recorded. Close the report.
+func (f *Fleet) Exec(ctx context.Context, options ExecOptions) (*OutputReport, error) {
+	return operate(ctx, f, options, func(ctx context.Context, c *call) (*OutputReport, error) {
+		if err := c.checkScriptVars(options.Script); err != nil {
+			return nil, err
+		}
+		if i := slices.IndexFunc(c.hosts, c.lacksShell); i >= 0 && options.Sudo {
+			return nil, badInput(`%s has shell = "none", so there is no sudo; log in as an account that may run the command`, c.hosts[i].Name)
+		}
+		command := &script.Script{Text: options.Script, Sudo: options.Sudo, Dialer: c.dialer, Stop: c.options.Stop}
+		defer command.Close()
+		if err := command.ReadInput(options.Stdin); err != nil {
+			return nil, badInput("cannot read the script's input: %w", err)
+		}
+		c.learnSecrets(ctx)
+		defer c.beginRun(len(c.hosts))()
+		report := &OutputReport{spool: new(spool.Spool), hints: c.hintWriter()}
+		failed := func(output Output) bool { return output.Err != nil || output.Status != 0 }
+		report.Hosts = parallel.MapInSlots(ctx, c.parallel(), c.hosts, func(ctx context.Context, host inventory.Host) Output {
+			result := command.Run(ctx, host, report.spool)
+			output := Output{Host: host.Name, Status: result.Status, Err: result.Err}
+			if result.NotStarted {
+				output.Note = "not started"
+			} else if result.Printed != nil {
+				output.setText(result.Printed, c.masker)
+			}
+			output.Err = c.masker.Err(output.Err)
+			c.hostEnded(host.Name, failed(output))
+			return output
+		})
+		switch i := slices.IndexFunc(report.Hosts, failed); {
+		case i < 0:
+			return report, nil
+		case report.Hosts[i].Err == nil:
+			return report, fmt.Errorf("%w: %s: exit status %d", ErrFailed, report.Hosts[i].Host, report.Hosts[i].Status)
+		}
+		return report, failure(report.Troubles())
+	})
+}
+
+// checkScriptVars refuses a script that reads a var which one of the call's hosts would not give it.
+func (c *call) checkScriptVars(text string) error {
+	read := shellvar.Read(text)
+	for _, host := range c.hosts {
+		if err := host.Vars.CheckGiven(read); err != nil {
+			return badInput("%s: %w", host.Name, err)
+		}
+	}
+	return nil
+}
+
+// LogsOptions says which log Logs reads.
+type LogsOptions struct {
+	// Step, if empty, is the one that began last on each host.
+	Step string
+	// Task narrows the choice to a task's steps, by either of its fields. Otherwise the latest counts, a task's or not.
+	Task lockfile.Task
+	// Required, if set, is the path of a file that this one requires. The step is then that file's, on this one's hosts.
+	Required string
+	// Reveal shows a log that may hold secrets which cannot be masked, as after a rotation. Those that can still are.
+	Reveal bool
+}
+
+func (o LogsOptions) required() string { return o.Required }
+
+// A log may hold any secret, so none may be missing.
+func (o LogsOptions) secrecy() secrecy {
+	if o.Reveal {
+		return secretsToMask
+	}
+	return allSecrets
+}
+
+func (o LogsOptions) check(f *openFile) error {
+	if o.Step != "" && !lockfile.ValidName(o.Step) {
+		return badInput("%q cannot be the name of a step", o.Step)
+	}
+	_, err := f.program(compile.Kind{Stepless: true})
+	return cmp.Or(checkTaskNames(o.Task), err)
+}
+
+// Logs reads a step's output from each host. It is an error if none has any. Close the report.
+func (f *Fleet) Logs(ctx context.Context, options LogsOptions) (*OutputReport, error) {
+	return operate(ctx, f, options, func(ctx context.Context, c *call) (*OutputReport, error) {
+		logs := new(spool.Logs)
+		run, err := c.runEngine(ctx, compile.Kind{Stepless: true}, provision.Options{}, func(e *provision.Engine) []provision.Result {
+			return e.Logs(ctx, options.Step, options.Task, logs.Open)
+		})
+		if err != nil {
+			return nil, err
+		}
+		withheld := c.vouchForLogs(ctx, logs, options.Reveal) // afterwards, so that no secret in a log is too new
+		if ctx.Err() != nil {
+			return nil, errors.Join(ctx.Err(), logs.Close())
+		}
+		report := &OutputReport{spool: &logs.Spool, hints: run.hints}
+		report.Hosts = lists.Map(run.Hosts, func(result provision.Result) Output {
+			output := logOutput(result, logs.Of(result.Host), c.masker)
+			if why := withheld[result.Host]; why != "" && output.Open != nil {
+				output = Output{Host: output.Host, Step: output.Step, Task: output.Task, Note: "not shown: " + why + "; to see it all the same: " + run.hints.Reveal(output.Step, output.Task)}
+			}
+			return output
+		})
+		if err := run.judge(); err != nil || slices.ContainsFunc(report.Hosts, func(o Output) bool { return o.Step != "" }) {
+			return report, err
+		}
+		return report, errors.New("no host has such a log")
+	})
+}
+
+func logOutput(result provision.Result, log spool.Log, m secrets.Masker) Output {
+	output := Output{Host: result.Host, Note: result.Note, Err: result.Err}
+	if result.Status == provision.Skipped {
+		output.Note = "of another generation, " + result.Generation
+	} else if log.Text != nil && result.Status != provision.Pending {
+		output.Step, output.Task = log.Step, log.Task
+		output.setText(log.Text, m)
+	}
+	return output
+}
 
 // OutputReport is what the hosts printed, for Exec, or have in a log. The text is
 // kept in a temporary file until Close.

@@ -209,3 +209,38 @@ func marshal[Document any](document Document) ([]byte, error) {
 func (r *Report) failureOf(host provision.Result) advice.HostFailure {
 	return advice.FailureOf(host, r.Hosts, r.Generation)
 }
+
+// EstateReport is what Plan, Status or Provision found or did in an estate.
+type EstateReport struct {
+	// Files holds a report for each file that has steps, in the order in which they run. Its File is set.
+	Files []*Report
+	// Hosts has each server once.
+	Hosts []EstateHost
+	// Unseen names, in a Status, the known servers that are not among Hosts, since a filter could not reach them.
+	Unseen []string
+}
+
+// EstateHost is one server, across the files.
+type EstateHost struct {
+	Name string
+	// Results has one for each of the report's Files, which is nil where the file does not have the host.
+	Results []*provision.Result
+	// HasRole is false if only baselines and layers take the host, or nothing does.
+	HasRole bool
+}
+
+// MarshalJSON gives {"files": [{"file", "hosts"}]}.
+func (r EstateReport) MarshalJSON() ([]byte, error) { return r.byFile().MarshalJSON() }
+
+func (r EstateReport) byFile() ByFile[Report] {
+	return ByFile[Report]{lists.Map(r.Files, func(each *Report) FileReport[Report] { return FileReport[Report]{each.File, each} })}
+}
+
+func (r *EstateReport) checkHosts() error {
+	for _, file := range r.Files {
+		if err := file.checkHosts(); err != nil {
+			return fmt.Errorf("%s: %w", file.File, err)
+		}
+	}
+	return nil
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/sub/sub/fleet/internal/compile"
 	"github.com/sub/sub/fleet/internal/config"
 	"github.com/sub/sub/fleet/internal/secrets"
+	"github.com/sub/sub/fleet/internal/spool"
 	"github.com/sub/sub/fleet/internal/vouch"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/local"
@@ -249,4 +250,21 @@ func (c *call) vouchForTests(ctx context.Context, results []query.Result, asked 
 		}
 		return found.MaskerFor(result.Host)
 	}
+}
+
+// vouchForLogs says, by host, why a log is not to be shown.
+func (c *call) vouchForLogs(ctx context.Context, logs *spool.Logs, reveal bool) (withheld map[string]string) {
+	hosts := slices.DeleteFunc(slices.Clone(c.hosts), func(host inventory.Host) bool { return logs.Of(host.Name).Text == nil })
+	found := c.inquire(ctx, hosts, inquiry{asked: reveal, withFacts: true})
+	needs := func(log spool.Log) []mask.Mark {
+		if log.Inputs != "" && c.file.config.GivesSecrets(log.Step) {
+			return []mask.Mark{log.Inputs}
+		}
+		return log.Needs
+	}
+	withheld = map[string]string{}
+	for i := 0; i < len(hosts) && !reveal; i++ {
+		withheld[hosts[i].Name] = found.MaskerFor(hosts[i].Name).WhyWithheld(needs(logs.Of(hosts[i].Name)))
+	}
+	return withheld
 }

@@ -3,16 +3,19 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/sub/sub/fleet/internal/choose"
 	"github.com/sub/sub/fleet/internal/compile"
 	"github.com/sub/sub/fleet/internal/config"
 	"github.com/sub/sub/fleet/internal/estate"
+	"github.com/sub/sub/fleet/internal/hints"
+	"github.com/sub/sub/fleet/internal/secrets"
 	"github.com/sub/sub/fleet/internal/sequence"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/option"
-	"github.com/sub/sub/internal/suggest"
+	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
 	"github.com/sub/sub/remote"
@@ -92,8 +95,10 @@ func (f *Fleets) runSteps(ctx context.Context, options StepOptions, do func(cont
 		options.WithRequired, options.estateRerun, options.Rerun = false, options.Rerun, nil
 		r := &estateRun{members: members, options: options, pool: pool, calls: map[*member]*call{}}
 		r.Run = sequence.New(sequence.Options{Claim: options.Claim, Batches: options.Batches != nil})
-		if err := r.checkOptions(); err != nil {
-			return nil, err
+		if options.Through != "" {
+			return nil, badInput("%s stops within one file, and this is an estate; name that file with %s", option.Through, option.File)
+		} else if err := sequence.CheckRerun(related(members), options.estateRerun); err != nil {
+			return nil, inputError(err)
 		}
 		calls, err := beginAll(ctx, members, options)
 		if err != nil {
@@ -110,39 +115,10 @@ func (f *Fleets) runSteps(ctx context.Context, options StepOptions, do func(cont
 	})
 }
 
-func (r *estateRun) checkOptions() error {
-	if r.options.Through != "" {
-		return badInput("%s stops within one file, and this is an estate; name that file with %s", option.Through, option.File)
-	}
-	var repeatable []string
-	for _, m := range r.members {
-		repeatable = append(repeatable, m.repeatableSteps()...)
-	}
-	names := option.Split(r.options.estateRerun)
-	if len(names) == 0 && len(r.options.estateRerun) > 0 {
-		return badInput("%s names no step", option.Rerun)
-	}
-	for _, name := range names {
-		if !slices.Contains(repeatable, name) {
-			return badInput("%s: no file has a repeatable step %q%s", option.Rerun, name, suggest.Hint(name, repeatable))
-		}
-	}
-	return nil
-}
-
-func (m *member) repeatableSteps() (names []string) {
-	for _, step := range m.Config.Provision.Steps {
-		if step.Repeatable {
-			names = append(names, step.Name)
-		}
-	}
-	return names
-}
-
 func (r *estateRun) optionsFor(m *member) StepOptions {
 	options := r.options
 	options.Memory = options.Memory.ofMember(m.file.file)
-	options.Rerun = slices.DeleteFunc(option.Split(options.estateRerun), func(name string) bool { return !slices.Contains(m.repeatableSteps(), name) })
+	options.Rerun = sequence.RerunIn(m.Member, options.estateRerun)
 	return options
 }
 
@@ -231,4 +207,97 @@ func (r *estateRun) partsOf(ctx context.Context, c *call) (parts []*requiredPart
 		}
 	}
 	return parts, nil
+}
+
+func (r *estateRun) report() *EstateReport {
+	whole := &EstateReport{Files: lists.Map(r.members, r.reportOf)}
+	var marked []string
+	for _, file := range whole.Files {
+		marked = append(marked, file.markedByProvision()...)
+	}
+	toRerun, unfinished := r.unfinished(whole.Files, true), r.unfinished(whole.Files, false)
+	for i, file := range whole.Files { // a hint goes on with the whole estate
+		file.hints.Marked = slices.Compact(slices.Sorted(slices.Values(slices.Concat(marked, file.hints.Marked))))
+		if r.work == nil {
+			continue
+		}
+		file.hints.Unfinished = toRerun
+		if len(toRerun) == 0 {
+			file.hints.Unfinished, file.hints.Steps.Rerun = unfinished, nil
+		}
+		file.hints.OtherRollouts = r.otherRollouts(r.members[i])
+		file.noteWhatIsLeft()
+	}
+	columns := lists.Map(whole.Files, func(file *Report) []provision.Result { return file.Hosts })
+	for _, row := range estate.Rows(related(r.members), r.members[0].fleets.chosenServers(), columns) {
+		whole.Hosts = append(whole.Hosts, EstateHost(row))
+	}
+	return whole
+}
+
+// unfinished returns each host that has work left in any file, or only in those that were to run a step again.
+func (r *estateRun) unfinished(files []*Report, toRerun bool) []hints.Unfinished {
+	var all []hints.Unfinished
+	for i, file := range files {
+		if !toRerun || len(r.optionsFor(r.members[i]).Rerun) > 0 {
+			all = append(all, file.unfinished()...)
+		}
+	}
+	return lists.Map(lists.GroupBy(all, func(host hints.Unfinished) string { return host.Name }), func(same lists.Group[hints.Unfinished]) hints.Unfinished {
+		return hints.Unfinished{Name: same.Key, InTrouble: slices.ContainsFunc(same.Items, func(host hints.Unfinished) bool { return host.InTrouble })}
+	})
+}
+
+// otherRollouts returns a command for each other file that had left hosts of this one marked, and has not run since.
+func (r *estateRun) otherRollouts(m *member) (commands []string) {
+	for _, other := range r.members {
+		if names := r.LeftMarked(m.Member, other.Member); len(names) > 0 && !other.Config.Bare() {
+			writer := other.bareHints(r.calls[m])
+			if other.Config.Provision.Rollout == nil {
+				writer.Steps.Batches = []string{"1"}
+			}
+			commands = append(commands, writer.Only(names))
+		}
+	}
+	return commands
+}
+
+func (r *estateRun) reportOf(m *member) *Report {
+	c := *r.calls[m]
+	c.hosts = r.Hosts(m.Member)
+	report := &Report{Generation: c.file.Generation(), File: m.Config.Path, Hosts: r.Results(m.Member), hints: c.hintWriter()}
+	c.addStepHints(report, r.options)
+	return report
+}
+
+// noteDropped warns of the servers that each file's status lacks. It returns those that are down, and that no file has.
+func (r *estateRun) noteDropped() (unseen []string) {
+	seen := r.Seen()
+	for _, m := range r.members {
+		c, names := r.calls[m], []string{}
+		for _, out := range c.knownDropped() {
+			names = append(names, out.Name)
+			if server := m.Server(out.Name); !seen[server] && !out.Answered {
+				seen[server], unseen = true, append(unseen, out.Name)
+			}
+		}
+		if len(names) > 0 && len(m.Config.Collect) > 0 {
+			c.warn(fmt.Sprintf("%s: this status lacks hosts that a filter has dropped: %s", m.Config.Path, plaintext.Some(names, 8)))
+		}
+	}
+	return unseen
+}
+
+// judge lets a file skip all its hosts, if they belong to other files of their ledger.
+func (r *estateRun) judge(whole *EstateReport) error {
+	if err := whole.checkHosts(); err != nil {
+		return err
+	}
+	for i, m := range r.members {
+		isNobodys := func(host provision.Result) bool { return !r.IsOthers(m.Member, host.Host) }
+		if file := whole.Files[i]; len(file.Hosts) > 0 && file.judge() != nil && file.anyHost(isNobodys) {
+			return secrets.OwnWords(m.blame(file.judge()).Error())
+		}
+	}
+	return nil
 }

@@ -317,17 +317,3 @@ func (c *call) batchVerifier() verifier {
 	}
 	return c.verifierOf(c.file.config.Verify)
 }
-
-// adoptionVerifier goes by the tests of one host. Only a file that has none
-// goes by its fleet tests.
-func (c *call) adoptionVerifier() verifier {
-	tests := c.file.config.Tests
-	for _, suite := range []*query.Suite{tests.HostTests(), tests} {
-		if len(suite.Names()) > 0 {
-			return c.verifierOf(suite)
-		}
-	}
-	return func(_ context.Context, hosts []inventory.Host) []error {
-		return slices.Repeat([]error{errors.New("the file has no tests")}, len(hosts))
-	}
-}

@@ -67,8 +67,8 @@ func (s Scope) ignores(item Item) bool {
 	})
 }
 
-// Absent returns the paths that a file names, and that none of the hosts has.
-func (s Scope) Absent(hosts ...State) []string {
+// absent returns the paths that a file names, and that none of the hosts has.
+func (s Scope) absent(hosts ...State) []string {
 	return slices.DeleteFunc(slices.Clone(s.chosen), func(name string) bool {
 		return slices.ContainsFunc(hosts, func(host State) bool { return host[Item{Kind: File, Name: name}] != nil })
 	})

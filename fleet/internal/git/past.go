@@ -133,3 +133,13 @@ func (p *Past) Respell(text, ref string) string {
 
 // Close removes the files.
 func (p *Past) Close() { _ = os.RemoveAll(p.scratch) }
+
+// Existing is Then for several files, and leaves out those that the commit lacks.
+func (p *Past) Existing(paths []string) (found []string) {
+	for _, path := range paths {
+		if then, exists := p.Then(path); exists {
+			found = append(found, then)
+		}
+	}
+	return found
+}

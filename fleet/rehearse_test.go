@@ -17,13 +17,13 @@ func TestHostsThatAProgramGivesAreFencedOffWithTheInventory(t *testing.T) {
 		"provision": map[string]any{"gen": "g"},
 	}})
 	require.NoError(t, err)
-	s := newStage(written, Options{Hosts: []Host{{Name: "web1", Address: "192.0.2.2"}}}, RehearseOptions{})
-	defer s.close()
+	r := newRehearser(written, Options{Hosts: []Host{{Name: "web1", Address: "192.0.2.2"}}}, RehearseOptions{})
+	defer r.close()
 	substitutes, err := rehearsal.Substitutes(written.members(), nil)
 	require.NoError(t, err)
-	require.NoError(t, s.openToday(t.Context(), substitutes))
+	require.NoError(t, r.openToday(t.Context(), substitutes))
 
 	var layout standin.Layout
-	require.NoError(t, rehearsal.Settings{}.Fence(t.Context(), &layout, s.options.production, nil))
+	require.NoError(t, rehearsal.Settings{}.Fence(t.Context(), &layout, r.options.production, nil))
 	assert.Equal(t, []netip.Addr{netip.MustParseAddr("192.0.2.1"), netip.MustParseAddr("192.0.2.2")}, layout.Production)
 }
