@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
 	"reflect"
 	"slices"
@@ -114,83 +113,6 @@ func (f *File) JoinRoles(copies []*File) {
 	if f.Bare() && len(copies) > 0 {
 		f.SSH = copies[0].SSH
 	}
-}
-
-// Resident is a file of an estate, with its hosts.
-type Resident struct {
-	*File
-	// Hosts have all their vars. Machines holds, for each of them, what is the same for one server in every file.
-	Hosts    []inventory.Host
-	Machines []string
-}
-
-// CheckOverlapsAmong is CheckOverlaps for files that have hosts in common, and different ledgers there.
-func CheckOverlapsAmong(files []Resident) error {
-	claims, apart := map[string][]claim{}, map[[2]target]bool{}
-	for i := range files {
-		for _, later := range files[i].claims() {
-			for _, earlier := range claims[later.Dest] {
-				steps, byStep := [2]target{earlier.ofStep(), later.ofStep()}, earlier.only == nil && later.only == nil
-				if !later.opposes(earlier.target) || byStep && apart[steps] || later.by.Ledger() == earlier.by.Ledger() {
-					continue
-				}
-				taken, both := earlier.sureHosts(), maps.Clone(later.sureHosts())
-				maps.DeleteFunc(both, func(machine, _ string) bool { return taken[machine] == "" })
-				if len(both) > 0 {
-					return later.overlap(earlier.target, " on "+slices.Min(slices.Collect(maps.Values(both))))
-				}
-				apart[steps] = apart[steps] || byStep
-			}
-			claims[later.Dest] = append(claims[later.Dest], later)
-		}
-	}
-	return nil
-}
-
-// claim is a path that a file of an estate manages.
-type claim struct {
-	target
-	by *Resident
-	// only is for a path that a template comes to: it has the hosts on which it does, as sureHosts returns them.
-	only map[string]string
-}
-
-func (r *Resident) claims() (claims []claim) {
-	for _, each := range provision.ManagedPaths(*r.Provision) {
-		if each.Dest != "" {
-			claims = append(claims, claim{target{each, r.File}, r, nil})
-			continue
-		}
-		hostsOf := map[string]map[string]string{}
-		for i, dests := range provision.SurePaths(*r.Provision, each, r.Hosts) {
-			for _, each.Dest = range dests {
-				if hostsOf[each.Dest] == nil {
-					hostsOf[each.Dest] = map[string]string{}
-					claims = append(claims, claim{target{each, r.File}, r, hostsOf[each.Dest]})
-				}
-				hostsOf[each.Dest][r.Machines[i]] = r.Hosts[i].Name
-			}
-		}
-	}
-	return claims
-}
-
-// sureHosts returns the names of those on which its step is sure to run, by machine.
-func (c claim) sureHosts() map[string]string {
-	if c.only != nil {
-		return c.only
-	}
-	var holds []bool
-	if c.Conditional {
-		holds = provision.SureToRun(*c.by.Provision, c.Step, c.by.Hosts)
-	}
-	names := map[string]string{}
-	for i, host := range c.by.Hosts {
-		if !c.Conditional || holds[i] {
-			names[c.by.Machines[i]] = host.Name
-		}
-	}
-	return names
 }
 
 // LedgerOn is the same for two files that keep one ledger on a host. Two accounts have two homes.
