@@ -80,6 +80,17 @@ linters:
             - github.com/sub/sub/lockfile
             - github.com/sub/sub/remote
             - github.com/sub/sub/internal/
+        fleet-sequence:
+          files: ["${config-path}/fleet/internal/sequence/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/fleet/internal/estate
+            - github.com/sub/sub/fleet/internal/config
+            - github.com/sub/sub/provision
+            - github.com/sub/sub/inventory
+            - github.com/sub/sub/lockfile
+            - github.com/sub/sub/internal/
         fleet-estate:
           files: ["${config-path}/fleet/internal/estate/**", "${config-path}/fleet/internal/sample/**", "!$test"]
           list-mode: lax
@@ -92,6 +103,20 @@ linters:
             - github.com/sub/sub/query
             - github.com/sub/sub/inventory
             - github.com/sub/sub/lockfile
+            - github.com/sub/sub/remote
+            - github.com/sub/sub/internal/
+        fleet-stage:
+          files: ["${config-path}/fleet/internal/stage/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/fleet/internal/rehearsal
+            - github.com/sub/sub/fleet/internal/standin
+            - github.com/sub/sub/fleet/internal/compare
+            - github.com/sub/sub/fleet/internal/estate
+            - github.com/sub/sub/fleet/internal/choose
+            - github.com/sub/sub/fleet/internal/secrets
+            - github.com/sub/sub/inventory
             - github.com/sub/sub/remote
             - github.com/sub/sub/internal/
         fleet-rehearsal:
@@ -124,6 +149,16 @@ linters:
             - github.com/sub/sub/lockfile
             - github.com/sub/sub/remote
             - github.com/sub/sub/internal/
+        fleet-compile:
+          files: ["${config-path}/fleet/internal/compile/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/fleet/internal/git
+            - github.com/sub/sub/fleet/internal/config
+            - github.com/sub/sub/provision
+            - github.com/sub/sub/lockfile
+            - github.com/sub/sub/internal/
         fleet-git:
           files: ["${config-path}/fleet/internal/git/**", "!$test"]
           list-mode: lax
@@ -141,10 +176,35 @@ linters:
           list-mode: lax
           deny: *upward
           allow:
+            - github.com/sub/sub/fleet/internal/choose
             - github.com/sub/sub/fleet/internal/config
             - github.com/sub/sub/provision
+            - github.com/sub/sub/inventory
             - github.com/sub/sub/lockfile
             - github.com/sub/sub/remote
+        fleet-vouch:
+          files: ["${config-path}/fleet/internal/vouch/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/fleet/internal/choose
+            - github.com/sub/sub/fleet/internal/secrets
+            - github.com/sub/sub/fleet/internal/config
+            - github.com/sub/sub/query
+            - github.com/sub/sub/inventory
+            - github.com/sub/sub/remote
+            - github.com/sub/sub/internal/
+        fleet-hosts:
+          files: ["${config-path}/fleet/internal/given/**", "${config-path}/fleet/internal/logins/**", "${config-path}/fleet/internal/script/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/sub/sub/fleet/internal/choose
+            - github.com/sub/sub/fleet/internal/config
+            - github.com/sub/sub/fleet/internal/spool
+            - github.com/sub/sub/inventory
+            - github.com/sub/sub/remote
+            - github.com/sub/sub/internal/
         fleet-choose:
           files: ["${config-path}/fleet/internal/choose/**", "!$test"]
           list-mode: lax
@@ -186,11 +246,18 @@ linters:
           list-mode: lax
           deny: *upward
           allow:
+            - github.com/sub/sub/fleet/internal/document
             - github.com/sub/sub/provision
             - github.com/sub/sub/query
             - github.com/sub/sub/inventory
             - github.com/sub/sub/lockfile
             - github.com/sub/sub/remote
+            - github.com/sub/sub/internal/
+        fleet-document:
+          files: ["${config-path}/fleet/internal/document/**", "!$test"]
+          list-mode: lax
+          deny: *upward
+          allow:
             - github.com/sub/sub/internal/
         provision:
           files: ["${config-path}/provision/*.go", "${config-path}/provision/internal/hosttest/**", "!$test"]
