@@ -251,3 +251,21 @@ func TestTheSysctlRecipeWritesOnlyItsFile(t *testing.T) {
 	s.file("[[provision.cmds]]\nname = 'tune'\nuse = 'recipes/sysctl'\nwith.settings = { 'vm.swappiness' = 7, 'net.bridge.absent' = 1 }\n" + step("look", "grep 'vm.swappiness = 7' /etc/sysctl.d/*"))
 	s.rehearse("fresh again")
 }
+
+func TestThePastEmbedsItsOwnFiles(t *testing.T) {
+	s := newSite(t, yard.Podman)
+	s.Write("cue.mod/module.cue", "module: \"example.org/site\"\nlanguage: version: \"v0.12.0\"\n")
+	s.Write("live/sub.cue", `@extern(embed)
+package live
+collect: [{type: "gen/list", hosts: ["web1.example.org"]}]
+provision: {gen: "g", cmds: [{name: "conf", cmd: _ @embed(file=conf.sh, type=text)}]}`)
+	s.Write("live/conf.sh", "echo old >/srv/conf\n")
+	s.Commit("the past")
+	args := []string{"-f", "live/sub.cue", "--image", yard.BusyBox, "--from", "HEAD"}
+	s.rehearse("fresh again upgrade compare", args...)
+	s.Sub(0, "check", "-f", "live/sub.cue", "--against", "HEAD")
+
+	s.Write("live/conf.sh", "echo new >/srv/conf\n")
+	assert.Contains(t, s.rehearse("fresh again !upgrade (compare)", args...).said, "accepts")
+	assert.Contains(t, s.Sub(2, "check", "-f", "live/sub.cue", "--against", "HEAD"), "step conf")
+}
