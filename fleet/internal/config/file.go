@@ -72,12 +72,15 @@ type File struct {
 	pitfalls Error
 }
 
-// What is wrong with a file, and where.
 type (
-	Error    = document.Error
-	Mistake  = document.Mistake
+	// Error is everything found wrong with a file.
+	Error = document.Error
+	// Mistake is one thing wrong with it.
+	Mistake = document.Mistake
+	// Position is a place in it.
 	Position = document.Position
-	KeyPart  = document.KeyPart
+	// KeyPart is one step of the path to a value.
+	KeyPart = document.KeyPart
 )
 
 // SSH is the [ssh] table.
