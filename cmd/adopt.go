@@ -12,7 +12,7 @@ import (
 func (c *cli) newAdopt() *cobra.Command {
 	var options fleet.AdoptOptions
 	command := &cobra.Command{
-		Use: "adopt", GroupID: upkeep, Args: cobra.NoArgs,
+		Use: "adopt", Args: cobra.NoArgs,
 		Short: "Lock once-steps without running them",
 		Long: `Adopt takes over hosts that were built by hand, or by an older generation. It
 locks the once-steps as done, but only where the file's tests pass. The old
@@ -22,7 +22,7 @@ ledger is kept.`,
 		RunE: c.runs(func(ctx context.Context, a *app.App, _ []string) error { return a.Adopt(ctx, options) }),
 	}
 	c.addThroughFlag(command, &options.Through)
-	command.Flags().Func("from-gen", "replace the ledgers of this `GENERATION`", required(&options.From))
+	command.Flags().Func("from-gen", "replace the ledgers of this `GENERATION`; of the file's own, only damaged ones", required(&options.From))
 	command.Flags().BoolVar(&options.Force, "force", false, "adopt without testing")
 	c.addHostFlags(command)
 	return command

@@ -13,7 +13,7 @@ import (
 func (c *cli) newCheck() *cobra.Command {
 	var options fleet.CheckOptions
 	command := &cobra.Command{
-		Use: "check", GroupID: theFile, Args: cobra.NoArgs,
+		Use: "check", Args: cobra.NoArgs,
 		Short: "Check the file and its shell syntax, running nothing",
 		Example: `  sub check
   sub check --against origin/main    # once-steps were only appended to`,

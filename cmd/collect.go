@@ -10,7 +10,7 @@ import (
 
 func (c *cli) newCollect() *cobra.Command {
 	command := &cobra.Command{
-		Use: "collect", GroupID: mainJob, Args: cobra.NoArgs,
+		Use: "collect", Args: cobra.NoArgs,
 		Short: "List the hosts, one a line",
 		Long:  "Collect runs the file's generators and filters, and lists the hosts that are left.",
 		Example: `  sub collect

@@ -23,7 +23,7 @@ func (c *cli) newExec() *cobra.Command {
 	var options fleet.ExecOptions
 	var sendInput bool
 	command := &cobra.Command{
-		Use: "exec [flags] -- COMMAND...", GroupID: upkeep, Args: cobra.MatchAll(commandAfterDashes, c.wordsSurviveJoining),
+		Use: "exec [flags] -- COMMAND...", Args: cobra.MatchAll(commandAfterDashes, c.wordsSurviveJoining),
 		Short: "Run one-off shell on every host",
 		Long: `Exec runs shell on every host, of any generation, and shows each different
 output once. It joins several arguments with spaces, and refuses one that the

@@ -11,7 +11,7 @@ import (
 func (c *cli) newExport() *cobra.Command {
 	var through string
 	command := &cobra.Command{
-		Use: "export", GroupID: theFile, Args: cobra.NoArgs,
+		Use: "export", Args: cobra.NoArgs,
 		Short: "Print the steps as one script, for images and cloud-init",
 		Long: `Export prints a POSIX script that runs the steps and writes the same ledger as
 provision, which later goes on from there. It refuses steps with secrets, a

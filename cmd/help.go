@@ -10,6 +10,15 @@ import (
 // helpWidth is where the flags' descriptions are wrapped.
 const helpWidth = 80
 
+// addGroup adds the commands for one job, which the help lists under its title.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, command := range commands {
+		command.GroupID = title
+	}
+	root.AddCommand(commands...)
+}
+
 // adjustHelp wraps the lists of flags, and makes an unknown topic a mistake.
 func adjustHelp(root *cobra.Command) {
 	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", fmt.Sprintf(".FlagUsagesWrapped %d ", helpWidth)))

@@ -19,7 +19,7 @@ import (
 func (c *cli) newHistory() *cobra.Command {
 	var options fleet.HistoryOptions
 	command := &cobra.Command{
-		Use: "history [STEP]", GroupID: upkeep, Args: cobra.MaximumNArgs(1),
+		Use: "history [STEP]", Args: cobra.MaximumNArgs(1),
 		Short: "Show who ran what on each host, when, and with what result",
 		Example: `  sub history --since 7d
   sub history install-curl --limit db1

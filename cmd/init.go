@@ -10,7 +10,7 @@ import (
 
 func (c *cli) newInit() *cobra.Command {
 	return &cobra.Command{
-		Use: "init", GroupID: theFile, Args: cobra.NoArgs,
+		Use: "init", Args: cobra.NoArgs,
 		Short:   "Write a starter file",
 		Example: "  sub init\n  sub init -f db.toml",
 		RunE:    c.runs(func(_ context.Context, a *app.App, _ []string) error { return a.Init() }),

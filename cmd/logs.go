@@ -13,7 +13,7 @@ import (
 func (c *cli) newLogs() *cobra.Command {
 	var options fleet.LogsOptions
 	command := &cobra.Command{
-		Use: "logs [STEP]", GroupID: upkeep, Args: cobra.MaximumNArgs(1),
+		Use: "logs [STEP]", Args: cobra.MaximumNArgs(1),
 		Short: "Show a step's output from each host",
 		Example: `  sub logs                           # the step that began last
   sub logs install-curl --limit db1`,

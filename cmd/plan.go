@@ -14,7 +14,7 @@ func (c *cli) newPlan() *cobra.Command {
 	var steps fleet.StepOptions
 	var exitCode bool
 	command := &cobra.Command{
-		Use: "plan", GroupID: mainJob, Args: cobra.NoArgs,
+		Use: "plan", Args: cobra.NoArgs,
 		Short: "Show what provision would do",
 		Long:  "Plan shows what provision would do, and why: diffs of scripts and files, and\nvars as they were and are. It runs only probes, and writes nothing.",
 		Example: `  sub plan

@@ -12,7 +12,7 @@ import (
 func (c *cli) newProvision() *cobra.Command {
 	var steps fleet.StepOptions
 	command := &cobra.Command{
-		Use: "provision", GroupID: mainJob, Args: cobra.NoArgs,
+		Use: "provision", Args: cobra.NoArgs,
 		SuggestFor: []string{"apply", "deploy", "up"},
 		Short:      "Run the steps that are pending",
 		Long: `Provision runs, on each host, the steps that have not run there yet, and the

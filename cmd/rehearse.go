@@ -14,7 +14,7 @@ import (
 func (c *cli) newRehearse() *cobra.Command {
 	var how fleet.RehearseOptions
 	command := &cobra.Command{
-		Use: "rehearse", GroupID: mainJob, Args: cobra.NoArgs,
+		Use: "rehearse", Args: cobra.NoArgs,
 		SuggestFor: []string{"try", "simulate"},
 		Short:      "Try the steps on containers, and touch no host",
 		Long: `Rehearse builds a container for each host from the whole history, tests it,

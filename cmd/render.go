@@ -11,7 +11,7 @@ import (
 func (c *cli) newRender() *cobra.Command {
 	var to string
 	command := &cobra.Command{
-		Use: "render --to DIR", GroupID: theFile, Args: cobra.NoArgs,
+		Use: "render --to DIR", Args: cobra.NoArgs,
 		Short: "Write the files that a host would get",
 		Long: `Render writes the files that the steps would put on each host, below
 DIR/HOST, with every secret as ***. It dials no host, and reads no secret.`,

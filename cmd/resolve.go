@@ -16,7 +16,7 @@ func (c *cli) newResolve() *cobra.Command {
 	var retry, done, stop bool
 	var options fleet.ResolveOptions
 	command := &cobra.Command{
-		Use: "resolve --retry|--done|--stop", GroupID: upkeep, Args: cobra.NoArgs,
+		Use: "resolve --retry|--done|--stop", Args: cobra.NoArgs,
 		Short: "Settle an interrupted step, or stop a running one",
 		Long: `A once-step that was interrupted may have done all of its work, some, or none.
 sub never guesses: look at the host, and say which with resolve.`,

@@ -99,13 +99,6 @@ func (c *cli) runs(work func(ctx context.Context, a *app.App, args []string) err
 	}
 }
 
-// The groups of commands in the help.
-const (
-	mainJob = "main"
-	upkeep  = "fleet"
-	theFile = "file"
-)
-
 func (c *cli) newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "sub",
@@ -123,16 +116,12 @@ steps that have run on it, and a step runs once.`,
 	root.Flags().Bool("version", false, "print the version")
 	root.PersistentFlags().StringArrayVarP(&c.options.Files, "file", "f", nil, "the `FILE` to read, in TOML or CUE; several are an estate (default "+fleet.DefaultFile+")")
 	_ = root.MarkPersistentFlagFilename("file", "toml", "cue") // the flag exists
-	root.AddGroup(
-		&cobra.Group{ID: mainJob, Title: "The main job:"},
-		&cobra.Group{ID: upkeep, Title: "Living with a fleet:"},
-		&cobra.Group{ID: theFile, Title: "The file:"},
-	)
-	root.AddCommand(
-		c.newCollect(), c.newPlan(), c.newRehearse(), c.newProvision(), c.newRun(), c.newQuery(), c.newTest(),
-		c.newStatus(), c.newLogs(), c.newHistory(), c.newExec(), c.newFetch(), c.newDiff(), c.newResolve(), c.newAdopt(), c.newWatch(),
-		c.newInit(), c.newAdd(), c.newCheck(), c.newRender(), c.newExport(), c.newSchema(), c.newDemo(), c.newMan(),
-	)
+	addGroup(root, "Start", c.newDemo(), c.newInit(), c.newAdd())
+	addGroup(root, "Try a change", c.newCheck(), c.newCollect(), c.newRender(), c.newRehearse(), c.newPlan())
+	addGroup(root, "Change hosts", c.newProvision(), c.newRun(), c.newWatch(), c.newExport())
+	addGroup(root, "Look at hosts", c.newStatus(), c.newTest(), c.newQuery(), c.newLogs(), c.newHistory(), c.newDiff(), c.newFetch())
+	addGroup(root, "Step in by hand", c.newExec(), c.newResolve(), c.newAdopt())
+	root.AddCommand(c.newSchema(), c.newMan())
 	root.InitDefaultCompletionCmd()
 	completion, _, _ := root.Find([]string{"completion"})
 	completion.Example = "  source <(sub completion bash)"

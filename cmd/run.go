@@ -15,7 +15,7 @@ import (
 func (c *cli) newRun() *cobra.Command {
 	var options fleet.RunOptions
 	command := &cobra.Command{
-		Use: "run [TASK]", GroupID: mainJob, Args: cobra.MaximumNArgs(1),
+		Use: "run [TASK]", Args: cobra.MaximumNArgs(1),
 		Short: "Run a task, such as patching; or list the tasks",
 		Long: `Run takes the hosts through the steps of a [task.NAME], under the file's
 rollout, or else one at a time. Each step runs once on a host for each id, so

@@ -12,7 +12,7 @@ import (
 func (c *cli) newSchema() *cobra.Command {
 	var inCUE, ofRecipe bool
 	command := &cobra.Command{
-		Use: "schema", GroupID: theFile, Args: cobra.NoArgs,
+		Use: "schema", Args: cobra.NoArgs,
 		Short: "Print the file's JSON Schema, for editors",
 		Example: `  sub schema > sub.schema.json
   sub schema --cue > schema.cue`,

@@ -13,7 +13,7 @@ import (
 func (c *cli) newStatus() *cobra.Command {
 	var steps fleet.StepOptions
 	command := &cobra.Command{
-		Use: "status", GroupID: upkeep, Args: cobra.NoArgs,
+		Use: "status", Args: cobra.NoArgs,
 		Short:   "Show how far each host has come; for an estate, as a grid",
 		Example: "  sub status\n  sub status --format json\n  sub status --format html > status.html",
 		RunE:    c.runs(func(ctx context.Context, a *app.App, _ []string) error { return a.Status(ctx, steps) }),

@@ -13,7 +13,7 @@ import (
 func (c *cli) newWatch() *cobra.Command {
 	var options app.WatchOptions
 	command := &cobra.Command{
-		Use: "watch", GroupID: upkeep, Args: cobra.NoArgs,
+		Use: "watch", Args: cobra.NoArgs,
 		Short: "Plan or provision, and test, round after round",
 		Long: `Watch reads the file again, collects, plans (or provisions) and tests, until it
 gets SIGTERM. It outlasts a bad edit and a failed generator, and does not try a
