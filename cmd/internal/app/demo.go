@@ -14,32 +14,46 @@ import (
 	"github.com/sub/sub/remote"
 )
 
-const demoSteps = `[provision]
-gen = "web-2"
+const demoSteps = `[vars]
+release = "1"
+
+[provision]
+gen = "web-1"
 state_dir = "~/ledger"
 
 [[provision.cmds]]
-name = "make-site"
+name = "make-site"    # runs once
 cmd = "mkdir site"
 
 [[provision.cmds]]
-name = "write-page"
-cmd = 'echo "hello from $SUB_HOST" > site/index.html'
-`
-
-const demoAppended = `
-[[provision.cmds]]
-name = "add-robots"
-cmd = "echo 'User-agent: *' > site/robots.txt"
+name = "page"         # runs again if its file would differ
+repeatable = true
+files = [{ content = "release {{ .vars.release }}\n", dest = "site/index.html", template = true }]
 `
 
 const demoTests = `
 [query]
-pages = { cmd = "ls site 2>/dev/null | wc -l", type = "int" }
+page = "cat site/index.html"
 
 [test]
-two_pages = "host.pages == 2"
+serves_the_release = 'host.page == "release " + host.vars.release'
 three_hosts = "len(hosts) == 3"
+`
+
+const demoChange = `
+[[provision.cmds]]
+name = "add-robots"
+cmd = "echo 'User-agent: *' > site/robots.txt"
+
+[provision.rollout]
+batches = [1, "100%"]
+verify = true
+`
+
+const demoTask = `
+[[task.backup.cmds]]
+name = "copy"
+cmd = 'cp -R site "site-$SUB_TASK_ID"'
 `
 
 // tour is the demo's script, and what it needs to follow it.
@@ -89,25 +103,33 @@ func (t *tour) show() {
 		t.command("query")
 		return
 	}
-	t.write("old.toml", t.preamble+strings.Replace(demoSteps, "web-2", "web-1", 1))
-	t.say("Steps are plain shell, in sub.toml:")
+	t.say("Steps are plain shell, and files, in sub.toml:")
 	t.quote(demoSteps)
-	t.command("provision", "--limit", "web1,web2")
-	t.say("Each host has recorded its steps, so none runs twice.")
-	t.command("provision", "--limit", "web1,web2")
-
-	t.say("An older file builds web3, which then belongs to generation web-1.")
-	t.command("provision", "-f", "old.toml", "--limit", "web3")
-	t.write(fleet.DefaultFile, t.preamble+demoSteps+demoAppended+demoTests)
-	t.say("To change a server, append a step. It runs on this generation's hosts only.")
-	t.quote(demoAppended)
 	t.command("provision")
-	t.command("status")
+	t.say("Each host has recorded its steps, so none runs twice.")
+	t.command("provision")
 
 	t.say("Facts are shell output, and tests are expressions over them:")
 	t.quote(demoTests)
 	t.command("test")
-	t.say("That is all, and nothing of it is left. For your own servers: sub init")
+
+	changed := t.preamble + strings.Replace(demoSteps, `release = "1"`, `release = "2"`, 1) + demoTests + demoChange
+	t.write(fleet.DefaultFile, changed)
+	t.say("To change a server, append a step. This goes out with release 2, to a canary first.")
+	t.quote(demoChange)
+	t.command("plan")
+	t.command("provision")
+
+	t.say("An edit by hand is drift, which the next run repairs.")
+	t.command("exec", "--limit", "web2", "--", "echo oops > site/index.html")
+	t.command("status")
+	t.command("provision")
+
+	t.write(fleet.DefaultFile, changed+demoTask)
+	t.say("A task is a runbook. Its steps run once on each host for each id.")
+	t.quote(demoTask)
+	t.command("run", "backup", "--id", "monday")
+	t.say("That is all, and nothing of it is left. Next: sub init for your own servers, sub add for\n# recipes, and sub rehearse to try a change on containers.")
 }
 
 func (t *tour) write(name, text string) {
@@ -134,7 +156,7 @@ func (t *tour) command(args ...string) {
 	if t.err != nil {
 		return
 	}
-	t.Printer.Raw("$ sub " + strings.Join(args, " ") + "\n")
+	t.Printer.Raw("$ sub " + remote.Quote(args...) + "\n")
 	if code := t.run(args); t.stopped() {
 		t.err = fleet.ErrInterrupted
 	} else if code != 0 {
