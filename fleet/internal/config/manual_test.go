@@ -46,25 +46,45 @@ func referenceTables() map[string]string {
 			tables[section.id] = markdownTable(section.shape.fields)
 		}
 		for _, each := range section.shape.variants {
-			tables[section.id] += fmt.Sprintf("\n**`%s`** %s\n\n%s", each.name, each.doc, markdownTable(each.fields))
+			own := slices.DeleteFunc(slices.Clone(each.fields), func(f field) bool { return slices.ContainsFunc(ofEveryGenerator, f.sameName) })
+			tables[section.id] += fmt.Sprintf("\n**`%s`** %s\n\n%s", each.name, each.doc, markdownList(own))
 		}
 	}
+	tables["collect"] += "\nEvery generator also takes these:\n\n" + markdownList(ofEveryGenerator)
 	return tables
 }
 
+var ofEveryGenerator = []field{hostVars, hostGroups, hostManage}
+
+func (f field) sameName(other field) bool { return f.name == other.name }
+
 func markdownTable(fields []field) string {
 	var text strings.Builder
-	text.WriteString("| key | type | default | meaning |\n|---|---|---|---|\n")
+	text.WriteString("| key | type; default | meaning |\n|---|---|---|\n")
 	for _, f := range fields {
-		usual := f.usual
-		if f.required {
-			usual = "required"
-		} else if f.fallback != nil {
-			usual = fmt.Sprintf("`%#v`", f.fallback)
-		}
-		fmt.Fprintf(&text, "| `%s` | %s | %s | %s |\n", f.name, f.shape.title(), usual, f.doc)
+		fmt.Fprintf(&text, "| `%s` | %s | %s |\n", f.name, f.typeAndDefault(), f.doc)
 	}
 	return text.String()
+}
+
+func markdownList(fields []field) string {
+	var text strings.Builder
+	for _, f := range fields {
+		fmt.Fprintf(&text, "- `%s` (%s): %s\n", f.name, f.typeAndDefault(), f.doc)
+	}
+	return text.String()
+}
+
+func (f field) typeAndDefault() string {
+	switch {
+	case f.required:
+		return f.shape.title() + "; required"
+	case f.fallback != nil:
+		return fmt.Sprintf("%s; `%#v`", f.shape.title(), f.fallback)
+	case f.usual != "":
+		return f.shape.title() + "; " + f.usual
+	}
+	return f.shape.title()
 }
 
 func (s *shape) title() string {

@@ -84,16 +84,19 @@ func (y *Yard) Admit(op *harness.Operator) *harness.Operator {
 	binary := y.dir.Path("sub") // where every account can run it
 	if !y.dir.Has("sub") {
 		require.NoError(y.t, exec.CommandContext(y.t.Context(), "cp", lab.Sub(y.t), binary).Run())
-		require.NoError(y.t, os.Chmod(y.dir.Write("run-sub", "#!/bin/sh\nexec "+remote.Quote(y.dir.Path("enter"), binary)+` "$@"`), 0o755))
+		require.NoError(y.t, os.Chmod(y.dir.Write("run-sub", "#!/bin/sh\nexec "+remote.Quote(y.Entrance(), binary)+` "$@"`), 0o755))
 	}
 	op.Binary = y.dir.Path("run-sub")
 	return op
 }
 
+// Entrance returns a program that runs its arguments inside the yard, as the engine's account.
+func (y *Yard) Entrance() string { return y.dir.Path("enter") }
+
 // Shell runs a script inside the yard, as the engine's account. It requires success, and returns standard output, trimmed.
 func (y *Yard) Shell(script string) string {
 	y.t.Helper()
-	return y.output(y.dir.Path("enter"), "sh", "-ec", script)
+	return y.output(y.Entrance(), "sh", "-ec", script)
 }
 
 // AsRoot is Shell for a script that changes the yard's network.
