@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/test/release/releases"
 )
 
 const module = "github.com/sub/sub"
@@ -35,9 +36,9 @@ var reachedByFleet = map[string][]string{
 const deprecated = "remote.Error.Reached func() bool"
 
 func TestTheGoAPIIsCompatible(t *testing.T) {
-	today := apiOf(t, repository)
-	for _, commit := range releasedCommits[1:] { // the first had no package fleet
-		released := apiOf(t, cachedRelease(t, commit).source)
+	today := apiOf(t, releases.Repository)
+	for _, commit := range releases.Commits[1:] { // the first had no package fleet
+		released := apiOf(t, releases.Built(t, commit).Source)
 		require.Subset(t, released, []string{"fleet.Load func(string, LoadOptions) (*File, error)", "provision.Problem.Fault Fault", "provision.StepExited Fault = 1"})
 		assert.Empty(t, slices.DeleteFunc(released, func(line string) bool { return slices.Contains(today, line) || line == deprecated }), "these no longer hold")
 	}
@@ -47,7 +48,7 @@ func TestTheGoAPIIsCompatible(t *testing.T) {
 // the packages of types, since a type may move behind an alias.
 func apiOf(t *testing.T, source string) (lines []string) {
 	t.Helper()
-	list := toolsAt(t, source).StartProgram("go", "list", "-export", "-deps", "-f", "{{.ImportPath}} {{.Export}}", "./fleet")
+	list := releases.ToolsAt(t, source).StartProgram("go", "list", "-export", "-deps", "-f", "{{.ImportPath}} {{.Export}}", "./fleet")
 	list.Exits(0)
 	compiled := map[string]string{}
 	for line := range strings.Lines(list.Stdout()) {

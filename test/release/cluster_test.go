@@ -6,12 +6,13 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/sub/sub/test/internal/harness"
+	"github.com/sub/sub/test/release/releases"
 )
 
 func TestAReleaseReadsNotesAndSkippedLocks(t *testing.T) {
-	old := cachedRelease(t, releasedCommits[0]) // which knew no `when` and no fleet steps
+	old := releases.Built(t, releases.Commits[0]) // which knew no `when` and no fleet steps
 	today := harness.NewOperator(t)
-	hosts, released := today.InProcess(3), today.Using(old.binary)
+	hosts, released := today.InProcess(3), today.Using(old.Binary)
 	const late = `[[provision.cmds]]
 name = "never"
 when = "false"

@@ -9,12 +9,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/test/internal/harness"
+	"github.com/sub/sub/test/release/releases"
 )
 
 func TestHistoryReadsTheTurnsOfARelease(t *testing.T) {
-	eachRelease(t, func(t *testing.T, old release) {
+	eachRelease(t, func(t *testing.T, old releases.Release) {
 		today := harness.NewOperator(t)
-		host, released := today.InProcess(1)[0], today.Using(old.binary)
+		host, released := today.InProcess(1)[0], today.Using(old.Binary)
 		file := "[provision]\ngen = 'g1'\nstate_dir = '~/.sub'\n" + steps("a", "b", "c")
 		today.Describe(file)
 		released.Sub(0, "adopt", "--force", "--through", "a")

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/test/internal/harness"
+	"github.com/sub/sub/test/release/releases"
 )
 
 // completions returns what the shell would offer for the last word.
@@ -21,9 +22,9 @@ func completions(op *harness.Operator, words ...string) (offers []string) {
 }
 
 func TestEveryCommandAndFlagIsStillThere(t *testing.T) {
-	eachRelease(t, func(t *testing.T, old release) {
+	eachRelease(t, func(t *testing.T, old releases.Release) {
 		today := harness.NewOperator(t)
-		released := today.Using(old.binary)
+		released := today.Using(old.Binary)
 		commands := completions(released, "")
 		require.Contains(t, commands, "provision")
 		require.Contains(t, completions(released, "provision", "-"), "--limit")
@@ -84,14 +85,14 @@ func (s *schema) promises(path string) (lines []string) {
 }
 
 func TestEveryKeyIsStillThere(t *testing.T) {
-	eachRelease(t, func(t *testing.T, old release) {
+	eachRelease(t, func(t *testing.T, old releases.Release) {
 		promises := func(op *harness.Operator) []string {
 			var root schema
 			require.NoError(t, json.Unmarshal([]byte(op.Sub(0, "schema")), &root))
 			return root.promises("")
 		}
 		op := harness.NewOperator(t)
-		released, today := promises(op.Using(old.binary)), promises(op)
+		released, today := promises(op.Using(old.Binary)), promises(op)
 		require.Subset(t, released, []string{".collect[](gen/list).hosts[] takes the type string", ".secrets.NAME.env takes the type string"})
 		assert.Empty(t, slices.DeleteFunc(released, func(line string) bool { return slices.Contains(today, line) }), "these no longer hold")
 	})

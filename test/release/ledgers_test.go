@@ -11,6 +11,7 @@ import (
 
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/test/internal/harness"
+	"github.com/sub/sub/test/release/releases"
 )
 
 // handover is one host, whose ledger one build writes and another goes on from.
@@ -22,8 +23,8 @@ type handover struct {
 
 // bothWays runs a test as an upgrade, and again for a colleague who has not upgraded.
 func bothWays(t *testing.T, test func(*testing.T, handover)) {
-	eachRelease(t, func(t *testing.T, old release) {
-		for name, binaries := range map[string][2]string{"released then today": {old.binary, ""}, "today then released": {"", old.binary}} {
+	eachRelease(t, func(t *testing.T, old releases.Release) {
+		for name, binaries := range map[string][2]string{"released then today": {old.Binary, ""}, "today then released": {"", old.Binary}} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
 				op := harness.NewOperator(t).With("TEST_TOKEN=it's a secret")
@@ -140,7 +141,7 @@ func TestAnEditedOrRemovedStepIsRefused(t *testing.T) {
 }
 
 func TestAPlanGuessesNothingOfWhatAReleaseRan(t *testing.T) {
-	old := cachedRelease(t, releasedCommits[0]) // which wrote no manifests
+	old := releases.Built(t, releases.Commits[0]) // which wrote no manifests
 	op := harness.NewOperator(t)
 	op.InProcess(1)
 	op.Write("tree/a", "1")
@@ -152,9 +153,9 @@ name = "app"
 repeatable = true
 cmd = "echo $version"
 `)
-	op.Using(old.binary).Sub(0, "provision", "--var", "version=first")
+	op.Using(old.Binary).Sub(0, "provision", "--var", "version=first")
 	op.Sub(0, "provision", "--var", "version=second")
-	op.Using(old.binary).Sub(0, "provision", "--var", "version=third") // which leaves the manifest of the second
+	op.Using(old.Binary).Sub(0, "provision", "--var", "version=third") // which leaves the manifest of the second
 	plan := op.Sub(0, "plan", "--var", "version=fourth")
 	assert.Contains(t, plan, "not recorded")
 	assert.NotContains(t, plan, "second")
@@ -300,10 +301,10 @@ func TestRacingBuildsRunEachStepOnce(t *testing.T) {
 }
 
 func TestTasksLeaveALedgerThatEveryReleaseReads(t *testing.T) {
-	eachRelease(t, func(t *testing.T, old release) {
+	eachRelease(t, func(t *testing.T, old releases.Release) {
 		t.Parallel()
 		op := harness.NewOperator(t)
-		h := handover{t, op.Using(old.binary), op, op.InProcess(1)[0]}
+		h := handover{t, op.Using(old.Binary), op, op.InProcess(1)[0]}
 		op.Steps(steps("a"))
 		h.writer.Sub(0, "provision")
 		op.Steps(steps("a") + "[[task.t.cmds]]\nname = 'a'\ncmd = 'echo task >>ran'")

@@ -8,12 +8,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sub/sub/test/internal/harness"
+	"github.com/sub/sub/test/release/releases"
 )
 
 func TestAnUpgradeKeepsTheModesThatAReleaseGave(t *testing.T) {
-	eachRelease(t, func(t *testing.T, old release) {
+	eachRelease(t, func(t *testing.T, old releases.Release) {
 		today := harness.NewOperator(t)
-		h := handover{t, today.Using(old.binary), today, today.InProcess(1)[0]}
+		h := handover{t, today.Using(old.Binary), today, today.InProcess(1)[0]}
 		requireModes := func() {
 			t.Helper()
 			for name, want := range map[string]os.FileMode{"private": 0o644, "given": 0o640} {
