@@ -14,9 +14,8 @@ import (
 func TestEtcd(t *testing.T) {
 	const joined = "changed install configure join running"
 	hosts := newFleet(t)
-	e, port := hosts.checkOut("etcd"), lab.FreePort(t)
-	e.Edit("sub.toml", "client_port = 2379", fmt.Sprint("client_port = ", port))
-	e.Edit("sub.toml", "peer_port = 2380", fmt.Sprint("peer_port = ", lab.FreePort(t)))
+	e := hosts.checkOut("etcd")
+	port := e.moveEtcdToFreePorts()
 	etcdctl := func(on member, args string) string {
 		t.Helper()
 		return e.Sub(0, "exec", "--limit", on.name, "--", fmt.Sprintf("etcdctl --endpoints http://%s:%d %s", on.address, port, args))
@@ -50,4 +49,13 @@ func TestEtcd(t *testing.T) {
 	require.Equal(t, []string{"ok", "changed running", "ok", "ok"}, e.provision(0))
 	e.Sub(0, "test", "--retry", "1m")
 	e.requireSettled()
+}
+
+// moveEtcdToFreePorts returns the one for clients.
+func (e *example) moveEtcdToFreePorts() int {
+	e.t.Helper()
+	port := lab.FreePort(e.t)
+	e.Edit("sub.toml", "client_port = 2379", fmt.Sprint("client_port = ", port))
+	e.Edit("sub.toml", "peer_port = 2380", fmt.Sprint("peer_port = ", lab.FreePort(e.t)))
+	return port
 }

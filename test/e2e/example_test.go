@@ -47,9 +47,15 @@ func (f *fleet) checkOut(name string) *example {
 	for _, file := range files {
 		file = strings.TrimPrefix(file, e.Dir+"/")
 		e.Sub(0, "check", "-f", file)
-		e.Edit(file, "[ssh]\n", fmt.Sprintf("[ssh]\nopts = [\"-F %s\"]\n", f.sshConfig))
+		f.connect(e, file)
 	}
 	return e
+}
+
+// connect has one of an example's files reach these hosts, and no others.
+func (f *fleet) connect(e *example, file string) {
+	f.t.Helper()
+	e.Edit(file, "[ssh]\n", fmt.Sprintf("[ssh]\nopts = [\"-F %s\"]\n", f.sshConfig))
 }
 
 // provision returns each host's status, followed by the steps that ran or failed there.

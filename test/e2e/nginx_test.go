@@ -21,9 +21,8 @@ import (
 func TestNginx(t *testing.T) {
 	hosts := newFleet(t)
 	hosts.boot("www1.example.org")
-	e, port := hosts.checkOut("nginx"), lab.FreePort(t)
-	e.Edit("sub.toml", `"0.0.0.0"`, `"127.0.0.1"`)
-	e.Edit("sub.toml", "https_port = 443", fmt.Sprint("https_port = ", port))
+	e := hosts.checkOut("nginx")
+	port := e.moveNginxToLoopback()
 	requireServed := func(certificate string) {
 		t.Helper()
 		roots := x509.NewCertPool()
@@ -70,6 +69,15 @@ func TestNginx(t *testing.T) {
 	require.Equal(t, []string{"changed site running"}, e.provision(0))
 	requireServed(second)
 	e.requireSettled()
+}
+
+// moveNginxToLoopback returns the port that it serves.
+func (e *example) moveNginxToLoopback() int {
+	e.t.Helper()
+	port := lab.FreePort(e.t)
+	e.Edit("sub.toml", `"0.0.0.0"`, `"127.0.0.1"`)
+	e.Edit("sub.toml", "https_port = 443", fmt.Sprint("https_port = ", port))
+	return port
 }
 
 // newCertificate does as the example's README says.

@@ -21,9 +21,8 @@ func TestPostgres(t *testing.T) {
 		cloned                      = "changed install configure clone follow"
 	)
 	hosts := newFleet(t)
-	e, port := hosts.checkOut("postgres"), lab.FreePort(t)
-	e.Edit("sub.toml", "db_port = 5432", fmt.Sprint("db_port = ", port))
-	e.Edit("sub.toml", "192.0.2.0/24", "127.0.0.0/8")
+	e := hosts.checkOut("postgres")
+	port := e.movePostgresToLoopback()
 	psql := func(on member, password, sql string) *harness.Run {
 		return e.Start("exec", "--limit", on.name, "--",
 			fmt.Sprintf("PGPASSWORD=%s psql -XAt -h %s -p %d -U shop -c %s", remote.Quote(password), on.address, port, remote.Quote(sql)))
@@ -88,6 +87,15 @@ func TestPostgres(t *testing.T) {
 	awaitOrder(db1, nextPassword, "teapot")
 	e.requireNowhere(nextPassword)
 	e.requireSettled()
+}
+
+// movePostgresToLoopback returns the port that it serves.
+func (e *example) movePostgresToLoopback() int {
+	e.t.Helper()
+	port := lab.FreePort(e.t)
+	e.Edit("sub.toml", "db_port = 5432", fmt.Sprint("db_port = ", port))
+	e.Edit("sub.toml", "192.0.2.0/24", "127.0.0.0/8")
+	return port
 }
 
 // requireNowhere looks for a secret in every host's ledger and logs.

@@ -21,18 +21,14 @@ import (
 func TestRolling(t *testing.T) {
 	hosts := newFleet(t)
 	e := hosts.checkOut("rolling")
-	var names, rows []string
-	for i := range 6 {
-		name, port := fmt.Sprintf("web%d.example.org", i+1), lab.FreePort(t)
+	names, rows := e.moveBackendsToLoopback()
+	for _, name := range names {
 		hosts.boot(name)
-		names, rows = append(names, name), append(rows, fmt.Sprintf("%s,127.0.0.1,%d\n", name, port))
-		e.Edit("haproxy.cfg", name+":8080", fmt.Sprint("127.0.0.1:", port))
 	}
-	list := func(rows []string) { e.Write("hosts.csv", "host,listen,http_port\n"+strings.Join(rows, "")) }
 	thrice := func(outcome string) []string { return slices.Repeat([]string{outcome}, 3) }
 	url := e.startBalancer()
 
-	list(rows[:3])
+	e.listBackends(rows[:3])
 	require.Equal(t, thrice("changed install release"), e.provision(0, "-f", "web-1.toml", "--claim"))
 	visitors := visit(t, url)
 	visitors.requirePages("release v1")
@@ -43,7 +39,7 @@ func TestRolling(t *testing.T) {
 	visitors.requirePages("release v2")
 
 	t.Log("generation 2 comes up beside generation 1, which then leaves")
-	list(rows)
+	e.listBackends(rows)
 	e.Sub(1, "test", "-f", "web-2.toml", "enough_to_retire_web_1")
 	require.Equal(t, slices.Concat(thrice("ok"), thrice("skipped")), e.provision(0, "-f", "web-1.toml"))
 	require.Equal(t, slices.Concat(thrice("skipped"), thrice("changed install release")), e.provision(0, "-f", "web-2.toml"))
@@ -53,7 +49,7 @@ func TestRolling(t *testing.T) {
 		e.StartProgram("./balancer.sh", "out", name).Exits(0)
 		e.Sub(0, "exec", "-f", "web-1.toml", "--limit", name, "--sudo", "--", "service nginx stop")
 	}
-	list(rows[3:])
+	e.listBackends(rows[3:])
 	visitors.requirePages("release v2")
 
 	t.Log("a broken release stops at the canary, however often it is pushed")
@@ -73,6 +69,22 @@ func TestRolling(t *testing.T) {
 	t.Log("the count can fail: a server that stops without being drained is noticed")
 	e.Sub(0, "exec", "-f", "web-2.toml", "--limit", names[3], "--sudo", "--", "service lighttpd stop")
 	require.Eventually(t, func() bool { _, failures := visitors.count(); return len(failures) > 0 }, harness.Patience, tick)
+}
+
+// moveBackendsToLoopback returns the names of the balancer's six servers, and their rows for listBackends.
+func (e *example) moveBackendsToLoopback() (names, rows []string) {
+	e.t.Helper()
+	for i := range 6 {
+		name, port := fmt.Sprintf("web%d.example.org", i+1), lab.FreePort(e.t)
+		names, rows = append(names, name), append(rows, fmt.Sprintf("%s,127.0.0.1,%d\n", name, port))
+		e.Edit("haproxy.cfg", name+":8080", fmt.Sprint("127.0.0.1:", port))
+	}
+	return names, rows
+}
+
+func (e *example) listBackends(rows []string) {
+	e.t.Helper()
+	e.Write("hosts.csv", "host,listen,http_port\n"+strings.Join(rows, ""))
 }
 
 // startBalancer returns the URL that it serves.
