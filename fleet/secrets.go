@@ -257,10 +257,13 @@ func (c *call) vouchForLogs(ctx context.Context, logs *spool.Logs, reveal bool) 
 	hosts := slices.DeleteFunc(slices.Clone(c.hosts), func(host inventory.Host) bool { return logs.Of(host.Name).Text == nil })
 	found := c.inquire(ctx, hosts, inquiry{asked: reveal, withFacts: true})
 	needs := func(log spool.Log) []mask.Mark {
-		if log.Inputs != "" && c.file.config.GivesSecrets(log.Step) {
-			return []mask.Mark{log.Inputs}
+		marks := slices.Clone(log.Needs)
+		for step, inputs := range log.Inputs {
+			if c.file.config.GivesSecrets(step) {
+				marks = append(marks, inputs)
+			}
 		}
-		return log.Needs
+		return marks
 	}
 	withheld = map[string]string{}
 	for i := 0; i < len(hosts) && !reveal; i++ {

@@ -1,7 +1,6 @@
 package provision
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -20,8 +19,9 @@ type Log struct {
 	Task lockfile.Task
 	// Needs has the marks of the secrets that it may hold.
 	Needs []mask.Mark
-	// Inputs is set where the ledger does not say which those are. It is the mark of all that the step was given.
-	Inputs mask.Mark
+	// Inputs is set where the ledger does not say which those are. By step, it has the mark of all that the step
+	// had been given by then. The log needs those of the steps that have secrets.
+	Inputs map[string]mask.Mark
 }
 
 // InputMarks returns the marks of all that each step is given on each host, as they are today.
@@ -82,9 +82,13 @@ func (c *logCopier) copy() error {
 	if err != nil {
 		return err
 	}
-	log := Log{Host: h.Bound().Host.Name, Step: c.step, Task: *c.task, Needs: program.ParseManifest(pasts[0].Manifest).LogNeeds()}
-	if pasts[0].Manifest == "" && c.task.IsZero() {
-		log.Inputs = mask.Mark(cmp.Or(program.Abridge(state.LastRun(c.step).Inputs), "unrecorded"))
+	manifest := program.ParseManifest(pasts[0].Manifest)
+	log := Log{Host: h.Bound().Host.Name, Step: c.step, Task: *c.task, Needs: manifest.LogNeeds()}
+	if manifest.Marks == nil && c.task.IsZero() {
+		log.Inputs = host.InputsBefore(state, c.step)
+		if pasts[0].Manifest == "" {
+			log.Inputs[c.step] = host.InputsOf(state.LastRun(c.step))
+		}
 	}
 	c.cursor.To = c.open(log)
 	exists, err := h.Runner().CopyLog(c.step, &c.cursor)

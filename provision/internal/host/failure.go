@@ -42,28 +42,10 @@ type evidence struct {
 func (h *Run) readEvidence(step string) evidence {
 	found := evidence{h.conn.runner.LogEnd(step), h.conn.runner.WhyFailed(step)}
 	if !found.logEnd.Empty() || !found.why.Command.Empty() {
-		needs := logNeeds(h.conn.runner, step)
+		needs := logNeeds(h.conn.runner, step, nil)
 		found.logEnd, found.why.Command = found.logEnd.FromLog(needs), found.why.Command.FromLog(needs)
 	}
 	return found
-}
-
-// quoteLog returns the end of a step's log, sealed.
-func quoteLog(host ledgerReader, step string) string {
-	end := host.LogEnd(step)
-	if end.Empty() {
-		return ""
-	}
-	return end.FromLog(logNeeds(host, step)).Sealed()
-}
-
-// logNeeds returns the marks of the secrets that a step's log may hold. If the host cannot say, nothing has that mark.
-func logNeeds(host ledgerReader, step string) []mask.Mark {
-	pasts, err := host.Pasts([]string{step}, 0)
-	if err != nil {
-		return []mask.Mark{"unread"}
-	}
-	return program.ParseManifest(pasts[0].Manifest).LogNeeds()
 }
 
 // explainFailure asks the host for the rest of the story. The failure stands if
@@ -143,7 +125,7 @@ func (h *Run) explainUnrecorded(step string, end runner.End) *outcome.Problem {
 	case cause == runner.LedgerGone:
 		problem.Fault = outcome.LedgerGone
 	case end.Status != 0:
-		problem.Detail = quoteLog(h.conn.runner, step)
+		problem.Detail = quoteLog(h.conn.runner, step, nil)
 	}
 	h.report.setStep(step, outcome.StepInterrupted)
 	if h.bound.Steps[h.bound.IndexOf(step)].Repeatable {

@@ -54,7 +54,7 @@ func explainRefusal(host ledgerReader, compiled *program.Program, state Reading,
 			break
 		}
 		problem.Message = fmt.Sprintf("step %s was interrupted, and nobody knows how far it got", step)
-		problem.Detail = quoteLog(host, step)
+		problem.Detail = quoteOldLog(host, compiled, state, step)
 	case lockfile.Ahead:
 		problem.Message = fmt.Sprintf("this host has run step %s, which is not in the file", step)
 		if compiled.IndexOf(step) >= 0 {
@@ -80,7 +80,7 @@ func explainDamage(host ledgerReader, compiled *program.Program, state Reading) 
 		problem.Step = furthestFinished(compiled.Steps, finished)
 	}
 	if latest, err := host.LatestStep(); err == nil && latest != "" {
-		problem.Detail = quoteLog(host, latest)
+		problem.Detail = quoteOldLog(host, compiled, state, latest)
 	}
 	return problem
 }
