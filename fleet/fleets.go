@@ -140,7 +140,12 @@ func (f *Fleets) findHosts(ctx context.Context) error {
 	for _, m := range f.members {
 		if err := m.file.readScope(ctx); err != nil {
 			return err
-		} else if err := m.file.makeDialer(); err != nil {
+		} else if err := m.file.readSecretsForStages(ctx); err != nil {
+			return err
+		}
+	}
+	for _, m := range f.members {
+		if err := m.file.makeDialer(); err != nil {
 			return err
 		}
 		if err := m.file.findHosts(ctx, known); errors.Is(err, expr.ErrUnknownName) {

@@ -100,6 +100,17 @@ func (c *call) readSecrets(ctx context.Context, need secrecy, through string) er
 	return nil
 }
 
+// readSecretsForStages reads, only to mask them, the secrets of an estate's file whose stages run commands, which may print one.
+// One that is missing stops nothing yet, since the file may turn out to have no chosen host.
+func (f *openFile) readSecretsForStages(ctx context.Context) error {
+	file, next := f.file.config, f.options.For
+	if next == nil || next.secrecy() == noSecrets || !slices.ContainsFunc(file.Collect, inventory.RunsLocalCommands) {
+		return nil
+	}
+	_, err := f.store.Read(ctx, secrets.Request{Names: file.SecretNames(), Vars: f.scope.Vars(), OnlyToMask: true})
+	return err
+}
+
 // learnSecretVar is called only while the file is being opened.
 func (f *openFile) learnSecretVar(name string, value any) {
 	f.masker.AddUnlisted(value)

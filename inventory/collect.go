@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/internal/value"
@@ -124,4 +125,9 @@ func Collect(ctx context.Context, stages []Stage, options Options) (*Inventory, 
 		return nil, err
 	}
 	return &Inventory{Hosts: c.all.hosts, Filters: c.filters, ProbedOut: c.stillProbedOut(), Names: c.names}, nil
+}
+
+// RunsLocalCommands reports whether a stage may run a command of the user's on this machine.
+func RunsLocalCommands(stage Stage) bool {
+	return slices.Contains([]string{FromCommand{}.Type(), FromAnsible{}.Type(), FromOther{}.Type(), IfCommand{}.Type()}, stage.Type())
 }

@@ -48,6 +48,20 @@ func TestALaterFilesTemplateAndSecretAreTriedFirst(t *testing.T) {
 	assert.Equal(t, " |  | ", s.ran())
 }
 
+func TestASecretThatAGeneratorPrintsIsMaskedInAnEstate(t *testing.T) {
+	op := harness.NewOperator(t)
+	op.Write("token", "the-real-token\n")
+	op.Write("sub.toml", "[estate]\nfiles = ['web.toml']")
+	op.Write("web.toml", `collect = [{ type = "gen/bash", cmd = "echo bad token: $(cat token) >&2; exit 1" }]
+secrets.TOKEN.file = "token"
+provision = { gen = "g", cmds = [{ name = "a", secrets = ["TOKEN"], cmd = "true" }] }`)
+	for _, command := range []string{"plan", "provision --format json", "history", "status -f web.toml --format html"} {
+		said := op.Sub(1, strings.Fields(command)...)
+		assert.Contains(t, said, "bad token: ***", command)
+		assert.NotContains(t, said, "the-real-token", command)
+	}
+}
+
 func TestOtherCommandsListTheFiles(t *testing.T) {
 	s := newEstate(t)
 	for _, command := range []string{"exec true", "logs", "query", "adopt", "export", "run", "resolve --done", "fetch a --to b"} {
