@@ -51,15 +51,30 @@ func tofu(t testing.TB) string {
 	return filepath.Join(lab.NeedRelease(t, "opentofu", "1.11.5"), "tofu")
 }
 
-// eachCLI runs a test under OpenTofu and under Terraform.
+func terraform(t testing.TB) string {
+	return filepath.Join(lab.NeedRelease(t, "terraform", "1.15.5"), "terraform")
+}
+
+// eachCLI runs a test under OpenTofu and, in CI, under Terraform too.
 func eachCLI(t *testing.T, hosts int, test func(*testing.T, *project)) {
+	underCLIs(t, lab.Variants("tofu", "terraform"), hosts, func(t *testing.T, p *project) {
+		// With TLS, each start of the provider makes a P-521 certificate.
+		p.env = append(p.env, "TF_DISABLE_PLUGIN_TLS=1", "GOGC="+os.Getenv("GOGC"))
+		test(t, p)
+	})
+}
+
+// bothCLIs runs a test under OpenTofu and under Terraform, just as users run them.
+func bothCLIs(t *testing.T, hosts int, test func(*testing.T, *project)) {
+	underCLIs(t, []string{"tofu", "terraform"}, hosts, test)
+}
+
+func underCLIs(t *testing.T, names []string, hosts int, test func(*testing.T, *project)) {
 	t.Parallel()
-	terraform := func(t testing.TB) string {
-		return filepath.Join(lab.NeedRelease(t, "terraform", "1.15.5"), "terraform")
-	}
-	for name, find := range map[string]func(testing.TB) string{"tofu": tofu, "terraform": terraform} {
+	for _, name := range names {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			find := map[string]func(testing.TB) string{"tofu": tofu, "terraform": terraform}[name]
 			test(t, newProject(t, find(t), hosts))
 		})
 	}

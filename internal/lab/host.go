@@ -1,7 +1,9 @@
 package lab
 
 import (
+	"bufio"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -20,6 +22,8 @@ type Lab struct {
 	// These are files. Every host has the same key, whose public line is HostKey.
 	Identity, KnownHosts, AuthorizedKeys string
 	HostKey                              string
+	// SharedConfig holds lines for the sshd_config of every host. A host's own win.
+	SharedConfig string
 
 	t     testing.TB
 	hosts int
@@ -125,7 +129,7 @@ func (h *Host) Logins() int { return strings.Count(h.Log(), "Accepted ") }
 func (h *Host) Boot() {
 	t := h.lab.t
 	t.Helper()
-	config := h.Config + fmt.Sprintf(`
+	config := h.Config + "\n" + h.lab.SharedConfig + fmt.Sprintf(`
 ListenAddress %s
 HostKey %s/host_key
 AuthorizedKeysFile %s
@@ -137,6 +141,9 @@ UsePAM no
 PidFile none
 `, h.Address, h.lab.Dir, h.lab.AuthorizedKeys)
 	args := []string{Need(t, "sshd"), "-D", "-e", "-f", filepath.Join(h.dir, "sshd_config")}
+	if _, measuring := t.(*testing.B); !measuring {
+		args = append(args, "-r") // it does not load itself anew for each login; from 9.8, it always does
+	}
 	if h.Isolated {
 		args = []string{"unshare", "--mount", "--pid", "--uts", "--mount-proc", "--kill-child", "sh", "-ec", h.initScript(strings.Join(args, " "))}
 	} else {
@@ -177,8 +184,9 @@ func (h *Host) initScript(sshd string) string {
 func (h *Host) awaitListening(wanted bool) {
 	h.lab.t.Helper()
 	listening := func() bool {
-		if sockets, err := os.ReadFile("/proc/net/tcp"); err == nil {
-			return strings.Contains(string(sockets), fmt.Sprintf("0100007F:%04X 00000000:0000 0A", h.Port))
+		if sockets, err := os.Open("/proc/net/tcp"); err == nil {
+			defer sockets.Close()
+			return listsListener(sockets, h.Port)
 		}
 		conn, err := net.Dial("tcp", h.Address) //nolint:noctx // loopback answers at once
 		return err == nil && conn.Close() == nil
@@ -186,6 +194,21 @@ func (h *Host) awaitListening(wanted bool) {
 	for deadline := time.Now().Add(time.Minute); listening() != wanted; time.Sleep(5 * time.Millisecond) {
 		require.True(h.lab.t, time.Now().Before(deadline), "%s: listening is not %v:\n%s", h.Address, wanted, h.Log())
 	}
+}
+
+// listsListener looks for a loopback port in /proc/net/tcp. Listeners come first, and the
+// kernel takes milliseconds to list the rest, so it reads about a line at a time and stops early.
+func listsListener(sockets io.Reader, port int) bool {
+	const listens = " 00000000:0000 0A "
+	lines := bufio.NewScanner(sockets)
+	lines.Buffer(make([]byte, 256), bufio.MaxScanTokenSize)
+	lines.Scan() // the heading
+	for lines.Scan() && strings.Contains(lines.Text(), listens) {
+		if strings.Contains(lines.Text(), fmt.Sprintf("0100007F:%04X%s", port, listens)) {
+			return true
+		}
+	}
+	return false
 }
 
 // Stop kills the server. On an isolated host that is a power cut: every

@@ -15,10 +15,20 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
+func inCI() bool { return os.Getenv("CI") != "" }
+
+// Variants returns those under which a long sweep is to run: all in CI, and elsewhere the first.
+func Variants[T any](all ...T) []T {
+	if inCI() {
+		return all
+	}
+	return all[:1]
+}
+
 // Skip skips a test that this machine cannot run. In CI it fails instead.
 func Skip(t testing.TB, reason string) {
 	t.Helper()
-	if os.Getenv("CI") != "" {
+	if inCI() {
 		t.Fatalf("%s, and CI skips nothing", reason)
 	}
 	t.Skip(reason)

@@ -19,7 +19,7 @@ func newSmallHost(t *testing.T, sh shell) *host {
 	server := op.SSHD(lab.Options{Isolated: true, Prepare: fmt.Sprintf("mount --bind %s /bin/sh\nmount -t tmpfs -o size=256k,nr_inodes=100 small /srv", sh.program)})
 	target, err := inventory.ParseHost("root@" + server.Address)
 	require.NoError(t, err)
-	return &host{Folder: harness.FolderAt(t, server.Path("/root")), t: t, ledger: "/srv/sub", target: target, flags: op.Flags, silence: harness.Patience}
+	return &host{Folder: harness.FolderAt(t, server.Path("/root")), t: t, ledger: "/srv/sub", target: target, owner: op, silence: harness.Patience}
 }
 
 // shell runs a script as a step of a second ledger, which is on another disk.
@@ -35,7 +35,8 @@ func TestADiskThatTakesNoWritesIsNamed(t *testing.T) {
 		for _, tc := range []struct{ name, harm, fix, message string }{
 			{"full", "cat /dev/zero >>/srv/fill || :", "rm /srv/fill", "the disk is full"},
 			{"no inodes", "touch /srv/fill{1..100} || :", "rm /srv/fill*", "the disk is full"},
-			{"read-only", "[ ! -w /srv ] || mount --bind -o ro /srv /srv", "umount /srv", "read-only"},
+			// It is made elsewhere, since a mount on which the runner has just opened its log cannot turn read-only.
+			{"read-only", "[ ! -w /srv ] || { mkdir -p /run/ro; mount --bind -o ro /srv /run/ro; mount --move /run/ro /srv; }", "umount /srv", "read-only"},
 		} {
 			t.Run(tc.name, func(t *testing.T) {
 				h := newSmallHost(t, sh)

@@ -44,18 +44,28 @@ func TestMain(m *testing.M) {
 // shell is a real sh, and the PATH of its utilities.
 type shell struct{ program, tools string }
 
-func eachShell(t *testing.T, test func(*testing.T, shell)) {
+func eachShell(t *testing.T, test func(*testing.T, shell)) { underShells(t, harness.Shells, test) }
+
+// eachSweptShell is eachShell for a test that makes a run for each write or reply. Outside CI it takes only dash.
+func eachSweptShell(t *testing.T, test func(*testing.T, shell)) {
+	underShells(t, lab.Variants(harness.Shells...), test)
+}
+
+func underShells(t *testing.T, names []harness.Shell, test func(*testing.T, shell)) {
 	t.Parallel()
 	lab.NeedLinux(t)
 	lab.Need(t, "bash")
-	harness.EachShell(t, func(t *testing.T, name harness.Shell) {
-		sh := shell{lab.Need(t, string(name)), systemPath}
-		if name == harness.BusyBox {
-			sh.tools = t.TempDir()
-			require.NoError(t, exec.CommandContext(t.Context(), sh.program, "--install", "-s", sh.tools).Run())
-		}
-		test(t, sh)
-	})
+	for _, name := range names {
+		t.Run(string(name), func(t *testing.T) {
+			t.Parallel()
+			sh := shell{lab.Need(t, string(name)), systemPath}
+			if name == harness.BusyBox {
+				sh.tools = t.TempDir()
+				require.NoError(t, exec.CommandContext(t.Context(), sh.program, "--install", "-s", sh.tools).Run())
+			}
+			test(t, sh)
+		})
+	}
 }
 
 // eachHost runs a test on a blank host of each shell.
@@ -69,7 +79,7 @@ type host struct {
 	t       *testing.T
 	ledger  string // its path on the host
 	target  inventory.Host
-	flags   []string
+	owner   *harness.Operator
 	silence time.Duration
 	server  *harness.InProcessHost
 }
@@ -77,7 +87,7 @@ type host struct {
 func newHost(t *testing.T, sh shell) *host {
 	op := harness.NewOperator(t)
 	server := op.InProcess(1)[0]
-	h := &host{Folder: server.Folder, t: t, ledger: "~/ledger", flags: op.Flags, silence: harness.Patience, server: server}
+	h := &host{Folder: server.Folder, t: t, ledger: "~/ledger", owner: op, silence: harness.Patience, server: server}
 	t.Cleanup(func() {
 		h.Touch("go") // lets any step end
 		_ = os.Remove(h.Path("rig/paused"))
@@ -93,10 +103,10 @@ func newHost(t *testing.T, sh shell) *host {
 	return h
 }
 
+// dialer is confined, which saves each of thousands of runs an ssh -G.
 func (h *host) dialer() *remote.Dialer {
-	flags, err := remote.ParseFlags(h.flags...)
-	require.NoError(h.t, err)
-	dialer, err := remote.NewDialer(remote.Options{Flags: flags, Timeout: h.silence})
+	key, knownHosts := h.owner.Credentials()
+	dialer, err := remote.NewDialer(remote.Options{Confined: true, Keys: [][]byte{key}, KnownHosts: knownHosts, Timeout: h.silence})
 	require.NoError(h.t, err)
 	return dialer
 }

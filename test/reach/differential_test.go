@@ -24,7 +24,7 @@ var (
 	refused     = verdict{"login refused", `Permission denied|Too many authentication`, `login as \S+ was refused: offered .+; the server accepts publickey`}
 	locked      = verdict{"key locked", `Permission denied`, `login as \S+: the key \S+/locked needs a passphrase`}
 	noAgreement = verdict{"no agreement", `Unable to negotiate`, `handshake.*: no .+ algorithm in common|client has none of`}
-	noRoute     = verdict{"no route", `Connection refused|open failed|Connection closed`, `^(jump host \S+: )?connect|^ProxyCommand`}
+	noRoute     = verdict{"no route", `Connection refused|open failed|Connection closed|Broken pipe`, `^(jump host \S+: )?connect|^ProxyCommand`}
 	badConfig   = verdict{"bad config", `Bad configuration option|jumphost loop`, `Bad configuration option|jumphost loop`}
 )
 
@@ -38,24 +38,26 @@ type setUp struct {
 func TestSSHAndSubAgree(t *testing.T) {
 	t.Parallel()
 	groups := map[string][]setUp{"config": configs, "jumps": jumps, "host keys": hostKeys, "host certificates": hostCertificates, "logins": logins, "algorithms": algorithms}
-	for _, version := range []string{"system", "8.7", "10.5"} {
-		if version == "10.5" {
-			groups["new options"] = newOptions
-		}
+	for _, version := range lab.Variants("system", "8.7", "10.5") {
 		for group, setUps := range groups {
-			for _, each := range setUps {
-				t.Run(version+"/"+group+"/"+each.name, func(t *testing.T) {
-					t.Parallel()
-					w := newWorld(t)
-					if version != "system" {
-						w.useSSH(version)
-					}
-					w.hosts = []string{"db"}
-					each.arrange(w)
-					w.compare(each.want)
-				})
-			}
+			compareEach(t, version, group, setUps)
 		}
+	}
+	compareEach(t, "10.5", "new options", newOptions)
+}
+
+func compareEach(t *testing.T, version, group string, setUps []setUp) {
+	for _, each := range setUps {
+		t.Run(version+"/"+group+"/"+each.name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t)
+			if version != "system" {
+				w.useSSH(version)
+			}
+			w.hosts = []string{"db"}
+			each.arrange(w)
+			w.compare(each.want)
+		})
 	}
 }
 

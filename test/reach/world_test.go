@@ -40,6 +40,7 @@ func newWorld(t *testing.T) *world {
 	t.Helper()
 	lab.Need(t, "ssh")
 	l := lab.New(t)
+	l.SharedConfig = "KexAlgorithms -sntrup*" // ssh prefers it, and it costs more than the rest of a login
 	op := harness.OperatorAt(t, l.Dir)
 	op.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + l.Dir, "TMPDIR=" + l.Dir}
 	return &world{Lab: l, Folder: op.Folder, t: t, op: op, ssh: "ssh", identity: l.Identity, facts: `fact = "echo reached"`}

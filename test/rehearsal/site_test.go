@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/sub/sub/internal/lab"
 	"github.com/sub/sub/test/internal/harness"
 	"github.com/sub/sub/test/internal/yard"
 )
@@ -33,9 +34,16 @@ func newSite(t *testing.T, engine yard.Engine) *site {
 	return s
 }
 
+var engines = []yard.Engine{yard.Podman, yard.Rootless, yard.Docker}
+
+// underEachEngine takes only podman, except in CI.
 func underEachEngine(t *testing.T, test func(*testing.T, *site)) {
+	underEngines(t, lab.Variants(engines...), test)
+}
+
+func underEngines(t *testing.T, chosen []yard.Engine, test func(*testing.T, *site)) {
 	t.Parallel()
-	for _, engine := range []yard.Engine{yard.Podman, yard.Rootless, yard.Docker} {
+	for _, engine := range chosen {
 		t.Run(string(engine), func(t *testing.T) { test(t, newSite(t, engine)) })
 	}
 }

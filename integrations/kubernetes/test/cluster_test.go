@@ -51,10 +51,14 @@ type cluster struct {
 	// kubeconfig and client are an administrator's.
 	kubeconfig string
 	client     client.Client
+	// rbac is the chart's ServiceAccount and Role, in anyNamespace.
+	rbac string
 
 	starting sync.Once
 	daemons  []*exec.Cmd
 }
+
+const anyNamespace = "any-namespace"
 
 // shared is started by the first test that needs it. Each test has a namespace of its own.
 var shared cluster
@@ -107,6 +111,9 @@ func (c *cluster) start(t testing.TB) {
 	_, err = c.run(t, "", tool(t, "kubectl"), "wait", "--for=condition=Established", "crd", "--all")
 	require.NoError(t, err)
 
+	c.rbac, err = c.run(t, "", tool(t, "helm"), "template", "sub", "../chart", "--namespace", anyNamespace, "--show-only", "templates/rbac.yaml", "--set", requiredValues)
+	require.NoError(t, err)
+
 	config, err := clientcmd.BuildConfigFromFlags("", c.kubeconfig)
 	require.NoError(t, err)
 	config.QPS = -1
@@ -156,7 +163,7 @@ users: [{name: test, user: {token: %q}}], contexts: [{name: test, context: {clus
 func (c *cluster) run(t testing.TB, input, program string, args ...string) (string, error) {
 	var output, complaints bytes.Buffer
 	process := exec.CommandContext(t.Context(), program, args...)
-	process.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + c.dir, "KUBECONFIG=" + c.kubeconfig}
+	process.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + c.dir, "KUBECONFIG=" + c.kubeconfig, "GOGC=" + os.Getenv("GOGC")}
 	process.Stdin, process.Stdout, process.Stderr = strings.NewReader(input), &output, &complaints
 	if err := process.Run(); err != nil {
 		return output.String(), errors.Join(err, errors.New(complaints.String()))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	authentication "k8s.io/api/authentication/v1"
 	core "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,10 +34,10 @@ type namespace struct {
 func newNamespace(t testing.TB) *namespace {
 	n := &namespace{cluster: needCluster(t), t: t, name: "test-" + strings.ToLower(rand.Text()[:8])}
 	require.NoError(t, n.client.Create(t.Context(), &core.Namespace{ObjectMeta: metav1.ObjectMeta{Name: n.name}}))
-	rbac, err := n.run(t, "", tool(t, "helm"), "template", "sub", "../chart", "--namespace", n.name, "--show-only", "templates/rbac.yaml", "--set", "allowHosts={127.0.0.1},image.repository=localhost/unused")
-	require.NoError(t, err)
-	n.apply(rbac)
-	n.account = n.writeKubeconfig(t, n.name, strings.TrimSpace(n.kubectl("create", "token", "sub", "--duration", "6h")))
+	n.apply(strings.ReplaceAll(n.rbac, anyNamespace, n.name))
+	token := &authentication.TokenRequest{Spec: authentication.TokenRequestSpec{ExpirationSeconds: new(int64(6 * 60 * 60))}}
+	require.NoError(t, n.client.SubResource("token").Create(t.Context(), &core.ServiceAccount{ObjectMeta: n.meta("sub")}, token))
+	n.account = n.writeKubeconfig(t, n.name, token.Status.Token)
 	t.Cleanup(func() {
 		for _, each := range n.requests() {
 			assert.True(t, n.roleEdited || each.ResponseStatus.Code != 403, "the chart's Role does not allow %s %s", each.Verb, each.RequestURI)

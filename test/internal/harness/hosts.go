@@ -32,7 +32,7 @@ func (o *Operator) InProcess(count int) []*InProcessHost {
 	fleet, err := sshtest.Start(lab.Dir(o.t), names...)
 	require.NoError(o.t, err)
 	o.t.Cleanup(fleet.Close)
-	o.Flags, o.knownHosts = fleet.Flags(), fleet.KnownHosts
+	o.Flags, o.identity, o.knownHosts = fleet.Flags(), fleet.Identity, fleet.KnownHosts
 	var hosts []*InProcessHost
 	for _, host := range fleet.Hosts {
 		o.Hosts = append(o.Hosts, host.Address)
@@ -56,7 +56,7 @@ func (o *Operator) Lab() *lab.Lab {
 	if o.lab == nil {
 		require.Empty(o.t, o.Flags, "sshd hosts cannot join in-process ones")
 		o.lab = lab.New(o.t)
-		o.Flags, o.knownHosts = o.lab.Flags(), o.lab.KnownHosts
+		o.Flags, o.identity, o.knownHosts = o.lab.Flags(), o.lab.Identity, o.lab.KnownHosts
 	}
 	return o.lab
 }

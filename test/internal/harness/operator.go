@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/sub/sub/internal/lab"
 	"github.com/sub/sub/remote"
 )
@@ -31,8 +33,8 @@ type Operator struct {
 	// Timeout is how long a program may run before it is killed.
 	Timeout time.Duration
 
-	lab        *lab.Lab
-	knownHosts string
+	lab                  *lab.Lab
+	identity, knownHosts string
 }
 
 // NewOperator returns an operator with an empty folder, and no hosts.
@@ -65,6 +67,16 @@ func (o *Operator) Using(binary string) *Operator {
 	other := o.With()
 	other.Binary = binary
 	return other
+}
+
+// Credentials returns the private key and the known_hosts that reach the hosts.
+func (o *Operator) Credentials() (key, knownHosts []byte) {
+	o.t.Helper()
+	key, err := os.ReadFile(o.identity)
+	require.NoError(o.t, err)
+	knownHosts, err = os.ReadFile(o.knownHosts)
+	require.NoError(o.t, err)
+	return key, knownHosts
 }
 
 // SSHTable returns the [ssh] table of a file that reaches the hosts.
