@@ -9,6 +9,10 @@ CONTROLLER_LDFLAGS = -s -w -X main.version=$(VERSION)
 TESTFLAGS ?=
 # How many modules are tested at once. The controller's tests mostly wait.
 TESTJOBS ?= 2
+# How many packages of a module, and tests of a package, run at once. It is more than the cores, since tests wait.
+TESTWIDTH ?= $(shell expr "$$(getconf _NPROCESSORS_ONLN)" + 2)
+# Tests start thousands of short-lived Go programs, which spend less with fewer collections.
+TESTGOGC ?= 400
 TAGS = soak,e2e,bench,vm,pod
 
 # $(call sources,PATTERN) finds files without git, which an archive lacks.
@@ -37,8 +41,12 @@ demo: sub
 test: build
 	$(MAKE) --no-print-directory --keep-going --jobs $(TESTJOBS) $(MODULE_TESTS)
 
+# The longest packages start first, so that none is left to run alone. Vetting is for make lint.
+./module-test: LONGEST = ./fleet ./cmd ./test/...
+./integrations/kubernetes/module-test: LONGEST = ./test
 $(MODULE_TESTS):
-	SUB_BINARY='$(CURDIR)/bin/sub' SUB_PROVIDER='$(CURDIR)/bin/terraform-provider-sub' go test -C $(@D) -timeout 30m $(TESTFLAGS) ./...
+	GOGC=$(TESTGOGC) SUB_BINARY='$(CURDIR)/bin/sub' SUB_PROVIDER='$(CURDIR)/bin/terraform-provider-sub' \
+		go test -C $(@D) -timeout 30m -vet off -p $(TESTWIDTH) -parallel $(TESTWIDTH) $(TESTFLAGS) $(LONGEST) ./...
 
 lint:
 	$(call each_module,go vet -tags $(TAGS) ./...)
