@@ -104,12 +104,19 @@ func (l *Lab) Start(options Options) *Host {
 
 var privateFolders = []string{"/var/lib", "/srv", "/root", "/home", "/tmp"}
 
-// FreePort returns a loopback port on which nothing listens just now.
+// FreePort returns a loopback port on which nothing listens. It leaves the port in TIME_WAIT, so that for
+// a minute the kernel gives it to no other test. A server that sets SO_REUSEADDR, as most do, can have it.
 func FreePort(t testing.TB) int {
 	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	defer listener.Close()
+	client, err := new(net.Dialer).DialContext(t.Context(), "tcp", listener.Addr().String())
+	require.NoError(t, err)
+	defer client.Close()
+	server, err := listener.Accept()
+	require.NoError(t, err)
+	require.NoError(t, server.Close()) // the side that closes first is the one that waits
 	return listener.Addr().(*net.TCPAddr).Port //nolint:forcetypeassert // it is TCP
 }
 

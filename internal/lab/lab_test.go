@@ -38,3 +38,13 @@ func TestAnIsolatedHostCannotChangeThisMachine(t *testing.T) {
 	host.Restart()
 	assert.NotEqual(t, before, ssh(t, l, host, bootID))
 }
+
+func TestAFreePortIsNotGivenOutAgain(t *testing.T) {
+	lab.NeedLinux(t)
+	given := map[int]bool{}
+	for range 500 {
+		port := lab.FreePort(t)
+		require.NotContains(t, given, port)
+		given[port] = true
+	}
+}
