@@ -15,11 +15,12 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-func inCI() bool { return os.Getenv("CI") != "" }
+// InCI reports whether $CI is set. Then no test may skip, and each sweep is whole.
+func InCI() bool { return os.Getenv("CI") != "" }
 
 // Variants returns those under which a long sweep is to run: all in CI, and elsewhere the first.
 func Variants[T any](all ...T) []T {
-	if inCI() {
+	if InCI() {
 		return all
 	}
 	return all[:1]
@@ -28,7 +29,7 @@ func Variants[T any](all ...T) []T {
 // Skip skips a test that this machine cannot run. In CI it fails instead.
 func Skip(t testing.TB, reason string) {
 	t.Helper()
-	if inCI() {
+	if InCI() {
 		t.Fatalf("%s, and CI skips nothing", reason)
 	}
 	t.Skip(reason)

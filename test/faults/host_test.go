@@ -44,7 +44,9 @@ func TestMain(m *testing.M) {
 // shell is a real sh, and the PATH of its utilities.
 type shell struct{ program, tools string }
 
-func eachShell(t *testing.T, test func(*testing.T, shell)) { underShells(t, harness.Shells, test) }
+func eachShell(t *testing.T, test func(*testing.T, shell)) {
+	underShells(t, harness.TestedShells(), test)
+}
 
 // eachSweptShell is eachShell for a test that makes a run for each write or reply. Outside CI it takes only dash.
 func eachSweptShell(t *testing.T, test func(*testing.T, shell)) {

@@ -30,7 +30,15 @@ const (
 	failuresVariable = "STORIES_FAILURES"
 )
 
-const defaultCount = 120
+// fullCount stories are enough to reach each of essentialEvents.
+const fullCount, quickCount = 120, 40
+
+func defaultCount() uint64 {
+	if lab.InCI() {
+		return fullCount
+	}
+	return quickCount
+}
 
 func TestMain(m *testing.M) {
 	if os.Getenv(workerVariable) != "" {
@@ -41,7 +49,7 @@ func TestMain(m *testing.M) {
 
 func TestStories(t *testing.T) {
 	lab.NeedLinux(t)
-	count, first := setting(t, countVariable, defaultCount), setting(t, seedVariable, 1)
+	count, first := setting(t, countVariable, defaultCount()), setting(t, seedVariable, 1)
 	run := &run{t: t, next: first, end: first + count, tolerated: setting(t, failuresVariable, 1), tally: map[string]int{}}
 	var workers sync.WaitGroup
 	for range min(count, uint64(runtime.GOMAXPROCS(0))+1) { // one more, since stories also wait
@@ -54,7 +62,7 @@ func TestStories(t *testing.T) {
 		fmt.Fprintf(&summary, "\n%7d  %s", run.tally[event], event)
 	}
 	t.Log(summary.String())
-	if count >= defaultCount && !t.Failed() {
+	if count >= fullCount && !t.Failed() {
 		for _, event := range essentialEvents {
 			assert.Positive(t, run.tally[event], "no story got as far as this: %s", event)
 		}

@@ -113,10 +113,18 @@ func (o *Operator) Isolated(shell Shell, prepare ...string) *SSHDHost {
 	return o.SSHD(lab.Options{Isolated: true, Prepare: script + useShell})
 }
 
-// EachShell runs a parallel subtest for each of Shells.
+// TestedShells returns Shells in CI. Elsewhere it leaves out bash, which is the slowest.
+func TestedShells() []Shell {
+	if lab.InCI() {
+		return Shells
+	}
+	return []Shell{Dash, BusyBox}
+}
+
+// EachShell runs a parallel subtest for each of TestedShells.
 func EachShell(t *testing.T, test func(*testing.T, Shell)) {
 	t.Helper()
-	for _, shell := range Shells {
+	for _, shell := range TestedShells() {
 		t.Run(string(shell), func(t *testing.T) {
 			t.Parallel()
 			test(t, shell)
