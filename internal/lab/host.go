@@ -116,7 +116,7 @@ func FreePort(t testing.TB) int {
 	defer client.Close()
 	server, err := listener.Accept()
 	require.NoError(t, err)
-	require.NoError(t, server.Close()) // the side that closes first is the one that waits
+	require.NoError(t, server.Close())         // the side that closes first is the one that waits
 	return listener.Addr().(*net.TCPAddr).Port //nolint:forcetypeassert // it is TCP
 }
 

@@ -14,6 +14,8 @@ import (
 	"github.com/sub/sub/internal/lab"
 )
 
+const ctrlC = "\x03"
+
 var question = regexp.MustCompile(`(?i)[^\r\n]*(passphrase for|password for|'s password|sudo password)[^\r\n:]*: `)
 
 // converse runs a query on a terminal, and types one reply to each question.
@@ -29,7 +31,10 @@ func (w *world) converse(client string, replies []string, flags ...string) (scre
 		screen += string(chunk[:n])
 		if len(question.FindAllString(screen, -1)) > asked {
 			require.Less(w.t, asked, len(replies), "one question too many:\n%s", screen)
-			fmt.Fprintln(terminal, replies[asked])
+			fmt.Fprint(terminal, replies[asked])
+			if replies[asked] != ctrlC { // an empty answer could overtake the signal
+				fmt.Fprintln(terminal)
+			}
 			asked++
 		}
 	}
@@ -87,7 +92,7 @@ func TestCtrlCAtAGeneratorsQuestion(t *testing.T) {
 	w := newWorld(t)
 	w.hosts = []string{"db"}
 	w.steps = "[[collect]]\ntype = 'gen/bash'\ncmd = 'stty -echo </dev/tty; printf \"password for x: \" >/dev/tty; read -r x </dev/tty'"
-	screen, status := w.converse("builtin", []string{"\x03"})
+	screen, status := w.converse("builtin", []string{ctrlC})
 	assert.Equal(t, 130, status, screen)
 }
 
@@ -131,7 +136,7 @@ func TestCtrlCAtAQuestion(t *testing.T) {
 	withEachClient(t, func(t *testing.T, w *world, client string) {
 		w.fleet(3, w.Start(lab.Options{}))
 		w.lockKey()
-		screen, status := w.converse(client, []string{"\x03"})
+		screen, status := w.converse(client, []string{ctrlC})
 		assert.Equal(t, 130, status, screen)
 	})
 }
