@@ -8,7 +8,7 @@ CONTROLLER_LDFLAGS = -s -w -X main.version=$(VERSION)
 # The race detector needs a C compiler, so it is for CI: make test TESTFLAGS=-race
 TESTFLAGS ?=
 # How many modules are tested at once. The controller's tests mostly wait.
-TESTJOBS ?= 2
+TESTJOBS ?= 3
 # How many packages of a module, and tests of a package, run at once. It is more than the cores, since tests wait.
 TESTWIDTH ?= $(shell expr "$$(getconf _NPROCESSORS_ONLN)" + 2)
 # Tests start thousands of short-lived Go programs, which spend less with fewer collections.
