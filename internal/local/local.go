@@ -71,10 +71,15 @@ func Shell(script string) []string {
 // within a pipeline, fails it.
 func StrictShell(script string) []string { return Shell("set -e; " + pipefail() + script) }
 
-// SourceShell is Shell for a script whose output is only of use if it is whole:
-// "fetch | jq" fails if fetch does. A writer that "head" cut short is no failure.
+// SourceShell is StrictShell for a script whose output is only of use if it is whole: "cat a; cat b" fails
+// without a, and "fetch | jq" if fetch does. A writer that "head" cut short is no failure.
 func SourceShell(script string) []string {
-	return Shell(pipefail() + `trap '[ $? != 141 ] || exit 0' EXIT; ` + script)
+	if pipefail() == "" {
+		return StrictShell(script)
+	}
+	// A trap stands for -e, even for the script's own, which would end it at that writer's 141.
+	const onFailure = `set -E; trap 'sub_status=$?; [ $sub_status = 141 ] || exit $sub_status; set +e' ERR; `
+	return Shell(pipefail() + onFailure + `trap '[ $? != 141 ] || exit 0' EXIT; ` + script)
 }
 
 func pipefail() string {

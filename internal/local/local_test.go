@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/sub/sub/internal/lab"
 )
 
 func TestAFailureKeepsStatusAndStderr(t *testing.T) {
@@ -27,5 +29,31 @@ func TestADaemonHoldsNothingUp(t *testing.T) {
 		output, err := Command{Args: Shell(script), Dir: dir, AwaitOutput: await, Timeout: time.Minute}.Output(t.Context())
 		require.NoError(t, err)
 		assert.Equal(t, "a", strings.TrimSpace(string(output.Stdout)))
+	}
+}
+
+func TestASourcesOutputIsWholeOrItFails(t *testing.T) {
+	lab.Need(t, "bash")
+	for script, whole := range map[string]string{
+		"cat missing; echo b":                        "",
+		"cat missing\necho b":                        "",
+		"cat missing | sort; echo b":                 "",
+		"both() { cat missing; echo b; }; both":      "",
+		`list=$(cat missing; echo b); echo "$list"`:  "",
+		"cat missing || true; echo b":                "b\n",
+		"test -e missing && echo a; echo b":          "b\n",
+		"if cat missing; then echo a; fi; echo b":    "b\n",
+		"yes a | head -1":                            "a\n",
+		"yes a | head -1; echo b":                    "a\nb\n",
+		"set -e; yes a | head -1; echo b":            "a\nb\n",
+		"set -e; yes a | head -1; false; echo b":     "",
+		`first=$(yes a | head -1); echo "$first" b;`: "a b\n",
+	} {
+		output, err := Command{Args: SourceShell(script), Dir: t.TempDir()}.Output(t.Context())
+		if whole == "" {
+			assert.Error(t, err, script)
+		} else if assert.NoError(t, err, script) {
+			assert.Equal(t, whole, string(output.Stdout), script)
+		}
 	}
 }
