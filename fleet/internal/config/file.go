@@ -52,7 +52,7 @@ type File struct {
 	// ID is the same for all the paths that lead to the file.
 	ID string
 
-	root *node
+	root *document.Node
 	// steps are the tables of Provision's, which in the result of ForTask are a task's.
 	steps []*document.Node
 	tasks []task
@@ -223,7 +223,7 @@ func parse(path, text string, options Options) (*File, error) {
 	if len(schema.mistakes) > 0 {
 		return nil, schema.mistakes.Sorted()
 	}
-	file.Dir, file.root = dir, &node{root}
+	file.Dir, file.root = dir, root
 	b := builder{File: file}
 	b.build(overrides)
 	if len(b.mistakes) > 0 {

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/sub/sub/fleet/internal/document"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/provision"
@@ -139,7 +140,7 @@ func (f *File) hostsOf(file *File, hosts []inventory.Host, scope inventory.Scope
 	return file.SampleScope().Apply(hosts)
 }
 
-func (f *File) writtenInventory() []any { return lists.Map(f.root.list("collect"), (*node).data) }
+func (f *File) writtenInventory() []any { return lists.Map(f.root.List("collect"), (*document.Node).Data) }
 
 func (c target) overlap(other target, where string) error {
 	verb := map[bool]string{false: "writes", true: "removes"}

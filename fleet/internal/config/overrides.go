@@ -105,7 +105,7 @@ func (f *File) UnusedOverrides(hosts []inventory.Host, texts ...string) (unused,
 
 func (f *File) mentions(name string) bool {
 	inText := func(text string) bool { return shellvar.Mentions(text, name) }
-	return valueMentions(f.root.Node, name) || f.hasParam(name) || slices.ContainsFunc(f.scripts, func(s script) bool { return !hides(s.step, name) && inText(s.text) }) ||
+	return valueMentions(f.root, name) || f.hasParam(name) || slices.ContainsFunc(f.scripts, func(s script) bool { return !hides(s.step, name) && inText(s.text) }) ||
 		slices.ContainsFunc(f.fileEntries(), func(file *document.Node) bool { return f.sourceHas(file.Text("src"), inText) })
 }
 

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/sub/sub/fleet/internal/document"
-	"github.com/sub/sub/internal/lists"
 )
 
 // WrittenVars returns, for each name, what the file itself says of it: in [vars],
@@ -48,13 +47,4 @@ func (f *File) textBeside(path string, counts func(path string) bool) string {
 	}
 	text, _ := readText(f.folder(), path) // Scope reports it
 	return text
-}
-
-// node is a document's node, under the names by which overlap.go reads the root.
-type node struct{ *document.Node }
-
-func (n *node) data() any { return n.Data() }
-
-func (n *node) list(key string) []*node {
-	return lists.Map(n.List(key), func(item *document.Node) *node { return &node{item} })
 }
