@@ -157,6 +157,7 @@ func (f *reachedFile) invocation() hints.Invocation {
 func (f *reachedFile) newHintWriter(run hints.Invocation) hints.Writer {
 	writer := hints.New(run, f.masker.Holds)
 	writer.OpenSSH, writer.Waits, writer.Rehearsal = f.file.config.SSH.OpenSSH, f.waiter != nil, f.options.rehearsal
+	writer.Untested = len(f.file.config.Tests.Names()) == 0
 	return writer
 }
 

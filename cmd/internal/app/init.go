@@ -39,6 +39,6 @@ func (a *App) Init() error {
 	if name != fleet.DefaultFile {
 		flags = " " + remote.Quote("-f", name)
 	}
-	a.Printer.Raw(fmt.Sprintf("wrote %s; put your hosts and steps in it, then run: sub plan%s\n", plaintext.Clean(name), plaintext.Clean(flags)))
+	a.Printer.Raw(fmt.Sprintf("wrote %s; put your hosts and steps in it, then run: sub check%s\n", plaintext.Clean(name), plaintext.Clean(flags)))
 	return a.verdict(nil)
 }

@@ -102,7 +102,7 @@ func explainExit(r advice.Remedy) (hints []string) {
 }
 
 func (w Writer) rebuild(r advice.Remedy) string {
-	return w.command(fmt.Sprintf("adopt --from-gen %s --through %s", r.Generation, cmp.Or(r.Step, "STEP")), r.Hosts)
+	return w.command(fmt.Sprintf("adopt --from-gen %s --through %s", r.Generation, cmp.Or(r.Step, "STEP"))+option.Force.If(w.Untested), r.Hosts)
 }
 
 // allowing returns the command that goes on in spite of a refusal.

@@ -62,6 +62,8 @@ type Writer struct {
 	Marked []string
 	// Adoption is what an adopt was told.
 	Adoption Adoption
+	// Untested is whether the file has no tests, so that an adopt must be forced.
+	Untested bool
 	// Tasks names the file's.
 	Tasks []string
 	Layers
