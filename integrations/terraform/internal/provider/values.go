@@ -133,13 +133,16 @@ func listOf(value any) []any {
 	return list
 }
 
+// valueAt gives nil for a place that is not there.
 func (b block) valueAt(where place) any {
 	var value any = b.values
 	for _, step := range where {
 		if step.Index < 0 {
 			value = tableOf(value)[step.Key]
+		} else if list := listOf(value); step.Index < len(list) {
+			value = list[step.Index]
 		} else {
-			value = listOf(value)[step.Index]
+			return nil
 		}
 	}
 	return value

@@ -1,7 +1,9 @@
 package provider
 
 import (
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
@@ -20,8 +22,8 @@ func anyValue(random *rand.Rand, kind tftypes.Type, depth int) tftypes.Value {
 	switch kind := kind.(type) {
 	case tftypes.Object:
 		fields := map[string]tftypes.Value{}
-		for name, field := range kind.AttributeTypes {
-			fields[name] = anyValue(random, field, depth+1)
+		for _, name := range slices.Sorted(maps.Keys(kind.AttributeTypes)) {
+			fields[name] = anyValue(random, kind.AttributeTypes[name], depth+1)
 		}
 		return tftypes.NewValue(kind, fields)
 	case tftypes.List:
@@ -70,4 +72,18 @@ func TestNullsAndUnknownsAtAnyDepthPanicNothing(t *testing.T) {
 		_, err = server.ValidateDataResourceConfig(t.Context(), &tfprotov6.ValidateDataResourceConfigRequest{TypeName: "sub_facts", Config: wire(facts, anyValue(random, facts, 0))})
 		require.NoError(t, err)
 	}
+}
+
+func TestATaskMayBeUnknownBothInAKeyAndInAStep(t *testing.T) {
+	task := place{{Key: "task", Index: -1}, {Key: "patch", Index: -1}}
+	var s settings
+	s.credentials.canLogIn = true
+	s.values = map[string]any{"task": map[string]any{"patch": map[string]any{"cmds": []any{map[string]any{"name": "a"}}}}}
+	s.unknown = []place{
+		slices.Concat(task, place{{Key: "order", Index: -1}}),
+		slices.Concat(task, place{{Key: "cmds", Index: -1}, {Index: 0}, {Key: "cmd", Index: -1}}),
+	}
+	p := s.withStandIns()
+	require.True(t, p.canAsk)
+	require.Empty(t, p.table("task"))
 }
