@@ -63,11 +63,12 @@ tidy-check:
 	$(call each_module,go mod tidy -diff)
 
 # Rewrites the tables of keys in docs/, and the provider's reference, from fleet/internal/config/keys.go;
-# and the custom resources' definitions from their Go types.
-docs:
+# the custom resources' definitions from their Go types; and the output of the manual's sessions.
+docs: sub
 	go test ./fleet/internal/config -run TestManual -update
 	go test -C integrations/terraform ./internal/provider -run TestReference -update
 	go generate -C integrations/kubernetes ./...
+	SUB_BINARY='$(CURDIR)/bin/sub' go test ./test/docs -run TestSessions -update
 
 # Checks the protocols with spin, which needs a C compiler.
 model:
