@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"net/netip"
+	"os"
+	"os/user"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sub/sub/fleet/internal/given"
@@ -241,4 +244,35 @@ func (o Options) warn(m secrets.Masker, message string) {
 	if o.Warn != nil {
 		o.Warn(m.Message(message))
 	}
+}
+
+const (
+	operatorVariable = "SUB_OPERATOR"
+	// operatorLimit is in bytes. Every reading of a ledger fetches the operator.
+	operatorLimit = 200
+)
+
+// operator is who the ledger says has changed a host.
+func (f *reachedFile) operator() string {
+	switch named := strings.TrimSpace(os.Getenv(operatorVariable)); {
+	case f.options.Operator != "":
+		return f.options.Operator
+	case f.file.confined:
+		return "sub"
+	case named != "":
+		return f.masker.Text(named)
+	}
+	name := os.Getenv("USER")
+	if account, err := user.Current(); err == nil {
+		name = account.Username
+	}
+	machine, _ := os.Hostname() // the account's name will do
+	return name + "@" + machine
+}
+
+func (f *reachedFile) checkOperator() error {
+	if size := len(os.Getenv(operatorVariable)); size > operatorLimit && f.options.Operator == "" && !f.file.confined {
+		return badInput("%s is %d bytes long, and the limit is %d", operatorVariable, size, operatorLimit)
+	}
+	return nil
 }

@@ -72,6 +72,9 @@ type StepOptions struct {
 	order            func(context.Context, []inventory.Host) []provision.Place
 }
 
+// noteLimit is in bytes. Every reading of a ledger fetches the note.
+const noteLimit = 2000
+
 func (o StepOptions) secrecy() secrecy {
 	if o.NoSecrets {
 		return noSecrets

@@ -1,9 +1,11 @@
 package plaintext
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"strings"
 )
 
@@ -31,4 +33,31 @@ func JSON(value any, indentation string) string {
 		}
 	}
 	return safe.String()
+}
+
+// CopyJSONString writes a stream as the inside of one JSON string. It returns an error of reading; Flush has those of writing.
+func CopyJSONString(to *bufio.Writer, from io.Reader) error {
+	text := &jsonStringWriter{to: to}
+	if _, err := io.Copy(text, from); err != nil {
+		return err
+	}
+	text.pass(len(text.partial))
+	return nil
+}
+
+type jsonStringWriter struct {
+	to      *bufio.Writer
+	partial []byte // a character that may not be whole yet
+}
+
+func (w *jsonStringWriter) Write(p []byte) (int, error) {
+	w.partial = append(w.partial, p...)
+	w.pass(CharacterStart(w.partial, len(w.partial)-1))
+	return len(p), nil
+}
+
+func (w *jsonStringWriter) pass(count int) {
+	quoted := CompactJSON(string(w.partial[:count]))
+	fmt.Fprint(w.to, quoted[1:len(quoted)-1])
+	w.partial = append(w.partial[:0], w.partial[count:]...)
 }
