@@ -14,7 +14,6 @@ import (
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/option"
 	"github.com/sub/sub/inventory"
-	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 )
 
@@ -114,7 +113,7 @@ func (f *File) checkItself(ctx context.Context, report *git.Findings, takeSample
 		return nil, err
 	}
 	for _, name := range f.config.TaskNames() {
-		task := f.forTask(lockfile.Task{Name: name, ID: "any"}).config
+		task := f.forTask(anyRunOf(name)).config
 		steps, err := compile.Checked(ctx, task)
 		if err != nil {
 			return nil, err

@@ -229,9 +229,7 @@ func (r *FetchReport) Troubles() []Trouble {
 	}
 	var all []advice.HostFailure
 	for _, fetched := range r.Hosts {
-		for _, err := range fetched.Failures() {
-			all = append(all, advice.HostFailure{Host: fetched.Host, Err: err})
-		}
+		all = append(all, failuresOf(fetched.Host, fetched.Failures())...)
 	}
 	return troubles(all, r.hints)
 }
@@ -258,9 +256,8 @@ func (r FetchReport) MarshalJSON() ([]byte, error) {
 		var messages []string
 		for _, err := range fetched.Failures() {
 			messages = append(messages, plaintext.Describe(err, false))
-			entry.Hints = slices.Compact(append(entry.Hints, r.hints.Hints(advice.For(err))...))
 		}
-		entry.Error = strings.Join(messages, "\n")
+		entry.Error, entry.Hints = strings.Join(messages, "\n"), hintsFor(fetched.Failures(), r.hints)
 		return entry
 	})})
 }

@@ -3,7 +3,6 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,6 +17,7 @@ import (
 	"github.com/sub/sub/fleet/internal/config"
 	"github.com/sub/sub/fleet/internal/git"
 	"github.com/sub/sub/internal/option"
+	"github.com/sub/sub/internal/shortsum"
 	"github.com/sub/sub/lockfile"
 )
 
@@ -261,7 +261,7 @@ func (f *File) Digest(ctx context.Context) (string, error) {
 		views = append(views, f)
 	}
 	for _, name := range f.config.TaskNames() {
-		views = append(views, f.forTask(lockfile.Task{Name: name, ID: "any"}))
+		views = append(views, f.forTask(anyRunOf(name)))
 	}
 	for _, view := range views {
 		program, err := view.config.Compile()
@@ -270,5 +270,5 @@ func (f *File) Digest(ctx context.Context) (string, error) {
 		}
 		sums = append(sums, program.SourceSums()...)
 	}
-	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q", sums))), cancellation(ctx)
+	return shortsum.Of(fmt.Sprintf("%q", sums), 32), cancellation(ctx)
 }

@@ -180,8 +180,8 @@ func (c *call) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if c.scope, err = c.file.config.Scope(ctx); err != nil {
-		return inputError(err)
+	if err := c.readScope(ctx); err != nil {
+		return err
 	}
 	if next != nil {
 		if err := (&call{openFile: c.viewFor(next), noSecrets: c.noSecrets}).readSecrets(ctx, next.secrecy(), lastStep(next)); err != nil {

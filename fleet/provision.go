@@ -107,9 +107,8 @@ func (o StepOptions) check(f *openFile) error {
 }
 
 func (o StepOptions) checkRerun(program *provision.Program) error {
-	names := option.Split(o.Rerun)
-	if len(names) == 0 && len(o.Rerun) > 0 {
-		return badInput("%s names no step", option.Rerun)
+	if names, err := option.RerunSteps(o.Rerun); err != nil {
+		return inputError(err)
 	} else if err := program.CheckRerun(names, o.Through); err != nil {
 		return badInput("%s: %w", option.Rerun, err)
 	}

@@ -147,9 +147,7 @@ func (r *QueryReport) Troubles() []Trouble {
 	}
 	var all []advice.HostFailure
 	for _, answers := range r.Hosts {
-		for _, err := range answers.Failures() {
-			all = append(all, advice.HostFailure{Host: answers.Host, Err: err})
-		}
+		all = append(all, failuresOf(answers.Host, answers.Failures())...)
 	}
 	return troubles(all, r.hints)
 }
@@ -169,9 +167,7 @@ func (r QueryReport) MarshalJSON() ([]byte, error) {
 		for name, err := range answers.Errors {
 			entry.Errors[name] = plaintext.Describe(err, false)
 		}
-		for _, err := range answers.Failures() {
-			entry.Hints = slices.Compact(append(entry.Hints, r.hints.Hints(advice.For(err))...))
-		}
+		entry.Hints = hintsFor(answers.Failures(), r.hints)
 		return entry
 	})})
 }

@@ -105,7 +105,7 @@ func (r *Report) noteWhatIsLeft() {
 }
 
 func (r *Report) checkHosts() error {
-	if err := r.checkRequired(); err != nil {
+	if err := checkFiles(r.Required); err != nil {
 		return err
 	}
 	if r.anyHost(func(host provision.Result) bool { return host.Status.Bad() }) {
@@ -128,11 +128,11 @@ func (r *Report) judge() error {
 		r.Generation, r.hints.TakeOver(r.Hosts[0].Generation)))
 }
 
-// checkRequired fails a run in which a host failed in a required file.
-func (r *Report) checkRequired() error {
-	for _, required := range r.Required {
-		if err := required.checkHosts(); err != nil {
-			return fmt.Errorf("%s: %w", required.File, err)
+// checkFiles fails a run in which a host failed in one of several files, and names that file.
+func checkFiles(files []*Report) error {
+	for _, file := range files {
+		if err := file.checkHosts(); err != nil {
+			return fmt.Errorf("%s: %w", file.File, err)
 		}
 	}
 	return nil
@@ -236,11 +236,4 @@ func (r EstateReport) byFile() ByFile[Report] {
 	return ByFile[Report]{lists.Map(r.Files, func(each *Report) FileReport[Report] { return FileReport[Report]{each.File, each} })}
 }
 
-func (r *EstateReport) checkHosts() error {
-	for _, file := range r.Files {
-		if err := file.checkHosts(); err != nil {
-			return fmt.Errorf("%s: %w", file.File, err)
-		}
-	}
-	return nil
-}
+func (r *EstateReport) checkHosts() error { return checkFiles(r.Files) }

@@ -166,6 +166,9 @@ func (c *call) taskOrder(task string) (func(context.Context, []inventory.Host) [
 	}, nil
 }
 
+// anyRunOf returns a task with a made-up id, for looking at its steps without running them.
+func anyRunOf(task string) lockfile.Task { return lockfile.Task{Name: task, ID: "any"} }
+
 // forTask returns the file with a task's steps in place of its own.
 func (f *File) forTask(task lockfile.Task) *File {
 	view, mark := *f, lockfile.TaskMark{Task: task}
@@ -197,7 +200,7 @@ func (f *openFile) viewFor(operation Operation) *openFile {
 func (f *openFile) views() []*openFile {
 	all := []*openFile{cmp.Or(f.withoutTask, f)}
 	for _, name := range f.file.config.TaskNames() {
-		all = append(all, f.inTask(lockfile.Task{Name: name, ID: "any"}))
+		all = append(all, f.inTask(anyRunOf(name)))
 	}
 	return all
 }

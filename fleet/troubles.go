@@ -222,3 +222,15 @@ func (m *member) rolesInHints(c *call) map[string]hints.Role {
 	}
 	return roles
 }
+
+func failuresOf(host string, errs []error) []advice.HostFailure {
+	return lists.Map(errs, func(err error) advice.HostFailure { return advice.HostFailure{Host: host, Err: err} })
+}
+
+// hintsFor returns the hints for one host's errors, and does not repeat one straight away.
+func hintsFor(errs []error, writer hints.Writer) (all []string) {
+	for _, err := range errs {
+		all = append(all, writer.Hints(advice.For(err))...)
+	}
+	return slices.Compact(all)
+}

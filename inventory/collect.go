@@ -91,8 +91,6 @@ func (e *StageError) Error() string { return fmt.Sprintf("%s: %v", e.Type, e.Err
 // Unwrap returns the stage's own error.
 func (e *StageError) Unwrap() error { return e.Err }
 
-var errTooManyHosts = errors.New("more than the limit of 262,144 hosts")
-
 // Collect runs the stages in order. It returns a *StageError for the first that
 // fails; an inventory without hosts is not an error.
 func Collect(ctx context.Context, stages []Stage, options Options) (*Inventory, error) {

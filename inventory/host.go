@@ -2,6 +2,7 @@
 package inventory
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"strings"
@@ -12,6 +13,9 @@ import (
 
 // MaxHosts is the most that an inventory may hold.
 const MaxHosts = 262_144
+
+// ErrTooManyHosts is the error for more than MaxHosts.
+var ErrTooManyHosts = errors.New("more than the limit of 262,144 hosts")
 
 // Host is one server.
 type Host struct {

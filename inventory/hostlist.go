@@ -38,7 +38,7 @@ func (l *hostList) find(name remote.Target, port int) *Host {
 // add appends a host that is not in the list, under its canonical name.
 func (l *hostList) add(name remote.Target, host Host) error {
 	if len(l.hosts) == MaxHosts {
-		return errTooManyHosts
+		return ErrTooManyHosts
 	} else if l.index == nil {
 		l.index = map[remote.Target]int{}
 	}

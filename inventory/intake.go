@@ -94,10 +94,10 @@ func (in *intake) take(found entry) error {
 	if fault == nil {
 		fault = in.list(host)
 	}
-	if fault == nil || !in.mayBeDropped || errors.Is(fault, errTooManyHosts) {
+	if fault == nil || !in.mayBeDropped || errors.Is(fault, ErrTooManyHosts) {
 		return fault
 	} else if len(in.unfit) == MaxHosts {
-		return errTooManyHosts
+		return ErrTooManyHosts
 	}
 	host.Name = cmp.Or(host.Name, mention.String())
 	if found.line == 0 {

@@ -80,7 +80,7 @@ func parseBlock(text string) (pattern, error) {
 	}
 	free := block.Addr().BitLen() - block.Bits()
 	if free > 18 {
-		return pattern{}, errTooManyHosts
+		return pattern{}, ErrTooManyHosts
 	}
 	first, count := 0, 1<<free
 	if free > 1 { // in the smallest blocks, every address is a host's
@@ -117,7 +117,7 @@ func parseBraces(text string) (pattern, error) {
 			return pattern{}, err
 		}
 		if total *= choice.count; total > MaxHosts {
-			return pattern{}, errTooManyHosts
+			return pattern{}, ErrTooManyHosts
 		}
 		parts, done = append(parts, literal(text[done:span[0]]), choice), span[1]
 	}
@@ -141,7 +141,7 @@ func parseChoice(text string) (pattern, error) {
 		from, err1 := strconv.Atoi(ends[1])
 		to, err2 := strconv.Atoi(ends[2])
 		if err1 != nil || err2 != nil || max(from, to)-min(from, to) >= MaxHosts {
-			return pattern{}, errTooManyHosts
+			return pattern{}, ErrTooManyHosts
 		}
 		width := 0
 		if len(ends[1]) > 1 && ends[1][0] == '0' || len(ends[2]) > 1 && ends[2][0] == '0' {

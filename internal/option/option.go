@@ -3,6 +3,7 @@
 package option
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -82,4 +83,13 @@ func Split(values []string) []string {
 		})...)
 	}
 	return items
+}
+
+// RerunSteps splits the values of Rerun, and refuses values that name no step.
+func RerunSteps(items []string) ([]string, error) {
+	names := Split(items)
+	if len(names) == 0 && len(items) > 0 {
+		return nil, fmt.Errorf("%s names no step", Rerun)
+	}
+	return names, nil
 }

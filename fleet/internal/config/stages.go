@@ -61,7 +61,7 @@ func (b *builder) checkPatterns(patterns []*document.Node) {
 		before := b.listed
 		b.listed += count
 		if b.listed > inventory.MaxHosts && before <= inventory.MaxHosts {
-			b.mistakes.Add(pattern.At, "gen/list: more than the limit of 262,144 hosts")
+			b.mistakes.Add(pattern.At, "gen/list: %v", inventory.ErrTooManyHosts)
 		}
 	}
 }

@@ -1,10 +1,9 @@
 package git
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"sync"
 
+	"github.com/sub/sub/internal/shortsum"
 	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
 )
@@ -44,5 +43,5 @@ func (v *version) tracked(step, host string) lockfile.Tracked {
 	} else {
 		values += v.inventory.Digest(reads, host)
 	}
-	return lockfile.Tracked{Text: v.texts[step], Values: fmt.Sprintf("%.8x", sha256.Sum256([]byte(values)))}
+	return lockfile.Tracked{Text: v.texts[step], Values: shortsum.Of(values, 16)}
 }

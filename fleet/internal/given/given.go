@@ -30,7 +30,7 @@ type Host struct {
 // Resolve returns the hosts as an inventory would have them, and the keys that they are pinned to.
 func Resolve(all []Host) ([]inventory.Host, map[remote.Target]string, error) {
 	if len(all) > inventory.MaxHosts {
-		return nil, nil, errors.New("more than the limit of 262,144 hosts")
+		return nil, nil, inventory.ErrTooManyHosts
 	}
 	var hosts []inventory.Host
 	keys, seen := map[remote.Target]string{}, map[string]bool{}

@@ -12,10 +12,11 @@ import (
 
 // CheckRerun refuses a name that is no repeatable step's in any of the files. Each item may hold several, as on the command line.
 func CheckRerun(members []*estate.Member, items []string) error {
-	repeatable, names := slices.Concat(lists.Map(members, repeatableSteps)...), option.Split(items)
-	if len(names) == 0 && len(items) > 0 {
-		return fmt.Errorf("%s names no step", option.Rerun)
+	names, err := option.RerunSteps(items)
+	if err != nil {
+		return err
 	}
+	repeatable := slices.Concat(lists.Map(members, repeatableSteps)...)
 	for _, name := range names {
 		if !slices.Contains(repeatable, name) {
 			return fmt.Errorf("%s: no file has a repeatable step %q%s", option.Rerun, name, suggest.Hint(name, repeatable))

@@ -2,13 +2,13 @@ package standin
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/shortsum"
 )
 
 // The cache is images, tagged SUBJECT-KEY-PLACE.
@@ -17,7 +17,7 @@ const (
 	setsCached      = 3
 )
 
-func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
+func digest(text string) string { return shortsum.Of(text, 16) }
 
 func (s *Site) subjectPrefix() string { return cacheRepository + ":" + digest(s.Subject) + "-" }
 

@@ -114,7 +114,7 @@ func hostWarnings(report *fleet.Report) (warnings []api.Problem) {
 // droppedHosts tells of those that failed a filter's probe, since no count has them.
 func droppedHosts(filters []inventory.Filtering) (warnings []api.Problem) {
 	for _, filter := range filters {
-		if filter.Type != "fil/ssh" && filter.Type != "fil/port" {
+		if !inventory.Probes(filter.Type) {
 			continue
 		}
 		for _, host := range filter.Dropped {
