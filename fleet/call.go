@@ -246,7 +246,7 @@ func (f *openFile) addCommit(ctx context.Context, program *provision.Program, op
 	}
 	checkout, steps := f.file.checkout, git.Steps{Program: program, EncryptedVars: f.secretVars}
 	if f.member != nil {
-		steps.Outers = lists.Map(f.member.Roles, func(role *estate.Member) *config.File { return role.Config })
+		steps.Outers = lists.Map(f.member.RequiredBy, func(role *estate.Member) *config.File { return role.Config })
 	} else if f.outer != nil {
 		steps.Outers = []*config.File{f.outer.file.file.config}
 	}

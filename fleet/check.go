@@ -65,7 +65,7 @@ func (e *Estate) Check(ctx context.Context, options CheckOptions) (*CheckReport,
 	var errs []error
 	for i, file := range e.files {
 		program, err := file.checkItself(ctx, report, func() (*sample.Sample, error) { return samples.Of(members[i]) })
-		if err == nil && len(members[i].Roles) > 0 {
+		if err == nil && len(members[i].RequiredBy) > 0 {
 			err = file.config.CheckAsRequired()
 		} else if err == nil && len(file.config.Collect) == 0 {
 			err = errNoOwnHosts(file.config)

@@ -191,8 +191,10 @@ func (f *Fleets) choose(ctx context.Context, patterns []string) error {
 	}
 	byFacts := false
 	for _, source := range f.options.Where {
-		verdict, err := estate.Where(ctx, related(f.members), func(m *estate.Member) estate.Judge { return judge{f.member(m.Config)} }, f.servers, source)
-		if err = cmp.Or(err, inputError(verdict.Unjudged)); err != nil {
+		verdict, err := estate.Where(ctx, related(f.members), func(m *estate.Member) estate.Judge { return whereJudge{f.member(m.Config)} }, f.servers, source)
+		if unjudged, is := errors.AsType[estate.UnjudgedError](err); is {
+			return inputError(unjudged)
+		} else if err != nil {
 			return err
 		}
 		f.keep(verdict.Servers)
@@ -219,17 +221,17 @@ func (f *Fleets) keep(servers map[estate.Server]bool) {
 	}
 }
 
-// judge implements estate.Judge, which documents its methods.
-type judge struct{ *member }
+// whereJudge implements estate.Judge, which documents its methods.
+type whereJudge struct{ *member }
 
-func (j judge) Inventory() (up, down []inventory.Host) { return j.file.all, j.file.probedOut() }
+func (j whereJudge) Inventory() (up, down []inventory.Host) { return j.file.all, j.file.probedOut() }
 
-func (j judge) Unfit(condition string) error {
+func (j whereJudge) Unfit(condition string) error {
 	_, err := j.file.file.conditions([]string{condition})
 	return err
 }
 
-func (j judge) Narrow(ctx context.Context, condition string, up, down []inventory.Host, see func(inventory.Host) inventory.Host) (kept []inventory.Host, byFacts bool, err error) {
+func (j whereJudge) Narrow(ctx context.Context, condition string, up, down []inventory.Host, see func(inventory.Host) inventory.Host) (kept []inventory.Host, byFacts bool, err error) {
 	compiled, err := j.file.file.conditions([]string{condition})
 	if err != nil {
 		return nil, false, err

@@ -153,7 +153,7 @@ func ordered(files []*File) []*File {
 		}
 	}
 	return lists.Map(members, func(m *estate.Member) *File {
-		if len(m.Roles) > 0 {
+		if len(m.RequiredBy) > 0 {
 			m.Config.JoinRoles(copies[m.Config.ID])
 		}
 		return byID[m.Config.ID]

@@ -175,7 +175,7 @@ func (f *Fleets) relate() error {
 		if err = cmp.Or(err, m.checkHasHosts()); err != nil {
 			return inputError(err)
 		}
-		for _, role := range m.Roles {
+		for _, role := range m.RequiredBy {
 			m.file.addSecretVars(f.member(role.Config).file.secretVars...)
 		}
 		names.Join(m.file.found.Names)
@@ -191,7 +191,7 @@ func (f *Fleets) relate() error {
 // checkHasHosts refuses a file that can never have any, and warns of one that has none today.
 func (m *member) checkHasHosts() error {
 	switch {
-	case len(m.Roles) > 0:
+	case len(m.RequiredBy) > 0:
 		return m.Config.CheckAsRequired()
 	case len(m.Hosts) == 0 && len(m.Config.Collect) == 0 && m.fleets.options.Hosts == nil:
 		return errNoOwnHosts(m.Config)

@@ -214,13 +214,13 @@ func (f *Fleet) Provision(ctx context.Context, options StepOptions) (*Report, er
 		return nil, errNoSecretsInProvision
 	}
 	return operate(ctx, f, options, func(ctx context.Context, c *call) (*Report, error) {
-		leave := c.options.newPermissions()
+		permits := c.options.newPermissions()
 		report, err := c.withRequired(ctx, options, false, func(c *call, ctx context.Context, options StepOptions) (*Report, error) {
-			return c.provisionFile(ctx, options, leave)
+			return c.provisionFile(ctx, options, permits)
 		})
 		if err != nil {
 			return nil, err
-		} else if leave.denied() {
+		} else if permits.denied() {
 			return report, ErrInterrupted
 		}
 		return report, report.judge()
@@ -255,14 +255,14 @@ func (p *permission) mayStart() func() bool {
 	}
 }
 
-func (c *call) provisionFile(ctx context.Context, options StepOptions, leave *permissions) (*Report, error) {
+func (c *call) provisionFile(ctx context.Context, options StepOptions, permits *permissions) (*Report, error) {
 	if err := c.options.checkAllKnown(); err != nil {
 		return nil, err
 	}
 	past := newRetryState(options.Memory, c.file.Generation())
-	guards := provision.Options{Verify: c.batchVerifier(), Withhold: past.hasFailed, Missing: past.missing(choose.Among(c.hosts)), MayStart: leave.step.mayStart()}
+	guards := provision.Options{Verify: c.batchVerifier(), Withhold: past.hasFailed, Missing: past.missing(choose.Among(c.hosts)), MayStart: permits.step.mayStart()}
 	if !c.nested() { // else its batch is under way
-		guards.MayStartBatch = leave.batch.mayStart()
+		guards.MayStartBatch = permits.batch.mayStart()
 	}
 	if c.outer == nil && c.joint != nil {
 		guards.Groundwork = c.joint.Groundwork()

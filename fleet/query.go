@@ -71,7 +71,7 @@ func (f *Fleet) Query(ctx context.Context, options QueryOptions) (*QueryReport, 
 		}
 		facts := slices.DeleteFunc(slices.Clone(c.file.config.Facts), func(fact query.Fact) bool { return !slices.Contains(names, fact.Name) })
 		answers := c.gatherWithEvents(ctx, c.hosts, facts)
-		found := c.inquire(ctx, c.hosts, inquiry{asked: true})
+		found := c.inquire(ctx, c.hosts, inquiryOptions{asked: true})
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}

@@ -153,20 +153,20 @@ func (c *call) secretFacts() []query.Fact {
 // vouch comes before sub quotes hosts of its own accord. It reads every secret that this file and its
 // required ones give those hosts, whichever steps the call runs, and works out what the steps make of them.
 func (c *call) vouch(ctx context.Context, hosts []inventory.Host) *vouch.Inquiry {
-	return c.inquire(ctx, hosts, inquiry{withFacts: true})
+	return c.inquire(ctx, hosts, inquiryOptions{withFacts: true})
 }
 
 // learnSecrets is vouch for text that the user has asked for, and that has yet to come. Stop ends it.
 func (c *call) learnSecrets(ctx context.Context) {
 	ctx, cancel := c.untilStopped(ctx)
 	defer cancel()
-	c.inquire(ctx, c.hosts, inquiry{asked: true, withFacts: true})
+	c.inquire(ctx, c.hosts, inquiryOptions{asked: true, withFacts: true})
 }
 
-// inquiry says how hosts are vouched for. See vouch.New and Inquiry.Read.
-type inquiry struct{ asked, withFacts bool }
+// inquiryOptions says how hosts are vouched for. See vouch.New and Inquiry.Read.
+type inquiryOptions struct{ asked, withFacts bool }
 
-func (c *call) inquire(ctx context.Context, hosts []inventory.Host, how inquiry) *vouch.Inquiry {
+func (c *call) inquire(ctx context.Context, hosts []inventory.Host, how inquiryOptions) *vouch.Inquiry {
 	found := vouch.New(c.masker, c.warn, how.asked)
 	switch {
 	case len(hosts) == 0:
@@ -176,7 +176,7 @@ func (c *call) inquire(ctx context.Context, hosts []inventory.Host, how inquiry)
 		return found
 	}
 	found.Read(ctx, c.toVouchFor(), hosts, how.withFacts, func(name string) string { return name })
-	for _, part := range c.requiredWithSecrets(ctx, hosts, found) {
+	for _, part := range c.otherFilesWithSecrets(ctx, hosts, found) {
 		found.Read(ctx, part.toVouchFor(), part.hosts, true, c.nameOf(part))
 	}
 	if ctx.Err() != nil && c.masker.Doubt != "" {
@@ -185,8 +185,8 @@ func (c *call) inquire(ctx context.Context, hosts []inventory.Host, how inquiry)
 	return found
 }
 
-// requiredWithSecrets returns a call on these hosts for each required file, or other file of the estate, that may give them secrets.
-func (c *call) requiredWithSecrets(ctx context.Context, hosts []inventory.Host, found *vouch.Inquiry) (parts []*call) {
+// otherFilesWithSecrets returns a call on these hosts for each required file, or other file of the estate, that may give them secrets.
+func (c *call) otherFilesWithSecrets(ctx context.Context, hosts []inventory.Host, found *vouch.Inquiry) (parts []*call) {
 	if c.member != nil {
 		return c.member.siblingsOn(hosts)
 	}
@@ -253,7 +253,7 @@ func (c *call) vouchForTests(ctx context.Context, results []query.Result, asked 
 	if !slices.ContainsFunc(results, func(result query.Result) bool { return !result.OK && !result.Unanswered }) {
 		asked = nil
 	}
-	found := c.inquire(ctx, asked, inquiry{})
+	found := c.inquire(ctx, asked, inquiryOptions{})
 	forAll := found.MaskerForAll()
 	return func(result query.Result) secrets.Masker {
 		if result.ReadsFleet {
@@ -266,7 +266,7 @@ func (c *call) vouchForTests(ctx context.Context, results []query.Result, asked 
 // vouchForLogs says, by host, why a log is not to be shown.
 func (c *call) vouchForLogs(ctx context.Context, logs *spool.Logs, reveal bool) (withheld map[string]string) {
 	hosts := slices.DeleteFunc(slices.Clone(c.hosts), func(host inventory.Host) bool { return logs.Of(host.Name).Text == nil })
-	found := c.inquire(ctx, hosts, inquiry{asked: reveal, withFacts: true})
+	found := c.inquire(ctx, hosts, inquiryOptions{asked: reveal, withFacts: true})
 	needs := func(log spool.Log) []mask.Mark {
 		marks := slices.Clone(log.Needs)
 		for step, inputs := range log.Inputs {

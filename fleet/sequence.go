@@ -62,13 +62,13 @@ func (f *Fleets) Provision(ctx context.Context, options StepOptions) (*EstateRep
 			return nil, err
 		}
 		r.pool.Close()
-		leave := f.options.newPermissions()
+		permits := f.options.newPermissions()
 		r.work = func(c *call, ctx context.Context, options StepOptions) (*Report, error) {
-			return c.provisionFile(ctx, options, leave)
+			return c.provisionFile(ctx, options, permits)
 		}
 		err := r.Provision(ctx)
 		report := r.report()
-		if leave.denied() {
+		if permits.denied() {
 			return report, ErrInterrupted
 		}
 		return report, cmp.Or(err, r.judge(report))

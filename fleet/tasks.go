@@ -98,7 +98,7 @@ func checkTaskNames(task lockfile.Task) error {
 func (f *Fleet) Run(ctx context.Context, options RunOptions) (*Report, error) {
 	options.ID = cmp.Or(options.ID, NewTaskID())
 	return operate(ctx, f, options, func(ctx context.Context, c *call) (report *Report, err error) {
-		steps, leave := options.steps(), c.options.newPermissions()
+		steps, permits := options.steps(), c.options.newPermissions()
 		if steps.order, err = c.taskOrder(options.Task); err != nil {
 			return nil, err
 		} else if err := c.checkNoneIsForgotten(ctx, options); err != nil {
@@ -107,11 +107,11 @@ func (f *Fleet) Run(ctx context.Context, options RunOptions) (*Report, error) {
 		if options.DryRun {
 			report, err = c.planFile(ctx, steps)
 		} else {
-			report, err = c.provisionFile(ctx, steps, leave)
+			report, err = c.provisionFile(ctx, steps, permits)
 		}
 		if err != nil {
 			return nil, err
-		} else if leave.denied() {
+		} else if permits.denied() {
 			return report, ErrInterrupted
 		}
 		return report, report.judge()

@@ -210,7 +210,7 @@ func (m *member) bareHints(c *call) hints.Writer {
 func (m *member) rolesInHints(c *call) map[string]hints.Role {
 	roles := map[string]hints.Role{}
 	for _, role := range m.fleets.members {
-		if !m.Config.Bare() || !slices.Contains(m.Roles, role.Member) {
+		if !m.Config.Bare() || !slices.Contains(m.RequiredBy, role.Member) {
 			continue
 		}
 		writer := role.bareHints(c)

@@ -7,9 +7,8 @@ import (
 	"time"
 )
 
-// History is the steps that the operator's file asks of one host. What the host has
-// run is its [Ledger].
-type History struct {
+// Wanted is the steps that the operator's file asks of one host.
+type Wanted struct {
 	Generation string
 	// Claim is whether a blank host may be taken.
 	Claim bool
@@ -137,13 +136,13 @@ type Decision struct {
 }
 
 // Decide says what to do with a host. The first rule that fits wins.
-func Decide(h History, l *Ledger) Decision {
-	d := Decision{Needs: make([]Need, len(h.Steps))}
+func Decide(w Wanted, l *Ledger) Decision {
+	d := Decision{Needs: make([]Need, len(w.Steps))}
 	locks := l.Locks
-	if l.Generation != h.Generation {
+	if l.Generation != w.Generation {
 		locks = nil
 	}
-	for i, step := range h.Steps {
+	for i, step := range w.Steps {
 		d.Needs[i] = step.need(locks)
 	}
 	conclude := func(verdict Verdict, reason Reason, step string) Decision {
@@ -155,9 +154,9 @@ func Decide(h History, l *Ledger) Decision {
 	switch {
 	case l.Damage != nil:
 		return conclude(Refuse, Damaged, "")
-	case l.Generation != "" && l.Generation != h.Generation && (adoption == nil || adoption.Generation != h.Generation):
+	case l.Generation != "" && l.Generation != w.Generation && (adoption == nil || adoption.Generation != w.Generation):
 		return conclude(Skip, OtherGeneration, "")
-	case l.Mark != nil && l.Mark.Alive && l.Mark.Run != h.Run:
+	case l.Mark != nil && l.Mark.Alive && l.Mark.Run != w.Run:
 		return conclude(Refuse, Busy, "")
 	case l.LiveTurn().Alive:
 		return conclude(Wait, "", "")
@@ -167,30 +166,30 @@ func Decide(h History, l *Ledger) Decision {
 		return conclude(Refuse, Interrupted, l.Turn.Open.Step)
 	case l.Outer != nil && l.Outer.IsInterrupted(): // which the turn of a mark would hide
 		return conclude(Refuse, Interrupted, "")
-	case l.awaitsOtherRun(h.Task) && (l.Generation != "" || h.Claim):
+	case l.awaitsOtherRun(w.Task) && (l.Generation != "" || w.Claim):
 		return conclude(Refuse, Unfinished, "")
-	case l.LeftBehind != nil && !h.AllowMoved:
+	case l.LeftBehind != nil && !w.AllowMoved:
 		return conclude(Refuse, Moved, "")
-	case l.Generation == "" && !h.Claim:
+	case l.Generation == "" && !w.Claim:
 		return conclude(Skip, Unclaimed, "")
 	case l.Generation == "":
 		d.Claim = true
 		return d
 	}
-	if step := h.edited(l); step != "" {
+	if step := w.edited(l); step != "" {
 		return conclude(Refuse, Edited, step)
 	}
 	// A task's step that is given up on one host must not hold up another, which got through it.
-	isOver := !h.Task.IsZero() && l.Mark == nil && !slices.ContainsFunc(d.Needs, func(need Need) bool { return need != Done })
-	if !h.AllowAhead && !isOver {
-		if step := h.behind(l, d.Needs); step != "" {
+	isOver := !w.Task.IsZero() && l.Mark == nil && !slices.ContainsFunc(d.Needs, func(need Need) bool { return need != Done })
+	if !w.AllowAhead && !isOver {
+		if step := w.behind(l, d.Needs); step != "" {
 			return conclude(Refuse, Ahead, step)
 		}
 	}
-	if step := h.inserted(l); step != "" && !h.AllowOutOfOrder {
+	if step := w.inserted(l); step != "" && !w.AllowOutOfOrder {
 		return conclude(Refuse, OutOfOrder, step)
 	}
-	for i, step := range h.Steps {
+	for i, step := range w.Steps {
 		lock := l.Locks[step.Name]
 		// The lock must agree: adding "reboot" to an old step restarts no fleet.
 		if step.Reboot && l.OwesReboot(step.Name) {
@@ -230,8 +229,8 @@ func (s Step) need(locks map[string]Lock) Need {
 }
 
 // edited returns the first step that is no longer the once-step it was locked as.
-func (h History) edited(l *Ledger) string {
-	for _, step := range h.Steps {
+func (w Wanted) edited(l *Ledger) string {
+	for _, step := range w.Steps {
 		lock, locked := l.Locks[step.Name]
 		if locked && !lock.Repeatable && (step.Repeatable || lock.Checksum != step.Checksum) && !step.Accepted(lock.Checksum) {
 			return step.Name
@@ -241,12 +240,12 @@ func (h History) edited(l *Ledger) string {
 }
 
 // behind returns a step that shows the host to know more than the file does.
-func (h History) behind(l *Ledger, needs []Need) string {
+func (w Wanted) behind(l *Ledger, needs []Need) string {
 	unknown := maps.Clone(l.Locks)
-	for i, step := range h.Steps {
+	for i, step := range w.Steps {
 		last := l.LastRun(step.Name)
 		differs := (needs[i] == Changed || needs[i] == New && last.Repeatable) && (last.Checksum != step.Checksum || last.Inputs != step.Inputs)
-		if differs && h.takesBack(step, last) {
+		if differs && w.takesBack(step, last) {
 			return step.Name
 		}
 		delete(unknown, step.Name)
@@ -259,9 +258,9 @@ func (h History) behind(l *Ledger, needs []Need) string {
 }
 
 // inserted returns the first unlocked once-step that precedes a locked one.
-func (h History) inserted(l *Ledger) string {
+func (w Wanted) inserted(l *Ledger) string {
 	first := ""
-	for _, step := range h.Steps {
+	for _, step := range w.Steps {
 		switch _, locked := l.Locks[step.Name]; {
 		case step.Repeatable:
 		case locked && first != "":

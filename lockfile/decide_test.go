@@ -26,13 +26,13 @@ func lockOf(step lf.Step) lf.Lock {
 // scene is a file and a ledger. It starts with once-steps a and b, and the
 // repeatable step conf between them, all done.
 type scene struct {
-	lf.History
+	lf.Wanted
 	ledger lf.Ledger
 }
 
 func newScene() *scene {
 	s := &scene{ledger: lf.Ledger{Boot: "now", Generation: "g1", Locks: map[string]lf.Lock{}, Turn: lf.Turn{Number: 1}}}
-	s.History = lf.History{Generation: "g1", Claim: true, Committed: noon, Run: "mine"}
+	s.Wanted = lf.Wanted{Generation: "g1", Claim: true, Committed: noon, Run: "mine"}
 	for _, name := range []string{"a", "conf", "b"} {
 		step := lf.Step{Name: name, Checksum: sum(name), Repeatable: name == "conf"}
 		s.Steps, s.ledger.Locks[name] = append(s.Steps, step), lockOf(step)
@@ -40,7 +40,7 @@ func newScene() *scene {
 	return s
 }
 
-func (s *scene) decide() lf.Decision { return lf.Decide(s.History, &s.ledger) }
+func (s *scene) decide() lf.Decision { return lf.Decide(s.Wanted, &s.ledger) }
 func (s *scene) blank()              { s.ledger.Generation, s.ledger.Locks = "", nil }
 
 func (s *scene) begin(step lf.Step) {

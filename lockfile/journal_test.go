@@ -159,7 +159,7 @@ func TestAClone(t *testing.T) {
 			LastTurn: 1, TurnText: turnBy("ann", "closed"), HasLocks: true, Files: map[string]string{"format": "1", "generation": "g", "locks/a": lock.String()},
 		})
 		// The checkout is older, and takes nothing back: the step is the same.
-		decision := lf.Decide(lf.History{Generation: "g", Committed: noon.Add(-time.Hour), Steps: []lf.Step{{Name: "a", Checksum: lock.Checksum, Repeatable: true, Host: c.now}}}, ledger)
+		decision := lf.Decide(lf.Wanted{Generation: "g", Committed: noon.Add(-time.Hour), Steps: []lf.Step{{Name: "a", Checksum: lock.Checksum, Repeatable: true, Host: c.now}}}, ledger)
 		assert.Equal(t, lf.Decision{Needs: []lf.Need{c.want}}, decision, name)
 	}
 }

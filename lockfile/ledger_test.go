@@ -32,9 +32,9 @@ func golden(t testing.TB, name string) lf.Snapshot {
 	return snapshot
 }
 
-func goldenHistory(migrate string) lf.History {
+func goldenWanted(migrate string) lf.Wanted {
 	none := lf.Inputs{}.Digest()
-	return lf.History{Generation: "g1", Claim: true, Steps: []lf.Step{
+	return lf.Wanted{Generation: "g1", Claim: true, Steps: []lf.Step{
 		{Name: "install", Checksum: sum("true"), Inputs: none},
 		{Name: "conf", Checksum: sum(":"), Inputs: none, Repeatable: true},
 		{Name: "migrate", Checksum: sum(migrate), Inputs: none},
@@ -56,7 +56,7 @@ func TestGoldenLedgers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			ledger := lf.Read(golden(t, name))
 			require.Nil(t, ledger.Damage)
-			assert.Equal(t, tc.want, lf.Decide(goldenHistory(tc.migrate), ledger))
+			assert.Equal(t, tc.want, lf.Decide(goldenWanted(tc.migrate), ledger))
 			assert.Equal(t, tc.failure, ledger.Turn.Failure)
 			lock := ledger.Locks["install"]
 			assert.Equal(t, "deploy@example.org", lock.Operator)
@@ -101,7 +101,7 @@ func TestNoPartOfALockReadsAsDoneOrAsNotBegun(t *testing.T) {
 	for size := range len(whole) {
 		snapshot.Files["locks/migrate"] = whole[:size]
 		ledger := lf.Read(snapshot)
-		require.Equal(t, lf.Interrupted, lf.Decide(goldenHistory("exit 0"), ledger).Reason, "%q", whole[:size])
+		require.Equal(t, lf.Interrupted, lf.Decide(goldenWanted("exit 0"), ledger).Reason, "%q", whole[:size])
 		require.Equal(t, "migrate", ledger.TornLock)
 	}
 }
@@ -141,7 +141,7 @@ func FuzzRead(f *testing.F) {
 			Boot: "now", HasLocks: true, LastTurn: 2, TurnText: turn,
 			Files: map[string]string{"format": format, "generation": generation, "locks/install": lock, "rolling": mark},
 		})
-		decision := lf.Decide(goldenHistory(""), ledger)
+		decision := lf.Decide(goldenWanted(""), ledger)
 		if decision.Verdict == lf.Proceed && decision.Needs[0] != lf.Done {
 			// Only the lock of a repeatable step gives way, or half of one that the turn accounts for.
 			require.True(t, ledger.Locks["install"].Repeatable || ledger.TornLock == "install", "%+v", decision)

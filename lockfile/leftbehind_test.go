@@ -29,6 +29,6 @@ func TestWhichLedgerRivalsABlankOne(t *testing.T) {
 
 func TestALedgerThatWasLeftBehindRefusesTheHostUnlessThatIsAllowed(t *testing.T) {
 	blank := &lf.Ledger{LeftBehind: &lf.LeftBehind{}}
-	assert.Equal(t, lf.Moved, lf.Decide(lf.History{Generation: "g", Claim: true}, blank).Reason)
-	assert.True(t, lf.Decide(lf.History{Generation: "g", Claim: true, AllowMoved: true}, blank).Claim)
+	assert.Equal(t, lf.Moved, lf.Decide(lf.Wanted{Generation: "g", Claim: true}, blank).Reason)
+	assert.True(t, lf.Decide(lf.Wanted{Generation: "g", Claim: true, AllowMoved: true}, blank).Claim)
 }

@@ -71,19 +71,19 @@ func (l Lock) EarlierThan(step Step) string {
 }
 
 // Tracked returns the [Lock.Tracked] for a step that is to run on a host.
-func (h History) Tracked(step, host string) Tracked {
-	if h.Checkout == nil {
+func (w Wanted) Tracked(step, host string) Tracked {
+	if w.Checkout == nil {
 		return Tracked{}
 	}
-	return h.Checkout.Tracked(WorkingTree, step, host)
+	return w.Checkout.Tracked(WorkingTree, step, host)
 }
 
 // Relate says how the file stands to the commit that a step last ran from.
-func (h History) Relate(last Lock) Relation {
+func (w Wanted) Relate(last Lock) Relation {
 	switch {
-	case h.Checkout != nil:
-		return h.Checkout.Relate(last.Commit, last.Committed)
-	case h.Committed.IsZero():
+	case w.Checkout != nil:
+		return w.Checkout.Relate(last.Commit, last.Committed)
+	case w.Committed.IsZero():
 		return Relation{Ancestry: Untold}
 	}
 	return Relation{Ancestry: Dated}
@@ -91,18 +91,18 @@ func (h History) Relate(last Lock) Relation {
 
 // takesBack reports whether to run a step, which differs from its last run, may
 // undo a change that the file knows nothing of.
-func (h History) takesBack(step Step, last Lock) bool {
-	return !last.Committed.IsZero() && (h.isStale(step, last) || h.Checkout != nil && h.Checkout.Err() != nil)
+func (w Wanted) takesBack(step Step, last Lock) bool {
+	return !last.Committed.IsZero() && (w.isStale(step, last) || w.Checkout != nil && w.Checkout.Err() != nil)
 }
 
-func (h History) isStale(step Step, last Lock) bool {
-	relation := h.Relate(last)
+func (w Wanted) isStale(step Step, last Lock) bool {
+	relation := w.Relate(last)
 	ranBefore := strings.Contains(last.Earlier, version(step.Checksum, step.Inputs))
 	switch {
 	case relation.Ancestry == Contains:
 		// The step ran from a file that git tracks, and this is not one: the history around a copy says nothing of it.
 		return ranBefore && last.Tracked != Tracked{} && step.Definition == ""
-	case relation.Ancestry == Precedes || !h.Committed.IsZero() && last.Committed.After(h.Committed):
+	case relation.Ancestry == Precedes || !w.Committed.IsZero() && last.Committed.After(w.Committed):
 		return true
 	case relation.Ancestry == Dated:
 		return false
@@ -112,11 +112,11 @@ func (h History) isStale(step Step, last Lock) bool {
 
 	// A rebase or a squash leaves the commit behind as a stale branch does. What
 	// tells them apart is whether its version of the step came along.
-	at := func(commit string) Tracked { return h.Checkout.Tracked(commit, step.Name, last.Host) }
+	at := func(commit string) Tracked { return w.Checkout.Tracked(commit, step.Name, last.Host) }
 	ours := at(WorkingTree)
 	text := part{ours.Text, last.Tracked.Text, func(commit string) string { return at(commit).Text }}
 	if text.theirs == "" { // not every lock has it
-		text = part{step.Definition, last.Definition, func(commit string) string { return h.Checkout.Definition(commit, step.Name) }}
+		text = part{step.Definition, last.Definition, func(commit string) string { return w.Checkout.Definition(commit, step.Name) }}
 	}
 	if text = text.orFrom(last.Commit); text.ours != text.theirs {
 		return text.isStale(relation, ranBefore)

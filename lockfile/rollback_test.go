@@ -31,20 +31,20 @@ func TestWhatTakesAStepBack(t *testing.T) {
 	ranBefore, noCommit, tracked := last, last, last
 	ranBefore.Earlier, tracked.Tracked = "cccccc111111", Tracked{"text", "2"}
 	noCommit.Earlier, noCommit.Commit, noCommit.Committed = ranBefore.Earlier, "", time.Time{}
-	checkout := func(c fixedCheckout) History { return History{Committed: day(3), Checkout: c} }
-	branch := func(base, since, theirs string) History {
+	checkout := func(c fixedCheckout) Wanted { return Wanted{Committed: day(3), Checkout: c} }
+	branch := func(base, since, theirs string) Wanted {
 		return checkout(fixedCheckout{Diverges, map[string]string{WorkingTree: "1", "base": base, "since": since, "theirs": theirs}, nil})
 	}
 	for name, tc := range map[string]struct {
-		History
+		Wanted
 		last Lock
 		want bool
 	}{
-		"a folder, with a new version":       {History{}, last, false},
-		"a folder, with an earlier one":      {History{}, ranBefore, true},
-		"a folder, after a folder":           {History{}, noCommit, false},
-		"a later revision":                   {History{Committed: day(3)}, ranBefore, false},
-		"an earlier revision":                {History{Committed: day(1)}, last, true},
+		"a folder, with a new version":       {Wanted{}, last, false},
+		"a folder, with an earlier one":      {Wanted{}, ranBefore, true},
+		"a folder, after a folder":           {Wanted{}, noCommit, false},
+		"a later revision":                   {Wanted{Committed: day(3)}, ranBefore, false},
+		"an earlier revision":                {Wanted{Committed: day(1)}, last, true},
 		"a checkout, after a revision":       {checkout(fixedCheckout{ancestry: Dated}), ranBefore, false},
 		"a shallow clone":                    {checkout(fixedCheckout{ancestry: Untold}), ranBefore, true},
 		"a failure of git":                   {checkout(fixedCheckout{err: errors.New("no")}), last, true},

@@ -48,6 +48,6 @@ func TestWhoseMarkIsInWhoseWay(t *testing.T) {
 		if !c.run.IsZero() {
 			ledger = new(lf.Ledger).Within(ledger, c.run)
 		}
-		assert.Equal(t, c.want, lf.Decide(lf.History{Generation: "g", Task: c.run}, ledger).Reason, name)
+		assert.Equal(t, c.want, lf.Decide(lf.Wanted{Generation: "g", Task: c.run}, ledger).Reason, name)
 	}
 }

@@ -107,7 +107,7 @@ func (a *adopter) replaces(state host.Reading) bool {
 // no steps to compare.
 func (a *adopter) checkOldGeneration(state host.Reading) error {
 	h := a.run
-	state.Decision = lockfile.Decide(lockfile.History{Generation: a.from, AllowAhead: true, Run: a.options.Operator.Run}, state.Ledger.Ledger)
+	state.Decision = lockfile.Decide(lockfile.Wanted{Generation: a.from, AllowAhead: true, Run: a.options.Operator.Run}, state.Ledger.Ledger)
 	switch {
 	case state.Decision.Verdict == lockfile.Wait:
 		return cmp.Or(h.AwaitIdleAs(a.from), host.ErrReread)

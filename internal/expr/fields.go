@@ -41,8 +41,8 @@ var factTypes = map[string]reflect.Type{
 	"lines": reflect.TypeFor[[]string](), "ok": reflect.TypeFor[bool](),
 }
 
-// FactType returns the Go type of a fact's values, given the type that the file names.
-func FactType(name string) reflect.Type {
+// factType returns the Go type of a fact's values, given the type that the file names.
+func factType(name string) reflect.Type {
 	if known, ok := factTypes[name]; ok {
 		return known
 	}
@@ -56,7 +56,7 @@ func InventorySchema() *Schema { return newSchema(identityTypes(), false) }
 func FactSchema(facts map[string]string) *Schema {
 	fields := identityTypes()
 	for name, kind := range facts {
-		fields[name] = FactType(kind)
+		fields[name] = factType(kind)
 	}
 	fields["gen"] = reflect.TypeFor[string]()
 	schema := newSchema(fields, true)

@@ -76,7 +76,7 @@ func TestFilesAreToldApartWhateverTheirNames(t *testing.T) {
 			}
 			after, err := surveyed(t, scope, lab.Need(t, "bash"), path())
 			require.NoError(t, err)
-			assert.ElementsMatch(t, wanted, scope.Differences(Side{"before", before}, Side{"after", after}))
+			assert.ElementsMatch(t, wanted, scope.differences(Side{"before", before}, Side{"after", after}))
 		})
 	}
 }
@@ -136,7 +136,7 @@ func TestPackagesAccountsAndServices(t *testing.T) {
 		{Kind: Service, Name: "cron.service", Trait: "state", Values: []string{"enabled", "masked"}},
 		{Kind: Service, Name: "ssh.service", Only: "a"},
 		{Kind: File, Name: "/srv/b", Trait: "owner", Values: []string{"7:7", "8:7"}},
-	}, Scope{ignore: []string{"package:linux-*", "*"}}.Differences(Side{"a", first}, Side{"b", second}))
+	}, Scope{ignore: []string{"package:linux-*", "*"}}.differences(Side{"a", first}, Side{"b", second}))
 }
 
 func FuzzParse(f *testing.F) {
@@ -144,7 +144,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("\x00stat\x00/a\nb\x0081a4:0:0:root:root\n\x00link\x00/c\x00d\n" + printed())
 	f.Fuzz(func(t *testing.T, text string) {
 		if state, err := parse(text); err == nil {
-			assert.Empty(t, Scope{}.Differences(Side{"a", state}, Side{"b", state}))
+			assert.Empty(t, Scope{}.differences(Side{"a", state}, Side{"b", state}))
 			assert.Contains(t, text, "\x00failures\x00", "a description that is cut short is refused")
 		}
 	})

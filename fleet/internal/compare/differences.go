@@ -27,8 +27,8 @@ type Side struct {
 	State State
 }
 
-// Differences returns them by kind and name.
-func (s Scope) Differences(first, second Side) (all []Difference) {
+// differences returns them by kind and name.
+func (s Scope) differences(first, second Side) (all []Difference) {
 	items, filled := maps.Clone(first.State), map[Item]bool{}
 	maps.Copy(items, second.State)
 	for item := range items {

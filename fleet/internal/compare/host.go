@@ -22,7 +22,7 @@ func (s Scope) Report(first, second Side, hide func(string) string, warn func(st
 	for _, path := range s.absent(first.State, second.State) {
 		warn(fmt.Sprintf("paths in [rehearse] has %s, which is on neither side, so nothing of it is compared", path))
 	}
-	return lists.Map(s.Differences(first, second), func(d Difference) Difference {
+	return lists.Map(s.differences(first, second), func(d Difference) Difference {
 		if d.Kind != Step && d.Kind != Generation { // whose names are the file's own
 			d.Name, d.Values = hide(d.Name), lists.MapOrNil(d.Values, hide)
 		}

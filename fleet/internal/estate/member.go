@@ -19,8 +19,8 @@ type Server string
 // Member is one file of an estate.
 type Member struct {
 	Config *config.File
-	// Roles are the members that require it, directly or not, in order.
-	Roles []*Member
+	// RequiredBy holds the members that require it, directly or not, in order.
+	RequiredBy []*Member
 	// Hosts have only their own vars. Dropped are those that a filter has found down.
 	Hosts   []inventory.Host
 	Dropped []inventory.ProbedOut
@@ -68,7 +68,7 @@ func New(files []*config.File) (members []*Member) {
 	}
 	for _, role := range members {
 		for _, required := range role.Config.Required {
-			byID[required.ID].Roles = append(byID[required.ID].Roles, role)
+			byID[required.ID].RequiredBy = append(byID[required.ID].RequiredBy, role)
 		}
 	}
 	return members
@@ -118,7 +118,7 @@ func (m *Member) TakeRolesHosts(via func(role *Member, host inventory.Host) stri
 	for i, host := range m.Hosts {
 		positions[host.Name] = i
 	}
-	for _, role := range m.Roles {
+	for _, role := range m.RequiredBy {
 		for _, host := range role.Hosts {
 			server := role.Server(host.Name)
 			host.Target.Via = via(role, host)
@@ -141,7 +141,7 @@ func (m *Member) TakeRolesHosts(via func(role *Member, host inventory.Host) stri
 		}
 	}
 	m.Dropped = slices.DeleteFunc(m.Dropped, func(out inventory.ProbedOut) bool { _, isBack := positions[out.Name]; return isBack })
-	for _, role := range m.Roles {
+	for _, role := range m.RequiredBy {
 		for _, out := range role.Dropped {
 			if server := role.Server(out.Name); m.names[server] == "" && m.servers[out.Name] == "" {
 				out.Target.Via = via(role, out.Host)

@@ -28,7 +28,7 @@ func (r Results) Record(m *Member, results []provision.Result) {
 // Unwanted reports whether a member has a host only for the sake of roles that all skip it.
 func (r Results) Unwanted(m *Member, name string) bool {
 	server := m.Server(name)
-	return !m.Lists(name) && !slices.ContainsFunc(m.Roles, func(role *Member) bool {
+	return !m.Lists(name) && !slices.ContainsFunc(m.RequiredBy, func(role *Member) bool {
 		result, acts := r[role][server]
 		return acts && role.Lists(result.Host) && result.Status != provision.Skipped
 	})

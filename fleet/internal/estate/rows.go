@@ -20,7 +20,7 @@ func Servers(members []*Member, hostsOf func(*Member) []inventory.Host) (servers
 	for _, required := range []bool{false, true} {
 		for _, m := range members {
 			for _, host := range hostsOf(m) {
-				if server := m.Server(host.Name); !seen[server] && required == (len(m.Roles) > 0) {
+				if server := m.Server(host.Name); !seen[server] && required == (len(m.RequiredBy) > 0) {
 					seen[server], servers = true, append(servers, NamedServer{server, host.Name})
 				}
 			}
@@ -64,10 +64,10 @@ func Rows(members []*Member, chosen []NamedServer, columns [][]provision.Result)
 // roles tells the members that say what a host is for from baselines and layers. A role keeps the host's main ledger, unless
 // every other file builds on it; where none does, the roles are the files that nothing requires.
 func roles(members []*Member) map[*Member]bool {
-	tops := slices.DeleteFunc(slices.Clone(members), func(m *Member) bool { return len(m.Roles) > 0 })
+	tops := slices.DeleteFunc(slices.Clone(members), func(m *Member) bool { return len(m.RequiredBy) > 0 })
 	found := map[*Member]bool{}
 	for _, m := range members {
-		if m.Config.Layer() == "" && slices.ContainsFunc(tops, func(top *Member) bool { return !slices.Contains(m.Roles, top) }) {
+		if m.Config.Layer() == "" && slices.ContainsFunc(tops, func(top *Member) bool { return !slices.Contains(m.RequiredBy, top) }) {
 			found[m] = true
 		}
 	}

@@ -29,9 +29,12 @@ type Verdict struct {
 	Servers map[Server]bool
 	// ByFacts is whether hosts were asked.
 	ByFacts bool
-	// Unjudged, if set, is why there are no Servers.
-	Unjudged error
 }
+
+// UnjudgedError is the error for a chosen server of which no file has the facts that a condition reads.
+type UnjudgedError struct{ error }
+
+func (e UnjudgedError) Unwrap() error { return e.error }
 
 // Where has each of the chosen servers judged once, by the first file that has the facts which the condition reads.
 // That goes from the last file to the first, but those that keep a host's main ledger come before any other.
@@ -67,8 +70,8 @@ func Where(ctx context.Context, members []*Member, judgeOf func(*Member) Judge, 
 	for _, m := range judges {
 		up, down := unjudged(m)
 		if len(up) > 0 {
-			return Verdict{Unjudged: fmt.Errorf("%s cannot be judged for %s, of %s; choose other hosts with %s, or give that file the fact\n%w",
-				option.Where, plaintext.Some(choose.Names(up), 3), m.Config.Path, option.Limit, judgeOf(m).Unfit(condition))}, nil
+			return Verdict{}, UnjudgedError{fmt.Errorf("%s cannot be judged for %s, of %s; choose other hosts with %s, or give that file the fact\n%w",
+				option.Where, plaintext.Some(choose.Names(up), 3), m.Config.Path, option.Limit, judgeOf(m).Unfit(condition))}
 		}
 		verdict.record(m, down, true)
 	}
@@ -82,15 +85,15 @@ func (v Verdict) record(m *Member, hosts []inventory.Host, holds bool) {
 }
 
 func inJudgingOrder(members []*Member) []*Member {
-	var roles, others []*Member
+	var mainLedger, others []*Member
 	for _, m := range slices.Backward(members) {
 		if m.Config.Provision != nil && m.Config.Layer() == "" {
-			roles = append(roles, m)
+			mainLedger = append(mainLedger, m)
 		} else {
 			others = append(others, m)
 		}
 	}
-	return append(roles, others...)
+	return append(mainLedger, others...)
 }
 
 // wholeHosts gives each server the groups that it has in any file, and the vars of those that manage it. The earlier judge wins.

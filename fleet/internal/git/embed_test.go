@@ -51,7 +51,7 @@ provision: {gen: "g", cmds: [{name: "once", cmd: _scripts["once.sh"]}, {name: "a
 	past, err := OpenPast(t.Context(), dir, "HEAD")
 	require.NoError(t, err)
 	defer past.Close()
-	then, _ := past.Then(path)
+	then, _ := past.then(path)
 	earlier, err := config.Load(then, config.Options{})
 	require.NoError(t, err)
 	assert.Equal(t, "echo old", earlier.Provision.Steps[0].Script)

@@ -111,8 +111,8 @@ func openToAll(path string, entry fs.DirEntry, err error) error {
 	return os.Chmod(path, 0o644)
 }
 
-// Then returns where the commit has a file of the working tree, if it does.
-func (p *Past) Then(path string) (string, bool) {
+// then returns where the commit has a file of the working tree, if it does.
+func (p *Past) then(path string) (string, bool) {
 	absolute, _ := filepath.Abs(path) // the file has been read by that path
 	name, inside := below(realPath(p.tree.top), filepath.Join(realPath(filepath.Dir(absolute)), filepath.Base(path)))
 	return filepath.Join(p.tree.root, name), inside && exists(p.tree.root, name)
@@ -134,10 +134,10 @@ func (p *Past) Respell(text, ref string) string {
 // Close removes the files.
 func (p *Past) Close() { _ = os.RemoveAll(p.scratch) }
 
-// Existing is Then for several files, and leaves out those that the commit lacks.
+// Existing returns where the commit has files of the working tree, and leaves out those that it lacks.
 func (p *Past) Existing(paths []string) (found []string) {
 	for _, path := range paths {
-		if then, exists := p.Then(path); exists {
+		if then, exists := p.then(path); exists {
 			found = append(found, then)
 		}
 	}

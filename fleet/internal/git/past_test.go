@@ -29,7 +29,7 @@ func TestThePastHasItsSubmodulesAsTheyWere(t *testing.T) {
 	t.Chdir(roles)
 	past, err := OpenPast(t.Context(), ".", "old")
 	require.NoError(t, err)
-	then, exists := past.Then(roles + "/web.toml")
+	then, exists := past.then(roles + "/web.toml")
 	require.True(t, exists)
 	for name, wanted := range map[string]string{"web.toml": "old\n", "site/page": "old\n", "link": "old\n", "dist": "built\n"} {
 		text, err := os.ReadFile(filepath.Join(filepath.Dir(then), name))

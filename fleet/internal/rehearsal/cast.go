@@ -95,14 +95,14 @@ func (c Cast) WithRetired(today, past []*estate.Member, sample bool) (Cast, erro
 }
 
 func rolesFirst(members []*estate.Member) []*estate.Member {
-	return slices.SortedStableFunc(slices.Values(members), func(a, b *estate.Member) int { return min(len(a.Roles), 1) - min(len(b.Roles), 1) })
+	return slices.SortedStableFunc(slices.Values(members), func(a, b *estate.Member) int { return min(len(a.RequiredBy), 1) - min(len(b.RequiredBy), 1) })
 }
 
 func (p *Part) add(m *estate.Member, host inventory.Host) {
 	p.Names = append(p.Names, host.Name, host.Target.Host)
 	if p.Built && host.Unmanaged {
 		return
-	} else if len(m.Roles) == 0 {
+	} else if len(m.RequiredBy) == 0 {
 		p.roles = append(p.roles, m.Config)
 	} else {
 		p.required = append(p.required, m.Config)

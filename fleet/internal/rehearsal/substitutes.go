@@ -18,7 +18,7 @@ func Substitutes(members []*estate.Member, estates []*config.File) (func(id stri
 		for _, file := range append(slices.Clip(m.Config.Lenders), m.Config) {
 			var roles []*config.File
 			if file == m.Config {
-				roles = lists.Map(m.Roles, func(role *estate.Member) *config.File { return role.Config })
+				roles = lists.Map(m.RequiredBy, func(role *estate.Member) *config.File { return role.Config })
 			} else if byID[file.ID] != nil {
 				continue
 			}

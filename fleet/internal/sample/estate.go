@@ -40,7 +40,7 @@ func OfEstate(ctx context.Context, members []*estate.Member) *Estate {
 		if !otherNames || !errors.Is(err, expr.ErrUnknownName) {
 			e.mistakes[m] = err
 		}
-		if s != nil && !slices.ContainsFunc(m.Roles, func(role *estate.Member) bool { return e.samples[role] == nil }) {
+		if s != nil && !slices.ContainsFunc(m.RequiredBy, func(role *estate.Member) bool { return e.samples[role] == nil }) {
 			s.otherNames = otherNames
 			e.add(m, s)
 		}
@@ -53,7 +53,7 @@ func (e *Estate) add(m *estate.Member, s *Sample) {
 	m.Enrol(s.found, func(target remote.Target) string {
 		return fmt.Sprintln(strings.ToLower(target.Host), target.Port, m.Config.SSH.Flags.Way())
 	})
-	for _, role := range m.Roles {
+	for _, role := range m.RequiredBy {
 		s.standIns, s.madeUpHosts = s.standIns || e.samples[role].standIns, s.madeUpHosts || e.samples[role].madeUpHosts
 	}
 	if m.TakeRolesHosts(func(*estate.Member, inventory.Host) string { return "" }) == nil { // else ssh's config may yet make one of two machines

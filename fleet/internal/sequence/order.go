@@ -78,10 +78,10 @@ func (r *Run) carrier(m *estate.Member, server estate.Server) *estate.Member {
 	if m.Config.Provision.Rollout != nil {
 		return nil
 	}
-	acting := slices.DeleteFunc(slices.Clone(m.Roles), func(role *estate.Member) bool { return !r.Acts(role, server) })
+	acting := slices.DeleteFunc(slices.Clone(m.RequiredBy), func(role *estate.Member) bool { return !r.Acts(role, server) })
 	rolling := slices.DeleteFunc(slices.Clone(acting), func(role *estate.Member) bool { return role.Config.Provision.Rollout == nil })
 	for _, role := range rolling {
-		needsAnother := slices.ContainsFunc(rolling, func(other *estate.Member) bool { return slices.Contains(other.Roles, role) })
+		needsAnother := slices.ContainsFunc(rolling, func(other *estate.Member) bool { return slices.Contains(other.RequiredBy, role) })
 		if role.Config.Provision.Rollout.Before != "" && !needsAnother {
 			return role
 		}
@@ -90,7 +90,7 @@ func (r *Run) carrier(m *estate.Member, server estate.Server) *estate.Member {
 		return rolling[0]
 	}
 	for _, role := range acting {
-		if r.options.Batches && !slices.ContainsFunc(role.Roles, func(above *estate.Member) bool { return r.Acts(above, server) }) {
+		if r.options.Batches && !slices.ContainsFunc(role.RequiredBy, func(above *estate.Member) bool { return r.Acts(above, server) }) {
 			return role
 		}
 	}

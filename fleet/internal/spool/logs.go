@@ -31,7 +31,7 @@ func (l *Logs) Open(log provision.Log) io.Writer {
 	if _, begun := l.byHost[log.Host]; !begun {
 		l.byHost[log.Host] = Log{log, l.NewText()}
 	}
-	return l.byHost[log.Host].Text.Unbuffered()
+	return l.byHost[log.Host].Text.unbuffered()
 }
 
 // Of returns a host's, whose Text is nil if none has begun.

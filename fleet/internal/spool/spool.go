@@ -107,9 +107,9 @@ func (s *Text) Finish() (variant int, open func() io.Reader, err error) {
 // Empty reports whether nothing has been written.
 func (s *Text) Empty() bool { return s.size == 0 }
 
-// Unbuffered returns a writer that keeps nothing in memory, for a text that comes in large
+// unbuffered returns a writer that keeps nothing in memory, for a text that comes in large
 // pieces and is only finished when every host's is.
-func (s *Text) Unbuffered() io.Writer { return flushing{s} }
+func (s *Text) unbuffered() io.Writer { return flushing{s} }
 
 type flushing struct{ *Text }
 

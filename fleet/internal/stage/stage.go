@@ -112,7 +112,7 @@ func (s *Stage) WarnOfUnbuilt() {
 				read, anyBuilt = append(read, host.Name), anyBuilt || i >= 0 && s.cast[i].Built
 			}
 		}
-		if len(read) > 0 && !anyBuilt && len(s.today[n].Chosen()) > 0 && len(m.Roles) == 0 {
+		if len(read) > 0 && !anyBuilt && len(s.today[n].Chosen()) > 0 && len(m.RequiredBy) == 0 {
 			s.warn(fmt.Sprintf("%s reads %s, and none of those is built here; if it needs one, rehearse that host's file too, and have any %s choose it",
 				m.Config.Path, plaintext.Some(read, 3), option.Limit))
 		}

@@ -31,7 +31,7 @@ func (h *Run) Refuse(reason lockfile.Reason, problem *outcome.Problem) error {
 }
 
 // explainRefusal may ask the host for details. The refusal stands without them.
-func explainRefusal(host ledgerReader, compiled *program.Program, state Reading, wanted lockfile.History) *outcome.Problem {
+func explainRefusal(host ledgerReader, compiled *program.Program, state Reading, wanted lockfile.Wanted) *outcome.Problem {
 	step, lock := state.Decision.Step, state.LastRun(state.Decision.Step)
 	if problem := explainAroundTask(host, compiled.Spec.StateDir, state); problem != nil {
 		return problem

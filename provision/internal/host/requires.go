@@ -119,7 +119,7 @@ func whyUnmet(p *program.Program, ledger lockfile.Ledger, succeeded map[string]b
 		ledger.Turn = lockfile.Turn{}
 	}
 	steps := p.Identities()
-	decision := lockfile.Decide(lockfile.History{Generation: p.Spec.Generation, Claim: true, Steps: steps, AllowAhead: true, AllowOutOfOrder: true}, &ledger)
+	decision := lockfile.Decide(lockfile.Wanted{Generation: p.Spec.Generation, Claim: true, Steps: steps, AllowAhead: true, AllowOutOfOrder: true}, &ledger)
 	var lacking []string
 	for i, step := range steps {
 		neverSucceeded := decision.Needs[i] == lockfile.New && !succeeded[step.Name]

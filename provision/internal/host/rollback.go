@@ -7,7 +7,7 @@ import (
 )
 
 // whyTakenBack explains the refusal of a step that the file would take back, given its last run.
-func whyTakenBack(wanted lockfile.History, step string, last lockfile.Lock) string {
+func whyTakenBack(wanted lockfile.Wanted, step string, last lockfile.Lock) string {
 	ran := fmt.Sprintf("step %s last ran here from commit %.12s", step, last.Commit)
 	switch ancestry := wanted.Relate(last).Ancestry; {
 	case wanted.Checkout != nil && wanted.Checkout.Err() != nil:

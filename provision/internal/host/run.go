@@ -23,7 +23,7 @@ type Run struct {
 	options  *Options
 	operator *operator.Operator
 	bound    *program.Binding
-	wanted   lockfile.History // what the file asks of the host
+	wanted   lockfile.Wanted  // what the file asks of the host
 	ledger   *lockfile.Ledger // as it was last read
 	peers    Peers            // nil unless the host may have to wait for others
 
@@ -54,7 +54,7 @@ type Run struct {
 func New(ctx context.Context, options *Options, bound *program.Binding) *Run {
 	by := options.Operator
 	h := &Run{options: options, operator: by, bound: bound, stop: newStopGate(ctx, by.Stop()), endedBefore: -1}
-	h.wanted = lockfile.History{
+	h.wanted = lockfile.Wanted{
 		Generation: bound.Spec.Generation, Claim: options.Claim, Steps: bound.Wanted(), Task: bound.Spec.Task.Task, Committed: by.Committed(),
 		Checkout: options.Checkout, Run: by.Run, AllowAhead: options.AllowAhead, AllowOutOfOrder: options.AllowOutOfOrder, AllowMoved: options.AllowMoved,
 	}

@@ -28,13 +28,13 @@ func (b *Binding) HidesValue(s *Step, name string) bool {
 
 // ReadsHidden reports whether a step's script or probe may print what is hidden.
 func (b *Binding) ReadsHidden(s *Step) bool {
-	return b.HidesText() || slices.ContainsFunc(b.inputs.Hidden.Vars, s.ReadsVar)
+	return b.HidesText() || slices.ContainsFunc(b.inputs.Hidden.Vars, s.readsVar)
 }
 
 // HidesPaths reports whether some of a step's files may have a hidden value in their paths.
 func (b *Binding) HidesPaths(s *Step) bool {
 	hidden := b.inputs.Hidden
-	return len(s.varying) > 0 && (slices.ContainsFunc(hidden.Vars, s.ReadsVar) || hidden.Steps && len(s.With)+len(s.Let) > 0)
+	return len(s.varying) > 0 && (slices.ContainsFunc(hidden.Vars, s.readsVar) || hidden.Steps && len(s.With)+len(s.Let) > 0)
 }
 
 // DependsOnHidden reports whether a file is hidden, or comes out otherwise without what is.

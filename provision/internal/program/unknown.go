@@ -38,8 +38,8 @@ func unknownVars(hosts ...inventory.Host) []string {
 	return slices.Sorted(maps.Keys(names))
 }
 
-// ReadsVar reports whether the step plainly reads a var of its host.
-func (s *Step) ReadsVar(name string) bool {
+// readsVar reports whether the step plainly reads a var of its host.
+func (s *Step) readsVar(name string) bool {
 	isParam := func(p param.Param) bool { return p.Name == name && s.takesFromVar(p) }
 	return s.words[name] || s.templateVars[name] || slices.Contains(s.shellVars, name) || slices.ContainsFunc(s.Params, isParam) || s.expressionNames(name)
 }
@@ -53,7 +53,7 @@ func (b *Binding) awaited(s *Step, vars []string) string {
 	unknown := b.inputs.Unknown
 	if b.TextIsUnknown(s) {
 		return "a part of it"
-	} else if i := slices.IndexFunc(vars, s.ReadsVar); i >= 0 {
+	} else if i := slices.IndexFunc(vars, s.readsVar); i >= 0 {
 		return "the var " + vars[i]
 	} else if i := slices.IndexFunc(b.unknownInFleet, s.expressionNames); i >= 0 && s.namesFleet {
 		return "the var " + b.unknownInFleet[i]
