@@ -26,7 +26,7 @@ type DiffOptions struct {
 	Sudo bool
 }
 
-// They are read once the two hosts are known.
+// Diff reads the secrets itself, once it knows the two hosts.
 func (DiffOptions) secrecy() secrecy { return noSecrets }
 
 func (DiffOptions) check(*openFile) error { return nil }

@@ -7,6 +7,9 @@
 //	defer web.Close()
 //	report, err := web.Provision(ctx, fleet.StepOptions{})
 //
+// An [Estate] is several files that run together. Opening one gives [Fleets], whose
+// operations cover them all.
+//
 // # Reports and errors
 //
 // An operation that got as far as the hosts returns a report, with or without an

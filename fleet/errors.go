@@ -15,7 +15,8 @@ var (
 	// ErrFailed is wrapped by the error of an operation in which a host or a
 	// test failed. Its report says the rest.
 	ErrFailed = errors.New("something failed")
-	// ErrInterrupted is returned once Options.Stop has been closed, and by a Provision that Options.MayStart or MayStartBatch has refused.
+	// ErrInterrupted is returned once Options.Stop has been closed, and by a Provision or a Run
+	// to which Options.MayStart or MayStartBatch has said no. Running steps were waited for.
 	ErrInterrupted = errors.New("interrupted")
 	// ErrRunaway is wrapped by the error of a Load that was given up. CUE cannot
 	// be cancelled and goes on computing, so the process should end.

@@ -229,7 +229,7 @@ func (ledgersOptions) check(f *openFile) error {
 	return err
 }
 
-// Ledgers reads that of each host. It needs none of the steps' files or secrets, and writes nothing.
+// Ledgers reads each host's ledger. It needs none of the steps' files or secrets, and writes nothing.
 func (f *Fleet) Ledgers(ctx context.Context) ([]HostLedger, error) {
 	var ledgers []HostLedger
 	_, err := operate(ctx, f, ledgersOptions{}, func(ctx context.Context, c *call) (*struct{}, error) {

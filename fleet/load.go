@@ -249,7 +249,7 @@ func (f *File) FleetTests() []string {
 	return f.config.Tests.FleetTests().Names()
 }
 
-// Digest returns one that changes with what is read from disk for the file's steps and tasks: its own text, what that
+// Digest returns a sum that changes with what is read from disk for the file's steps and tasks: its own text, what that
 // imports, and the scripts, recipes and sources. No var, secret or LoadOptions.Values is in it. It is for
 // a program that has a change reviewed first, and must know that it then runs the same.
 func (f *File) Digest(ctx context.Context) (string, error) {

@@ -82,8 +82,8 @@ type Options struct {
 
 	// Stop, once closed, lets running steps finish and starts nothing new.
 	Stop <-chan struct{}
-	// MayStart, if set, is asked from many goroutines, right before Provision starts a step, takes
-	// a turn, reboots or notes a fleet step's attempt. False is as if Stop were closed. It is
+	// MayStart, if set, is asked from many goroutines, right before a Provision or a Run starts a step
+	// or a hook, takes a turn, reboots or notes a fleet step's attempt. False is as if Stop were closed. It is
 	// for the holder of a lease, which may have been frozen while the lease ran out.
 	MayStart func() bool
 	// MayStartBatch, if set, is asked before each batch of a Provision or a Run. After a false the batch that is under way

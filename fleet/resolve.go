@@ -17,8 +17,13 @@ import (
 // ResolveOptions says how Resolve settles a step.
 type ResolveOptions struct {
 	Resolution provision.Resolution
-	// Only, if set, is a Result's Unsettled, or Covers several. A host on which that is not the attempt
-	// to settle is left alone, and is OK. Retry then also releases a step that failed.
+	// Only, if set, is a Result's Unsettled, and no other attempt is settled. With only its Step and
+	// Began, it covers any attempt that began by then. The call is safe to repeat. Each host is then:
+	//
+	//   - Changed: the attempt is settled, or stopped. After a failure, Retry lets the next run try once more.
+	//   - OK: there is nothing to do about that attempt, as the Note says.
+	//   - Running: a turn is under way; ask again later.
+	//   - Failed: the attempt failed, and so Done and Stop do not apply.
 	Only provision.Unsettled
 	// Task, if set, is the one whose step it is, with its id. Otherwise it is
 	// the file's own or, where that has none to settle, of the task that has marked the host.

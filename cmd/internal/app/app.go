@@ -1,5 +1,5 @@
 // Package app carries out the commands: it calls package fleet and prints what
-// comes back. Only watch, demo and init have logic of their own.
+// comes back. Only watch, demo, init and add have logic of their own.
 package app
 
 import (

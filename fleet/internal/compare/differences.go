@@ -27,7 +27,7 @@ type Side struct {
 	State State
 }
 
-// differences returns them by kind and name.
+// differences returns what differs, by kind and name.
 func (s Scope) differences(first, second Side) (all []Difference) {
 	items, filled := maps.Clone(first.State), map[Item]bool{}
 	maps.Copy(items, second.State)

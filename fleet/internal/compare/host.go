@@ -6,7 +6,7 @@ import (
 	"github.com/sub/sub/internal/lists"
 )
 
-// Host is what has been read of one so far, or why its state is not known.
+// Host is what has been read of one host so far, or why its state is not known.
 type Host struct {
 	State State
 	// Written holds the paths that its ledgers record.

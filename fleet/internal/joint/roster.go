@@ -18,7 +18,7 @@ type Roster struct {
 	Targets map[string]remote.Target
 }
 
-// NewRoster returns an empty one.
+// NewRoster returns a Roster without hosts.
 func NewRoster() Roster {
 	return Roster{Names: map[string]string{}, Added: map[string]bool{}, Targets: map[string]remote.Target{}}
 }

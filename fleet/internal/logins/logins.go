@@ -15,7 +15,7 @@ import (
 	"github.com/sub/sub/remote"
 )
 
-// Logins is safe for concurrent use.
+// Logins holds the dialers of the open files, and the names of their hosts. It is safe for concurrent use.
 type Logins struct {
 	common remote.Options
 	ways   remote.Ways
@@ -45,7 +45,7 @@ func New(common remote.Options, onNewKey func(host, key string)) *Logins {
 	return l
 }
 
-// Dialer makes one unless another file has one that will do, which has asked for any passphrase and holds the jump hosts.
+// Dialer returns the file's dialer. Files of one folder with the same [ssh] share it, and so its passphrases and jump hosts.
 func (l *Logins) Dialer(file *config.File, sudoPassword string) (dialer *remote.Dialer, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

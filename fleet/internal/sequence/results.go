@@ -11,7 +11,7 @@ import (
 	"github.com/sub/sub/provision"
 )
 
-// Hosts returns those of a file's chosen hosts that it does not have only for the sake of roles which skip them.
+// Hosts returns a file's chosen hosts, less those that came from roles which all skip them.
 func (r *Run) Hosts(m *estate.Member) []inventory.Host { return r.hosts[m] }
 
 // SoFar returns what has become of a file on those of some hosts that it has run on.

@@ -13,7 +13,7 @@ import (
 	"github.com/sub/sub/provision"
 )
 
-// File is one that has steps.
+// File is a file of the estate that has steps.
 type File interface {
 	// Waits reports whether its login waits for hosts that are booting.
 	Waits() bool
@@ -83,7 +83,7 @@ func (r *Run) CheckRivalries() error {
 	return estate.RivalryError(r.results.Rivalries(r.members, r.options.Claim))
 }
 
-// Survey comes first in a provision. It reads the ledgers on which it depends where a file runs, and changes nothing.
+// Survey comes first in a provision. It reads the ledgers that decide where each file runs, and changes nothing.
 func (r *Run) Survey(ctx context.Context) error {
 	ledgers := map[string]int{}
 	for _, m := range r.members {

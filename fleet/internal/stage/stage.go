@@ -22,7 +22,7 @@ import (
 	"github.com/sub/sub/inventory"
 )
 
-// File is one of an estate that has been opened with a dialer that can only enter stand-ins.
+// File is an open file of an estate, whose dialer can only enter stand-ins.
 type File interface {
 	InEstate() *estate.Member
 	// Chosen returns the hosts that it acts on.

@@ -47,7 +47,7 @@ type Inquiry struct {
 	byHost map[string]string
 }
 
-// New returns one without doubts, which teaches the masker all that it reads. If the user has asked
+// New returns an Inquiry without doubts, which teaches the masker all that it reads. If the user has asked
 // for the hosts' text, that is shown anyway, so a doubt is a warning too.
 func New(masker secrets.Masker, warn func(string), asked bool) *Inquiry {
 	return &Inquiry{masker: masker, warn: warn, asked: asked, byHost: map[string]string{}}
