@@ -180,7 +180,9 @@ func (f fileInRun) Do(ctx context.Context, hosts []inventory.Host) (outcome sequ
 		outcome.Required[parts[i].member.Member] = results
 	}
 	if report != nil {
-		outcome.Hosts = report.Hosts
+		program, _ := c.program(compile.Kind{Claim: options.Claim}) // it has run
+		batches, _ := options.batches()                             // check has accepted them
+		outcome.Hosts, outcome.Halted = report.Hosts, program.Halted(batches, report.Hosts)
 	}
 	return outcome, err
 }

@@ -86,10 +86,20 @@ func (r *run) rollout(ctx context.Context, policy Rollout) *rollout.Rollout {
 
 // rolloutPolicy returns nil if the hosts are not changed in batches.
 func (e *Engine) rolloutPolicy() *Rollout {
-	if len(e.options.Batches) == 0 {
-		return e.program.Spec.Rollout
+	return withBatches(e.program.Spec.Rollout, e.options.Batches)
+}
+
+func withBatches(own *Rollout, batches []Batch) *Rollout {
+	if len(batches) == 0 {
+		return own
 	}
-	policy := *cmp.Or(e.program.Spec.Rollout, &Rollout{})
-	policy.Batches = e.options.Batches
+	policy := *cmp.Or(own, &Rollout{})
+	policy.Batches = batches
 	return &policy
+}
+
+// Halted reports whether a Provision, with these Options.Batches and these results, had a rollout that stopped.
+func (p *Program) Halted(batches []Batch, results []Result) bool {
+	policy := withBatches(p.compiled.Spec.Rollout, batches)
+	return policy != nil && rollout.Halted(*policy, results)
 }

@@ -1,7 +1,6 @@
 package sequence
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -9,7 +8,6 @@ import (
 	"github.com/sub/sub/fleet/internal/estate"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/inventory"
-	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 )
 
@@ -25,27 +23,16 @@ func (r *Run) Provision(ctx context.Context) error {
 			return !slices.ContainsFunc(left, func(other *estate.Member) bool { return slices.Contains(waits[m], other) })
 		}))
 		m := left[next]
-		results, err := r.do(ctx, m, r.ownHosts(m))
+		halted, err := r.do(ctx, m, r.ownHosts(m))
 		if err != nil {
 			r.halt = m.Config.Path + " could not be run"
 			return err
-		} else if results != nil && !r.files[m].Stopped() && r.rolloutHasStopped(m.Config.Provision.Rollout, results) {
+		} else if halted && !r.files[m].Stopped() {
 			r.halt = "the rollout of " + m.Config.Path + " has stopped"
 		}
 		left = slices.Delete(left, next, next+1)
 	}
 	return nil
-}
-
-func (r *Run) rolloutHasStopped(policy *provision.Rollout, results []provision.Result) bool {
-	if policy == nil && !r.options.Batches {
-		return false
-	}
-	failures := len(slices.DeleteFunc(slices.Clone(results), func(host provision.Result) bool { return !host.Status.Bad() }))
-	return failures > cmp.Or(policy, &provision.Rollout{}).MaxFailures ||
-		slices.ContainsFunc(results, func(host provision.Result) bool {
-			return host.Status == provision.NotStarted || host.Reason == lockfile.Busy
-		})
 }
 
 // predecessors returns the files that have to run before one.

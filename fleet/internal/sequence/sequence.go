@@ -31,6 +31,8 @@ type Outcome struct {
 	// host, and after them one for each dropped host that the file has counted.
 	Hosts    []provision.Result
 	Required map[*estate.Member][]provision.Result
+	// Halted is whether the file has a rollout, and that has stopped.
+	Halted bool
 }
 
 // Options are those of the whole run.
@@ -129,10 +131,10 @@ func (r *Run) dropUnwanted(found estate.Results) {
 	}
 }
 
-// do records what a file's run makes of it and of those that it requires. It returns the file's own results, or nil if it did not run.
-func (r *Run) do(ctx context.Context, m *estate.Member, hosts []inventory.Host) ([]provision.Result, error) {
+// do records what a file's run makes of it and of those that it requires. It reports whether the file's rollout has stopped.
+func (r *Run) do(ctx context.Context, m *estate.Member, hosts []inventory.Host) (halted bool, err error) {
 	if len(hosts) == 0 {
-		return nil, nil
+		return false, nil
 	}
 	outcome, err := r.files[m].Do(ctx, hosts)
 	for other, results := range outcome.Required {
@@ -145,5 +147,5 @@ func (r *Run) do(ctx context.Context, m *estate.Member, hosts []inventory.Host) 
 		r.results.Record(m, outcome.Hosts[:len(hosts)])
 		r.dropped[m] = outcome.Hosts[len(hosts):]
 	}
-	return outcome.Hosts, err
+	return outcome.Halted, err
 }

@@ -173,10 +173,21 @@ func (o *Rollout) leaveOut(entries []*entry, why string) {
 
 // reasonToHalt returns "" if another batch may start.
 func (o *Rollout) reasonToHalt(ctx context.Context, entries []*entry) string {
+	return o.reasonAmong(entries, o.Host.Operator.Stopped() || ctx.Err() != nil)
+}
+
+// Halted reports whether the results of a whole rollout show that it stopped, or would have before another batch.
+func Halted(policy program.Rollout, results []outcome.Result) bool {
+	entries := lists.Map(results, func(result outcome.Result) *entry { return &entry{result: result} })
+	return slices.ContainsFunc(results, func(result outcome.Result) bool { return result.Status == outcome.NotStarted }) ||
+		(&Rollout{Policy: policy}).reasonAmong(entries, false) != ""
+}
+
+func (o *Rollout) reasonAmong(entries []*entry, interrupted bool) string {
 	switch failures, budget := o.failures(entries), o.Policy.MaxFailures; {
 	case slices.ContainsFunc(entries, func(e *entry) bool { return e.result.Reason == lockfile.Busy }):
 		return anotherRollout
-	case o.Host.Operator.Stopped() || ctx.Err() != nil:
+	case interrupted:
 		return "the run was interrupted"
 	case len(o.Missing) > 0:
 		return "the rollout stopped: a marked host is missing: " + outcome.SomeNames(o.Missing)
