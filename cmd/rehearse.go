@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/sub/sub/cmd/internal/app"
 	"github.com/sub/sub/cmd/internal/report"
 	"github.com/sub/sub/fleet"
+	"github.com/sub/sub/internal/option"
 )
 
 func (c *cli) newRehearse() *cobra.Command {
@@ -26,7 +28,10 @@ no real secret, and fences the containers off from the inventory.`,
 		Example: `  sub rehearse --image debian:12
   sub rehearse --from main --limit web1,db1
   sub rehearse --keep                     # to look inside afterwards`,
-		RunE: c.runs(func(ctx context.Context, a *app.App, _ []string) error { return a.Rehearse(ctx, how) }),
+		RunE: c.runs(func(ctx context.Context, a *app.App, _ []string) error {
+			how.Retry = cmp.Or(how.Retry, time.Nanosecond) // --retry 0 is one try, and to package fleet zero is the default
+			return a.Rehearse(ctx, how)
+		}),
 	}
 	flags := command.Flags()
 	flags.Func("from", "also upgrade hosts that are built from this git `REF`, and compare", required(&how.From))
@@ -34,7 +39,7 @@ no real secret, and fences the containers off from the inventory.`,
 	flags.Func("engine", "run them with this `PROGRAM`: podman or docker", required(&how.Engine))
 	completeFlag(command, "engine", cobra.FixedCompletions([]string{"podman", "docker"}, cobra.ShellCompDirectiveNoFileComp))
 	flags.BoolVar(&how.Keep, "keep", false, "leave the stand-ins running, and say how to enter and remove them")
-	flags.DurationVar(&how.Retry, "retry", 10*time.Second, "try the tests again for this long, until all pass")
+	flags.DurationVar(&how.Retry, "retry", option.RehearsalRetry, "try the tests again for this long, until all pass")
 	addBatchesFlag(command, &how.Batches)
 	c.addChoiceFlags(command)
 	c.addOutputFlags(command, report.Markdown)

@@ -186,7 +186,7 @@ func (r *rehearser) build(ctx context.Context, p *Phase) (err error) {
 }
 
 func (r *rehearser) test(ctx context.Context, p *Phase) (err error) {
-	if p.Tests, err = r.today.Test(ctx, TestOptions{Retry: r.how.Retry}); errors.Is(err, ErrNoTests) {
+	if p.Tests, err = r.today.Test(ctx, TestOptions{Retry: r.how.retry()}); errors.Is(err, ErrNoTests) {
 		return nil
 	}
 	return err

@@ -35,11 +35,13 @@ type RehearseOptions struct {
 	Image, Engine string
 	// Batches is as in StepOptions.
 	Batches []string
-	// Retry is how long tests may take to pass.
+	// Retry is how long tests may take to pass. Zero means 10 seconds, as on the command line. For one try, give time.Nanosecond.
 	Retry time.Duration
 	// Keep leaves the last stand-ins running, unless the rehearsal is interrupted.
 	Keep bool
 }
+
+func (o RehearseOptions) retry() time.Duration { return cmp.Or(o.Retry, option.RehearsalRetry) }
 
 // Rehearse builds the chosen hosts as containers, and tests them. It dials no host, runs no hook or reachability filter,
 // and reads no secret but those in [rehearse]. It loads the files again. Options.Stop ends it at once.

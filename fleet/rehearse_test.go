@@ -3,6 +3,7 @@ package fleet
 import (
 	"net/netip"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -26,4 +27,10 @@ func TestHostsThatAProgramGivesAreFencedOffWithTheInventory(t *testing.T) {
 	var layout standin.Layout
 	require.NoError(t, rehearsal.Settings{}.Fence(t.Context(), &layout, r.options.production, nil))
 	assert.Equal(t, []netip.Addr{netip.MustParseAddr("192.0.2.1"), netip.MustParseAddr("192.0.2.2")}, layout.Production)
+}
+
+func TestARehearsalRetriesAsTheCommandLineDoes(t *testing.T) {
+	for given, used := range map[time.Duration]time.Duration{0: 10 * time.Second, time.Nanosecond: time.Nanosecond, time.Minute: time.Minute} {
+		assert.Equal(t, used, RehearseOptions{Retry: given}.retry())
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sub/sub/remote"
 )
@@ -93,3 +94,6 @@ func RerunSteps(items []string) ([]string, error) {
 	}
 	return names, nil
 }
+
+// RehearsalRetry is how long a rehearsal's tests may take to pass, unless it is told.
+const RehearsalRetry = 10 * time.Second
