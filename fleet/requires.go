@@ -18,7 +18,6 @@ import (
 	"github.com/sub/sub/internal/planwords"
 	"github.com/sub/sub/internal/suggest"
 	"github.com/sub/sub/internal/value"
-	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 )
@@ -155,13 +154,12 @@ func (c *call) openFor(ctx context.Context, outer *openFile, need secrecy) error
 	names.Join(c.found.Names)
 	c.found.Names = addNames(names, outer.found.Hosts)
 	c.outer = newOuterFile(outer)
-	c.admit(c.outer.Merge(c.found.Hosts, lists.Map(outer.found.Hosts, func(host inventory.Host) inventory.Host {
-		if file.HasSSH() {
-			host.Target.Via = ""
-		}
-		return host
-	})))
+	c.admit(c.outer.Merge(c.listing(), outer.listing(), file.HasSSH()))
 	return nil
+}
+
+func (f *openFile) listing() joint.Listing {
+	return joint.Listing{Hosts: f.found.Hosts, Machine: f.dialer.Machine}
 }
 
 // outerFile is the file that is being run, as one that it requires knows it.

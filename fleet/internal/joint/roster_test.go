@@ -21,6 +21,7 @@ func TestARequiredFileKnowsAHostByNameOrAddress(t *testing.T) {
 		}
 		return hosts
 	}
+	machine := func(target remote.Target) string { return strings.Replace(target.Host, "alias", "192.0.2.1", 1) }
 	for name, c := range map[string]struct {
 		own, outer, merged string
 		names              map[string]string
@@ -29,10 +30,13 @@ func TestARequiredFileKnowsAHostByNameOrAddress(t *testing.T) {
 		"as another account": {"a=root@192.0.2.1", "a=deploy@192.0.2.1", "a=root@192.0.2.1", map[string]string{"a": "a"}},
 		"under another name": {"a=192.0.2.1", "b=192.0.2.1", "a=192.0.2.1", map[string]string{"a": "b"}},
 		"at another address": {"a=192.0.2.1", "a=192.0.2.2", "a=192.0.2.2", map[string]string{"a": "a"}},
+		"under an alias":     {"a=192.0.2.1", "b=alias", "a=192.0.2.1", map[string]string{"a": "b"}},
+		"by its own alias":   {"a=alias", "b=192.0.2.1", "a=alias", map[string]string{"a": "b"}},
+		"the address wins":   {"a=192.0.2.1", "b=alias c=192.0.2.1", "a=192.0.2.1 b=alias", map[string]string{"a": "c", "b": "b"}},
 		"the name wins":      {"a=192.0.2.1", "b=192.0.2.1 a=192.0.2.1", "a=192.0.2.1 b=192.0.2.1", map[string]string{"a": "a", "b": "b"}},
 	} {
 		outer := NewRoster()
-		assert.Equal(t, hosts(c.merged), outer.Merge(hosts(c.own), hosts(c.outer)), name)
+		assert.Equal(t, hosts(c.merged), outer.Merge(Listing{hosts(c.own), machine}, Listing{hosts(c.outer), machine}, false), name)
 		assert.Equal(t, c.names, outer.Names, name)
 	}
 }
