@@ -12,7 +12,7 @@ import (
 
 func (c *cli) newAdd() *cobra.Command {
 	return &cobra.Command{
-		Use: "add [RECIPE...]",
+		Use:   "add [RECIPE...]",
 		Short: "Copy built-in recipes into recipes/, or list them",
 		Long: `Copy built-in recipes to recipes/NAME in the working folder, and print a step
 that uses each. With no name, list them.

@@ -13,7 +13,7 @@ import (
 func (c *cli) newDiff() *cobra.Command {
 	var options fleet.DiffOptions
 	command := &cobra.Command{
-		Use: "diff HOST HOST",
+		Use:        "diff HOST HOST",
 		SuggestFor: []string{"compare"},
 		Short:      "Show how two hosts differ",
 		Long: `Diff compares two hosts: which version of each step has run, their packages,

@@ -12,7 +12,7 @@ import (
 func (c *cli) newFetch() *cobra.Command {
 	var options fleet.FetchOptions
 	command := &cobra.Command{
-		Use: "fetch PATH... --to DIR",
+		Use:   "fetch PATH... --to DIR",
 		Short: "Copy files from every host",
 		Long: `Fetch copies files from every host, of any generation, to DIR/HOST/BASENAME,
 where only you can read them. A copy replaces an older one only once it is

@@ -12,7 +12,7 @@ import (
 
 func (c *cli) newQuery() *cobra.Command {
 	command := &cobra.Command{
-		Use: "query [FACT...]",
+		Use:   "query [FACT...]",
 		Short: "Gather facts from the hosts",
 		Long:  "Query runs the file's facts, or the named ones, on every host. It writes nothing there.",
 		Example: `  sub query

@@ -13,7 +13,7 @@ import (
 func (c *cli) newTest() *cobra.Command {
 	var options fleet.TestOptions
 	command := &cobra.Command{
-		Use: "test [TEST...]",
+		Use:   "test [TEST...]",
 		Short: "Test the facts, on each host and across the fleet",
 		Long:  "Test gathers the facts that the tests read, and evaluates the tests. A failure\nshows the values that it read.",
 		Example: `  sub test

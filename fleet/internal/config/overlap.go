@@ -140,7 +140,9 @@ func (f *File) hostsOf(file *File, hosts []inventory.Host, scope inventory.Scope
 	return file.SampleScope().Apply(hosts)
 }
 
-func (f *File) writtenInventory() []any { return lists.Map(f.root.List("collect"), (*document.Node).Data) }
+func (f *File) writtenInventory() []any {
+	return lists.Map(f.root.List("collect"), (*document.Node).Data)
+}
 
 func (c target) overlap(other target, where string) error {
 	verb := map[bool]string{false: "writes", true: "removes"}

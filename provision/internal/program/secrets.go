@@ -23,10 +23,10 @@ func (b *Binding) secret(name string) (secret value.Secret, given bool) {
 	return secret, given
 }
 
-// allSecrets names those that the step lists, and those that it installs.
 // HasSecrets reports whether the step lists or installs a secret.
 func (s *Step) HasSecrets() bool { return len(s.allSecrets()) > 0 }
 
+// allSecrets names those that the step lists, and those that it installs.
 func (s *Step) allSecrets() []string { return slices.Concat(s.Secrets, s.fileSecrets) }
 
 func (b *Binding) checkSecrets(s *Step) error {
