@@ -78,7 +78,9 @@ func newDesk(t *testing.T, p page) *desk {
 			d.enterYard()
 		}
 	}
-	t.Cleanup(func() { require.True(t, t.Failed() || t.Skipped() || len(d.scripts) == 0, "no session for %v", d.scripts) })
+	t.Cleanup(func() {
+		require.True(t, t.Failed() || t.Skipped() || len(d.scripts) == 0, "no session for %v", d.scripts)
+	})
 	return d
 }
 

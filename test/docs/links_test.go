@@ -74,7 +74,7 @@ func TestTroubleshootingQuotesWhatSubPrints(t *testing.T) {
 	for _, row := range rows {
 		for _, found := range quote.FindAllStringSubmatch(row[1], -1) {
 			for words := range strings.SplitSeq(found[1], "…") {
-				assert.True(t, strings.Contains(printable, strings.TrimSpace(words)), "sub never prints %q", words)
+				assert.True(t, strings.Contains(printable, strings.TrimSpace(words)), "sub never prints %q", words) //nolint:testifylint // Contains would print the binary
 			}
 		}
 	}
