@@ -2,7 +2,6 @@ package host
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/lockfile"
@@ -21,8 +20,9 @@ func quoteLog(host ledgerReader, step string, ifUnmarked []mask.Mark) string {
 // quoteOldLog is quoteLog for an attempt that an earlier release may have made.
 func quoteOldLog(host ledgerReader, compiled *program.Program, state Reading, step string) string {
 	var needs []mask.Mark
-	for name, inputs := range InputsBefore(state, step) {
-		if slices.ContainsFunc(compiled.Steps, func(s *program.Step) bool { return s.Name == name && s.HasSecrets() }) {
+	before := InputsBefore(state, step)
+	for _, other := range compiled.Steps {
+		if inputs, ran := before[other.Name]; ran && other.NamesSecrets() {
 			needs = append(needs, inputs)
 		}
 	}

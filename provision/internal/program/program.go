@@ -77,7 +77,7 @@ func Compile(spec Spec) (*Program, error) {
 			return nil, err
 		}
 		program.Steps = append(program.Steps, compiled)
-		if len(compiled.allSecrets()) > 0 {
+		if compiled.NamesSecrets() {
 			program.withSecrets = append(program.withSecrets, compiled)
 		}
 	}

@@ -67,7 +67,7 @@ func (p *Program) Export(to io.Writer, options ExportOptions, requires []Require
 
 func (s *Step) checkExportable() error {
 	switch {
-	case len(s.allSecrets()) > 0:
+	case s.NamesSecrets():
 		return &SpecError{s.Name, -1, errors.New("it has secrets, which an exported script would give away")}
 	case s.decidedLate():
 		return &SpecError{s.Name, -1, errors.New("it has when, let or scope, which an exported script cannot evaluate")}

@@ -23,8 +23,8 @@ func (b *Binding) secret(name string) (secret value.Secret, given bool) {
 	return secret, given
 }
 
-// HasSecrets reports whether the step lists or installs a secret.
-func (s *Step) HasSecrets() bool { return len(s.allSecrets()) > 0 }
+// NamesSecrets reports whether the step lists or installs a secret.
+func (s *Step) NamesSecrets() bool { return len(s.allSecrets()) > 0 }
 
 // allSecrets names those that the step lists, and those that it installs.
 func (s *Step) allSecrets() []string { return slices.Concat(s.Secrets, s.fileSecrets) }
