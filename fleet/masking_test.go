@@ -65,5 +65,5 @@ func TestARefusalQuotesNoLogFromBeforeARotation(t *testing.T) {
 	first := troubleWith("postgres")
 	assert.Equal(t, "it is ***", first.Hosts[0].Detail)
 	assert.Contains(t, strings.Join(first.Hints, "\n"), "--limit postgres1")
-	assert.Contains(t, troubleWith("rotated").Hosts[0].Detail, "(not shown: its step ran with other secrets than today's")
+	assert.Contains(t, troubleWith("rotated").Hosts[0].Detail, "(not shown: its step may have had other secrets than today's")
 }

@@ -129,7 +129,7 @@ func (f *openFile) addSecretVars(names ...string) {
 func (c *call) stepInputs(ctx context.Context, through string) provision.Inputs {
 	file := c.file.config
 	inputs := provision.Inputs{Secrets: c.secrets.Shared, HostSecrets: c.secrets.ByHost, SecretVars: c.secretVars, NoSecrets: c.noSecrets, Names: c.found.Names, Done: ctx.Done()}
-	inputs.Unknown, inputs.Hidden = c.options.Unknown, c.options.Hidden
+	inputs.Unknown, inputs.Hidden, inputs.ListsSecrets = c.options.Unknown, c.options.Hidden, file.ListsSecrets
 	inputs.HoldsSecret, inputs.OnSecret = c.masker.Holds, func(text string) { c.masker.AddUnlisted(text) }
 	if c.noSecrets { // a var's source may be a secret's too, and nothing would mask it
 		inputs.SecretVars = slices.Concat(c.secretVars, file.SourcedVars())
@@ -267,18 +267,9 @@ func (c *call) vouchForTests(ctx context.Context, results []query.Result, asked 
 func (c *call) vouchForLogs(ctx context.Context, logs *spool.Logs, reveal bool) (withheld map[string]string) {
 	hosts := slices.DeleteFunc(slices.Clone(c.hosts), func(host inventory.Host) bool { return logs.Of(host.Name).Text == nil })
 	found := c.inquire(ctx, hosts, inquiryOptions{asked: reveal, withFacts: true})
-	needs := func(log spool.Log) []mask.Mark {
-		marks := slices.Clone(log.Needs)
-		for step, inputs := range log.Inputs {
-			if c.file.config.GivesSecrets(step) {
-				marks = append(marks, inputs)
-			}
-		}
-		return marks
-	}
 	withheld = map[string]string{}
 	for i := 0; i < len(hosts) && !reveal; i++ {
-		withheld[hosts[i].Name] = found.MaskerFor(hosts[i].Name).WhyWithheld(needs(logs.Of(hosts[i].Name)))
+		withheld[hosts[i].Name] = found.MaskerFor(hosts[i].Name).WhyWithheld(logs.Of(hosts[i].Name).Needs)
 	}
 	return withheld
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/host"
-	"github.com/sub/sub/provision/internal/program"
 	"github.com/sub/sub/provision/internal/runner"
 )
 
@@ -19,9 +18,6 @@ type Log struct {
 	Task lockfile.Task
 	// Needs has the marks of the secrets that it may hold.
 	Needs []mask.Mark
-	// Inputs is set where the ledger does not say which those are. By step, it has the mark of all that the step
-	// had been given by then. The log needs those of the steps that have secrets.
-	Inputs map[string]mask.Mark
 }
 
 // InputMarks returns the marks of all that each step is given on each host, as they are today.
@@ -78,19 +74,11 @@ func (c *logCopier) copy() error {
 		h.SetStatus(Pending, "no step has run here")
 		return nil
 	}
-	pasts, err := h.Runner().Pasts([]string{c.step}, 0)
+	needs, err := h.LogNeeds(c.step)
 	if err != nil {
 		return err
 	}
-	manifest := program.ParseManifest(pasts[0].Manifest)
-	log := Log{Host: h.Bound().Host.Name, Step: c.step, Task: *c.task, Needs: manifest.LogNeeds()}
-	if manifest.Marks == nil && c.task.IsZero() {
-		log.Inputs = host.InputsBefore(state, c.step)
-		if pasts[0].Manifest == "" {
-			log.Inputs[c.step] = host.InputsOf(state.LastRun(c.step))
-		}
-	}
-	c.cursor.To = c.open(log)
+	c.cursor.To = c.open(Log{Host: h.Bound().Host.Name, Step: c.step, Task: *c.task, Needs: needs})
 	exists, err := h.Runner().CopyLog(c.step, &c.cursor)
 	switch {
 	case err != nil:

@@ -27,7 +27,7 @@ func (m Masker) Vouch(marks ...Mark) {
 // WhyWithheld says why a text that may hold the secrets with these marks cannot be masked, or gives "".
 func (m Masker) WhyWithheld(needs []Mark) string {
 	if m.Doubt == "" && !m.knows(needs) {
-		return "its step ran with other secrets than today's, which cannot be masked"
+		return "its step may have had other secrets than today's, which cannot be masked"
 	}
 	return m.Doubt
 }

@@ -313,27 +313,3 @@ func TestTasksLeaveALedgerThatEveryReleaseReads(t *testing.T) {
 		h.requireNothingToDo("a task")
 	})
 }
-
-func TestAReleasesLogOfAnotherStepsSecretIsWithheldAfterARotation(t *testing.T) {
-	eachRelease(t, func(t *testing.T, old releases.Release) {
-		op := harness.NewOperator(t).With("TEST_TOKEN=first-value")
-		op.InProcess(1)
-		op.Steps(`cmds = [
-  { name = "save", repeatable = true, secrets = ["T"], cmd = 'echo "$T" >token' },
-  { name = "print", cmd = "echo token is; cat token" },
-  { name = "cut-short", cmd = "cat token; sleep 0.2; kill -KILL $$" },
-]
-[secrets]
-T = { env = "TEST_TOKEN" }`)
-		op.Using(old.Binary).Sub(1, "provision")
-		assert.Contains(t, op.Sub(0, "logs", "print"), "token is\n***")
-
-		rotated := op.With("TEST_TOKEN=second-value")
-		assert.Contains(t, rotated.Sub(0, "logs", "print"), "not shown")
-		assert.NotContains(t, rotated.Sub(1, "provision"), "first-value")
-
-		rotated.Sub(0, "resolve", "--done")
-		assert.Contains(t, rotated.Sub(0, "provision"), "ran save")
-		assert.Contains(t, rotated.Sub(0, "logs", "print"), "not shown")
-	})
-}

@@ -89,8 +89,8 @@ func (f *File) secretsOf(steps []*document.Node) []string {
 	})
 }
 
-// GivesSecrets reports whether a step lists or installs any.
-func (f *File) GivesSecrets(step string) bool { return len(listedSecrets(f.step(step))) > 0 }
+// ListsSecrets reports whether a step lists or installs any.
+func (f *File) ListsSecrets(step string) bool { return len(listedSecrets(f.step(step))) > 0 }
 
 // SecretsAtHand returns the values of those that are in the environment, where
 // any local command may print them before Secrets is called.

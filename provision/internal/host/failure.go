@@ -42,7 +42,7 @@ type evidence struct {
 func (h *Run) readEvidence(step string) evidence {
 	found := evidence{h.conn.runner.LogEnd(step), h.conn.runner.WhyFailed(step)}
 	if !found.logEnd.Empty() || !found.why.Command.Empty() {
-		needs := logNeeds(h.conn.runner, step, nil)
+		needs := h.quoteNeeds(step)
 		found.logEnd, found.why.Command = found.logEnd.FromLog(needs), found.why.Command.FromLog(needs)
 	}
 	return found
@@ -125,7 +125,7 @@ func (h *Run) explainUnrecorded(step string, end runner.End) *outcome.Problem {
 	case cause == runner.LedgerGone:
 		problem.Fault = outcome.LedgerGone
 	case end.Status != 0:
-		problem.Detail = quoteLog(h.conn.runner, step, nil)
+		problem.Detail = h.quoteLog(step)
 	}
 	h.report.setStep(step, outcome.StepInterrupted)
 	if h.bound.Steps[h.bound.IndexOf(step)].Repeatable {

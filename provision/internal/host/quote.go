@@ -2,63 +2,85 @@ package host
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 
 	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/program"
 )
 
-// quoteLog returns the end of a step's log, sealed. The log needs ifUnmarked too, if its manifest has no marks.
-func quoteLog(host ledgerReader, step string, ifUnmarked []mask.Mark) string {
-	end := host.LogEnd(step)
+// unknowable is a mark that no run knows, so a log that needs it is withheld.
+const unknowable mask.Mark = "unknowable"
+
+// quoteLog returns the end of a step's log, sealed.
+func (h *Run) quoteLog(step string) string {
+	end := h.conn.runner.LogEnd(step)
 	if end.Empty() {
 		return ""
 	}
-	return end.FromLog(logNeeds(host, step, ifUnmarked)).Sealed()
+	return end.FromLog(h.quoteNeeds(step)).Sealed()
 }
 
-// quoteOldLog is quoteLog for an attempt that an earlier release may have made.
-func quoteOldLog(host ledgerReader, compiled *program.Program, state Reading, step string) string {
-	var needs []mask.Mark
-	before := InputsBefore(state, step)
-	for _, other := range compiled.Steps {
-		if inputs, ran := before[other.Name]; ran && other.NamesSecrets() {
-			needs = append(needs, inputs)
-		}
-	}
-	return quoteLog(host, step, needs)
-}
-
-// logNeeds returns the marks of the secrets that a step's log may hold. If the host cannot say, nothing has that mark.
-func logNeeds(host ledgerReader, step string, ifUnmarked []mask.Mark) []mask.Mark {
-	pasts, err := host.Pasts([]string{step}, 0)
+// quoteNeeds is LogNeeds for a report, which stands if the host is lost meanwhile.
+func (h *Run) quoteNeeds(step string) []mask.Mark {
+	needs, err := h.LogNeeds(step)
 	if err != nil {
-		return []mask.Mark{"unread"}
+		return []mask.Mark{unknowable}
+	}
+	return needs
+}
+
+// LogNeeds returns the marks of the secrets that a step's log may hold. The ledger has been read.
+func (h *Run) LogNeeds(step string) ([]mask.Mark, error) {
+	pasts, err := h.conn.runner.Pasts([]string{step}, 0)
+	if err != nil {
+		return nil, err
 	}
 	manifest := program.ParseManifest(pasts[0].Manifest)
-	if manifest.Marks == nil {
-		return append(manifest.LogNeeds(), ifUnmarked...)
+	switch {
+	case manifest.Marks != nil || h.attempts.tries[h.bound.IndexOf(step)] > 0 || h.ledger.Outer != nil: // no release without marks had tasks
+		return manifest.Marks, nil
+	case h.bound.HasSecretVars(): // every step had them, and no digest covers those that none names
+		return []mask.Mark{unknowable}, nil
 	}
-	return manifest.Marks
+	needs, err := h.earlierSecrets(step)
+	if manifest.HadSecrets() {
+		needs = append(needs, mask.Mark(manifest.Inputs))
+	} else if pasts[0].Manifest == "" && h.bound.ListsSecrets(step) {
+		needs = append(needs, inputsOf(h.ledger.LastRun(step)))
+	}
+	return needs, err
 }
 
-// InputsBefore returns, by step, the mark of all that each other step had been given when this one last ran, since its log
-// may hold their secrets. Nothing has the mark of a step that has run again since.
-func InputsBefore(state Reading, step string) map[string]mask.Mark {
-	marks, turn := map[string]mask.Mark{}, cmp.Or(state.LastRun(step).Turn, state.Turn.Number)
-	for name, lock := range state.Locks {
+// earlierSecrets is for a log without marks, which may show what another step left on the host. It returns the
+// mark of all that each step with secrets had been given when this one last ran.
+func (h *Run) earlierSecrets(step string) (needs []mask.Mark, err error) {
+	given, turn := map[string]mask.Mark{}, cmp.Or(h.ledger.LastRun(step).Turn, h.ledger.Turn.Number)
+	for name, lock := range h.ledger.Locks {
 		switch {
 		case name == step || lock.Skipped || lock.Elsewhere:
-		case lock.Turn <= turn:
-			marks[name] = InputsOf(lock)
-		case lock.Earlier != "":
-			marks[name] = "replaced"
+		case lock.Turn > turn && lock.Earlier != "":
+			given[name] = unknowable
+		case lock.Turn <= turn && lock.Inputs != program.NoInputs:
+			given[name] = inputsOf(lock)
 		}
 	}
-	return marks
+	names := slices.Collect(maps.Keys(given))
+	pasts, err := h.conn.runner.Pasts(names, 0)
+	if err != nil {
+		return nil, err
+	}
+	for i, name := range names {
+		manifest := program.ParseManifest(pasts[i].Manifest)
+		if h.bound.ListsSecrets(name) || manifest.HadSecrets() && (manifest.Marks == nil || given[name] == unknowable) {
+			needs = append(needs, given[name])
+		}
+	}
+	slices.Sort(needs)
+	return needs, nil
 }
 
-// InputsOf returns the mark of all that a lock's step was given.
-func InputsOf(lock lockfile.Lock) mask.Mark {
-	return mask.Mark(cmp.Or(program.Abridge(lock.Inputs), "unrecorded"))
+func inputsOf(lock lockfile.Lock) mask.Mark {
+	return cmp.Or(mask.Mark(program.Abridge(lock.Inputs)), unknowable)
 }

@@ -18,7 +18,7 @@ func (h *Run) Decline(state Reading) error {
 		h.report.Steps[index].Causes = causes
 		return h.Refuse(decision.Reason, problem)
 	case decision.Verdict == lockfile.Refuse:
-		return h.Refuse(decision.Reason, explainRefusal(h.conn.runner, h.bound.Program, state, h.wanted))
+		return h.Refuse(decision.Reason, h.explainRefusal(state))
 	}
 	h.report.Status, h.report.Reason = outcome.Skipped, state.Decision.Reason
 	return errConcluded
@@ -31,15 +31,15 @@ func (h *Run) Refuse(reason lockfile.Reason, problem *outcome.Problem) error {
 }
 
 // explainRefusal may ask the host for details. The refusal stands without them.
-func explainRefusal(host ledgerReader, compiled *program.Program, state Reading, wanted lockfile.Wanted) *outcome.Problem {
-	step, lock := state.Decision.Step, state.LastRun(state.Decision.Step)
-	if problem := explainAroundTask(host, compiled.Spec.StateDir, state); problem != nil {
+func (h *Run) explainRefusal(state Reading) *outcome.Problem {
+	compiled, step, lock := h.bound.Program, state.Decision.Step, state.LastRun(state.Decision.Step)
+	if problem := explainAroundTask(h.conn.runner, compiled.Spec.StateDir, state); problem != nil {
 		return problem
 	}
 	problem := &outcome.Problem{Fault: outcome.Refusal, Step: step}
 	switch state.Decision.Reason {
 	case lockfile.Damaged:
-		return explainDamage(host, compiled, state)
+		return h.explainDamage(state)
 	case lockfile.Moved:
 		dir := compiled.Spec.StateDir
 		if state.Outer != nil {
@@ -54,11 +54,11 @@ func explainRefusal(host ledgerReader, compiled *program.Program, state Reading,
 			break
 		}
 		problem.Message = fmt.Sprintf("step %s was interrupted, and nobody knows how far it got", step)
-		problem.Detail = quoteOldLog(host, compiled, state, step)
+		problem.Detail = h.quoteLog(step)
 	case lockfile.Ahead:
 		problem.Message = fmt.Sprintf("this host has run step %s, which is not in the file", step)
 		if compiled.IndexOf(step) >= 0 {
-			problem.Message = whyTakenBack(wanted, step, lock)
+			problem.Message = whyTakenBack(h.wanted, step, lock)
 		}
 	default:
 		problem.Message = fmt.Sprintf("step %s has not run here, and a step that follows it has", step)
@@ -66,8 +66,8 @@ func explainRefusal(host ledgerReader, compiled *program.Program, state Reading,
 	return problem
 }
 
-func explainDamage(host ledgerReader, compiled *program.Program, state Reading) *outcome.Problem {
-	damage, dir := state.Damage, compiled.Spec.StateDir
+func (h *Run) explainDamage(state Reading) *outcome.Problem {
+	host, damage, dir := h.conn.runner, state.Damage, h.bound.Spec.StateDir
 	if damage.Newer {
 		return &outcome.Problem{Fault: outcome.NewerLedger, Message: fmt.Sprintf("the ledger in %s is newer than this sub: %s", dir, damage.What)}
 	} else if damage.Unreadable {
@@ -77,10 +77,10 @@ func explainDamage(host ledgerReader, compiled *program.Program, state Reading) 
 	if open := state.Turn.Open; open != nil && !open.Lock.Repeatable {
 		problem.Message += fmt.Sprintf("; and step %s was interrupted, so nobody knows how far it got", open.Step)
 	} else if finished, err := host.FinishedSteps(dir); err == nil {
-		problem.Step = furthestFinished(compiled.Steps, finished)
+		problem.Step = furthestFinished(h.bound.Steps, finished)
 	}
 	if latest, err := host.LatestStep(); err == nil && latest != "" {
-		problem.Detail = quoteOldLog(host, compiled, state, latest)
+		problem.Detail = h.quoteLog(latest)
 	}
 	return problem
 }

@@ -131,11 +131,11 @@ func (b *Binding) ManifestFor(s *Step, lock lockfile.Lock) string {
 		inputs := b.InputsOf(s, b.Host.Vars.Texts())
 		m.Inputs, m.Rendered, m.Secrets = Abridge(lock.Inputs), inputs.Rendered, slices.Sorted(maps.Keys(inputs.Secrets))
 		_, m.Vars = b.VarsOf(s, inputs)
-		if m.Marks = b.marks(s); m.Marks == nil && m.LogNeeds() != nil { // or it would pass for an earlier release's
+		if m.Marks = b.marks(s); m.Marks == nil && (m.HadSecrets() || len(b.withSecrets) > 0) { // or it would pass for an earlier release's
 			m.Marks = []mask.Mark{}
 		}
 	}
-	if len(m.Settings)+len(m.Files)+len(m.Secrets)+len(m.Vars)+len(m.Marks) == 0 {
+	if len(m.Settings)+len(m.Files)+len(m.Secrets)+len(m.Vars) == 0 && m.Marks == nil {
 		return ""
 	}
 	return plaintext.CompactJSON(m) + "\n"

@@ -72,16 +72,14 @@ func (b *Binding) learn(texts []string) (marks []mask.Mark) {
 // other steps too, since a step may print a file that another has written. A mark lets a guess be checked, so the host gets none of a secret that it is not given.
 func (b *Binding) marks(s *Step) []mask.Mark {
 	var marks []mask.Mark
+	texts := slices.Concat(b.secretLets(s), b.ownSecretVars()) // every step has those vars, whatever it names
 	for _, step := range b.withSecrets {
+		texts = append(texts, b.secretLets(step)...)
 		for _, name := range step.allSecrets() {
 			if secret, given := b.secret(name); given && b.WouldRun(step) {
 				marks = append(marks, mask.MarkOf(secret.Exact))
 			}
 		}
-	}
-	texts := b.secretLets(s)
-	for _, name := range b.inputs.SecretVars {
-		texts = append(texts, value.Leaves(b.Host.Vars[name])...) // every step has them, whatever it names
 	}
 	marks = slices.Concat(marks, b.learn(texts), b.derived[s])
 	slices.Sort(marks)
@@ -93,11 +91,24 @@ func (b *Binding) InputMarks() []mask.Mark {
 	return lists.Map(b.Wanted(), func(step lockfile.Step) mask.Mark { return mask.Mark(Abridge(step.Inputs)) })
 }
 
-// LogNeeds returns the marks of the secrets that the log of the manifest's attempt may hold.
-func (m Manifest) LogNeeds() []mask.Mark {
-	hasSecretVar := slices.ContainsFunc(slices.Collect(maps.Values(m.Vars)), func(v KeptValue) bool { return v.Secret })
-	if m.Marks == nil && (len(m.Secrets) > 0 || hasSecretVar) {
-		return []mask.Mark{mask.Mark(m.Inputs)}
+// ListsSecrets reports whether the file's step of that name lists or installs a secret.
+func (b *Binding) ListsSecrets(step string) bool {
+	return b.inputs.ListsSecrets != nil && b.inputs.ListsSecrets(step)
+}
+
+// HasSecretVars reports whether the host has a secret var that is long enough to be masked.
+func (b *Binding) HasSecretVars() bool {
+	return slices.ContainsFunc(b.ownSecretVars(), func(text string) bool { return len(text) >= mask.Shortest })
+}
+
+func (b *Binding) ownSecretVars() (texts []string) {
+	for _, name := range b.inputs.SecretVars {
+		texts = append(texts, value.Leaves(b.Host.Vars[name])...)
 	}
-	return m.Marks
+	return texts
+}
+
+// HadSecrets reports whether the manifest's attempt was given a secret, or named a var that held one.
+func (m Manifest) HadSecrets() bool {
+	return len(m.Secrets) > 0 || slices.ContainsFunc(slices.Collect(maps.Values(m.Vars)), func(v KeptValue) bool { return v.Secret })
 }

@@ -29,7 +29,7 @@ type Program struct {
 	fixedWriters map[string]*Step
 	// removers are the steps that keep files absent.
 	removers []*Step
-	// withSecrets are the steps that list or install one. An exported script has none.
+	// withSecrets are the steps that list or install one, or have a Let that reads one. An exported script has none.
 	withSecrets []*Step
 }
 
@@ -77,7 +77,7 @@ func Compile(spec Spec) (*Program, error) {
 			return nil, err
 		}
 		program.Steps = append(program.Steps, compiled)
-		if compiled.NamesSecrets() {
+		if compiled.NamesSecrets() || compiled.GivenSecrets() {
 			program.withSecrets = append(program.withSecrets, compiled)
 		}
 	}

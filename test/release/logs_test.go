@@ -1,0 +1,143 @@
+package release
+
+import (
+	"fmt"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sub/sub/test/internal/harness"
+	"github.com/sub/sub/test/release/releases"
+)
+
+func TestAReleasesLogOfAnotherStepsSecretIsWithheldAfterARotation(t *testing.T) {
+	eachRelease(t, func(t *testing.T, old releases.Release) {
+		op := harness.NewOperator(t).With("TEST_TOKEN=first-value")
+		op.InProcess(1)
+		op.Steps(`cmds = [
+  { name = "save", repeatable = true, secrets = ["T"], cmd = 'echo "$T" >token' },
+  { name = "print", cmd = "echo token is; cat token" },
+  { name = "cut-short", cmd = "cat token; sleep 0.2; kill -KILL $$" },
+]
+[secrets]
+T = { env = "TEST_TOKEN" }`)
+		op.Using(old.Binary).Sub(1, "provision")
+		assert.Contains(t, op.Sub(0, "logs", "print"), "token is\n***")
+
+		rotated := op.With("TEST_TOKEN=second-value")
+		assert.Contains(t, rotated.Sub(0, "logs", "print"), "not shown")
+		assert.NotContains(t, rotated.Sub(1, "provision"), "first-value")
+
+		rotated.Sub(0, "resolve", "--done")
+		assert.Contains(t, rotated.Sub(0, "provision"), "ran save")
+		assert.Contains(t, rotated.Sub(0, "logs", "print"), "not shown")
+	})
+}
+
+// byEitherBuild runs a test for logs that the latest release writes, and for those of today's build.
+func byEitherBuild(t *testing.T, test func(t *testing.T, writer string)) {
+	for name, writer := range map[string]string{"released": releases.Latest(t).Binary, "today": ""} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, writer)
+		})
+	}
+}
+
+// requireWithheldOnceRotated provisions with one secret, which the step print prints, and goes on with another.
+func requireWithheldOnceRotated(t *testing.T, op *harness.Operator, writer string, setSecret func(string)) {
+	t.Helper()
+	setSecret("first-value")
+	op.Using(writer).Sub(0, "provision")
+	require.Contains(t, op.Sub(0, "logs", "print", fmt.Sprint("--reveal=", writer != "")), "token is ***")
+
+	setSecret("second-value")
+	require.Contains(t, op.Sub(0, "logs", "print"), "not shown")
+	op.Sub(0, "provision")
+	require.Contains(t, op.Sub(0, "logs", "print"), "not shown")
+}
+
+const secretFact = "\n[query]\ntoken = { cmd = 'cat source', secret = true }"
+
+const saveAndPrint = `
+[[provision.cmds]]
+name = "save"
+repeatable = true
+cmd = 'echo "$T" >token'
+%s
+[[provision.cmds]]
+name = "print"
+cmd = 'echo "token is $(cat token)"'
+`
+
+func TestALogOfAnotherStepsSecretLetIsWithheldAfterARotation(t *testing.T) {
+	byEitherBuild(t, func(t *testing.T, writer string) {
+		op := harness.NewOperator(t)
+		host := op.InProcess(1)[0]
+		op.Steps(fmt.Sprintf(saveAndPrint, `let = { T = "host.token" }`) + secretFact)
+		requireWithheldOnceRotated(t, op, writer, func(secret string) { host.Write("source", secret) })
+	})
+}
+
+func TestALogOfAVaultVarThatNoStepNamesIsWithheldAfterARotation(t *testing.T) {
+	byEitherBuild(t, func(t *testing.T, writer string) {
+		op := harness.NewOperator(t)
+		op = op.With("PATH=" + op.Path("bin") + ":" + os.Getenv("PATH"))
+		host := op.InProcess(1)[0]
+		op.Write("sub.toml", op.SSHTable()+`[[collect]]
+type = "gen/ansible"
+path = "vault.yml"
+[provision]
+gen = "g"
+state_dir = "~/.sub"
+cmds = [{ name = "print", cmd = "env | sed -n 's/^vault.*=/token is /p'" }]`)
+		op.Write("vault.yml", "$ANSIBLE_VAULT")
+		requireWithheldOnceRotated(t, op, writer, func(secret string) {
+			for program, says := range map[string]string{
+				"ansible-vault": "vaulted: " + secret,
+				"ansible-inventory": fmt.Sprintf("Trying to use vault secret=(x) to decrypt %s\n"+`{"all": {"hosts": ["a"]}, "_meta": {"hostvars": {"a": {"ansible_host": %q, "vaulted": %q}}}}`,
+					op.Path("vault.yml"), host.Address, secret),
+			} {
+				require.NoError(t, os.Chmod(op.Write("bin/"+program, "#!/bin/sh\ncat <<'EOF'\n"+says+"\nEOF\n"), 0o700))
+			}
+		})
+	})
+}
+
+func TestALogOfADeletedStepsSecretIsWithheld(t *testing.T) {
+	byEitherBuild(t, func(t *testing.T, writer string) {
+		op := harness.NewOperator(t).With("TEST_TOKEN=first-value")
+		op.InProcess(1)
+		op.Steps(fmt.Sprintf(saveAndPrint, `secrets = ["T"]`) + "[secrets]\nT = { env = 'TEST_TOKEN' }")
+		op.Using(writer).Sub(0, "provision")
+		op.Steps(`cmds = [{ name = "print", cmd = 'echo "token is $(cat token)"' }]`)
+		assert.Contains(t, op.With("TEST_TOKEN=").Sub(0, "logs", "print"), "not shown")
+	})
+}
+
+func TestALogIsShownIfAnEarlierRunGaveASecretLet(t *testing.T) {
+	op := harness.NewOperator(t)
+	op.InProcess(1)[0].Write("source", "first-value")
+	op.Steps(`cmds = [{ name = "save", let = { T = "host.token" }, cmd = 'echo "$T" >token' }, { name = "print", cmd = 'echo "token is $(cat token)"' }]` + secretFact)
+	op.Sub(0, "provision", "--through", "save")
+	op.Sub(0, "provision")
+	assert.Contains(t, op.Sub(0, "logs", "print"), "token is ***")
+}
+
+func TestAReleasesAwaitedFailureIsNotQuotedAfterARotation(t *testing.T) {
+	eachRelease(t, func(t *testing.T, old releases.Release) {
+		op := harness.NewOperator(t).With("TEST_TOKEN=first-value")
+		host := op.InProcess(1)[0]
+		op.Steps(fmt.Sprintf(saveAndPrint, `secrets = ["T"]`) + "[secrets]\nT = { env = 'TEST_TOKEN' }")
+		op.Edit("sub.toml", `$(cat token)"`, `$(cat token)"; touch began; until [ -e go ]; do sleep 0.02; done; false`)
+		first := op.Using(old.Binary).Start("provision")
+		host.AwaitFile("began")
+		first.Kill()
+		next := op.With("TEST_TOKEN=second-value").Start("provision")
+		next.AwaitStderr("waiting")
+		host.Touch("go")
+		assert.Contains(t, next.Exits(1), "not shown")
+	})
+}
