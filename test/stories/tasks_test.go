@@ -50,7 +50,7 @@ func (s *story) instances() (all []instance) {
 
 var madeID = regexp.MustCompile(`--id ([\w.-]+)`)
 
-// noteRun records the id of a run. One that sub has made, it must have printed.
+// noteRun records the id of a run. One that sub has made, it must have printed, unless it could not choose its hosts.
 func (s *story) noteRun(e *event) {
 	if e.verb != "run" || e.Exit == 2 {
 		return
@@ -59,7 +59,9 @@ func (s *story) noteRun(e *event) {
 		if e.run.id = e.report.ID; e.run.id == "" && madeID.MatchString(e.Stderr) {
 			e.run.id = madeID.FindStringSubmatch(e.Stderr)[1]
 		}
-		if e.run.id == "" || slices.Contains(s.runs, e.run) {
+		if e.run.id == "" && e.Exit == 1 && strings.Contains(e.Stderr, "so nothing was done") { // checkTasksApart holds it to that
+			return
+		} else if e.run.id == "" || slices.Contains(s.runs, e.run) {
 			s.fail("a run without --id printed no new one", "%q", e.run.id)
 		}
 	}
