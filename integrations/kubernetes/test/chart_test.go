@@ -11,6 +11,7 @@ import (
 )
 
 func TestChartPassesLint(t *testing.T) {
+	t.Parallel()
 	for _, chart := range []string{"../chart", needRelease(t).chart()} {
 		output, err := shared.run(t, "", tool(t, "helm"), "lint", "--strict", chart, "--set", requiredValues)
 		assert.NoError(t, err, output)
@@ -18,6 +19,7 @@ func TestChartPassesLint(t *testing.T) {
 }
 
 func TestChartInstallsIntoARestrictedNamespace(t *testing.T) {
+	t.Parallel()
 	needRelease(t)
 	// The cluster is the test's own, so that it can lack the definitions.
 	n := &namespace{cluster: &cluster{}, t: t, name: "servers"}
@@ -61,6 +63,7 @@ func TestChartInstallsIntoARestrictedNamespace(t *testing.T) {
 }
 
 func TestChartRefusesWrongValues(t *testing.T) {
+	t.Parallel()
 	n := newNamespace(t)
 	for values, complaint := range map[string]string{
 		"image.repository=localhost/sub":                     "allowHosts must list the addresses that Fleets may dial",

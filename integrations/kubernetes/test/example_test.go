@@ -16,6 +16,7 @@ import (
 
 // It follows examples/kubernetes/README.md. The steps touch only the hosts' homes.
 func TestExampleWorksAsItsReadmeSays(t *testing.T) {
+	t.Parallel()
 	n, hosts := newNamespace(t), lab.New(t)
 	first, second := hosts.Start(lab.Options{}), hosts.Start(lab.Options{})
 	account, err := user.Current()

@@ -123,6 +123,7 @@ func TestAHostThatHangsDelaysNoOtherResolution(t *testing.T) {
 }
 
 func TestABadCanaryStopsTheRollout(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ step, rollout, message string }{
 		"step":   {noting("a", "false"), "{}", "step a exited"},
 		"verify": {noting("a", ""), "{verify: true, verify_timeout: 1ms}", "verify did not pass"},
@@ -168,6 +169,7 @@ func TestAFilterDoesNotDropABrokenCanary(t *testing.T) {
 }
 
 func TestARepeatableStepThatIsKilledOrNeverSatisfiedBacksOff(t *testing.T) {
+	t.Parallel()
 	for message, step := range map[string]string{
 		"was interrupted":         noting("r", "kill -KILL $$", "repeatable: true"),
 		"its effect did not last": noting("r", "", "repeatable: true", "probe: 'false'"),

@@ -12,6 +12,7 @@ import (
 )
 
 func TestAnotherReplicaCarriesOn(t *testing.T) {
+	t.Parallel()
 	// After SIGTERM, a Lease that was not released would outlast the test.
 	for signal, lease := range map[syscall.Signal]string{syscall.SIGKILL: "6s", syscall.SIGTERM: "1h"} {
 		t.Run(signal.String(), func(t *testing.T) {

@@ -89,12 +89,14 @@ func (n *namespace) startContainer(pod core.PodSpec, image v1.Config, root strin
 }
 
 func TestImageHoldsOnlyTheController(t *testing.T) {
+	t.Parallel()
 	config, _ := unpackImage(t)
 	assert.Equal(t, "65532:65532", config.User)
 	assert.Equal(t, []string{"/sub-controller"}, config.Entrypoint)
 }
 
 func TestImageRunsAsTheChartSays(t *testing.T) {
+	t.Parallel()
 	lab.NeedNamespaces(t)
 	n, hosts := newNamespace(t), lab.New(t)
 	host := hosts.Start(lab.Options{})

@@ -95,6 +95,7 @@ func (n *namespace) deny(group, resource string, operation registration.Operatio
 }
 
 func TestAWebhooksDenialIsStalled(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		group, resource string
 		operation       registration.OperationType

@@ -250,6 +250,7 @@ func TestARoundThatTheServerRefusesIsNotReady(t *testing.T) {
 }
 
 func TestARightThatIsTakenAwayShowsInTheStatus(t *testing.T) {
+	t.Parallel()
 	for name, edit := range map[string][2]string{
 		"secrets":            {"- secrets\n  - configmaps", "- configmaps"},
 		"fleetslices/status": {"  - fleetslices/status\n", ""},

@@ -4,6 +4,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -34,9 +35,13 @@ func buildRelease(t testing.TB, dir string) release {
 	return release(dir)
 }
 
+var buildingRelease sync.Mutex
+
 // needRelease builds one for all the tests, which lasts as long as the cluster.
 func needRelease(t testing.TB) release {
 	dir := filepath.Join(needCluster(t).dir, "release")
+	buildingRelease.Lock()
+	defer buildingRelease.Unlock()
 	if built, _ := filepath.Glob(filepath.Join(dir, "SHA256SUMS")); built != nil {
 		return release(dir)
 	}
@@ -58,6 +63,7 @@ func (n *namespace) installChart(values string) *apps.Deployment {
 }
 
 func TestReleaseIsReproducible(t *testing.T) {
+	t.Parallel()
 	first, second := needRelease(t), buildRelease(t, t.TempDir())
 	// The first's sums, of the second's files.
 	check := exec.CommandContext(t.Context(), lab.Need(t, "sha256sum"), "--check", filepath.Join(string(first), "SHA256SUMS"))

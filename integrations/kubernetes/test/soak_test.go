@@ -34,7 +34,10 @@ var soakFaults = []soakFault{
 	killed, frozenUntilNewer, killed, frozenUntilNewer, killed,
 }
 
-func TestLeadersThatAreKilledOrFrozenTakeNoStepBack(t *testing.T) { soak(t, 5, 1) }
+func TestLeadersThatAreKilledOrFrozenTakeNoStepBack(t *testing.T) {
+	t.Parallel()
+	soak(t, 5, 1)
+}
 
 // soak strikes so many leaders during rollouts. The seed, or $SOAK_SEED, fixes
 // the changes and the pauses; just what a fault hits is up to the scheduler.
