@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -52,11 +51,11 @@ func (c *call) requirements() (requirements []provision.Requirement, err error) 
 		if requirement.Program, err = required.program(compile.Kind{Requirement: true}); err != nil {
 			return nil, err
 		}
-		ssh, dialer := file.SSH, required.dialer
+		dialer := required.dialer
 		if file.BorrowsLogin() {
-			ssh, dialer = own.SSH, c.dialer
+			dialer = c.dialer
 		}
-		if !reflect.DeepEqual(file.ProvisionFlags.Then(ssh.Flags), own.ProvisionFlags.Then(own.SSH.Flags)) || file.Provision.Sudo != own.Provision.Sudo {
+		if !file.LogsInLike(own) || file.Provision.Sudo != own.Provision.Sudo {
 			requirement.Dialer = dialer.With(file.ProvisionFlags)
 		}
 		if c.joint != nil {

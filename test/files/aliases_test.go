@@ -99,3 +99,14 @@ func TestTwoFilesOfOneRunMayNotShareADest(t *testing.T) {
 		})
 	}
 }
+
+func TestAFileThatBorrowsItsLoginSharesTheHome(t *testing.T) {
+	const step = `cmds = [{ name = "s", repeatable = true, files = [{ content = "", dest = "~/a" }] }]`
+	op := harness.NewOperator(t)
+	op.InProcess(1)
+	op.Describe("")
+	op.Write("hosts.toml", op.Read("sub.toml"))
+	op.Write("base.toml", "collect = [{ type = 'gen/sub', path = 'hosts.toml' }]\n[provision]\ngen = 'b'\nlayer = 'base'\nstate_dir = '~/.sub'\n"+step)
+	op.Steps("requires = ['base.toml']\n" + step)
+	assert.Regexp(t, `step s: it writes ./a.*step s of base.toml`, op.Sub(2, "check"))
+}

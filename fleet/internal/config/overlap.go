@@ -114,8 +114,7 @@ func (c target) ofStep() target { return target{provision.ManagedPath{Step: c.St
 // opposes is for targets with one Dest. Two accounts have two homes.
 func (c target) opposes(other target) bool {
 	a, b := c.file, other.file
-	oneLogin := reflect.DeepEqual(a.ProvisionFlags.Then(a.SSH.Flags), b.ProvisionFlags.Then(b.SSH.Flags))
-	oneHome := a.Provision.Sudo == b.Provision.Sudo && (a.Provision.Sudo || oneLogin)
+	oneHome := a.Provision.Sudo == b.Provision.Sudo && (a.Provision.Sudo || a.LogsInLike(b) || b.LogsInLike(a))
 	return a != b && (!c.Absent || !other.Absent) && (path.IsAbs(c.Dest) || oneHome)
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -35,6 +36,15 @@ func (f *File) BorrowsLogin() bool {
 		return stage.Type() != "gen/sub" && strings.HasPrefix(stage.Type(), "gen/")
 	}
 	return len(f.Lenders) > 0 && !f.HasSSH() && !slices.ContainsFunc(f.Collect, isOwn)
+}
+
+// LogsInLike reports whether it reaches another file's hosts, for its steps, in the same way as that file.
+func (f *File) LogsInLike(other *File) bool {
+	ssh := f.SSH
+	if f.BorrowsLogin() {
+		ssh = other.SSH
+	}
+	return reflect.DeepEqual(f.ProvisionFlags.Then(ssh.Flags), other.ProvisionFlags.Then(other.SSH.Flags))
 }
 
 // HasSSH reports whether the file says how to reach its hosts.
