@@ -3,7 +3,7 @@
 // output into replies.
 //
 // Programs use it through package fleet. Of the names here, only [Error], [Cause]
-// with its constants, [Target] and [AnswerAskpass] belong to that API.
+// with its constants, [Target], [ParseTarget] and [AnswerAskpass] belong to that API.
 package remote
 
 import (
@@ -159,7 +159,7 @@ func (d *Dialer) logIn(ctx context.Context, target Target) (*Shell, error) {
 	if d.unattended {
 		open = now
 	}
-	shell, err := d.waiter.open(ctx, target, open)
+	shell, err := d.waiter.open(ctx, target, d.Machine, open)
 	return shell, d.naming(target, err)
 }
 

@@ -31,5 +31,6 @@ func (d *Dialer) Machine(target Target) string {
 	if err != nil { // which its login will report
 		return fmt.Sprintln(target.Host, target.Port)
 	}
-	return fmt.Sprintln(strings.ToLower(host.Hostname), host.Get("port"), host.Get("proxyjump"), host.Get("proxycommand"))
+	anyAccount := strings.NewReplacer("%%", "%%", "%r", "", "%C", "")
+	return fmt.Sprintln(strings.ToLower(host.Hostname), host.Get("port"), host.Expand(anyAccount.Replace(host.Get("proxyjump")+" "+host.Get("proxycommand"))))
 }

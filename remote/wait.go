@@ -31,7 +31,7 @@ type WaitOptions struct {
 type Waiter struct {
 	options    WaitOptions
 	retrySlots chan struct{} // holds a token for each retry that is under way
-	machines   sync.Map      // a *machineWait for each host and port
+	machines   sync.Map      // a *machineWait for each Dialer.Machine
 }
 
 // machineWait is the wait for one machine.
@@ -50,11 +50,11 @@ func NewWaiter(options WaitOptions) *Waiter {
 type openFunc func(context.Context) (*Shell, error)
 
 // open calls open, and again for as long as the machine may be booting. A nil Waiter calls it once.
-func (w *Waiter) open(ctx context.Context, target Target, open openFunc) (*Shell, error) {
+func (w *Waiter) open(ctx context.Context, target Target, machineOf func(Target) string, open openFunc) (*Shell, error) {
 	if w == nil || w.options.Limit <= 0 {
 		return open(ctx)
 	}
-	known, _ := w.machines.LoadOrStore(Target{Host: target.Host, Port: target.Port},
+	known, _ := w.machines.LoadOrStore(machineOf(target),
 		&machineWait{turn: make(chan struct{}, 1), deadline: time.Now().Add(w.options.Limit), over: make(chan struct{})})
 	machine, _ := known.(*machineWait)
 	if parallel.Closed(machine.over) {

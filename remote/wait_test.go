@@ -29,13 +29,13 @@ func TestWaiterTriesOnlyWhatABootExplainsAndOnlyOnce(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				waiter, tries := NewWaiter(WaitOptions{Limit: time.Minute}), 0
 				open := func(context.Context) (*Shell, error) { tries++; return nil, test.failure }
-				_, err := waiter.open(t.Context(), Target{Host: "a"}, open)
+				_, err := waiter.open(t.Context(), Target{Host: "a"}, func(target Target) string { return target.Host }, open)
 				require.Error(t, err)
 				assert.GreaterOrEqual(t, tries, test.least)
 				assert.LessOrEqual(t, tries, test.most)
 
 				tries = 0
-				_, err = waiter.open(t.Context(), Target{Host: "a", User: "other"}, open)
+				_, err = waiter.open(t.Context(), Target{Host: "a", User: "other"}, func(target Target) string { return target.Host }, open)
 				require.Error(t, err)
 				assert.Equal(t, 1, tries)
 			})

@@ -49,8 +49,8 @@ func (s *Settings) Path(name string) string {
 }
 
 // Paths reads a keyword's list of files. ssh -G prints them unquoted, so a word
-// that does not start a path belongs to a name with a space in it, if that
-// name or its folder exists.
+// that does not start a path belongs to a name with a space in it, unless it or
+// the name so far is a file.
 func (s *Settings) Paths(key string) []string {
 	var paths []string
 	for word := range strings.FieldsSeq(s.Get(key)) {
