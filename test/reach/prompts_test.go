@@ -216,3 +216,13 @@ func TestAskSudoPass(t *testing.T) {
 		assert.Contains(t, screen, "root")
 	})
 }
+
+func TestBatchModeAsksForNoPassphrase(t *testing.T) {
+	withEachClient(t, func(t *testing.T, w *world, client string) {
+		w.fleet(1, w.Start(lab.Options{}))
+		w.add("Host *\nBatchMode yes")
+		w.lockKey()
+		screen, status := w.converse(client, nil)
+		assert.Equal(t, 1, status, screen)
+	})
+}

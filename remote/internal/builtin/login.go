@@ -125,7 +125,7 @@ func (l *login) signatureAlgorithms(key ssh.PublicKey) []string {
 
 func (l *login) openKey(key identity) (ssh.Signer, error) {
 	defer l.limit.Pause()()
-	signer, err := key.signer(l.hop.Unattended)
+	signer, err := key.signer(l.hop.Unattended || l.hop.On("batchmode"))
 	if err != nil {
 		l.unlockErr = err
 	}
