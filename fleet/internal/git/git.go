@@ -7,17 +7,28 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/sub/sub/internal/local"
 )
 
+// run is for the repository that holds the file.
 func run(ctx context.Context, dir string, env []string, args ...string) (string, error) {
-	program := []string{"git"}
+	var unset []string
 	// A hook gets GIT_DIR, which by itself makes git take dir for the top of the tree.
 	if os.Getenv("GIT_DIR") != "" && os.Getenv("GIT_WORK_TREE") == "" && topOf(realPath(dir)) != "" {
-		program = []string{"env", "-u", "GIT_DIR", "git"}
+		unset = []string{"-u", "GIT_DIR"}
+	}
+	return runWithout(ctx, dir, unset, env, args)
+}
+
+// runWithout is given the flags of env that unset variables.
+func runWithout(ctx context.Context, dir string, unset, env, args []string) (string, error) {
+	program := []string{"git", "-c", "core.fsmonitor="} // which would be a command of the repository's choice
+	if len(unset) > 0 {
+		program = slices.Concat([]string{"env"}, unset, program)
 	}
 	output, err := local.Command{Args: append(program, args...), Dir: dir, Env: env, Timeout: 5 * time.Minute}.Output(ctx)
 	if err != nil {

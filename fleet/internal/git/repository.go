@@ -6,11 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
-	"time"
 
-	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/remote"
 )
 
@@ -49,15 +46,15 @@ func exists(dir, name string) bool {
 }
 
 func (r *repository) git(ctx context.Context, args ...string) (string, error) {
-	program := []string{"git", "-c", "core.fsmonitor="} // which would be a command of the repository's choice
+	var unset []string
 	if !r.holdsFile {
-		program = append([]string{"env", "-u", "GIT_DIR", "-u", "GIT_WORK_TREE", "-u", "GIT_INDEX_FILE", "-u", "GIT_OBJECT_DIRECTORY", "-u", "GIT_COMMON_DIR"}, program...)
+		unset = []string{"-u", "GIT_DIR", "-u", "GIT_WORK_TREE", "-u", "GIT_INDEX_FILE", "-u", "GIT_OBJECT_DIRECTORY", "-u", "GIT_COMMON_DIR"}
 	}
-	output, err := local.Command{Args: slices.Concat(program, args), Dir: r.top, Timeout: 5 * time.Minute}.Output(ctx)
+	output, err := runWithout(ctx, r.top, unset, nil, args)
 	if err != nil {
-		return "", fmt.Errorf("in %s, git %s %w\n%s", r.top, args[0], err, r.cureFor(err))
+		return "", fmt.Errorf("in %s, %w\n%s", r.top, err, r.cureFor(err))
 	}
-	return strings.TrimSuffix(string(output.Stdout), "\n"), nil
+	return output, nil
 }
 
 // cureFor says what to type after git has failed.
