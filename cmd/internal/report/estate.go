@@ -5,12 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sub/sub/cmd/internal/statuspage"
 	"github.com/sub/sub/fleet"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
-	"github.com/sub/sub/lockfile"
-	"github.com/sub/sub/provision"
 )
 
 // EstateInventory lists each server once, or in JSON each file's.
@@ -57,42 +54,6 @@ func (p *Printer) estateSummary(run *fleet.EstateReport) {
 	}
 }
 
-// byUrgency holds the statuses, from the one that most needs a person.
-var byUrgency = []provision.Status{
-	provision.Failed, provision.Unreachable, provision.Refused, provision.NotStarted, provision.Running,
-	provision.Pending, provision.Changed, provision.OK, provision.Skipped,
-}
-
-// urgency is lowest for what most needs a person.
-func urgency(standing statuspage.Standing) int {
-	if standing.Stuck {
-		return slices.Index(byUrgency, provision.NotStarted)
-	}
-	return slices.Index(byUrgency, standing.Status)
-}
-
-func standingOf(result provision.Result) statuspage.Standing {
-	hasStopped := result.Marked || len(stepsWith(result, provision.StepFailed)) > 0
-	return statuspage.Standing{Status: result.Status, Stuck: result.Status == provision.Pending && hasStopped}
-}
-
-func worstOf(host fleet.EstateHost) provision.Result {
-	results := slices.DeleteFunc(slices.Clone(host.Results), func(result *provision.Result) bool { return result == nil })
-	return *slices.MinFunc(results, func(a, b *provision.Result) int { return urgency(standingOf(*a)) - urgency(standingOf(*b)) })
-}
-
-// byAttention returns the hosts that most need it first. One without a role comes before those that are in order.
-func byAttention(hosts []fleet.EstateHost) []fleet.EstateHost {
-	rank := func(host fleet.EstateHost) int {
-		own := 2 * urgency(standingOf(worstOf(host)))
-		if !host.HasRole {
-			return min(own, 2*slices.Index(byUrgency, provision.OK)-1)
-		}
-		return own
-	}
-	return slices.SortedStableFunc(slices.Values(hosts), func(a, b fleet.EstateHost) int { return rank(a) - rank(b) })
-}
-
 // fileHeading is for the nth part of a text.
 func (p *Printer) fileHeading(n int, file string) {
 	p.result(strings.Repeat("\n", min(n, 1)) + p.out.bold(plaintext.Clean(file)) + "\n")
@@ -101,10 +62,8 @@ func (p *Printer) fileHeading(n int, file string) {
 // EstateTests is Tests for each file.
 func (p *Printer) EstateTests(report *fleet.ByFile[fleet.TestReport]) {
 	var suites []junitSuite
-	checks, failed := 0, 0
 	for n, each := range report.Files {
 		p.noteSkipped(each.File+": ", each.Report.Skipped)
-		checks, failed = checks+len(each.Report.Results), failed+each.Report.Failed()
 		if p.Format == Text {
 			p.fileHeading(n, each.File)
 			p.testsText(each.Report)
@@ -120,8 +79,17 @@ func (p *Printer) EstateTests(report *fleet.ByFile[fleet.TestReport]) {
 	case JUnit:
 		p.junit(suites)
 	default:
+		checks, failed := countChecks(report)
 		p.result(fmt.Sprintf("\nthe estate, %s: %d passed, %d failed\n", plaintext.Counted(checks, "check"), checks-failed, failed))
 	}
+}
+
+// countChecks takes nil for a report without any.
+func countChecks(report *fleet.ByFile[fleet.TestReport]) (checks, failed int) {
+	for i := 0; report != nil && i < len(report.Files); i++ {
+		checks, failed = checks+len(report.Files[i].Report.Results), failed+report.Files[i].Report.Failed()
+	}
+	return checks, failed
 }
 
 // EstateHistory is History for each file.
@@ -140,23 +108,4 @@ func (p *Printer) EstateHistory(report *fleet.ByFile[fleet.HistoryReport]) {
 		}
 		p.troubles(each.Report.Troubles())
 	}
-}
-
-// told holds the troubles that are a host's own, and so the same in every file that has it.
-type told map[[2]string]bool
-
-// news returns a file's troubles, less those that earlier files have shown for all their hosts.
-func (t told) news(file *fleet.Report) []fleet.Trouble {
-	isOwn := map[string]bool{}
-	for _, host := range file.Hosts {
-		isOwn[host.Host] = host.Status == provision.Unreachable || host.Reason == lockfile.Unfinished
-	}
-	return slices.DeleteFunc(file.Troubles(), func(trouble fleet.Trouble) bool {
-		known := true
-		for _, host := range trouble.Hosts {
-			said := [2]string{host.Name, trouble.Message}
-			known, t[said] = known && t[said], isOwn[host.Name]
-		}
-		return known
-	})
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/sub/sub/fleet"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
-	"github.com/sub/sub/internal/planwords"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 )
@@ -35,6 +34,24 @@ type page struct {
 	// command prints all that the page has no room for.
 	command string
 	blocks  []string
+}
+
+// fittedPage fills a page ever more briefly, until it fits.
+func fittedPage(command string, fill func(*page)) string {
+	var g page
+	for _, brief := range brevities {
+		g = page{brevity: brief, command: command}
+		if fill(&g); g.size() <= pageLimit {
+			break
+		}
+	}
+	return g.String()
+}
+
+func (g *page) noteShortened() {
+	if g.brevity != brevities[0] {
+		g.add("Lists and diffs are shortened to fit. `%s` prints more.", g.command)
+	}
 }
 
 func (g *page) add(format string, args ...any) {
@@ -103,39 +120,6 @@ func (p *Printer) AbortPage(err error) {
 	}
 }
 
-// planPage prints a plan as one page. What stands in a merge's way comes first, so it is the last to be cut.
-// Its title counts the tallied results, and the scope follows that.
-func (p *Printer) planPage(runs []*fleet.Report, tallied []provision.Result, scope string) {
-	var troubles [][]fleet.Trouble
-	for _, run := range runs {
-		p.warnings(run.Hosts)
-		troubles = append(troubles, run.Troubles())
-	}
-	plain := &Printer{}
-	var g page
-	for attempt, brief := range brevities {
-		g = page{brevity: brief, command: "sub plan"}
-		g.add("## sub plan: %s", plain.tally(tallied))
-		g.add("%s", scope)
-		if attempt > 0 {
-			g.add("Lists and diffs are shortened to fit. `sub plan` prints more.")
-		}
-		for i, run := range runs {
-			for _, trouble := range troubles[i] {
-				g.trouble(run, trouble)
-			}
-		}
-		g.warnings(p.warned)
-		for _, run := range runs {
-			g.plans(run)
-		}
-		if g.size() <= pageLimit {
-			break
-		}
-	}
-	p.result(g.String())
-}
-
 func (g *page) warnings(all []string) {
 	if len(all) > 0 {
 		g.add("### Warnings\n\n%s", fenced("text", plaintext.FirstLines(strings.Join(all, "\n"), min(g.lines, 40))...))
@@ -197,65 +181,4 @@ func addVariants[Host any](g *page, hosts []Host, name, block func(Host) string)
 	if len(unshown) > 0 {
 		g.add("Other details, not shown, on %s.", g.hosts(unshown))
 	}
-}
-
-// plans shows the hosts that are in no trouble. Those with the same steps to run share a
-// section, though their details differ.
-func (g *page) plans(run *fleet.Report) {
-	for _, status := range []provision.Status{provision.Pending, provision.Running, provision.NotStarted, provision.Skipped, provision.OK} {
-		hosts := slices.DeleteFunc(slices.Clone(run.Hosts), func(r provision.Result) bool { return r.Status != status || r.Err != nil })
-		for _, same := range lists.GroupBy(hosts, func(r provision.Result) string {
-			return noteOf(r) + strings.Join(stepTitles(r, run.Through), "\n")
-		}) {
-			g.heading(run, status, lists.Map(same.Items, hostOf))
-			if note := noteOf(same.Items[0]); note != "" {
-				g.add("%s", fenced("text", plaintext.Shorten(note)))
-			}
-			for i, title := range stepTitles(same.Items[0], run.Through) {
-				g.add("%s", title)
-				addVariants(g, same.Items, hostOf, func(r provision.Result) string { return g.details(planwords.Steps(r, run.Through)[i]) })
-			}
-		}
-	}
-}
-
-func noteOf(r provision.Result) string {
-	return Summarize(provision.Result{Generation: r.Generation, Reason: r.Reason, Note: r.Note})
-}
-
-var ownWords = regexp.MustCompile(`^[a-z ,;]*$`)
-
-func stepTitles(r provision.Result, through string) []string {
-	if r.Status != provision.Pending {
-		return nil
-	}
-	return lists.Map(planwords.Steps(r, through), func(step provision.StepResult) string {
-		verb, why := planwords.Title(r.Host, step)
-		if !ownWords.MatchString(why) {
-			why = code(why)
-		}
-		return fmt.Sprintf("**%s** %s (%s)", verb, code(step.Name), why)
-	})
-}
-
-// details keeps to a third of a page, so that one step never crowds out the rest.
-func (g *page) details(step provision.StepResult) string {
-	var lines []string
-	for _, detail := range planwords.Details(step) {
-		lines = append(lines, "# "+detail.Line)
-		if detail.Diff != "" {
-			lines = append(lines, plaintext.FirstLines(detail.Diff, g.lines)...)
-		}
-	}
-	room := pageLimit / 3
-	for i, line := range lines {
-		if room -= len(line) + 1; room < 0 {
-			lines = append(lines[:i], "… and "+plaintext.Counted(len(lines)-i, "line")+" more")
-			break
-		}
-	}
-	if len(lines) == 0 {
-		return ""
-	}
-	return fenced("diff", lines...)
 }

@@ -118,10 +118,7 @@ func verdictOf(phase fleet.Phase) string {
 
 // summaryOf is one line.
 func summaryOf(phase fleet.Phase, from string) string {
-	checks, failed := 0, 0
-	for i := 0; phase.Tests != nil && i < len(phase.Tests.Files); i++ {
-		checks, failed = checks+len(phase.Tests.Files[i].Report.Results), failed+phase.Tests.Files[i].Report.Failed()
-	}
+	checks, failed := countChecks(phase.Tests)
 	tested := plaintext.Counted(checks, "check") + " passed"
 	if checks == 0 {
 		tested = "there are no tests"
@@ -161,15 +158,14 @@ func stepsRunIn(phase fleet.Phase) string {
 
 func (p *Printer) rehearsalPage(report *fleet.RehearsalReport) {
 	phase, failed := failedPhase(report)
-	var g page
-	for _, brief := range brevities {
-		g = page{brevity: brief, command: "sub rehearse"}
+	p.result(fittedPage("sub rehearse", func(g *page) {
 		if failed {
 			g.add("## sub rehearse: %s failed", phase.Name)
 		} else {
 			g.add("## sub rehearse: passed")
 		}
 		g.add("On stand-ins for %s.", g.hosts(report.Hosts))
+		g.noteShortened()
 		g.add("%s", strings.Join(lists.Map(report.Phases, func(each fleet.Phase) string {
 			return strings.TrimSuffix(fmt.Sprintf("- **%s**: %s, %s", each.Name, verdictOf(each), code(summaryOf(each, report.From))), ", "+code(""))
 		}), "\n"))
@@ -177,11 +173,7 @@ func (p *Printer) rehearsalPage(report *fleet.RehearsalReport) {
 			g.phase(phase)
 		}
 		g.warnings(p.warned)
-		if g.size() <= pageLimit {
-			break
-		}
-	}
-	p.result(g.String())
+	}))
 }
 
 func (g *page) phase(phase fleet.Phase) {

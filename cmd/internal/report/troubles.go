@@ -8,6 +8,7 @@ import (
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
 	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision"
 )
 
 const detailsShown = 5
@@ -70,5 +71,24 @@ func paintDiff(stream Stream, lines []string) []string {
 			return stream.paint(red, line)
 		}
 		return line
+	})
+}
+
+// told holds the troubles that are a host's own, and so the same in every file that has it.
+type told map[[2]string]bool
+
+// news returns a file's troubles, less those that earlier files have shown for all their hosts.
+func (t told) news(file *fleet.Report) []fleet.Trouble {
+	isOwn := map[string]bool{}
+	for _, host := range file.Hosts {
+		isOwn[host.Host] = host.Status == provision.Unreachable || host.Reason == lockfile.Unfinished
+	}
+	return slices.DeleteFunc(file.Troubles(), func(trouble fleet.Trouble) bool {
+		known := true
+		for _, host := range trouble.Hosts {
+			said := [2]string{host.Name, trouble.Message}
+			known, t[said] = known && t[said], isOwn[host.Name]
+		}
+		return known
 	})
 }

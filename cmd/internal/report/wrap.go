@@ -10,7 +10,7 @@ import (
 
 // toType finds where something for the operator to type or paste begins. Its end
 // cannot be told from prose, so it is taken to last to the end of the line.
-var toType = regexp.MustCompile(`\b(sub (adopt|check|collect|diff|exec|export|fetch|history|init|logs|plan|provision|query|rehearse|render|resolve|run|schema|status|test|watch|--help)\b` +
+var toType = regexp.MustCompile(`\b(sub (add|adopt|check|collect|demo|diff|exec|export|fetch|history|init|logs|man|plan|provision|query|rehearse|render|resolve|run|schema|status|test|watch|--help)\b` +
 	`|(podman|docker) (pull|rm|run|info)\b|ssh(-keygen|-add)? -|git (fetch|pull|log|diff|show|rm|add) |[a-z_]+ = [\["{])`)
 
 // fit breaks prose at spaces so that it fits a terminal, and leaves it alone

@@ -27,6 +27,7 @@ func TestWrapBreaksProseAndNoCommand(t *testing.T) {
 		"  one two three four five":                  "  one two three four\n    five",
 		"fix it, then: sub provision --var 'a=b  c'": "fix it, then:\n  sub provision --var 'a=b  c'",
 		"compare with ssh -v web1.example.org true":  "compare with\n  ssh -v web1.example.org true",
+		"to get it, run: sub add users lines":        "to get it, run:\n  sub add users lines",
 		`add this line: accepts = ["a", "b"]`:        "add this line:\n  accepts = [\"a\", \"b\"]",
 	} {
 		assert.Equal(t, want, wrap(line, "  ", 20))
