@@ -129,7 +129,8 @@ func (f *openFile) addSecretVars(names ...string) {
 func (c *call) stepInputs(ctx context.Context, through string) provision.Inputs {
 	file := c.file.config
 	inputs := provision.Inputs{Secrets: c.secrets.Shared, HostSecrets: c.secrets.ByHost, SecretVars: c.secretVars, NoSecrets: c.noSecrets, Names: c.found.Names, Done: ctx.Done()}
-	inputs.Unknown, inputs.Hidden, inputs.ListsSecrets = c.options.Unknown, c.options.Hidden, file.ListsSecrets
+	inputs.Unknown, inputs.Hidden = c.options.Unknown, c.options.Hidden
+	inputs.FileHasSecrets, inputs.ListsSecrets = c.file.hasSecrets(), file.ListsSecrets
 	inputs.HoldsSecret, inputs.OnSecret = c.masker.Holds, func(text string) { c.masker.AddUnlisted(text) }
 	if c.noSecrets { // a var's source may be a secret's too, and nothing would mask it
 		inputs.SecretVars = slices.Concat(c.secretVars, file.SourcedVars())

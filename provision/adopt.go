@@ -126,7 +126,7 @@ func (a *adopter) newAdoption(state host.Reading, replace bool) runner.Adoption 
 		}
 		lock := h.NewLock(i)
 		lock.Adopted, lock.Boot, lock.Turn = true, state.Boot, state.Turn.Number+1
-		adoption.Steps = append(adoption.Steps, runner.Step{Name: s.Name, Script: s.Script, Manifest: h.Bound().ManifestFor(s, lock), Lock: lock})
+		adoption.Steps = append(adoption.Steps, runner.Step{Name: s.Name, Script: s.Script, Manifest: h.Bound().ManifestFor(s, lock, nil), Lock: lock})
 	}
 	return adoption
 }

@@ -141,3 +141,33 @@ func TestAReleasesAwaitedFailureIsNotQuotedAfterARotation(t *testing.T) {
 		assert.Contains(t, next.Exits(1), "not shown")
 	})
 }
+
+func TestALogIsWithheldAfterARotationWhateverCameBetween(t *testing.T) {
+	const (
+		show    = `{ name = "print", cmd = 'echo "token is $(cat token)"' }`
+		sources = "\n[secrets]\nT = { env = 'TEST_TOKEN' }" + secretFact + "\nis_new = { cmd = 'test ! -e token', type = 'ok' }"
+	)
+	for name, c := range map[string]struct {
+		steps string
+		first []string
+		code  int
+	}{
+		"its step failed, and was then skipped": {`{ name = "print", when = "host.is_new", secrets = ["T"], cmd = 'echo "token is $T" | tee token; false' }`, []string{"provision"}, 1},
+		"a step with a when ran earlier":        {`{ name = "save", when = "host.is_new", secrets = ["T"], cmd = 'echo "$T" >token' }, ` + show, []string{"provision", "--through", "save"}, 0},
+		"its step waited for the fleet": {
+			`{ name = "save", let = { T = "host.token" }, cmd = 'echo "$T" >token' }, { name = "print", scope = "fleet", cmd = "cat token" }`, []string{"plan"}, 0,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			op := harness.NewOperator(t).With("TEST_TOKEN=first-value")
+			host := op.InProcess(1)[0]
+			host.Write("source", "first-value")
+			op.Steps("cmds = [" + c.steps + "]" + sources)
+			op.Sub(c.code, c.first...)
+			op.Sub(0, "provision")
+			host.Write("source", "second-value")
+			assert.Contains(t, op.With("TEST_TOKEN=second-value").Sub(0, "logs", "print"), "not shown")
+		})
+	}
+}

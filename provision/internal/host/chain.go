@@ -65,7 +65,7 @@ func (t *stepTurn) chainFrom(pending []int) []runner.Start {
 
 func (t *stepTurn) startOf(index int) runner.Start {
 	h, s := t.host, t.host.bound.Steps[index]
-	return runner.Start{Step: h.bound.ForRunner(s, h.NewLock(index)), Again: t.locked[s.Name], Files: t.files.packed[index]}
+	return runner.Start{Step: h.bound.ForRunner(s, h.NewLock(index), h.ledger.Locks), Again: t.locked[s.Name], Files: t.files.packed[index]}
 }
 
 // mayLead is false if the operator has anything to do after a step.

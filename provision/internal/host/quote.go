@@ -37,9 +37,13 @@ func (h *Run) LogNeeds(step string) ([]mask.Mark, error) {
 	if err != nil {
 		return nil, err
 	}
-	manifest := program.ParseManifest(pasts[0].Manifest)
+	manifest, lock := program.ParseManifest(pasts[0].Manifest), h.ledger.LastRun(step)
 	switch {
-	case manifest.Marks != nil || h.attempts.tries[h.bound.IndexOf(step)] > 0 || h.ledger.Outer != nil: // no release without marks had tasks
+	case h.attempts.tries[h.bound.IndexOf(step)] > 0:
+		return manifest.Marks, nil
+	case (lock.Skipped || lock.Elsewhere) && (h.bound.FileHasSecrets() || h.bound.HasSecretVars()): // any log is of an attempt that failed, whose manifest is gone
+		return []mask.Mark{unknowable}, nil
+	case manifest.Marks != nil || h.ledger.Outer != nil: // no release without marks had tasks
 		return manifest.Marks, nil
 	case h.bound.HasSecretVars(): // every step had them, and no digest covers those that none names
 		return []mask.Mark{unknowable}, nil
@@ -48,7 +52,7 @@ func (h *Run) LogNeeds(step string) ([]mask.Mark, error) {
 	if manifest.HadSecrets() {
 		needs = append(needs, mask.Mark(manifest.Inputs))
 	} else if pasts[0].Manifest == "" && h.bound.ListsSecrets(step) {
-		needs = append(needs, inputsOf(h.ledger.LastRun(step)))
+		needs = append(needs, inputsOf(lock))
 	}
 	return needs, err
 }
@@ -73,7 +77,7 @@ func (h *Run) earlierSecrets(step string) (needs []mask.Mark, err error) {
 	}
 	for i, name := range names {
 		manifest := program.ParseManifest(pasts[i].Manifest)
-		if h.bound.ListsSecrets(name) || manifest.HadSecrets() && (manifest.Marks == nil || given[name] == unknowable) {
+		if h.bound.ListsSecrets(name) || manifest.HadSecrets() && (manifest.Marks == nil || len(manifest.Marks) > 0 && given[name] == unknowable) {
 			needs = append(needs, given[name])
 		}
 	}

@@ -240,7 +240,7 @@ func (t *stepTurn) lockWithoutRunning(index int) error {
 		return err
 	}
 	h.report.changed = true // even if the reply is lost
-	if err := h.conn.runner.LockWithoutRunning(runner.Step{Name: s.Name, Script: s.Script, Manifest: h.bound.ManifestFor(s, lock), Lock: lock}); err != nil {
+	if err := h.conn.runner.LockWithoutRunning(runner.Step{Name: s.Name, Script: s.Script, Manifest: h.bound.ManifestFor(s, lock, h.ledger.Locks), Lock: lock}); err != nil {
 		return err
 	}
 	h.attempts.flushed()

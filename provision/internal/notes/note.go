@@ -90,7 +90,7 @@ func Parse(line string) (Note, error) {
 		Checksum: fields["checksum"], Machine: fields["machine"], Operator: fields["operator"], Boot: fields["boot"],
 	}
 	note.Turn, _ = strconv.Atoi(fields["turn"])             // 0, if it has none
-	note.Time, _ = time.Parse(time.RFC3339, fields["time"]) // only ever shown
+	note.Time, _ = time.Parse(time.RFC3339, fields["time"]) // zero, if it has none
 	for _, name := range []string{string(note.Kind), note.Step, note.Attempt, note.Generation, note.Checksum} {
 		if !lockfile.ValidName(name) {
 			return Note{}, fmt.Errorf("%.80q is no note", line)

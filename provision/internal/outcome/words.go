@@ -1,9 +1,9 @@
 package outcome
 
 import (
-	"fmt"
-	"strings"
 	"time"
+
+	"github.com/sub/sub/internal/plaintext"
 )
 
 // Clock formats a time for a message.
@@ -14,10 +14,5 @@ func Clock(t time.Time) string {
 	return t.Local().Format(time.TimeOnly)
 }
 
-// SomeNames lists the first four names for a message, and counts the rest.
-func SomeNames(names []string) string {
-	if len(names) > 4 {
-		return fmt.Sprintf("%s and %d others", strings.Join(names[:4], ", "), len(names)-4)
-	}
-	return strings.Join(names, ", ")
-}
+// SomeNames lists the first few names for a message, and counts the rest.
+func SomeNames(names []string) string { return plaintext.Some(names, 4) }

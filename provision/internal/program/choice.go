@@ -3,6 +3,7 @@ package program
 import (
 	"maps"
 
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/inventory"
 )
 
@@ -22,6 +23,8 @@ type Choice struct {
 
 	unread  bool // the run stops short of the step, and lacks its inputs
 	dropped bool // the host is past the step, and Vars has been let go
+	// secretMarks are those of the secrets among Vars, and outlast them.
+	secretMarks []mask.Mark
 }
 
 // NeedsOnlyLock reports whether a once-step is recorded as done without running here.
@@ -67,7 +70,7 @@ func (b *Binding) DropVars(s *Step) *Binding {
 		return b
 	}
 	own := b.clone()
-	own.choices[s] = Choice{dropped: true}
+	own.choices[s] = Choice{dropped: true, secretMarks: b.choices[s].secretMarks}
 	return own
 }
 
@@ -86,7 +89,8 @@ func (b *Binding) choose(s *Step, made Choice) error {
 		b.choices = map[*Step]Choice{}
 	}
 	b.choices[s] = made
-	b.learn(b.secretLets(s))
+	made.secretMarks = b.learn(b.secretLets(s))
+	b.choices[s] = made
 	b.unplace(s)
 	if !b.WouldRun(s) {
 		return nil

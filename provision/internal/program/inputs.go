@@ -34,6 +34,8 @@ type Inputs struct {
 	// MaybeSecretVars names vars that may hold a secret which has not been read. The ledger
 	// keeps no value of theirs, and a plan shows none.
 	MaybeSecretVars []string
+	// FileHasSecrets is whether any step, task or fact of the file has one.
+	FileHasSecrets bool
 	// ListsSecrets, if set, reports whether the file's step of that name lists or installs one. The program may lack the step.
 	ListsSecrets func(step string) bool
 	// OnSecret, if set, is told of each text that a Let or a template makes of a secret.

@@ -18,7 +18,7 @@ import (
 const longestKeptValue = 16 << 10
 
 // Manifest is what went into a lock's two digests, besides the script. The ledger keeps
-// it so that a plan can say what has changed. Nothing is decided by it.
+// it so that a plan can say what has changed. Nothing that runs depends on it.
 type Manifest struct {
 	// Checksum and Inputs are the starts of those digests. A release that knows
 	// nothing of manifests leaves an old one behind, which then does not match.
@@ -31,7 +31,7 @@ type Manifest struct {
 	Rendered map[string]string    `json:"rendered,omitempty"`
 	Secrets  []string             `json:"secrets,omitempty"` // only their names
 	Vars     map[string]KeptValue `json:"vars,omitempty"`
-	// Marks are those of the secrets that the attempt's log may hold. Earlier releases kept none.
+	// Marks are those of the secrets that the attempt's log may hold. It is nil if the run had no secret, or was of a release that kept none.
 	Marks []mask.Mark `json:"marks,omitzero"`
 }
 
@@ -124,14 +124,14 @@ func (b *Binding) VarsOf(s *Step, inputs lockfile.Inputs) (texts map[string]stri
 	return texts, kept
 }
 
-// ManifestFor returns the manifest that goes with a lock, or "" if it would say nothing.
-func (b *Binding) ManifestFor(s *Step, lock lockfile.Lock) string {
+// ManifestFor returns the manifest that goes with a lock, given the host's others, or "" if it would say nothing.
+func (b *Binding) ManifestFor(s *Step, lock lockfile.Lock, others map[string]lockfile.Lock) string {
 	m := s.Manifest()
 	if b.Runs(s) {
 		inputs := b.InputsOf(s, b.Host.Vars.Texts())
 		m.Inputs, m.Rendered, m.Secrets = Abridge(lock.Inputs), inputs.Rendered, slices.Sorted(maps.Keys(inputs.Secrets))
 		_, m.Vars = b.VarsOf(s, inputs)
-		if m.Marks = b.marks(s); m.Marks == nil && (m.HadSecrets() || len(b.withSecrets) > 0) { // or it would pass for an earlier release's
+		if m.Marks = b.marks(s, others); m.Marks == nil && (m.HadSecrets() || len(b.withSecrets) > 0) { // or it would pass for an earlier release's
 			m.Marks = []mask.Mark{}
 		}
 	}

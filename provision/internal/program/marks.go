@@ -70,13 +70,15 @@ func (b *Binding) learn(texts []string) (marks []mask.Mark) {
 
 // marks returns those of all the secrets that a step is given, and of what is made of them. It has those of the host's
 // other steps too, since a step may print a file that another has written. A mark lets a guess be checked, so the host gets none of a secret that it is not given.
-func (b *Binding) marks(s *Step) []mask.Mark {
+func (b *Binding) marks(s *Step, locks map[string]lockfile.Lock) []mask.Mark {
 	var marks []mask.Mark
 	texts := slices.Concat(b.secretLets(s), b.ownSecretVars()) // every step has those vars, whatever it names
 	for _, step := range b.withSecrets {
-		texts = append(texts, b.secretLets(step)...)
+		marks = append(marks, b.choices[step].secretMarks...)
+		lock, locked := locks[step.Name]
+		hasRun := locked && !lock.Skipped && !lock.Elsewhere
 		for _, name := range step.allSecrets() {
-			if secret, given := b.secret(name); given && b.WouldRun(step) {
+			if secret, given := b.secret(name); given && (hasRun || b.WouldRun(step)) {
 				marks = append(marks, mask.MarkOf(secret.Exact))
 			}
 		}
@@ -95,6 +97,9 @@ func (b *Binding) InputMarks() []mask.Mark {
 func (b *Binding) ListsSecrets(step string) bool {
 	return b.inputs.ListsSecrets != nil && b.inputs.ListsSecrets(step)
 }
+
+// FileHasSecrets is Inputs.FileHasSecrets.
+func (b *Binding) FileHasSecrets() bool { return b.inputs.FileHasSecrets }
 
 // HasSecretVars reports whether the host has a secret var that is long enough to be masked.
 func (b *Binding) HasSecretVars() bool {
