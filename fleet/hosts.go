@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/sub/sub/fleet/internal/choose"
-	"github.com/sub/sub/fleet/internal/config"
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/option"
@@ -90,8 +89,7 @@ func (f *openFile) readScope(ctx context.Context) (err error) {
 
 // borrow opens a file that a gen/sub names, as far as its hosts.
 func (f *openFile) borrow(ctx context.Context, id string) (inventory.Borrowed, error) {
-	lenders := f.file.config.Lenders
-	file := &File{config: lenders[slices.IndexFunc(lenders, func(lender *config.File) bool { return lender.ID == id })], confined: f.file.confined}
+	file := &File{config: f.file.config.Lender(id), confined: f.file.confined}
 	lender := &openFile{reachedFile: newReachedFile(file, f.options, f.shared)}
 	if err := lender.readScope(ctx); err != nil {
 		return inventory.Borrowed{}, err

@@ -307,3 +307,34 @@ func TestAHostThatAFilterDropsIsNotForgotten(t *testing.T) {
 	assert.Contains(t, page.Stdout(), "<h1>1 host does not answer</h1>")
 	assert.Contains(t, s.Sub(1, "plan"), "the estate, 3 hosts")
 }
+
+// lenderAndBorrower writes an estate in which one file has the other's host, and both have these steps.
+func lenderAndBorrower(t *testing.T, ssh, provision string) *harness.Operator {
+	t.Parallel()
+	op := harness.NewOperator(t)
+	op.InProcess(1)
+	op.SSH = ssh
+	op.Steps(provision)
+	op.Write("lender.toml", op.Read("sub.toml"))
+	op.Write("borrower.toml", "collect = [{ type = 'gen/sub', path = 'lender.toml' }]\n[provision]\ngen = 'other'\nstate_dir = '~/.sub'\n"+provision)
+	op.Write("sub.toml", "[estate]\nfiles = ['lender.toml', 'borrower.toml']")
+	return op
+}
+
+func TestABorrowedHostIsTheSameMachineWhateverItsLendersWay(t *testing.T) {
+	op := lenderAndBorrower(t, "port = 2222", `cmds = [{ name = "s", repeatable = true, files = [{ content = "", dest = "/srv/a" }] }]`)
+	op.Edit("borrower.toml", "gen = 'other'", "gen = 'other'\nlayer = 'other'")
+	assert.Contains(t, op.Sub(2, "check"), "it writes /srv/a")
+}
+
+func TestABorrowedHostHasItsLendersHome(t *testing.T) {
+	op := lenderAndBorrower(t, "user = 'deploy'", `cmds = [{ name = "s", cmd = "true" }]`)
+	assert.Contains(t, op.Sub(2, "provision"), "would both claim the blank ledger")
+}
+
+func TestAnotherLedgerOfTheGenerationHidesNoRivalry(t *testing.T) {
+	op := lenderAndBorrower(t, "", `cmds = [{ name = "s", cmd = "true" }]`)
+	op.Write("other.toml", strings.NewReplacer("~/.sub", "~/.other", `name = "s"`, `name = "unrelated"`).Replace(op.Read("lender.toml")))
+	op.Sub(0, "provision", "-f", "other.toml")
+	assert.Contains(t, op.Sub(2, "provision"), "would both claim the blank ledger")
+}

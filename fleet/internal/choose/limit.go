@@ -15,7 +15,7 @@ import (
 	"github.com/sub/sub/inventory"
 )
 
-// ErrNoMatch is wrapped by the error of a choice that leaves no host.
+// ErrNoMatch is wrapped by the error of a condition, or an empty limit, that leaves no host.
 var ErrNoMatch = errors.New("no host matches")
 
 func isNegation(pattern string) bool { return strings.HasPrefix(pattern, "!") }

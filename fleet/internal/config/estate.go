@@ -120,5 +120,5 @@ func (f *File) LedgerOn(host inventory.Host) string {
 	if ledger := f.Ledger(); !strings.HasPrefix(ledger, "~/") || f.Provision.Sudo {
 		return ledger
 	}
-	return f.Ledger() + " of " + cmp.Or(host.Target.User, f.ProvisionFlags.Then(f.SSH.Flags).User(), "the usual account")
+	return f.Ledger() + " of " + cmp.Or(host.Target.User, f.ProvisionFlags.Then(f.SSHFor(host.Target).Flags).User(), "the usual account")
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"path"
@@ -11,6 +12,7 @@ import (
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/textfile"
 	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/remote"
 )
 
 const maxLenders = 1000
@@ -102,3 +104,14 @@ func (f *File) loadNamed(key string, entry *document.Node, options Options) (*Fi
 	}
 	return file, err
 }
+
+// Lender returns the one with an ID, or nil.
+func (f *File) Lender(id string) *File {
+	if i := slices.IndexFunc(f.Lenders, func(lender *File) bool { return lender.ID == id }); i >= 0 {
+		return f.Lenders[i]
+	}
+	return nil
+}
+
+// SSHFor returns the [ssh] by which one of the file's hosts is reached: that of its lender, if it is borrowed.
+func (f *File) SSHFor(target remote.Target) SSH { return cmp.Or(f.Lender(target.Via), f).SSH }

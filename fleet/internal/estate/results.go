@@ -53,7 +53,7 @@ func (r Results) Rivalries(members []*Member, claim bool) (found []Rivalry) {
 	for _, m := range members {
 		for _, host := range m.Hosts {
 			result, acts := r[m][m.Server(host.Name)]
-			isBlank := result.Status == provision.Pending || result.Reason == lockfile.Requires || result.Reason == lockfile.Blocked
+			isBlank := result.Status == provision.Pending || slices.Contains([]lockfile.Reason{lockfile.Requires, lockfile.Blocked, lockfile.Moved}, result.Reason)
 			isUnread := result.Status.Bad() && result.Reason == ""
 			if !acts || result.Generation != "" || !claim && !m.Config.Provision.Claim || !isBlank && !isUnread {
 				continue

@@ -51,7 +51,7 @@ func OfEstate(ctx context.Context, members []*estate.Member) *Estate {
 // add tells machines apart by their addresses as they are written.
 func (e *Estate) add(m *estate.Member, s *Sample) {
 	m.Enrol(s.found, func(target remote.Target) string {
-		return fmt.Sprintln(strings.ToLower(target.Host), target.Port, m.Config.SSH.Flags.Way())
+		return fmt.Sprintln(strings.ToLower(target.Host), target.Port, m.Config.SSHFor(target).Flags.Way())
 	})
 	for _, role := range m.RequiredBy {
 		s.standIns, s.madeUpHosts = s.standIns || e.samples[role].standIns, s.madeUpHosts || e.samples[role].madeUpHosts

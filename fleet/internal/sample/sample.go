@@ -62,14 +62,14 @@ func (t taker) take(ctx context.Context, file *config.File) (*Sample, error) {
 	}
 	borrow := func(ctx context.Context, id string) (inventory.Borrowed, error) {
 		if _, taken := t.lenders[id]; !taken { // its own mistakes are for its own check
-			t.lenders[id], _ = t.take(ctx, file.Lenders[slices.IndexFunc(file.Lenders, func(lender *config.File) bool { return lender.ID == id })])
+			t.lenders[id], _ = t.take(ctx, file.Lender(id))
 		}
 		lender := t.lenders[id]
 		if lender == nil {
 			return inventory.Borrowed{}, errUnknowable
 		}
 		s.standIns, s.madeUpHosts = s.standIns || lender.standIns, s.madeUpHosts || lender.madeUpHosts
-		return inventory.Borrowed{Inventory: lender.found, Defaults: lender.scope.Defaults}, nil
+		return inventory.Borrowed{Inventory: lender.found, Defaults: lender.scope.Defaults, Via: id}, nil
 	}
 	var err error
 	s.found, err = inventory.Collect(ctx, stages, inventory.Options{Dir: file.Dir, FS: file.FS, Scope: s.scope, Other: borrow, Known: t.known})

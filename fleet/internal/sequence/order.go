@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/sub/sub/fleet/internal/config"
 	"github.com/sub/sub/fleet/internal/estate"
 	"github.com/sub/sub/internal/parallel"
 	"github.com/sub/sub/inventory"
@@ -38,7 +37,7 @@ func (r *Run) Provision(ctx context.Context) error {
 // predecessors returns the files that have to run before one.
 func (r *Run) predecessors(m *estate.Member) (files []*estate.Member) {
 	for _, earlier := range r.members[:slices.Index(r.members, m)] {
-		if slices.ContainsFunc(m.Config.Lenders, func(lender *config.File) bool { return lender.ID == earlier.Config.ID }) {
+		if m.Config.Lender(earlier.Config.ID) != nil {
 			files = append(files, earlier)
 		}
 	}
