@@ -66,6 +66,16 @@ func (s *story) checkCover(e *event) {
 	}
 }
 
+// blank stands for a value that a hint leaves to a variable of the operator's shell.
+const blank = "to-be-filled-in"
+
+func blankToFill(variable string) string {
+	if variable == "IFS" {
+		return ""
+	}
+	return blank
+}
+
 // readHint splits a command as a shell would, and has sub parse it without running it.
 func (s *story) readHint(text string) command {
 	var words []string
@@ -74,7 +84,7 @@ func (s *story) readHint(text string) command {
 			s.fail(hintDoesNotParse, "%s\n%v", text, err)
 		}
 		if call, ok := statement.Cmd.(*syntax.CallExpr); ok && len(statement.Redirs) == 0 {
-			words, err = expand.Fields(nil, call.Args...)
+			words, err = expand.Fields(&expand.Config{Env: expand.FuncEnviron(blankToFill)}, call.Args...)
 		}
 		if err != nil || len(words) < 2 {
 			s.fail(hintDoesNotParse, "%s\n%v", text, err)
@@ -116,6 +126,9 @@ func (s *story) mayReachOut(e *event, hint command, h *host) bool {
 // and says that a step is done only if one was cut short.
 func (s *story) followHint(d dice.Dice) {
 	hint, found := some(d, "hint", s.hints, func(hint command) bool {
+		if strings.Contains(shellWords(hint.args...), blank) {
+			return false
+		}
 		return !hint.has("--done") || !slices.ContainsFunc(s.chosenBy(hint), func(h *host) bool { return len(h.cutShort()) == 0 })
 	})
 	if found {

@@ -59,9 +59,9 @@ func (s *story) checkPrivateFiles(v visit, output string) {
 	}
 }
 
-// cannotBeMasked holds the exceptions of docs/reference/secrets.md. Both are for a value that no step gets any longer:
-// the operator has asked for a withheld log, or a step that did not list the secret has printed it.
+// cannotBeMasked holds the exceptions of docs/reference/secrets.md. The operator has asked for a withheld log, with a
+// value that no step gets any longer or an encoding that none makes; or a step that did not list such a value has printed it.
 func (s *story) cannotBeMasked(e *event, secret site.Secret) bool {
 	inUse := slices.ContainsFunc(s.hosts, func(h *host) bool { return slices.Contains(s.site.SecretsInUse(h.Name), secret) })
-	return !inUse && (e.has("--reveal") || s.stray[secret])
+	return e.has("--reveal") && (!inUse || !secret.IsPlainIn(e.Stdout+e.Stderr)) || !inUse && s.stray[secret]
 }

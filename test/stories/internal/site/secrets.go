@@ -28,8 +28,11 @@ type Secret struct {
 
 // IsIn reports whether a text gives the secret away, as it is or in an encoding.
 func (s Secret) IsIn(text string) bool {
-	return strings.Contains(text, s.core) || strings.Contains(text, s.upper) || strings.Contains(text, s.base64)
+	return s.IsPlainIn(text) || strings.Contains(text, s.upper) || strings.Contains(text, s.base64)
 }
+
+// IsPlainIn is IsIn without the encodings.
+func (s Secret) IsPlainIn(text string) bool { return strings.Contains(text, s.core) }
 
 func newSecret(kind string, rotation int, host, format string) Secret {
 	core := fmt.Sprintf("%c%d%sZq7xKw3vJm", kind[0], rotation, host)
