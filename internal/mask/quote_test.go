@@ -41,7 +41,7 @@ func TestALogIsShownOnlyWithItsOwnSecrets(t *testing.T) {
 	log := Quoted("it was old-secret").FromLog([]Mark{MarkOf("old-secret")}).Sealed()
 	m := New([]string{"new-secret"})
 	assert.True(t, m.Withholds("x"+log))
-	assert.Regexp(t, `^\(not shown: its step ran with other secrets.*the command logs shows it all the same, if given --reveal\)$`, m.Text(log))
+	assert.Regexp(t, `^\(not shown: its step may have had other secrets.*the command logs shows it all the same, if given --reveal\)$`, m.Text(log))
 	m.Add("old-secret")
 	assert.False(t, m.Withholds(log))
 	assert.Equal(t, "it was ***", m.Text(log))
