@@ -108,7 +108,7 @@ var privateFolders = []string{"/var/lib", "/srv", "/root", "/home", "/tmp"}
 // a minute the kernel gives it to no other test. A server that sets SO_REUSEADDR, as most do, can have it.
 func FreePort(t testing.TB) int {
 	t.Helper()
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	require.NoError(t, err)
 	defer listener.Close()
 	client, err := new(net.Dialer).DialContext(t.Context(), "tcp", listener.Addr().String())
@@ -116,7 +116,12 @@ func FreePort(t testing.TB) int {
 	defer client.Close()
 	server, err := listener.Accept()
 	require.NoError(t, err)
-	require.NoError(t, server.Close())         // the side that closes first is the one that waits
+	require.NoError(t, server.Close()) // the side that closes first is the one that waits
+
+	// A program that is just being started has a copy of the socket, which Close alone would leave listening.
+	socket, err := listener.SyscallConn()
+	require.NoError(t, err)
+	require.NoError(t, socket.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_RDWR) }))
 	return listener.Addr().(*net.TCPAddr).Port //nolint:forcetypeassert // it is TCP
 }
 

@@ -1,8 +1,11 @@
 package lab_test
 
 import (
+	"context"
 	"fmt"
+	"net"
 	"os/exec"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -46,5 +49,25 @@ func TestAFreePortIsNotGivenOutAgain(t *testing.T) {
 		port := lab.FreePort(t)
 		require.NotContains(t, given, port)
 		given[port] = true
+	}
+}
+
+func TestNothingListensOnAFreePortWhileProgramsStart(t *testing.T) {
+	lab.NeedLinux(t)
+	ctx, stop := context.WithCancel(t.Context())
+	var starters sync.WaitGroup
+	defer starters.Wait()
+	defer stop()
+	for range 4 {
+		starters.Go(func() {
+			for ctx.Err() == nil {
+				_ = exec.CommandContext(ctx, "true").Run()
+			}
+		})
+	}
+	for range 300 {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprint("127.0.0.1:", lab.FreePort(t)))
+		require.NoError(t, err)
+		require.NoError(t, listener.Close())
 	}
 }
