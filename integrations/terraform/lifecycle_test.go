@@ -209,8 +209,9 @@ provider "sub" { secrets = { PW = var.pw } }`)
 
 func TestNoEndOfAnApplyRepeatsAStep(t *testing.T) {
 	eachCLI(t, 1, func(t *testing.T, p *project) {
+		// The first sleep outlasts the moment in which a host may start the next step by itself.
 		gated := func(name string) string {
-			return fmt.Sprintf(`{ name = %q, cmd = "echo %[1]s >>ran; until [ -e go-%[1]s ]; do sleep 0.02; done" },`, name)
+			return fmt.Sprintf(`{ name = %q, cmd = "sleep 0.2; echo %[1]s >>ran; until [ -e go-%[1]s ]; do sleep 0.02; done" },`, name)
 		}
 		p.fleet(gated("a") + gated("b") + step("c"))
 		p.env = append(p.env, "TF_LOG_PROVIDER=debug", "TF_LOG_PATH=log")
@@ -219,7 +220,7 @@ func TestNoEndOfAnApplyRepeatsAStep(t *testing.T) {
 		require.NoError(t, interrupted.Start())
 		p.awaitRan("a")
 		require.NoError(t, interrupted.Process.Signal(os.Interrupt))
-		p.awaitLog("stopping")
+		p.awaitLog("stopping, once the running steps have finished")
 		lab.Write(t, p.servers[0].Path("go-a"), "")
 		require.Error(t, interrupted.Wait())
 		assert.Contains(t, output.String(), "Interrupted")
