@@ -15,7 +15,7 @@ import (
 )
 
 func TestFromPlanToDestroy(t *testing.T) {
-	bothCLIs(t, 2, func(t *testing.T, p *project) {
+	underCLIs(t, 2, func(t *testing.T, p *project) {
 		conf := `{ name = "conf", repeatable = true, files = [{ src = "conf", dest = "conf" }] },`
 		p.write("conf", "port 80\n")
 		p.fleet(step("a") + conf)

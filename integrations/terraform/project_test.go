@@ -57,21 +57,17 @@ func terraform(t testing.TB) string {
 
 // eachCLI runs a test under OpenTofu and, in CI, under Terraform too.
 func eachCLI(t *testing.T, hosts int, test func(*testing.T, *project)) {
-	underCLIs(t, lab.Variants("tofu", "terraform"), hosts, func(t *testing.T, p *project) {
+	underCLIs(t, hosts, func(t *testing.T, p *project) {
 		// With TLS, each start of the provider makes a P-521 certificate.
 		p.env = append(p.env, "TF_DISABLE_PLUGIN_TLS=1", "GOGC="+os.Getenv("GOGC"))
 		test(t, p)
 	})
 }
 
-// bothCLIs runs a test under OpenTofu and under Terraform, just as users run them.
-func bothCLIs(t *testing.T, hosts int, test func(*testing.T, *project)) {
-	underCLIs(t, []string{"tofu", "terraform"}, hosts, test)
-}
-
-func underCLIs(t *testing.T, names []string, hosts int, test func(*testing.T, *project)) {
+// underCLIs is eachCLI without its shortcuts: it runs them just as users do.
+func underCLIs(t *testing.T, hosts int, test func(*testing.T, *project)) {
 	t.Parallel()
-	for _, name := range names {
+	for _, name := range lab.Variants("tofu", "terraform") {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			find := map[string]func(testing.TB) string{"tofu": tofu, "terraform": terraform}[name]

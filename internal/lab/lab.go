@@ -26,6 +26,14 @@ func Variants[T any](all ...T) []T {
 	return all[:1]
 }
 
+// OnlyInCI skips a costly test elsewhere.
+func OnlyInCI(t testing.TB) {
+	t.Helper()
+	if !InCI() {
+		t.Skip("it is costly, and runs with CI=true")
+	}
+}
+
 // Skip skips a test that this machine cannot run. In CI it fails instead.
 func Skip(t testing.TB, reason string) {
 	t.Helper()

@@ -36,6 +36,7 @@ KEY.env = "PAGE_KEY"`, 1, 2)
 }
 
 func TestThePageInABrowser(t *testing.T) {
+	lab.OnlyInCI(t)
 	path, text := page(t)
 	assert.NotContains(t, text, "hunter2")
 	b := newBrowser(t)

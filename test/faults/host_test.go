@@ -45,19 +45,10 @@ func TestMain(m *testing.M) {
 type shell struct{ program, tools string }
 
 func eachShell(t *testing.T, test func(*testing.T, shell)) {
-	underShells(t, harness.TestedShells(), test)
-}
-
-// eachSweptShell is eachShell for a test that makes a run for each write or reply. Outside CI it takes only dash.
-func eachSweptShell(t *testing.T, test func(*testing.T, shell)) {
-	underShells(t, lab.Variants(harness.Shells...), test)
-}
-
-func underShells(t *testing.T, names []harness.Shell, test func(*testing.T, shell)) {
 	t.Parallel()
 	lab.NeedLinux(t)
 	lab.Need(t, "bash")
-	for _, name := range names {
+	for _, name := range lab.Variants(harness.Shells...) {
 		t.Run(string(name), func(t *testing.T) {
 			t.Parallel()
 			sh := shell{lab.Need(t, string(name)), systemPath}

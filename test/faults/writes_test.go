@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sub/sub/internal/lab"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 )
@@ -83,9 +84,12 @@ func withoutReconnect(h *host, generation string, work command, steps ...provisi
 var a, b = once("a", ""), once("b", "")
 
 func eachFault(t *testing.T, tr trial, states ...string) {
-	eachSweptShell(t, func(t *testing.T, sh shell) {
+	eachShell(t, func(t *testing.T, sh shell) {
 		t.Run("kill", func(t *testing.T) { assert.Equal(t, states, tr.sweep(t, sh, "kill")) })
-		t.Run("fail", func(t *testing.T) { assert.Subset(t, states, tr.sweep(t, sh, "fail")) })
+		t.Run("fail", func(t *testing.T) {
+			lab.OnlyInCI(t)
+			assert.Subset(t, states, tr.sweep(t, sh, "fail"))
+		})
 	})
 }
 
@@ -207,7 +211,7 @@ func TestAdoptStoppedAtEachWrite(t *testing.T) {
 func TestALinkCutAtEachReplyLosesNothing(t *testing.T) {
 	talkers := []provision.StepSpec{once("a", "echo one"), once("b", "echo two")}
 	t.Run("provision", func(t *testing.T) {
-		eachSweptShell(t, func(t *testing.T, sh shell) {
+		eachShell(t, func(t *testing.T, sh shell) {
 			var o *operator
 			states := trial{
 				arrange: func(*host) {},
@@ -228,7 +232,7 @@ func TestALinkCutAtEachReplyLosesNothing(t *testing.T) {
 		})
 	})
 	t.Run("one command for both", func(t *testing.T) {
-		eachSweptShell(t, func(t *testing.T, sh shell) {
+		eachShell(t, func(t *testing.T, sh shell) {
 			var o *operator
 			states := trial{
 				arrange: func(*host) {},
@@ -244,7 +248,7 @@ func TestALinkCutAtEachReplyLosesNothing(t *testing.T) {
 		})
 	})
 	t.Run("resolve", func(t *testing.T) {
-		eachSweptShell(t, func(t *testing.T, sh shell) {
+		eachShell(t, func(t *testing.T, sh shell) {
 			states := trial{
 				arrange: func(h *host) { h.run(build, once("a", "exit 137")).wait() },
 				act:     func(h *host) *operator { return h.run(resolve(provision.Done)) },

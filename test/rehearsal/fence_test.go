@@ -76,7 +76,7 @@ const (
 )
 
 func TestTheFenceHoldsFromTheFirstStepAfterARebootAndAgainstLifting(t *testing.T) {
-	underEngines(t, engines, func(t *testing.T, s *site) {
+	underEachEngine(t, func(t *testing.T, s *site) {
 		neighbours, knock := s.startNeighbours()
 		steps := step("first", knock) + step("reboot", "touch /run/before", "reboot = true") + step("lift", "test ! -e /run/before"+lift+knock) + dropOld
 

@@ -170,6 +170,7 @@ func TestWhatARetiredHostLeavesOnTheOthersIsFoundWhereverItIs(t *testing.T) {
 }
 
 func TestTheCacheHoldsThreeSetsAndOnlyWhatComesBackWhole(t *testing.T) {
+	lab.OnlyInCI(t)
 	s := newSite(t, yard.Podman)
 	s.inventory(1)
 	cached := func() int { return strings.Count(s.Shell("podman images --format '{{.Repository}}'"), "sub-rehearsal") }

@@ -38,12 +38,8 @@ var engines = []yard.Engine{yard.Podman, yard.Rootless, yard.Docker}
 
 // underEachEngine takes only podman, except in CI.
 func underEachEngine(t *testing.T, test func(*testing.T, *site)) {
-	underEngines(t, lab.Variants(engines...), test)
-}
-
-func underEngines(t *testing.T, chosen []yard.Engine, test func(*testing.T, *site)) {
 	t.Parallel()
-	for _, engine := range chosen {
+	for _, engine := range lab.Variants(engines...) {
 		t.Run(string(engine), func(t *testing.T) { test(t, newSite(t, engine)) })
 	}
 }

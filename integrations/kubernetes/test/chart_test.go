@@ -8,9 +8,12 @@ import (
 	"github.com/stretchr/testify/require"
 	core "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sub/sub/internal/lab"
 )
 
 func TestChartPassesLint(t *testing.T) {
+	lab.OnlyInCI(t)
 	t.Parallel()
 	for _, chart := range []string{"../chart", needRelease(t).chart()} {
 		output, err := shared.run(t, "", tool(t, "helm"), "lint", "--strict", chart, "--set", requiredValues)
@@ -19,6 +22,7 @@ func TestChartPassesLint(t *testing.T) {
 }
 
 func TestChartInstallsIntoARestrictedNamespace(t *testing.T) {
+	lab.OnlyInCI(t)
 	t.Parallel()
 	needRelease(t)
 	// The cluster is the test's own, so that it can lack the definitions.

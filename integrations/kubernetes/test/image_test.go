@@ -96,6 +96,7 @@ func TestImageHoldsOnlyTheController(t *testing.T) {
 }
 
 func TestImageRunsAsTheChartSays(t *testing.T) {
+	lab.OnlyInCI(t)
 	t.Parallel()
 	lab.NeedNamespaces(t)
 	n, hosts := newNamespace(t), lab.New(t)

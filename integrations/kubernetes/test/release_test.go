@@ -63,6 +63,7 @@ func (n *namespace) installChart(values string) *apps.Deployment {
 }
 
 func TestReleaseIsReproducible(t *testing.T) {
+	lab.OnlyInCI(t)
 	t.Parallel()
 	first, second := needRelease(t), buildRelease(t, t.TempDir())
 	// The first's sums, of the second's files.

@@ -35,6 +35,7 @@ var soakFaults = []soakFault{
 }
 
 func TestLeadersThatAreKilledOrFrozenTakeNoStepBack(t *testing.T) {
+	lab.OnlyInCI(t)
 	t.Parallel()
 	soak(t, 5, 1)
 }

@@ -113,18 +113,10 @@ func (o *Operator) Isolated(shell Shell, prepare ...string) *SSHDHost {
 	return o.SSHD(lab.Options{Isolated: true, Prepare: script + useShell})
 }
 
-// TestedShells returns Shells in CI. Elsewhere it leaves out bash, which is the slowest.
-func TestedShells() []Shell {
-	if lab.InCI() {
-		return Shells
-	}
-	return []Shell{Dash, BusyBox}
-}
-
-// EachShell runs a parallel subtest for each of TestedShells.
+// EachShell runs a parallel subtest for each of Shells in CI, and elsewhere for the first.
 func EachShell(t *testing.T, test func(*testing.T, Shell)) {
 	t.Helper()
-	for _, shell := range TestedShells() {
+	for _, shell := range lab.Variants(Shells...) {
 		t.Run(string(shell), func(t *testing.T) {
 			t.Parallel()
 			test(t, shell)

@@ -9,6 +9,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 	"github.com/stretchr/testify/require"
+
+	"github.com/sub/sub/internal/lab"
 )
 
 // anyValue makes a value of a type, with nulls and unknowns at any depth.
@@ -60,7 +62,11 @@ func TestNullsAndUnknownsAtAnyDepthPanicNothing(t *testing.T) {
 		return &encoded
 	}
 	fleet, facts := schemas.ResourceSchemas["sub_fleet"].ValueType(), schemas.DataSourceSchemas["sub_facts"].ValueType()
-	for seed := range uint64(2000) {
+	seeds := 200
+	if lab.InCI() {
+		seeds = 2000
+	}
+	for seed := range uint64(seeds) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		config := wire(fleet, anyValue(random, fleet, 0))
 		_, err := server.ValidateResourceConfig(t.Context(), &tfprotov6.ValidateResourceConfigRequest{TypeName: "sub_fleet", Config: config})
