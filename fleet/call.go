@@ -221,7 +221,7 @@ func (c *call) runEngine(ctx context.Context, kind compile.Kind, options provisi
 	if err != nil {
 		return nil, err
 	}
-	options.Reconnect, options.Operator = c.file.config.SSH.Reconnect, c.operator()
+	options.Reconnect, options.Operator, options.OtherSecrets = c.file.config.SSH.Reconnect, c.operator(), c.otherSecrets(options.Through)
 	if c.options.Events != nil {
 		options.Follow, options.Events = c.options.StreamOutput, (&relay{file: c.reachedFile, nested: c.nested(), outputs: map[string]*stepOutput{}}).event
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
+	"github.com/sub/sub/remote"
 )
 
 // reachRequired gives each required file a way to log in to this one's hosts. It runs nothing in those files.
@@ -44,19 +45,11 @@ func (f *openFile) reachRequired() error {
 
 // requirements returns what a host must have before this file's steps.
 func (c *call) requirements() (requirements []provision.Requirement, err error) {
-	own := c.file.config
 	for _, required := range c.required {
 		file := required.file.config
-		requirement := provision.Requirement{Required: provision.Required{Name: file.Path}}
+		requirement := provision.Requirement{Required: provision.Required{Name: file.Path}, Dialer: c.otherLogin(required)}
 		if requirement.Program, err = required.program(compile.Kind{Requirement: true}); err != nil {
 			return nil, err
-		}
-		dialer := required.dialer
-		if file.BorrowsLogin() {
-			dialer = c.dialer
-		}
-		if !file.LogsInLike(own) || file.Provision.Sudo != own.Provision.Sudo {
-			requirement.Dialer = dialer.With(file.ProvisionFlags)
 		}
 		if c.joint != nil {
 			known := c.joint.Standing(file)
@@ -65,6 +58,18 @@ func (c *call) requirements() (requirements []provision.Requirement, err error) 
 		requirements = append(requirements, requirement)
 	}
 	return requirements, nil
+}
+
+// otherLogin returns the way that a required file logs in, or nil if that is this one's.
+func (c *call) otherLogin(required *reachedFile) *remote.Dialer {
+	switch own, file := c.file.config, required.file.config; {
+	case file.LogsInLike(own) && file.Provision.Sudo == own.Provision.Sudo:
+		return nil
+	case file.BorrowsLogin():
+		return c.dialer.With(file.ProvisionFlags)
+	default:
+		return required.dialer.With(file.ProvisionFlags)
+	}
 }
 
 // inRequired returns a call of the required file at a path, on this one's hosts; or this call, for "".

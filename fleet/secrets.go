@@ -143,6 +143,16 @@ func (c *call) stepInputs(ctx context.Context, through string) provision.Inputs 
 	return inputs
 }
 
+// otherSecrets returns the steps with secrets that a run up to through leaves out: the file's own, its tasks' and its required files'.
+func (c *call) otherSecrets(through string) []provision.OtherSecrets {
+	all := []provision.OtherSecrets{{Spec: *c.file.config.Provision, Steps: c.file.config.SecretStepsBeyond(through)}}
+	for _, required := range c.required {
+		file := required.file.config
+		all = append(all, provision.OtherSecrets{Spec: *file.Provision, Dialer: c.otherLogin(required), Steps: file.SecretSteps()})
+	}
+	return slices.DeleteFunc(all, func(file provision.OtherSecrets) bool { return len(file.Steps) == 0 })
+}
+
 // secretFacts returns those that the call may read.
 func (c *call) secretFacts() []query.Fact {
 	if c.noSecrets {
@@ -191,14 +201,13 @@ func (c *call) otherFilesWithSecrets(ctx context.Context, hosts []inventory.Host
 	if c.member != nil {
 		return c.member.siblingsOn(hosts)
 	}
-	hasVault := func(stage inventory.Stage) bool { _, is := stage.(inventory.FromAnsible); return is }
 	root, wanted := c.root(), map[string]bool{}
 	for _, host := range hosts {
 		wanted[c.rootName(host.Name)] = true
 	}
 	for _, reached := range root.required {
 		file := reached.file.config
-		if reached.file.config.ID == c.file.config.ID || len(file.SecretNames())+len(secrets.Facts(file.Facts)) == 0 && !slices.ContainsFunc(file.Collect, hasVault) {
+		if reached.file.config.ID == c.file.config.ID || len(file.SecretNames())+len(secrets.Facts(file.Facts)) == 0 && !file.MayHaveVault() {
 			continue
 		}
 		opened, err := root.opened.file(ctx, root, reached, noSecrets)

@@ -7,6 +7,7 @@ import (
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/host"
 	"github.com/sub/sub/provision/internal/outcome"
+	"github.com/sub/sub/provision/internal/program"
 	"github.com/sub/sub/provision/internal/runner"
 )
 
@@ -126,7 +127,7 @@ func (a *adopter) newAdoption(state host.Reading, replace bool) runner.Adoption 
 		}
 		lock := h.NewLock(i)
 		lock.Adopted, lock.Boot, lock.Turn = true, state.Boot, state.Turn.Number+1
-		adoption.Steps = append(adoption.Steps, runner.Step{Name: s.Name, Script: s.Script, Manifest: h.Bound().ManifestFor(s, lock, nil), Lock: lock})
+		adoption.Steps = append(adoption.Steps, runner.Step{Name: s.Name, Script: s.Script, Manifest: h.Bound().ManifestFor(s, lock, program.Beside{}), Lock: lock})
 	}
 	return adoption
 }

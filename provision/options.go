@@ -29,6 +29,8 @@ type Options struct {
 	Batches []Batch
 	// Requires is what Plan and Provision refuse a host for lacking.
 	Requires []Requirement
+	// OtherSecrets is what a step may print besides the secrets in Inputs.
+	OtherSecrets []OtherSecrets
 
 	// Operator, Commit and Committed go into the ledger.
 	Operator  string
@@ -120,4 +122,12 @@ type Requirement struct {
 	Foreseen, Unfinished map[string]bool
 	// Met holds those that have just been found to meet it, and need not be read again.
 	Met map[string]bool
+}
+
+// OtherSecrets is the steps of one file that an Engine leaves out, and that may have given its hosts secrets.
+type OtherSecrets struct {
+	// Spec says where the file's ledger is, and Dialer is as in Requirement.
+	Spec   Spec
+	Dialer *remote.Dialer
+	Steps  []SecretStep
 }

@@ -25,6 +25,9 @@ type FileSpec = program.FileSpec
 // Sent is what was found at the Source of one of a step's Files.
 type Sent = program.Sent
 
+// SecretStep is one that may give a host secrets.
+type SecretStep = program.SecretStep
+
 // Rollout is how a change moves through a fleet.
 type Rollout = program.Rollout
 

@@ -13,6 +13,7 @@ import (
 	"github.com/sub/sub/provision/internal/operator"
 	"github.com/sub/sub/provision/internal/program"
 	"github.com/sub/sub/query"
+	"github.com/sub/sub/remote"
 )
 
 // run is one call of an Engine.
@@ -36,7 +37,7 @@ func (e *Engine) newRun() *run {
 			Operator: by, Dial: login.forHost, DialUnattended: e.login(o.Dialer.Unattended(), e.program.Spec).forHost, Reconnect: o.Reconnect,
 			Through: e.through, Claim: e.program.Spec.Claim, Rerun: o.Rerun,
 			AllowAhead: o.AllowAhead, AllowOutOfOrder: o.AllowOutOfOrder, AllowMoved: o.AllowMoved,
-			Checkout: o.Checkout, Definitions: o.Definitions, Requires: lists.Map(o.Requires, e.requirement),
+			Checkout: o.Checkout, Definitions: o.Definitions, Requires: lists.Map(o.Requires, e.requirement), OtherSecrets: lists.Map(o.OtherSecrets, e.otherSecrets),
 			Failures: host.FailurePolicy{Remembered: o.Withhold, FromLedger: o.HoldFailures, BackOff: o.BackOff},
 			RollsOut: rollsOut, Drained: o.Drained, Follow: o.Follow, Reboots: o.Dialer.Reboots(),
 		},
@@ -55,8 +56,17 @@ func (e *Engine) listed() []inventory.Host {
 }
 
 func (e *Engine) requirement(r Requirement) host.Requirement {
-	login := e.login(cmp.Or(r.Dialer, e.options.Dialer), r.Program.compiled.Spec)
-	return host.Requirement{Required: r.compiled(), Dial: login.forHost, OtherLogin: r.Dialer != nil, Met: r.Met, Foreseen: r.Foreseen, Unfinished: r.Unfinished}
+	return host.Requirement{Required: r.compiled(), Ledger: e.ledgerOf(r.Program.compiled.Spec, r.Dialer), Met: r.Met, Foreseen: r.Foreseen, Unfinished: r.Unfinished}
+}
+
+func (e *Engine) otherSecrets(file OtherSecrets) host.OtherSecrets {
+	return host.OtherSecrets{Ledger: e.ledgerOf(file.Spec, file.Dialer), Steps: file.Steps}
+}
+
+// ledgerOf takes a nil dialer for a file that logs in as this one does.
+func (e *Engine) ledgerOf(spec Spec, dialer *remote.Dialer) host.OtherLedger {
+	login := e.login(cmp.Or(dialer, e.options.Dialer), spec)
+	return host.OtherLedger{Dir: spec.StateDir, Sudo: spec.Sudo, Dial: login.forHost, OtherLogin: dialer != nil}
 }
 
 // lacks names a requirement that this run knows to be pending or unfinished on a host.

@@ -3,7 +3,9 @@ package release
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -143,17 +145,14 @@ func TestAReleasesAwaitedFailureIsNotQuotedAfterARotation(t *testing.T) {
 }
 
 func TestALogIsWithheldAfterARotationWhateverCameBetween(t *testing.T) {
-	const (
-		show    = `{ name = "print", cmd = 'echo "token is $(cat token)"' }`
-		sources = "\n[secrets]\nT = { env = 'TEST_TOKEN' }" + secretFact + "\nis_new = { cmd = 'test ! -e token', type = 'ok' }"
-	)
+	const sources = "\n[secrets]\nT = { env = 'TEST_TOKEN' }" + secretFact + "\nis_new = { cmd = 'test ! -e token', type = 'ok' }"
 	for name, c := range map[string]struct {
 		steps string
 		first []string
 		code  int
 	}{
 		"its step failed, and was then skipped": {`{ name = "print", when = "host.is_new", secrets = ["T"], cmd = 'echo "token is $T" | tee token; false' }`, []string{"provision"}, 1},
-		"a step with a when ran earlier":        {`{ name = "save", when = "host.is_new", secrets = ["T"], cmd = 'echo "$T" >token' }, ` + show, []string{"provision", "--through", "save"}, 0},
+		"a step with a when ran earlier":        {`{ name = "save", when = "host.is_new", secrets = ["T"], cmd = 'echo "$T" >token' }, ` + printStep, []string{"provision", "--through", "save"}, 0},
 		"its step waited for the fleet": {
 			`{ name = "save", let = { T = "host.token" }, cmd = 'echo "$T" >token' }, { name = "print", scope = "fleet", cmd = "cat token" }`, []string{"plan"}, 0,
 		},
@@ -170,4 +169,72 @@ func TestALogIsWithheldAfterARotationWhateverCameBetween(t *testing.T) {
 			assert.Contains(t, op.With("TEST_TOKEN=second-value").Sub(0, "logs", "print"), "not shown")
 		})
 	}
+}
+
+const (
+	saveStep        = `{ name = "save", secrets = ["T"], cmd = 'echo "$T" >token' }`
+	printStep       = `{ name = "print", cmd = 'echo "token is $(cat token)"' }`
+	repeatablePrint = `{ name = "print", repeatable = true, cmd = 'echo "token is $(cat token)"' }`
+	idleStep        = `{ name = "nothing", cmd = "true" }`
+	tokenFile       = "\n[secrets]\nT = { file = 'source' }"
+)
+
+func TestALogOfARequiredFilesSecretIsWithheldAfterARotation(t *testing.T) {
+	byEitherBuild(t, func(t *testing.T, writer string) {
+		op := harness.NewOperator(t)
+		op.InProcess(1)
+		op.Steps("requires = ['base.toml']\ncmds = [" + printStep + "]")
+		op.Write("base.toml", `[provision]
+gen = "b"
+state_dir = "~/base"
+cmds = [{ name = "save", repeatable = true, secrets = ["T"], cmd = 'echo "$T" >token' }]`+tokenFile)
+		op.Write("source", "first-value")
+		op.Using(writer).Sub(0, "provision", "--with-required")
+		require.Contains(t, op.Sub(0, "logs", "print"), "token is ***")
+
+		op.Write("source", "second-value")
+		assert.Contains(t, op.Sub(0, "logs", "print"), "not shown")
+		time.Sleep(time.Second) // a lock has its start in seconds
+		assert.Contains(t, op.Sub(0, "provision", "--with-required"), "ran save")
+		assert.Contains(t, op.Sub(0, "logs", "print"), "not shown")
+	})
+}
+
+func TestALogOfASecretThatItsRunLeftUnreadIsWithheldAfterARotation(t *testing.T) {
+	for name, c := range map[string]struct{ own, t, u, save, print string }{
+		"a task's":             {printStep, saveStep, idleStep, "run t", "provision"},
+		"the file's own":       {saveStep, printStep, idleStep, "provision", "run t"},
+		"another task's":       {"", saveStep, printStep, "run t", "run u"},
+		"beyond the last step": {repeatablePrint + ", " + saveStep, idleStep, idleStep, "provision", "provision --through print --rerun print"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			op := harness.NewOperator(t)
+			op.InProcess(1)
+			op.Steps(fmt.Sprintf("cmds = [%s, %s]\n[task]\nt.cmds = [%s]\nu.cmds = [%s]", idleStep, c.own, c.t, c.u) + tokenFile)
+			op.Sub(0, "provision", "--through", "nothing")
+			op.Write("source", "first-value")
+			op.Sub(0, strings.Fields(c.save)...)
+			op.Sub(0, strings.Fields(c.print)...)
+			require.Contains(t, op.Sub(0, "logs", "print"), "token is ***")
+
+			op.Write("source", "second-value")
+			assert.Contains(t, op.Sub(0, "logs", "print"), "not shown")
+			op.Sub(0, strings.Fields(c.save)...)
+			assert.Contains(t, op.Sub(0, "logs", "print"), "not shown")
+		})
+	}
+}
+
+func TestALogIsShownOnceATaskHasGivenTheNewSecret(t *testing.T) {
+	op := harness.NewOperator(t)
+	op.InProcess(1)
+	op.Steps("cmds = [" + repeatablePrint + "]\n[task.t]\ncmds = [" + saveStep + "]" + tokenFile)
+	op.Write("source", "first-value")
+	op.Sub(0, "provision")
+	op.Sub(0, "run", "t", "--id", "1")
+	op.Write("source", "second-value")
+	op.Sub(0, "run", "t", "--id", "2")
+	op.Sub(0, "provision", "--rerun", "print")
+	assert.Contains(t, op.Sub(0, "logs", "print"), "token is ***")
 }

@@ -19,6 +19,8 @@ import (
 	"github.com/sub/sub/internal/textfile"
 	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/inventory"
+	"github.com/sub/sub/provision"
+	"github.com/sub/sub/query"
 	"github.com/sub/sub/remote"
 )
 
@@ -91,6 +93,37 @@ func (f *File) secretsOf(steps []*document.Node) []string {
 
 // ListsSecrets reports whether a step lists or installs any.
 func (f *File) ListsSecrets(step string) bool { return len(listedSecrets(f.step(step))) > 0 }
+
+// MayHaveVault reports whether the file reads an inventory whose vars may be encrypted.
+func (f *File) MayHaveVault() bool {
+	return slices.ContainsFunc(f.Collect, func(stage inventory.Stage) bool { _, is := stage.(inventory.FromAnsible); return is })
+}
+
+// SecretSteps returns the steps, the tasks' too, that may give a host a secret, a secret fact or a Vault var.
+func (f *File) SecretSteps() []provision.SecretStep { return f.secretSteps(nil, f.MayHaveVault()) }
+
+// SecretStepsBeyond is SecretSteps, less what a run up to and including last has read: its steps, and the Vault.
+func (f *File) SecretStepsBeyond(last string) []provision.SecretStep {
+	return f.secretSteps(f.stepsThrough(last), false)
+}
+
+func (f *File) secretSteps(without []*document.Node, withVault bool) (steps []provision.SecretStep) {
+	hasSecretFacts := slices.ContainsFunc(f.Facts, func(fact query.Fact) bool { return fact.Secret })
+	add := func(task string, table *document.Node) {
+		for _, node := range table.List("cmds") {
+			step := provision.SecretStep{Secrets: lists.Map(listedSecrets(node), (*document.Node).AsText)}
+			step.Task, step.Step = task, node.Text("name")
+			if (len(step.Secrets) > 0 || withVault || hasSecretFacts && node.Get("let") != nil) && !slices.Contains(without, node) {
+				steps = append(steps, step)
+			}
+		}
+	}
+	add("", f.root.Get("provision"))
+	for name, table := range f.root.Get("task").Entries {
+		add(name, table)
+	}
+	return steps
+}
 
 // SecretsAtHand returns the values of those that are in the environment, where
 // any local command may print them before Secrets is called.

@@ -26,7 +26,7 @@ func TestAManifestKeepsNoSecretAndStillTellsOfOne(t *testing.T) {
 	}
 	first := bind("swordfish", "1")
 	lock := lockfile.Lock{Checksum: s.Checksum, Inputs: first.Wanted()[0].Inputs}
-	kept := first.ManifestFor(s, lock, nil)
+	kept := first.ManifestFor(s, lock, program.Beside{})
 	assert.NotRegexp(t, "hunter|swordfish|xxxx", kept)
 
 	for want, bound := range map[string]*program.Binding{

@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 
+	"github.com/sub/sub/provision/internal/program"
 	"github.com/sub/sub/provision/internal/runner"
 )
 
@@ -65,7 +66,8 @@ func (t *stepTurn) chainFrom(pending []int) []runner.Start {
 
 func (t *stepTurn) startOf(index int) runner.Start {
 	h, s := t.host, t.host.bound.Steps[index]
-	return runner.Start{Step: h.bound.ForRunner(s, h.NewLock(index), h.ledger.Locks), Again: t.locked[s.Name], Files: t.files.packed[index]}
+	beside := program.Beside{Locks: h.ledger.Locks, Inherited: h.inherited}
+	return runner.Start{Step: h.bound.ForRunner(s, h.NewLock(index), beside), Again: t.locked[s.Name], Files: t.files.packed[index]}
 }
 
 // mayLead is false if the operator has anything to do after a step.

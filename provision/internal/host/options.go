@@ -30,7 +30,9 @@ type Options struct {
 	Definitions map[string]string
 	// Requires is what a host is refused for lacking.
 	Requires []Requirement
-	Failures FailurePolicy
+	// OtherSecrets is what a log may hold besides the secrets that the run has read.
+	OtherSecrets []OtherSecrets
+	Failures     FailurePolicy
 	// RollsOut is whether the run has a rollout, for which a mark is work to do.
 	RollsOut bool
 	// Drained names hosts that count as marked for that.

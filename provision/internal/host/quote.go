@@ -37,10 +37,22 @@ func (h *Run) LogNeeds(step string) ([]mask.Mark, error) {
 	if err != nil {
 		return nil, err
 	}
-	manifest, lock := program.ParseManifest(pasts[0].Manifest), h.ledger.LastRun(step)
-	switch {
-	case h.attempts.tries[h.bound.IndexOf(step)] > 0:
+	manifest := program.ParseManifest(pasts[0].Manifest)
+	if h.attempts.tries[h.bound.IndexOf(step)] > 0 {
 		return manifest.Marks, nil
+	}
+	own, err := h.ownNeeds(step, pasts[0].Manifest)
+	if err != nil || manifest.Inherited != nil {
+		return slices.Concat(own, manifest.Inherited), err
+	}
+	required, err := h.requiredSecretsAt(h.ledger.LastRun(step).Started)
+	return slices.Concat(own, required), err
+}
+
+// ownNeeds returns the part of LogNeeds that is of the step's own run.
+func (h *Run) ownNeeds(step, kept string) ([]mask.Mark, error) {
+	manifest, lock := program.ParseManifest(kept), h.ledger.LastRun(step)
+	switch {
 	case (lock.Skipped || lock.Elsewhere) && (h.bound.FileHasSecrets() || h.bound.HasSecretVars()): // any log is of an attempt that failed, whose manifest is gone
 		return []mask.Mark{unknowable}, nil
 	case manifest.Marks != nil || h.ledger.Outer != nil: // no release without marks had tasks
@@ -51,7 +63,7 @@ func (h *Run) LogNeeds(step string) ([]mask.Mark, error) {
 	needs, err := h.earlierSecrets(step)
 	if manifest.HadSecrets() {
 		needs = append(needs, mask.Mark(manifest.Inputs))
-	} else if pasts[0].Manifest == "" && h.bound.ListsSecrets(step) {
+	} else if kept == "" && h.bound.ListsSecrets(step) {
 		needs = append(needs, inputsOf(lock))
 	}
 	return needs, err

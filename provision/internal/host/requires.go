@@ -9,16 +9,14 @@ import (
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/outcome"
 	"github.com/sub/sub/provision/internal/program"
+	"github.com/sub/sub/provision/internal/runner"
 	"github.com/sub/sub/remote"
 )
 
 // Requirement is another program, with a ledger of its own, whose steps a host must have had.
 type Requirement struct {
 	program.Required
-	// Dial logs in as that program does. It is used only if the present login cannot see
-	// the ledger. OtherLogin is whether it differs from this run's in more than sudo.
-	Dial       DialFunc
-	OtherLogin bool
+	Ledger OtherLedger
 	// Met and Foreseen hold the hosts that are taken to meet it, and Unfinished those that
 	// are taken not to, whatever their ledgers say.
 	Met, Foreseen, Unfinished map[string]bool
@@ -79,35 +77,50 @@ type requiredLedger struct {
 	succeeded map[string]bool
 }
 
-// read uses the host's present login, unless the ledger is closed to that account or in another's home.
-func (r Requirement) read(h *Run) (requiredLedger, error) {
-	theirs, ours := r.Program.Spec, h.bound.Spec
-	sameAccount := theirs.Sudo == ours.Sudo && (ours.Sudo || !r.OtherLogin)
-	if sameAccount || !strings.HasPrefix(theirs.StateDir, "~/") {
-		found, err := r.readWith(h.conn.runner)
-		if err != nil || sameAccount || found.Damage == nil || !found.Damage.Unreadable {
-			return found, err
+func (r Requirement) read(h *Run) (found requiredLedger, err error) {
+	err = r.Ledger.read(h, func(login ledgerReader, ledger runner.Ledger) (err error) {
+		found.Ledger = ledger.Ledger
+		if ledger.Damage == nil && ledger.Generation != "" && slices.ContainsFunc(r.Program.Steps, func(s *program.Step) bool {
+			_, locked := ledger.Locks[s.Name]
+			return s.Repeatable && s.IsRequired() && !locked
+		}) {
+			found.succeeded, err = login.FinishedSteps(r.Ledger.Dir)
 		}
-	}
-	own, err := r.Dial(h.stop.ctx, h.bound.Host.Target)
-	if err != nil {
-		return requiredLedger{}, err
-	}
-	defer own.Close()
-	return r.readWith(own)
+		return err
+	})
+	return found, err
 }
 
-func (r Requirement) readWith(login ledgerReader) (requiredLedger, error) {
-	dir := r.Program.Spec.StateDir
-	ledger, err := login.ReadLedgerIn(dir)
-	found := requiredLedger{Ledger: ledger.Ledger}
-	if err == nil && ledger.Damage == nil && ledger.Generation != "" && slices.ContainsFunc(r.Program.Steps, func(s *program.Step) bool {
-		_, locked := ledger.Locks[s.Name]
-		return s.Repeatable && s.IsRequired() && !locked
-	}) {
-		found.succeeded, err = login.FinishedSteps(dir)
+// OtherLedger is a file's ledger, and the way to it.
+type OtherLedger struct {
+	Dir  string
+	Sudo bool
+	// Dial logs in as that file does. OtherLogin is whether that differs from this run's in more than sudo.
+	Dial       DialFunc
+	OtherLogin bool
+}
+
+// read uses the host's present login, unless the ledger is closed to that account or in another's home.
+func (l OtherLedger) read(h *Run, then func(ledgerReader, runner.Ledger) error) error {
+	sameAccount := l.Sudo == h.bound.Spec.Sudo && (l.Sudo || !l.OtherLogin)
+	if sameAccount || !strings.HasPrefix(l.Dir, "~/") {
+		ledger, err := h.conn.runner.ReadLedgerIn(l.Dir)
+		if err != nil {
+			return err
+		} else if sameAccount || ledger.Damage == nil || !ledger.Damage.Unreadable {
+			return then(h.conn.runner, ledger)
+		}
 	}
-	return found, err
+	own, err := l.Dial(h.stop.ctx, h.bound.Host.Target)
+	if err != nil {
+		return err
+	}
+	defer own.Close()
+	ledger, err := own.ReadLedgerIn(l.Dir)
+	if err != nil {
+		return err
+	}
+	return then(own, ledger)
 }
 
 // whyUnmet says why a ledger does not show that a program's steps have run, or ""

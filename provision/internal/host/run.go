@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/changes"
 	"github.com/sub/sub/provision/internal/operator"
@@ -36,6 +37,8 @@ type Run struct {
 	passes   *passes
 	// rechecked holds, by step, what noteFalseWhens has found.
 	rechecked map[int]recheckedWhen
+	// inherited is what inheritMarks has found, or nil.
+	inherited []mask.Mark
 
 	// endedBefore is the last turn that had ended when the ledger was first read,
 	// or -1 until then.

@@ -37,6 +37,7 @@ type ledgerReader interface {
 	OnceLocks(generation string) (map[string]bool, error)
 	LogEnd(step string) mask.Quote
 	Pasts(steps []string, limit int) ([]runner.Past, error)
+	Manifests(dir string, steps []runner.StepName) ([]string, error)
 	CopyLog(step string, cursor *runner.LogCursor) (bool, error)
 	WhyFailed(step string) runner.Why
 }

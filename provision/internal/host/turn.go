@@ -7,6 +7,7 @@ import (
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/operator"
 	"github.com/sub/sub/provision/internal/outcome"
+	"github.com/sub/sub/provision/internal/program"
 	"github.com/sub/sub/provision/internal/runner"
 	"github.com/sub/sub/remote"
 )
@@ -30,6 +31,10 @@ func (h *Run) RunTurn(state Reading, pending []int) error {
 	}
 	if err := h.CheckMayBegin(pending); err != nil {
 		return err
+	} else if len(pending) > 0 {
+		if err := h.inheritMarks(); err != nil {
+			return err
+		}
 	}
 	t := &stepTurn{host: h, request: h.claimingTurn(state), locked: map[string]bool{}, files: newFileSender(h)}
 	for name := range state.Locks {
@@ -240,7 +245,7 @@ func (t *stepTurn) lockWithoutRunning(index int) error {
 		return err
 	}
 	h.report.changed = true // even if the reply is lost
-	if err := h.conn.runner.LockWithoutRunning(runner.Step{Name: s.Name, Script: s.Script, Manifest: h.bound.ManifestFor(s, lock, h.ledger.Locks), Lock: lock}); err != nil {
+	if err := h.conn.runner.LockWithoutRunning(runner.Step{Name: s.Name, Script: s.Script, Manifest: h.bound.ManifestFor(s, lock, program.Beside{}), Lock: lock}); err != nil {
 		return err
 	}
 	h.attempts.flushed()

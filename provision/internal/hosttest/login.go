@@ -285,3 +285,7 @@ func (r *login) WhyFailed(string) runner.Why              { return runner.Why{} 
 func (r *login) Pasts(steps []string, _ int) ([]runner.Past, error) {
 	return make([]runner.Past, len(steps)), nil
 }
+
+func (r *login) Manifests(_ string, steps []runner.StepName) ([]string, error) {
+	return make([]string, len(steps)), nil
+}

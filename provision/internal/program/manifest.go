@@ -33,6 +33,10 @@ type Manifest struct {
 	Vars     map[string]KeptValue `json:"vars,omitempty"`
 	// Marks are those of the secrets that the attempt's log may hold. It is nil if the run had no secret, or was of a release that kept none.
 	Marks []mask.Mark `json:"marks,omitzero"`
+	// Given are those among them that the step itself has put on the host.
+	Given []mask.Mark `json:"given,omitempty"`
+	// Inherited are the Given of the steps that the run left out. It is nil if the run knew of none with secrets.
+	Inherited []mask.Mark `json:"inherited,omitzero"`
 }
 
 // KeptFile is what a manifest keeps of a file.
@@ -124,18 +128,26 @@ func (b *Binding) VarsOf(s *Step, inputs lockfile.Inputs) (texts map[string]stri
 	return texts, kept
 }
 
-// ManifestFor returns the manifest that goes with a lock, given the host's others, or "" if it would say nothing.
-func (b *Binding) ManifestFor(s *Step, lock lockfile.Lock, others map[string]lockfile.Lock) string {
+// Beside is what a host has besides the step that is to run there.
+type Beside struct {
+	Locks map[string]lockfile.Lock
+	// Inherited is as in Manifest.
+	Inherited []mask.Mark
+}
+
+// ManifestFor returns the manifest that goes with a lock, or "" if it would say nothing.
+func (b *Binding) ManifestFor(s *Step, lock lockfile.Lock, beside Beside) string {
 	m := s.Manifest()
 	if b.Runs(s) {
 		inputs := b.InputsOf(s, b.Host.Vars.Texts())
 		m.Inputs, m.Rendered, m.Secrets = Abridge(lock.Inputs), inputs.Rendered, slices.Sorted(maps.Keys(inputs.Secrets))
 		_, m.Vars = b.VarsOf(s, inputs)
-		if m.Marks = b.marks(s, others); m.Marks == nil && (m.HadSecrets() || len(b.withSecrets) > 0) { // or it would pass for an earlier release's
+		m.Given, m.Inherited = b.givenMarks(s, m.Vars), beside.Inherited
+		if m.Marks = b.marks(s, beside.Locks); m.Marks == nil && (m.HadSecrets() || len(b.withSecrets) > 0) { // or it would pass for an earlier release's
 			m.Marks = []mask.Mark{}
 		}
 	}
-	if len(m.Settings)+len(m.Files)+len(m.Secrets)+len(m.Vars) == 0 && m.Marks == nil {
+	if len(m.Settings)+len(m.Files)+len(m.Secrets)+len(m.Vars) == 0 && m.Marks == nil && m.Inherited == nil {
 		return ""
 	}
 	return plaintext.CompactJSON(m) + "\n"

@@ -8,6 +8,7 @@ import (
 	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/value"
 	"github.com/sub/sub/lockfile"
+	"github.com/sub/sub/provision/internal/runner"
 )
 
 // This file is about the secrets that a step's log may hold, and that a Masker must know before it shows that log.
@@ -76,16 +77,41 @@ func (b *Binding) marks(s *Step, locks map[string]lockfile.Lock) []mask.Mark {
 	for _, step := range b.withSecrets {
 		marks = append(marks, b.choices[step].secretMarks...)
 		lock, locked := locks[step.Name]
-		hasRun := locked && !lock.Skipped && !lock.Elsewhere
-		for _, name := range step.allSecrets() {
-			if secret, given := b.secret(name); given && (hasRun || b.WouldRun(step)) {
-				marks = append(marks, mask.MarkOf(secret.Exact))
-			}
+		if hasRun := locked && !lock.Skipped && !lock.Elsewhere; hasRun || b.WouldRun(step) {
+			marks = append(marks, b.MarksOf(step.allSecrets())...)
 		}
 	}
 	marks = slices.Concat(marks, b.learn(texts), b.derived[s])
 	slices.Sort(marks)
 	return slices.Compact(marks)
+}
+
+// givenMarks returns those of a step's own secrets and secret lets, and of the secret vars among those that it names.
+func (b *Binding) givenMarks(s *Step, named map[string]KeptValue) []mask.Mark {
+	texts := b.secretLets(s)
+	for _, name := range b.inputs.SecretVars {
+		if named[name].Secret {
+			texts = append(texts, value.Leaves(b.Host.Vars[name])...)
+		}
+	}
+	return slices.Concat(b.MarksOf(s.allSecrets()), b.learn(texts))
+}
+
+// MarksOf returns those of the named secrets, as far as they have been read.
+func (b *Binding) MarksOf(names []string) (marks []mask.Mark) {
+	for _, name := range names {
+		if secret, given := b.secret(name); given {
+			marks = append(marks, mask.MarkOf(secret.Exact))
+		}
+	}
+	return marks
+}
+
+// SecretStep is one that may give a host secrets.
+type SecretStep struct {
+	runner.StepName
+	// Secrets names those that it lists or installs.
+	Secrets []string
 }
 
 // InputMarks returns what a Masker that knows today's secrets can vouch for, in the logs of releases that kept no marks.

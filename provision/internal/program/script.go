@@ -60,7 +60,7 @@ func (p *Program) Export(to io.Writer, options ExportOptions, requires []Require
 		lock.Definition, script.History[i].Inputs = options.Definitions[step.Name], step.Inputs
 		staging := bound.Staging(s)
 		staging.Unattended, staging.Removal = true, bound.unattendedRemoval(s)
-		script.Steps = append(script.Steps, runner.ScriptStep{Step: bound.ForRunner(s, lock, nil), Staging: staging, NamesHost: s.words[hostVar] && !s.NoCloneWarning, Retries: s.Retries, RetryDelay: s.RetryDelay})
+		script.Steps = append(script.Steps, runner.ScriptStep{Step: bound.ForRunner(s, lock, Beside{}), Staging: staging, NamesHost: s.words[hostVar] && !s.NoCloneWarning, Retries: s.Retries, RetryDelay: s.RetryDelay})
 	}
 	return runner.WriteScript(to, script)
 }

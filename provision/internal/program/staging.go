@@ -10,11 +10,11 @@ import (
 	"github.com/sub/sub/provision/internal/runner"
 )
 
-// ForRunner returns a step as this host is to run it, given its lock and the host's others.
-func (b *Binding) ForRunner(s *Step, lock lockfile.Lock, others map[string]lockfile.Lock) runner.Step {
+// ForRunner returns a step as this host is to run it, given its lock.
+func (b *Binding) ForRunner(s *Step, lock lockfile.Lock, beside Beside) runner.Step {
 	return runner.Step{
 		Name: s.Name, Script: s.Script, Interpreter: s.interpreter(), Tolerant: s.Tolerant, Env: b.Env(s), Timeout: s.Timeout,
-		HasFiles: len(s.Files) > 0, Lock: lock, Manifest: b.ManifestFor(s, lock, others),
+		HasFiles: len(s.Files) > 0, Lock: lock, Manifest: b.ManifestFor(s, lock, beside),
 	}
 }
 

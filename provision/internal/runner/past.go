@@ -47,3 +47,23 @@ func (r *Runner) receivePast() (Past, error) {
 	}
 	return past, err
 }
+
+// StepName names one of a file's own steps, or one of a task's.
+type StepName struct{ Task, Step string }
+
+// Manifests returns that of each step's latest attempt, or "", given the file's ledger. A task's is of the last id to run the step.
+func (r *Runner) Manifests(dir string, steps []StepName) ([]string, error) {
+	requests := lists.Map(steps, func(s StepName) string { return call("show_manifest", s.Task, s.Step) })
+	if err := r.send(r.about(dir, strings.Join(requests, "\n")), readLibrary); err != nil {
+		return nil, err
+	}
+	manifests := make([]string, len(steps))
+	for n := range steps {
+		got, err := r.receiveWhole()
+		if err != nil {
+			return nil, err
+		}
+		manifests[n] = got.body
+	}
+	return manifests, nil
+}

@@ -57,6 +57,19 @@ show_past() {
 	show "$records/$1" 16777216
 }
 
+# show_manifest TASK STEP gives that of the file's own step if TASK is empty, and else that of the task's latest log.
+# shellcheck disable=SC3013 # every sh on Linux has -nt
+show_manifest() {
+	l_latest=$ledger/logs/$2.log
+	if [ -n "$1" ]; then
+		l_latest=
+		for l_log in "$ledger/tasks/$1"/*/logs/"$2.log"; do
+			[ -n "$l_latest" ] && [ "$l_latest" -nt "$l_log" ] || l_latest=$l_log
+		done
+	fi
+	show "${l_latest%/logs/*}/scripts/.$2.json" 16777216
+}
+
 # turn_holder N
 turn_holder() {
 	head -n 1 "$ledger/turns/$1" 2>/dev/null
