@@ -94,6 +94,12 @@ func (s *story) heedOperator(e *event, v visit) {
 				v.attempts[step.key], v.vouched[step.key] = none, false
 			}
 		}
+	case e.verb == "run" && e.allows("moved"):
+		for _, step := range s.instances() {
+			if _, run := splitKey(step.key); run == e.run && v.before[step.lock].Text == "" && v.done(step.key) {
+				v.attempts[step.key], v.vouched[step.key] = none, false
+			}
+		}
 	}
 }
 
