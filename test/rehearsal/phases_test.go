@@ -126,6 +126,7 @@ func TestATestSecretIsMaskedAndAContainersLimitIsNamed(t *testing.T) {
 }
 
 func TestWhatASquashForgetsFailsCompare(t *testing.T) {
+	lab.OnlyInCI(t)
 	underEachEngine(t, func(t *testing.T, s *site) {
 		s.inventory(1)
 		s.file(step("all", "echo a >/srv/conf; echo hunter2 >'/srv/left over'; echo bo:x:1000:1000::/:/bin/sh >>/etc/passwd; echo bo:x:1000: >>/etc/group"))
@@ -151,6 +152,7 @@ func TestWhatASquashForgetsFailsCompare(t *testing.T) {
 }
 
 func TestWhatARetiredHostLeavesOnTheOthersIsFoundWhereverItIs(t *testing.T) {
+	lab.OnlyInCI(t)
 	s := newSite(t, yard.Podman)
 	s.inventory(4)
 	s.file(step("peers", "true", "repeatable = true", `let.peers = "map(hosts, .name)"`,
@@ -195,6 +197,7 @@ func TestTheCacheHoldsThreeSetsAndOnlyWhatComesBackWhole(t *testing.T) {
 }
 
 func TestAnEstateHasAnImageAndVarsForEachRole(t *testing.T) {
+	lab.OnlyInCI(t)
 	s := newSite(t, yard.Podman)
 	s.Import("localhost/other", s.BusyBoxRoot(), map[string]string{"/etc/other": ""})
 	s.Write("sub.toml", fmt.Sprintf("[estate]\nfiles = ['roles/*.toml']\n[rehearse]\nimage = %q\nvars = { port = 1, mirror = 'near' }", yard.BusyBox))
@@ -235,6 +238,7 @@ func TestAVaultVarIsMadeUp(t *testing.T) {
 }
 
 func TestAnImageWithAnInitBootsItAndReboots(t *testing.T) {
+	lab.OnlyInCI(t)
 	underEachEngine(t, func(t *testing.T, s *site) {
 		require.NoError(t, os.Symlink("../bin/busybox", s.BusyBoxRoot()+"/sbin/init"))
 		s.Import("localhost/with-init", s.BusyBoxRoot(), map[string]string{"/etc/inittab": "::once:/bin/sh -c 'echo boot >>/srv/boots'\n", "/usr/sbin/policy-rc.d": "exit 101"})
@@ -254,6 +258,7 @@ func TestTheSysctlRecipeWritesOnlyItsFile(t *testing.T) {
 }
 
 func TestThePastEmbedsItsOwnFiles(t *testing.T) {
+	lab.OnlyInCI(t)
 	s := newSite(t, yard.Podman)
 	s.Write("cue.mod/module.cue", "module: \"example.org/site\"\nlanguage: version: \"v0.12.0\"\n")
 	s.Write("live/sub.cue", `@extern(embed)

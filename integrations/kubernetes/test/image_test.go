@@ -89,6 +89,7 @@ func (n *namespace) startContainer(pod core.PodSpec, image v1.Config, root strin
 }
 
 func TestImageHoldsOnlyTheController(t *testing.T) {
+	lab.OnlyInCI(t)
 	t.Parallel()
 	config, _ := unpackImage(t)
 	assert.Equal(t, "65532:65532", config.User)
