@@ -296,8 +296,12 @@ func (r *estateRun) judge(whole *EstateReport) error {
 		return err
 	}
 	for i, m := range r.members {
-		isNobodys := func(host provision.Result) bool { return !r.IsOthers(m.Member, host.Host) }
-		if file := whole.Files[i]; len(file.Hosts) > 0 && file.judge() != nil && file.anyHost(isNobodys) {
+		file := whole.Files[i]
+		if len(file.Hosts) == 0 || file.judge() == nil {
+			continue
+		}
+		others := r.OthersHosts(m.Member)
+		if file.anyHost(func(host provision.Result) bool { return !others[host.Host] }) {
 			return secrets.OwnWords(m.blame(file.judge()).Error())
 		}
 	}

@@ -164,8 +164,11 @@ func (f *Fleets) judgeTests(calls []*call, tested map[*estate.Member]*TestReport
 	}
 	for _, c := range calls {
 		m, report := c.member, tested[c.member.Member]
-		if len(report.Skipped) > 0 && !slices.ContainsFunc(report.Skipped, func(name string) bool { return !estate.IsOthers(related(f.members), m.Member, name, takes) }) {
-			report.Untested = nil
+		if len(report.Skipped) > 0 {
+			others := estate.OthersHosts(related(f.members), m.Member, takes)
+			if !slices.ContainsFunc(report.Skipped, func(name string) bool { return !others[name] }) {
+				report.Untested = nil
+			}
 		}
 		if failed := report.Failed(); failed > 0 {
 			verdict = cmp.Or(verdict, m.blame(fmt.Errorf("%w: %d of %s", ErrFailed, failed, plaintext.Counted(len(report.Results), "check"))))

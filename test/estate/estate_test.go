@@ -98,6 +98,17 @@ func TestTwoFilesMayNotClaimOneBlankLedger(t *testing.T) {
 	assert.Equal(t, "base web | db | db", s.ran(), "the baseline is not for a host that its role skips")
 }
 
+func TestAFileMaySkipAllItsHostsOnlyForAnotherOfItsAccount(t *testing.T) {
+	s := newSite(t, 1)
+	s.role("one", "cmds = ["+records("one", "")+"]\n", 1)
+	s.role("two", "cmds = ["+records("two", "")+"]\n", 1)
+	s.Sub(0, "provision", "-f", "one.toml")
+	assert.Equal(t, "one.toml: ok; two.toml: skipped:other-generation", s.Statuses(0, "provision", "-f", "one.toml", "-f", "two.toml"))
+
+	s.Edit("two.toml", "[ssh]\n", "[ssh]\nuser = 'another'\n")
+	assert.Equal(t, "one.toml: ok; two.toml: skipped:other-generation", s.Statuses(1, "provision", "-f", "one.toml", "-f", "two.toml"))
+}
+
 func TestTwoFilesMayNotManageOnePath(t *testing.T) {
 	s := newSite(t, 2)
 	const writes = "cmds = [{ name = 'a', repeatable = true, files = [{ content = '%s', dest = '~/a' }] }]\n"

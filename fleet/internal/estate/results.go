@@ -8,6 +8,7 @@ import (
 
 	"github.com/sub/sub/internal/lists"
 	"github.com/sub/sub/internal/plaintext"
+	"github.com/sub/sub/inventory"
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision"
 )
@@ -45,10 +46,6 @@ type Rivalry struct {
 
 // Rivalries goes by the results of a plan. With claim, every file claims blank hosts.
 func (r Results) Rivalries(members []*Member, claim bool) (found []Rivalry) {
-	type place struct {
-		server Server
-		ledger string
-	}
 	claimed := map[place]*Member{}
 	for _, m := range members {
 		for _, host := range m.Hosts {
@@ -58,7 +55,7 @@ func (r Results) Rivalries(members []*Member, claim bool) (found []Rivalry) {
 			if !acts || result.Generation != "" || !claim && !m.Config.Provision.Claim || !isBlank && !isUnread {
 				continue
 			}
-			at := place{m.Server(host.Name), m.Config.LedgerOn(host)}
+			at := m.placeOf(host)
 			if first := claimed[at]; first == nil {
 				claimed[at] = m
 			} else if isBlank {
@@ -84,9 +81,32 @@ func RivalryError(all []Rivalry) error {
 	return errors.New(strings.Join(lines, "\n") + "\nleave each host to one of them; or set claim = false in one; or, if a host is to have both, give one a ledger of its own, with layer = \"NAME\"")
 }
 
-// IsOthers reports whether a host that one member skips belongs to another with the same ledger, given whether a member has taken a server.
-func IsOthers(members []*Member, m *Member, name string, takes func(*Member, Server) bool) bool {
-	return slices.ContainsFunc(members, func(other *Member) bool {
-		return other != m && other.Config.Provision != nil && other.Config.Ledger() == m.Config.Ledger() && takes(other, m.Server(name))
-	})
+// OthersHosts returns, by name, those of a member's hosts that another with the same ledger there has taken.
+func OthersHosts(members []*Member, m *Member, takes func(*Member, Server) bool) map[string]bool {
+	taken := map[place]bool{}
+	for _, other := range members {
+		if other == m || other.Config.Provision == nil || other.Config.Ledger() != m.Config.Ledger() {
+			continue
+		}
+		for _, host := range other.Hosts {
+			if at := other.placeOf(host); takes(other, at.server) {
+				taken[at] = true
+			}
+		}
+	}
+	names := map[string]bool{}
+	for _, host := range m.Hosts {
+		names[host.Name] = taken[m.placeOf(host)]
+	}
+	return names
+}
+
+// place is one ledger on one server.
+type place struct {
+	server Server
+	ledger string
+}
+
+func (m *Member) placeOf(host inventory.Host) place {
+	return place{m.Server(host.Name), m.Config.LedgerOn(host)}
 }

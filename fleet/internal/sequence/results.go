@@ -56,9 +56,9 @@ func (r *Run) LeftMarked(m, other *estate.Member) (names []string) {
 	return names
 }
 
-// IsOthers reports whether a host that a file skips belongs to another with the same ledger.
-func (r *Run) IsOthers(m *estate.Member, name string) bool {
-	return estate.IsOthers(r.members, m, name, func(other *estate.Member, server estate.Server) bool {
+// OthersHosts returns, by name, those of a file's hosts that belong to another with the same ledger.
+func (r *Run) OthersHosts(m *estate.Member) map[string]bool {
+	return estate.OthersHosts(r.members, m, func(other *estate.Member, server estate.Server) bool {
 		result, acts := r.results[other][server]
 		return acts && result.Reason != lockfile.OtherGeneration
 	})
