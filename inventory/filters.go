@@ -15,6 +15,7 @@ import (
 	"github.com/sub/sub/internal/local"
 	"github.com/sub/sub/internal/mask"
 	"github.com/sub/sub/internal/parallel"
+	"github.com/sub/sub/internal/shellstatus"
 	"github.com/sub/sub/remote"
 )
 
@@ -164,8 +165,7 @@ func (f IfCommand) dropReasons(ctx context.Context, options Options, hosts []Hos
 		if said := f.couldNotTell(output.Stderr, err); said != "" {
 			return "", fmt.Errorf("the command could not tell; if this is an answer, put 2>/dev/null after what says it\n%s", said)
 		}
-		// With 126 or 127, the shell could not run the test at all.
-		if failure, ok := errors.AsType[*local.Error](err); ok && failure.Status > 0 && failure.Status != 126 && failure.Status != 127 {
+		if failure, ok := errors.AsType[*local.Error](err); ok && failure.Status > 0 && !shellstatus.NotStarted(failure.Status) {
 			return exitReason(failure.Status, failure.Stderr), nil
 		} else if err != nil {
 			return "", fmt.Errorf("the command %w", err)
@@ -181,7 +181,7 @@ var (
 
 // couldNotTell returns the line that tells of something missing, where a "!" or a pipeline hid that from the exit status.
 func (f IfCommand) couldNotTell(stderr string, err error) string {
-	if failure, ok := errors.AsType[*local.Error](err); ok && (failure.Status >= 126 || failure.Status < 0 || !strings.Contains(f.Script, "|")) {
+	if failure, ok := errors.AsType[*local.Error](err); ok && (failure.Status >= shellstatus.NotRunnable || failure.Status < 0 || !strings.Contains(f.Script, "|")) {
 		return ""
 	}
 	return cmp.Or(missingCommand.FindString(stderr), missingFile.FindString(stderr))

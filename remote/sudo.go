@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/sub/sub/internal/shellstatus"
 )
 
 // trialScript finds out whether sudo would ask for a password, without that
@@ -77,7 +79,7 @@ func (s *Shell) Elevate() error {
 	printed := strings.TrimSpace(strings.NewReplacer(prompt, "", " -c "+script, "", " -c :", "").Replace(s.finalStderr()))
 	if failure != nil { // ssh gives no status while the session is open
 		return &Error{Cause: SudoRefused, Message: name + " gave no root shell", Detail: printed}
-	} else if status == commandNotFound {
+	} else if status == shellstatus.NotFound {
 		return &Error{Cause: SudoMissing, Message: name + " is not installed, or not on the account's PATH", Detail: printed}
 	}
 	return &Error{Cause: SudoRefused, Message: fmt.Sprintf("%s gave no root shell (exit status %d)", name, status), Detail: printed}
@@ -112,12 +114,6 @@ func (s *Shell) answerSudo(ctx context.Context, name, prompt string) (failure *E
 		}
 	}
 }
-
-// The statuses with which a shell says that it could not start a command.
-const (
-	commandNotRunnable = 126
-	commandNotFound    = 127
-)
 
 // slowestSudo leaves room for the pause that PAM makes after a wrong password.
 const slowestSudo = 6 * time.Second

@@ -12,6 +12,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/sub/sub/internal/minify"
+	"github.com/sub/sub/internal/shellstatus"
 	"github.com/sub/sub/internal/shellsyntax"
 )
 
@@ -27,7 +28,7 @@ func (o Outcome) CouldNotTell() error {
 	switch status := cmp.Or(o.HiddenFailure, o.Status); {
 	case o.Stderr == "":
 		return nil
-	case status == commandNotRunnable || status == commandNotFound:
+	case shellstatus.NotStarted(status):
 		return fmt.Errorf("could not tell, since a command is missing or cannot be run (status %d); %s", status, cure)
 	case o.HiddenFailure != 0:
 		return fmt.Errorf("could not tell, since a command in a pipeline exited with status %d; %s", status, cure)

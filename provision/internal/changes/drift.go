@@ -8,16 +8,14 @@ import (
 	"time"
 
 	"github.com/sub/sub/internal/lists"
+	"github.com/sub/sub/internal/shellstatus"
 	"github.com/sub/sub/provision/internal/outcome"
 	"github.com/sub/sub/provision/internal/program"
 	"github.com/sub/sub/provision/internal/runner"
 	"github.com/sub/sub/remote"
 )
 
-const (
-	probeTimeout    = 30 * time.Second
-	commandNotFound = 127
-)
+const probeTimeout = 30 * time.Second
 
 // Drift is how the effect of a repeatable step has been undone. The zero value says that it holds.
 type Drift struct {
@@ -83,7 +81,7 @@ func (f Finder) Drift(steps []*program.Step) ([]Drift, error) {
 		return nil, err
 	}
 	for n, ending := range endings {
-		drifts[probed[n]] = Drift{Probe: f.howProbeFailed(steps[probed[n]], ending), ProbeBroken: ending.Err != nil || ending.Status == commandNotFound}
+		drifts[probed[n]] = Drift{Probe: f.howProbeFailed(steps[probed[n]], ending), ProbeBroken: ending.Err != nil || ending.Status == shellstatus.NotFound}
 	}
 	return drifts, nil
 }
@@ -109,7 +107,7 @@ func (f Finder) howProbeFailed(s *program.Step, ending remote.Outcome) string {
 		return ending.Err.Error()
 	case ending.Status == 0:
 		return ""
-	case ending.Status == commandNotFound:
+	case ending.Status == shellstatus.NotFound:
 		f.Warn(fmt.Sprintf("the probe of step %s did not find a command, which counts as drift", s.Name))
 	}
 	return fmt.Sprint(exited, ending.Status)

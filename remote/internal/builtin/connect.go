@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/sub/sub/internal/shellstatus"
 	"github.com/sub/sub/remote/internal/deadline"
 	"github.com/sub/sub/remote/internal/hosterr"
 	"github.com/sub/sub/remote/internal/hostkeys"
@@ -87,12 +88,6 @@ func (c *Client) connect(limit *deadline.Deadline, hop *sshhop.Hop, through *con
 	return nil, handshakeFailure(hop, link, err)
 }
 
-// The exit statuses of a shell that could not run its command.
-const (
-	commandNotExecutable = 126
-	commandNotFound      = 127
-)
-
 func handshakeFailure(hop *sshhop.Hop, link *link, err error) *hosterr.Error {
 	if refusal, ok := errors.AsType[*hostkeys.Error](err); ok {
 		return untrusted(hop, refusal)
@@ -100,7 +95,7 @@ func handshakeFailure(hop *sshhop.Hop, link *link, err error) *hosterr.Error {
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
 		return hop.NoCommonAlgorithm(strings.TrimPrefix(mismatch.What, "client to server "), strings.Join(mismatch.RequestedAlgorithms, ","))
 	}
-	if status := link.proxyStatus(); status == commandNotExecutable || status == commandNotFound {
+	if status := link.proxyStatus(); shellstatus.NotStarted(status) {
 		return sshhop.NoProxyCommand(link.printed())
 	} else if status != 0 {
 		return &hosterr.Error{Cause: hosterr.NoConnection, Message: fmt.Sprintf("ProxyCommand exited with status %d", status), Detail: link.printed()}
