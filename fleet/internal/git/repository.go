@@ -96,9 +96,7 @@ func (r *repository) readIndex(ctx context.Context) (*index, error) {
 	}
 	for entry := range strings.SplitSeq(listing, "\x00") { // TAG MODE OBJECT STAGE, a tab, and the path
 		about, path, _ := strings.Cut(entry, "\t")
-		for name := path; name != "" && !found.tracked[name]; name = filepath.Dir(name) {
-			found.tracked[name] = true
-		}
+		addWithFolders(found.tracked, path)
 		if tag, rest, _ := strings.Cut(about, " "); tag == "S" && !exists(r.top, path) {
 			found.sparse = append(found.sparse, path)
 		} else if rest, isSubmodule := strings.CutPrefix(rest, "160000 "); isSubmodule {
@@ -140,4 +138,11 @@ func realPath(path string) string {
 		return path
 	}
 	return filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))
+}
+
+// addWithFolders adds a path to a set, and each folder that holds it.
+func addWithFolders(set map[string]bool, path string) {
+	for ; path != "" && !set[path]; path = filepath.Dir(path) {
+		set[path] = true
+	}
 }

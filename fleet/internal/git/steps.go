@@ -70,9 +70,7 @@ func (r *stepReader) trackedFiles(ctx context.Context) (map[string]bool, error) 
 	listing, err := run(ctx, r.top, nil, "ls-files", "-z")
 	tracked := map[string]bool{}
 	for path := range strings.SplitSeq(listing, "\x00") {
-		for name := path; name != "" && !tracked[name]; name = filepath.Dir(name) {
-			tracked[name] = true
-		}
+		addWithFolders(tracked, path)
 	}
 	return tracked, err
 }
