@@ -126,7 +126,7 @@ type Requirement struct {
 
 // OtherSecrets is the steps of one file that an Engine leaves out, and that may have given its hosts secrets.
 type OtherSecrets struct {
-	// Spec says where the file's ledger is, and Dialer is as in Requirement.
+	// Spec says where the file's ledger is, and Dialer is as in Requirement. It asks nobody anything, and waits for no host.
 	Spec   Spec
 	Dialer *remote.Dialer
 	Steps  []SecretStep

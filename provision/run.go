@@ -60,6 +60,9 @@ func (e *Engine) requirement(r Requirement) host.Requirement {
 }
 
 func (e *Engine) otherSecrets(file OtherSecrets) host.OtherSecrets {
+	if file.Dialer != nil {
+		file.Dialer = file.Dialer.Unattended()
+	}
 	return host.OtherSecrets{Ledger: e.ledgerOf(file.Spec, file.Dialer), Steps: file.Steps}
 }
 

@@ -238,3 +238,13 @@ func TestALogIsShownOnceATaskHasGivenTheNewSecret(t *testing.T) {
 	op.Sub(0, "provision", "--rerun", "print")
 	assert.Contains(t, op.Sub(0, "logs", "print"), "token is ***")
 }
+
+func TestARequiredFilesLoginThatFailsWithholdsALogAndStopsNoStep(t *testing.T) {
+	op := harness.NewOperator(t)
+	op.InProcess(1)
+	op.Steps("requires = ['base.toml']\ncmds = [" + printStep + "]")
+	op.Write("base.toml", "ssh = { opts = ['-F /dev/null', '-o ProxyCommand=false'] }\n[provision]\ngen = 'b'\nstate_dir = '~/base'\ncmds = ["+saveStep+"]"+tokenFile)
+	op.Write("source", "first-value")
+	assert.Contains(t, op.Sub(0, "provision", "--allow", "requires"), "ran print")
+	assert.Contains(t, op.Sub(0, "logs", "print"), "not shown")
+}

@@ -10,7 +10,6 @@ import (
 	"github.com/sub/sub/lockfile"
 	"github.com/sub/sub/provision/internal/program"
 	"github.com/sub/sub/provision/internal/runner"
-	"github.com/sub/sub/remote"
 )
 
 // OtherSecrets is the steps of one file that a run leaves out, and that may have given the host secrets.
@@ -73,7 +72,7 @@ func (h *Run) readGifts(files []OtherSecrets) (gifts []gift, err error) {
 			}
 			return err
 		})
-		if failure, ok := errors.AsType[*remote.Error](err); ok && !remote.Temporary(failure) {
+		if _, ok := errors.AsType[otherLoginError](err); ok { // which must hold up no step
 			gifts = append(gifts, gift{marks: []mask.Mark{unknowable}})
 		} else if err != nil {
 			return nil, err

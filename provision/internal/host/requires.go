@@ -113,15 +113,23 @@ func (l OtherLedger) read(h *Run, then func(ledgerReader, runner.Ledger) error) 
 	}
 	own, err := l.Dial(h.stop.ctx, h.bound.Host.Target)
 	if err != nil {
-		return err
+		return otherLoginError{err}
 	}
 	defer own.Close()
 	ledger, err := own.ReadLedgerIn(l.Dir)
-	if err != nil {
-		return err
+	if err == nil {
+		err = then(own, ledger)
 	}
-	return then(own, ledger)
+	if err != nil {
+		return otherLoginError{err}
+	}
+	return nil
 }
+
+// otherLoginError is one that says nothing of the host's present login.
+type otherLoginError struct{ error }
+
+func (e otherLoginError) Unwrap() error { return e.error }
 
 // whyUnmet says why a ledger does not show that a program's steps have run, or ""
 // if it does. One that has gone further, or is being worked on, may still show it.
