@@ -41,6 +41,7 @@ func (w *writer) borrow(name string, stages tree.List, managed bool) tree.Table 
 	if !managed && !w.factNeedsSudo() && w.Spelling.Chance("no shell", 40) {
 		ssh["shell"] = tree.Text("none")
 		delete(ssh, "sudo_command")
+		delete(ssh, "wait")
 	}
 	return tree.Table{"type": tree.Text("gen/sub"), "path": w.addFile(name, tree.Table{"ssh": ssh, "collect": stages})}
 }
