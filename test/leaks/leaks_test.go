@@ -313,7 +313,7 @@ func TestWhatCannotBeMaskedIsWithheld(t *testing.T) {
 	}
 
 	// A step that names no Vault var still had them all.
-	lab.Write(t, filepath.Join(s.dir, "secret.txt"), "canary-file")
+	lab.Write(t, filepath.Join(s.dir, "secret.txt"), "canary-file\r\n")
 	lab.Write(t, filepath.Join(s.dir, "base.txt"), "canary-base")
 	assert.NotContains(t, s.sub(t, "logs", "show"), "not shown")
 	for _, name := range []string{"ansible-inventory.out", "ansible-vault.out"} {
