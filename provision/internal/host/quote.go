@@ -41,7 +41,7 @@ func (h *Run) LogNeeds(step string) ([]mask.Mark, error) {
 	if h.attempts.tries[h.bound.IndexOf(step)] > 0 {
 		return manifest.Marks, nil
 	}
-	own, err := h.ownNeeds(step, pasts[0].Manifest)
+	own, err := h.ownNeeds(step, manifest, pasts[0].Manifest != "")
 	if err != nil || manifest.Inherited != nil {
 		return slices.Concat(own, manifest.Inherited), err
 	}
@@ -50,8 +50,8 @@ func (h *Run) LogNeeds(step string) ([]mask.Mark, error) {
 }
 
 // ownNeeds returns the part of LogNeeds that is of the step's own run.
-func (h *Run) ownNeeds(step, kept string) ([]mask.Mark, error) {
-	manifest, lock := program.ParseManifest(kept), h.ledger.LastRun(step)
+func (h *Run) ownNeeds(step string, manifest program.Manifest, hasManifest bool) ([]mask.Mark, error) {
+	lock := h.ledger.LastRun(step)
 	switch {
 	case (lock.Skipped || lock.Elsewhere) && (h.bound.FileHasSecrets() || h.bound.HasSecretVars()): // any log is of an attempt that failed, whose manifest is gone
 		return []mask.Mark{unknowable}, nil
@@ -63,7 +63,7 @@ func (h *Run) ownNeeds(step, kept string) ([]mask.Mark, error) {
 	needs, err := h.earlierSecrets(step)
 	if manifest.HadSecrets() {
 		needs = append(needs, mask.Mark(manifest.Inputs))
-	} else if kept == "" && h.bound.ListsSecrets(step) {
+	} else if !hasManifest && h.bound.ListsSecrets(step) {
 		needs = append(needs, inputsOf(lock))
 	}
 	return needs, err
